@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.28)
+project(Sennit VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SENNIT_BUILD_TESTS "Build the unit tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# The interpreter defines what each operation rounds to, so the compiler may not fuse any.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+# Another LLVM may live in the same process, such as a Vulkan driver's: export nothing of ours.
+add_link_options(LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+
+include(cmake/components.cmake)
+
+add_subdirectory(src)
+if(EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
+add_subdirectory(cli)
+endif()
+if(SENNIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,22 @@
+# Builds every source file below src/<folder> into the library sennit_<folder>, which links to the
+# remaining arguments.
+function(sennit_component folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
+  add_library(sennit_${folder} STATIC ${sources} ${PROJECT_SOURCE_DIR}/cmake/empty.cpp)
+  target_include_directories(sennit_${folder}
+    PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(sennit_${folder} PUBLIC ${ARGN})
+endfunction()
+
+# Builds every source file in tests/<folder> into the program <folder>_tests.
+function(sennit_unit_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources} ${PROJECT_SOURCE_DIR}/cmake/empty.cpp)
+  target_include_directories(${folder}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_compile_definitions(${folder}_tests
+    PRIVATE SENNIT_TEST_DIR="${PROJECT_SOURCE_DIR}/tests/${folder}")
+  # Test bodies are not worth optimizing: they would take longer to build than to run.
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main ${ARGN})
+  add_test(NAME ${folder} COMMAND ${folder}_tests)
+endfunction()

@@ -1,0 +1,144 @@
+// Sennit's C++ API.
+//
+//   const sennit::Model model = sennit::Model::load("resnet.onnx");
+//   const sennit::CompiledModel compiled = sennit::compile(model);
+//   const std::vector<sennit::Tensor> outputs = compiled.run({image});
+//
+// Every class is a handle that is cheap to copy or move. Failures throw `sennit::Error`.
+#pragma once
+
+#include <sennit/error.hpp>
+#include <sennit/reports.hpp>
+#include <sennit/tensor.hpp>
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace sennit {
+
+std::string_view version();
+
+struct LoadOptions {
+  /// The SPIR-V entry point. Compiling needs it when the module has several.
+  std::string entry_point;
+};
+
+enum class Precision { f32, bf16, f16 };
+enum class Layout { channels_last, blocked16 };
+
+struct CompileOptions {
+  std::string device = "cpu";
+  /// 0 takes `SENNIT_THREADS`, or else the least of physical cores, affinity and cgroup quota.
+  int threads = 0;
+  /// Absent means what the model says.
+  std::optional<Precision> precision;
+  /// "host", "avx2", "avx512" or "neon". Any target compiles anywhere; running needs its features.
+  std::string target = "host";
+  Layout layout = Layout::channels_last;
+  /// Optimizations to switch off, out of `optimization_names()`.
+  std::set<std::string> disabled;
+  /// Graph constants by id. `compile` copies them, so the caller may free them afterwards.
+  std::map<std::uint32_t, Tensor> constants;
+};
+
+std::vector<std::string> optimization_names();
+/// What `Plan::dump` takes, in the pipeline's order.
+std::vector<std::string> stage_names();
+std::vector<DeviceInfo> devices();
+/// Measures the f32 multiply-add rate of `threads` threads (0 for the default), in GFLOP/s.
+double measure_peak_gflops(int threads, const std::string& target = "host");
+/// The measure that `CompiledModel::check` uses. The tensors must have one type.
+double relative_error(const Tensor& actual, const Tensor& expected);
+
+class CompiledModel;
+
+/// A parsed model file.
+class Model {
+public:
+  /// Tells the format by the content.
+  static Model load(const std::filesystem::path& path, const LoadOptions& options = {});
+  /// Copies `bytes`. `name` stands for the file in messages.
+  static Model from_bytes(std::span<const std::byte> bytes, const std::string& name = "model",
+                          const LoadOptions& options = {});
+
+  const ModelInfo& info() const;
+
+private:
+  struct State;
+  friend class CompiledModel;
+  explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+/// A model compiled for one set of input shapes. It is immutable, and threads may share it.
+class Plan {
+public:
+  const std::vector<TensorType>& inputs() const;
+  const std::vector<TensorType>& outputs() const;
+  Explanation explain() const;
+  /// The program as text after one of `stage_names()`.
+  std::string dump(const std::string& stage) const;
+
+private:
+  struct State;
+  friend class CompiledModel;
+  friend class Execution;
+  explicit Plan(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+/// The working memory for runs of one plan, to be used by one thread at a time.
+class Execution {
+public:
+  explicit Execution(const Plan& plan);
+
+  /// Reads `inputs` and writes `outputs` where they are, and allocates nothing. An output may
+  /// overlap no other tensor.
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+  /// Runs, and times each of `Explanation::steps`.
+  std::vector<StepTime> profile(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+  /// Fills the working memory with NaNs, so that a test sees any read of what a run did not write.
+  void poison();
+
+private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+/// A model with its options and constants, and the plans made for it so far. Threads may share it.
+class CompiledModel {
+public:
+  explicit CompiledModel(const Model& model, const CompileOptions& options = {});
+
+  const ModelInfo& info() const;
+  int threads() const;
+  /// What the caller should know, such as a precision that this CPU lacks.
+  std::vector<std::string> notices() const;
+  CompileStatistics statistics() const;
+
+  /// The plan for these input shapes, in the order of `info().inputs`; made on first use.
+  Plan prepare(const std::vector<Shape>& shapes) const;
+  /// Runs once, and returns new tensors in the order of `info().outputs`.
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs) const;
+  /// Compares a run with the plain evaluator.
+  CheckReport check(const std::vector<Tensor>& inputs, double tolerance = 1e-3) const;
+
+private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+inline CompiledModel compile(const Model& model, const CompileOptions& options = {}) {
+  return CompiledModel(model, options);
+}
+
+} // namespace sennit

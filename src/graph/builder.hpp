@@ -1,0 +1,92 @@
+// Builds graphs: infers types, refuses operands that do not fit, and folds constants on the way, so
+// that an importer can read the results of shape arithmetic at once.
+#pragma once
+
+#include "graph/graph.hpp"
+#include "kernel/builder.hpp"
+
+#include <functional>
+#include <map>
+#include <mutex>
+
+namespace sennit::graph {
+
+/// Large folded constants, shared by all the graphs of one model. Threads may share it.
+class FoldCache {
+public:
+  /// The constant under `key`, which `fold` makes on first use.
+  Constant find(const Digest& key, const std::function<Tensor()>& fold);
+
+private:
+  std::mutex mutex_;
+  std::map<Digest, Constant> constants_;
+};
+
+/// The shape that `a` and `b` broadcast to under NumPy's rules.
+Shape broadcast_shapes(const Shape& a, const Shape& b);
+
+/// Operands that do not fit throw an invalid-input error with their types; element types that an
+/// operator lacks throw an unsupported one. Operators on f16 or bf16 get conversions around them,
+/// and compute in f32. Views that change nothing return their operand.
+class Builder {
+public:
+  explicit Builder(FoldCache* cache = nullptr) : cache_(cache) {}
+
+  /// Names the nodes that are added from now on.
+  void set_name(std::string name) { name_ = std::move(name); }
+  /// Drops the nodes that no output needs, except inputs.
+  Graph finish(const NodeIds& outputs);
+
+  /// The reference lasts until the next node is added.
+  const Node& operator[](NodeId id) const { return graph_[id]; }
+  TensorType type(NodeId id) const { return graph_[id].type; }
+  Shape shape(NodeId id) const { return graph_[id].type.shape; }
+  /// The elements, if the node is a constant.
+  std::optional<Tensor> value(NodeId id) const;
+
+  /// Adds a complete node, under its own name if it has one. With only constant operands, or no
+  /// elements, it becomes a constant. A map of broadcast constants is folded before broadcasting.
+  NodeId add(Node node);
+
+  NodeId input(const TensorType& type);
+  NodeId constant(const Constant& constant);
+  NodeId constant(const Tensor& tensor) { return constant(Constant::of(tensor)); }
+  NodeId scalar(Scalar value);
+
+  using ElementCode = std::function<kernel::Expr(const kernel::Exprs& elements)>;
+  /// Broadcasts the operands under NumPy's rules. `code` sees f16 and bf16 elements as f32, and an
+  /// f32 result is rounded back to the type of the first such operand.
+  NodeId map(const std::string& function_name, const NodeIds& operands, const ElementCode& code);
+  NodeId convert(NodeId input, ElementType element);
+
+  /// Takes one or two spatial axes, as does `pool`.
+  NodeId convolution(NodeId input, NodeId weights, const Window& window, int64_t groups = 1);
+  /// Follows NumPy's matmul: leading axes broadcast, and a vector counts as a row or a column.
+  NodeId matrix_product(NodeId a, NodeId b);
+  NodeId pool(NodeId input, const Window& window, Reducer reducer);
+  /// Leaves each of `axes` with extent 1.
+  NodeId reduce(NodeId input, const Axes& axes, Reducer reducer);
+  NodeId softmax(NodeId input, size_t axis);
+  NodeId normalize(NodeId input, size_t axis, float epsilon);
+  /// `tables` are the operands of `Resize` that follow the input.
+  NodeId resize(NodeId input, const std::vector<Tensor>& tables);
+  /// Constant indices must be in range, and become a slice if they are evenly spaced.
+  NodeId gather(NodeId data, NodeId indices, size_t axis);
+
+  NodeId reshape(NodeId input, const Shape& shape);
+  NodeId transpose(NodeId input, const Axes& permutation);
+  NodeId slice(NodeId input, size_t axis, int64_t start, int64_t count, int64_t step = 1);
+  /// Under NumPy's rules, so the rank may grow.
+  NodeId broadcast(NodeId input, const Shape& shape);
+  /// Leaves out empty operands.
+  NodeId concat(const NodeIds& operands, size_t axis);
+  /// Puts `fill`, a tensor of one element, before and after. A negative amount crops.
+  NodeId pad(NodeId input, size_t axis, int64_t before, int64_t after, NodeId fill);
+
+private:
+  Graph graph_;
+  std::string name_;
+  FoldCache* cache_;
+};
+
+} // namespace sennit::graph

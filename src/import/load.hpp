@@ -1,0 +1,16 @@
+// Tells a model's format by its content, and hands it to that format's importer.
+#pragma once
+
+#include "import/source.hpp"
+
+#include <filesystem>
+#include <memory>
+
+namespace sennit::import {
+
+/// Messages do not name the file; the caller adds that.
+std::unique_ptr<Source> load(const std::filesystem::path& path, const std::string& entry_point);
+/// Copies `bytes`.
+std::unique_ptr<Source> load(std::span<const std::byte> bytes, const std::string& entry_point);
+
+} // namespace sennit::import

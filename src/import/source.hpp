@@ -1,0 +1,27 @@
+// What every importer gives: a model that is parsed once and lowered to a graph per shape.
+#pragma once
+
+#include "graph/builder.hpp"
+
+#include <sennit/reports.hpp>
+
+#include <map>
+
+namespace sennit::import {
+
+using GraphConstants = std::map<uint32_t, graph::Constant>;
+
+class Source {
+public:
+  virtual ~Source() = default;
+
+  virtual const ModelInfo& info() const = 0;
+
+  /// Adds the model's nodes to `builder`, and returns its outputs. The caller has checked `inputs`
+  /// and `constants` against `info()`, and that no operator is unsupported. Threads may call this
+  /// at once.
+  virtual graph::NodeIds lower(graph::Builder& builder, const graph::NodeIds& inputs,
+                               const GraphConstants& constants) const = 0;
+};
+
+} // namespace sennit::import

@@ -1,0 +1,157 @@
+// The kernel IR: typed SSA over scalars and vectors, shared by element functions and whole kernels.
+//
+// Loops and uniform ifs are structured: they are instructions that own regions. Inside a region,
+// blocks may branch freely, but only forwards, and exactly one block, the last, yields.
+#pragma once
+
+#include "base/element.hpp"
+
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace sennit::kernel {
+
+enum class AddressSpace : std::uint8_t {
+  none,   ///< Not a buffer: a scalar or a vector.
+  global, ///< A buffer that the launch binds.
+};
+
+struct Type {
+  ElementType element = ElementType::f32;
+  /// 1 is a scalar.
+  int lanes = 1;
+  AddressSpace space = AddressSpace::none;
+
+  static Type buffer(ElementType element) { return {element, 1, AddressSpace::global}; }
+  bool is_buffer() const { return space != AddressSpace::none; }
+  Type with_lanes(int count) const { return {element, count}; }
+  Type with_element(ElementType other) const { return {other, lanes}; }
+  bool operator==(const Type&) const = default;
+};
+
+/// The type of loop counters and of scalar indices into buffers.
+inline constexpr Type index_type{ElementType::i64};
+
+struct Value {
+  static constexpr uint32_t absent = std::numeric_limits<uint32_t>::max();
+  uint32_t id = absent;
+
+  explicit operator bool() const { return id != absent; }
+  bool operator==(const Value&) const = default;
+};
+
+/// The position of a block in its region.
+using BlockId = uint32_t;
+
+// No operation has undefined results or traps. Signedness comes from the type. f16 and bf16 are
+// for storage: they can be loaded, stored, selected, shuffled, converted and bit-cast, no more.
+enum class Op : std::uint8_t {
+  constant, ///< `immediates[0]` holds the `Scalar::bits` of every lane.
+
+  // Two operands of the result's type.
+  add,
+  subtract,
+  multiply,
+  divide,    ///< Integers truncate; x / 0 is 0, and the lowest value / -1 wraps around.
+  remainder, ///< Integers only. It has the dividend's sign; x % 0 is 0.
+  minimum,   ///< a < b ? a : b, so with a NaN on either side the result is b.
+  maximum,   ///< a > b ? a : b, likewise.
+  bit_and,   ///< Integers and booleans, as are the next two.
+  bit_or,
+  bit_xor,
+  shift_left, ///< The count is taken modulo the width, as for the next.
+  shift_right,
+
+  multiply_add, ///< a * b + c on floats, rounded once.
+
+  // One operand of the result's type.
+  negate,
+  absolute,
+  bit_not,
+  square_root,
+  floor,
+  ceiling,
+  round_even,
+
+  // Two operands of one type, and a boolean result. With a NaN only `not_equal` holds.
+  equal,
+  not_equal,
+  less,
+  less_equal,
+
+  select,   ///< (condition, if true, if false), all with the same lanes.
+  convert,  ///< Lane by lane, as `Scalar::converted`.
+  bit_cast, ///< The same bytes as another type of the same total size. Not for booleans.
+
+  splat,      ///< A scalar in every lane.
+  lane_index, ///< 0, 1, 2, ... as integers.
+  shuffle,    ///< Lane i is lane `immediates[i]` of the two operands laid end to end.
+  extract,    ///< Lane `immediates[0]` as a scalar.
+
+  /// (sums, a, b): adds to each 32-bit lane of `sums` the products of the 32 bits of `a` and of `b`
+  /// that lie in that lane: bf16 x bf16 into f32, or u8 x i8, i8 x i8 or i16 x i16 into i32.
+  dot,
+
+  // Indices count elements. A mask is optional and comes last; a lane that is off touches no
+  // memory and loads zero.
+  load,     ///< (buffer, scalar index, mask): consecutive elements.
+  store,    ///< (buffer, scalar index, value, mask)
+  gather,   ///< (buffer, vector of indices, mask)
+  scatter,  ///< (buffer, vector of indices, value, mask)
+  prefetch, ///< (buffer, scalar index), which may be out of bounds. Into cache `immediates[0]`.
+
+  /// (begin, end, step, initial values...) with step > 0. The region takes (counter, carried
+  /// values...) and yields the next carried values; the last ones are the results.
+  loop,
+  /// (scalar condition), with a region for true and one for false, which yield the results.
+  if_else,
+
+  phi, ///< First in its block: operand i arrives from `blocks[i]`.
+
+  // Terminators.
+  jump,   ///< To `blocks[0]`.
+  branch, ///< (scalar condition): to `blocks[0]` if true, or else to `blocks[1]`.
+  yield,  ///< Leaves the region with its operands.
+};
+
+struct Region;
+
+struct Instruction {
+  Op op = Op::constant;
+  std::vector<Value> results;
+  std::vector<Value> operands;
+  std::vector<int64_t> immediates;
+  std::vector<BlockId> blocks;
+  std::vector<Region> regions;
+};
+
+struct Block {
+  /// Ends with a terminator.
+  std::vector<Instruction> instructions;
+};
+
+struct Region {
+  std::vector<Value> parameters;
+  /// In topological order, from the entry to the block that yields.
+  std::vector<Block> blocks;
+};
+
+/// An element function takes scalars and yields one. A kernel takes buffers and indices, and
+/// yields nothing.
+struct Function {
+  std::string name;
+  /// By `Value::id`.
+  std::vector<Type> types;
+  Region body;
+
+  Type type_of(Value value) const { return types[value.id]; }
+  const std::vector<Value>& results() const {
+    return body.blocks.back().instructions.back().operands;
+  }
+};
+
+using SharedFunction = std::shared_ptr<const Function>;
+
+} // namespace sennit::kernel

@@ -1,0 +1,20 @@
+// The kernel IR's text form. Parsing what was printed gives the same function.
+#pragma once
+
+#include "base/digest.hpp"
+#include "kernel/ir.hpp"
+
+#include <iosfwd>
+#include <string_view>
+
+namespace sennit::kernel {
+
+std::ostream& operator<<(std::ostream& out, Type type);
+std::string print(const Function& function);
+/// Throws an invalid-input error that names the line.
+Function parse(std::string_view source);
+
+/// A hash of everything but the name.
+Digest digest(const Function& function);
+
+} // namespace sennit::kernel

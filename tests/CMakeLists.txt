@@ -1,0 +1,13 @@
+find_package(GTest CONFIG REQUIRED)
+
+sennit_unit_tests(base sennit_base)
+sennit_unit_tests(io sennit_io)
+sennit_unit_tests(kernel sennit_kernel)
+sennit_unit_tests(vectorize sennit_vectorize)
+sennit_unit_tests(graph sennit_graph)
+sennit_unit_tests(import sennit_import)
+sennit_unit_tests(optimize sennit_optimize)
+sennit_unit_tests(memory sennit_api)
+sennit_unit_tests(cpu sennit_api)
+sennit_unit_tests(vulkan sennit_vulkan)
+sennit_unit_tests(api sennit_api)
