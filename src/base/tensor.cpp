@@ -11,12 +11,13 @@
 namespace sennit {
 
 int64_t element_count(const Shape& shape) {
+  // A zero must not hide an overflow, since strides are products of the other extents.
   int64_t count = 1;
   for (const int64_t extent : shape) {
     require(extent >= 0, "the shape ", shape, " has a negative extent");
-    count = checked_multiply(count, extent);
+    count = checked_multiply(count, std::max<int64_t>(extent, 1));
   }
-  return count;
+  return std::ranges::find(shape, 0) == shape.end() ? count : 0;
 }
 
 size_t TensorType::bytes() const {

@@ -46,6 +46,7 @@ public:
 
   /// Adds a complete node, under its own name if it has one. With only constant operands, or no
   /// elements, it becomes a constant. A map of broadcast constants is folded before broadcasting.
+  /// Views and concats are simplified as if they came from the functions below.
   NodeId add(Node node);
 
   NodeId input(const TensorType& type);
@@ -84,6 +85,20 @@ public:
   NodeId pad(NodeId input, size_t axis, int64_t before, int64_t after, NodeId fill);
 
 private:
+  NodeId append(Node node);
+  /// Infers the type, and adds the node. `shape` is for the operators that need to be told it.
+  NodeId apply(Operation operation, NodeIds operands, Shape shape = {});
+  NodeId add_constant(const Constant& constant, std::string name);
+  NodeId add_reduction_of_nothing(const Node& node);
+  NodeId add_map(const std::string& function_name, NodeIds operands, const ElementCode& code);
+
+  /// Applies `operation`, with conversions around it if the first operand is f16 or bf16.
+  NodeId apply_in_f32(Operation operation, NodeIds operands);
+  NodeId widen(NodeId input);
+  NodeId widen_weights(NodeId weights);
+  /// For an operator with a window: gives operands with one spatial axis a single row.
+  NodeId apply_in_two_dimensions(Operation operation, NodeIds operands, size_t spatial_axes);
+
   Graph graph_;
   std::string name_;
   FoldCache* cache_;

@@ -9,7 +9,7 @@ namespace sennit::graph {
 /// `operands` are the values of `node.all_operands()`.
 Tensor evaluate(const Node& node, const std::vector<Tensor>& operands);
 
-/// The values of the graph's outputs.
+/// The values of the graph's outputs, which may share elements with inputs and constants.
 std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor>& inputs);
 
 } // namespace sennit::graph

@@ -37,7 +37,7 @@ struct Constant {
 
   /// The elements in row-major order, shared with `storage` if they lie so already.
   Tensor dense() const;
-  /// Stands for these elements in this shape.
+  /// Stands for these elements in this shape. Only a few elements are ever hashed.
   Digest key() const;
 };
 
@@ -83,8 +83,8 @@ struct Normalize {
 
 /// Resamples the last two axes of [N, C, H, W] by tables, which hold every mode and coordinate
 /// rule. (input, row indices, column indices) picks elements of any type; the indices are i32
-/// constants of [outputs, 1], all in range. With (..., row weights, column weights), all four tables
-/// are [outputs, taps], and the result is the weighted sum.
+/// constants of [outputs, 1], all in range. With (..., row weights, column weights), all four
+/// tables are [outputs, taps], and the result is the weighted sum.
 struct Resize {};
 
 /// (data, integer indices): the indices' axes replace `axis`. A negative index counts from the end,
@@ -157,6 +157,8 @@ struct Node {
   bool is_computed() const { return !is_view() && !is<Input, Constant, Concat>(); }
   /// `operands`, then the prologue's, then the epilogue's.
   NodeIds all_operands() const;
+  /// Replaces each of `all_operands()` by its entry in `new_ids`.
+  void renumber(const NodeIds& new_ids);
 };
 
 struct Graph {

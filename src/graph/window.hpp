@@ -26,14 +26,23 @@ struct WindowAxis {
 /// One entry per spatial axis.
 using Window = std::vector<WindowAxis>;
 
-/// The number of windows that fit. Throws an invalid-input error for a malformed window.
+/// The number of windows that fit. Throws an invalid-input error for a malformed window, and if
+/// there are inputs but too few for one window.
 int64_t output_extent(const WindowAxis& axis, int64_t input);
 
 /// Pads so that there are ceil(input / stride) outputs. An odd pad goes after, or else before.
 WindowAxis with_same_padding(WindowAxis axis, int64_t input, bool odd_pad_after);
 
-/// Grows `pad_after` for a last, partial window, unless that would start past the input.
+/// Grows `pad_after` for a last, partial window. Drops a last window that starts past the input.
 WindowAxis with_ceil_mode(WindowAxis axis, int64_t input);
+
+/// The input that a tap of window `output` sees, which is out of range in the padding.
+inline int64_t input_position(const WindowAxis& axis, int64_t output, int64_t tap) {
+  return output * axis.stride - axis.pad_before + tap * axis.dilation;
+}
+
+/// How many taps of window `output` fall before input `position`.
+int64_t taps_before(const WindowAxis& axis, int64_t output, int64_t position);
 
 /// How many taps of window `output` fall on inputs [begin, end), which may include padding.
 int64_t taps_within(const WindowAxis& axis, int64_t output, int64_t begin, int64_t end);

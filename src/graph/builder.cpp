@@ -1,0 +1,227 @@
+// The builder's core: what happens to every node on its way into the graph, and maps.
+#include "graph/builder.hpp"
+
+#include "base/error.hpp"
+#include "graph/fold.hpp"
+#include "graph/types.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sennit::graph {
+namespace {
+
+bool is_16_bit_float(ElementType element) {
+  return element == ElementType::f16 || element == ElementType::bf16;
+}
+
+Tensor tensor_of(Scalar value) {
+  Tensor tensor(value.type, {});
+  value.store(tensor.data(), 0);
+  return tensor;
+}
+
+Reducer reducer_of(const Node& node) {
+  if (const auto* pool = node.as<Pool>()) {
+    return pool->reducer;
+  }
+  const auto* reduce = node.as<Reduce>();
+  return reduce != nullptr ? reduce->reducer : Reducer::sum;
+}
+
+/// Makes a view of a view of the same kind read the inner one's operand. Slices stay apart, since
+/// each is a split that placement decides on and reports by name.
+void collapse(const Graph& graph, Node& view) {
+  const Node& inner = graph[view.operands[0]];
+  if (view.is<Slice>() || inner.operation.index() != view.operation.index()) {
+    return;
+  }
+  if (const auto* first = inner.as<Transpose>()) {
+    Axes& second = std::get<Transpose>(view.operation).permutation;
+    second = permuted(first->permutation, second);
+  }
+  view.operands = inner.operands;
+}
+
+bool changes_nothing(const Graph& graph, const Node& view) {
+  const View dense = View::dense(graph[view.operands[0]].type.shape);
+  return apply_view(view, dense) == dense;
+}
+
+} // namespace
+
+Shape broadcast_shapes(const Shape& a, const Shape& b) {
+  const Shape& shorter = a.size() < b.size() ? a : b;
+  Shape result = a.size() < b.size() ? b : a;
+  for (size_t axis = 0; axis < shorter.size(); ++axis) {
+    int64_t& extent = result[result.size() - shorter.size() + axis];
+    extent = extent == 1 ? shorter[axis] : extent;
+    require(shorter[axis] == extent || shorter[axis] == 1, "the shapes ", a, " and ", b,
+            " do not broadcast together");
+  }
+  return result;
+}
+
+Graph Builder::finish(const NodeIds& outputs) {
+  Graph all = std::exchange(graph_, {});
+  std::vector<bool> needed(all.size());
+  for (const NodeId id : outputs) {
+    needed[id] = true;
+  }
+  for (NodeId id = all.size(); id-- > 0;) {
+    if (needed[id]) {
+      for (const NodeId operand : all[id].all_operands()) {
+        needed[operand] = true;
+      }
+    }
+  }
+  NodeIds new_ids(all.size());
+  for (NodeId id = 0; id < all.size(); ++id) {
+    if (needed[id] || all[id].is<Input>()) {
+      all.nodes[id].renumber(new_ids);
+      new_ids[id] = append(std::move(all.nodes[id]));
+    }
+  }
+  for (const NodeId id : outputs) {
+    graph_.outputs.push_back(new_ids[id]);
+  }
+  return std::exchange(graph_, {});
+}
+
+std::optional<Tensor> Builder::value(NodeId id) const {
+  const auto* constant = graph_[id].as<Constant>();
+  return constant != nullptr ? std::optional(constant->dense()) : std::nullopt;
+}
+
+NodeId Builder::add(Node node) {
+  const auto is_empty_node = [&](NodeId id) { return is_empty(graph_[id].type); };
+  const auto is_constant = [&](NodeId id) { return graph_[id].is<Constant>(); };
+  if (node.name.empty()) {
+    node.name = name_;
+  }
+  if (node.is<Input, Constant>()) {
+    return append(std::move(node));
+  }
+  if (is_empty(node.type)) {
+    return add_constant(Constant::of(Tensor(node.type)), node.name);
+  }
+  if (node.is<Concat>()) {
+    std::erase_if(node.operands, is_empty_node);
+    if (node.operands.size() == 1) {
+      return node.operands[0];
+    }
+  } else if (node.is_view()) {
+    collapse(graph_, node);
+    if (changes_nothing(graph_, node)) {
+      return node.operands[0];
+    }
+  } else if (std::ranges::any_of(node.operands, is_empty_node)) {
+    return add_reduction_of_nothing(node);
+  }
+  if (std::ranges::all_of(node.all_operands(), is_constant)) {
+    // The evaluator trusts the types, and the verifier will never see this node.
+    ensure(infer_type(graph_, node) == node.type, "the ", name_of(node.operation), " \"", node.name,
+           "\" does not give ", node.type);
+    return add_constant(fold(graph_, node, cache_), node.name);
+  }
+  return append(std::move(node));
+}
+
+NodeId Builder::append(Node node) {
+  const NodeId id = graph_.size();
+  if (const auto* input = node.as<Input>()) {
+    graph_.inputs.resize(std::max(graph_.inputs.size(), input->index + 1));
+    graph_.inputs[input->index] = id;
+  }
+  graph_.nodes.push_back(std::move(node));
+  return id;
+}
+
+NodeId Builder::apply(Operation operation, NodeIds operands, Shape shape) {
+  Node node{std::move(operation), std::move(operands), {.shape = std::move(shape)}};
+  node.type = infer_type(graph_, node);
+  return add(std::move(node));
+}
+
+NodeId Builder::add_constant(const Constant& constant, std::string name) {
+  return append(
+      {constant, {}, {constant.storage.element(), constant.view.shape()}, std::move(name)});
+}
+
+/// Only a reduction, a pool, a convolution or a matrix product makes elements out of none.
+NodeId Builder::add_reduction_of_nothing(const Node& node) {
+  const kernel::SharedFunction& epilogue = node.epilogue.function;
+  const ElementType element =
+      epilogue ? epilogue->type_of(epilogue->body.parameters[0]).element : node.type.element;
+  Constant filled = Constant::of(tensor_of(identity_of(reducer_of(node), element)));
+  filled.view = View::dense(Shape(node.type.shape.size(), 1)).broadcast(node.type.shape);
+  const NodeId result = add_constant(filled, node.name);
+  if (!epilogue) {
+    return result;
+  }
+  NodeIds operands = node.epilogue.operands;
+  operands.insert(operands.begin(), result);
+  return add({Map{epilogue}, operands, node.type, node.name});
+}
+
+NodeId Builder::input(const TensorType& type) {
+  Node node{Input{graph_.inputs.size()}, {}, type};
+  node.type = infer_type(graph_, node);
+  return add(std::move(node));
+}
+
+NodeId Builder::constant(const Constant& constant) {
+  return add_constant(constant, name_);
+}
+
+NodeId Builder::scalar(Scalar value) {
+  return constant(tensor_of(value));
+}
+
+NodeId Builder::map(const std::string& function_name, const NodeIds& operands,
+                    const ElementCode& code) {
+  return add_map(function_name, operands, [&](kernel::Exprs elements) {
+    std::optional<ElementType> narrow;
+    for (kernel::Expr& element : elements) {
+      if (is_16_bit_float(element.type().element)) {
+        narrow = narrow.value_or(element.type().element);
+        element = kernel::convert(element, ElementType::f32);
+      }
+    }
+    const kernel::Expr result = code(elements);
+    const bool is_f32 = result.type().element == ElementType::f32;
+    return narrow && is_f32 ? kernel::convert(result, *narrow) : result;
+  });
+}
+
+NodeId Builder::convert(NodeId input, ElementType element) {
+  if (graph_[input].type.element == element) {
+    return input;
+  }
+  return add_map("convert", {input}, [&](const kernel::Exprs& elements) {
+    return kernel::convert(elements[0], element);
+  });
+}
+
+NodeId Builder::add_map(const std::string& function_name, NodeIds operands,
+                        const ElementCode& code) {
+  require(!operands.empty(), function_name, " expects at least one operand");
+  kernel::Builder function(function_name);
+  kernel::Exprs elements;
+  Shape common;
+  for (const NodeId operand : operands) {
+    elements.push_back(function.parameter({graph_[operand].type.element}));
+    common = broadcast_shapes(common, graph_[operand].type.shape);
+  }
+  const Map operation{std::make_shared<kernel::Function>(function.finish({code(elements)}))};
+  for (NodeId& operand : operands) {
+    operand = broadcast(operand, common);
+  }
+  return apply(operation, std::move(operands), common);
+}
+
+NodeId Builder::widen(NodeId input) {
+  return is_16_bit_float(graph_[input].type.element) ? convert(input, ElementType::f32) : input;
+}
+
+} // namespace sennit::graph

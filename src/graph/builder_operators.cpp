@@ -1,0 +1,186 @@
+// The builder's computing operators: each brings its operands into the one form that the IR has.
+#include "base/error.hpp"
+#include "graph/builder.hpp"
+#include "graph/types.hpp"
+
+#include <algorithm>
+
+namespace sennit::graph {
+namespace {
+
+Window with_rows(Window window) {
+  if (window.size() == 1) {
+    window.insert(window.begin(), WindowAxis{});
+  }
+  return window;
+}
+
+Shape joined(Shape outer, const Shape& inner) {
+  outer.insert(outer.end(), inner.begin(), inner.end());
+  return outer;
+}
+
+/// The extents of axes [begin, end).
+Shape part(const Shape& shape, size_t begin, size_t end) {
+  return {shape.begin() + static_cast<int64_t>(begin), shape.begin() + static_cast<int64_t>(end)};
+}
+
+/// `shape` with axes [begin, end) replaced by `extents`.
+Shape replaced(const Shape& shape, size_t begin, size_t end, const Shape& extents) {
+  return joined(joined(part(shape, 0, begin), extents), part(shape, end, shape.size()));
+}
+
+/// The indices, counted from the start of an axis of `extent`.
+std::vector<int64_t> positions_of(const Tensor& indices, int64_t extent) {
+  std::vector<int64_t> positions(indices.size());
+  for (int64_t i = 0; i < std::ssize(positions); ++i) {
+    const int64_t index = Scalar::load(indices.element(), indices.data(), i).to_integer();
+    require(index >= -extent && index < extent, "gather expects indices from ", -extent, " to ",
+            extent - 1, ", got ", index);
+    positions[i] = index < 0 ? index + extent : index;
+  }
+  return positions;
+}
+
+/// The distance between neighbours, if it is the same throughout.
+std::optional<int64_t> even_spacing(const std::vector<int64_t>& positions) {
+  const int64_t step = positions.size() > 1 ? positions[1] - positions[0] : 1;
+  const auto is_uneven = [&](int64_t a, int64_t b) { return b - a != step; };
+  return std::ranges::adjacent_find(positions, is_uneven) == positions.end() ? std::optional(step)
+                                                                             : std::nullopt;
+}
+
+} // namespace
+
+NodeId Builder::apply_in_f32(Operation operation, NodeIds operands) {
+  const ElementType element = graph_[operands[0]].type.element;
+  operands[0] = widen(operands[0]);
+  return convert(apply(std::move(operation), std::move(operands)), element);
+}
+
+/// Constant weights are converted as they are packed, which spares a copy in f32.
+NodeId Builder::widen_weights(NodeId weights) {
+  const bool stays = graph_[weights].is<Constant>() || !is_float(graph_[weights].type.element);
+  return stays ? weights : convert(weights, ElementType::f32);
+}
+
+NodeId Builder::apply_in_two_dimensions(Operation operation, NodeIds operands,
+                                        size_t spatial_axes) {
+  for (const NodeId operand : operands) {
+    require(shape(operand).size() == spatial_axes + 2, name_of(operation), " with a window of ",
+            spatial_axes, " axes expects operands of rank ", spatial_axes + 2, ", got ",
+            type(operand));
+  }
+  if (spatial_axes == 2) {
+    return apply_in_f32(std::move(operation), std::move(operands));
+  }
+  if (spatial_axes != 1) {
+    fail_unsupported(name_of(operation), " supports 1 or 2 spatial axes, got ", type(operands[0]));
+  }
+  for (NodeId& operand : operands) {
+    operand = reshape(operand, replaced(shape(operand), 2, 2, {1}));
+  }
+  const NodeId result = apply_in_f32(std::move(operation), std::move(operands));
+  return reshape(result, replaced(shape(result), 2, 3, {}));
+}
+
+NodeId Builder::convolution(NodeId input, NodeId weights, const Window& window, int64_t groups) {
+  return apply_in_two_dimensions(Convolution{with_rows(window), groups},
+                                 {input, widen_weights(weights)}, window.size());
+}
+
+NodeId Builder::pool(NodeId input, const Window& window, Reducer reducer) {
+  return apply_in_two_dimensions(Pool{with_rows(window), reducer}, {input}, window.size());
+}
+
+NodeId Builder::matrix_product(NodeId a, NodeId b) {
+  const TensorType left = type(a);
+  const TensorType right = type(b);
+  require(!left.shape.empty() && !right.shape.empty(),
+          "matrix_product expects vectors or matrices, got ", left, " and ", right);
+  const bool is_row = left.shape.size() == 1;
+  const bool is_column = right.shape.size() == 1;
+  const Shape a_shape = is_row ? joined({1}, left.shape) : left.shape;
+  const Shape b_shape = is_column ? joined(right.shape, {1}) : right.shape;
+  const Shape a_leading = part(a_shape, 0, a_shape.size() - 2);
+  const Shape b_leading = part(b_shape, 0, b_shape.size() - 2);
+  const Shape leading = broadcast_shapes(a_leading, b_leading);
+
+  // Converting comes before broadcasting, so that no element is converted twice.
+  a = broadcast(reshape(widen(a), a_shape), replaced(a_shape, 0, a_leading.size(), leading));
+  b = broadcast(reshape(widen_weights(b), b_shape),
+                replaced(b_shape, 0, b_leading.size(), leading));
+  const NodeId product = convert(apply(MatrixProduct{}, {a, b}), left.element);
+
+  Shape result = leading;
+  if (!is_row) {
+    result.push_back(a_shape[a_leading.size()]);
+  }
+  if (!is_column) {
+    result.push_back(b_shape.back());
+  }
+  return reshape(product, result);
+}
+
+NodeId Builder::reduce(NodeId input, const Axes& axes, Reducer reducer) {
+  const TensorType original = type(input);
+  std::vector<bool> is_reduced(original.shape.size());
+  for (const size_t axis : axes) {
+    require_axis(original, axis);
+    require(!is_reduced[axis], "reduce expects each axis once, got ", axis, " twice");
+    is_reduced[axis] = true;
+  }
+  NodeId result = widen(input);
+  for (size_t end = is_reduced.size(); end > 0;) {
+    size_t begin = end;
+    while (begin > 0 && is_reduced[begin - 1]) {
+      --begin;
+    }
+    const Shape before = shape(result);
+    if (const int64_t count = element_count(part(before, begin, end)); count != 1) {
+      result = reshape(result, replaced(before, begin, end, {count}));
+      result = apply(Reduce{begin, reducer}, {result});
+      result = reshape(result, replaced(before, begin, end, Shape(end - begin, 1)));
+    }
+    end = std::min(begin, end - 1);
+  }
+  return convert(result, original.element);
+}
+
+NodeId Builder::softmax(NodeId input, size_t axis) {
+  return apply_in_f32(Softmax{axis}, {input});
+}
+
+NodeId Builder::normalize(NodeId input, size_t axis, float epsilon) {
+  return apply_in_f32(Normalize{axis, epsilon}, {input});
+}
+
+NodeId Builder::resize(NodeId input, const std::vector<Tensor>& tables) {
+  NodeIds operands{input};
+  for (const Tensor& table : tables) {
+    operands.push_back(constant(table));
+  }
+  return tables.size() == 2 ? apply(Resize{}, operands) : apply_in_f32(Resize{}, operands);
+}
+
+NodeId Builder::gather(NodeId data, NodeId indices, size_t axis) {
+  Node node{Gather{axis}, {data, indices}};
+  node.type = infer_type(graph_, node);
+  const std::optional<Tensor> known = value(indices);
+  if (!known || known->size() == 0) {
+    return add(std::move(node));
+  }
+  const Shape extents = shape(data);
+  const std::vector<int64_t> positions = positions_of(*known, extents[axis]);
+  const std::optional<int64_t> step = even_spacing(positions);
+  if (!step) {
+    return add(std::move(node));
+  }
+  const int64_t count = known->size();
+  const NodeId picked = *step != 0 ? slice(data, axis, positions[0], count, *step)
+                                   : broadcast(slice(data, axis, positions[0], 1),
+                                               replaced(extents, axis, axis + 1, {count}));
+  return reshape(picked, node.type.shape);
+}
+
+} // namespace sennit::graph

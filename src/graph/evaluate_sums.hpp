@@ -1,0 +1,16 @@
+// The evaluator's sums of products, which take nearly all its time.
+#pragma once
+
+#include "graph/graph.hpp"
+
+namespace sennit::graph {
+
+/// `shape` is the result's, here and in the next.
+Tensor convolve(const Convolution& convolution, const Tensor& input, const Tensor& weights,
+                const Shape& shape);
+Tensor multiply_matrices(const Tensor& a, const Tensor& b, const Shape& shape);
+
+/// The elements of a tensor of any type.
+std::vector<double> to_doubles(const Tensor& tensor);
+
+} // namespace sennit::graph

@@ -1,0 +1,110 @@
+// Folds with the evaluator, and remembers the results by recipe.
+#include "graph/fold.hpp"
+
+#include "base/error.hpp"
+#include "graph/evaluate.hpp"
+#include "graph/repeats.hpp"
+#include "graph/text.hpp"
+#include "kernel/text.hpp"
+
+#include <algorithm>
+
+namespace sennit::graph {
+namespace {
+
+using Constants = std::vector<Constant>;
+
+/// Shape arithmetic stays below this, so new shapes do not fill the cache with it.
+constexpr int64_t fewest_cached_elements = 256;
+
+Digest recipe_of(const Node& node, const Constants& operands) {
+  std::string recipe = text(name_of(node.operation), print_attributes(node.operation), node.type);
+  const auto add_function = [&](const kernel::SharedFunction& function) {
+    recipe += '@';
+    recipe += function ? kernel::digest(*function).hex() : "";
+  };
+  const auto* map = node.as<Map>();
+  add_function(map != nullptr ? map->function : nullptr);
+  add_function(node.prologue.function);
+  add_function(node.epilogue.function);
+  for (const Constant& operand : operands) {
+    recipe += '%';
+    recipe += operand.key().hex();
+  }
+  return Digest::of(recipe);
+}
+
+bool is_costly(const Node& node, const Constants& operands) {
+  const auto is_large = [](const Shape& shape) {
+    return element_count(shape) >= fewest_cached_elements;
+  };
+  return is_large(node.type.shape) ||
+         std::ranges::any_of(operands, is_large, [](const Constant& c) { return c.view.shape(); });
+}
+
+Constant compute(const Node& node, const Constants& operands, FoldCache* cache) {
+  const auto make = [&] {
+    std::vector<Tensor> values;
+    values.reserve(operands.size());
+    for (const Constant& operand : operands) {
+      values.push_back(operand.dense());
+    }
+    return evaluate(node, values);
+  };
+  const Digest recipe = recipe_of(node, operands);
+  if (cache != nullptr && is_costly(node, operands)) {
+    return cache->find(recipe, make);
+  }
+  return {make(), View::dense(node.type.shape), recipe};
+}
+
+/// Leaving out the repeats also makes the recipe the same for every batch and image size.
+Constant compute_distinct_elements(Node map, Constants operands, FoldCache* cache) {
+  std::vector<View> views;
+  views.reserve(operands.size());
+  for (const Constant& operand : operands) {
+    views.push_back(operand.view);
+  }
+  const Repeats repeats = Repeats::of(views, map.type.shape);
+  for (Constant& operand : operands) {
+    operand.view = repeats.removed_from(operand.view);
+  }
+  map.type.shape = repeats.distinct;
+  Constant result = compute(map, operands, cache);
+  const std::optional<View> view = repeats.restored();
+  if (!view) {
+    fail_internal("cannot join the digits ", repeats.digits, " into ", repeats.shape);
+  }
+  result.view = *view;
+  return result;
+}
+
+} // namespace
+
+Constant FoldCache::find(const Digest& key, const std::function<Tensor()>& fold) {
+  // Folding under the lock keeps two threads from both computing the same weights.
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = constants_.find(key); found != constants_.end()) {
+    return found->second;
+  }
+  const Tensor tensor = fold();
+  return constants_[key] = {tensor, View::dense(tensor.shape()), key};
+}
+
+Constant fold(const Graph& graph, const Node& node, FoldCache* cache) {
+  Constants operands;
+  for (const NodeId id : node.all_operands()) {
+    operands.push_back(std::get<Constant>(graph[id].operation));
+  }
+  if (node.is<Map>()) {
+    return compute_distinct_elements(node, std::move(operands), cache);
+  }
+  if (node.is_view()) {
+    if (std::optional<View> view = apply_view(node, operands[0].view)) {
+      return {operands[0].storage, std::move(*view), operands[0].identity};
+    }
+  }
+  return compute(node, operands, cache);
+}
+
+} // namespace sennit::graph
