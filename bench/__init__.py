@@ -1,0 +1,1 @@
+"""Benchmark models, and Sennit measured on them against other runtimes."""

@@ -1,0 +1,90 @@
+"""Times Sennit side by side with other runtimes, or with itself less one optimization."""
+
+import argparse
+import itertools
+import json
+import sys
+from pathlib import Path
+
+from bench import report
+from bench.ablation import ablation
+from bench.catalog import MODELS, TIMED, Model
+from bench.chart import write_chart
+from bench.contenders import PEER_NAMES, Case, Contender, Peer, Sennit
+from bench.export import ensure_exported
+from bench.options import add_list, one_of, positive_integer
+from bench.race import run_races
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./dev bench", description=__doc__, epilog=f"Models: {', '.join(MODELS)}."
+    )
+    add_list(parser, "--models", one_of(MODELS), [model.name for model in TIMED])
+    add_list(parser, "--threads", positive_integer, [1, 2])
+    add_list(parser, "--precision", one_of(["f32", "bf16", "int8"]), ["f32"])
+    add_list(parser, "--peers", one_of(PEER_NAMES), PEER_NAMES)
+    parser.add_argument("--rounds", type=positive_integer, default=3)
+    parser.add_argument("--seconds", type=float, default=1.5, help="for each contender and round")
+    parser.add_argument("--target", choices=["host", "avx2"], default="host")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write every sample")
+    modes = parser.add_mutually_exclusive_group()
+    modes.add_argument("--chart", type=Path, metavar="FILE", help="write a chart, as SVG or PNG")
+    modes.add_argument("--ablate", metavar="PASS", help="race `--disable PASS` instead of peers")
+    return parser.parse_args()
+
+
+def at_precision(model: Model, precision: str) -> tuple[Model, str] | None:
+    """The file to run and the precision that results, unless there is no such variant."""
+    if model.element != "f32":
+        return model, model.element
+    if precision != "int8":
+        return model, precision
+    return (model.quantized(), precision) if model.quantized().name in MODELS else None
+
+
+def select_cases(arguments: argparse.Namespace) -> list[Case]:
+    wanted = itertools.product(arguments.precision, arguments.threads, arguments.models)
+    cases = (
+        Case(*variant, threads, arguments.target)
+        for precision, threads, name in wanted
+        if (variant := at_precision(MODELS[name], precision))
+    )
+    return list(dict.fromkeys(cases))
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    cases = select_cases(arguments)
+    if not cases:
+        sys.exit("None of these models has an int8 variant.")
+    disabled = Sennit(arguments.ablate) if arguments.ablate else None
+    peers = [] if disabled else arguments.peers
+    own = [Sennit(), disabled] if disabled else [Sennit()]
+    contenders: list[Contender] = [*own, *map(Peer, peers)]
+    for case in cases:
+        ensure_exported(case.model)
+        if "ncnn" in peers:
+            ensure_exported(case.model.in_f32().single_image())
+
+    races = run_races(cases, contenders, arguments.rounds, arguments.seconds)
+
+    cpu, versions = report.cpu_name(), report.peer_versions(peers)
+    method = f"target {arguments.target}, {arguments.rounds} rounds of {arguments.seconds:g} s"
+    paragraphs = [
+        ", ".join([cpu, method, *map(" ".join, versions.items())]) + ".",
+        *(ablation(races, disabled) if disabled else report.comparison(races)),
+        report.problem_list(races),
+    ]
+    print("\n\n".join(paragraphs).rstrip())
+    if arguments.json:
+        record = {"cpu": cpu, "peers": versions, "races": list(map(report.race_record, races))}
+        arguments.json.write_text(json.dumps(record, indent=1) + "\n")
+    if arguments.chart and (drawn := [race for race in races if race.samples]):
+        write_chart(drawn, cpu, arguments.chart)
+    if any(sennit.name in race.problems() for race in races for sennit in own):
+        sys.exit("Sennit failed, or gave wrong outputs.")
+
+
+if __name__ == "__main__":
+    main()

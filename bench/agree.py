@@ -1,0 +1,56 @@
+"""Checks Sennit's outputs against ONNX Runtime's on whole models, targets and thread counts."""
+
+import argparse
+import itertools
+import sys
+
+import numpy as np
+
+from bench.agreement import TOLERANCE, Array
+from bench.catalog import CHECKED, MODELS, TRAINED_RESNET, load_arrays
+from bench.contenders import Case, Sennit
+from bench.export import ensure_exported
+from bench.options import add_list, one_of, positive_integer
+from bench.process import RunError, output_error, run_model
+
+
+def top_five(logits: Array) -> list[int]:
+    return [int(index) for index in np.argsort(-logits[0])[:5]]
+
+
+def check(case: Case) -> tuple[bool, str]:
+    """Whether the outputs agree, and what was found."""
+    try:
+        _, outputs = run_model(Sennit().command("run", case), case.model)
+    except RunError as failure:
+        return False, str(failure)
+    error = output_error(outputs, case.model)
+    finding = f"error {error:.1e}"
+    if error > TOLERANCE or case.model != TRAINED_RESNET:
+        return error <= TOLERANCE, finding
+    actual, expected = top_five(outputs[0]), top_five(load_arrays(case.model.folder, "expected")[0])
+    return actual == expected, f"{finding}, top five {actual} against {expected}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev agree", description=__doc__)
+    in_f32 = [name for name, model in MODELS.items() if model.element == "f32"]
+    add_list(parser, "--models", one_of(in_f32), [model.name for model in CHECKED])
+    add_list(parser, "--target", str, ["host", "avx2"])
+    add_list(parser, "--threads", positive_integer, [1, 2])
+    arguments = parser.parse_args()
+
+    failures = 0
+    runs = list(itertools.product(arguments.models, arguments.target, arguments.threads))
+    for name, target, threads in runs:
+        ensure_exported(MODELS[name])
+        agrees, finding = check(Case(MODELS[name], "f32", threads, target))
+        failures += not agrees
+        verdict = "agrees" if agrees else "FAILS "
+        print(f"{verdict} {name:16} {target:6} threads {threads}  {finding}", flush=True)
+    if failures:
+        sys.exit(f"{failures} of {len(runs)} runs do not agree within {TOLERANCE:g}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+# Everything that builds, tests and lints Sennit. `./dev` installs it into the user's cache folder.
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain. clang-22 holds the built-in headers that clang-tidy needs.
+  - gxx=15.3
+  - clang-tools=22.1
+  - clang-22=22.1
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - mold=2.40
+  # Libraries.
+  - llvmdev=22.1
+  - spirv-tools=2026.2
+  - spirv-headers=1.4.350
+  - libprotobuf=7.35
+  - xxhash=0.8
+  - cli11=2.7
+  - nlohmann_json=3.12
+  - libpng=1.6
+  - libjpeg-turbo=3.2
+  - zlib=1.3
+  - zstd=1.5
+  # Tests and Python's linters.
+  - gtest=1.18
+  - python=3.12
+  - numpy=2.5
+  - pytest=9.1
+  - ruff=0.16
+  - mypy=1.20
+  - pip
+  - pip:
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
+      - pillow==13.0.0

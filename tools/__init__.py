@@ -1,0 +1,1 @@
+"""What `./dev` runs: environments, the build and the linters."""

@@ -1,0 +1,47 @@
+"""Builds the C++ code with the pinned toolchain and the compiler cache that clones share."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from tools.cache import CACHE, ROOT
+from tools.environment import Environment
+
+BUILD = ROOT / "build"
+JOBS = len(os.sched_getaffinity(0))
+
+
+def open_toolchain() -> Environment:
+    toolchain = Environment("toolchain", ROOT / "environment.yml")
+    toolchain.variables.update(
+        SENNIT_TOOLCHAIN=str(toolchain.prefix),
+        CCACHE_DIR=str(CACHE / "ccache"),
+        # With paths relative to the clone, another clone finds the same objects.
+        CCACHE_BASEDIR=str(ROOT),
+        CCACHE_NOHASHDIR="1",
+    )
+    toolchain.variables.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(JOBS))
+    return toolchain
+
+
+def configure(toolchain: Environment) -> None:
+    settings_file = BUILD / "CMakeCache.txt"
+    settings = settings_file.read_text() if settings_file.exists() else ""
+    # CMake's saved settings survive neither another toolchain nor a move of the clone.
+    usable = all(f"={path}\n" in settings for path in (toolchain.prefix, ROOT))
+    result = toolchain.capture("cmake", "--preset", "release", *([] if usable else ["--fresh"]))
+    if result.returncode != 0:
+        sys.exit(result.stdout)
+
+
+def build_configured(toolchain: Environment, *targets: str) -> None:
+    toolchain.run("cmake", "--build", BUILD, "--target", *targets)
+
+
+def build(*targets: str) -> Environment:
+    """Does all set-up, builds the targets, and returns the toolchain."""
+    toolchain = open_toolchain()
+    configure(toolchain)
+    build_configured(toolchain, *targets)
+    return toolchain

@@ -1,0 +1,94 @@
+"""The commands of `./dev`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tools.build import BUILD, build
+from tools.cache import ROOT
+from tools.environment import Environment
+from tools.lint import lint, reformat
+
+PROGRAMS = BUILD / "bin"
+STRESSED_TESTS = ("memory_tests", "cpu_tests")
+STRESS_CASES = 20000
+
+#: Commands that are Python modules of the benchmark environment, with options of their own.
+MODULES = {
+    "bench": ("bench", "time Sennit against other runtimes"),
+    "agree": ("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
+    "classify": ("examples.classify.classify", "print a trained ResNet's top classes for a photo"),
+}
+
+
+def demo() -> None:
+    build("sennit-demo").run(PROGRAMS / "sennit-demo", "build/demo")
+
+
+def test() -> None:
+    toolchain = build("all")
+    toolchain.run("ctest", "--preset", "release", "--parallel", "2", "--no-tests=error")
+    toolchain.run("pytest", "tests/end_to_end")
+
+
+def stress() -> None:
+    toolchain = build(*STRESSED_TESTS)
+    toolchain.variables["SENNIT_TEST_CASES"] = str(STRESS_CASES)
+    for program in STRESSED_TESTS:
+        toolchain.run(PROGRAMS / program)
+
+
+def run_module(module: str, options: list[str]) -> None:
+    binary = os.environ.get("SENNIT_BINARY")
+    if not binary:
+        build("bin/sennit")
+    environment = Environment("bench", ROOT / "bench" / "environment.yml")
+    environment.variables["SENNIT_BINARY"] = str(Path(binary or PROGRAMS / "sennit").resolve())
+    environment.run("python", "-m", module, *options, cwd=Path.cwd())
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="./dev", description="Each command first installs whatever it needs."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, action, summary in (
+        ("demo", demo, "build and run the built-in example"),
+        ("build", lambda: build("bin/sennit"), "build build/bin/sennit"),
+        ("test", test, "build and run every test"),
+        ("stress", stress, f"run the random tests on {STRESS_CASES} cases"),
+    ):
+        commands.add_parser(name, help=summary).set_defaults(action=action)
+    for name, file_action, summary in (
+        ("lint", lint, "run clang-format, clang-tidy, ruff and mypy"),
+        ("format", reformat, "rewrite files as clang-format and ruff want them"),
+    ):
+        command = commands.add_parser(name, help=summary)
+        command.add_argument("paths", nargs="*", type=Path, help="default: the whole project")
+        command.set_defaults(action=file_action)
+    for name, (_, summary) in MODULES.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def dispatch(arguments: list[str]) -> None:
+    if arguments and arguments[0] in MODULES:
+        run_module(MODULES[arguments[0]][0], arguments[1:])
+        return
+    options = vars(make_parser().parse_args(arguments))
+    del options["command"]
+    options.pop("action")(**options)
+
+
+def main() -> None:
+    try:
+        dispatch(sys.argv[1:])
+    except subprocess.CalledProcessError as error:
+        print(f"{Path(error.cmd[0]).name} failed with status {error.returncode}", file=sys.stderr)
+        sys.exit(max(error.returncode, 1))
+    except KeyboardInterrupt:
+        sys.exit(130)
