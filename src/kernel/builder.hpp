@@ -8,9 +8,11 @@
 
 #include "kernel/ir.hpp"
 
+#include <array>
 #include <concepts>
 #include <functional>
 #include <optional>
+#include <span>
 
 namespace sennit::kernel {
 
@@ -45,10 +47,18 @@ private:
   Scalar number_;
 };
 
+/// A way out of a finished block, whose target is yet to be started.
+struct Edge {
+  BlockId source = 0;
+  /// Which of the terminator's targets it is.
+  size_t side = 0;
+};
+
 /// Appends instructions, and on the way splats scalars that meet vectors, folds constants and
 /// exact identities (integer x + 0, x * 1, x * 0, x / 1; a select or an if on a constant; a mask
 /// that is all true), and moves the constant of an integer sum outwards: (x + 2) * 4 + y becomes
-/// (x * 4 + y) + 8, which back ends turn into a displacement.
+/// (x * 4 + y) + 8, which back ends turn into a displacement. What was computed already is not
+/// computed again, and constants go to the top of the function, so they can be used anywhere.
 class Builder {
 public:
   explicit Builder(std::string name);
@@ -65,6 +75,8 @@ public:
   Type type_of(Value value) const;
   /// The value of every lane, if it is a constant.
   std::optional<Scalar> constant_of(Expr expr) const;
+  /// An operand of the instruction that computed `expr`, or none if that was no `op`.
+  Expr operand_of(Expr expr, Op op, size_t position);
 
   Expr constant(Scalar scalar, int lanes = 1);
   /// A number as a constant of `type`, or an `Expr` of that element type splat to its lanes.
@@ -74,6 +86,9 @@ public:
 
   /// Any lane-wise operation from `add` to `select`.
   Expr apply(Op op, const std::vector<Operand>& operands);
+  /// Appends an operation that depends on nothing but its operands, without simplifying it, unless
+  /// its result is at hand already.
+  Expr compute(Op op, Type result, std::span<const Expr> operands);
   /// Appends an instruction without regions or blocks as it is. Returns none if `result` is absent.
   Expr emit(Op op, std::optional<Type> result, const Exprs& operands,
             std::vector<int64_t> immediates = {});
@@ -97,6 +112,17 @@ public:
   Expr branch(Expr condition, const std::function<Expr()>& if_true,
               const std::function<Expr()>& if_false);
 
+  // Branches of any shape: end a block with `jump` or `fork`, and then start the next one.
+  Edge jump();
+  /// Returns the edges for true and for false, which must lead to different blocks.
+  std::array<Edge, 2> fork(Expr condition);
+  void start_block(const std::vector<Edge>& incoming);
+  /// Follows `start_block`, with a value for each of its edges.
+  Expr phi(const std::vector<Edge>& incoming, const Exprs& values);
+
+  /// Repeats an instruction of `source` that has no regions or blocks on other operands, and
+  /// simplifies it. Lane-wise operations take their lanes from those operands.
+  Expr replay(const Function& source, const Instruction& instruction, const Exprs& operands);
   /// Copies the body of `callee` here, branches and all, and returns what it yields.
   Exprs inline_call(const Function& callee, const Exprs& arguments);
 

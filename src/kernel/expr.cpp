@@ -1,0 +1,179 @@
+// The operators and functions on `Expr`, which append to the builder of their operands.
+#include "base/error.hpp"
+#include "kernel/builder.hpp"
+#include "kernel/operations.hpp"
+#include "kernel/simplify.hpp"
+#include "kernel/text.hpp"
+
+namespace sennit::kernel {
+namespace {
+
+Expr lane_wise(Op op, const std::vector<Operand>& operands) {
+  for (const Operand& operand : operands) {
+    if (operand.expr()) {
+      return operand.expr().builder->apply(op, operands);
+    }
+  }
+  fail_internal(describe(op).name, " needs an operand that is an Expr");
+}
+
+} // namespace
+
+Type Expr::type() const {
+  ensure(builder != nullptr, "an operand is missing");
+  return builder->type_of(value);
+}
+
+Expr operator+(Operand a, Operand b) {
+  return lane_wise(Op::add, {a, b});
+}
+
+Expr operator-(Operand a, Operand b) {
+  return lane_wise(Op::subtract, {a, b});
+}
+
+Expr operator*(Operand a, Operand b) {
+  return lane_wise(Op::multiply, {a, b});
+}
+
+Expr operator/(Operand a, Operand b) {
+  return lane_wise(Op::divide, {a, b});
+}
+
+Expr operator%(Operand a, Operand b) {
+  return lane_wise(Op::remainder, {a, b});
+}
+
+Expr operator&(Operand a, Operand b) {
+  return lane_wise(Op::bit_and, {a, b});
+}
+
+Expr operator|(Operand a, Operand b) {
+  return lane_wise(Op::bit_or, {a, b});
+}
+
+Expr operator^(Operand a, Operand b) {
+  return lane_wise(Op::bit_xor, {a, b});
+}
+
+Expr operator<<(Expr a, Operand b) {
+  return lane_wise(Op::shift_left, {a, b});
+}
+
+Expr operator>>(Expr a, Operand b) {
+  return lane_wise(Op::shift_right, {a, b});
+}
+
+Expr operator<(Operand a, Operand b) {
+  return lane_wise(Op::less, {a, b});
+}
+
+Expr operator<=(Operand a, Operand b) {
+  return lane_wise(Op::less_equal, {a, b});
+}
+
+Expr operator>(Operand a, Operand b) {
+  return lane_wise(Op::less, {b, a});
+}
+
+Expr operator>=(Operand a, Operand b) {
+  return lane_wise(Op::less_equal, {b, a});
+}
+
+Expr operator-(Expr a) {
+  return lane_wise(Op::negate, {a});
+}
+
+Expr operator~(Expr a) {
+  return lane_wise(Op::bit_not, {a});
+}
+
+Expr equal(Operand a, Operand b) {
+  return lane_wise(Op::equal, {a, b});
+}
+
+Expr not_equal(Operand a, Operand b) {
+  return lane_wise(Op::not_equal, {a, b});
+}
+
+Expr minimum(Operand a, Operand b) {
+  return lane_wise(Op::minimum, {a, b});
+}
+
+Expr maximum(Operand a, Operand b) {
+  return lane_wise(Op::maximum, {a, b});
+}
+
+Expr multiply_add(Operand a, Operand b, Operand c) {
+  return lane_wise(Op::multiply_add, {a, b, c});
+}
+
+Expr select(Expr condition, Operand if_true, Operand if_false) {
+  return lane_wise(Op::select, {condition, if_true, if_false});
+}
+
+Expr absolute(Expr a) {
+  return lane_wise(Op::absolute, {a});
+}
+
+Expr square_root(Expr a) {
+  return lane_wise(Op::square_root, {a});
+}
+
+Expr floor(Expr a) {
+  return lane_wise(Op::floor, {a});
+}
+
+Expr ceiling(Expr a) {
+  return lane_wise(Op::ceiling, {a});
+}
+
+Expr round_even(Expr a) {
+  return lane_wise(Op::round_even, {a});
+}
+
+Expr convert(Expr a, ElementType element) {
+  const Type type = a.type().with_element(element);
+  return type == a.type() ? a : simplify(*a.builder, Op::convert, type, {&a, 1});
+}
+
+Expr bit_cast(Expr a, ElementType element) {
+  const Type source = a.type();
+  if (source.element == element) {
+    return a;
+  }
+  const size_t bytes = size_of(source.element) * static_cast<size_t>(source.lanes);
+  ensure(bytes % size_of(element) == 0, "cannot bit-cast ", source, " to ", element);
+  const Type type{element, static_cast<int>(bytes / size_of(element))};
+  const std::optional<Scalar> known = a.builder->constant_of(a);
+  if (known && (type.lanes == source.lanes || known->bits == 0)) {
+    return a.builder->constant({element, known->bits}, type.lanes);
+  }
+  return a.builder->compute(Op::bit_cast, type, {&a, 1});
+}
+
+Expr splat(Expr a, int lanes) {
+  const Type type = a.type().with_lanes(lanes);
+  return a.builder->as(type, a);
+}
+
+Expr shuffle(Expr a, Expr b, std::vector<int64_t> lanes) {
+  const Type type = a.type().with_lanes(static_cast<int>(lanes.size()));
+  return a.builder->emit(Op::shuffle, type, {a, b}, std::move(lanes));
+}
+
+Expr extract(Expr a, int lane) {
+  const Type type = a.type();
+  ensure(lane >= 0 && lane < type.lanes, type, " has no lane ", lane);
+  if (const std::optional<Scalar> known = a.builder->constant_of(a)) {
+    return a.builder->constant(*known);
+  }
+  return type.lanes == 1 ? a : a.builder->emit(Op::extract, type.with_lanes(1), {a}, {lane});
+}
+
+Expr dot(Expr sums, Expr a, Expr b) {
+  const Type type = sums.type();
+  return sums.builder->compute(Op::dot, type, std::array{sums, a, b});
+}
+
+} // namespace sennit::kernel

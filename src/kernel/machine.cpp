@@ -1,0 +1,258 @@
+#include "kernel/machine.hpp"
+
+#include "base/error.hpp"
+#include "kernel/operations.hpp"
+#include "kernel/verify.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace sennit::kernel {
+namespace {
+
+bool can_batch(const Function& function) {
+  const auto is_scalar = [](Type type) { return type.lanes == 1 && !type.is_buffer(); };
+  const auto is_flat = [](const Block& block) {
+    return std::ranges::none_of(block.instructions, [](const Instruction& instruction) {
+      const OpClass op_class = describe(instruction.op).op_class;
+      return op_class == OpClass::structured || op_class == OpClass::cross_lane;
+    });
+  };
+  return std::ranges::all_of(function.types, is_scalar) &&
+         std::ranges::all_of(function.body.blocks, is_flat);
+}
+
+const std::vector<Value>& yielded(const Region& region) {
+  return region.blocks.back().instructions.back().operands;
+}
+
+} // namespace
+
+Machine::Machine(const Function& function, size_t wished_batch)
+    : function_(function), batch_(can_batch(function) ? std::max<size_t>(wished_batch, 1) : 1),
+      buffers_(function.types.size()), arrived_(batch_), merged_(batch_ * sizeof(uint64_t)) {
+  verify(function);
+  size_t size = 0;
+  for (uint32_t id = 0; id < function.types.size(); ++id) {
+    offsets_.push_back(size);
+    size += bytes_of({id}) * batch_;
+  }
+  registers_.resize(size);
+  code_ = decode(function.body);
+}
+
+void Machine::bind(Value buffer, const Tensor& memory) {
+  buffers_[buffer.id] = {memory.data(), memory.bytes()};
+}
+
+void Machine::run(size_t count) {
+  count_ = count;
+  run_region(code_);
+}
+
+Machine::Code Machine::decode(const Region& region) {
+  Code code{{}, std::vector<BlockId>(batch_), std::vector<BlockId>(batch_)};
+  for (const Block& block : region.blocks) {
+    std::vector<Step>& steps = code.blocks.emplace_back();
+    for (const Instruction& instruction : block.instructions) {
+      Step step = decode(instruction);
+      if (instruction.op != Op::constant) {
+        steps.push_back(std::move(step));
+        continue;
+      }
+      const Scalar value{step.type.element, static_cast<uint64_t>(instruction.immediates[0])};
+      for (int64_t i = 0; i < step.type.lanes * static_cast<int64_t>(batch_); ++i) {
+        value.store(step.result, i);
+      }
+    }
+  }
+  return code;
+}
+
+Machine::Step Machine::decode(const Instruction& instruction) {
+  const Op op = instruction.op;
+  const std::vector<Value>& operands = instruction.operands;
+  const auto element = [&](Value value) { return function_.type_of(value).element; };
+  Step step{&instruction};
+  if (!instruction.results.empty()) {
+    step.type = function_.type_of(instruction.results[0]);
+    step.result = data(instruction.results[0]);
+  }
+  for (size_t i = 0; i < std::min(operands.size(), step.operands.size()); ++i) {
+    step.operands.at(i) = data(operands[i]);
+  }
+  if (is_lane_wise(op) || op == Op::convert || op == Op::phi) {
+    step.loop =
+        lane_loop(op == Op::phi ? Op::select : op, element(operands.back()), step.type.element);
+  } else if (op == Op::dot) {
+    step.loop = dot_loop(element(operands[1]), element(operands[2]));
+  }
+  for (const Region& region : instruction.regions) {
+    step.regions.push_back(decode(region));
+  }
+  return step;
+}
+
+size_t Machine::bytes_of(Value value) const {
+  const Type type = function_.type_of(value);
+  return size_of(type.element) * static_cast<size_t>(type.lanes);
+}
+
+int64_t Machine::integer(Value value, int lane) {
+  return Scalar::load(function_.type_of(value).element, data(value), lane).to_integer();
+}
+
+void Machine::copy(std::span<const Value> targets, std::span<const Value> sources) {
+  for (size_t i = 0; i < targets.size(); ++i) {
+    std::memcpy(data(targets[i]), data(sources[i]), bytes_of(targets[i]) * count_);
+  }
+}
+
+void Machine::run_region(Code& code) {
+  const std::span<BlockId> next(code.next.data(), count_);
+  std::ranges::fill(next, 0);
+  for (BlockId block = 0; block < code.blocks.size(); ++block) {
+    if (std::ranges::find(next, block) == next.end()) {
+      continue;
+    }
+    std::vector<Step>& steps = code.blocks[block];
+    for (Step& step : std::span(steps).first(steps.size() - 1)) {
+      if (step.instruction->op == Op::phi) {
+        run_phi(step, code);
+      } else {
+        run_step(step);
+      }
+    }
+    leave(block, steps.back(), code);
+  }
+}
+
+void Machine::run_step(Step& step) {
+  if (step.loop != nullptr) {
+    const auto [a, b, c] = step.operands;
+    return step.loop(step.result, a, b, c, count_ * static_cast<size_t>(step.type.lanes));
+  }
+  const Instruction& instruction = *step.instruction;
+  switch (instruction.op) {
+  case Op::bit_cast:
+    return copy(instruction.results, instruction.operands);
+  case Op::load:
+  case Op::store:
+  case Op::gather:
+  case Op::scatter:
+    return run_access(instruction);
+  case Op::prefetch:
+    return;
+  case Op::loop:
+    return run_loop(step);
+  case Op::if_else:
+    return run_if_else(step);
+  default:
+    return run_cross_lane(step);
+  }
+}
+
+void Machine::run_phi(const Step& step, const Code& code) {
+  const Instruction& phi = *step.instruction;
+  const std::span<const BlockId> previous(code.previous.data(), count_);
+  for (size_t i = 0; i < phi.operands.size(); ++i) {
+    const BlockId source = phi.blocks[i];
+    const auto arrivals = static_cast<size_t>(std::ranges::count(previous, source));
+    if (arrivals == count_) {
+      copy(phi.results, {&phi.operands[i], 1});
+    } else if (arrivals > 0) {
+      std::ranges::transform(previous, arrived_.begin(),
+                             [source](BlockId block) { return std::byte{block == source}; });
+      step.loop(merged_.data(), arrived_.data(), data(phi.operands[i]), step.result, count_);
+      std::memcpy(step.result, merged_.data(), bytes_of(phi.results[0]) * count_);
+    }
+  }
+}
+
+void Machine::leave(BlockId block, const Step& terminator, Code& code) const {
+  const std::vector<BlockId>& targets = terminator.instruction->blocks;
+  if (targets.empty()) {
+    return;
+  }
+  // A jump has one target, so it does not matter what stands in for its condition.
+  const std::byte* conditions = targets.size() == 2 ? terminator.operands[0] : arrived_.data();
+  const BlockId if_true = targets.front();
+  const BlockId if_false = targets.back();
+  for (size_t i = 0; i < count_; ++i) {
+    const bool here = code.next[i] == block;
+    const BlockId target = conditions[i] != std::byte{0} ? if_true : if_false;
+    code.previous[i] = here ? block : code.previous[i];
+    code.next[i] = here ? target : code.next[i];
+  }
+}
+
+void Machine::run_loop(Step& step) {
+  const Instruction& loop = *step.instruction;
+  const Region& body = loop.regions[0];
+  const int64_t end = integer(loop.operands[1]);
+  const int64_t stride = integer(loop.operands[2]);
+  require(stride > 0, "in ", function_.name, ": a step must be positive, got ", stride);
+  // Carried values pass through the results, as a yield may permute the parameters.
+  copy(loop.results, std::span(loop.operands).subspan(3));
+  for (int64_t counter = integer(loop.operands[0]); counter < end;) {
+    std::memcpy(data(body.parameters[0]), &counter, sizeof(counter));
+    copy(std::span(body.parameters).subspan(1), loop.results);
+    run_region(step.regions[0]);
+    copy(loop.results, yielded(body));
+    if (__builtin_add_overflow(counter, stride, &counter)) {
+      break;
+    }
+  }
+}
+
+void Machine::run_if_else(Step& step) {
+  const Instruction& instruction = *step.instruction;
+  const size_t side = integer(instruction.operands[0]) != 0 ? 0 : 1;
+  run_region(step.regions[side]);
+  copy(instruction.results, yielded(instruction.regions[side]));
+}
+
+void Machine::run_cross_lane(const Step& step) {
+  const Instruction& instruction = *step.instruction;
+  const ElementType element = step.type.element;
+  for (int lane = 0; lane < step.type.lanes; ++lane) {
+    if (instruction.op == Op::lane_index) {
+      Scalar::from_integer(element, lane).store(step.result, lane);
+      continue;
+    }
+    const int64_t picked = instruction.op == Op::splat ? 0 : instruction.immediates[lane];
+    const int width = function_.type_of(instruction.operands[0]).lanes;
+    Scalar::load(element, step.operands.at(picked / width), picked % width)
+        .store(step.result, lane);
+  }
+}
+
+void Machine::run_access(const Instruction& access) {
+  const bool reads = describe(access.op).op_class == OpClass::read;
+  const bool consecutive = access.op == Op::load || access.op == Op::store;
+  const Value value = reads ? access.results[0] : access.operands[2];
+  const Value mask = mask_of(access);
+  const Type type = function_.type_of(value);
+  const std::span<std::byte> memory = buffers_[access.operands[0].id];
+  const auto size = static_cast<int64_t>(memory.size() / size_of(type.element));
+
+  for (int lane = 0; lane < type.lanes; ++lane) {
+    if (mask && integer(mask, lane) == 0) {
+      if (reads) {
+        Scalar{type.element, 0}.store(data(value), lane);
+      }
+      continue;
+    }
+    const int64_t index = consecutive ? checked_add(integer(access.operands[1]), lane)
+                                      : integer(access.operands[1], lane);
+    require(index >= 0 && index < size, "in ", function_.name, ": ", describe(access.op).name,
+            " of element ", index, " is out of bounds, as the buffer has ", size);
+    if (reads) {
+      Scalar::load(type.element, memory.data(), index).store(data(value), lane);
+    } else {
+      Scalar::load(type.element, data(value), lane).store(memory.data(), index);
+    }
+  }
+}
+
+} // namespace sennit::kernel
