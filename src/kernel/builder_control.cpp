@@ -8,8 +8,6 @@
 namespace sennit::kernel {
 namespace {
 
-constexpr Type condition_type{ElementType::boolean};
-
 /// `values` in the types of `models`, with scalars splat where those are vectors.
 Exprs conform(Builder& builder, Exprs values, const Exprs& models) {
   ensure(values.size() == models.size(), "expected a region to yield ", models.size(),

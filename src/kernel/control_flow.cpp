@@ -6,7 +6,7 @@ namespace {
 Adjacency predecessors_of(const Region& region) {
   Adjacency predecessors(region.blocks.size());
   for (BlockId block = 0; block < region.blocks.size(); ++block) {
-    for (const BlockId target : region.blocks[block].instructions.back().blocks) {
+    for (const BlockId target : region.blocks[block].terminator().blocks) {
       predecessors[target].push_back(block);
     }
   }

@@ -29,14 +29,12 @@ public:
         }
         builder_.start_block(arrivals[block].edges);
       }
-      const std::vector<Instruction>& instructions = region.blocks[block].instructions;
-      for (const Instruction& instruction :
-           std::span(instructions).first(instructions.size() - 1)) {
+      for (const Instruction& instruction : region.blocks[block].body()) {
         bindings_.bind(instruction.results, copy(instruction, arrivals[block]));
       }
-      leave(block, instructions.back(), arrivals);
+      leave(block, region.blocks[block].terminator(), arrivals);
     }
-    return bindings_[region.blocks.back().instructions.back().operands];
+    return bindings_[region.yielded()];
   }
 
 private:
@@ -47,7 +45,7 @@ private:
       return {copy_phi(instruction, operands, arrivals)};
     case Op::loop:
       return builder_.loop(operands[0], operands[1], operands[2],
-                           {operands.begin() + 3, operands.end()},
+                           {operands.begin() + loop_bounds, operands.end()},
                            [&](Expr counter, Exprs arguments) {
                              arguments.insert(arguments.begin(), counter);
                              return copy_region(instruction.regions[0], arguments);

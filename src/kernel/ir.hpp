@@ -8,6 +8,7 @@
 
 #include <limits>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct Type {
 
 /// The type of loop counters and of scalar indices into buffers.
 inline constexpr Type index_type{ElementType::i64};
+inline constexpr Type condition_type{ElementType::boolean};
 
 struct Value {
   static constexpr uint32_t absent = std::numeric_limits<uint32_t>::max();
@@ -99,7 +101,7 @@ enum class Op : std::uint8_t {
   load,     ///< (buffer, scalar index, mask): consecutive elements.
   store,    ///< (buffer, scalar index, value, mask)
   gather,   ///< (buffer, vector of indices, mask)
-  scatter,  ///< (buffer, vector of indices, value, mask)
+  scatter,  ///< (buffer, vector of indices, value, mask): the last lane wins a tie.
   prefetch, ///< (buffer, scalar index), which may be out of bounds. Into cache `immediates[0]`.
 
   /// (begin, end, step, initial values...) with step > 0. The region takes (counter, carried
@@ -116,6 +118,9 @@ enum class Op : std::uint8_t {
   yield,  ///< Leaves the region with its operands.
 };
 
+/// How many operands of a `loop` come before its initial values.
+inline constexpr size_t loop_bounds = 3;
+
 struct Region;
 
 struct Instruction {
@@ -130,12 +135,20 @@ struct Instruction {
 struct Block {
   /// Ends with a terminator.
   std::vector<Instruction> instructions;
+
+  /// All but the terminator.
+  std::span<const Instruction> body() const {
+    return {instructions.data(), instructions.size() - 1};
+  }
+  const Instruction& terminator() const { return instructions.back(); }
 };
 
 struct Region {
   std::vector<Value> parameters;
   /// In topological order, from the entry to the block that yields.
   std::vector<Block> blocks;
+
+  const std::vector<Value>& yielded() const { return blocks.back().terminator().operands; }
 };
 
 /// An element function takes scalars and yields one. A kernel takes buffers and indices, and
@@ -147,9 +160,7 @@ struct Function {
   Region body;
 
   Type type_of(Value value) const { return types[value.id]; }
-  const std::vector<Value>& results() const {
-    return body.blocks.back().instructions.back().operands;
-  }
+  const std::vector<Value>& results() const { return body.yielded(); }
 };
 
 using SharedFunction = std::shared_ptr<const Function>;

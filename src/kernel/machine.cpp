@@ -22,10 +22,6 @@ bool can_batch(const Function& function) {
          std::ranges::all_of(function.body.blocks, is_flat);
 }
 
-const std::vector<Value>& yielded(const Region& region) {
-  return region.blocks.back().instructions.back().operands;
-}
-
 } // namespace
 
 Machine::Machine(const Function& function, size_t wished_batch)
@@ -193,12 +189,12 @@ void Machine::run_loop(Step& step) {
   const int64_t stride = integer(loop.operands[2]);
   require(stride > 0, "in ", function_.name, ": a step must be positive, got ", stride);
   // Carried values pass through the results, as a yield may permute the parameters.
-  copy(loop.results, std::span(loop.operands).subspan(3));
+  copy(loop.results, std::span(loop.operands).subspan(loop_bounds));
   for (int64_t counter = integer(loop.operands[0]); counter < end;) {
     std::memcpy(data(body.parameters[0]), &counter, sizeof(counter));
     copy(std::span(body.parameters).subspan(1), loop.results);
     run_region(step.regions[0]);
-    copy(loop.results, yielded(body));
+    copy(loop.results, body.yielded());
     if (__builtin_add_overflow(counter, stride, &counter)) {
       break;
     }
@@ -209,7 +205,7 @@ void Machine::run_if_else(Step& step) {
   const Instruction& instruction = *step.instruction;
   const size_t side = integer(instruction.operands[0]) != 0 ? 0 : 1;
   run_region(step.regions[side]);
-  copy(instruction.results, yielded(instruction.regions[side]));
+  copy(instruction.results, instruction.regions[side].yielded());
 }
 
 void Machine::run_cross_lane(const Step& step) {

@@ -8,8 +8,6 @@
 namespace sennit::kernel {
 namespace {
 
-constexpr Type condition_type{ElementType::boolean};
-
 size_t bytes_of(Type type) {
   return size_of(type.element) * static_cast<size_t>(type.lanes);
 }
@@ -209,16 +207,15 @@ private:
   }
 
   void check_yield(const Region& region) const {
-    expect_like_results("yielded values", region.blocks.back().instructions.back().operands, 0);
+    expect_like_results("yielded values", region.yielded(), 0);
   }
 
   void check_loop() const {
-    constexpr size_t bounds = 3;
-    for (size_t i = 0; i < bounds; ++i) {
+    for (size_t i = 0; i < loop_bounds; ++i) {
       expect_operand(i, index_type);
     }
     const Region& body = instruction_.regions[0];
-    expect_like_results("operands", instruction_.operands, bounds);
+    expect_like_results("operands", instruction_.operands, loop_bounds);
     expect_like_results("region parameters", body.parameters, 1);
     expect_type(body.parameters[0], index_type);
     check_yield(body);

@@ -1,0 +1,179 @@
+#include "vectorize/vectorize.hpp"
+
+#include "base/error.hpp"
+#include "kernel/operations.hpp"
+#include "kernel/text.hpp"
+#include "vectorize/blend.hpp"
+#include "vectorize/uniformity.hpp"
+
+namespace sennit::vectorize {
+
+using namespace kernel;
+
+namespace {
+
+bool is_vector(Expr expr) {
+  return expr && expr.type().lanes > 1;
+}
+
+Expr any_lane(Expr mask) {
+  Expr any = extract(mask, 0);
+  for (int lane = 1; lane < mask.type().lanes; ++lane) {
+    any = any | extract(mask, lane);
+  }
+  return any;
+}
+
+/// Copies a function block after block. The builder widens whatever meets a vector, so only values
+/// that a loop or an if hands on have to be widened here, as `Uniformity` foretells.
+class Vectorizer {
+public:
+  Vectorizer(Builder& builder, const Function& function, Uniformity uniformity, int lanes)
+      : builder_(builder), function_(function), uniformity_(std::move(uniformity)), lanes_(lanes),
+        bindings_(function) {}
+
+  Exprs flatten(const Region& region, const Exprs& arguments, Mask entry) {
+    bindings_.bind(region.parameters, arguments);
+    Masks masks(region, bindings_);
+    for (BlockId block = 0; block < region.blocks.size(); ++block) {
+      for (const Instruction& instruction : region.blocks[block].body()) {
+        const Exprs operands = bindings_[instruction.operands];
+        Exprs results;
+        if (instruction.op == Op::phi) {
+          results = {blend(masks, block, instruction, operands)};
+        } else if (needs_mask(instruction.op)) {
+          results =
+              predicate(instruction, operands, intersection(entry, masks.block_mask(0, block)));
+        } else {
+          results = {builder_.replay(function_, instruction, operands)};
+        }
+        bindings_.bind(instruction.results, results);
+      }
+    }
+    return bindings_[region.yielded()];
+  }
+
+private:
+  static bool needs_mask(Op op) {
+    const OpClass op_class = describe(op).op_class;
+    return op_class == OpClass::read || op_class == OpClass::write ||
+           op_class == OpClass::structured;
+  }
+
+  Exprs predicate(const Instruction& instruction, const Exprs& operands, Mask mask) {
+    switch (instruction.op) {
+    case Op::loop:
+      return emit_loop(instruction, operands, mask);
+    case Op::if_else:
+      return emit_if_else(instruction, operands[0], mask);
+    case Op::prefetch:
+      // It is only a hint, which is not worth an instruction for each lane.
+      if (!is_vector(operands[1])) {
+        builder_.replay(function_, instruction, operands);
+      }
+      return {};
+    default:
+      return emit_access(instruction, operands, mask);
+    }
+  }
+
+  /// With nothing but scalars, the builder makes a gather a load and a scatter a store.
+  Exprs emit_access(const Instruction& access, const Exprs& operands, Mask mask) {
+    const Expr lanes = intersection(mask, {bindings_[mask_of(access)]}).lanes();
+    if (!access.results.empty()) {
+      return {builder_.gather(operands[0], operands[1], lanes)};
+    }
+    builder_.scatter(operands[0], operands[1], operands[2], lanes);
+    return {};
+  }
+
+  /// `exprs`, splat where the matching one of `values` varies.
+  Exprs widened(Exprs exprs, const std::vector<Value>& values) const {
+    for (size_t i = 0; i < exprs.size(); ++i) {
+      if (uniformity_.varies(values[i])) {
+        exprs[i] = splat(exprs[i], lanes_);
+      }
+    }
+    return exprs;
+  }
+
+  Exprs emit_loop(const Instruction& loop, const Exprs& operands, Mask mask) {
+    for (size_t i = 0; i < loop_bounds; ++i) {
+      if (uniformity_.varies(loop.operands[i])) {
+        fail_unsupported("in ", function_.name,
+                         ": a loop whose bounds differ between lanes is not supported");
+      }
+    }
+    const Exprs initial = widened({operands.begin() + loop_bounds, operands.end()}, loop.results);
+    const Mask inner = is_vector(mask.condition) ? mask : Mask{};
+    const auto run = [&] {
+      return builder_.loop(operands[0], operands[1], operands[2], initial,
+                           [&](Expr counter, Exprs arguments) {
+                             arguments.insert(arguments.begin(), counter);
+                             return flatten(loop.regions[0], arguments, inner);
+                           });
+    };
+    if (!mask.condition) {
+      return run();
+    }
+    // Where no lane goes, the bounds may be anything, such as a step of zero.
+    return builder_.if_else(any_lane(mask.lanes()), run, [&] { return Exprs(initial); });
+  }
+
+  Exprs emit_if_else(const Instruction& if_else, Expr condition, Mask mask) {
+    if (!is_vector(condition)) {
+      const auto side = [&](size_t index) {
+        return widened(flatten(if_else.regions[index], {}, mask), if_else.results);
+      };
+      return builder_.if_else(condition, [&] { return side(0); }, [&] { return side(1); });
+    }
+    Exprs results = flatten(if_else.regions[0], {}, intersection(mask, {condition}));
+    const Exprs others = flatten(if_else.regions[1], {}, intersection(mask, {condition, true}));
+    for (size_t i = 0; i < results.size(); ++i) {
+      results[i] = select(condition, results[i], others[i]);
+    }
+    return results;
+  }
+
+  Builder& builder_;
+  const Function& function_;
+  Uniformity uniformity_;
+  int lanes_;
+  Bindings bindings_;
+};
+
+/// Checks that `expr` has `type`, in one lane or in all, and says whether it varies.
+bool check_argument(const Function& function, Expr expr, Type type, int lanes) {
+  const Type actual = expr.type();
+  ensure(actual == type || (!type.is_buffer() && actual == type.with_lanes(lanes)), "expected ",
+         type, " for ", lanes, " lanes of ", function.name, ", got ", actual);
+  return is_vector(expr);
+}
+
+} // namespace
+
+Exprs inline_vectorized(Builder& builder, const Function& function, const Exprs& arguments,
+                        int lanes, Expr mask) {
+  for (const Type type : function.types) {
+    if (type.lanes != 1) {
+      fail_unsupported("cannot vectorize ", function.name, ", which uses the vector type ", type);
+    }
+  }
+  const std::vector<Value>& parameters = function.body.parameters;
+  ensure(arguments.size() == parameters.size(), function.name, " takes ", parameters.size(),
+         " arguments, got ", arguments.size());
+  std::vector<bool> varying(arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    varying[i] = check_argument(function, arguments[i], function.type_of(parameters[i]), lanes);
+  }
+  const bool varying_mask = mask && check_argument(function, mask, condition_type, lanes);
+
+  Vectorizer vectorizer(builder, function, {function, varying, varying_mask}, lanes);
+  Exprs results = vectorizer.flatten(function.body, arguments, {mask});
+  for (Expr& result : results) {
+    result = splat(result, lanes);
+  }
+  return results;
+}
+
+} // namespace sennit::vectorize
