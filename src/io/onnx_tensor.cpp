@@ -1,0 +1,254 @@
+// Finds a TensorProto's elements in its raw data, its typed lists or an external file.
+#include "io/onnx_tensor.hpp"
+
+#include "base/element.hpp"
+#include "base/error.hpp"
+#include "io/protobuf.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <map>
+
+namespace sennit::io {
+namespace {
+
+using protobuf::Bytes;
+using protobuf::Field;
+
+static_assert(std::endian::native == std::endian::little, "raw data is used as it lies");
+
+/// Smaller tensors are copied to an aligned address, which costs next to nothing.
+constexpr size_t least_borrowed_bytes = 16384;
+
+struct DataType {
+  std::string_view name;
+  std::optional<ElementType> element;
+};
+
+/// In the order of their codes.
+constexpr auto data_types = std::to_array<DataType>({
+    {"undefined"},
+    {"float", ElementType::f32},
+    {"uint8", ElementType::u8},
+    {"int8", ElementType::i8},
+    {"uint16", ElementType::u16},
+    {"int16", ElementType::i16},
+    {"int32", ElementType::i32},
+    {"int64", ElementType::i64},
+    {"string"},
+    {"bool", ElementType::boolean},
+    {"float16", ElementType::f16},
+    {"double", ElementType::f64},
+    {"uint32", ElementType::u32},
+    {"uint64", ElementType::u64},
+    {"complex64"},
+    {"complex128"},
+    {"bfloat16", ElementType::bf16},
+    {"float8e4m3fn"},
+    {"float8e4m3fnuz"},
+    {"float8e5m2"},
+    {"float8e5m2fnuz"},
+    {"uint4"},
+    {"int4"},
+    {"float4e2m1"},
+    {"float8e8m0"},
+    {"uint2"},
+    {"int2"},
+});
+
+bool is_known(int64_t data_type) {
+  return data_type >= 0 && data_type < std::ssize(data_types);
+}
+
+using Entries = std::map<std::string, std::string>;
+
+struct TensorFields {
+  std::string name;
+  int64_t data_type = 0;
+  Shape shape;
+  std::optional<Bytes> raw;
+  /// The list of floats or doubles.
+  std::vector<std::byte> reals;
+  /// The list of integers, which also holds the bits of 16-bit floats.
+  std::vector<int64_t> integers;
+  bool is_external = false;
+  Entries external;
+};
+
+TensorFields read_fields(Bytes message) {
+  enum {
+    dims = 1,
+    data_type = 2,
+    float_data = 4,
+    int32_data = 5,
+    int64_data = 7,
+    name = 8,
+    raw_data = 9,
+    double_data = 10,
+    uint64_data = 11,
+    external_data = 13,
+    data_location = 14,
+  };
+  TensorFields fields;
+  protobuf::for_each_field(message, [&](const Field& field) {
+    switch (field.number()) {
+    case dims:
+      field.append_integers(fields.shape);
+      break;
+    case data_type:
+      fields.data_type = field.integer();
+      break;
+    case float_data:
+    case double_data: {
+      const Bytes reals =
+          field.fixed_elements(field.number() == float_data ? sizeof(float) : sizeof(double));
+      fields.reals.insert(fields.reals.end(), reals.begin(), reals.end());
+      break;
+    }
+    case int32_data:
+    case int64_data:
+    case uint64_data:
+      field.append_integers(fields.integers);
+      break;
+    case name:
+      fields.name = field.string();
+      break;
+    case raw_data:
+      fields.raw = field.bytes();
+      break;
+    case external_data:
+      fields.external.insert(parse_onnx_entry(field.bytes()));
+      break;
+    case data_location:
+      fields.is_external = field.integer() == 1;
+      break;
+    default:
+      break;
+    }
+  });
+  return fields;
+}
+
+uint64_t byte_count(const Entries& external, const std::string& key, uint64_t fallback) {
+  const auto entry = external.find(key);
+  if (entry == external.end()) {
+    return fallback;
+  }
+  const std::string& digits = entry->second;
+  const char* const end = digits.data() + digits.size();
+  uint64_t count = 0;
+  const auto [stop, error] = std::from_chars(digits.data(), end, count);
+  require(error == std::errc() && stop == end, "the ", key, " of its external data is '", digits,
+          "', expected a number of bytes");
+  return count;
+}
+
+SharedBytes find_external(const Entries& external, size_t bytes, const ExternalFiles& files) {
+  const auto location = external.find("location");
+  require(location != external.end(), "its external data has no location");
+  SharedBytes file = files(location->second);
+  const uint64_t offset = byte_count(external, "offset", 0);
+  const uint64_t length = byte_count(external, "length", bytes);
+  require(offset <= file.bytes.size() && length <= file.bytes.size() - offset, "it needs ", length,
+          " bytes from offset ", offset, " of '", location->second, "', which has only ",
+          file.bytes.size());
+  file.bytes = file.bytes.subspan(offset, length);
+  return file;
+}
+
+/// Data without an owner is copied.
+Tensor from_raw(const TensorType& type, const SharedBytes& raw) {
+  require(raw.bytes.size() == type.bytes(), type, " needs ", type.bytes(),
+          " bytes of data, but has ", raw.bytes.size());
+  const bool is_boolean = type.element == ElementType::boolean;
+  if (raw.owner && raw.bytes.size() >= least_borrowed_bytes && !is_boolean) {
+    return Tensor::borrow(type, const_cast<std::byte*>(raw.bytes.data()), raw.owner);
+  }
+  Tensor tensor(type);
+  if (is_boolean) {
+    std::ranges::transform(raw.bytes, tensor.data(),
+                           [](std::byte byte) { return std::min(byte, std::byte{1}); });
+  } else {
+    std::ranges::copy(raw.bytes, tensor.data());
+  }
+  return tensor;
+}
+
+Tensor from_integers(const TensorType& type, const std::vector<int64_t>& integers) {
+  const int64_t count = element_count(type.shape);
+  require(std::ssize(integers) == count, type, " needs ", count, " elements, but has ",
+          integers.size());
+  const ElementType stored = is_float(type.element) ? ElementType::u16 : type.element;
+  Tensor tensor(type);
+  for (int64_t i = 0; i < count; ++i) {
+    Scalar::from_integer(stored, integers[i]).store(tensor.data(), i);
+  }
+  return tensor;
+}
+
+Tensor find_elements(const TensorType& type, const TensorFields& fields,
+                     const std::shared_ptr<const void>& owner, const ExternalFiles& files) {
+  if (fields.is_external) {
+    return from_raw(type, find_external(fields.external, type.bytes(), files));
+  }
+  if (fields.raw) {
+    return from_raw(type, {*fields.raw, owner});
+  }
+  if (type.element == ElementType::f32 || type.element == ElementType::f64) {
+    return from_raw(type, {fields.reals});
+  }
+  return from_integers(type, fields.integers);
+}
+
+} // namespace
+
+std::optional<ElementType> onnx_element_type(int64_t data_type) {
+  return is_known(data_type) ? data_types[data_type].element : std::nullopt;
+}
+
+std::string onnx_type_name(int64_t data_type) {
+  return is_known(data_type) ? text(data_types[data_type].name) : text("type ", data_type);
+}
+
+OnnxTensor parse_onnx_weights(const SharedBytes& message, const ExternalFiles& external_files) {
+  const TensorFields fields = read_fields(message.bytes);
+  OnnxTensor result{fields.name, fields.data_type};
+  with_context(fields.name.empty() ? "a tensor" : "tensor '" + fields.name + "'", [&] {
+    require(fields.data_type > 0, "it has no element type");
+    if (const std::optional<ElementType> element = onnx_element_type(fields.data_type)) {
+      result.tensor =
+          find_elements({*element, fields.shape}, fields, message.owner, external_files);
+    }
+  });
+  return result;
+}
+
+Tensor parse_onnx_tensor(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
+  const OnnxTensor parsed =
+      parse_onnx_weights({bytes, std::move(owner)}, [](const std::string& location) -> SharedBytes {
+        fail_unsupported("its data is in the external file '", location, "'");
+      });
+  if (!parsed.tensor) {
+    fail_unsupported("tensors of ", onnx_type_name(parsed.data_type), " are not supported");
+  }
+  const Tensor& tensor = *parsed.tensor;
+  const auto address = reinterpret_cast<std::uintptr_t>(tensor.data());
+  return address % size_of(tensor.element()) == 0 ? tensor : tensor.clone();
+}
+
+std::pair<std::string, std::string> parse_onnx_entry(std::span<const std::byte> message) {
+  enum { key = 1, value = 2 };
+  std::pair<std::string, std::string> entry;
+  protobuf::for_each_field(message, [&](const Field& field) {
+    if (field.number() == key) {
+      entry.first = field.string();
+    } else if (field.number() == value) {
+      entry.second = field.string();
+    }
+  });
+  return entry;
+}
+
+} // namespace sennit::io

@@ -1,0 +1,75 @@
+// Splits a module into instructions with SPIRV-Tools' parser, and indexes them.
+#include "spirv/module.hpp"
+
+#include "base/error.hpp"
+
+#include <spirv-tools/libspirv.hpp>
+
+namespace sennit::spirv {
+
+std::uint32_t Instruction::operand(std::size_t index) const {
+  require(index < operands.size(), "a SPIR-V instruction with opcode ", static_cast<int>(op),
+          " has ", operands.size(), " operands, expected at least ", index + 1);
+  return operands[index];
+}
+
+std::string Instruction::string(std::size_t index) const {
+  std::string literal;
+  for (;; ++index) {
+    for (int shift = 0; shift < 32; shift += 8) {
+      const auto character = static_cast<char>(operand(index) >> shift);
+      if (character == '\0') {
+        return literal;
+      }
+      literal += character;
+    }
+  }
+}
+
+Module::Module(Words words) : words_(std::move(words)) {
+  validate(words_);
+  constexpr std::size_t header_words = 5;
+  std::span<const std::uint32_t> rest = std::span(words_).subspan(header_words);
+  const auto skip_header = [](spv_endianness_t, const spv_parsed_header_t&) { return SPV_SUCCESS; };
+  const auto take_instruction = [&](const spv_parsed_instruction_t& parsed) {
+    const std::size_t leading = 1 + (parsed.type_id != 0 ? 1 : 0) + (parsed.result_id != 0 ? 1 : 0);
+    add({static_cast<spv::Op>(parsed.opcode), parsed.type_id, parsed.result_id,
+         rest.first(parsed.num_words).subspan(leading)});
+    rest = rest.subspan(parsed.num_words);
+    return SPV_SUCCESS;
+  };
+  spvtools::SpirvTools tools(SPV_ENV_UNIVERSAL_1_6);
+  ensure(tools.Parse(words_, skip_header, take_instruction), "cannot parse a valid SPIR-V module");
+}
+
+void Module::add(const Instruction& instruction) {
+  if (instruction.result != 0) {
+    definitions_[instruction.result] = instructions_.size();
+  }
+  if (instruction.op == spv::Op::OpName) {
+    names_[instruction.operand(0)] = instruction.string(1);
+  }
+  if (instruction.op == spv::Op::OpDecorate && instruction.operands.size() > 2) {
+    const auto kind = static_cast<spv::Decoration>(instruction.operand(1));
+    decorations_[{instruction.operand(0), kind}] = instruction.operand(2);
+  }
+  instructions_.push_back(instruction);
+}
+
+const Instruction& Module::definition(Id id) const {
+  const auto found = definitions_.find(id);
+  require(found != definitions_.end(), "the SPIR-V module does not define %", id);
+  return instructions_[found->second];
+}
+
+std::string Module::name(Id id, const std::string& fallback) const {
+  const auto found = names_.find(id);
+  return found == names_.end() || found->second.empty() ? fallback : found->second;
+}
+
+std::optional<std::uint32_t> Module::decoration(Id id, spv::Decoration decoration) const {
+  const auto found = decorations_.find({id, decoration});
+  return found == decorations_.end() ? std::nullopt : std::optional(found->second);
+}
+
+} // namespace sennit::spirv
