@@ -59,9 +59,12 @@ public:
   /// f32 result is rounded back to the type of the first such operand.
   NodeId map(const std::string& function_name, const NodeIds& operands, const ElementCode& code);
   NodeId convert(NodeId input, ElementType element);
+  /// Converts f16 and bf16 to f32, and leaves other types as they are.
+  NodeId widen(NodeId input);
 
   /// Takes one or two spatial axes, as does `pool`.
-  NodeId convolution(NodeId input, NodeId weights, const Window& window, int64_t groups = 1);
+  NodeId convolution(NodeId input, NodeId weights, const Window& window, int64_t groups = 1,
+                     bool exact_sum = false);
   /// Follows NumPy's matmul: leading axes broadcast, and a vector counts as a row or a column.
   NodeId matrix_product(NodeId a, NodeId b);
   NodeId pool(NodeId input, const Window& window, Reducer reducer);
@@ -94,7 +97,6 @@ private:
 
   /// Applies `operation`, with conversions around it if the first operand is f16 or bf16.
   NodeId apply_in_f32(Operation operation, NodeIds operands);
-  NodeId widen(NodeId input);
   NodeId widen_weights(NodeId weights);
   /// For an operator with a window: gives operands with one spatial axis a single row.
   NodeId apply_in_two_dimensions(Operation operation, NodeIds operands, size_t spatial_axes);

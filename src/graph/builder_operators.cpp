@@ -84,8 +84,9 @@ NodeId Builder::apply_in_two_dimensions(Operation operation, NodeIds operands,
   return reshape(result, replaced(shape(result), 2, 3, {}));
 }
 
-NodeId Builder::convolution(NodeId input, NodeId weights, const Window& window, int64_t groups) {
-  return apply_in_two_dimensions(Convolution{with_rows(window), groups},
+NodeId Builder::convolution(NodeId input, NodeId weights, const Window& window, int64_t groups,
+                            bool exact_sum) {
+  return apply_in_two_dimensions(Convolution{with_rows(window), groups, exact_sum},
                                  {input, widen_weights(weights)}, window.size());
 }
 

@@ -51,6 +51,8 @@ struct Map {
 struct Convolution {
   Window window;
   int64_t groups = 1;
+  /// Whether an output's error must be bounded by its own products alone, which rules out Winograd.
+  bool exact_sum = false;
 };
 
 /// (a [..., M, K], b [..., K, N]) with equal leading axes. `b` may be any float type.

@@ -205,9 +205,7 @@ public:
   TensorType operator()(const Broadcast&) const {
     expect_operands(1);
     const Shape& shape = node_.type.shape;
-    const auto repeats = [](int64_t from, int64_t to) { return from == to || from == 1; };
-    expect(std::ranges::equal(operands_[0].shape, shape, repeats), "a shape that broadcasts to ",
-           shape);
+    expect(repeats_to(operands_[0].shape, shape), "a shape that broadcasts to ", shape);
     return {operands_[0].element, shape};
   }
 
@@ -307,6 +305,10 @@ TensorType infer_type(const Graph& graph, const Node& node) {
   // This throws for a negative extent, and for a size that later arithmetic could not hold.
   static_cast<void>(result.bytes());
   return result;
+}
+
+bool repeats_to(const Shape& from, const Shape& to) {
+  return std::ranges::equal(from, to, [](int64_t a, int64_t b) { return a == b || a == 1; });
 }
 
 void require_axis(const TensorType& type, size_t axis) {

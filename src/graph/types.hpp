@@ -11,6 +11,9 @@ namespace sennit::graph {
 /// for element types that the operator lacks.
 TensorType infer_type(const Graph& graph, const Node& node);
 
+/// Whether repeating the axes of extent 1 can turn one shape into the other.
+bool repeats_to(const Shape& from, const Shape& to);
+
 /// Throws an invalid-input error unless `type` has that axis.
 void require_axis(const TensorType& type, size_t axis);
 
