@@ -65,7 +65,7 @@ def main() -> None:
     for case in cases:
         ensure_exported(case.model)
         if "ncnn" in peers:
-            ensure_exported(case.model.in_f32().single_image())
+            ensure_exported(case.model.single_image())
 
     races = run_races(cases, contenders, arguments.rounds, arguments.seconds)
 

@@ -44,8 +44,8 @@ class Model:
         return replace(self, name=self.name.removesuffix(f"-{self.element}"), element="f32")
 
     def single_image(self) -> "Model":
-        """The model with the same weights at batch 1."""
-        return replace(self, name=self.name.replace(f"-b{self.batch}", ""), batch=1)
+        """The f32 model with the same weights at batch 1."""
+        return MODELS[self.in_f32().name.removesuffix(f"-b{self.batch}")]
 
 
 TRAINED_RESNET = Model("resnet18-trained", "timm-trained", "resnet18.a1_in1k")

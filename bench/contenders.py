@@ -10,7 +10,6 @@ from typing import Protocol
 
 from bench.catalog import Model, array_files
 from bench.export import recipe
-from bench.peers import LEAST_RUNS
 from bench.process import SENNIT, Command, RunError, output_error, run_model, run_process
 from tools.cache import CACHE, ensure_folder
 
@@ -71,7 +70,6 @@ class Sennit:
         with tempfile.TemporaryDirectory() as cache:
             variables = {"SENNIT_CACHE_DIR": cache}
             cold, _ = run_model([*command, "0.001"], case.model, variables)
-            seconds = max(seconds, LEAST_RUNS * cold.report()["median_ms"] / 1e3)
             warm, outputs = run_model([*command, str(seconds)], case.model, variables)
         return Sample(
             median_ms=warm.report()["median_ms"],

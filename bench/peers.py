@@ -16,7 +16,9 @@ from bench.catalog import save_arrays
 
 type Runner = Callable[[Sequence[Array]], list[Array]]
 
-LEAST_RUNS = 3
+# As in `sennit bench`.
+WARM_UP_SHARE = 0.1
+FEWEST_RUNS = 3
 
 
 def open_onnxruntime(file: Path, threads: int, precision: str) -> Runner:
@@ -76,6 +78,18 @@ def milliseconds_since(start: float) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
+def time_runs(
+    run: Runner, inputs: Sequence[Array], seconds: float, fewest: int
+) -> tuple[list[float], list[Array]]:
+    """The milliseconds of each run, and the outputs of the last."""
+    times: list[float] = []
+    while len(times) < fewest or sum(times) < seconds * 1e3:
+        start = time.perf_counter()
+        outputs = run(inputs)
+        times.append(milliseconds_since(start))
+    return times, outputs
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=OPENERS)
@@ -94,14 +108,11 @@ def main() -> None:
     importlib.import_module(arguments.peer)
     start = time.perf_counter()
     run = OPENERS[arguments.peer](arguments.model, arguments.threads, arguments.precision)
-    outputs = run(inputs)
+    run(inputs)
     first_result_ms = milliseconds_since(start)
 
-    times: list[float] = []
-    while len(times) < LEAST_RUNS or sum(times) < arguments.seconds * 1e3:
-        start = time.perf_counter()
-        outputs = run(inputs)
-        times.append(milliseconds_since(start))
+    time_runs(run, inputs, arguments.seconds * WARM_UP_SHARE, 1)
+    times, outputs = time_runs(run, inputs, arguments.seconds, FEWEST_RUNS)
     save_arrays(arguments.outputs, "output", outputs)
     print(json.dumps({"first_result_ms": first_result_ms, "median_ms": statistics.median(times)}))
 

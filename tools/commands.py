@@ -45,7 +45,9 @@ def stress() -> None:
 def run_module(module: str, options: list[str]) -> None:
     binary = os.environ.get("SENNIT_BINARY")
     if not binary:
-        build("bin/sennit")
+        build("sennit")
+    elif not Path(binary).is_file():
+        sys.exit(f"SENNIT_BINARY names {binary}, which is not a file.")
     environment = Environment("bench", ROOT / "bench" / "environment.yml")
     environment.variables["SENNIT_BINARY"] = str(Path(binary or PROGRAMS / "sennit").resolve())
     environment.run("python", "-m", module, *options, cwd=Path.cwd())
@@ -58,7 +60,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, action, summary in (
         ("demo", demo, "build and run the built-in example"),
-        ("build", lambda: build("bin/sennit"), "build build/bin/sennit"),
+        ("build", lambda: build("sennit"), "build build/bin/sennit"),
         ("test", test, "build and run every test"),
         ("stress", stress, f"run the random tests on {STRESS_CASES} cases"),
     ):
@@ -88,7 +90,7 @@ def main() -> None:
     try:
         dispatch(sys.argv[1:])
     except subprocess.CalledProcessError as error:
-        print(f"{Path(error.cmd[0]).name} failed with status {error.returncode}", file=sys.stderr)
-        sys.exit(max(error.returncode, 1))
+        # A program that exits by itself has said why.
+        sys.exit(error.returncode if error.returncode > 0 else str(error))
     except KeyboardInterrupt:
         sys.exit(130)
