@@ -66,6 +66,19 @@ std::uint16_t round_to_16_bits(double value, int fraction_bits) {
   return static_cast<std::uint16_t>(sign | static_cast<int>(std::min<double>(magnitude, infinity)));
 }
 
+/// A double that rounds to `target` as `magnitude` itself does. The nearest double could land on a
+/// tie of a narrower float, so the bits that do not fit are gathered into the last one that does.
+double on_the_way_to(ElementType target, uint64_t magnitude) {
+  const int excess =
+      static_cast<int>(std::bit_width(magnitude)) - std::numeric_limits<double>::digits;
+  if (target == ElementType::f64 || excess <= 0) {
+    return static_cast<double>(magnitude);
+  }
+  const uint64_t kept = magnitude >> excess;
+  const uint64_t sticky = kept << excess != magnitude ? 1 : 0;
+  return static_cast<double>((kept | sticky) << excess);
+}
+
 } // namespace
 
 size_t size_of(ElementType type) {
@@ -133,9 +146,8 @@ Scalar Scalar::from_integer(ElementType type, int64_t value) {
   if (is_integer(type)) {
     return {type, static_cast<uint64_t>(value) & all_ones(type)};
   }
-  // Through a double, a 64-bit integer would be rounded twice on its way to f32.
-  return from_double(type, type == ElementType::f32 ? static_cast<float>(value)
-                                                    : static_cast<double>(value));
+  const auto bits = static_cast<uint64_t>(value);
+  return from_double(type, value < 0 ? -on_the_way_to(type, -bits) : on_the_way_to(type, bits));
 }
 
 Scalar Scalar::load(ElementType type, const std::byte* base, int64_t index) {
@@ -175,11 +187,10 @@ int64_t Scalar::to_integer() const {
 }
 
 Scalar Scalar::converted(ElementType target) const {
-  if (type == ElementType::u64 && target == ElementType::f32) {
-    return from_double(target, static_cast<float>(bits));
+  if (type == ElementType::u64 && is_float(target)) {
+    return from_double(target, on_the_way_to(target, bits));
   }
-  const bool by_value = is_float(type) || (type == ElementType::u64 && is_float(target));
-  return by_value ? from_double(target, to_double()) : from_integer(target, to_integer());
+  return is_float(type) ? from_double(target, to_double()) : from_integer(target, to_integer());
 }
 
 Scalar lowest(ElementType type) {
