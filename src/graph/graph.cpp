@@ -2,14 +2,15 @@
 #include "graph/graph.hpp"
 
 #include "base/error.hpp"
+#include "graph/repeats.hpp"
 
 #include <array>
 
 namespace sennit::graph {
 namespace {
 
-/// Up to this many elements are keyed by value. Shape arithmetic reaches the same numbers by other
-/// routes for other shapes, and what is folded from them should still be found again.
+/// Up to this many distinct elements are keyed by value. Shape arithmetic reaches the same numbers
+/// by other routes for other shapes, and what is folded from them should still be found again.
 constexpr int64_t most_elements_keyed_by_value = 64;
 
 std::string_view bytes_of(const Tensor& tensor) {
@@ -37,9 +38,10 @@ Tensor Constant::dense() const {
 }
 
 Digest Constant::key() const {
-  if (element_count(view.shape()) <= most_elements_keyed_by_value) {
-    const Tensor elements = dense();
-    return Digest::of(text(elements.type(), bytes_of(elements)));
+  const Repeats repeats = Repeats::of({view}, view.shape());
+  if (element_count(repeats.distinct) <= most_elements_keyed_by_value) {
+    const Tensor elements = gather_view(storage, repeats.removed_from(view));
+    return Digest::of(text(repeats.shape, repeats.digits, elements.type(), bytes_of(elements)));
   }
   return Digest::of(text(identity.hex(), view));
 }
