@@ -1,9 +1,11 @@
 """The fixture that every end-to-end test uses."""
 
+import os
 from pathlib import Path
 
 import pytest
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, Sennit  # noqa: E402 (pytest must hear of the module before it loads)
