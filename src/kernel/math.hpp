@@ -1,18 +1,25 @@
 // Math functions on f32, written once as scalar kernel IR. They may branch, so vector code gets
 // them through the vectorizer. Each bound is against the exact result, where that is a normal
-// number, and a test holds the function to it.
+// number, and a test holds the function to it. A denormal argument counts as zero, and a denormal
+// result may become zero. A NaN gives a NaN, except where C says otherwise of `pow`.
 #pragma once
 
 #include "kernel/builder.hpp"
 
 namespace sennit::kernel {
 
+/// Within 2 ULP.
 Expr exp(Expr x);
+/// Within 1 ULP.
 Expr log(Expr x);
+/// Within 2 ULP, with the special cases of C. Where the exponent is the constant 2 or 3, be it
+/// only after inlining, no more than the multiplications remain.
 Expr pow(Expr base, Expr exponent);
+/// Within 2 ULP.
 Expr tanh(Expr x);
+/// Within 4 ULP, never beyond 1 or -1, and exactly those far from zero.
 Expr erf(Expr x);
-/// 1 / (1 + exp(-x))
+/// 1 / (1 + exp(-x)), within 4 ULP.
 Expr sigmoid(Expr x);
 
 } // namespace sennit::kernel
