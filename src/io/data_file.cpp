@@ -1,0 +1,44 @@
+#include "io/data_file.hpp"
+
+#include "base/error.hpp"
+#include "io/jpeg.hpp"
+#include "io/mapped_file.hpp"
+#include "io/npy.hpp"
+#include "io/onnx_tensor.hpp"
+#include "io/png.hpp"
+
+namespace sennit::io {
+namespace {
+
+/// Protobuf has no signature, but writers put fields in order, and a tensor starts with its sizes
+/// (plain or packed) or, if it has none, with its element type.
+bool is_onnx_tensor(Bytes bytes) {
+  return as_text(bytes).find_first_of("\x08\x0a\x10") == 0;
+}
+
+Data parse(const std::shared_ptr<const MappedFile>& file) {
+  const Bytes bytes = file->bytes();
+  if (is_npy(bytes)) {
+    return parse_npy(bytes);
+  }
+  if (is_png(bytes)) {
+    return decode_png(bytes);
+  }
+  if (is_jpeg(bytes)) {
+    return decode_jpeg(bytes);
+  }
+  if (is_safetensors(bytes)) {
+    return parse_safetensors(bytes);
+  }
+  require(is_onnx_tensor(bytes), "expected a .npy, .pb, safetensors, PNG or JPEG file");
+  // The copy is writable and aligned like every other tensor; the mapped bytes are neither.
+  return with_context("as an ONNX tensor", [&] { return parse_onnx_tensor(bytes, file).clone(); });
+}
+
+} // namespace
+
+Data read_data_file(const std::filesystem::path& path) {
+  return with_context(path.string(), [&] { return parse(MappedFile::open(path)); });
+}
+
+} // namespace sennit::io

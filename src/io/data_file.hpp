@@ -1,0 +1,18 @@
+// Reading any file of tensors or pixels, told apart by its content.
+#pragma once
+
+#include "io/image.hpp"
+#include "io/safetensors.hpp"
+
+#include <filesystem>
+#include <variant>
+
+namespace sennit::io {
+
+/// One tensor from .npy or ONNX's .pb, several from safetensors, or a picture from PNG or JPEG.
+using Data = std::variant<Tensor, NamedTensors, Image>;
+
+/// Messages name the file.
+Data read_data_file(const std::filesystem::path& path);
+
+} // namespace sennit::io
