@@ -17,11 +17,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 add_link_options(LINKER:--exclude-libs,ALL LINKER:--gc-sections)
 
 include(cmake/components.cmake)
+include(cmake/embed.cmake)
 
 add_subdirectory(src)
-if(EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
 add_subdirectory(cli)
-endif()
+add_subdirectory(examples/sharpen)
 if(SENNIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,10 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+sennit_embed_text(page/style.css)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(sennit ${sources})
+target_include_directories(sennit PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(sennit
+  PRIVATE Sennit::sennit sennit_io CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -1,0 +1,65 @@
+// `sennit info`: what a model declares, without compiling it.
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace sennit::cli {
+namespace {
+
+Table tensor_table(const std::string& title, const std::vector<TensorInfo>& tensors) {
+  Table table{title, std::vector<Column>(3)};
+  for (const TensorInfo& tensor : tensors) {
+    const std::optional<DescriptorBinding>& place = tensor.binding;
+    table.rows.push_back({tensor.name, to_string(tensor),
+                          place ? text("set ", place->set, ", binding ", place->binding) : ""});
+  }
+  return table;
+}
+
+Table constant_table(const ModelInfo& info) {
+  Table table{"Graph constants", std::vector<Column>(3)};
+  for (const auto& [id, declared] : info.constants) {
+    table.rows.push_back({text(id), to_string(declared), declared.name});
+  }
+  return table;
+}
+
+Table list_table(const std::string& title, const std::vector<std::string>& items) {
+  Table table{title, std::vector<Column>(1)};
+  for (const std::string& item : items) {
+    table.rows.push_back({item});
+  }
+  return table;
+}
+
+template <typename Value>
+Table map_table(const std::string& title, const std::map<std::string, Value>& entries) {
+  Table table{title, {{}, {.numeric = std::is_arithmetic_v<Value>}}};
+  for (const auto& [key, value] : entries) {
+    table.rows.push_back({key, text(value)});
+  }
+  return table;
+}
+
+} // namespace
+
+Status info_command(const Arguments& arguments) {
+  const Model model = Model::load(arguments.model, arguments.load);
+  const ModelInfo& info = model.info();
+  if (arguments.json) {
+    print_info_json(info);
+    return Status::success;
+  }
+  print_table(list_table("Format", {info.format}));
+  print_table(list_table("Entry points", info.entry_points));
+  print_table(tensor_table("Inputs", info.inputs));
+  print_table(tensor_table("Outputs", info.outputs));
+  print_table(constant_table(info));
+  print_table(map_table("Metadata", info.metadata));
+  print_table(map_table("Operators", info.operators));
+  print_table(list_table("Unsupported operators", info.unsupported_operators));
+  return Status::success;
+}
+
+} // namespace sennit::cli

@@ -1,0 +1,260 @@
+#include "inputs.hpp"
+
+#include "base/element.hpp"
+#include "base/error.hpp"
+#include "io/data_file.hpp"
+#include "terminal.hpp"
+#include "values.hpp"
+
+#include <algorithm>
+#include <random>
+
+namespace sennit::cli {
+namespace {
+
+Tensor random_tensor(const TensorType& type, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Tensor tensor(type);
+  const bool floats = is_float(type.element);
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
+    const double uniform = static_cast<double>(random() >> 40) * 0x1p-24;
+    Scalar::from_double(type.element, floats ? uniform : 2 * uniform).store(tensor.data(), i);
+  }
+  return tensor;
+}
+
+Input given(const TensorInfo& declared, const Tensor& tensor, const std::string& source) {
+  return {declared.name, tensor.type(), tensor, source};
+}
+
+const Tensor& pick(const io::NamedTensors& tensors, const std::string& name) {
+  const auto found = tensors.size() == 1 ? tensors.begin() : tensors.find(name);
+  require(found != tensors.end(), "none of its ", tensors.size(), " tensors is called '", name,
+          "'");
+  return found->second;
+}
+
+Input to_input(const io::Data& data, const std::string& file, const TensorInfo& declared,
+               const io::ImageOptions& options) {
+  return with_context(text(file, " as '", declared.name, "'"), [&] {
+    if (const auto* image = std::get_if<io::Image>(&data)) {
+      const io::ImageTensor converted = io::image_to_tensor(*image, declared, options);
+      return given(declared, converted.tensor, text(file, ": ", converted.applied));
+    }
+    const auto* named = std::get_if<io::NamedTensors>(&data);
+    return given(declared, named != nullptr ? pick(*named, declared.name) : std::get<Tensor>(data),
+                 file);
+  });
+}
+
+std::string_view before_equals(std::string_view word) {
+  return word.substr(0, word.find('='));
+}
+
+/// The inputs of one model, while the command line's words are matched to them.
+class InputReader {
+public:
+  InputReader(const ModelInfo& model, const Arguments& arguments)
+      : arguments_(arguments), declared_(model.inputs), inputs_(declared_.size()),
+        fixed_(declared_.size()) {}
+
+  std::vector<Input> read(Missing missing) {
+    for (const std::string& word : arguments_.shapes) {
+      with_context("--shape", [&] { fix_shape(word); });
+    }
+    // Files without a name take the places that the named ones leave, wherever those stand.
+    std::vector<std::pair<std::string, io::Data>> unnamed;
+    for (const std::string& word : arguments_.inputs) {
+      if (std::optional<io::Data> data = read_by_name(word)) {
+        unnamed.emplace_back(word, std::move(*data));
+      }
+    }
+    for (const auto& [file, data] : unnamed) {
+      const size_t index = first_vacancy();
+      require(index < inputs_.size(), file, ": one input too many; the model takes ",
+              inputs_.size());
+      assign(index, to_input(data, file, declared_[index], arguments_.image));
+    }
+    for (size_t index = first_vacancy(); index < inputs_.size(); index = first_vacancy()) {
+      const TensorInfo& declared = declared_[index];
+      require(missing == Missing::randomize, "the input '", declared.name, "', ",
+              to_string(declared), ", is missing; give it with -i");
+      assign(index, {declared.name, {declared.element, infer_shape(declared)}, {}, "random"});
+    }
+    return inputs_;
+  }
+
+private:
+  void fix_shape(const std::string& word) {
+    require(word.find('=') != std::string::npos, "expected NAME=SHAPE, found '", word, "'");
+    const std::optional<Assignment> assignment = match_assignment(word, declared_);
+    if (!assignment) {
+      fail_unknown_name("input", before_equals(word), declared_);
+    }
+    const Shape shape = parse_shape(assignment->value);
+    TensorInfo& declared = declared_[assignment->index];
+    learn_symbols(declared, shape);
+    declared.shape.emplace();
+    for (const int64_t extent : shape) {
+      declared.shape->push_back({extent});
+    }
+    fixed_[assignment->index] = shape;
+  }
+
+  /// Assigns what `word` or its file names. Otherwise it returns the file's content.
+  std::optional<io::Data> read_by_name(const std::string& word) {
+    if (const std::optional<Assignment> assignment = match_assignment(word, declared_)) {
+      const auto& [index, file] = *assignment;
+      assign(index, read_input(file, declared_[index], arguments_.image));
+      return std::nullopt;
+    }
+    std::error_code error;
+    if (before_equals(word) != word && !std::filesystem::exists(word, error)) {
+      fail_unknown_name("input", before_equals(word), declared_);
+    }
+    io::Data data = io::read_data_file(word);
+    const auto* tensors = std::get_if<io::NamedTensors>(&data);
+    if (tensors != nullptr && assign_namesakes(*tensors, word)) {
+      return std::nullopt;
+    }
+    return data;
+  }
+
+  bool assign_namesakes(const io::NamedTensors& tensors, const std::string& file) {
+    bool any = false;
+    for (size_t index = 0; index < declared_.size(); ++index) {
+      if (const auto found = tensors.find(declared_[index].name); found != tensors.end()) {
+        assign(index, given(declared_[index], found->second, file));
+        any = true;
+      }
+    }
+    return any;
+  }
+
+  void assign(size_t index, Input input) {
+    require(inputs_[index].source.empty(), "the input '", input.name, "' is given twice");
+    const Shape shape = fixed_[index].value_or(input.type.shape);
+    require(shape == input.type.shape, input.source, ": expected the shape ", shape,
+            " that --shape gives '", input.name, "', found ", input.type.shape);
+    learn_symbols(declared_[index], shape);
+    inputs_[index] = std::move(input);
+  }
+
+  size_t first_vacancy() const {
+    return std::ranges::find(inputs_, "", &Input::source) - inputs_.begin();
+  }
+
+  void learn_symbols(const TensorInfo& declared, const Shape& shape) {
+    if (!declared.shape || declared.shape->size() != shape.size()) {
+      return;
+    }
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (const std::string& symbol = (*declared.shape)[axis].symbol; !symbol.empty()) {
+        symbols_.emplace(symbol, shape[axis]);
+      }
+    }
+  }
+
+  /// A named size is what it is in the other inputs, and an open batch is 1.
+  Shape infer_shape(const TensorInfo& declared) const {
+    const auto require_known = [&](bool known) {
+      require(known, "the input '", declared.name, "', ", to_string(declared),
+              ", has open sizes; give them with --shape ", declared.name, "=AxBx...");
+    };
+    require_known(declared.shape.has_value());
+    Shape shape;
+    bool guessed = false;
+    for (const auto& [size, symbol] : *declared.shape) {
+      const auto known = symbols_.find(symbol);
+      if (size || known != symbols_.end()) {
+        shape.push_back(size ? *size : known->second);
+      } else {
+        require_known(shape.empty());
+        shape.push_back(1);
+        guessed = true;
+      }
+    }
+    if (guessed) {
+      print_message(
+          text("taking 1 as the open first size of '", declared.name, "'; --shape sets another"));
+    }
+    return shape;
+  }
+
+  const Arguments& arguments_;
+  /// With the shapes of --shape in place of the model's.
+  std::vector<TensorInfo> declared_;
+  /// One without a source is still vacant.
+  std::vector<Input> inputs_;
+  std::vector<std::optional<Shape>> fixed_;
+  std::map<std::string, int64_t> symbols_;
+};
+
+} // namespace
+
+Input read_input(const std::string& file, const TensorInfo& declared,
+                 const io::ImageOptions& options) {
+  return to_input(io::read_data_file(file), file, declared, options);
+}
+
+std::vector<Input> read_inputs(const ModelInfo& model, const Arguments& arguments,
+                               Missing missing) {
+  return InputReader(model, arguments).read(missing);
+}
+
+std::map<uint32_t, Tensor> read_constants(const ModelInfo& model, const Arguments& arguments,
+                                          Missing missing) {
+  std::vector<uint32_t> ids;
+  std::vector<TensorInfo> named_by_id;
+  for (const auto& [id, declared] : model.constants) {
+    ids.push_back(id);
+    named_by_id.push_back({text(id), declared.element, declared.shape});
+  }
+
+  std::map<uint32_t, Tensor> constants;
+  for (const std::string& word : arguments.constants) {
+    require(before_equals(word) != word, "-c: expected ID=FILE, found '", word, "'");
+    const std::optional<Assignment> assignment = match_assignment(word, named_by_id);
+    if (!assignment) {
+      fail_unknown_name("graph constant", before_equals(word), named_by_id);
+    }
+    const auto& [index, file] = *assignment;
+    require(!constants.contains(ids[index]), "graph constant ", ids[index], " is given twice");
+    constants[ids[index]] = *read_input(file, named_by_id[index]).tensor;
+  }
+
+  // Those that stay missing are for the compiler to report.
+  for (const auto& [id, declared] : model.constants) {
+    const std::optional<Shape> shape = declared.fixed_shape();
+    if (missing == Missing::randomize && shape && !constants.contains(id)) {
+      constants[id] = random_tensor({declared.element, *shape}, ~uint64_t{id});
+    }
+  }
+  return constants;
+}
+
+std::vector<Shape> shapes_of(const std::vector<Input>& inputs) {
+  std::vector<Shape> shapes;
+  for (const Input& input : inputs) {
+    shapes.push_back(input.type.shape);
+  }
+  return shapes;
+}
+
+std::vector<Tensor> tensors_of(const std::vector<Input>& inputs) {
+  std::vector<Tensor> tensors;
+  for (const Input& input : inputs) {
+    tensors.push_back(input.tensor ? *input.tensor : random_tensor(input.type, tensors.size()));
+  }
+  return tensors;
+}
+
+Table input_table(const std::vector<Input>& inputs) {
+  Table table{"Inputs", std::vector<Column>(3)};
+  for (const Input& input : inputs) {
+    table.rows.push_back({input.name, to_string(input.type), input.source});
+  }
+  return table;
+}
+
+} // namespace sennit::cli

@@ -1,0 +1,102 @@
+#include "plan_tables.hpp"
+
+#include "base/text.hpp"
+#include "format.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+namespace sennit::cli {
+namespace {
+
+Column number(std::string heading) {
+  return {std::move(heading), true};
+}
+
+std::string format_flops(double flops) {
+  return flops >= 1e8 ? fixed(flops / 1e9, 2) + " GFLOP" : fixed(flops / 1e6, 2) + " MFLOP";
+}
+
+} // namespace
+
+Table step_table(const Explanation& explanation) {
+  Table table{"Steps", {number("#"), {"node"}, {"kind"}, {"result"}, {"layout"}, {"fused"}}};
+  for (const StepReport& step : explanation.steps) {
+    table.rows.push_back({text(table.rows.size()), step.node, step.kind, to_string(step.result),
+                          step.layout, join(step.fused)});
+  }
+  return table;
+}
+
+Table placement_table(const Explanation& explanation) {
+  Table table{"Concats and splits",
+              {{"node"}, {"kind"}, {"part"}, number("size"), {"outcome"}, {"reason"}}};
+  const PlacementReport* previous = nullptr;
+  for (const PlacementReport& part : explanation.placements) {
+    const bool repeats =
+        previous != nullptr && previous->node == part.node && previous->kind == part.kind;
+    table.rows.push_back({repeats ? "" : part.node, repeats ? "" : part.kind, part.operand,
+                          format_bytes(part.bytes), part.outcome, part.reason});
+    previous = &part;
+  }
+  return table;
+}
+
+Table copy_table(const Explanation& explanation) {
+  Table table{"Copies", {{"node"}, number("size"), {"reason"}}};
+  for (const CopyReport& copy : explanation.copies) {
+    table.rows.push_back({copy.node, format_bytes(copy.bytes), copy.reason});
+  }
+  return table;
+}
+
+Table total_table(const Explanation& explanation) {
+  std::set<std::string> kernels;
+  double flops = 0;
+  for (const StepReport& step : explanation.steps) {
+    kernels.insert(step.kernel);
+    flops += step.flops;
+  }
+  size_t copied = 0;
+  for (const CopyReport& copy : explanation.copies) {
+    copied += copy.bytes;
+  }
+  const size_t copies = explanation.copies.size();
+  return {"Totals",
+          std::vector<Column>(2),
+          {{"target", explanation.target},
+           {"steps", text(explanation.steps.size())},
+           {"kernels", text(kernels.size())},
+           {"arithmetic", format_flops(flops)},
+           {"copies", copies == 0 ? "none" : text(copies, " (", format_bytes(copied), ')')},
+           {"stored twice", format_bytes(explanation.duplicated_bytes)},
+           {"arena", format_bytes(explanation.arena_bytes)},
+           {"most live at once", format_bytes(explanation.peak_live_bytes)},
+           {"constants", format_bytes(explanation.constant_bytes)}}};
+}
+
+Table profile_table(const Profile& profile) {
+  Table table{
+      text("Profile, against a measured peak of ", fixed(profile.peak_gflops, 0), " GFLOP/s"),
+      {number("#"),
+       {"node"},
+       {"kind"},
+       number("median"),
+       number("of the run"),
+       number("GFLOP/s"),
+       number("of the peak")}};
+  std::vector<size_t> order(profile.steps.size());
+  std::iota(order.begin(), order.end(), size_t{0});
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](size_t index) { return profile.steps[index].median_ms; });
+  for (const size_t index : order) {
+    const StepProfile& step = profile.steps[index];
+    table.rows.push_back({text(index), step.node, step.kind, format_milliseconds(step.median_ms),
+                          format_share(step.share_of_time), fixed(step.gflops, 1),
+                          format_share(step.share_of_peak)});
+  }
+  return table;
+}
+
+} // namespace sennit::cli

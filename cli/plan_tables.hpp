@@ -1,0 +1,18 @@
+// A plan and its profile as tables.
+#pragma once
+
+#include "results.hpp"
+#include "table.hpp"
+
+namespace sennit::cli {
+
+Table step_table(const Explanation& explanation);
+/// What became of each operand of each concat and split, and why.
+Table placement_table(const Explanation& explanation);
+Table copy_table(const Explanation& explanation);
+/// Rows of a label and a figure.
+Table total_table(const Explanation& explanation);
+/// The slowest step comes first.
+Table profile_table(const Profile& profile);
+
+} // namespace sennit::cli

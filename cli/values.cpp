@@ -1,0 +1,80 @@
+#include "values.hpp"
+
+#include "base/error.hpp"
+
+#include <charconv>
+#include <cmath>
+
+namespace sennit::cli {
+namespace {
+
+std::vector<std::string_view> split(std::string_view word, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = 0; end != std::string_view::npos; word.remove_prefix(end + 1)) {
+    end = word.find(separator);
+    parts.push_back(word.substr(0, end));
+  }
+  return parts;
+}
+
+template <typename Number>
+std::optional<Number> read_whole(std::string_view word) {
+  Number number{};
+  const char* const end = word.data() + word.size();
+  const auto [stop, error] = std::from_chars(word.data(), end, number);
+  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+}
+
+} // namespace
+
+double parse_number(std::string_view word) {
+  const std::vector<std::string_view> parts = split(word, '/');
+  const std::optional<double> numerator = read_whole<double>(parts[0]);
+  const std::optional<double> denominator = parts.size() == 1 ? 1 : read_whole<double>(parts[1]);
+  require(parts.size() <= 2 && numerator && denominator && std::isfinite(*numerator / *denominator),
+          "expected a number, found '", word, "'");
+  return *numerator / *denominator;
+}
+
+std::vector<double> parse_numbers(std::string_view word) {
+  std::vector<double> numbers;
+  for (const std::string_view part : split(word, ',')) {
+    numbers.push_back(parse_number(part));
+  }
+  return numbers;
+}
+
+Shape parse_shape(std::string_view word) {
+  Shape shape;
+  for (const std::string_view part : split(word, 'x')) {
+    const std::int64_t extent = read_whole<std::int64_t>(part).value_or(-1);
+    require(extent >= 0, "expected a shape such as 1x3x640x640, found '", word, "'");
+    shape.push_back(extent);
+  }
+  return shape;
+}
+
+std::optional<Assignment> match_assignment(const std::string& word,
+                                           const std::vector<TensorInfo>& tensors) {
+  std::optional<Assignment> longest;
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    const std::string& name = tensors[index].name;
+    if (word.starts_with(name + '=') &&
+        (!longest || name.size() > tensors[longest->index].name.size())) {
+      longest = Assignment{index, word.substr(name.size() + 1)};
+    }
+  }
+  return longest;
+}
+
+void fail_unknown_name(std::string_view role, std::string_view name,
+                       const std::vector<TensorInfo>& tensors) {
+  std::vector<std::string> names;
+  for (const TensorInfo& tensor : tensors) {
+    names.push_back(text('\'', tensor.name, '\''));
+  }
+  fail_invalid("the model has no ", role, " '", name, "'; it has ",
+               names.empty() ? "none" : join(names));
+}
+
+} // namespace sennit::cli

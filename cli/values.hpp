@@ -1,0 +1,29 @@
+// The small syntaxes of option values: numbers, lists, shapes and NAME=VALUE.
+#pragma once
+
+#include <sennit/reports.hpp>
+
+namespace sennit::cli {
+
+/// A finite decimal number, or a fraction such as 1/255.
+double parse_number(std::string_view word);
+/// Such as "0.485,0.456,0.406".
+std::vector<double> parse_numbers(std::string_view word);
+/// Such as "1x3x640x640".
+Shape parse_shape(std::string_view word);
+
+struct Assignment {
+  /// Into the list that was searched.
+  size_t index = 0;
+  std::string value;
+};
+
+/// Reads NAME=VALUE, where NAME is one of `tensors`. Names and values may both contain "=".
+std::optional<Assignment> match_assignment(const std::string& word,
+                                           const std::vector<TensorInfo>& tensors);
+
+/// Refuses `name`, and lists the names that the model has for a `role` such as "input".
+[[noreturn]] void fail_unknown_name(std::string_view role, std::string_view name,
+                                    const std::vector<TensorInfo>& tensors);
+
+} // namespace sennit::cli
