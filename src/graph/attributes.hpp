@@ -14,6 +14,7 @@ void for_each_attribute([[maybe_unused]] Visit visit) {
   } else if constexpr (std::is_same_v<Kind, Convolution>) {
     visit("window", &Kind::window);
     visit("groups", &Kind::groups);
+    visit("exact_sum", &Kind::exact_sum);
   } else if constexpr (std::is_same_v<Kind, Pool>) {
     visit("window", &Kind::window);
     visit("reducer", &Kind::reducer);

@@ -20,6 +20,13 @@ void read(Scanner& in, Number& number) {
   number = in.number<Number>();
 }
 
+void read(Scanner& in, bool& flag) {
+  flag = in.accept("true");
+  if (!flag) {
+    in.expect("false");
+  }
+}
+
 void read(Scanner& in, std::string& name) {
   name = in.quoted();
 }

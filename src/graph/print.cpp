@@ -30,6 +30,10 @@ std::string spell(Scalar scalar) {
   return scalar.type == ElementType::f64 ? spell(value) : spell(static_cast<float>(value));
 }
 
+std::string spell(bool flag) {
+  return flag ? "true" : "false";
+}
+
 std::string spell(Reducer reducer) {
   return std::string(name_of(reducer));
 }

@@ -16,7 +16,7 @@ Graph graph_of_every_operator() {
   const NodeId indices = b.input({i32, {2}});
   b.set_name("a \"name\"\nwith\\ // anything");
   const Window window{{2, 2, 1, 1, 0}, {2, 1, 2, 0, 1}};
-  Node fused = b[b.convolution(image, b.constant(counting({2, 1, 2, 2}, f16)), window, 2)];
+  Node fused = b[b.convolution(image, b.constant(counting({2, 1, 2, 2}, f16)), window, 2, true)];
   fused.prologue = {scale_and_add(0.1), {image}};
   fused.epilogue = {scale_and_add(0.1),
                     {b.broadcast(b.constant(counting({2, 1, 1})), {1, 2, 2, 3})}};
