@@ -14,7 +14,6 @@
 namespace sennit::io {
 namespace {
 
-using protobuf::Bytes;
 using protobuf::Field;
 
 static_assert(std::endian::native == std::endian::little, "raw data is used as it lies");

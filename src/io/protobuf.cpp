@@ -91,8 +91,7 @@ Bytes Field::bytes() const {
 }
 
 std::string Field::string() const {
-  const Bytes characters = bytes();
-  return {reinterpret_cast<const char*>(characters.data()), characters.size()};
+  return std::string(as_text(bytes()));
 }
 
 void Field::append_integers(std::vector<int64_t>& integers) const {

@@ -3,15 +3,13 @@
 #pragma once
 
 #include "base/arithmetic.hpp"
+#include "io/bytes.hpp"
 
 #include <functional>
-#include <span>
 #include <string>
 #include <vector>
 
 namespace sennit::io::protobuf {
-
-using Bytes = std::span<const std::byte>;
 
 /// One field of a message. Reading it as something that its wire type cannot hold throws an
 /// invalid-input error.

@@ -1,0 +1,59 @@
+// Recognizes each format by its first bytes. ONNX has no mark, so it takes what is left.
+#include "import/load.hpp"
+
+#include "base/error.hpp"
+#include "import/onnx/source.hpp"
+#include "import/tosa/spirv_graph.hpp"
+#include "io/bytes.hpp"
+#include "io/mapped_file.hpp"
+#include "spirv/binary.hpp"
+
+namespace sennit::import {
+namespace {
+
+/// Names the formats that would otherwise be reported as damaged ONNX files.
+void refuse_other_formats(std::string_view content) {
+  require(!content.empty(), "the model is empty");
+  require(!content.starts_with("version https://git-lfs"),
+          "this is a Git LFS pointer, not the model: fetch it with `git lfs pull`");
+  if (content.starts_with("VGF1")) {
+    fail_unsupported("VGF files are not supported");
+  }
+  constexpr size_t flatbuffer_identifier = 4;
+  if (content.substr(std::min(content.size(), flatbuffer_identifier)).starts_with("TOSA")) {
+    fail_unsupported("TOSA FlatBuffers are not supported");
+  }
+  if (content.starts_with("#version")) {
+    fail_unsupported("GLSL shaders are not supported");
+  }
+}
+
+std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::filesystem::path& path,
+                                     const std::string& entry_point) {
+  const std::string_view content = io::as_text(file.bytes);
+  if (spirv::is_binary(file.bytes)) {
+    return tosa::load_spirv_graph(spirv::read_binary(file.bytes), entry_point);
+  }
+  if (spirv::is_assembly(content)) {
+    return tosa::load_spirv_graph(spirv::assemble(content), entry_point);
+  }
+  refuse_other_formats(content);
+  std::unique_ptr<Source> source = onnx::load(file, path);
+  require(entry_point.empty(), "the entry point '", entry_point,
+          "' was asked for, but ONNX models have none");
+  return source;
+}
+
+} // namespace
+
+std::unique_ptr<Source> load(const std::filesystem::path& path, const std::string& entry_point) {
+  const std::shared_ptr<const io::MappedFile> file = io::MappedFile::open(path);
+  return load_content({file->bytes(), file}, path, entry_point);
+}
+
+std::unique_ptr<Source> load(std::span<const std::byte> bytes, const std::string& entry_point) {
+  const auto copy = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
+  return load_content({*copy, copy}, {}, entry_point);
+}
+
+} // namespace sennit::import

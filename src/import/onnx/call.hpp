@@ -1,0 +1,104 @@
+// One ONNX node while it is lowered: its operands, its attributes and its opset.
+#pragma once
+
+#include "base/error.hpp"
+#include "graph/builder.hpp"
+#include "import/onnx/model.hpp"
+
+namespace sennit::import::onnx {
+
+using graph::NodeId;
+using graph::NodeIds;
+using Integers = std::vector<int64_t>;
+
+class Call;
+
+/// Adds one operator's primitives, and returns its outputs. Trailing ones may be left out.
+using Lowering = std::function<NodeIds(Call&)>;
+
+/// Remembers which inputs and attributes were asked for. Any other could change the result, so
+/// `run` refuses the node, and no lowering has to list what it lacks.
+class Call {
+public:
+  Call(graph::Builder& builder, const Node& node, int64_t opset,
+       std::vector<std::optional<NodeId>> inputs);
+
+  /// Errors name the node, its operator and the types of its inputs.
+  NodeIds run(const Lowering& lowering);
+
+  graph::Builder& builder() const { return builder_; }
+  int64_t opset() const { return opset_; }
+  size_t output_count() const { return node_.outputs.size(); }
+
+  NodeId input(size_t index);
+  std::optional<NodeId> optional_input(size_t index);
+  /// All of them, and at least one.
+  NodeIds inputs();
+  /// The elements of a short list, which must be known while compiling.
+  std::optional<std::vector<Scalar>> list_input(size_t index);
+  std::optional<Integers> integers_input(size_t index);
+  /// A list that was an attribute until the opset `input_since` made it an input.
+  std::optional<Integers> integers(std::string_view name, size_t index, int64_t input_since);
+
+  template <typename T>
+  std::optional<T> attribute(std::string_view name) {
+    const Attribute* found = find(name);
+    if (found == nullptr) {
+      return std::nullopt;
+    }
+    const T* value = std::get_if<T>(&found->value);
+    require(value != nullptr, "the attribute '", name, "' has the wrong type");
+    return *value;
+  }
+  int64_t integer(std::string_view name, int64_t fallback);
+  float real(std::string_view name, float fallback);
+  bool flag(std::string_view name, bool fallback = false);
+  /// For attributes that have no effect on inference.
+  void ignore(std::string_view name) { find(name); }
+
+  /// The meaning of a string attribute. The first option is its default.
+  template <typename T>
+  T choice(std::string_view name, std::initializer_list<std::pair<std::string_view, T>> options) {
+    const std::optional<std::string> given = attribute<std::string>(name);
+    for (const auto& [spelling, meaning] : options) {
+      if (!given || *given == spelling) {
+        return meaning;
+      }
+    }
+    fail_unsupported("the ", name, " '", *given, "' is not supported");
+  }
+
+private:
+  const Attribute* find(std::string_view name);
+  void refuse_unread() const;
+  std::string description() const;
+
+  graph::Builder& builder_;
+  const Node& node_;
+  int64_t opset_;
+  std::vector<std::optional<NodeId>> inputs_;
+  std::vector<bool> input_was_read_;
+  std::vector<bool> attribute_was_read_;
+};
+
+/// Throws an invalid-input error if `what` was left out.
+template <typename T>
+T required(std::optional<T> value, std::string_view what) {
+  require(value.has_value(), "'", what, "' is missing");
+  return std::move(*value);
+}
+
+/// Counts a negative axis from the end, and checks the range.
+size_t resolve_axis(int64_t axis, size_t rank);
+/// Also checks that none repeats.
+Axes resolve_axes(const Integers& axes, size_t rank);
+
+/// Prints "(1, -1)".
+std::string listed(const Integers& integers);
+
+void require_length(std::string_view name, size_t actual, size_t expected);
+void require_same_element(const graph::Builder& builder, const NodeIds& operands);
+/// Checks that `operand` broadcasts to `shape` without making it grow.
+void require_broadcast_to(const graph::Builder& builder, NodeId operand, const Shape& shape);
+
+} // namespace sennit::import::onnx

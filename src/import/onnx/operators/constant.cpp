@@ -1,0 +1,118 @@
+// Operators whose results are known while compiling: constants, shapes and ranges.
+#include "import/onnx/operators.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sennit::import::onnx {
+namespace {
+
+template <typename T>
+NodeId list_constant(graph::Builder& builder, ElementType element, const std::vector<T>& values) {
+  Tensor tensor(element, {std::ssize(values)});
+  std::ranges::copy(values, tensor.values<T>().begin());
+  return builder.constant(tensor);
+}
+
+NodeIds constant(Call& call) {
+  graph::Builder& builder = call.builder();
+  if (const auto value = call.attribute<graph::Constant>("value")) {
+    return {builder.constant(*value)};
+  }
+  if (const auto value = call.attribute<float>("value_float")) {
+    return {builder.scalar(Scalar::from_double(ElementType::f32, *value))};
+  }
+  if (const auto value = call.attribute<int64_t>("value_int")) {
+    return {builder.scalar(Scalar::from_integer(ElementType::i64, *value))};
+  }
+  if (const auto values = call.attribute<std::vector<float>>("value_floats")) {
+    return {list_constant(builder, ElementType::f32, *values)};
+  }
+  if (const auto values = call.attribute<Integers>("value_ints")) {
+    return {list_constant(builder, ElementType::i64, *values)};
+  }
+  fail_unsupported("only dense constants of numbers are supported");
+}
+
+NodeIds constant_of_shape(Call& call) {
+  graph::Builder& builder = call.builder();
+  const Shape shape = required(call.integers_input(0), "shape");
+  const auto value = call.attribute<graph::Constant>("value");
+  const NodeId fill = value ? builder.reshape(builder.constant(*value), {})
+                            : builder.scalar(Scalar{ElementType::f32});
+  return {builder.broadcast(fill, shape)};
+}
+
+NodeIds shape_of(Call& call) {
+  const Shape shape = call.builder().shape(call.input(0));
+  const int64_t rank = std::ssize(shape);
+  const auto bound = [&](int64_t axis) {
+    return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const int64_t start = bound(call.integer("start", 0));
+  const int64_t end = std::max(start, bound(call.integer("end", rank)));
+  return {list_constant(call.builder(), ElementType::i64,
+                        Shape(shape.begin() + start, shape.begin() + end))};
+}
+
+NodeIds size_of_tensor(Call& call) {
+  const int64_t count = element_count(call.builder().shape(call.input(0)));
+  return {call.builder().scalar(Scalar::from_integer(ElementType::i64, count))};
+}
+
+/// Fills a list from a function of the position.
+template <typename Element>
+Tensor tabulate(ElementType type, double count, const Element& element) {
+  require(count < 0x1p62, "the range has no end");
+  Tensor tensor(type, {static_cast<int64_t>(std::max(count, 0.0))});
+  const int64_t size = tensor.size();
+  for (int64_t i = 0; i < size; ++i) {
+    element(i).store(tensor.data(), i);
+  }
+  return tensor;
+}
+
+Tensor integer_range(ElementType type, int64_t start, int64_t limit, int64_t delta) {
+  // The distance between two 64-bit integers needs 65 bits.
+  using Wide = __int128;
+  const Wide count = (Wide{limit} - start + delta - (delta > 0 ? 1 : -1)) / delta;
+  return tabulate(type, static_cast<double>(count), [&](int64_t i) {
+    return Scalar::from_integer(type, static_cast<int64_t>(start + Wide{i} * delta));
+  });
+}
+
+Tensor float_range(ElementType type, double start, double limit, double delta) {
+  return tabulate(type, std::ceil((limit - start) / delta), [&](int64_t i) {
+    return Scalar::from_double(type, start + static_cast<double>(i) * delta);
+  });
+}
+
+NodeIds range(Call& call) {
+  require_same_element(call.builder(), call.inputs());
+  call.ignore("stash_type");
+  const auto scalar = [&](size_t index, std::string_view name) {
+    const std::vector<Scalar> list = required(call.list_input(index), name);
+    require(list.size() == 1, "'", name, "' has ", list.size(), " elements, expected 1");
+    return list.front();
+  };
+  const Scalar start = scalar(0, "start");
+  const Scalar limit = scalar(1, "limit");
+  const Scalar delta = scalar(2, "delta");
+  require(delta.to_double() != 0, "'delta' is zero");
+  return {call.builder().constant(
+      is_float(start.type)
+          ? float_range(start.type, start.to_double(), limit.to_double(), delta.to_double())
+          : integer_range(start.type, start.to_integer(), limit.to_integer(), delta.to_integer()))};
+}
+
+} // namespace
+
+OperatorTable constant_operators() {
+  return {
+      {"Constant", constant},   {"ConstantOfShape", constant_of_shape},
+      {"Range", range},         {"Shape", shape_of},
+      {"Size", size_of_tensor},
+  };
+}
+
+} // namespace sennit::import::onnx

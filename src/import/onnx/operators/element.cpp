@@ -1,0 +1,351 @@
+// Element-wise operators, each a map of plain scalar code through which NaN passes.
+#include "import/onnx/operators.hpp"
+#include "kernel/math.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace sennit::import::onnx {
+namespace {
+
+using kernel::Expr;
+using kernel::Exprs;
+using kernel::Operand;
+
+/// The element types that an operator takes.
+enum class Domain {
+  any,
+  booleans,
+  integers,
+  numbers,
+  floats,
+  /// The floats that the math functions cover, which is all but f64.
+  math,
+};
+using enum Domain;
+
+void require_domain(const graph::Builder& builder, const NodeIds& operands, Domain domain) {
+  require_same_element(builder, operands);
+  const ElementType element = builder[operands.front()].type.element;
+  const bool is_boolean = element == ElementType::boolean;
+  require(domain != booleans || is_boolean, "expected booleans");
+  require(domain != integers || is_integer(element), "expected integers");
+  require(domain != numbers || !is_boolean, "expected numbers");
+  require((domain != floats && domain != math) || is_float(element), "expected floats");
+  if (domain == math && element == ElementType::f64) {
+    fail_unsupported("f64 is not supported");
+  }
+}
+
+/// For code that reads attributes.
+Lowering unary(const char* name, Domain domain, const std::function<Expr(Expr, Call&)>& code) {
+  return [=](Call& call) -> NodeIds {
+    const NodeIds operands{call.input(0)};
+    require_domain(call.builder(), operands, domain);
+    return {call.builder().map(name, operands, [&](const Exprs& x) { return code(x[0], call); })};
+  };
+}
+
+Lowering unary(const char* name, Domain domain, Expr (*code)(Expr)) {
+  return unary(name, domain, [code](Expr x, Call&) { return code(x); });
+}
+
+using BinaryCode = Expr (*)(Expr, Expr);
+
+/// Combines the operands from the left, with one map per pair.
+NodeId combine(graph::Builder& builder, const NodeIds& operands, const char* name, Domain domain,
+               BinaryCode code) {
+  require_domain(builder, operands, domain);
+  NodeId result = operands.front();
+  for (const NodeId next : std::span(operands).subspan(1)) {
+    result = builder.map(name, {result, next}, [&](const Exprs& x) { return code(x[0], x[1]); });
+  }
+  return result;
+}
+
+Lowering binary(const char* name, Domain domain, BinaryCode code) {
+  return [=](Call& call) -> NodeIds {
+    return {combine(call.builder(), {call.input(0), call.input(1)}, name, domain, code)};
+  };
+}
+
+Lowering variadic(const char* name, BinaryCode code) {
+  return [=](Call& call) -> NodeIds {
+    return {combine(call.builder(), call.inputs(), name, numbers, code)};
+  };
+}
+
+Expr add(Expr x, Expr y) {
+  return x + y;
+}
+
+/// `minimum` and `maximum` pass on a NaN in their second operand; this adds the first.
+Expr unless_nan(Expr x, Expr result) {
+  return is_float(x.type().element) ? select(not_equal(x, x), x, result) : result;
+}
+
+Expr clamp(Expr x, Operand low, Operand high) {
+  return minimum(high, maximum(low, x));
+}
+
+Expr leaky_relu(Expr x, Operand slope) {
+  return select(x < 0, x * slope, x);
+}
+
+Expr elu(Expr x, float alpha, float width = 1) {
+  return x.builder->branch(
+      x < 0, [&] { return (exp(width == 1 ? x : x / width) - 1) * alpha; }, [&] { return x; });
+}
+
+Expr celu(Expr x, Call& call) {
+  const float alpha = call.real("alpha", 1);
+  return elu(x, alpha, alpha);
+}
+
+Expr selu(Expr x, Call& call) {
+  return elu(x, call.real("alpha", 1.67326319F)) * call.real("gamma", 1.05070102F);
+}
+
+Expr hard_sigmoid(Expr x, float alpha, float beta) {
+  return clamp(multiply_add(x, alpha, beta), 0, 1);
+}
+
+Expr softplus(Expr x) {
+  // Below this, 1 + small keeps few of its digits, and two terms of the series are better.
+  constexpr float series_limit = 0x1p-8F;
+  const Expr small = exp(-absolute(x));
+  return maximum(0, x) + x.builder->branch(
+                             small < series_limit, [&] { return small * (1 - small * 0.5); },
+                             [&] { return log(1 + small); });
+}
+
+Expr gelu(Expr x, Call& call) {
+  using std::numbers::sqrt2;
+  if (call.choice<bool>("approximate", {{"none", false}, {"tanh", true}})) {
+    // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and cancels nothing.
+    constexpr double factor = 2 * sqrt2 * std::numbers::inv_sqrtpi;
+    return x * sigmoid(x * multiply_add(x * x, 0.044715 * factor, factor));
+  }
+  return x * multiply_add(erf(x * (1 / sqrt2)), 0.5, 0.5);
+}
+
+Expr sign(Expr x) {
+  const Expr one = x.builder->as(x.type(), 1);
+  return select(x > 0, one, select(x < 0, -one, x));
+}
+
+Expr is_infinite(Expr x, Call& call) {
+  const Expr never = x.builder->constant(Scalar{ElementType::boolean});
+  return (call.flag("detect_positive", true) ? equal(x, HUGE_VAL) : never) |
+         (call.flag("detect_negative", true) ? equal(x, -HUGE_VAL) : never);
+}
+
+/// The remainder that has the divisor's sign.
+Expr modulo(Expr x, Expr y) {
+  const Expr rest = x % y;
+  return select(not_equal(rest, 0) & ((rest ^ y) < 0), rest + y, rest);
+}
+
+NodeIds mod(Call& call) {
+  if (is_float(call.builder()[call.input(0)].type.element)) {
+    fail_unsupported("only integers are supported");
+  }
+  return (call.flag("fmod") ? binary("remainder", integers, [](Expr x, Expr y) { return x % y; })
+                            : binary("modulo", integers, modulo))(call);
+}
+
+NodeIds mean(Call& call) {
+  const NodeIds operands = call.inputs();
+  const NodeId sum = combine(call.builder(), operands, "add", floats, add);
+  return {
+      call.builder().map("average", {sum}, [&](const Exprs& x) { return x[0] / operands.size(); })};
+}
+
+NodeIds clip(Call& call) {
+  graph::Builder& builder = call.builder();
+  const NodeId input = call.input(0);
+  const TensorType type = builder.type(input);
+  const auto bound = [&](std::string_view name, size_t index, Scalar open) {
+    if (call.opset() < 11) {
+      const std::optional<float> value = call.attribute<float>(name);
+      return builder.scalar(value ? Scalar::from_double(type.element, *value) : open);
+    }
+    const std::optional<NodeId> given = call.optional_input(index);
+    return given ? builder.reshape(*given, {}) : builder.scalar(open);
+  };
+  const NodeIds operands{input, bound("min", 1, lowest(type.element)),
+                         bound("max", 2, highest(type.element))};
+  require_domain(builder, operands, numbers);
+  return {builder.map("clip", operands, [](const Exprs& x) { return clamp(x[0], x[1], x[2]); })};
+}
+
+NodeIds where(Call& call) {
+  graph::Builder& builder = call.builder();
+  require_domain(builder, {call.input(0)}, booleans);
+  require_same_element(builder, {call.input(1), call.input(2)});
+  return {builder.map("select", {call.input(0), call.input(1), call.input(2)},
+                      [](const Exprs& x) { return select(x[0], x[1], x[2]); })};
+}
+
+/// By repeated squaring.
+Expr whole_power(Expr x, int exponent) {
+  if (exponent < 0) {
+    return 1 / whole_power(x, -exponent);
+  }
+  if (exponent <= 1) {
+    return exponent == 1 ? x : x.builder->as(x.type(), 1);
+  }
+  const Expr root = whole_power(x, exponent / 2);
+  return exponent % 2 == 0 ? root * root : root * root * x;
+}
+
+/// Absent unless `exponent` is one that multiplications or a square root can raise to.
+std::optional<NodeId> constant_power(graph::Builder& builder, NodeId base, double exponent) {
+  const bool has_floats = is_float(builder[base].type.element);
+  if (exponent == 0.5 && has_floats) {
+    return builder.map("square_root", {base}, [](const Exprs& x) { return square_root(x[0]); });
+  }
+  // The rounding errors of a float grow with the exponent.
+  const double largest = has_floats ? 8 : 64;
+  if (exponent != std::floor(exponent) || std::abs(exponent) > largest) {
+    return std::nullopt;
+  }
+  return builder.map(exponent == 2 ? "square" : "whole_power", {base},
+                     [&](const Exprs& x) { return whole_power(x[0], static_cast<int>(exponent)); });
+}
+
+NodeIds power(Call& call) {
+  graph::Builder& builder = call.builder();
+  const NodeId base = call.input(0);
+  const NodeId exponent = call.input(1);
+  require_domain(builder, {base}, numbers);
+  if (element_count(builder.shape(exponent)) == 1 && builder[exponent].is<graph::Constant>()) {
+    const Tensor value = *builder.value(exponent);
+    const double number = Scalar::load(value.element(), value.data(), 0).to_double();
+    if (const std::optional<NodeId> result = constant_power(builder, base, number)) {
+      const Shape shape = graph::broadcast_shapes(builder.shape(base), value.shape());
+      return {builder.broadcast(*result, shape)};
+    }
+  }
+  const ElementType element = builder[base].type.element;
+  if (!is_float(element) || element == ElementType::f64) {
+    fail_unsupported("a base of ", element, " needs a small, whole, constant exponent");
+  }
+  return {builder.map("power", {base, builder.convert(exponent, ElementType::f32)},
+                      [](const Exprs& x) { return pow(x[0], x[1]); })};
+}
+
+NodeIds cast_to(Call& call, ElementType element) {
+  // These two apply to 8-bit floats only.
+  call.ignore("saturate");
+  call.ignore("round_mode");
+  return {call.builder().convert(call.input(0), element)};
+}
+
+NodeIds cast(Call& call) {
+  const int64_t code = required(call.attribute<int64_t>("to"), "to");
+  const std::optional<ElementType> element = io::onnx_element_type(code);
+  if (!element) {
+    fail_unsupported("a cast to ", io::onnx_type_name(code), " is not supported");
+  }
+  return cast_to(call, *element);
+}
+
+NodeIds cast_like(Call& call) {
+  return cast_to(call, call.builder()[call.input(1)].type.element);
+}
+
+NodeIds dropout(Call& call) {
+  graph::Builder& builder = call.builder();
+  call.ignore("ratio");
+  call.ignore("seed");
+  call.optional_input(1);
+  for (const Scalar& training : call.list_input(2).value_or(std::vector<Scalar>())) {
+    if (training.bits != 0) {
+      fail_unsupported("training mode is not supported");
+    }
+  }
+  const NodeId input = call.input(0);
+  const ElementType mask = call.opset() < 10 ? builder[input].type.element : ElementType::boolean;
+  const NodeId kept = builder.scalar(Scalar::from_double(mask, 1));
+  return {input, builder.broadcast(kept, builder.shape(input))};
+}
+
+} // namespace
+
+OperatorTable element_operators() {
+  // clang-format off
+  return {
+      {"Abs", unary("absolute", numbers, kernel::absolute)},
+      {"Add", binary("add", numbers, add)},
+      {"And", binary("and", booleans, [](Expr x, Expr y) { return x & y; })},
+      {"BitwiseAnd", binary("and", integers, [](Expr x, Expr y) { return x & y; })},
+      {"BitwiseNot", unary("not", integers, [](Expr x) { return ~x; })},
+      {"BitwiseOr", binary("or", integers, [](Expr x, Expr y) { return x | y; })},
+      {"BitwiseXor", binary("xor", integers, [](Expr x, Expr y) { return x ^ y; })},
+      {"Cast", cast},
+      {"CastLike", cast_like},
+      {"Ceil", unary("ceiling", floats, kernel::ceiling)},
+      {"Celu", unary("celu", math, celu)},
+      {"Clip", clip},
+      {"Div", binary("divide", numbers, [](Expr x, Expr y) { return x / y; })},
+      {"Dropout", dropout},
+      {"Elu", unary("elu", math, [](Expr x, Call& call) { return elu(x, call.real("alpha", 1)); })},
+      {"Equal", binary("equal", any, [](Expr x, Expr y) { return equal(x, y); })},
+      {"Erf", unary("erf", math, kernel::erf)},
+      {"Exp", unary("exp", math, kernel::exp)},
+      {"Floor", unary("floor", floats, kernel::floor)},
+      {"Gelu", unary("gelu", math, gelu)},
+      {"Greater", binary("greater", numbers, [](Expr x, Expr y) { return x > y; })},
+      {"GreaterOrEqual", binary("greater_equal", numbers, [](Expr x, Expr y) { return x >= y; })},
+      {"HardSigmoid", unary("hard_sigmoid", floats, [](Expr x, Call& call) {
+         return hard_sigmoid(x, call.real("alpha", 0.2F), call.real("beta", 0.5F));
+       })},
+      {"HardSwish", unary("hard_swish", floats, [](Expr x) {
+         return x * hard_sigmoid(x, 1.0F / 6, 0.5F);
+       })},
+      {"Identity", [](Call& call) { return NodeIds{call.input(0)}; }},
+      {"IsInf", unary("is_infinite", floats, is_infinite)},
+      {"IsNaN", unary("is_nan", floats, [](Expr x) { return not_equal(x, x); })},
+      {"LeakyRelu", unary("leaky_relu", floats, [](Expr x, Call& call) {
+         return leaky_relu(x, call.real("alpha", 0.01F));
+       })},
+      {"Less", binary("less", numbers, [](Expr x, Expr y) { return x < y; })},
+      {"LessOrEqual", binary("less_equal", numbers, [](Expr x, Expr y) { return x <= y; })},
+      {"Log", unary("log", math, kernel::log)},
+      {"Max", variadic("maximum", [](Expr x, Expr y) { return unless_nan(x, maximum(x, y)); })},
+      {"Mean", mean},
+      {"Min", variadic("minimum", [](Expr x, Expr y) { return unless_nan(x, minimum(x, y)); })},
+      {"Mish", unary("mish", math, [](Expr x) { return x * tanh(softplus(x)); })},
+      {"Mod", mod},
+      {"Mul", binary("multiply", numbers, [](Expr x, Expr y) { return x * y; })},
+      {"Neg", unary("negate", numbers, [](Expr x) { return -x; })},
+      {"Not", unary("not", booleans, [](Expr x) { return ~x; })},
+      {"Or", binary("or", booleans, [](Expr x, Expr y) { return x | y; })},
+      {"PRelu", binary("prelu", numbers, [](Expr x, Expr slope) { return leaky_relu(x, slope); })},
+      {"Pow", power},
+      {"Reciprocal", unary("reciprocal", floats, [](Expr x) { return 1 / x; })},
+      {"Relu", unary("relu", numbers, [](Expr x) { return maximum(0, x); })},
+      {"Round", unary("round", floats, kernel::round_even)},
+      {"Selu", unary("selu", math, selu)},
+      {"Sigmoid", unary("sigmoid", math, kernel::sigmoid)},
+      {"Sign", unary("sign", numbers, sign)},
+      {"Softplus", unary("softplus", math, softplus)},
+      {"Softsign", unary("softsign", floats, [](Expr x) { return x / (1 + absolute(x)); })},
+      {"Sqrt", unary("square_root", floats, kernel::square_root)},
+      {"Sub", binary("subtract", numbers, [](Expr x, Expr y) { return x - y; })},
+      {"Sum", variadic("add", add)},
+      {"Swish", unary("swish", math, [](Expr x, Call& call) {
+         return x * sigmoid(x * call.real("alpha", 1));
+       })},
+      {"Tanh", unary("tanh", math, kernel::tanh)},
+      {"ThresholdedRelu", unary("thresholded_relu", floats, [](Expr x, Call& call) {
+         return select(x > call.real("alpha", 1), x, 0);
+       })},
+      {"Where", where},
+      {"Xor", binary("xor", booleans, [](Expr x, Expr y) { return x ^ y; })},
+  };
+  // clang-format on
+}
+
+} // namespace sennit::import::onnx

@@ -1,0 +1,100 @@
+// Reductions over whole axes, the global pools among them.
+#include "import/onnx/operators.hpp"
+
+#include <algorithm>
+
+namespace sennit::import::onnx {
+namespace {
+
+using graph::Builder;
+using graph::Reducer;
+using kernel::Exprs;
+
+/// Leaves each of the axes with extent 1.
+using Reduction = NodeId (*)(Builder&, NodeId, const Axes&);
+
+template <Reducer reducer>
+NodeId plain(Builder& builder, NodeId input, const Axes& axes) {
+  return builder.reduce(input, axes, reducer);
+}
+
+NodeId mean(Builder& builder, NodeId input, const Axes& axes) {
+  const int64_t count = element_count(permuted(builder.shape(input), axes));
+  const NodeId sum = builder.reduce(input, axes, Reducer::sum);
+  return builder.map("mean", {sum}, [&](const Exprs& x) { return x[0] / count; });
+}
+
+NodeId sum_of_magnitudes(Builder& builder, NodeId input, const Axes& axes) {
+  const NodeId magnitudes =
+      builder.map("absolute", {input}, [](const Exprs& x) { return absolute(x[0]); });
+  return builder.reduce(magnitudes, axes, Reducer::sum);
+}
+
+NodeId sum_of_squares(Builder& builder, NodeId input, const Axes& axes) {
+  const NodeId squares = builder.map("square", {input}, [](const Exprs& x) { return x[0] * x[0]; });
+  return builder.reduce(squares, axes, Reducer::sum);
+}
+
+NodeId euclidean_norm(Builder& builder, NodeId input, const Axes& axes) {
+  const bool has_floats = is_float(builder[input].type.element);
+  const NodeId floats = has_floats ? input : builder.convert(input, ElementType::f64);
+  return builder.map("square_root", {sum_of_squares(builder, floats, axes)},
+                     [](const Exprs& x) { return square_root(x[0]); });
+}
+
+/// Reduces in a type that has arithmetic, and converts back.
+NodeId reduce(Builder& builder, NodeId input, const Axes& axes, Reduction reduction) {
+  const ElementType element = builder[input].type.element;
+  const NodeId numbers = element == ElementType::boolean ? builder.convert(input, ElementType::u8)
+                                                         : builder.widen(input);
+  return builder.convert(reduction(builder, numbers, axes), element);
+}
+
+Lowering over_axes(Reduction reduction, int64_t axes_input_since = 18) {
+  return [=](Call& call) -> NodeIds {
+    Builder& builder = call.builder();
+    const NodeId input = call.input(0);
+    const Shape shape = builder.shape(input);
+    Axes axes =
+        resolve_axes(call.integers("axes", 1, axes_input_since).value_or(Integers()), shape.size());
+    if (!call.flag("noop_with_empty_axes") && axes.empty()) {
+      axes = identity_order(shape.size());
+    }
+    std::ranges::sort(axes);
+    const NodeId result = reduce(builder, input, axes, reduction);
+    if (call.flag("keepdims", true)) {
+      return {result};
+    }
+    Axes kept;
+    std::ranges::set_difference(identity_order(shape.size()), axes, std::back_inserter(kept));
+    return {builder.reshape(result, permuted(shape, kept))};
+  };
+}
+
+Lowering global_pool(Reduction reduction) {
+  return [=](Call& call) -> NodeIds {
+    Axes axes = identity_order(call.builder().shape(call.input(0)).size());
+    require(axes.size() >= 2, "expected at least 2 axes");
+    axes.erase(axes.begin(), axes.begin() + 2);
+    return {reduce(call.builder(), call.input(0), axes, reduction)};
+  };
+}
+
+} // namespace
+
+OperatorTable reduction_operators() {
+  return {
+      {"GlobalAveragePool", global_pool(mean)},
+      {"GlobalMaxPool", global_pool(plain<Reducer::maximum>)},
+      {"ReduceL1", over_axes(sum_of_magnitudes)},
+      {"ReduceL2", over_axes(euclidean_norm)},
+      {"ReduceMax", over_axes(plain<Reducer::maximum>)},
+      {"ReduceMean", over_axes(mean)},
+      {"ReduceMin", over_axes(plain<Reducer::minimum>)},
+      {"ReduceProd", over_axes(plain<Reducer::product>)},
+      {"ReduceSum", over_axes(plain<Reducer::sum>, 13)},
+      {"ReduceSumSquare", over_axes(sum_of_squares)},
+  };
+}
+
+} // namespace sennit::import::onnx

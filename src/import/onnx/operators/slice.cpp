@@ -1,0 +1,211 @@
+// Operators that cut tensors into parts, or put them together from parts.
+#include "import/onnx/operators.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace sennit::import::onnx {
+namespace {
+
+using graph::Builder;
+
+size_t read_axis(Call& call, int64_t axis) {
+  return resolve_axis(axis, call.builder().shape(call.input(0)).size());
+}
+
+NodeIds concat(Call& call) {
+  const size_t axis = read_axis(call, required(call.attribute<int64_t>("axis"), "axis"));
+  return {call.builder().concat(call.inputs(), axis)};
+}
+
+NodeIds gather(Call& call) {
+  const size_t axis = read_axis(call, call.integer("axis", 0));
+  return {call.builder().gather(call.input(0), call.input(1), axis)};
+}
+
+Integers split_sizes(Call& call, int64_t extent) {
+  const auto parts = static_cast<int64_t>(call.output_count());
+  const int64_t declared = call.integer("num_outputs", parts);
+  require(parts > 0 && declared == parts, "'num_outputs' is ", declared, ", but there are ", parts,
+          " outputs");
+  Integers sizes = call.integers("split", 1, 13).value_or(Integers());
+  if (sizes.empty()) {
+    require(call.opset() >= 18 || extent % parts == 0, "an extent of ", extent,
+            " does not split into ", parts, " equal parts");
+    sizes.assign(parts, extent / parts + (extent % parts != 0 ? 1 : 0));
+    sizes.back() = extent - checked_multiply(sizes.front(), parts - 1);
+  }
+  if (std::ssize(sizes) != parts || std::ranges::min(sizes) < 0 ||
+      std::accumulate(sizes.begin(), sizes.end(), int64_t{0}, checked_add) != extent) {
+    fail_invalid("an extent of ", extent, " does not split into ", parts, " parts of ",
+                 listed(sizes));
+  }
+  return sizes;
+}
+
+NodeIds split(Call& call) {
+  const size_t axis = read_axis(call, call.integer("axis", 0));
+  NodeIds parts;
+  int64_t start = 0;
+  for (const int64_t size : split_sizes(call, call.builder().shape(call.input(0))[axis])) {
+    parts.push_back(call.builder().slice(call.input(0), axis, start, size));
+    start += size;
+  }
+  return parts;
+}
+
+NodeId slice_axis(Builder& builder, NodeId input, size_t axis, int64_t start, int64_t end,
+                  int64_t step) {
+  require(step != 0, "the step of axis ", axis, " is zero");
+  const int64_t extent = builder.shape(input)[axis];
+  if (extent == 0) {
+    return input;
+  }
+  const auto bound = [&](int64_t index, int64_t least) {
+    return std::clamp(index < 0 ? index + extent : index, least, step > 0 ? extent : extent - 1);
+  };
+  const int64_t first = bound(start, 0);
+  const int64_t distance = bound(end, step > 0 ? 0 : -1) - first;
+  if (step > 0 ? distance <= 0 : distance >= 0) {
+    return builder.slice(input, axis, 0, 0);
+  }
+  const int64_t count = (distance + (step > 0 ? -1 : 1)) / step + 1;
+  return builder.slice(input, axis, first, count, count > 1 ? step : 1);
+}
+
+NodeIds slice(Call& call) {
+  constexpr int64_t inputs_since = 10;
+  const Integers starts = required(call.integers("starts", 1, inputs_since), "starts");
+  const Integers ends = required(call.integers("ends", 2, inputs_since), "ends");
+  const size_t count = starts.size();
+  Integers leading(count);
+  std::iota(leading.begin(), leading.end(), 0);
+  const Integers given_axes = call.integers("axes", 3, inputs_since).value_or(leading);
+  const Integers steps = call.integers_input(4).value_or(Integers(count, 1));
+  require(ends.size() == count && given_axes.size() == count && steps.size() == count,
+          "'starts', 'ends', 'axes' and 'steps' must be equally long, but have ", count, ", ",
+          ends.size(), ", ", given_axes.size(), " and ", steps.size(), " entries");
+  NodeId result = call.input(0);
+  const Axes axes = resolve_axes(given_axes, call.builder().shape(result).size());
+  for (size_t i = 0; i < count; ++i) {
+    result = slice_axis(call.builder(), result, axes[i], starts[i], ends[i], steps[i]);
+  }
+  return {result};
+}
+
+/// Lays `times` copies end to end along the axis.
+NodeId repeat(Builder& builder, NodeId input, size_t axis, int64_t times) {
+  if (times == 1) {
+    return input;
+  }
+  Shape shape = builder.shape(input);
+  Shape copies = shape;
+  const auto count = copies.insert(copies.begin() + axis, 1, 1);
+  const NodeId single = builder.reshape(input, copies);
+  *count = times;
+  shape[axis] = checked_multiply(shape[axis], times);
+  return builder.reshape(builder.broadcast(single, copies), shape);
+}
+
+NodeIds tile(Call& call) {
+  NodeId result = call.input(0);
+  const size_t rank = call.builder().shape(result).size();
+  const Integers repeats = required(call.integers_input(1), "repeats");
+  require_length("repeats", repeats.size(), rank);
+  for (size_t axis = 0; axis < rank; ++axis) {
+    require(repeats[axis] >= 0, "'repeats' holds ", repeats[axis]);
+    result = repeat(call.builder(), result, axis, repeats[axis]);
+  }
+  return {result};
+}
+
+enum class PadMode { constant, edge, reflect, wrap };
+enum class Side { before, after };
+
+/// What repeats outwards on one side, or as much of it as `amount` elements need.
+NodeId pad_pattern(Builder& builder, NodeId input, size_t axis, PadMode mode, Side side,
+                   int64_t amount) {
+  const int64_t last = builder.shape(input)[axis] - 1;
+  require(last >= 0, "axis ", axis, " is empty, so only a constant can pad it");
+  if (mode == PadMode::wrap) {
+    return input;
+  }
+  if (mode == PadMode::edge || last == 0) {
+    return builder.slice(input, axis, side == Side::before ? 0 : last, 1);
+  }
+  const bool is_before = side == Side::before;
+  const NodeId mirrored = builder.slice(input, axis, is_before ? last : last - 1, last, -1);
+  if (amount <= last) {
+    return mirrored;
+  }
+  const NodeId upright = builder.slice(input, axis, is_before ? 0 : 1, last);
+  return builder.concat(is_before ? NodeIds{upright, mirrored} : NodeIds{mirrored, upright}, axis);
+}
+
+NodeId pad_side(Builder& builder, NodeId input, size_t axis, PadMode mode, Side side,
+                int64_t amount) {
+  if (amount <= 0) {
+    return builder.slice(input, axis, 0, 0);
+  }
+  const NodeId pattern = pad_pattern(builder, input, axis, mode, side, amount);
+  const int64_t period = builder.shape(pattern)[axis];
+  const NodeId repeated = repeat(builder, pattern, axis, (amount - 1) / period + 1);
+  const int64_t surplus = builder.shape(repeated)[axis] - amount;
+  return builder.slice(repeated, axis, side == Side::before ? surplus : 0, amount);
+}
+
+NodeId pad_fill(Call& call) {
+  Builder& builder = call.builder();
+  const ElementType element = builder[call.input(0)].type.element;
+  if (call.opset() < 11) {
+    return builder.scalar(Scalar::from_double(element, call.real("value", 0)));
+  }
+  // Some exporters write an empty tensor where they mean the default.
+  const std::optional<NodeId> given = call.optional_input(2);
+  if (!given || element_count(builder.shape(*given)) == 0) {
+    return builder.scalar(Scalar{element});
+  }
+  require_same_element(builder, {call.input(0), *given});
+  return builder.reshape(*given, {});
+}
+
+NodeIds pad(Call& call) {
+  Builder& builder = call.builder();
+  const auto mode = call.choice<PadMode>("mode", {{"constant", PadMode::constant},
+                                                  {"edge", PadMode::edge},
+                                                  {"reflect", PadMode::reflect},
+                                                  {"wrap", PadMode::wrap}});
+  NodeId result = call.input(0);
+  const size_t rank = builder.shape(result).size();
+  const std::optional<Integers> given_axes = call.integers_input(3);
+  const Axes axes = given_axes ? resolve_axes(*given_axes, rank) : identity_order(rank);
+  const Integers pads = required(call.integers("pads", 1, 11), "pads");
+  require_length("pads", pads.size(), 2 * axes.size());
+  const NodeId fill = pad_fill(call);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const size_t axis = axes[i];
+    const int64_t before = pads[i];
+    const int64_t after = pads[axes.size() + i];
+    if (mode == PadMode::constant || (before <= 0 && after <= 0)) {
+      result = builder.pad(result, axis, before, after, fill);
+      continue;
+    }
+    const NodeId kept =
+        builder.pad(result, axis, std::min<int64_t>(before, 0), std::min<int64_t>(after, 0), fill);
+    result = builder.concat({pad_side(builder, kept, axis, mode, Side::before, before), kept,
+                             pad_side(builder, kept, axis, mode, Side::after, after)},
+                            axis);
+  }
+  return {result};
+}
+
+} // namespace
+
+OperatorTable slice_operators() {
+  return {
+      {"Concat", concat}, {"Gather", gather}, {"Pad", pad},
+      {"Slice", slice},   {"Split", split},   {"Tile", tile},
+  };
+}
+
+} // namespace sennit::import::onnx

@@ -1,0 +1,117 @@
+// Convolutions and pools.
+#include "import/layers.hpp"
+#include "import/onnx/operators.hpp"
+
+namespace sennit::import::onnx {
+namespace {
+
+using graph::Window;
+
+enum class AutoPad { given, none, odd_after, odd_before };
+
+/// The extents after the batch and the channels.
+Shape spatial_shape(const graph::Builder& builder, NodeId tensor) {
+  const Shape shape = builder.shape(tensor);
+  require(shape.size() >= 3, "expected at least 3 axes, but got ", shape);
+  if (shape.size() > 4) {
+    fail_unsupported("windows of ", shape.size() - 2, " axes are not supported");
+  }
+  return {shape.begin() + 2, shape.end()};
+}
+
+Integers sizes_attribute(Call& call, std::string_view name, size_t count, int64_t fallback) {
+  Integers sizes = call.attribute<Integers>(name).value_or(Integers(count, fallback));
+  require_length(name, sizes.size(), count);
+  return sizes;
+}
+
+AutoPad auto_pad(Call& call) {
+  return call.choice<AutoPad>("auto_pad", {{"NOTSET", AutoPad::given},
+                                           {"", AutoPad::given},
+                                           {"VALID", AutoPad::none},
+                                           {"SAME_UPPER", AutoPad::odd_after},
+                                           {"SAME_LOWER", AutoPad::odd_before}});
+}
+
+Window read_window(Call& call, const Shape& extents, const Shape& taps) {
+  const size_t rank = extents.size();
+  require_length("kernel_shape", taps.size(), rank);
+  const Integers strides = sizes_attribute(call, "strides", rank, 1);
+  const Integers dilations = sizes_attribute(call, "dilations", rank, 1);
+  const Integers pads = sizes_attribute(call, "pads", 2 * rank, 0);
+  const AutoPad rule = auto_pad(call);
+  Window window;
+  for (size_t i = 0; i < rank; ++i) {
+    graph::WindowAxis axis{taps[i], strides[i], dilations[i]};
+    if (rule == AutoPad::given) {
+      axis.pad_before = pads[i];
+      axis.pad_after = pads[rank + i];
+    } else if (rule != AutoPad::none) {
+      axis = graph::with_same_padding(axis, extents[i], rule == AutoPad::odd_after);
+    }
+    window.push_back(axis);
+  }
+  return window;
+}
+
+NodeIds convolution(Call& call) {
+  graph::Builder& builder = call.builder();
+  const NodeId input = call.input(0);
+  const NodeId weights = call.input(1);
+  require_same_element(builder, {input, weights});
+  const Shape taps = spatial_shape(builder, weights);
+  const Shape declared = call.attribute<Integers>("kernel_shape").value_or(taps);
+  require(declared == taps, "'kernel_shape' is ", declared, ", but the weights have ", taps);
+  const Window window = read_window(call, spatial_shape(builder, input), taps);
+  const NodeId sums = builder.convolution(input, weights, window, call.integer("group", 1));
+
+  const std::optional<NodeId> bias = call.optional_input(2);
+  if (!bias) {
+    return {sums};
+  }
+  const TensorType result = builder.type(sums);
+  const TensorType expected{result.element, {result.shape[1]}};
+  require(builder.type(*bias) == expected, "the bias is ", builder.type(*bias), ", expected ",
+          expected);
+  return {add_bias(builder, sums, along_channels(builder, *bias, result.shape.size()))};
+}
+
+struct PoolWindow {
+  Window declared;
+  /// With the extra padding of `ceil_mode`.
+  Window extended;
+};
+
+PoolWindow read_pool_window(Call& call) {
+  const Shape extents = spatial_shape(call.builder(), call.input(0));
+  const Shape taps = required(call.attribute<Integers>("kernel_shape"), "kernel_shape");
+  const Window declared = read_window(call, extents, taps);
+  Window extended = declared;
+  if (call.flag("ceil_mode") && auto_pad(call) == AutoPad::given) {
+    for (size_t i = 0; i < extents.size(); ++i) {
+      extended[i] = graph::with_ceil_mode(declared[i], extents[i]);
+    }
+  }
+  return {declared, extended};
+}
+
+NodeIds max_pool(Call& call) {
+  call.ignore("storage_order");
+  const Window window = read_pool_window(call).extended;
+  return {call.builder().pool(call.input(0), window, graph::Reducer::maximum)};
+}
+
+NodeIds mean_pool(Call& call) {
+  require(is_float(call.builder()[call.input(0)].type.element), "expected floats");
+  const auto [declared, extended] = read_pool_window(call);
+  const Window counted = call.flag("count_include_pad") ? declared : unpadded(declared);
+  return {average_pool(call.builder(), call.input(0), extended, counted)};
+}
+
+} // namespace
+
+OperatorTable window_operators() {
+  return {{"AveragePool", mean_pool}, {"Conv", convolution}, {"MaxPool", max_pool}};
+}
+
+} // namespace sennit::import::onnx

@@ -1,0 +1,91 @@
+// Walks a TOSA program, and holds each result to the type that was declared for it.
+#include "import/tosa/lower.hpp"
+
+#include "import/tosa/operators.hpp"
+
+#include <algorithm>
+
+namespace sennit::import::tosa {
+namespace {
+
+bool fits(const TensorType& type, const TensorInfo& declared) {
+  const auto fits_extent = [](int64_t extent, const Dimension& dimension) {
+    return dimension.size.value_or(extent) == extent;
+  };
+  return type.element == declared.element &&
+         (!declared.shape || std::ranges::equal(type.shape, *declared.shape, fits_extent));
+}
+
+void lower_operation(const Program& program, const Operation& operation, graph::Builder& builder,
+                     NodeIds& nodes) {
+  NodeIds operands;
+  for (const ValueId operand : operation.operands) {
+    operands.push_back(nodes[operand]);
+  }
+  builder.set_name(operation.name);
+  Operands reader(builder, std::move(operands));
+  const NodeIds results = operators().at(operation.op)(builder, reader);
+  require(results.size() == operation.results.size(), operation.results.size(),
+          " results are declared, but it has ", results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    const TensorInfo& declared = program.values[operation.results[i]].declared;
+    const TensorType actual = builder.type(results[i]);
+    if (!fits(actual, declared)) {
+      fail_invalid("the result is declared as ", to_string(declared), ", but is ", actual);
+    }
+    nodes[operation.results[i]] = results[i];
+  }
+}
+
+} // namespace
+
+ModelInfo describe(const Program& program) {
+  ModelInfo info;
+  for (const ValueId input : program.inputs) {
+    info.inputs.push_back(program.values[input].declared);
+  }
+  for (const Output& output : program.outputs) {
+    info.outputs.push_back(output.declared);
+  }
+  for (const Value& value : program.values) {
+    if (value.constant_id) {
+      info.constants.emplace(*value.constant_id, value.declared);
+    }
+  }
+  for (const Operation& operation : program.operations) {
+    ++info.operators[operation.op];
+  }
+  for (const auto& [op, count] : info.operators) {
+    if (!operators().contains(op)) {
+      info.unsupported_operators.push_back(op);
+    }
+  }
+  return info;
+}
+
+NodeIds lower(const Program& program, graph::Builder& builder, const NodeIds& inputs,
+              const GraphConstants& constants) {
+  NodeIds nodes(program.values.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    nodes[program.inputs[i]] = inputs[i];
+  }
+  for (ValueId id = 0; id < program.values.size(); ++id) {
+    const Value& value = program.values[id];
+    if (value.literal || value.constant_id) {
+      builder.set_name(value.declared.name);
+      nodes[id] =
+          builder.constant(value.literal ? *value.literal : constants.at(*value.constant_id));
+    }
+  }
+  for (const Operation& operation : program.operations) {
+    with_context("node '" + operation.name + "' (" + operation.op + ")",
+                 [&] { lower_operation(program, operation, builder, nodes); });
+  }
+  NodeIds outputs;
+  for (const Output& output : program.outputs) {
+    outputs.push_back(nodes[output.value]);
+  }
+  return outputs;
+}
+
+} // namespace sennit::import::tosa
