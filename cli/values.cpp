@@ -20,9 +20,9 @@ std::vector<std::string_view> split(std::string_view word, char separator) {
 template <typename Number>
 std::optional<Number> read_whole(std::string_view word) {
   Number number{};
-  const char* const end = word.data() + word.size();
-  const auto [stop, error] = std::from_chars(word.data(), end, number);
-  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+  const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  const bool whole = error == std::errc() && stop == std::to_address(word.end());
+  return whole ? std::optional(number) : std::nullopt;
 }
 
 } // namespace

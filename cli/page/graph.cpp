@@ -11,7 +11,7 @@ namespace {
 
 // In pixels.
 constexpr double row_height = 36;
-constexpr double lane_width = 14;
+constexpr double lane_width = 20;
 constexpr double margin = 16;
 /// How far below its writer or above its reader a line reaches its lane.
 constexpr double bend = row_height / 2;
@@ -125,10 +125,14 @@ double middle_of(size_t row) {
   return (static_cast<double>(row) + 0.5) * row_height;
 }
 
-/// With the spine at x = 0.
+/// From a row to the next. The spine is at x = 0.
+std::string descend_spine(size_t row) {
+  return text("M0 ", middle_of(row), 'v', row_height);
+}
+
 std::string trace(const Line& line) {
   if (line.lane == 0) {
-    return text("M0 ", middle_of(line.top), 'V', middle_of(line.bottom));
+    return descend_spine(line.top);
   }
   const double x = -lane_width * static_cast<double>(line.lane);
   const auto branch = [&](size_t row, double drop) {
@@ -142,7 +146,9 @@ std::string trace(const Line& line) {
     path += row < line.bottom ? branch(row, bend) : "";
   }
   for (const size_t row : line.readers) {
-    path += row > line.top ? branch(row, -bend) : "";
+    if (row > line.top) {
+      path += row == line.top + 1 ? descend_spine(line.top) : branch(row, -bend);
+    }
   }
   return path;
 }
@@ -190,11 +196,11 @@ Markup describe_buffer(const BufferReport& buffer) {
 }
 
 Markup draw_row(const Explanation& explanation, const std::optional<Profile>& profile, Row row,
-                size_t position, double width) {
+                size_t position) {
   Markup content("rect", {{"class", "band"},
                           {"x", lane_width},
                           {"y", -row_height / 2},
-                          {"width", width - lane_width},
+                          {"width", "100%"},
                           {"height", row_height}});
   content += Markup("circle", {{"r", 4.5}});
   content += row.is_step ? describe_step(explanation.steps[row.index], row.index)
@@ -227,12 +233,13 @@ Markup draw_graph(const Explanation& explanation, const std::optional<Profile>& 
   }
   Markup drawn_rows;
   for (size_t position = 0; position < rows.size(); ++position) {
-    drawn_rows += draw_row(explanation, profile, rows[position], position, right);
+    drawn_rows += draw_row(explanation, profile, rows[position], position);
   }
   return {"svg",
           {{"class", "graph"},
            {"width", left + right},
            {"height", height},
+           {"preserveAspectRatio", "xMinYMin"},
            {"viewBox", text(-left, " 0 ", left + right, ' ', height)}},
           Markup("g", {}, drawn_lines) + Markup("g", {}, drawn_rows)};
 }

@@ -67,8 +67,9 @@ Markup draw_totals(const Table& totals) {
 }
 
 Markup legend() {
-  return Markup("span", {{"class", "key"}}, "one writer") +
-         Markup("span", {{"class", "key joined"}}, "several writers, as in a concat in place");
+  return note(
+      Markup("span", {{"class", "key"}}, "one writer") +
+      Markup("span", {{"class", "key joined"}}, "several writers, as in a concat in place"));
 }
 
 Markup arena_section(const Explanation& explanation) {
@@ -76,16 +77,14 @@ Markup arena_section(const Explanation& explanation) {
     return note("This plan needs no working memory.");
   }
   return note("Each buffer, by the steps that need it and the bytes that it takes. Point at one "
-              "for its name, and click it for its first step." +
-              legend()) +
-         panel(draw_arena(explanation));
+              "for its name, and click it for its first step.") +
+         legend() + panel(draw_arena(explanation));
 }
 
 Markup graph_section(const Explanation& explanation, const std::optional<Profile>& profile) {
   return note("Steps run from top to bottom, each with the nodes fused into it. A line is a "
-              "buffer, from its writers down to its readers." +
-              legend()) +
-         panel(draw_graph(explanation, profile));
+              "buffer, from its writers down to its readers.") +
+         legend() + panel(draw_graph(explanation, profile));
 }
 
 } // namespace

@@ -70,7 +70,9 @@ sennit::Tensor paint_soft_picture(std::int64_t rows, std::int64_t columns) {
       next = std::ranges::copy(paint(x, y - rows / 2), next).out;
     }
   }
-  soften(picture.values<float>(), 3);
+  for (std::int64_t y = 0; y < rows; ++y) {
+    soften(picture.values<float>().subspan(y * columns * 3, columns * 3), 3);
+  }
   soften(picture.values<float>(), 3 * columns);
   return picture;
 }
