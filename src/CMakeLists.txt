@@ -22,11 +22,21 @@ sennit_component(optimize sennit_graph)
 sennit_component(plan sennit_base)
 sennit_component(memory sennit_graph sennit_plan)
 sennit_component(cpu sennit_graph sennit_vectorize sennit_plan ${llvm_libraries})
-sennit_component(vulkan sennit_vectorize sennit_spirv)
+sennit_component(vulkan sennit_vectorize SPIRV-Headers::SPIRV-Headers)
 sennit_component(api sennit_import sennit_optimize sennit_memory sennit_cpu)
 
 target_include_directories(sennit_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_include_directories(sennit_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+
+# Cached machine code is keyed by the sources that made it, so that no build finds another's.
+file(GLOB lowering_sources cpu/jit/*.cpp kernel/ir.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lowering_sources})
+foreach(source IN LISTS lowering_sources)
+  file(SHA256 ${source} source_hash)
+  string(SHA256 lowering_hash "${lowering_hash}${source_hash}")
+endforeach()
+set_source_files_properties(cpu/jit/code_generator.cpp
+  PROPERTIES COMPILE_DEFINITIONS SENNIT_LOWERING_HASH="${lowering_hash}")
 target_compile_definitions(sennit_api PRIVATE SENNIT_VERSION="${PROJECT_VERSION}")
 
 add_library(Sennit::sennit ALIAS sennit_api)

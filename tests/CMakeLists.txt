@@ -1,4 +1,5 @@
 find_package(GTest CONFIG REQUIRED)
+find_package(SPIRV-Tools CONFIG REQUIRED)
 
 sennit_unit_tests(base sennit_base)
 sennit_unit_tests(io sennit_io)
@@ -9,5 +10,5 @@ sennit_unit_tests(import sennit_import)
 sennit_unit_tests(optimize sennit_optimize)
 sennit_unit_tests(memory sennit_api)
 sennit_unit_tests(cpu sennit_api)
-sennit_unit_tests(vulkan sennit_vulkan)
+sennit_unit_tests(vulkan sennit_vulkan SPIRV-Tools)
 sennit_unit_tests(api sennit_api)
