@@ -90,16 +90,11 @@ std::optional<std::vector<Dimension>> read_tensor_shape(const Module& module,
   return shape;
 }
 
-graph::Constant scalar_constant(Scalar value) {
-  Tensor tensor(value.type, {});
-  value.store(tensor.data(), 0);
-  return graph::Constant::of(tensor);
-}
-
-/// Adds leading axes, along which the elements repeat.
-graph::Constant replicated(graph::Constant constant, const Shape& shape) {
-  std::vector<Factors>& axes = constant.view.axes;
-  axes.insert(axes.begin(), shape.size() - axes.size(), Factors());
+/// Stores one element, whatever the shape.
+graph::Constant filled(Scalar value, const Shape& shape) {
+  const Tensor element(value.type, Shape(shape.size(), 1));
+  value.store(element.data(), 0);
+  graph::Constant constant = graph::Constant::of(element);
   constant.view = constant.view.broadcast(shape);
   return constant;
 }
@@ -149,16 +144,16 @@ graph::Constant read_constant(const Module& module, Id constant) {
   const std::optional<Shape> shape = declared.fixed_shape();
   require(shape.has_value(), "the constant %", constant, " has no shape");
   if (shape->empty()) {
-    return scalar_constant(read_scalar(module, definition));
+    return filled(read_scalar(module, definition), {});
   }
   const TensorType type{declared.element, *shape};
   require(type.bytes() > 0, "the constant %", constant, " has no elements");
   switch (definition.op) {
   case Op::OpConstantNull:
-    return replicated(scalar_constant({type.element, 0}), type.shape);
+    return filled({type.element, 0}, type.shape);
   case Op::OpConstantCompositeReplicateEXT:
   case Op::OpSpecConstantCompositeReplicateEXT:
-    return replicated(read_constituent(module, definition.operand(0), type), type.shape);
+    return filled(read_scalar(module, module.definition(definition.operand(0))), type.shape);
   case Op::OpConstantComposite:
   case Op::OpSpecConstantComposite:
     return read_composite(module, definition, type);
