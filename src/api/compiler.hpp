@@ -1,0 +1,55 @@
+// The pipeline, from a parsed model and input shapes to a program.
+#pragma once
+
+#include "cpu/backend.hpp"
+#include "import/source.hpp"
+
+#include <sennit/sennit.hpp>
+
+#include <mutex>
+
+namespace sennit::api {
+
+/// What one specialization gives.
+struct Compiled {
+  std::vector<TensorType> outputs;
+  plan::Program program;
+  Explanation explanation;
+};
+
+/// One model under one set of options. Threads may share it.
+class Compiler {
+public:
+  /// Checks the options and the graph constants.
+  Compiler(std::shared_ptr<const import::Source> source, std::string name,
+           const CompileOptions& options);
+
+  const ModelInfo& info() const { return source_->info(); }
+  const cpu::Settings& settings() const { return backend_.settings(); }
+  const std::vector<std::string>& notices() const { return notices_; }
+  CompileStatistics statistics() const;
+
+  /// The graph as the importer gives it.
+  graph::Graph import_graph(const std::vector<TensorType>& inputs);
+  Compiled compile(graph::Graph graph);
+  std::string dump(graph::Graph graph, const std::string& stage);
+
+private:
+  /// Sees the program after each stage, and prints it only if it wants to.
+  using Observer =
+      std::function<void(std::string_view stage, const std::function<std::string()>& print)>;
+
+  plan::Schedule make_schedule(graph::Graph& graph, const Observer& observe);
+
+  std::shared_ptr<const import::Source> source_;
+  std::string name_;
+  std::set<std::string> disabled_;
+  Layout layout_;
+  import::GraphConstants constants_;
+  std::vector<std::string> notices_;
+  graph::FoldCache folds_;
+  mutable std::mutex backend_mutex_;
+  cpu::Backend backend_;
+};
+
+} // namespace sennit::api

@@ -1,0 +1,62 @@
+#include "api/explain.hpp"
+
+#include "memory/arena.hpp"
+#include "memory/layout.hpp"
+
+#include <algorithm>
+
+namespace sennit::api {
+
+Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
+                    const cpu::Compilation& compilation, const std::string& target) {
+  Explanation result;
+  result.target = target;
+  result.placements = schedule.placements;
+  result.duplicated_bytes = schedule.duplicated_bytes;
+  result.arena_bytes = schedule.arena_bytes;
+  result.peak_live_bytes = schedule.peak_live_bytes;
+  result.constant_bytes = compilation.constant_bytes;
+
+  const auto lifetimes = memory::find_lifetimes(schedule);
+  std::vector<size_t> buffer_of(schedule.roots.size());
+  for (size_t id = 0; id < schedule.roots.size(); ++id) {
+    if (const plan::Root& root = schedule.roots[id]; lifetimes[id]) {
+      buffer_of[id] = result.buffers.size();
+      result.buffers.push_back({root.name, std::string(name_of(root.space)), root.bytes(),
+                                root.offset, lifetimes[id]->first, lifetimes[id]->last});
+    }
+  }
+  const auto note_buffers = [&](const plan::Storage& storage, std::vector<size_t>& buffers) {
+    for (const plan::Piece& piece : storage.pieces) {
+      if (std::ranges::count(buffers, buffer_of[piece.root]) == 0) {
+        buffers.push_back(buffer_of[piece.root]);
+      }
+    }
+  };
+
+  for (size_t i = 0; i < schedule.steps.size(); ++i) {
+    const plan::Step& step = schedule.steps[i];
+    const cpu::StepSummary& summary = compilation.steps[i];
+    const graph::Node& node = graph[step.node];
+    StepReport report{node.name,
+                      summary.kind,
+                      node.fused,
+                      step.result.type,
+                      memory::describe_layout(step.result.pieces[0].view),
+                      summary.kernel,
+                      summary.flops};
+    note_buffers(step.result, report.writes);
+    for (const plan::Operand& operand : step.operands) {
+      note_buffers(operand.storage, report.reads);
+    }
+    result.steps.push_back(std::move(report));
+    if (summary.is_copy) {
+      result.copies.push_back(
+          {node.name, step.result.stored_elements() * size_of(step.result.type.element),
+           step.copy_reason.value_or("the operator leaves its elements unchanged")});
+    }
+  }
+  return result;
+}
+
+} // namespace sennit::api

@@ -1,0 +1,43 @@
+// Loading models, and what Sennit tells about itself and the machine.
+#include "api/state.hpp"
+#include "base/error.hpp"
+#include "cpu/jit/host.hpp"
+#include "cpu/peak.hpp"
+#include "cpu/run/thread_count.hpp"
+#include "import/load.hpp"
+
+namespace sennit {
+
+std::string_view version() {
+  return SENNIT_VERSION;
+}
+
+std::vector<DeviceInfo> devices() {
+  return {
+      {"cpu", cpu::host_name(), cpu::find_target("host").features, cpu::choose_thread_count(0)}};
+}
+
+double measure_peak_gflops(int threads, const std::string& target) {
+  const cpu::Target found = cpu::find_target(target);
+  cpu::require_runnable(found);
+  return cpu::measure_peak(found, cpu::choose_thread_count(threads));
+}
+
+Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
+  return with_context(path.string(), [&] {
+    return Model(std::make_shared<State>(path.string(), import::load(path, options.entry_point)));
+  });
+}
+
+Model Model::from_bytes(std::span<const std::byte> bytes, const std::string& name,
+                        const LoadOptions& options) {
+  return with_context(name, [&] {
+    return Model(std::make_shared<State>(name, import::load(bytes, options.entry_point)));
+  });
+}
+
+const ModelInfo& Model::info() const {
+  return state_->source->info();
+}
+
+} // namespace sennit

@@ -1,0 +1,94 @@
+#include "api/validate.hpp"
+
+#include "base/error.hpp"
+
+#include <algorithm>
+
+namespace sennit::api {
+namespace {
+
+using std::size_t;
+
+bool fits(const TensorInfo& declared, const TensorType& given) {
+  const auto allows = [](const Dimension& dimension, std::int64_t size) {
+    return size >= 0 && dimension.size.value_or(size) == size;
+  };
+  return declared.element == given.element &&
+         (!declared.shape || std::ranges::equal(*declared.shape, given.shape, allows));
+}
+
+void validate_types(std::string_view role, const std::vector<TensorInfo>& names,
+                    std::span<const TensorType> types, std::span<const Tensor> tensors) {
+  require(tensors.size() == types.size(), "expected ", types.size(), ' ', role, "s, but got ",
+          tensors.size());
+  for (size_t i = 0; i < types.size(); ++i) {
+    require(tensors[i].type() == types[i], role, " '", names[i].name, "': the plan is for ",
+            types[i], ", but got ", tensors[i].type());
+  }
+}
+
+bool overlap(const Tensor& a, const Tensor& b) {
+  return std::less{}(std::max(a.data(), b.data()),
+                     std::min(a.data() + a.bytes(), b.data() + b.bytes()));
+}
+
+} // namespace
+
+void require_supported(const ModelInfo& info) {
+  if (!info.unsupported_operators.empty()) {
+    fail_unsupported("unsupported operators: ", join(info.unsupported_operators));
+  }
+}
+
+void validate_constants(const ModelInfo& info, const std::map<std::uint32_t, Tensor>& constants) {
+  std::vector<std::uint32_t> ids;
+  for (const auto& [id, declared] : info.constants) {
+    const auto given = constants.find(id);
+    require(given != constants.end(), "graph constant ", id, " is missing: expected ",
+            to_string(declared));
+    require(fits(declared, given->second.type()), "graph constant ", id, ": expected ",
+            to_string(declared), ", but got ", given->second.type());
+    ids.push_back(id);
+  }
+  for (const auto& [id, tensor] : constants) {
+    require(info.constants.contains(id), "graph constant ", id, " is unknown: the model has ",
+            ids.empty() ? "none" : join(ids));
+  }
+}
+
+void validate_input_count(const ModelInfo& info, size_t given) {
+  if (given != info.inputs.size()) {
+    std::vector<std::string> names;
+    std::ranges::transform(info.inputs, std::back_inserter(names), &TensorInfo::name);
+    fail_invalid("expected ", names.size(), " inputs (", join(names), "), but got ", given);
+  }
+}
+
+void validate_inputs(const ModelInfo& info, const std::vector<TensorType>& inputs) {
+  validate_input_count(info, inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    require(fits(info.inputs[i], inputs[i]), "input '", info.inputs[i].name, "': expected ",
+            to_string(info.inputs[i]), ", but got ", inputs[i]);
+  }
+}
+
+void validate_buffers(const ModelInfo& info, std::span<const TensorType> input_types,
+                      std::span<const TensorType> output_types, std::span<const Tensor> inputs,
+                      std::span<const Tensor> outputs) {
+  validate_types("input", info.inputs, input_types, inputs);
+  validate_types("output", info.outputs, output_types, outputs);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto clashes = [&](const Tensor& other) { return overlap(outputs[i], other); };
+    require(std::ranges::none_of(inputs, clashes) &&
+                std::ranges::none_of(outputs.first(i), clashes),
+            "output '", info.outputs[i].name, "' shares memory with another tensor of the run");
+  }
+}
+
+void require_one_of(std::string_view what, const std::string& name,
+                    const std::vector<std::string>& known) {
+  require(std::ranges::count(known, name) != 0, "unknown ", what, " '", name, "': expected one of ",
+          join(known));
+}
+
+} // namespace sennit::api

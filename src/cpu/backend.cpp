@@ -1,0 +1,220 @@
+#include "cpu/backend.hpp"
+
+#include "base/allocation.hpp"
+#include "base/denormals.hpp"
+#include "base/error.hpp"
+#include "cpu/generate/generate.hpp"
+#include "cpu/run/thread_pool.hpp"
+#include "kernel/moves.hpp"
+#include "kernel/text.hpp"
+#include "kernel/verify.hpp"
+
+#include <mutex>
+#include <set>
+
+namespace sennit::cpu {
+namespace {
+
+using Base = plan::Binding::Base;
+
+std::string symbol_of(const Digest& key) {
+  return "kernel_" + key.hex();
+}
+
+std::shared_ptr<const std::byte> share_elements(const Tensor& tensor) {
+  return {std::make_shared<Tensor>(tensor), tensor.data()};
+}
+
+/// Lists each constant of a program once.
+class ConstantList {
+public:
+  explicit ConstantList(Compilation& compilation) : compilation_(compilation) {}
+
+  plan::Binding bind(std::shared_ptr<const std::byte> data, size_t bytes, int64_t offset) {
+    auto& constants = compilation_.program.constants;
+    const auto [entry, is_new] = indices_.try_emplace(data.get(), constants.size());
+    if (is_new) {
+      constants.push_back(std::move(data));
+      compilation_.constant_bytes += bytes;
+    }
+    return {Base::constant, entry->second, offset};
+  }
+
+private:
+  Compilation& compilation_;
+  std::map<const std::byte*, size_t> indices_;
+};
+
+plan::Binding bind_root(const plan::Root& root, int64_t offset, ConstantList& constants) {
+  switch (root.space) {
+  case plan::Space::arena:
+    return {Base::arena, 0, static_cast<int64_t>(root.offset) + offset};
+  case plan::Space::input:
+    return {Base::input, root.index, offset};
+  case plan::Space::output:
+    return {Base::output, root.index, offset};
+  case plan::Space::constant:
+    break;
+  }
+  return constants.bind(share_elements(root.contents), root.bytes(), offset);
+}
+
+} // namespace
+
+Backend::Backend(Settings settings, std::unique_ptr<ObjectStore> store)
+    : settings_(std::move(settings)), store_(std::move(store)) {
+  if (missing_features(settings_.target).empty()) {
+    linker_ = std::make_shared<Linker>();
+  }
+}
+
+Compilation Backend::compile(const graph::Graph& graph, const plan::Schedule& schedule) {
+  const std::vector<Built> steps = build(graph, schedule);
+  link(steps);
+  pack(steps);
+  ++statistics_.plans;
+  return assemble(schedule, steps);
+}
+
+Kernel Backend::generate_step(const graph::Graph& graph, const plan::Schedule& schedule,
+                              size_t step) const {
+  const graph::Node& node = graph[schedule.steps[step].node];
+  return with_context(text("node '", node.name, "'"), [&] {
+    Kernel kernel = generate(node, schedule.steps[step], schedule.roots, settings_,
+                             [&](const Digest& key) { return packed_.contains(key); });
+    kernel::verify(kernel.function);
+    return kernel;
+  });
+}
+
+Digest Backend::key_of(const kernel::Function& function) const {
+  return Digest::of(text(kernel::digest(function).hex(), ' ', code_generator_version(), ' ',
+                         join(settings_.target.features)));
+}
+
+std::vector<Backend::Built> Backend::build(const graph::Graph& graph,
+                                           const plan::Schedule& schedule) const {
+  std::vector<Built> steps(schedule.steps.size());
+  std::vector<std::unique_ptr<CodeGenerator>> generators(settings_.threads);
+  std::mutex mutex;
+  std::set<Digest> claimed;
+  const auto claim = [&](const Digest& key) {
+    const std::scoped_lock lock(mutex);
+    return !entries_.contains(key) && claimed.insert(key).second;
+  };
+  parallel_for(steps.size(), settings_.threads, [&](size_t index, int seat) {
+    Built& step = steps[index];
+    step.kernel = generate_step(graph, schedule, index);
+    const kernel::Function function = std::move(step.kernel.function);
+    step.key = key_of(function);
+    step.is_copy = kernel::only_moves_elements(function);
+    if (!claim(step.key)) {
+      return;
+    }
+    step.object = store_ ? store_->load(step.key) : std::nullopt;
+    step.was_stored = step.object.has_value();
+    if (step.was_stored) {
+      return;
+    }
+    if (!generators[seat]) {
+      generators[seat] = std::make_unique<CodeGenerator>(settings_.target);
+    }
+    step.object = generators[seat]->compile(function, symbol_of(step.key), CodeForm::object);
+    if (store_) {
+      store_->save(step.key, *step.object);
+    }
+  });
+  return steps;
+}
+
+void Backend::link(const std::vector<Built>& steps) {
+  for (const Built& step : steps) {
+    if (step.object) {
+      entries_[step.key] = linker_ ? linker_->link(symbol_of(step.key), *step.object) : nullptr;
+      ++(step.was_stored ? statistics_.kernels_loaded : statistics_.kernels_compiled);
+    }
+  }
+}
+
+void Backend::pack(const std::vector<Built>& steps) {
+  struct Part {
+    const Packing* packing;
+    size_t offset;
+    int64_t index;
+  };
+  // One block, in the order of use: it gets huge pages, and prefetching runs on into the next step.
+  std::map<Digest, size_t> offsets;
+  std::vector<Part> parts;
+  size_t bytes = 0;
+  for (const Built& step : steps) {
+    for (const Packing& packing : step.kernel.packings) {
+      if (packed_.contains(packing.key) || !offsets.try_emplace(packing.key, bytes).second) {
+        continue;
+      }
+      for (int64_t index = 0; index < packing.parts; ++index) {
+        parts.push_back({&packing, bytes, index});
+      }
+      bytes += round_up(packing.bytes, cache_line_bytes);
+    }
+  }
+  const std::shared_ptr<std::byte> block = allocate(bytes);
+  parallel_for(parts.size(), settings_.threads, [&](size_t i, int) {
+    const FlushDenormals flush;
+    parts[i].packing->fill(block.get() + parts[i].offset, parts[i].index);
+  });
+  for (const auto& [key, offset] : offsets) {
+    packed_[key] = {block, block.get() + offset};
+  }
+  statistics_.constants_packed += std::ssize(offsets);
+}
+
+Compilation Backend::assemble(const plan::Schedule& schedule,
+                              const std::vector<Built>& steps) const {
+  Compilation result;
+  plan::Program& program = result.program;
+  program.code = linker_;
+  program.arena_bytes = schedule.arena_bytes;
+  ConstantList constants(result);
+  for (const Built& step : steps) {
+    const Kernel& kernel = step.kernel;
+    plan::Launch launch{entries_.at(step.key), {}, kernel.arguments, kernel.tasks};
+    for (const auto& [kind, index, offset] : kernel.buffers) {
+      if (kind == BufferSource::Kind::root) {
+        launch.buffers.push_back(bind_root(schedule.roots[index], offset, constants));
+      } else if (kind == BufferSource::Kind::scratch) {
+        launch.buffers.push_back({Base::scratch, 0, offset});
+      } else if (kind == BufferSource::Kind::table) {
+        const Tensor& table = kernel.tables[index];
+        launch.buffers.push_back(constants.bind(share_elements(table), table.bytes(), offset));
+      } else {
+        const Packing& packing = kernel.packings[index];
+        launch.buffers.push_back(constants.bind(packed_.at(packing.key), packing.bytes, offset));
+      }
+    }
+    program.launches.push_back(std::move(launch));
+    program.scratch_bytes = std::max(program.scratch_bytes, kernel.scratch_bytes);
+    result.steps.push_back({kernel.kind, symbol_of(step.key), kernel.flops, step.is_copy});
+  }
+  return result;
+}
+
+std::string Backend::dump(const graph::Graph& graph, const plan::Schedule& schedule,
+                          std::optional<CodeForm> form) const {
+  CodeGenerator generator(settings_.target);
+  std::set<Digest> seen;
+  std::string out;
+  for (size_t step = 0; step < schedule.steps.size(); ++step) {
+    Kernel kernel = generate_step(graph, schedule, step);
+    const Digest key = key_of(kernel.function);
+    if (seen.insert(key).second) {
+      kernel.function.name = symbol_of(key);
+      out += text("; step ", step, ": ", kernel.kind, '\n',
+                  form ? generator.compile(kernel.function, symbol_of(key), *form)
+                       : kernel::print(kernel.function),
+                  '\n');
+    }
+  }
+  return out;
+}
+
+} // namespace sennit::cpu

@@ -1,0 +1,220 @@
+#include "cpu/generate/access.hpp"
+
+#include "vectorize/vectorize.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace sennit::cpu {
+namespace {
+
+/// Inner extents up to this are blocks, heads or upsampling factors rather than image sizes. As
+/// part of the code, they spare a division.
+constexpr int64_t largest_fixed_extent = 4;
+
+bool is_vector(Expr value) {
+  return value.type().lanes > 1;
+}
+
+bool is_one_element(const View& view) {
+  return std::ranges::all_of(view.axes, [](const Factors& factors) {
+    return factors.empty() || (factors.size() == 1 && factors[0].stride == 0);
+  });
+}
+
+} // namespace
+
+Access::Access(Writer& writer, const plan::Storage& storage, Walk walk)
+    : writer_(&writer), walk_(walk), element_(storage.type.element) {
+  for (const plan::Piece& piece : storage.pieces) {
+    pieces_.push_back(describe(piece, storage.shape()));
+  }
+}
+
+Access::Piece Access::describe(const plan::Piece& piece, const Shape& shape) const {
+  Writer& w = *writer_;
+  const View& view = piece.view;
+  const bool is_small = w.root(piece.root).size <= std::numeric_limits<int32_t>::max();
+  Piece result{piece, w.buffer(piece), {}, is_small ? ElementType::i32 : ElementType::i64};
+  const int64_t lane_step = walk_.lane_axis ? view.step(*walk_.lane_axis) : -1;
+  const bool has_vectors = lane_step == 0 || lane_step == 1;
+  for (size_t i = 0; i < view.rank(); ++i) {
+    Axis& axis = result.axes.emplace_back();
+    if (view.extent(i) != shape[i]) {
+      axis.origin = w.argument(piece.origin[i]);
+      axis.end = w.argument(piece.end(i));
+    }
+    if (is_one_element(view)) {
+      continue;
+    }
+    // An axis of extent 1 gets a stride like any other, so that batch 1 needs no code of its own.
+    const Factors factors = view.axes[i].empty() ? Factors{{1, 0}} : view.axes[i];
+    for (const Factor& factor : factors) {
+      const bool is_fixed = has_vectors && &factor == &factors.back() &&
+                            (i == walk_.lane_axis || i == walk_.pixel_axis);
+      Digit digit{{}, is_fixed ? w.index(factor.stride) : w.argument(factor.stride)};
+      if (!axis.digits.empty()) {
+        digit.extent = factor.extent <= largest_fixed_extent || (is_fixed && i == walk_.lane_axis)
+                           ? w.index(factor.extent)
+                           : w.argument(factor.extent);
+      }
+      axis.digits.push_back(digit);
+    }
+  }
+  return result;
+}
+
+Expr Access::offset(const Piece& piece, const Exprs& at) const {
+  Expr shared = writer_->index(0);
+  Expr by_lane;
+  for (size_t i = 0; i < piece.axes.size(); ++i) {
+    const Axis& axis = piece.axes[i];
+    const ElementType element = is_vector(at[i]) ? piece.index_element : ElementType::i64;
+    Expr rest = convert(at[i], element);
+    rest = axis.origin ? rest - convert(axis.origin, element) : rest;
+    for (auto digit = axis.digits.rbegin(); digit != axis.digits.rend(); ++digit) {
+      Expr value = rest;
+      if (digit->extent) {
+        value = unsigned_remainder(rest, convert(digit->extent, element));
+        rest = unsigned_divide(rest, convert(digit->extent, element));
+      }
+      Expr& sum = is_vector(value) ? by_lane : shared;
+      const Expr term = value * convert(digit->stride, element);
+      sum = sum ? sum + term : term;
+    }
+  }
+  return by_lane ? by_lane + convert(shared, piece.index_element) : shared;
+}
+
+Access::Address Access::address(const Piece& piece, Exprs at, const Lanes& lanes) const {
+  if (walk_.lane_axis && lanes.count > 1) {
+    const size_t axis = *walk_.lane_axis;
+    const Factors& factors = piece.placement.view.axes[axis];
+    const bool is_even =
+        factors.size() <= 1 || (lanes.aligned && factors.back().extent % lanes.count == 0 &&
+                                piece.placement.origin[axis] % lanes.count == 0);
+    const int64_t step = piece.placement.view.step(axis);
+    if (is_even && step == 1 && std::ranges::none_of(at, is_vector)) {
+      return {Address::Kind::consecutive, offset(piece, at)};
+    }
+    if (!is_even || step != 0) {
+      at[axis] = convert(at[axis], piece.index_element) +
+                 writer_->lane_index({piece.index_element, lanes.count});
+    } else if (factors.empty()) {
+      at[axis] = piece.axes[axis].origin ? piece.axes[axis].origin : writer_->index(0);
+    }
+  }
+  const Expr index = offset(piece, at);
+  return {is_vector(index) ? Address::Kind::scattered : Address::Kind::uniform, index};
+}
+
+Access::Coverage Access::coverage(const Piece& piece, const Exprs& at, const Lanes& lanes) const {
+  Coverage result;
+  for (size_t i = 0; i < piece.axes.size(); ++i) {
+    const Axis& axis = piece.axes[i];
+    if (!axis.origin) {
+      continue;
+    }
+    if (i == walk_.lane_axis && lanes.count > 1) {
+      result.any = both(result.any, (at[i] + lanes.count > axis.origin) & (at[i] < axis.end));
+      result.lanes = both(result.lanes, ~first_lanes(axis.origin - at[i], lanes.count) &
+                                            first_lanes(axis.end - at[i], lanes.count));
+    } else {
+      const Expr coordinate = convert(at[i], ElementType::i64);
+      Expr& condition = is_vector(coordinate) ? result.lanes : result.any;
+      condition = both(condition, (coordinate >= axis.origin) & (coordinate < axis.end));
+    }
+  }
+  return result;
+}
+
+Expr Access::load_piece(const Piece& piece, const Exprs& at, const Lanes& lanes, Expr mask) const {
+  const Address where = address(piece, at, lanes);
+  switch (where.kind) {
+  case Address::Kind::uniform:
+    return writer_->load(piece.buffer, where.index);
+  case Address::Kind::consecutive:
+    return writer_->load(piece.buffer, where.index, lanes.count, mask);
+  case Address::Kind::scattered:
+    break;
+  }
+  return writer_->gather(piece.buffer, where.index, mask);
+}
+
+Expr Access::load(const Exprs& at, const Lanes& lanes) const {
+  if (pieces_.size() == 1) {
+    return load_piece(pieces_[0], at, lanes, lanes.mask);
+  }
+  Expr result = writer_->constant({element_, 0}, lanes.count);
+  for (const Piece& piece : pieces_) {
+    const Coverage covered = coverage(piece, at, lanes);
+    const auto merge = [&] {
+      const Expr mask = both(lanes.mask, covered.lanes);
+      const Expr value = splat(load_piece(piece, at, lanes, mask), lanes.count);
+      return Exprs{covered.lanes ? select(covered.lanes, value, result) : value};
+    };
+    result = covered.any ? writer_->if_else(covered.any, merge, [&] { return Exprs{result}; })[0]
+                         : merge()[0];
+  }
+  return result;
+}
+
+void Access::store(const Exprs& at, const Lanes& lanes, Expr value) const {
+  for (const Piece& piece : pieces_) {
+    const Coverage covered = coverage(piece, at, lanes);
+    const auto write = [&] {
+      const Address where = address(piece, at, lanes);
+      const Expr mask = both(lanes.mask, covered.lanes);
+      if (where.kind == Address::Kind::scattered) {
+        writer_->scatter(piece.buffer, where.index, splat(value, lanes.count), mask);
+      } else if (where.kind == Address::Kind::consecutive) {
+        writer_->store(piece.buffer, where.index, splat(value, lanes.count), mask);
+      } else if (!covered.lanes) {
+        // The lane axis has a single element, so only the first lane is on.
+        writer_->store(piece.buffer, where.index, is_vector(value) ? extract(value, 0) : value);
+      } else {
+        // Only the lane at the piece's origin is on; the others' addresses do not matter.
+        const Expr origin = piece.axes[*walk_.lane_axis].origin - at[*walk_.lane_axis];
+        writer_->store(piece.buffer, where.index - origin, splat(value, lanes.count), mask);
+      }
+    };
+    if (covered.any) {
+      writer_->if_then(covered.any, write);
+    } else {
+      write();
+    }
+  }
+}
+
+PortAccess::PortAccess(Writer& writer, const Port& port, Walk walk)
+    : writer_(&writer), function_(port.function), access_(writer, port.storage, walk) {
+  for (const plan::Storage& operand : port.operands) {
+    operands_.emplace_back(writer, operand, walk);
+  }
+}
+
+Expr PortAccess::apply(Expr passing, const Exprs& at, const Lanes& lanes) const {
+  if (!function_) {
+    return splat(passing, lanes.count);
+  }
+  Exprs arguments{passing};
+  for (const Access& operand : operands_) {
+    arguments.push_back(operand.load(at, lanes));
+  }
+  return vectorize::inline_vectorized(*writer_, *function_, arguments, lanes.count)[0];
+}
+
+Expr PortAccess::load(const Exprs& at, const Lanes& lanes) const {
+  return apply(access_.load(at, lanes), at, lanes);
+}
+
+void PortAccess::store(const Exprs& at, const Lanes& lanes, Expr value) const {
+  access_.store(at, lanes, apply(value, at, lanes));
+}
+
+Exprs extended(Exprs at, const Exprs& more) {
+  at.insert(at.end(), more.begin(), more.end());
+  return at;
+}
+
+} // namespace sennit::cpu

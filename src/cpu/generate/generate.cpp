@@ -1,0 +1,76 @@
+#include "cpu/generate/generate.hpp"
+
+#include "base/text.hpp"
+#include "cpu/generate/direct.hpp"
+#include "cpu/generate/lookup.hpp"
+#include "cpu/generate/map.hpp"
+#include "cpu/generate/packing.hpp"
+#include "cpu/generate/rows.hpp"
+#include "cpu/generate/window.hpp"
+#include "cpu/generate/winograd.hpp"
+
+namespace sennit::cpu {
+namespace {
+
+std::string describe(const graph::Window& window) {
+  const bool is_strided = window[0].stride != 1 || window[1].stride != 1;
+  return text(window[0].taps, 'x', window[1].taps, is_strided ? text('/', window[1].stride) : "");
+}
+
+Kernel generate_product(Writer& writer, const graph::Node& node, const Problem& problem,
+                        const Settings& settings,
+                        const std::function<bool(const Digest&)>& is_packed) {
+  const auto* convolution = node.as<graph::Convolution>();
+  const std::string kind =
+      convolution != nullptr ? "convolution " + describe(convolution->window) : "matrix product";
+  if (problem.is_depthwise() && problem.constant_weights) {
+    emit_depthwise(writer, problem);
+    return writer.finish_kernel(kind + " depthwise", problem.flops());
+  }
+
+  const DirectChoice direct = choose_direct(problem, settings);
+  const auto has_weights = [&](const std::optional<WinogradChoice>& choice) {
+    const graph::Constant& weights = *problem.constant_weights;
+    return is_packed(choice
+                         ? pack_winograd(weights, *choice).key
+                         : pack_direct(weights, problem.groups, direct.tile, direct.staging).key);
+  };
+  if (const std::optional<WinogradChoice> winograd =
+          choose_winograd(problem, settings, has_weights)) {
+    emit_winograd(writer, problem, *winograd);
+    return writer.finish_kernel(
+        text(kind, " winograd ", winograd->rows.outputs(), 'x', winograd->columns.outputs()),
+        problem.flops());
+  }
+  emit_direct(writer, problem, direct);
+  return writer.finish_kernel(direct.tile.arithmetic == Arithmetic::bf16 ? kind + " bf16" : kind,
+                              problem.flops());
+}
+
+} // namespace
+
+Kernel generate(const graph::Node& node, const plan::Step& step,
+                const std::vector<plan::Root>& roots, const Settings& settings,
+                const std::function<bool(const Digest&)>& is_packed) {
+  Writer writer(settings.target, roots);
+  if (step.copy_reason) {
+    return generate_map(writer, nullptr, step);
+  }
+  if (const auto* map = node.as<graph::Map>()) {
+    return generate_map(writer, map->function.get(), step);
+  }
+  if (node.is<graph::Convolution, graph::MatrixProduct>()) {
+    return generate_product(writer, node, make_problem(node, step, roots), settings, is_packed);
+  }
+  if (const auto* pool = node.as<graph::Pool>()) {
+    emit_pool(writer, node, step);
+    return writer.finish_kernel(text("pool ", name_of(pool->reducer), ' ', describe(pool->window)));
+  }
+  if (node.is<graph::Resize>()) {
+    return generate_resize(writer, node, step);
+  }
+  return node.is<graph::Gather>() ? generate_gather(writer, node, step)
+                                  : generate_rows(writer, node, step);
+}
+
+} // namespace sennit::cpu

@@ -1,0 +1,14 @@
+// Selects an algorithm for one step of a schedule, and writes its kernel.
+#pragma once
+
+#include "cpu/generate/kernel.hpp"
+#include "cpu/select/problem.hpp"
+
+namespace sennit::cpu {
+
+/// `is_packed` tells whether the weights with a `Packing::key` exist already.
+Kernel generate(const graph::Node& node, const plan::Step& step,
+                const std::vector<plan::Root>& roots, const Settings& settings,
+                const std::function<bool(const Digest&)>& is_packed);
+
+} // namespace sennit::cpu

@@ -1,0 +1,162 @@
+#include "cpu/generate/packing.hpp"
+
+#include "base/text.hpp"
+
+#include <array>
+#include <cstring>
+
+namespace sennit::cpu {
+namespace {
+
+/// Reads weights [outputs, channels, rows, columns] of any float type and any view.
+class WeightReader {
+public:
+  WeightReader(const graph::Constant& weights, int64_t first_output, int64_t output_count)
+      : weights_(weights) {
+    for (int64_t i = 0; i < output_count; ++i) {
+      outputs_.push_back(weights.view.offset + weights.view.displacement(0, first_output + i));
+    }
+  }
+
+  /// One weight of each output.
+  void read(int64_t channel, int64_t row, int64_t column, float* values) const {
+    const View& view = weights_.view;
+    const int64_t shift =
+        view.displacement(1, channel) + view.displacement(2, row) + view.displacement(3, column);
+    const ElementType element = weights_.storage.element();
+    const std::byte* data = weights_.storage.data();
+    if (element == ElementType::f32) {
+      for (const int64_t output : outputs_) {
+        std::memcpy(values++, data + (output + shift) * 4, 4);
+      }
+      return;
+    }
+    for (const int64_t output : outputs_) {
+      *values++ = static_cast<float>(Scalar::load(element, data, output + shift).to_double());
+    }
+  }
+
+private:
+  const graph::Constant& weights_;
+  std::vector<int64_t> outputs_;
+};
+
+struct DirectPacker {
+  graph::Constant weights;
+  Tile tile;
+  bool is_planar;
+  int64_t outputs;
+  int64_t panels;
+  int64_t words;
+
+  int64_t taps() const { return weights.view.extent(2) * weights.view.extent(3); }
+  int64_t panel_words() const { return words * taps() * tile.width(); }
+
+  void operator()(std::byte* packed, int64_t part) const {
+    const int64_t first = part % panels * tile.width();
+    const int64_t count = std::min(tile.width(), outputs - first);
+    const WeightReader reader(weights, part / panels * outputs + first, count);
+    const int64_t columns = weights.view.extent(3);
+    const int64_t per_word = elements_per_word(tile.arithmetic);
+    std::vector<float> values(count);
+    for (int64_t channel = 0; channel < weights.view.extent(1); ++channel) {
+      for (int64_t tap = 0; tap < taps(); ++tap) {
+        reader.read(channel, tap / columns, tap % columns, values.data());
+        const int64_t step = is_planar ? channel * taps() + tap : tap * words + channel / per_word;
+        std::byte* row = packed + (part * panel_words() + step * tile.width()) * 4;
+        if (tile.arithmetic == Arithmetic::f32) {
+          std::memcpy(row, values.data(), count * 4);
+          continue;
+        }
+        for (int64_t i = 0; i < count; ++i) {
+          const std::uint16_t half = float_to_bf16(values[i]);
+          std::memcpy(row + i * 4 + channel % 2 * 2, &half, 2);
+        }
+      }
+    }
+  }
+};
+
+struct WinogradPacker {
+  /// Fixed, so that the compiler vectorizes the loops over it.
+  static constexpr int64_t block = 4;
+
+  graph::Constant weights;
+  Matrix rows;
+  Matrix columns;
+  int64_t width;
+
+  /// `out[i * out_stride]` is the sum over k of `matrix[i][k] * in[k * in_stride]`, all `width`
+  /// wide.
+  void transform(const Matrix& matrix, const float* in, int64_t in_stride, float* out,
+                 int64_t out_stride) const {
+    for (const std::vector<double>& row : matrix) {
+      for (int64_t start = 0; start < width; start += block) {
+        std::array<float, block> sums{};
+        for (size_t k = 0; k < row.size(); ++k) {
+          const auto factor = static_cast<float>(row[k]);
+          for (int64_t i = 0; i < block; ++i) {
+            sums[i] += factor * in[k * in_stride + start + i];
+          }
+        }
+        std::memcpy(out + start, sums.data(), sizeof sums);
+      }
+      out += out_stride;
+    }
+  }
+
+  void operator()(std::byte* packed, int64_t panel) const {
+    const Shape shape = weights.view.shape();
+    const WeightReader reader(weights, panel * width, std::min(width, shape[0] - panel * width));
+    const int64_t position_stride = shape[1] * width;
+    const int64_t row_stride = std::ssize(columns) * position_stride;
+    float* out = reinterpret_cast<float*>(packed) + panel * std::ssize(rows) * row_stride;
+    std::vector<float> filter(shape[2] * shape[3] * width);
+    std::vector<float> halfway(rows.size() * shape[3] * width);
+    const int64_t line = shape[3] * width;
+    for (int64_t channel = 0; channel < shape[1]; ++channel, out += width) {
+      for (int64_t tap = 0; tap < shape[2] * shape[3]; ++tap) {
+        reader.read(channel, tap / shape[3], tap % shape[3], &filter[tap * width]);
+      }
+      for (int64_t column = 0; column < shape[3]; ++column) {
+        transform(rows, &filter[column * width], line, &halfway[column * width], line);
+      }
+      for (int64_t row = 0; row < std::ssize(rows); ++row) {
+        transform(columns, &halfway[row * line], width, out + row * row_stride, position_stride);
+      }
+    }
+  }
+};
+
+} // namespace
+
+Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& tile,
+                    Staging staging) {
+  const int64_t outputs = weights.view.extent(0) / groups;
+  const int64_t per_word = elements_per_word(tile.arithmetic);
+  DirectPacker packer{weights,
+                      tile,
+                      staging == Staging::planar,
+                      outputs,
+                      divide_up(outputs, tile.width()),
+                      divide_up(weights.view.extent(1), per_word)};
+  const Digest key = Digest::of(text(weights.key().hex(), " direct ", groups, ' ', tile.width(),
+                                     ' ', per_word, ' ', packer.is_planar && packer.taps() > 1));
+  const int64_t parts = groups * packer.panels;
+  return {key, static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())), parts,
+          packer};
+}
+
+Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice) {
+  const int64_t width = choice.tile.width();
+  const int64_t panels = divide_up(weights.view.extent(0), width);
+  const Digest key = Digest::of(text(weights.key().hex(), " winograd ", width, ' ',
+                                     choice.rows.outputs(), ' ', choice.rows.size(), ' ',
+                                     choice.columns.outputs(), ' ', choice.columns.size()));
+  const auto bytes = static_cast<size_t>(
+      checked_multiply(panels * width * 4 * choice.positions(), weights.view.extent(1)));
+  return {key, bytes, panels,
+          WinogradPacker{weights, choice.rows.filter, choice.columns.filter, width}};
+}
+
+} // namespace sennit::cpu

@@ -1,0 +1,31 @@
+// The inputs of one task of a direct convolution, in a form that the inner loop reads with plain
+// strides: where they are if possible, and otherwise staged in scratch memory.
+#pragma once
+
+#include "cpu/generate/access.hpp"
+#include "cpu/select/direct.hpp"
+
+namespace sennit::cpu {
+
+/// The outputs of one task.
+struct Block {
+  Exprs batch;
+  Expr group;
+  Range rows;
+  Range columns;
+};
+
+/// Indices count words.
+struct Patch {
+  Expr words;
+  /// The first word that the output at a row and column sees.
+  std::function<Expr(Expr row, Expr column)> pixel_index;
+  /// From there to the start of each run, and from one word of a run to the next.
+  std::vector<int64_t> run_offsets;
+  int64_t stride = 1;
+};
+
+Patch prepare_patch(Writer& writer, const Problem& problem, const DirectChoice& choice,
+                    const Block& block);
+
+} // namespace sennit::cpu

@@ -1,0 +1,11 @@
+// The kernel of a convolution by Winograd's method.
+#pragma once
+
+#include "cpu/generate/writer.hpp"
+#include "cpu/select/winograd.hpp"
+
+namespace sennit::cpu {
+
+void emit_winograd(Writer& writer, const Problem& problem, const WinogradChoice& choice);
+
+} // namespace sennit::cpu

@@ -1,0 +1,99 @@
+#include "cpu/generate/writer.hpp"
+
+#include "base/allocation.hpp"
+
+#include <algorithm>
+
+namespace sennit::cpu {
+namespace {
+
+Expr as_unsigned(Expr value) {
+  return convert(value,
+                 value.type().element == ElementType::i64 ? ElementType::u64 : ElementType::u32);
+}
+
+} // namespace
+
+Writer::Writer(const Target& target, const std::vector<plan::Root>& roots)
+    : Builder("kernel"), target_(target), roots_(roots), task_(parameter(kernel::index_type)) {}
+
+Kernel Writer::finish_kernel(std::string kind, double flops) {
+  kernel_.function = finish();
+  kernel_.kind = std::move(kind);
+  kernel_.flops = flops;
+  return std::move(kernel_);
+}
+
+Expr Writer::argument(int64_t value) {
+  kernel_.arguments.push_back(value);
+  return parameter(kernel::index_type);
+}
+
+Expr Writer::bind(BufferSource source, ElementType element) {
+  kernel_.buffers.push_back(source);
+  return buffers_.emplace_back(parameter(kernel::Type::buffer(element)));
+}
+
+Expr Writer::buffer(const plan::Piece& piece) {
+  const ElementType element = roots_[piece.root].element;
+  const int64_t offset = piece.view.offset * static_cast<int64_t>(size_of(element));
+  return bind({BufferSource::Kind::root, piece.root, offset}, element);
+}
+
+Expr Writer::scratch(ElementType element, int64_t count) {
+  const auto offset = static_cast<int64_t>(kernel_.scratch_bytes);
+  const int64_t bytes = checked_multiply(count + lanes(), static_cast<int64_t>(size_of(element)));
+  kernel_.scratch_bytes += round_up(bytes, cache_line_bytes);
+  return bind({BufferSource::Kind::scratch, 0, offset}, element);
+}
+
+Expr Writer::reinterpret(Expr scratch, ElementType element) {
+  if (scratch.type().element == element) {
+    return scratch;
+  }
+  const auto found = std::ranges::find(buffers_, scratch.value, &Expr::value);
+  return bind(kernel_.buffers[found - buffers_.begin()], element);
+}
+
+Expr Writer::table(const std::vector<int64_t>& values) {
+  const Tensor& table = kernel_.tables.emplace_back(ElementType::i64, Shape{std::ssize(values)});
+  std::ranges::copy(values, table.values<int64_t>().begin());
+  return bind({BufferSource::Kind::table, kernel_.tables.size() - 1, 0}, ElementType::i64);
+}
+
+Expr Writer::packed(Packing packing, ElementType element) {
+  kernel_.packings.push_back(std::move(packing));
+  return bind({BufferSource::Kind::packing, kernel_.packings.size() - 1, 0}, element);
+}
+
+Expr Writer::each(int64_t count) {
+  kernel_.tasks *= count;
+  const Expr divisor = argument(count);
+  const Expr digit = unsigned_remainder(task_, divisor);
+  task_ = unsigned_divide(task_, divisor);
+  return digit;
+}
+
+Range Writer::share(int64_t extent, int64_t parts, int64_t grain) {
+  const int64_t grains = divide_up(extent, grain);
+  parts = std::clamp<int64_t>(parts, 1, grains);
+  const Expr part = each(parts);
+  // The first few parts take one grain more than the others.
+  const Expr least = argument(grains / parts);
+  const Expr longer = argument(grains % parts);
+  const auto start_of = [&](Expr index) {
+    return (index * least + minimum(index, longer)) * grain;
+  };
+  return {start_of(part),
+          grain == 1 ? start_of(part + 1) : minimum(start_of(part + 1), argument(extent))};
+}
+
+Expr unsigned_divide(Expr dividend, Expr divisor) {
+  return convert(as_unsigned(dividend) / as_unsigned(divisor), dividend.type().element);
+}
+
+Expr unsigned_remainder(Expr dividend, Expr divisor) {
+  return convert(as_unsigned(dividend) % as_unsigned(divisor), dividend.type().element);
+}
+
+} // namespace sennit::cpu

@@ -1,0 +1,68 @@
+// Writes the code of one kernel, and collects the values that its launch will pass.
+#pragma once
+
+#include "cpu/generate/kernel.hpp"
+#include "cpu/target.hpp"
+#include "kernel/builder.hpp"
+#include "plan/schedule.hpp"
+
+namespace sennit::cpu {
+
+using kernel::Expr;
+using kernel::Exprs;
+using kernel::Operand;
+
+struct Range {
+  Expr begin;
+  Expr end;
+
+  Expr size() const { return end - begin; }
+};
+
+class Writer : public kernel::Builder {
+public:
+  Writer(const Target& target, const std::vector<plan::Root>& roots);
+
+  Kernel finish_kernel(std::string kind, double flops = 0);
+
+  const Target& target() const { return target_; }
+  int lanes() const { return target_.lanes; }
+  const plan::Root& root(plan::RootId id) const { return roots_[id]; }
+
+  /// A number that the code does not depend on.
+  Expr argument(int64_t value);
+  /// Points at the first element of the piece.
+  Expr buffer(const plan::Piece& piece);
+  /// Memory that a task has to itself, with a vector to spare at its end.
+  Expr scratch(ElementType element, int64_t count);
+  /// The same scratch memory, as elements of another type.
+  Expr reinterpret(Expr scratch, ElementType element);
+  Expr table(const std::vector<int64_t>& values);
+  Expr packed(Packing packing, ElementType element);
+
+  /// Multiplies the number of tasks by `count`, and gives this task's index among those. The
+  /// first call's index changes fastest from one task to the next.
+  Expr each(int64_t count);
+  /// Likewise, with one of `parts` even shares of [0, `extent`), in whole multiples of `grain`.
+  Range share(int64_t extent, int64_t parts, int64_t grain = 1);
+
+  void loop_over(const Range& range, const std::function<void(Expr)>& body) {
+    loop(range.begin, range.end, 1, body);
+  }
+
+private:
+  Expr bind(BufferSource source, ElementType element);
+
+  const Target& target_;
+  const std::vector<plan::Root>& roots_;
+  Kernel kernel_;
+  Exprs buffers_;
+  /// The digits of the task's number that `each` has not handed out yet.
+  Expr task_;
+};
+
+/// For numbers that are not negative, and cheaper than the signed operations.
+Expr unsigned_divide(Expr dividend, Expr divisor);
+Expr unsigned_remainder(Expr dividend, Expr divisor);
+
+} // namespace sennit::cpu

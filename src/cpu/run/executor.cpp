@@ -1,0 +1,123 @@
+#include "cpu/run/executor.hpp"
+
+#include "base/denormals.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <thread>
+
+namespace sennit::cpu {
+namespace {
+
+/// Launches follow each other within microseconds, so waiting spins. It yields after a while, in
+/// case the thread that it waits for needs this core.
+void wait_until(const std::atomic<int64_t>& counter, int64_t value) {
+  constexpr int64_t patience = 2000;
+  for (int64_t spins = 0; counter.load(std::memory_order_acquire) != value; ++spins) {
+    if (spins > patience) {
+      std::this_thread::yield();
+    }
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    asm volatile("yield");
+#endif
+  }
+}
+
+int useful_threads(const plan::Program& program, int threads) {
+  int64_t most_tasks = 1;
+  for (const plan::Launch& launch : program.launches) {
+    most_tasks = std::max(most_tasks, launch.tasks);
+  }
+  return static_cast<int>(std::min<int64_t>(threads, most_tasks));
+}
+
+} // namespace
+
+Executor::Executor(const plan::Program& program, int threads)
+    : program_(program), threads_(useful_threads(program, threads)),
+      scratch_stride_(round_up(program.scratch_bytes, cache_line_bytes)),
+      memory_(allocate(program.arena_bytes + threads_ * scratch_stride_)),
+      next_(program.launches.size() * threads_), done_(program.launches.size()) {
+  size_t most_buffers = 0;
+  for (const plan::Launch& launch : program.launches) {
+    most_buffers = std::max(most_buffers, launch.buffers.size());
+  }
+  // The padding keeps one seat's addresses off the cache lines of the next.
+  buffers_.assign(threads_,
+                  std::vector<std::byte*>(most_buffers + cache_line_bytes / sizeof(void*)));
+}
+
+void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+                   std::span<Clock::time_point> finished) {
+  inputs_ = inputs;
+  outputs_ = outputs;
+  finished_ = finished;
+  for (size_t launch = 0; launch < done_.size(); ++launch) {
+    done_[launch].value.store(0, std::memory_order_relaxed);
+    for (int seat = 0; seat < threads_; ++seat) {
+      const int64_t first = program_.launches[launch].tasks * seat / threads_;
+      next_[launch * threads_ + seat].value.store(first, std::memory_order_relaxed);
+    }
+  }
+  run_team(*this, threads_);
+}
+
+void Executor::poison() {
+  std::memset(memory_.get(), 0xff, program_.arena_bytes + threads_ * scratch_stride_);
+}
+
+void Executor::work(int seat) noexcept {
+  const FlushDenormals flush;
+  for (size_t launch = 0; launch < done_.size(); ++launch) {
+    take_part(launch, seat);
+    wait_until(done_[launch].value, program_.launches[launch].tasks);
+    if (seat == 0 && !finished_.empty()) {
+      finished_[launch] = Clock::now();
+    }
+  }
+}
+
+std::byte* Executor::resolve(const plan::Binding& binding, int seat) const {
+  using Base = plan::Binding::Base;
+  switch (binding.base) {
+  case Base::arena:
+    return memory_.get();
+  case Base::scratch:
+    return memory_.get() + program_.arena_bytes + seat * scratch_stride_;
+  case Base::input:
+    return inputs_[binding.index].data();
+  case Base::output:
+    return outputs_[binding.index].data();
+  case Base::constant:
+    break;
+  }
+  return const_cast<std::byte*>(program_.constants[binding.index].get());
+}
+
+void Executor::take_part(size_t index, int seat) {
+  const plan::Launch& launch = program_.launches[index];
+  std::byte** buffers = buffers_[seat].data();
+  for (size_t i = 0; i < launch.buffers.size(); ++i) {
+    buffers[i] = resolve(launch.buffers[i], seat) + launch.buffers[i].byte_offset;
+  }
+  int64_t done = 0;
+  for (int turn = 0; turn < threads_; ++turn) {
+    const int owner = (seat + turn) % threads_;
+    std::atomic<int64_t>& next = next_[index * threads_ + owner].value;
+    const int64_t end = launch.tasks * (owner + 1) / threads_;
+    // Looking before taking leaves the cache lines of finished shares unwritten.
+    while (next.load(std::memory_order_relaxed) < end) {
+      if (const int64_t task = next.fetch_add(1, std::memory_order_relaxed); task < end) {
+        launch.entry(buffers, launch.arguments.data(), task);
+        ++done;
+      }
+    }
+  }
+  if (done != 0) {
+    done_[index].value.fetch_add(done, std::memory_order_release);
+  }
+}
+
+} // namespace sennit::cpu

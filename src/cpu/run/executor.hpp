@@ -1,0 +1,54 @@
+// Runs a program on a team of threads.
+#pragma once
+
+#include "base/allocation.hpp"
+#include "cpu/run/thread_pool.hpp"
+#include "plan/program.hpp"
+
+#include <sennit/tensor.hpp>
+
+#include <atomic>
+#include <chrono>
+
+namespace sennit::cpu {
+
+/// Owns the memory of one run at a time. Each thread starts on its own share of a launch's tasks,
+/// so that it tends to read what it wrote in the launch before, and then helps the others.
+class Executor final : private Team {
+public:
+  using Clock = std::chrono::steady_clock;
+
+  /// `program` must outlive the executor.
+  Executor(const plan::Program& program, int threads);
+
+  /// If given, `finished` gets the time at which each launch ended.
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+           std::span<Clock::time_point> finished = {});
+  /// Fills the working memory with NaNs.
+  void poison();
+
+private:
+  struct alignas(cache_line_bytes) Counter {
+    std::atomic<int64_t> value{0};
+  };
+
+  void work(int seat) noexcept override;
+  std::byte* resolve(const plan::Binding& binding, int seat) const;
+  void take_part(size_t launch, int seat);
+
+  const plan::Program& program_;
+  int threads_;
+  size_t scratch_stride_;
+  std::shared_ptr<std::byte> memory_;
+  /// By seat, the addresses for the current launch.
+  std::vector<std::vector<std::byte*>> buffers_;
+  /// By launch and seat, the next task of that seat's share; and by launch, the tasks done.
+  std::vector<Counter> next_;
+  std::vector<Counter> done_;
+
+  std::span<const Tensor> inputs_;
+  std::span<const Tensor> outputs_;
+  std::span<Clock::time_point> finished_;
+};
+
+} // namespace sennit::cpu

@@ -1,0 +1,157 @@
+#include "cpu/select/direct.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace sennit::cpu {
+namespace {
+
+/// Each row of a tile has an address register to itself.
+constexpr int most_tile_rows = 8;
+/// More pixels than this make a task no more efficient, and the load less even.
+constexpr int64_t most_task_pixels = 768;
+
+// Costs, where a vector multiply-add takes 1.
+constexpr double staging_cost = 4;
+constexpr double weight_fetch_cost = 2;
+constexpr double task_cost = 300;
+
+Staging choose_staging(const Problem& problem, Arithmetic arithmetic) {
+  const plan::Storage& input = problem.input.storage;
+  if (!is_contiguous(input, problem.channel_axis()) &&
+      is_contiguous(input, problem.column_axis())) {
+    return Staging::planar;
+  }
+  const bool is_plain = input.is_whole() && !problem.input.function &&
+                        arithmetic == Arithmetic::f32 && problem.window[0].is_pointwise() &&
+                        problem.window[1].is_pointwise();
+  if (is_plain && is_contiguous(input, problem.channel_axis()) &&
+      (problem.groups == 1 || input.pieces[0].view.axes[problem.channel_axis()].size() == 1)) {
+    return Staging::none;
+  }
+  return Staging::channels_last;
+}
+
+/// How many words of the reduction follow each other at one stride.
+int64_t even_stretch(const Problem& problem, const DirectChoice& choice) {
+  const graph::WindowAxis& columns = problem.window[1];
+  if (choice.staging == Staging::planar) {
+    return columns.taps;
+  }
+  if (choice.staging == Staging::channels_last) {
+    return channel_words(problem, choice.tile) * (columns.dilation == 1 ? columns.taps : 1);
+  }
+  const View& view = problem.input.storage.pieces[0].view;
+  return std::min(problem.channels(), view.axes[problem.channel_axis()].back().extent);
+}
+
+int64_t largest_divisor(int64_t number, int64_t limit) {
+  int64_t divisor = std::clamp<int64_t>(limit, 1, number);
+  while (number % divisor != 0) {
+    --divisor;
+  }
+  return divisor;
+}
+
+void choose_runs(const Problem& problem, const Target& target, DirectChoice& choice) {
+  // The chunk in use and the one being prefetched take half of the cache between them.
+  const int64_t chunk_words = target.private_cache_bytes / 4 / (choice.tile.width() * 4);
+  const int64_t stretch = even_stretch(problem, choice);
+  choice.run_length = largest_divisor(stretch, chunk_words);
+  if (choice.run_length * 8 < std::min(stretch, chunk_words)) {
+    choice.run_length = stretch;
+  }
+  const int64_t runs = channel_words(problem, choice.tile) * problem.taps() / choice.run_length;
+  const int64_t chunks = divide_up(runs, std::max<int64_t>(1, chunk_words / choice.run_length));
+  choice.runs_per_chunk = divide_up(runs, chunks);
+}
+
+/// The time for the whole problem, and infinite if a task's input would overflow the cache.
+double estimate(const Problem& problem, const Settings& settings, const DirectChoice& choice) {
+  const Tile& tile = choice.tile;
+  const int64_t words = channel_words(problem, tile);
+  const int64_t patch = patch_extent(problem.window[0], choice.block_rows) *
+                        patch_extent(problem.window[1], choice.block_columns) * words;
+  const int64_t tiles = divide_up(choice.block_rows * choice.block_columns, tile.rows);
+  const auto panels = static_cast<double>(
+      divide_up(divide_up(problem.outputs(), tile.width()), choice.panel_parts));
+  const auto steps = static_cast<double>(words * problem.taps());
+
+  const double fetch = problem.constant_weights ? weight_fetch_cost : 3 * staging_cost;
+  double task =
+      task_cost + staging_cost * static_cast<double>(patch) / tile.lanes +
+      panels * steps * (static_cast<double>(tiles) * tile.step_cost() + fetch * tile.vectors);
+  if (patch * 4 > settings.target.private_cache_bytes / 3) {
+    // Every panel fetches the input anew.
+    task += panels * weight_fetch_cost * static_cast<double>(patch) / tile.lanes;
+  }
+  const int64_t tasks = element_count(problem.batch()) * problem.groups * choice.row_parts *
+                        choice.column_parts * choice.panel_parts;
+  // Cores never run quite in step, and the faster one can only help in whole tasks.
+  const double unevenness = settings.threads > 1 ? 0.15 : 0;
+  return task * (static_cast<double>(divide_up(tasks, settings.threads)) + unevenness);
+}
+
+/// Numbers of parts worth trying: every small one, and then steps of about a fifth.
+std::vector<int64_t> part_counts(int64_t extent) {
+  std::vector<int64_t> counts;
+  for (int64_t count = 1; count < extent; count += 1 + count / 10 * 2) {
+    counts.push_back(count);
+  }
+  counts.push_back(extent);
+  return counts;
+}
+
+void choose_tasks(const Problem& problem, const Settings& settings, DirectChoice& best) {
+  const int64_t column_tiles = divide_up(problem.columns(), best.tile.rows);
+  const std::vector<int64_t> column_counts = part_counts(column_tiles);
+  const int64_t panels = divide_up(problem.outputs(), best.tile.width());
+  const std::vector<int64_t> panel_counts =
+      part_counts(std::min<int64_t>(panels, 4 * settings.threads));
+  double least = std::numeric_limits<double>::infinity();
+  DirectChoice choice = best;
+  for (const int64_t row_parts : part_counts(problem.rows())) {
+    for (const int64_t column_parts : column_counts) {
+      choice.row_parts = row_parts;
+      choice.column_parts = column_parts;
+      choice.block_rows = divide_up(problem.rows(), row_parts);
+      choice.block_columns =
+          std::min(problem.columns(), divide_up(column_tiles, column_parts) * choice.tile.rows);
+      if (choice.block_rows * choice.block_columns > most_task_pixels) {
+        continue;
+      }
+      for (const int64_t panel_parts : panel_counts) {
+        choice.panel_parts = panel_parts;
+        if (const double time = estimate(problem, settings, choice); time < least) {
+          least = time;
+          best = choice;
+        }
+      }
+    }
+  }
+}
+
+} // namespace
+
+int64_t channel_words(const Problem& problem, const Tile& tile) {
+  return divide_up(problem.channels(), elements_per_word(tile.arithmetic));
+}
+
+int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs) {
+  return (outputs - 1) * axis.stride + axis.span();
+}
+
+DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
+  DirectChoice choice;
+  choice.tile = choose_tile(settings.target, problem.rows() * problem.columns(), problem.outputs(),
+                            most_tile_rows);
+  const bool pairs = settings.bf16 && problem.constant_weights &&
+                     choose_staging(problem, Arithmetic::bf16) == Staging::channels_last;
+  choice.tile.arithmetic = pairs ? Arithmetic::bf16 : Arithmetic::f32;
+  choice.staging = choose_staging(problem, choice.tile.arithmetic);
+  choose_runs(problem, settings.target, choice);
+  choose_tasks(problem, settings, choice);
+  return choice;
+}
+
+} // namespace sennit::cpu

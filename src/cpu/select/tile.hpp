@@ -1,0 +1,31 @@
+// The register tile of a product: how many rows and vectors of sums stay in registers.
+#pragma once
+
+#include "cpu/target.hpp"
+
+namespace sennit::cpu {
+
+/// The operands of a product come in 32-bit words: one f32, or a pair of bf16.
+enum class Arithmetic : std::uint8_t { f32, bf16 };
+
+constexpr int64_t elements_per_word(Arithmetic arithmetic) {
+  return arithmetic == Arithmetic::bf16 ? 2 : 1;
+}
+
+struct Tile {
+  int rows = 1;
+  int vectors = 1;
+  int lanes = 1;
+  Arithmetic arithmetic = Arithmetic::f32;
+
+  /// The outputs that one tile covers; packed weights come in panels of this width.
+  int64_t width() const { return int64_t{vectors} * lanes; }
+  /// The time for one step of the reduction, where a vector multiply-add takes 1.
+  double step_cost() const;
+};
+
+/// For `rows` rows of `outputs` sums. The width depends on `outputs` alone, so that packed weights
+/// serve every image size; the height varies only when there are few rows.
+Tile choose_tile(const Target& target, int64_t rows, int64_t outputs, int most_rows);
+
+} // namespace sennit::cpu

@@ -1,0 +1,136 @@
+#include "cpu/select/winograd.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace sennit::cpu {
+namespace {
+
+double knob(const char* name, double fallback) {
+  const char* v = std::getenv(name);
+  return v ? std::atof(v) : fallback;
+}
+
+/// With fewer, the transforms outweigh the products, and their rounding errors do not average out.
+constexpr int64_t least_channels = 16;
+constexpr int most_tile_rows = 12;
+constexpr int64_t largest_patch = 6;
+
+// Costs for one vector, where a multiply-add takes 1.
+const double input_transform_cost = knob("K_IN", 5);
+const double output_transform_cost = knob("K_OUT", 4);
+const double memory_fetch_cost = knob("K_MEM", 8);
+const double cache_fetch_cost = knob("K_L3", 1.5);
+
+/// How much slower than the best a choice may be if that spares packing the weights again.
+constexpr double repacking_margin = 1.5;
+
+bool is_eligible(const Problem& problem, const Settings& settings) {
+  return settings.winograd && !problem.exact_sum && problem.constant_weights &&
+         problem.groups == 1 && problem.taps() > 1 && problem.channels() >= least_channels &&
+         std::ranges::all_of(problem.window, [](auto axis) { return axis.dilation == 1; });
+}
+
+/// How many register tiles of patches a task takes: enough to be worth a pass over the weights,
+/// and otherwise few, so that the transformed input and output stay in cache.
+int64_t tiles_per_task(const Problem& problem, const Target& target, const WinogradChoice& choice) {
+  const int64_t weight_bytes = choice.positions() * problem.channels() * problem.outputs() * 4;
+  const bool weights_stay = weight_bytes <= target.private_cache_bytes / 2;
+  return divide_up(weights_stay ? knob("K_T0", 6) : knob("K_T1", 24), choice.tile.rows);
+}
+
+double product_cost(const Problem& problem, const Tile& tile, int64_t rows, int64_t taps,
+                    int64_t passes) {
+  const auto steps =
+      static_cast<double>(taps * problem.channels() * divide_up(problem.outputs(), tile.width()));
+  const double fetch = memory_fetch_cost + cache_fetch_cost * static_cast<double>(passes - 1);
+  return steps * (static_cast<double>(divide_up(rows, tile.rows)) * tile.step_cost() +
+                  fetch * tile.vectors);
+}
+
+double direct_cost(const Problem& problem, const Settings& settings) {
+  const int64_t pixels = element_count(problem.batch()) * problem.rows() * problem.columns();
+  const Tile tile = choose_tile(settings.target, pixels, problem.outputs(), 8);
+  return product_cost(problem, tile, pixels, problem.taps(), 1) / (settings.bf16 ? 2 : 1);
+}
+
+double winograd_cost(const Problem& problem, const Target& target, const WinogradChoice& choice) {
+  const int64_t patches = patch_count(problem, choice);
+  const int64_t passes =
+      divide_up(patches, choice.tile.rows * tiles_per_task(problem, target, choice));
+  const double transforms =
+      input_transform_cost * static_cast<double>(divide_up(problem.channels(), target.lanes)) +
+      output_transform_cost * static_cast<double>(divide_up(problem.outputs(), target.lanes));
+  return product_cost(problem, choice.tile, patches, choice.positions(), passes) +
+         transforms * static_cast<double>(patches * choice.positions());
+}
+
+std::optional<WinogradChoice> make_candidate(const Problem& problem, const Target& target,
+                                             int64_t size) {
+  std::vector<Transform> transforms;
+  for (const graph::WindowAxis& axis : problem.window) {
+    const int64_t outputs = axis.taps == 1 ? 1 : size;
+    if (!has_transform(outputs, axis.taps, axis.stride)) {
+      return std::nullopt;
+    }
+    transforms.push_back(make_transform(outputs, axis.taps, axis.stride));
+  }
+  WinogradChoice choice{transforms[0], transforms[1]};
+  choice.tile =
+      choose_tile(target, patch_count(problem, choice), problem.outputs(), most_tile_rows);
+  return choice;
+}
+
+void choose_tasks(const Problem& problem, const Settings& settings, WinogradChoice& choice) {
+  const int64_t tiles = divide_up(patch_count(problem, choice), choice.tile.rows);
+  const int64_t panels = divide_up(problem.outputs(), choice.tile.width());
+  const int64_t wanted = tiles_per_task(problem, settings.target, choice);
+  const int64_t parts = std::max<int64_t>(1, (tiles + wanted / 3) / wanted);
+  // Splitting panels repeats the input transform, and splitting patches the pass over the weights.
+  if (parts < settings.threads && panels > 1) {
+    choice.panel_parts = std::min(panels, divide_up(settings.threads, parts));
+  }
+  const int64_t multiple = divide_up(settings.threads, choice.panel_parts);
+  choice.patch_parts = std::min(tiles, round_up(parts, multiple));
+}
+
+} // namespace
+
+int64_t patch_count(const Problem& problem, const WinogradChoice& choice) {
+  return element_count(problem.batch()) * divide_up(problem.rows(), choice.rows.outputs()) *
+         divide_up(problem.columns(), choice.columns.outputs());
+}
+
+std::optional<WinogradChoice>
+choose_winograd(const Problem& problem, const Settings& settings,
+                const std::function<bool(const std::optional<WinogradChoice>&)>& is_packed) {
+  if (!is_eligible(problem, settings)) {
+    return std::nullopt;
+  }
+  std::optional<WinogradChoice> best;
+  double least = direct_cost(problem, settings) / (is_packed(best) ? repacking_margin : 1);
+  for (int64_t size = 2; size <= largest_patch; ++size) {
+    const std::optional<WinogradChoice> choice = make_candidate(problem, settings.target, size);
+    if (!choice) {
+      break;
+    }
+    if (const double f = knob("K_SIZE", 0); f != 0) {
+      if (f == size) {
+        best = choice;
+      }
+      continue;
+    }
+    const double cost = winograd_cost(problem, settings.target, *choice) /
+                        (is_packed(choice) ? repacking_margin : 1);
+    if (cost < least) {
+      least = cost;
+      best = choice;
+    }
+  }
+  if (best) {
+    choose_tasks(problem, settings, *best);
+  }
+  return best;
+}
+
+} // namespace sennit::cpu

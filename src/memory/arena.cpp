@@ -1,0 +1,175 @@
+#include "memory/arena.hpp"
+
+#include "base/allocation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <numeric>
+
+namespace sennit::memory {
+namespace {
+
+using plan::RootId;
+using plan::Schedule;
+using Lifetimes = std::vector<std::optional<Lifetime>>;
+
+/// Memory for one root, or for a chain of roots that each update the one before in place.
+struct Slot {
+  int64_t bytes = 0;
+  Lifetime lifetime;
+  int64_t offset = 0;
+
+  int64_t duration() const { return static_cast<int64_t>(lifetime.last - lifetime.first) + 1; }
+};
+
+/// Whether the step reads `root` only as the very elements that it is about to store.
+bool reads_in_step_with_result(const plan::Step& step, RootId root) {
+  const View& written = step.result.pieces[0].view;
+  return std::ranges::all_of(step.operands, [&](const plan::Operand& operand) {
+    const plan::Storage& storage = operand.storage;
+    return std::ranges::count(storage.pieces, root, &plan::Piece::root) == 0 ||
+           (operand.elementwise && storage.is_whole() && storage.pieces[0].view == written);
+  });
+}
+
+/// The root whose memory `result` can take over in the step that first writes it.
+std::optional<RootId> find_donor(const Schedule& schedule, const Lifetimes& lifetimes,
+                                 RootId result) {
+  const size_t turn = lifetimes[result]->first;
+  const plan::Step& step = schedule.steps[turn];
+  const plan::Root& heir = schedule.roots[result];
+  if (!step.result.is_whole()) {
+    return std::nullopt;
+  }
+  for (const plan::Operand& operand : step.operands) {
+    const RootId id = operand.storage.pieces[0].root;
+    const plan::Root& root = schedule.roots[id];
+    if (root.space == plan::Space::arena && lifetimes[id]->last == turn && root.size == heir.size &&
+        root.bytes() == heir.bytes() && reads_in_step_with_result(step, id)) {
+      return id;
+    }
+  }
+  return std::nullopt;
+}
+
+/// For each slot, the others that are live at some same time.
+std::vector<std::vector<size_t>> find_rivals(const std::vector<Slot>& slots) {
+  std::vector<std::vector<size_t>> rivals(slots.size());
+  for (size_t a = 0; a < slots.size(); ++a) {
+    // Slots are in the order of their first step.
+    for (size_t b = a + 1; b < slots.size() && slots[b].lifetime.first <= slots[a].lifetime.last;
+         ++b) {
+      rivals[a].push_back(b);
+      rivals[b].push_back(a);
+    }
+  }
+  return rivals;
+}
+
+/// Puts each slot, by falling priority, into the lowest gap that its rivals leave.
+int64_t pack(std::vector<Slot>& slots, const std::vector<std::vector<size_t>>& rivals,
+             int64_t (*priority)(const Slot&)) {
+  std::vector<size_t> order = identity_order(slots.size());
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return priority(slots[i]); });
+  std::vector<bool> placed(slots.size());
+  int64_t top = 0;
+  for (const size_t i : order) {
+    std::vector<std::pair<int64_t, int64_t>> taken;
+    for (const size_t rival : rivals[i]) {
+      if (placed[rival]) {
+        taken.emplace_back(slots[rival].offset, slots[rival].offset + slots[rival].bytes);
+      }
+    }
+    std::ranges::sort(taken);
+    int64_t offset = 0;
+    for (const auto& [begin, end] : taken) {
+      offset = offset + slots[i].bytes > begin ? std::max(offset, end) : offset;
+    }
+    slots[i].offset = offset;
+    placed[i] = true;
+    top = std::max(top, checked_add(offset, slots[i].bytes));
+  }
+  return top;
+}
+
+/// The problem is NP-hard, and no greedy order wins on every graph, so the best of a few is kept.
+int64_t pack_tightly(std::vector<Slot>& slots) {
+  constexpr std::array<int64_t (*)(const Slot&), 4> priorities{
+      [](const Slot& slot) { return slot.bytes; },
+      [](const Slot& slot) { return slot.bytes / int64_t{cache_line_bytes} * slot.duration(); },
+      [](const Slot& slot) { return slot.duration(); },
+      [](const Slot& slot) { return static_cast<int64_t>(slot.lifetime.last); },
+  };
+  const std::vector<std::vector<size_t>> rivals = find_rivals(slots);
+  int64_t best = std::numeric_limits<int64_t>::max();
+  std::vector<Slot> trial = slots;
+  for (const auto priority : priorities) {
+    if (const int64_t top = pack(trial, rivals, priority); top < best) {
+      best = top;
+      slots = trial;
+    }
+  }
+  return best;
+}
+
+int64_t peak_live_bytes(const std::vector<Slot>& slots, size_t steps) {
+  std::vector<int64_t> live(steps + 1);
+  for (const Slot& slot : slots) {
+    live[slot.lifetime.first] += slot.bytes;
+    live[slot.lifetime.last + 1] -= slot.bytes;
+  }
+  std::partial_sum(live.begin(), live.end(), live.begin());
+  return std::ranges::max(live);
+}
+
+} // namespace
+
+Lifetimes find_lifetimes(const Schedule& schedule) {
+  Lifetimes lifetimes(schedule.roots.size());
+  for (size_t turn = 0; turn < schedule.steps.size(); ++turn) {
+    const auto touch = [&](const plan::Storage& storage) {
+      for (const plan::Piece& piece : storage.pieces) {
+        std::optional<Lifetime>& lifetime = lifetimes[piece.root];
+        lifetime = Lifetime{lifetime ? lifetime->first : turn, turn};
+      }
+    };
+    touch(schedule.steps[turn].result);
+    for (const plan::Operand& operand : schedule.steps[turn].operands) {
+      touch(operand.storage);
+    }
+  }
+  return lifetimes;
+}
+
+void assign_arena(Schedule& schedule, bool update_in_place) {
+  const Lifetimes lifetimes = find_lifetimes(schedule);
+  std::vector<RootId> roots;
+  for (RootId id = 0; id < schedule.roots.size(); ++id) {
+    if (schedule.roots[id].space == plan::Space::arena && lifetimes[id]) {
+      roots.push_back(id);
+    }
+  }
+  std::ranges::stable_sort(roots, {}, [&](RootId id) { return lifetimes[id]->first; });
+
+  std::vector<Slot> slots;
+  std::vector<size_t> slot_of(schedule.roots.size());
+  for (const RootId id : roots) {
+    if (const auto donor = update_in_place ? find_donor(schedule, lifetimes, id) : std::nullopt) {
+      slot_of[id] = slot_of[*donor];
+      slots[slot_of[id]].lifetime.last = lifetimes[id]->last;
+    } else {
+      slot_of[id] = slots.size();
+      const auto bytes = static_cast<int64_t>(schedule.roots[id].bytes());
+      slots.push_back({round_up(bytes, cache_line_bytes), *lifetimes[id]});
+    }
+  }
+
+  schedule.arena_bytes = pack_tightly(slots);
+  schedule.peak_live_bytes = peak_live_bytes(slots, schedule.steps.size());
+  for (const RootId id : roots) {
+    schedule.roots[id].offset = slots[slot_of[id]].offset;
+  }
+}
+
+} // namespace sennit::memory

@@ -1,0 +1,21 @@
+// Packs the roots of a schedule into one arena, reusing memory between lifetimes.
+#pragma once
+
+#include "plan/schedule.hpp"
+
+namespace sennit::memory {
+
+/// From the first step that writes any part of a root to the last that touches it.
+struct Lifetime {
+  size_t first = 0;
+  size_t last = 0;
+};
+
+/// By root; absent for a root that no step uses.
+std::vector<std::optional<Lifetime>> find_lifetimes(const plan::Schedule& schedule);
+
+/// Sets the roots' offsets and the schedule's arena sizes. With `update_in_place`, a step's result
+/// takes over the memory of an element-wise operand that dies there and lies the same way.
+void assign_arena(plan::Schedule& schedule, bool update_in_place);
+
+} // namespace sennit::memory

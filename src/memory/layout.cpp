@@ -1,0 +1,132 @@
+#include "memory/layout.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace sennit::memory {
+namespace {
+
+using graph::Node;
+using graph::NodeId;
+
+Axes channels_last() {
+  return {0, 2, 3, 1};
+}
+
+/// Axes that have no stride, being single or broadcast, count as outermost.
+Axes order_of(const View& view) {
+  const auto weight = [&](size_t axis) {
+    return view.step(axis) == 0 ? std::numeric_limits<int64_t>::max() : std::abs(view.step(axis));
+  };
+  Axes order = identity_order(view.rank());
+  std::ranges::stable_sort(order, [&](size_t a, size_t b) { return weight(a) > weight(b); });
+  return order;
+}
+
+/// How many different elements the view reaches.
+int64_t footprint(const View& view) {
+  int64_t count = 1;
+  for (const Factors& factors : view.axes) {
+    for (const Factor& factor : factors) {
+      count *= factor.stride == 0 ? 1 : factor.extent;
+    }
+  }
+  return count;
+}
+
+class OrderFinder {
+public:
+  explicit OrderFinder(const graph::Graph& graph) : graph_(graph) {}
+
+  Axes visit(const Node& node) {
+    views_.push_back(natural_view(node));
+    const bool owns_memory = node.is_computed() || node.is<graph::Concat>();
+    return owns_memory ? choose_order(node) : order_of(views_.back());
+  }
+
+private:
+  /// The view that the node would have if every tensor had a buffer to itself.
+  View natural_view(const Node& node) const {
+    if (const auto* constant = node.as<graph::Constant>()) {
+      return constant->view;
+    }
+    if (node.is_view()) {
+      return apply_view(node, views_[node.operands[0]]).value_or(View::dense(node.type.shape));
+    }
+    return View::dense(node.type.shape, choose_order(node));
+  }
+
+  Axes choose_order(const Node& node) const {
+    Axes row_major = identity_order(node.type.shape.size());
+    if (node.is<graph::Convolution, graph::Pool>()) {
+      return channels_last();
+    }
+    if (node.is<graph::Map, graph::Concat>()) {
+      return order_of(views_[leading_operand(node)]);
+    }
+    if (node.is<graph::Reduce, graph::Softmax, graph::Normalize, graph::Resize>()) {
+      return order_of(views_[node.operands[0]]);
+    }
+    if (node.is<graph::MatrixProduct>() && prefers_transposed_product(node)) {
+      std::swap(row_major[row_major.size() - 2], row_major.back());
+    }
+    return row_major;
+  }
+
+  /// The operand with the most to read; a constant only if there is no other.
+  NodeId leading_operand(const Node& node) const {
+    const auto weight = [&](NodeId id) {
+      return graph_[id].is<graph::Constant>() ? 0 : footprint(views_[id]);
+    };
+    return *std::ranges::max_element(node.operands, {}, weight);
+  }
+
+  /// Vectors run along the result's innermost axis, and come from the operand that has that axis.
+  /// It should be a constant, which is packed ahead of time, or lie that way already.
+  bool prefers_transposed_product(const Node& node) const {
+    const NodeId a = node.operands[0];
+    const NodeId b = node.operands[1];
+    const size_t columns = node.type.shape.size() - 1;
+    if (graph_[b].is<graph::Constant>() || node.type.shape[columns - 1] == 1) {
+      return false;
+    }
+    return graph_[a].is<graph::Constant>() ||
+           (views_[b].step(columns) != 1 && views_[a].step(columns - 1) == 1);
+  }
+
+  const graph::Graph& graph_;
+  std::vector<View> views_;
+};
+
+} // namespace
+
+std::vector<Axes> preferred_orders(const graph::Graph& graph) {
+  OrderFinder finder(graph);
+  std::vector<Axes> orders;
+  orders.reserve(graph.size());
+  for (const Node& node : graph.nodes) {
+    orders.push_back(finder.visit(node));
+  }
+  return orders;
+}
+
+std::optional<View> blocked_view(const Shape& shape, const Axes& order) {
+  if (shape.size() != 4 || order.back() != 1 || shape[1] % block_channels != 0) {
+    return std::nullopt;
+  }
+  const Shape blocks{shape[0], shape[1] / block_channels, block_channels, shape[2], shape[3]};
+  return View::dense(blocks, {0, 1, 3, 4, 2}).reshaped(shape);
+}
+
+std::string describe_layout(const View& view) {
+  Axes order = order_of(view);
+  std::erase_if(order, [&](size_t axis) { return view.axes[axis].empty(); });
+  if (view.rank() == 4 && view.step(1) == 1) {
+    return view.axes[1].size() > 1 ? "blocked16" : "channels-last";
+  }
+  return std::ranges::is_sorted(order) ? "row-major" : text("axes ", join(order, ","));
+}
+
+} // namespace sennit::memory

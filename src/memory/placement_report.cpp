@@ -1,0 +1,81 @@
+#include "memory/placement_report.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+
+namespace sennit::memory {
+namespace {
+
+using graph::Node;
+using graph::NodeId;
+
+struct Verdict {
+  std::string outcome;
+  std::string reason;
+};
+
+Verdict judge(const Supply& supply, const std::set<NodeId>& stored_twice) {
+  if (supply.copied) {
+    return {"copied", supply.obstacle};
+  }
+  const auto is_twice = [&](NodeId producer) { return stored_twice.contains(producer); };
+  if (!supply.obstacle.empty() && std::ranges::any_of(supply.producers, is_twice)) {
+    return {"stored twice", text("the concat must be whole, and ", supply.obstacle)};
+  }
+  return {"in place", supply.producers.size() == 1 ? "its producer stores into the window"
+                                                   : "its producers store into the window"};
+}
+
+} // namespace
+
+void report_placement(const graph::Graph& graph, const std::vector<std::vector<ConcatPart>>& parts,
+                      const Homes& homes, const std::map<NodeId, std::string>& obstacles,
+                      plan::Schedule& schedule) {
+  std::set<NodeId> stored_twice;
+  std::map<NodeId, std::string> copy_reasons;
+  for (const plan::Step& step : schedule.steps) {
+    const int64_t surplus = step.result.stored_elements() - element_count(step.result.shape());
+    if (step.copy_reason) {
+      copy_reasons.emplace(step.node, *step.copy_reason);
+    } else if (surplus > 0) {
+      stored_twice.insert(step.node);
+      schedule.duplicated_bytes += surplus * size_of(step.result.type.element);
+    }
+  }
+
+  const auto judge_part = [&](NodeId concat, size_t part) -> Verdict {
+    if (homes.home(concat) == nullptr) {
+      return {"read in pieces", text("the concat has no buffer, as ", obstacles.at(concat))};
+    }
+    const auto supplies = homes.accepted().parts.find(concat);
+    if (supplies != homes.accepted().parts.end()) {
+      return judge(supplies->second[part], stored_twice);
+    }
+    return {"copied", copy_reasons[concat]};
+  };
+
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (const auto* slice = node.as<graph::Slice>()) {
+      const Verdict verdict = copy_reasons.contains(id)
+                                  ? Verdict{"copied", copy_reasons[id]}
+                                  : Verdict{"view", "its readers load from the window"};
+      const std::string range =
+          text(node.type.shape[slice->axis], " from ", slice->start, " on axis ", slice->axis,
+               " of ", graph[node.operands[0]].name);
+      schedule.placements.push_back(
+          {node.name, "split", range, verdict.outcome, verdict.reason, node.type.bytes()});
+    }
+    for (size_t part = 0; part < parts[id].size(); ++part) {
+      const Verdict verdict = judge_part(id, part);
+      for (size_t i = 0; i < parts[id][part].operand_count; ++i) {
+        const Node& operand = graph[node.operands[parts[id][part].first_operand + i]];
+        schedule.placements.push_back({node.name, "concat", operand.name, verdict.outcome,
+                                       verdict.reason, operand.type.bytes()});
+      }
+    }
+  }
+}
+
+} // namespace sennit::memory

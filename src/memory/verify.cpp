@@ -1,0 +1,207 @@
+// The invariants:
+//  - Every view stays inside its root, and every arena root inside the arena.
+//  - The pieces of an operand hold as many elements as the operand has.
+//  - Inputs and constants are never written.
+//  - No element of a root is written twice, or read before an earlier step has written it.
+//  - Every element of an output is written.
+//  - Roots that share arena bytes are never live together, except in the one step that reads the
+//    last of one element by element as it writes the same elements of the other.
+#include "memory/verify.hpp"
+
+#include "base/error.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <numeric>
+
+namespace sennit::memory {
+namespace {
+
+using plan::Piece;
+using plan::Root;
+using plan::RootId;
+using plan::Schedule;
+using plan::Space;
+
+/// The set of elements that a view touches: runs of neighbours, repeated along a lattice.
+struct Footprint {
+  int64_t first = 0;
+  int64_t last = 0;
+  int64_t run = 1;
+  Factors lattice;
+  bool repeats = false;
+
+  explicit Footprint(const View& view) : first(view.offset) {
+    for (const Factors& factors : view.axes) {
+      for (const Factor& factor : factors) {
+        first += std::min<int64_t>(factor.stride, 0) * (factor.extent - 1);
+        repeats = repeats || factor.stride == 0;
+        if (factor.stride != 0) {
+          lattice.push_back({factor.extent, std::abs(factor.stride)});
+        }
+      }
+    }
+    std::ranges::sort(lattice, std::greater{}, &Factor::stride);
+    for (; !lattice.empty() && lattice.back().stride == run; lattice.pop_back()) {
+      run *= lattice.back().extent;
+    }
+    last = first + run - 1;
+    for (const Factor& factor : lattice) {
+      last += factor.stride * (factor.extent - 1);
+    }
+  }
+
+  /// The largest number of elements that are always touched or left alone together.
+  int64_t grain() const {
+    int64_t common = std::gcd(first, run);
+    for (const Factor& factor : lattice) {
+      common = std::gcd(common, factor.stride);
+    }
+    return common;
+  }
+};
+
+struct Use {
+  size_t step = 0;
+  bool writes = false;
+  Footprint footprint;
+};
+
+/// Which elements of one root have been written, a byte for each grain of them.
+class WrittenMap {
+public:
+  WrittenMap(int64_t size, int64_t grain) : grain_(grain), cells_(size / grain) {}
+
+  /// Returns whether every element had the state that the use needs.
+  bool apply(const Use& use) {
+    Factors lattice = use.footprint.lattice;
+    for (Factor& factor : lattice) {
+      factor.stride /= grain_;
+    }
+    return visit(lattice, use.footprint.first / grain_, use.footprint.run / grain_, use.writes);
+  }
+
+  bool is_full() const { return std::ranges::count(cells_, 0) == 0; }
+
+private:
+  bool visit(std::span<const Factor> lattice, int64_t first, int64_t run, bool writes) {
+    if (lattice.empty()) {
+      const bool as_needed = std::memchr(&cells_[first], writes ? 1 : 0, run) == nullptr;
+      std::memset(&cells_[first], 1, writes ? run : 0);
+      return as_needed;
+    }
+    for (int64_t i = 0; i < lattice[0].extent; ++i) {
+      if (!visit(lattice.subspan(1), first + i * lattice[0].stride, run, writes)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  int64_t grain_;
+  std::vector<char> cells_;
+};
+
+/// By root, in the order in which they happen.
+std::vector<std::vector<Use>> collect_uses(const Schedule& schedule) {
+  std::vector<std::vector<Use>> uses(schedule.roots.size());
+  for (size_t step = 0; step < schedule.steps.size(); ++step) {
+    const auto record = [&](const plan::Storage& storage, bool writes) {
+      for (const Piece& piece : storage.pieces) {
+        ensure(piece.root < uses.size() &&
+                   schedule.roots[piece.root].element == storage.type.element,
+               "step ", step, " uses a root that is missing or of another type");
+        uses[piece.root].push_back({step, writes, Footprint(piece.view)});
+      }
+    };
+    for (const plan::Operand& operand : schedule.steps[step].operands) {
+      ensure(operand.storage.stored_elements() == element_count(operand.storage.shape()), "step ",
+             step, " reads an operand whose pieces do not add up");
+      record(operand.storage, false);
+    }
+    record(schedule.steps[step].result, true);
+  }
+  return uses;
+}
+
+void verify_contents(const Root& root, const std::vector<Use>& uses) {
+  const bool is_given = root.space == Space::input || root.space == Space::constant;
+  int64_t grain = root.size;
+  for (const Use& use : uses) {
+    ensure(use.footprint.first >= 0 && use.footprint.last < root.size, "step ", use.step,
+           " reaches outside '", root.name, "'");
+    ensure(!use.writes || !is_given, "step ", use.step, " writes the read-only '", root.name, "'");
+    ensure(!use.writes || !use.footprint.repeats, "step ", use.step, " writes through a broadcast");
+    grain = std::gcd(grain, use.footprint.grain());
+  }
+  if (is_given || root.size == 0) {
+    return;
+  }
+  WrittenMap written(root.size, grain);
+  for (const Use& use : uses) {
+    ensure(written.apply(use), "step ", use.step, use.writes ? " writes" : " reads",
+           " elements of '", root.name, "' that were ", use.writes ? "already" : "never",
+           " written");
+  }
+  ensure(root.space != Space::output || written.is_full(), "part of the output '", root.name,
+         "' is never written");
+}
+
+bool is_update_in_place(const Schedule& schedule, size_t turn, RootId dying, RootId born) {
+  const plan::Step& step = schedule.steps[turn];
+  const Root& before = schedule.roots[dying];
+  const Root& after = schedule.roots[born];
+  if (before.offset != after.offset || size_of(before.element) != size_of(after.element) ||
+      !step.result.is_whole() || step.result.pieces[0].root != born) {
+    return false;
+  }
+  Piece mirror = step.result.pieces[0];
+  mirror.root = dying;
+  for (const plan::Operand& operand : step.operands) {
+    for (const Piece& piece : operand.storage.pieces) {
+      if (piece.root == dying && !(operand.elementwise && piece == mirror)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+void verify_arena(const Schedule& schedule, const std::vector<std::vector<Use>>& uses) {
+  std::multimap<size_t, RootId> births;
+  for (RootId id = 0; id < schedule.roots.size(); ++id) {
+    if (schedule.roots[id].space == Space::arena && !uses[id].empty()) {
+      births.emplace(uses[id].front().step, id);
+    }
+  }
+  std::vector<RootId> live;
+  for (const auto& [turn, id] : births) {
+    const Root& root = schedule.roots[id];
+    ensure(root.offset + root.bytes() <= schedule.arena_bytes, "'", root.name,
+           "' ends outside the arena");
+    std::erase_if(live, [&](RootId other) { return uses[other].back().step < turn; });
+    for (const RootId other : live) {
+      const Root& rival = schedule.roots[other];
+      const bool apart =
+          root.offset + root.bytes() <= rival.offset || rival.offset + rival.bytes() <= root.offset;
+      ensure(apart ||
+                 (uses[other].back().step == turn && is_update_in_place(schedule, turn, other, id)),
+             "'", root.name, "' and '", rival.name, "' share bytes while both are live in step ",
+             turn);
+    }
+    live.push_back(id);
+  }
+}
+
+} // namespace
+
+void verify(const Schedule& schedule) {
+  const std::vector<std::vector<Use>> uses = collect_uses(schedule);
+  for (RootId id = 0; id < schedule.roots.size(); ++id) {
+    verify_contents(schedule.roots[id], uses[id]);
+  }
+  verify_arena(schedule, uses);
+}
+
+} // namespace sennit::memory

@@ -1,0 +1,11 @@
+// Checks a finished memory plan. It shares no analysis with the planner, and runs on every plan.
+#pragma once
+
+#include "plan/schedule.hpp"
+
+namespace sennit::memory {
+
+/// Throws an internal error that names the first broken invariant.
+void verify(const plan::Schedule& schedule);
+
+} // namespace sennit::memory

@@ -1,0 +1,53 @@
+#include "optimize/absorb_pads.hpp"
+
+#include "optimize/rewrite.hpp"
+
+namespace sennit::optimize {
+namespace {
+
+using graph::Node;
+using graph::NodeId;
+
+/// If `node` is one tensor between zeros on a spatial axis, adds those to the window's pads and
+/// returns the tensor.
+std::optional<NodeId> strip_zeros(const graph::Graph& graph, const Node& node,
+                                  graph::Window& window) {
+  const auto* concat = node.as<graph::Concat>();
+  if (concat == nullptr || concat->axis < 2) {
+    return std::nullopt;
+  }
+  graph::WindowAxis axis = window[concat->axis - 2];
+  std::optional<NodeId> inner;
+  for (const NodeId operand : node.operands) {
+    if (uniform_value(graph[operand]) == 0.0) {
+      (inner ? axis.pad_after : axis.pad_before) += graph[operand].type.shape[concat->axis];
+    } else if (inner) {
+      return std::nullopt;
+    } else {
+      inner = operand;
+    }
+  }
+  if (inner) {
+    window[concat->axis - 2] = axis;
+  }
+  return inner;
+}
+
+} // namespace
+
+graph::Graph absorb_pads(const graph::Graph& graph, graph::FoldCache* cache) {
+  return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
+    if (!graph[id].is<graph::Convolution>()) {
+      return std::nullopt;
+    }
+    Node node = graph[id];
+    graph::Window& window = std::get<graph::Convolution>(node.operation).window;
+    while (const std::optional<NodeId> inner =
+               strip_zeros(graph, graph[node.operands[0]], window)) {
+      node.operands[0] = *inner;
+    }
+    return rewriter.builder().add(rewriter.translate(node));
+  });
+}
+
+} // namespace sennit::optimize

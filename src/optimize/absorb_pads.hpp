@@ -1,0 +1,12 @@
+// Moves zero padding of rows and columns into the window of the convolution that reads it.
+//
+//   convolution(concat(zeros, x, zeros))   becomes   convolution(x), with larger pads
+#pragma once
+
+#include "graph/builder.hpp"
+
+namespace sennit::optimize {
+
+graph::Graph absorb_pads(const graph::Graph& graph, graph::FoldCache* cache);
+
+} // namespace sennit::optimize

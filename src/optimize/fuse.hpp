@@ -1,0 +1,15 @@
+// Fuses maps into each other, and into the operators around them.
+//
+// Maps whose values nothing else reads are inlined into one element function. That becomes the
+// epilogue of the operator that feeds it, or failing that the prologue of the one that reads it:
+//
+//   add(silu(add(convolution(x, w), bias)), y)   becomes   convolution(x, w) then f(_, bias, y)
+#pragma once
+
+#include "graph/builder.hpp"
+
+namespace sennit::optimize {
+
+graph::Graph fuse(const graph::Graph& graph, graph::FoldCache* cache);
+
+} // namespace sennit::optimize

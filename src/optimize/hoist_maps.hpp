@@ -1,0 +1,12 @@
+// Moves maps above reshapes and transposes, next to the operator that they can fuse with.
+//
+//   add(reshape(product(x, w)), y)   becomes   reshape(add(product(x, w), reshape(y)))
+#pragma once
+
+#include "graph/builder.hpp"
+
+namespace sennit::optimize {
+
+graph::Graph hoist_maps(const graph::Graph& graph, graph::FoldCache* cache);
+
+} // namespace sennit::optimize

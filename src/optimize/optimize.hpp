@@ -1,0 +1,18 @@
+// The graph passes, in order.
+#pragma once
+
+#include "graph/builder.hpp"
+
+#include <span>
+
+namespace sennit::optimize {
+
+struct Pass {
+  /// What `--disable` takes.
+  std::string_view name;
+  graph::Graph (*run)(const graph::Graph& graph, graph::FoldCache* cache);
+};
+
+std::span<const Pass> passes();
+
+} // namespace sennit::optimize

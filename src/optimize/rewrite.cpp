@@ -1,0 +1,67 @@
+#include "optimize/rewrite.hpp"
+
+namespace sennit::optimize {
+
+using graph::Node;
+using graph::NodeId;
+using graph::NodeIds;
+
+Readers::Readers(const graph::Graph& graph) : readers_(graph.size()), is_output_(graph.size()) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (const NodeId operand : graph[id].all_operands()) {
+      if (readers_[operand].empty() || readers_[operand].back() != id) {
+        readers_[operand].push_back(id);
+      }
+    }
+  }
+  for (const NodeId output : graph.outputs) {
+    is_output_[output] = true;
+  }
+}
+
+graph::Graph Rewriter::apply(const graph::Graph& graph, graph::FoldCache* cache, const Rule& rule) {
+  Rewriter rewriter(cache);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    rewriter.builder_.set_name(node.name);
+    std::optional<NodeId> counterpart =
+        node.is<graph::Input>() ? rewriter.builder_.input(node.type) : rule(rewriter, id);
+    rewriter.counterparts_.push_back(counterpart ? *counterpart
+                                                 : rewriter.builder_.add(rewriter.translate(node)));
+  }
+  return rewriter.builder_.finish(rewriter[graph.outputs]);
+}
+
+NodeIds Rewriter::operator[](const NodeIds& old) const {
+  NodeIds translated;
+  for (const NodeId id : old) {
+    translated.push_back(counterparts_[id]);
+  }
+  return translated;
+}
+
+Node Rewriter::translate(const Node& old) const {
+  Node node = old;
+  node.operands = (*this)[old.operands];
+  node.prologue.operands = (*this)[old.prologue.operands];
+  node.epilogue.operands = (*this)[old.epilogue.operands];
+  return node;
+}
+
+std::optional<double> uniform_value(const Node& node) {
+  const auto* constant = node.as<graph::Constant>();
+  if (constant == nullptr || element_count(node.type.shape) == 0) {
+    return std::nullopt;
+  }
+  for (const Factors& factors : constant->view.axes) {
+    for (const Factor& factor : factors) {
+      if (factor.stride != 0) {
+        return std::nullopt;
+      }
+    }
+  }
+  return Scalar::load(node.type.element, constant->storage.data(), constant->view.offset)
+      .to_double();
+}
+
+} // namespace sennit::optimize

@@ -1,0 +1,50 @@
+// What the passes share: rebuilding a graph node by node, and knowing who reads what.
+#pragma once
+
+#include "graph/builder.hpp"
+
+#include <functional>
+
+namespace sennit::optimize {
+
+/// By node, the nodes that read it, each once.
+class Readers {
+public:
+  explicit Readers(const graph::Graph& graph);
+
+  const graph::NodeIds& of(graph::NodeId id) const { return readers_[id]; }
+  bool is_output(graph::NodeId id) const { return is_output_[id]; }
+  /// Whether one node reads it, and the caller does not.
+  bool is_private(graph::NodeId id) const { return of(id).size() == 1 && !is_output(id); }
+
+private:
+  std::vector<graph::NodeIds> readers_;
+  std::vector<bool> is_output_;
+};
+
+/// A new graph in the making, with the counterpart of each old node so far.
+class Rewriter {
+public:
+  /// Gives the counterpart of an old node, or nothing to have it copied.
+  using Rule = std::function<std::optional<graph::NodeId>(Rewriter&, graph::NodeId old)>;
+
+  /// Offers each node to `rule`, in order. Nodes that end up unread are dropped.
+  static graph::Graph apply(const graph::Graph& graph, graph::FoldCache* cache, const Rule& rule);
+
+  graph::Builder& builder() { return builder_; }
+  graph::NodeId operator[](graph::NodeId old) const { return counterparts_[old]; }
+  graph::NodeIds operator[](const graph::NodeIds& old) const;
+  /// An old node with its operands' counterparts.
+  graph::Node translate(const graph::Node& old) const;
+
+private:
+  explicit Rewriter(graph::FoldCache* cache) : builder_(cache) {}
+
+  graph::Builder builder_;
+  graph::NodeIds counterparts_;
+};
+
+/// The value of a constant whose elements are all one element of its storage.
+std::optional<double> uniform_value(const graph::Node& node);
+
+} // namespace sennit::optimize

@@ -1,0 +1,45 @@
+// A CPU program, ready to run: machine code, and what to call it with.
+#pragma once
+
+#include "base/arithmetic.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace sennit::plan {
+
+/// Runs one task of a launch. The tasks of a launch write disjoint memory, in any order.
+using KernelEntry = void (*)(std::byte* const* buffers, const int64_t* arguments, int64_t task);
+
+struct Binding {
+  enum class Base : std::uint8_t {
+    arena,
+    scratch, ///< Memory of the executing thread, which lasts for one task.
+    input,
+    output,
+    constant,
+  };
+
+  Base base = Base::arena;
+  /// Which input, output or entry of `Program::constants`.
+  size_t index = 0;
+  int64_t byte_offset = 0;
+};
+
+struct Launch {
+  KernelEntry entry = nullptr;
+  std::vector<Binding> buffers;
+  std::vector<int64_t> arguments;
+  int64_t tasks = 1;
+};
+
+struct Program {
+  std::vector<Launch> launches;
+  std::vector<std::shared_ptr<const std::byte>> constants;
+  /// Keeps the machine code alive.
+  std::shared_ptr<const void> code;
+  size_t arena_bytes = 0;
+  size_t scratch_bytes = 0;
+};
+
+} // namespace sennit::plan

@@ -1,0 +1,32 @@
+#include "plan/schedule.hpp"
+
+#include "base/text.hpp"
+
+#include <array>
+
+namespace sennit::plan {
+
+std::string_view name_of(Space space) {
+  constexpr std::array<std::string_view, 4> names{"arena", "input", "output", "constant"};
+  return names[static_cast<size_t>(space)];
+}
+
+std::string print(const Schedule& schedule) {
+  std::string out;
+  for (size_t id = 0; id < schedule.roots.size(); ++id) {
+    const Root& root = schedule.roots[id];
+    const std::string place = root.space == Space::arena ? text(" at ", root.offset) : "";
+    out += text('r', id, ": ", root.element, '[', root.size, "] ", name_of(root.space), place,
+                " \"", root.name, "\"\n");
+  }
+  for (const Step& step : schedule.steps) {
+    out += text(step.copy_reason ? "copy for %" : "compute %", step.node, '\n');
+    for (const Operand& operand : step.operands) {
+      out += text("  read  ", operand.storage, '\n');
+    }
+    out += text("  write ", step.result, '\n');
+  }
+  return out;
+}
+
+} // namespace sennit::plan
