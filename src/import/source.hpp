@@ -16,6 +16,8 @@ public:
   virtual ~Source() = default;
 
   virtual const ModelInfo& info() const = 0;
+  /// Throws an invalid-input error if the model has several entry points and none was named.
+  virtual void require_entry_point() const {}
 
   /// Adds the model's nodes to `builder`, and returns its outputs. The caller has checked `inputs`
   /// and `constants` against `info()`, and that no operator is unsupported. Threads may call this

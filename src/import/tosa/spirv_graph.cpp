@@ -210,11 +210,15 @@ public:
 
   const ModelInfo& info() const override { return info_; }
 
-  graph::NodeIds lower(graph::Builder& builder, const graph::NodeIds& inputs,
-                       const GraphConstants& constants) const override {
+  void require_entry_point() const override {
     if (!is_chosen_) {
       fail_invalid("choose one of the entry points ", join(info_.entry_points));
     }
+  }
+
+  graph::NodeIds lower(graph::Builder& builder, const graph::NodeIds& inputs,
+                       const GraphConstants& constants) const override {
+    require_entry_point();
     return tosa::lower(program_, builder, inputs, constants);
   }
 
