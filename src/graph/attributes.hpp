@@ -15,6 +15,9 @@ void for_each_attribute([[maybe_unused]] Visit visit) {
     visit("window", &Kind::window);
     visit("groups", &Kind::groups);
     visit("exact_sum", &Kind::exact_sum);
+    visit("input_zero_point", &Kind::input_zero_point);
+  } else if constexpr (std::is_same_v<Kind, MatrixProduct>) {
+    visit("input_zero_point", &Kind::input_zero_point);
   } else if constexpr (std::is_same_v<Kind, Pool>) {
     visit("window", &Kind::window);
     visit("reducer", &Kind::reducer);

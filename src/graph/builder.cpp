@@ -224,4 +224,8 @@ NodeId Builder::widen(NodeId input) {
   return is_16_bit_float(graph_[input].type.element) ? convert(input, ElementType::f32) : input;
 }
 
+NodeId Builder::narrow(NodeId result, ElementType original) {
+  return is_16_bit_float(original) ? convert(result, original) : result;
+}
+
 } // namespace sennit::graph

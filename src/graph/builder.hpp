@@ -64,9 +64,9 @@ public:
 
   /// Takes one or two spatial axes, as does `pool`.
   NodeId convolution(NodeId input, NodeId weights, const Window& window, int64_t groups = 1,
-                     bool exact_sum = false);
+                     bool exact_sum = false, int64_t input_zero_point = 0);
   /// Follows NumPy's matmul: leading axes broadcast, and a vector counts as a row or a column.
-  NodeId matrix_product(NodeId a, NodeId b);
+  NodeId matrix_product(NodeId a, NodeId b, int64_t input_zero_point = 0);
   NodeId pool(NodeId input, const Window& window, Reducer reducer);
   /// Leaves each of `axes` with extent 1.
   NodeId reduce(NodeId input, const Axes& axes, Reducer reducer);
@@ -97,6 +97,8 @@ private:
 
   /// Applies `operation`, with conversions around it if the first operand is f16 or bf16.
   NodeId apply_in_f32(Operation operation, NodeIds operands);
+  /// Undoes `widen` for the result of an operand of type `original`.
+  NodeId narrow(NodeId result, ElementType original);
   NodeId widen_weights(NodeId weights);
   /// For an operator with a window: gives operands with one spatial axis a single row.
   NodeId apply_in_two_dimensions(Operation operation, NodeIds operands, size_t spatial_axes);

@@ -55,7 +55,7 @@ std::optional<int64_t> even_spacing(const std::vector<int64_t>& positions) {
 NodeId Builder::apply_in_f32(Operation operation, NodeIds operands) {
   const ElementType element = graph_[operands[0]].type.element;
   operands[0] = widen(operands[0]);
-  return convert(apply(std::move(operation), std::move(operands)), element);
+  return narrow(apply(std::move(operation), std::move(operands)), element);
 }
 
 /// Constant weights are converted as they are packed, which spares a copy in f32.
@@ -85,16 +85,17 @@ NodeId Builder::apply_in_two_dimensions(Operation operation, NodeIds operands,
 }
 
 NodeId Builder::convolution(NodeId input, NodeId weights, const Window& window, int64_t groups,
-                            bool exact_sum) {
-  return apply_in_two_dimensions(Convolution{with_rows(window), groups, exact_sum},
-                                 {input, widen_weights(weights)}, window.size());
+                            bool exact_sum, int64_t input_zero_point) {
+  return apply_in_two_dimensions(
+      Convolution{with_rows(window), groups, exact_sum, input_zero_point},
+      {input, widen_weights(weights)}, window.size());
 }
 
 NodeId Builder::pool(NodeId input, const Window& window, Reducer reducer) {
   return apply_in_two_dimensions(Pool{with_rows(window), reducer}, {input}, window.size());
 }
 
-NodeId Builder::matrix_product(NodeId a, NodeId b) {
+NodeId Builder::matrix_product(NodeId a, NodeId b, int64_t input_zero_point) {
   const TensorType left = type(a);
   const TensorType right = type(b);
   require(!left.shape.empty() && !right.shape.empty(),
@@ -111,7 +112,7 @@ NodeId Builder::matrix_product(NodeId a, NodeId b) {
   a = broadcast(reshape(widen(a), a_shape), replaced(a_shape, 0, a_leading.size(), leading));
   b = broadcast(reshape(widen_weights(b), b_shape),
                 replaced(b_shape, 0, b_leading.size(), leading));
-  const NodeId product = convert(apply(MatrixProduct{}, {a, b}), left.element);
+  const NodeId product = narrow(apply(MatrixProduct{input_zero_point}, {a, b}), left.element);
 
   Shape result = leading;
   if (!is_row) {

@@ -128,11 +128,40 @@ double sum_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-/// The operators themselves, without prologue and epilogue, for results that are not empty.
+Tensor softmax_along(const Tensor& input, size_t axis) {
+  return transform_lines(input, axis, [](std::vector<double>& values) {
+    const double largest = std::ranges::max(values);
+    for (double& value : values) {
+      value = std::exp(value - largest);
+    }
+    const double sum = sum_of(values);
+    for (double& value : values) {
+      value /= sum;
+    }
+  });
+}
+
+/// Applies a prologue or an epilogue, if there is one.
+Tensor through(const FusedMap& map, const Tensor& passing, std::span<const Tensor> others) {
+  if (!map) {
+    return passing;
+  }
+  Tensors operands{passing};
+  operands.insert(operands.end(), others.begin(), others.end());
+  return kernel::interpret_elements(*map.function, operands, passing.shape());
+}
+
+/// The operators with their prologues but without epilogues, for results that are not empty.
 class Operators {
 public:
-  Operators(const Node& node, const Tensors& operands)
-      : node_(node), operands_(operands), shape_(node.type.shape) {}
+  Operators(const Node& node, std::span<const Tensor> all)
+      : node_(node), operands_(all.begin(), all.begin() + std::ssize(node.operands)),
+        prologue_operands_(all.subspan(operands_.size(), node.prologue.operands.size())),
+        shape_(node.type.shape) {
+    if (node.prologue && !node.is<Attention>()) {
+      operands_[0] = through(node.prologue, operands_[0], prologue_operands_);
+    }
+  }
 
   Tensor operator()(const Input&) const { fail_internal("an input cannot be evaluated"); }
   Tensor operator()(const Constant& constant) const { return constant.dense(); }
@@ -145,8 +174,14 @@ public:
     return convolve(convolution, input(), operands_[1], shape_);
   }
 
-  Tensor operator()(const MatrixProduct&) const {
-    return multiply_matrices(input(), operands_[1], shape_);
+  Tensor operator()(const MatrixProduct& product) const {
+    return multiply_matrices(product, input(), operands_[1]);
+  }
+
+  Tensor operator()(const Attention&) const {
+    const Tensor scores =
+        through(node_.prologue, multiply_matrices({}, input(), operands_[1]), prologue_operands_);
+    return multiply_matrices({}, softmax_along(scores, shape_.size() - 1), operands_[2]);
   }
 
   Tensor operator()(const Pool& pool) const {
@@ -182,18 +217,7 @@ public:
     return result;
   }
 
-  Tensor operator()(const Softmax& softmax) const {
-    return transform_lines(input(), softmax.axis, [](std::vector<double>& values) {
-      const double largest = std::ranges::max(values);
-      for (double& value : values) {
-        value = std::exp(value - largest);
-      }
-      const double sum = sum_of(values);
-      for (double& value : values) {
-        value /= sum;
-      }
-    });
-  }
+  Tensor operator()(const Softmax& softmax) const { return softmax_along(input(), softmax.axis); }
 
   Tensor operator()(const Normalize& normalize) const {
     return transform_lines(input(), normalize.axis, [&](std::vector<double>& values) {
@@ -297,15 +321,10 @@ private:
   }
 
   const Node& node_;
-  const Tensors& operands_;
+  Tensors operands_;
+  std::span<const Tensor> prologue_operands_;
   const Shape& shape_;
 };
-
-Tensor through(const FusedMap& map, const Tensor& passing, std::span<const Tensor> others) {
-  Tensors operands{passing};
-  operands.insert(operands.end(), others.begin(), others.end());
-  return kernel::interpret_elements(*map.function, operands, passing.shape());
-}
 
 /// For each node, the last node that reads it. Outputs are read after all nodes.
 NodeIds last_readers(const Graph& graph) {
@@ -331,13 +350,8 @@ Tensor evaluate(const Node& node, const std::vector<Tensor>& operands) {
   }
   const FlushDenormals flush;
   const std::span<const Tensor> all(operands);
-  Tensors own(all.begin(), all.begin() + std::ssize(node.operands));
-  if (node.prologue) {
-    own[0] = through(node.prologue, own[0], all.subspan(own.size(), node.prologue.operands.size()));
-  }
-  const Tensor result = std::visit(Operators(node, own), node.operation);
-  return node.epilogue ? through(node.epilogue, result, all.last(node.epilogue.operands.size()))
-                       : result;
+  const Tensor result = std::visit(Operators(node, all), node.operation);
+  return through(node.epilogue, result, all.last(node.epilogue.operands.size()));
 }
 
 std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor>& inputs) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace sennit::graph {
 namespace {
@@ -26,8 +27,31 @@ PanelRow multiply_row(const double* row, const std::vector<PanelRow>& panel) {
   return sums;
 }
 
+/// The elements less the zero point, which f64 holds exactly, as it does the sums of integers.
+std::vector<double> centered(const Tensor& input, int64_t zero_point) {
+  std::vector<double> values = to_doubles(input);
+  for (double& value : values) {
+    value -= static_cast<double>(zero_point);
+  }
+  return values;
+}
+
+/// Rounds to f32, or for an integer input wraps around to i32.
+Tensor to_result(const std::vector<double>& sums, const Tensor& input, const Shape& shape) {
+  if (is_float(input.element())) {
+    Tensor result(ElementType::f32, shape);
+    std::ranges::transform(sums, result.values<float>().begin(),
+                           [](double sum) { return static_cast<float>(sum); });
+    return result;
+  }
+  Tensor result(ElementType::i32, shape);
+  std::ranges::transform(sums, result.values<int32_t>().begin(),
+                         [](double sum) { return static_cast<int32_t>(std::llround(sum)); });
+  return result;
+}
+
 /// product [rows, columns] = left [rows, depth] x right [depth, columns]
-void multiply(const double* left, const ColumnReader& read_right, float* product, int64_t rows,
+void multiply(const double* left, const ColumnReader& read_right, double* product, int64_t rows,
               int64_t depth, int64_t columns) {
   std::vector<PanelRow> panel(depth);
   std::vector<double> column(depth);
@@ -42,14 +66,14 @@ void multiply(const double* left, const ColumnReader& read_right, float* product
     for (int64_t row = 0; row < rows; ++row) {
       const PanelRow sums = multiply_row(left + row * depth, panel);
       for (int64_t lane = 0; lane < lanes; ++lane) {
-        product[row * columns + first + lane] = static_cast<float>(sums[lane]);
+        product[row * columns + first + lane] = sums[lane];
       }
     }
   }
 }
 
 /// Writes what the window of one output pixel sees of `maps` [channels, height, width].
-void read_patch(const Window& window, const float* maps, const Shape& shape, int64_t output_row,
+void read_patch(const Window& window, const double* maps, const Shape& shape, int64_t output_row,
                 int64_t output_column, double* patch) {
   const int64_t height = shape[1];
   const int64_t width = shape[2];
@@ -82,7 +106,8 @@ std::vector<double> to_doubles(const Tensor& tensor) {
 /// For each image and group, the weights are the left matrix and the patches the right one.
 Tensor convolve(const Convolution& convolution, const Tensor& input, const Tensor& weights,
                 const Shape& shape) {
-  Tensor result(ElementType::f32, shape);
+  std::vector<double> sums(element_count(shape));
+  const std::vector<double> inputs = centered(input, convolution.input_zero_point);
   const std::vector<double> filters = to_doubles(weights);
   const Shape group_shape{weights.shape()[1], input.shape()[2], input.shape()[3]};
   const int64_t groups = convolution.groups;
@@ -90,24 +115,26 @@ Tensor convolve(const Convolution& convolution, const Tensor& input, const Tenso
   const int64_t depth = weights.size() / shape[1];
   const int64_t pixels = shape[2] * shape[3];
   for (int64_t block = 0; block < shape[0] * groups; ++block) {
-    const float* maps = input.values<float>().data() + block * element_count(group_shape);
+    const double* maps = inputs.data() + block * element_count(group_shape);
     const auto read_pixel = [&](int64_t pixel, double* patch) {
       read_patch(convolution.window, maps, group_shape, pixel / shape[3], pixel % shape[3], patch);
     };
     multiply(filters.data() + block % groups * outputs * depth, read_pixel,
-             result.values<float>().data() + block * outputs * pixels, outputs, depth, pixels);
+             sums.data() + block * outputs * pixels, outputs, depth, pixels);
   }
-  return result;
+  return to_result(sums, input, shape);
 }
 
-Tensor multiply_matrices(const Tensor& a, const Tensor& b, const Shape& shape) {
-  Tensor result(ElementType::f32, shape);
-  const std::vector<double> left = to_doubles(a);
+Tensor multiply_matrices(const MatrixProduct& product, const Tensor& a, const Tensor& b) {
+  Shape shape = a.shape();
+  shape.back() = b.shape().back();
+  std::vector<double> sums(element_count(shape));
+  const std::vector<double> left = centered(a, product.input_zero_point);
   const std::vector<double> right = to_doubles(b);
   const int64_t rows = shape[shape.size() - 2];
   const int64_t depth = a.shape().back();
   const int64_t columns = shape.back();
-  const int64_t matrices = result.size() / (rows * columns);
+  const int64_t matrices = std::ssize(sums) / (rows * columns);
   for (int64_t matrix = 0; matrix < matrices; ++matrix) {
     const auto read_column = [&](int64_t column, double* elements) {
       for (int64_t k = 0; k < depth; ++k) {
@@ -115,9 +142,9 @@ Tensor multiply_matrices(const Tensor& a, const Tensor& b, const Shape& shape) {
       }
     };
     multiply(left.data() + matrix * rows * depth, read_column,
-             result.values<float>().data() + matrix * rows * columns, rows, depth, columns);
+             sums.data() + matrix * rows * columns, rows, depth, columns);
   }
-  return result;
+  return to_result(sums, a, shape);
 }
 
 } // namespace sennit::graph

@@ -5,10 +5,10 @@
 
 namespace sennit::graph {
 
-/// `shape` is the result's, here and in the next.
+/// `shape` is the result's.
 Tensor convolve(const Convolution& convolution, const Tensor& input, const Tensor& weights,
                 const Shape& shape);
-Tensor multiply_matrices(const Tensor& a, const Tensor& b, const Shape& shape);
+Tensor multiply_matrices(const MatrixProduct& product, const Tensor& a, const Tensor& b);
 
 /// The elements of a tensor of any type.
 std::vector<double> to_doubles(const Tensor& tensor);

@@ -48,15 +48,28 @@ struct Map {
 
 /// (input [N, C, H, W], weights [O, C / groups, rows, columns]), padded with zeros. The weights may
 /// be any float type.
+///
+/// The integer form takes an input of u8 or i8 and constant weights of i8 or i16, less their own
+/// zero point. It sums (x - input_zero_point) * w into i32, and padding adds nothing.
 struct Convolution {
   Window window;
   int64_t groups = 1;
   /// Whether an output's error must be bounded by its own products alone, which rules out Winograd.
   bool exact_sum = false;
+  /// A value of the input's type, and 0 for floats.
+  int64_t input_zero_point = 0;
 };
 
-/// (a [..., M, K], b [..., K, N]) with equal leading axes. `b` may be any float type.
-struct MatrixProduct {};
+/// (a [..., M, K], b [..., K, N]) with equal leading axes. `b` may be any float type. There is an
+/// integer form like that of `Convolution`, with `b` as the weights.
+struct MatrixProduct {
+  int64_t input_zero_point = 0;
+};
+
+/// (queries [..., M, D], keys [..., D, N], values [..., N, E]) with equal leading axes, giving
+/// softmax(queries x keys) x values, with the softmax along N. The node's prologue applies to the
+/// scores [..., M, N] ahead of the softmax, and not to the queries; its operands have that shape.
+struct Attention {};
 
 /// `minimum` and `maximum` give NaN if any element is NaN.
 enum class Reducer : std::uint8_t { sum, product, minimum, maximum };
@@ -120,8 +133,8 @@ struct Concat {
 };
 
 using Operation =
-    std::variant<Input, Constant, Map, Convolution, MatrixProduct, Pool, Reduce, Softmax, Normalize,
-                 Resize, Gather, Reshape, Transpose, Slice, Broadcast, Concat>;
+    std::variant<Input, Constant, Map, Convolution, MatrixProduct, Attention, Pool, Reduce, Softmax,
+                 Normalize, Resize, Gather, Reshape, Transpose, Slice, Broadcast, Concat>;
 
 /// A map that runs inside another operator. Its function takes the element that passes through,
 /// then one element of each of `operands`, which have the shape of the tensor that passes through.
@@ -139,7 +152,8 @@ struct Node {
   TensorType type;
   /// The model's node that this came from. Several nodes may share a name.
   std::string name;
-  /// Applied to operand 0 before any padding. Only from `Convolution` to `Gather`, as is the next.
+  /// Applied to operand 0 before any padding, or to the scores of an `Attention`. Only from
+  /// `Convolution` to `Gather`, as is the next.
   FusedMap prologue;
   /// Applied to the operator's result.
   FusedMap epilogue;

@@ -67,7 +67,7 @@ class Rules {
 public:
   Rules(const Graph& graph, const Node& node)
       : graph_(graph), node_(node), operands_(types_of(graph, node.operands)) {
-    if (!operands_.empty()) {
+    if (!operands_.empty() && !node.is<Attention>()) {
       operands_[0] = after_fused_map(graph, node.prologue, operands_[0]);
     }
   }
@@ -103,22 +103,24 @@ public:
            " channels in each of ", groups, " groups");
     expect(weights[2] == convolution.window[0].taps && weights[3] == convolution.window[1].taps,
            "weights for a window of ", convolution.window[0].taps, 'x', convolution.window[1].taps);
-    support(is_f32(0) && is_float(operands_[1].element));
+    result.element = element_of_sums(convolution.input_zero_point);
     result.shape[1] = weights[0];
     return result;
   }
 
-  TensorType operator()(const MatrixProduct&) const {
+  TensorType operator()(const MatrixProduct& product) const {
     expect_operands(2);
-    const Shape& a = operands_[0].shape;
-    const Shape& b = operands_[1].shape;
-    expect(a.size() >= 2 && a.size() == b.size() && std::equal(a.begin(), a.end() - 2, b.begin()),
-           "matrices with equal leading axes");
-    expect(a.back() == b[b.size() - 2], "as many columns on the left as rows on the right");
-    support(is_f32(0) && is_float(operands_[1].element));
-    TensorType result = operands_[0];
-    result.shape.back() = b.back();
-    return result;
+    Shape shape = shape_of_product(operands_[0].shape, operands_[1].shape);
+    return {element_of_sums(product.input_zero_point), std::move(shape)};
+  }
+
+  TensorType operator()(const Attention&) const {
+    expect_operands(3);
+    const TensorType scores{ElementType::f32,
+                            shape_of_product(operands_[0].shape, operands_[1].shape)};
+    expect(after_fused_map(graph_, node_.prologue, scores) == scores, "a prologue that gives f32");
+    support(is_f32(0) && is_f32(1) && is_f32(2));
+    return {ElementType::f32, shape_of_product(scores.shape, operands_[2].shape)};
   }
 
   TensorType operator()(const Pool& pool) const {
@@ -261,6 +263,31 @@ private:
   }
 
   bool is_f32(size_t operand) const { return operands_[operand].element == ElementType::f32; }
+
+  /// Checks the input and the weights of a convolution or a matrix product.
+  ElementType element_of_sums(int64_t zero_point) const {
+    using enum ElementType;
+    const ElementType input = operands_[0].element;
+    const ElementType weights = operands_[1].element;
+    if (input == f32) {
+      support(is_float(weights));
+      expect(zero_point == 0, "no zero point for floats");
+      return f32;
+    }
+    support((input == u8 || input == i8) && (weights == i8 || weights == i16) &&
+            graph_[node_.operands[1]].is<Constant>());
+    expect(Scalar::from_integer(input, zero_point).to_integer() == zero_point,
+           "an input that can hold the zero point ", zero_point);
+    return i32;
+  }
+
+  Shape shape_of_product(Shape a, const Shape& b) const {
+    expect(a.size() >= 2 && a.size() == b.size() && std::equal(a.begin(), a.end() - 2, b.begin()),
+           "matrices with equal leading axes");
+    expect(a.back() == b[b.size() - 2], "as many columns on the left as rows on the right");
+    a.back() = b.back();
+    return a;
+  }
 
   bool is_reducible() const {
     const ElementType element = operands_[0].element;

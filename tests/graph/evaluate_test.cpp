@@ -69,6 +69,36 @@ TEST(Evaluate, MatrixProduct) {
   EXPECT_EQ(results(counting({2}), product_with(right)), (Numbers{12, 1, 21, 102}));
 }
 
+TEST(Evaluate, IntegerConvolutionPadsWithTheZeroPoint) {
+  const Tensor sums = run(tensor(u8, {1, 1, 3}, {201, 255, 0}), [](Builder& b, NodeId x) {
+    const NodeId weights = b.constant(tensor(i16, {1, 1, 2}, {255, -1}));
+    return b.convolution(x, weights, {{.taps = 2, .pad_before = 1}}, 1, false, 200);
+  });
+  EXPECT_EQ(sums.element(), i32);
+  EXPECT_EQ(numbers_of(sums), (Numbers{-1, 255 - 55, 55 * 255 + 200}));
+}
+
+TEST(Evaluate, IntegerProductIsExactBeyondF32) {
+  constexpr int64_t depth = 1001;
+  const auto product = [&](Builder& b, NodeId x) {
+    return b.matrix_product(x, b.constant(tensor(i8, {depth}, Numbers(depth, 127))), -128);
+  };
+  EXPECT_EQ(results(tensor(i8, {depth}, Numbers(depth, 127)), product), Numbers{255 * 127 * depth});
+}
+
+TEST(Evaluate, AttentionMapsItsScores) {
+  const auto attend = [](Builder& b, NodeId queries) {
+    Node node{Attention{},
+              {queries, b.constant(tensor(f32, {1, 2}, {0, 1})),
+               b.constant(tensor(f32, {2, 3}, {4, 0, 8, 0, 4, 8}))},
+              {f32, {2, 3}}};
+    node.prologue = {scale_and_add(2), {b.constant(tensor(f32, {2, 2}, {0, -2, std::log(3), 0}))}};
+    node.epilogue = {scale_and_add(10), {b.constant(counting({2, 3}))}};
+    return b.add(node);
+  };
+  expect_close(results(tensor(f32, {2, 1}, {1, 0}), attend), {21, 22, 83, 34, 15, 86});
+}
+
 TEST(Evaluate, SumsInDoublePrecision) {
   const Tensor x = tensor(f32, {3}, {1e9, 1, -1e9});
   EXPECT_EQ(results(x, product_with(tensor(f32, {3}, {1, 1, 1}))), Numbers{1});

@@ -26,6 +26,7 @@ Graph graph_of_every_operator() {
   x = b.pool(x, {{}, {.taps = 2}}, Reducer::minimum);
   x = b.resize(x, {tensor(i32, {2, 1}, {1, 0}), tensor(i32, {3, 1}, {0, 0, 1})});
   x = b.matrix_product(x, b.transpose(x, {0, 1, 3, 2}));
+  x = b.add({Attention{}, {x, x, x}, b.type(x)});
   x = b.normalize(plus(b, x, b.reduce(x, {2}, Reducer::product)), 3, 1e-5F);
   x = b.slice(b.reshape(b.concat({x, b.softmax(x, 1)}, 2), {16}), 0, 15, 5, -3);
   return b.finish({x, b.gather(x, indices, 0)});
@@ -70,6 +71,8 @@ TEST(GraphText, PrintsItsOwnFormUnchanged) {
 %2: i8[2x6] = constant() values=[-1, 2] distinct=[1, 2, 1] digits=[2, 2, 3]
 %3: f32[] = constant() values=[-inf]
 %4: bool[0x2] = constant() values=[]
+%5: u8[1x2] = constant() values=[0, 255]
+%6: i32[1x6] = matrix_product(%5, %2) input_zero_point=3
 outputs(%1, %2)
 )";
   const Graph graph = parse(source);

@@ -45,6 +45,26 @@ TEST_F(Verify, TypesFollowTheRules) {
   EXPECT_TRUE(refuses("expects 2 operands"));
 }
 
+TEST_F(Verify, ZeroPointsFitTheInput) {
+  product = {MatrixProduct{-1}, {0, 1}, {i32, {2, 2}}};
+  EXPECT_TRUE(refuses("no zero point for floats"));
+  graph.nodes[0].type.element = graph.nodes[2].type.element = u8;
+  graph.nodes[1] = {Constant::of(Tensor(i8, {2, 2})), {}, {i8, {2, 2}}};
+  EXPECT_TRUE(refuses("an input that can hold the zero point -1"));
+}
+
+TEST_F(Verify, IntegerWeightsAreConstant) {
+  graph.nodes[0].type.element = graph.nodes[2].type.element = i8;
+  product = {MatrixProduct{}, {0, 2}, {i32, {2, 2}}};
+  EXPECT_TRUE(refuses("does not support the element types of i8[2x2] and i8[2x2]"));
+}
+
+TEST_F(Verify, AttentionHasAValueForEachKey) {
+  graph.nodes[2] = {Slice{}, {0}, {f32, {1, 2}}};
+  product = {Attention{}, {0, 1, 2}, {f32, {2, 2}}};
+  EXPECT_TRUE(refuses("as many columns on the left as rows on the right"));
+}
+
 TEST_F(Verify, FunctionsFitTheirOperands) {
   graph.nodes[2] = {Reshape{}, {0}, {f32, {4}}};
   EXPECT_TRUE(refuses("expected operands of shape [2x2]"));
