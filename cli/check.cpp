@@ -16,10 +16,10 @@ namespace fs = std::filesystem;
 
 Comparison check_model(const Arguments& arguments) {
   const Workload workload = open_workload(arguments, Missing::randomize);
+  const CheckReport report = workload.model.check(tensors_of(workload.inputs), arguments.tolerance);
   if (!arguments.json) {
     print_table(input_table(workload.inputs));
   }
-  const CheckReport report = workload.model.check(tensors_of(workload.inputs), arguments.tolerance);
   return {"", !report.first_difference, report};
 }
 

@@ -200,7 +200,7 @@ Markup draw_row(const Explanation& explanation, const std::optional<Profile>& pr
   Markup content("rect", {{"class", "band"},
                           {"x", lane_width},
                           {"y", -row_height / 2},
-                          {"width", "100%"},
+                          {"width", "200%"},
                           {"height", row_height}});
   content += Markup("circle", {{"r", 4.5}});
   content += row.is_step ? describe_step(explanation.steps[row.index], row.index)

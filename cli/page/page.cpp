@@ -87,6 +87,12 @@ Markup graph_section(const Explanation& explanation, const std::optional<Profile
          legend() + panel(draw_graph(explanation, profile));
 }
 
+Markup profile_section(const Table& table) {
+  return note(table.title + ". Operations are counted as the model states them, so a step that "
+                            "needs fewer, as with Winograd, can exceed the peak.") +
+         draw_table(table, "This plan has no steps.");
+}
+
 } // namespace
 
 void write_page(const std::filesystem::path& file, const std::filesystem::path& model,
@@ -97,9 +103,7 @@ void write_page(const std::filesystem::path& file, const std::filesystem::path& 
       table_section("placements", placement_table(explanation), "This model has none."),
       table_section("copies", copy_table(explanation), "No step only moves elements.")};
   if (profile) {
-    sections.push_back({"profile", "Profile",
-                        note(profile_table(*profile).title + '.') +
-                            draw_table(profile_table(*profile), "This plan has no steps.")});
+    sections.push_back({"profile", "Profile", profile_section(profile_table(*profile))});
   }
 
   const std::string name = model.filename();

@@ -59,8 +59,8 @@ void print_plan(const sennit::ModelInfo& info, const sennit::Explanation& plan) 
   }
   std::cout << "\nPlan for " << plan.target << '\n';
   for (const sennit::StepReport& step : plan.steps) {
-    std::cout << "  " << step.kind << " -> " << to_string(step.result) << ", " << step.flops / 1e6
-              << " MFLOP\n";
+    std::cout << "  " << step.kind << " -> " << to_string(step.result) << ' ' << step.layout << ", "
+              << step.flops / 1e6 << " MFLOP\n";
   }
   std::cout << "  " << plan.copies.size() << " copies, " << plan.arena_bytes
             << " bytes of working memory\n\n";
@@ -108,7 +108,7 @@ int main(int count, char** words) {
   try {
     run_demo(words[1]);
     return 0;
-  } catch (const sennit::Error& error) {
+  } catch (const std::exception& error) {
     std::cerr << "sennit-demo: " << error.what() << '\n';
     return 1;
   }
