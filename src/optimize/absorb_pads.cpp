@@ -1,5 +1,6 @@
 #include "optimize/absorb_pads.hpp"
 
+#include "optimize/match.hpp"
 #include "optimize/rewrite.hpp"
 
 namespace sennit::optimize {
@@ -9,9 +10,10 @@ using graph::Node;
 using graph::NodeId;
 
 /// If `node` is one tensor between zeros on a spatial axis, adds those to the window's pads and
-/// returns the tensor.
+/// returns the tensor. For integers, zero is the zero point.
 std::optional<NodeId> strip_zeros(const graph::Graph& graph, const Node& node,
-                                  graph::Window& window) {
+                                  graph::Convolution& convolution) {
+  graph::Window& window = convolution.window;
   const auto* concat = node.as<graph::Concat>();
   if (concat == nullptr || concat->axis < 2) {
     return std::nullopt;
@@ -19,7 +21,7 @@ std::optional<NodeId> strip_zeros(const graph::Graph& graph, const Node& node,
   graph::WindowAxis axis = window[concat->axis - 2];
   std::optional<NodeId> inner;
   for (const NodeId operand : node.operands) {
-    if (uniform_value(graph[operand]) == 0.0) {
+    if (uniform_value(graph[operand]) == static_cast<double>(convolution.input_zero_point)) {
       (inner ? axis.pad_after : axis.pad_before) += graph[operand].type.shape[concat->axis];
     } else if (inner) {
       return std::nullopt;
@@ -41,9 +43,9 @@ graph::Graph absorb_pads(const graph::Graph& graph, graph::FoldCache* cache) {
       return std::nullopt;
     }
     Node node = graph[id];
-    graph::Window& window = std::get<graph::Convolution>(node.operation).window;
+    auto& convolution = std::get<graph::Convolution>(node.operation);
     while (const std::optional<NodeId> inner =
-               strip_zeros(graph, graph[node.operands[0]], window)) {
+               strip_zeros(graph, graph[node.operands[0]], convolution)) {
       node.operands[0] = *inner;
     }
     return rewriter.builder().add(rewriter.translate(node));

@@ -1,6 +1,6 @@
 #include "optimize/hoist_maps.hpp"
 
-#include "optimize/rewrite.hpp"
+#include "optimize/chain.hpp"
 
 #include <algorithm>
 
@@ -9,41 +9,6 @@ namespace {
 
 using graph::Node;
 using graph::NodeId;
-using graph::NodeIds;
-
-/// Reshapes and transposes, from the last applied to the first, and the tensor beneath them.
-struct Chain {
-  NodeIds views;
-  NodeId base = 0;
-};
-
-Chain chain_under(const graph::Builder& builder, NodeId id) {
-  Chain chain{{}, id};
-  for (; builder[chain.base].is<graph::Reshape, graph::Transpose>();
-       chain.base = builder[chain.base].operands[0]) {
-    chain.views.push_back(chain.base);
-  }
-  return chain;
-}
-
-NodeId undo(graph::Builder& builder, const Chain& chain, NodeId id) {
-  for (const NodeId view : chain.views) {
-    const auto* transpose = builder[view].as<graph::Transpose>();
-    id = transpose != nullptr ? builder.transpose(id, inverse(transpose->permutation))
-                              : builder.reshape(id, builder.shape(builder[view].operands[0]));
-  }
-  return id;
-}
-
-NodeId redo(graph::Builder& builder, const Chain& chain, NodeId id) {
-  for (auto view = chain.views.rbegin(); view != chain.views.rend(); ++view) {
-    Node node = builder[*view];
-    node.operands = {id};
-    node.type.element = builder.type(id).element;
-    id = builder.add(std::move(node));
-  }
-  return id;
-}
 
 /// Whether only maps read the value, through views that nothing else reads.
 bool feeds_only_maps(const graph::Graph& graph, const Readers& readers, NodeId id) {

@@ -1,8 +1,14 @@
 #include "optimize/optimize.hpp"
 
 #include "optimize/absorb_pads.hpp"
+#include "optimize/attention.hpp"
 #include "optimize/fuse.hpp"
 #include "optimize/hoist_maps.hpp"
+#include "optimize/move_scales.hpp"
+#include "optimize/normalize.hpp"
+#include "optimize/pool_first.hpp"
+#include "optimize/split_maps.hpp"
+#include "optimize/split_upsample.hpp"
 
 #include <array>
 
@@ -11,9 +17,16 @@ namespace sennit::optimize {
 std::span<const Pass> passes() {
   static constexpr std::array all{
       Pass{"absorb-pads", absorb_pads},
+      Pass{"normalize", recognize_normalize},
+      Pass{"pool-first", pool_first},
+      Pass{"split-upsample", split_upsample},
+      Pass{"move-scales", move_scales},
+      // These two bring maps, also those made above, next to the operators that can run them.
+      Pass{"split-maps", split_maps},
       Pass{"hoist-maps", hoist_maps},
-      // Last: the passes above match plain nodes, without prologues or epilogues.
+      // The passes above match plain nodes, without prologues or epilogues.
       Pass{"fuse", fuse},
+      Pass{"attention", recognize_attention},
   };
   return all;
 }

@@ -1,5 +1,7 @@
 #include "optimize/rewrite.hpp"
 
+#include <algorithm>
+
 namespace sennit::optimize {
 
 using graph::Node;
@@ -48,20 +50,14 @@ Node Rewriter::translate(const Node& old) const {
   return node;
 }
 
-std::optional<double> uniform_value(const Node& node) {
-  const auto* constant = node.as<graph::Constant>();
-  if (constant == nullptr || element_count(node.type.shape) == 0) {
-    return std::nullopt;
-  }
-  for (const Factors& factors : constant->view.axes) {
-    for (const Factor& factor : factors) {
-      if (factor.stride != 0) {
-        return std::nullopt;
-      }
+void note_fused(Node& node, const Node& other) {
+  const auto note = [&](const std::string& name) {
+    if (name != node.name && std::ranges::count(node.fused, name) == 0) {
+      node.fused.push_back(name);
     }
-  }
-  return Scalar::load(node.type.element, constant->storage.data(), constant->view.offset)
-      .to_double();
+  };
+  note(other.name);
+  std::ranges::for_each(other.fused, note);
 }
 
 } // namespace sennit::optimize

@@ -44,7 +44,7 @@ private:
   graph::NodeIds counterparts_;
 };
 
-/// The value of a constant whose elements are all one element of its storage.
-std::optional<double> uniform_value(const graph::Node& node);
+/// Adds the names of `other`, and of what was fused into it, to those fused into `node`.
+void note_fused(graph::Node& node, const graph::Node& other);
 
 } // namespace sennit::optimize

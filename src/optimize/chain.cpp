@@ -1,0 +1,34 @@
+#include "optimize/chain.hpp"
+
+#include <algorithm>
+
+namespace sennit::optimize {
+
+using graph::Node;
+using graph::NodeId;
+
+bool is_private(const Readers& readers, const Chain& chain) {
+  return readers.is_private(chain.base) &&
+         std::ranges::all_of(chain.views, [&](NodeId view) { return readers.is_private(view); });
+}
+
+NodeId undo(graph::Builder& builder, const Chain& chain, NodeId id) {
+  for (const NodeId view : chain.views) {
+    const auto* transpose = builder[view].as<graph::Transpose>();
+    id = transpose != nullptr ? builder.transpose(id, inverse(transpose->permutation))
+                              : builder.reshape(id, builder.shape(builder[view].operands[0]));
+  }
+  return id;
+}
+
+NodeId redo(graph::Builder& builder, const Chain& chain, NodeId id) {
+  for (auto view = chain.views.rbegin(); view != chain.views.rend(); ++view) {
+    Node node = builder[*view];
+    node.operands = {id};
+    node.type.element = builder.type(id).element;
+    id = builder.add(std::move(node));
+  }
+  return id;
+}
+
+} // namespace sennit::optimize

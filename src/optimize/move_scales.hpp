@@ -1,0 +1,13 @@
+// Moves a constant factor that cannot fuse with its producer from an operand of a matrix product
+// to the result, where it joins the epilogue.
+//
+//   product(slice(x) * a, transpose(slice(x) * b))   becomes   product(...) * (a * b)
+#pragma once
+
+#include "graph/builder.hpp"
+
+namespace sennit::optimize {
+
+graph::Graph move_scales(const graph::Graph& graph, graph::FoldCache* cache);
+
+} // namespace sennit::optimize

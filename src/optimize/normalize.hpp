@@ -1,0 +1,12 @@
+// Recognizes a layer normalization that an exporter has spelled out.
+//
+//   d = x - mean(x); d / sqrt(mean(d * d) + epsilon)   becomes   normalize(x)
+#pragma once
+
+#include "graph/builder.hpp"
+
+namespace sennit::optimize {
+
+graph::Graph recognize_normalize(const graph::Graph& graph, graph::FoldCache* cache);
+
+} // namespace sennit::optimize

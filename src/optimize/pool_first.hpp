@@ -1,0 +1,12 @@
+// Runs a sum pool ahead of the pointwise convolution before it, which then sees fewer pixels.
+//
+//   pool(convolution(x, w) + bias)   becomes   convolution(pool(x), w) + taps * bias
+#pragma once
+
+#include "graph/builder.hpp"
+
+namespace sennit::optimize {
+
+graph::Graph pool_first(const graph::Graph& graph, graph::FoldCache* cache);
+
+} // namespace sennit::optimize

@@ -1,0 +1,16 @@
+// Convolves upsampled channels at their low resolution, and upsamples the result as a view.
+//
+//   convolution(concat(resize(a), b), w)   becomes   convolution(b, w2) + repeat(convolution(a,
+//   w1))
+//
+// This holds for a pointwise convolution and a nearest resize by whole factors. Where nothing but
+// upsampled channels is read, the maps that follow run at the low resolution too.
+#pragma once
+
+#include "graph/builder.hpp"
+
+namespace sennit::optimize {
+
+graph::Graph split_upsample(const graph::Graph& graph, graph::FoldCache* cache);
+
+} // namespace sennit::optimize
