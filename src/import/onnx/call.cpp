@@ -8,16 +8,41 @@ namespace {
 /// nothing.
 constexpr int64_t longest_list = 65536;
 
+/// The type of all the float inputs, if that is f16 or bf16. A node of nothing but constants keeps
+/// it, so that weights are not copied.
+std::optional<ElementType> type_to_widen(const graph::Builder& builder,
+                                         const std::vector<std::optional<Value>>& inputs) {
+  std::optional<ElementType> common;
+  bool has_variables = false;
+  for (const std::optional<Value>& input : inputs) {
+    if (!input) {
+      continue;
+    }
+    has_variables = has_variables || !builder[input->node].is<graph::Constant>();
+    if (is_float(input->element)) {
+      if (size_of(input->element) != 2 || common.value_or(input->element) != input->element) {
+        return std::nullopt;
+      }
+      common = input->element;
+    }
+  }
+  return has_variables ? common : std::nullopt;
+}
+
 } // namespace
 
 Call::Call(graph::Builder& builder, const Node& node, int64_t opset,
-           std::vector<std::optional<NodeId>> inputs)
+           std::vector<std::optional<Value>> inputs)
     : builder_(builder), node_(node), opset_(opset), inputs_(std::move(inputs)),
+      input_nodes_(inputs_.size()), widened_(type_to_widen(builder, inputs_)),
       input_was_read_(inputs_.size()), attribute_was_read_(node.attributes.size()) {}
 
-NodeIds Call::run(const Lowering& lowering) {
+std::vector<Value> Call::run(const Lowering& lowering) {
   try {
-    NodeIds results = lowering(*this);
+    std::vector<Value> results;
+    for (const NodeId node : lowering(*this)) {
+      results.push_back(result(node));
+    }
     refuse_unread();
     return results;
   } catch (const Error& error) {
@@ -32,11 +57,45 @@ NodeId Call::input(size_t index) {
 }
 
 std::optional<NodeId> Call::optional_input(size_t index) {
-  if (index >= inputs_.size()) {
+  if (index >= inputs_.size() || !inputs_[index]) {
     return std::nullopt;
   }
-  input_was_read_[index] = true;
-  return inputs_[index];
+  if (!input_nodes_[index]) {
+    const Value& value = held_input(index);
+    input_nodes_[index] =
+        value.as(builder_, value.element == widened_ ? ElementType::f32 : value.element);
+  }
+  return input_nodes_[index];
+}
+
+const Value& Call::held_input(size_t index) {
+  if (index < inputs_.size()) {
+    if (const std::optional<Value>& given = inputs_[index]) {
+      input_was_read_[index] = true;
+      return *given;
+    }
+  }
+  fail_invalid("input ", index, " is missing");
+}
+
+void Call::declare_results(ElementType element, std::optional<Quantization> quantization) {
+  declared_ = Value{0, element, quantization};
+}
+
+void Call::keep_form() {
+  const Value& value = held_input(0);
+  if (!value.quantization || per_tensor(builder_, *value.quantization)) {
+    input_nodes_[0] = value.node;
+    declared_ = value;
+  }
+}
+
+Value Call::result(NodeId node) const {
+  if (declared_) {
+    return {node, declared_->element, declared_->quantization};
+  }
+  const ElementType element = builder_[node].type.element;
+  return {node, element == ElementType::f32 ? widened_.value_or(element) : element};
 }
 
 NodeIds Call::inputs() {
@@ -124,12 +183,19 @@ void Call::refuse_unread() const {
 
 std::string Call::description() const {
   std::vector<TensorType> types;
-  for (const std::optional<NodeId>& given : inputs_) {
+  for (const std::optional<Value>& given : inputs_) {
     if (given) {
-      types.push_back(builder_.type(*given));
+      types.push_back({given->element, builder_.shape(given->node)});
     }
   }
   return text("node '", node_.name, "' (", node_.op, types.empty() ? "" : " of ", join(types), ")");
+}
+
+Lowering keeping_form(Lowering lowering) {
+  return [lowering = std::move(lowering)](Call& call) {
+    call.keep_form();
+    return lowering(call);
+  };
 }
 
 size_t resolve_axis(int64_t axis, size_t rank) {

@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "graph/builder.hpp"
 #include "import/onnx/model.hpp"
+#include "import/onnx/value.hpp"
 
 namespace sennit::import::onnx {
 
@@ -21,15 +22,16 @@ using Lowering = std::function<NodeIds(Call&)>;
 class Call {
 public:
   Call(graph::Builder& builder, const Node& node, int64_t opset,
-       std::vector<std::optional<NodeId>> inputs);
+       std::vector<std::optional<Value>> inputs);
 
   /// Errors name the node, its operator and the types of its inputs.
-  NodeIds run(const Lowering& lowering);
+  std::vector<Value> run(const Lowering& lowering);
 
   graph::Builder& builder() const { return builder_; }
   int64_t opset() const { return opset_; }
   size_t output_count() const { return node_.outputs.size(); }
 
+  /// Dequantized, and in f32 if the node computes on f16 or bf16.
   NodeId input(size_t index);
   std::optional<NodeId> optional_input(size_t index);
   /// All of them, and at least one.
@@ -39,6 +41,14 @@ public:
   std::optional<Integers> integers_input(size_t index);
   /// A list that was an attribute until the opset `input_since` made it an input.
   std::optional<Integers> integers(std::string_view name, size_t index, int64_t input_since);
+
+  /// For lowerings that can do better than with `input`, or need only the shape.
+  const Value& held_input(size_t index);
+  /// Gives the results this type in the model, and leaves their dequantization to their readers.
+  void declare_results(ElementType element, std::optional<Quantization> quantization = {});
+  /// For operators whose results are elements of input 0: has `input` give it as it is held, and
+  /// the results held likewise. Call it first.
+  void keep_form();
 
   template <typename T>
   std::optional<T> attribute(std::string_view name) {
@@ -70,16 +80,26 @@ public:
 
 private:
   const Attribute* find(std::string_view name);
+  Value result(NodeId node) const;
   void refuse_unread() const;
   std::string description() const;
 
   graph::Builder& builder_;
   const Node& node_;
   int64_t opset_;
-  std::vector<std::optional<NodeId>> inputs_;
+  std::vector<std::optional<Value>> inputs_;
+  /// What `input` has given so far.
+  std::vector<std::optional<NodeId>> input_nodes_;
+  /// f16 or bf16, if f32 stands in for that type in this node's inputs and results.
+  std::optional<ElementType> widened_;
+  /// The form of all results, if the lowering has set one.
+  std::optional<Value> declared_;
   std::vector<bool> input_was_read_;
   std::vector<bool> attribute_was_read_;
 };
+
+/// A lowering that starts with `keep_form`.
+Lowering keeping_form(Lowering lowering);
 
 /// Throws an invalid-input error if `what` was left out.
 template <typename T>

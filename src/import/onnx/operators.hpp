@@ -14,6 +14,7 @@ OperatorTable constant_operators();
 OperatorTable element_operators();
 OperatorTable linear_operators();
 OperatorTable normalization_operators();
+OperatorTable quantize_operators();
 OperatorTable reduction_operators();
 OperatorTable reshape_operators();
 OperatorTable resize_operators();

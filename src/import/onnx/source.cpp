@@ -51,9 +51,9 @@ class Scope {
 public:
   Scope(graph::Builder& builder, const Graph& graph) : builder_(builder), graph_(graph) {}
 
-  void define(const std::string& name, NodeId value) { values_[name] = value; }
+  void define(const std::string& name, const Value& value) { values_[name] = value; }
 
-  NodeId find(const std::string& name) {
+  Value find(const std::string& name) {
     if (const auto found = values_.find(name); found != values_.end()) {
       return found->second;
     }
@@ -62,17 +62,24 @@ public:
       refuse_omitted_output(name);
     }
     builder_.set_name(name);
-    return values_[name] = builder_.constant(initializer->second);
+    return values_[name] = Value::of(builder_, builder_.constant(initializer->second));
+  }
+
+  /// The tensor in the type that the model gives it.
+  NodeId output(const std::string& name) {
+    const Value value = find(name);
+    builder_.set_name(name);
+    return value.as(builder_, value.element);
   }
 
   void lower(const Node& node, int64_t opset) {
-    std::vector<std::optional<NodeId>> inputs;
+    std::vector<std::optional<Value>> inputs;
     for (const std::string& name : node.inputs) {
       inputs.push_back(name.empty() ? std::nullopt : std::optional(find(name)));
     }
     builder_.set_name(node.name);
     Call call(builder_, node, opset, std::move(inputs));
-    const NodeIds results = call.run(operators().at(node.op));
+    const std::vector<Value> results = call.run(operators().at(node.op));
     for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
       define(node.outputs[i], results[i]);
     }
@@ -93,7 +100,7 @@ private:
 
   graph::Builder& builder_;
   const Graph& graph_;
-  std::unordered_map<std::string_view, NodeId> values_;
+  std::unordered_map<std::string_view, Value> values_;
 };
 
 class OnnxSource final : public Source {
@@ -113,14 +120,14 @@ public:
     const Graph& graph = model_.graph;
     Scope scope(builder, graph);
     for (size_t i = 0; i < inputs.size(); ++i) {
-      scope.define(graph.inputs[i].name, inputs[i]);
+      scope.define(graph.inputs[i].name, Value::of(builder, inputs[i]));
     }
     for (const Node& node : graph.nodes) {
       scope.lower(node, *model_.opset);
     }
     NodeIds outputs;
     for (const TensorInfo& output : graph.outputs) {
-      outputs.push_back(scope.find(output.name));
+      outputs.push_back(scope.output(output.name));
     }
     return outputs;
   }

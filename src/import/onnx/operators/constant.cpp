@@ -44,7 +44,7 @@ NodeIds constant_of_shape(Call& call) {
 }
 
 NodeIds shape_of(Call& call) {
-  const Shape shape = call.builder().shape(call.input(0));
+  const Shape shape = call.builder().shape(call.held_input(0).node);
   const int64_t rank = std::ssize(shape);
   const auto bound = [&](int64_t axis) {
     return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
@@ -56,7 +56,7 @@ NodeIds shape_of(Call& call) {
 }
 
 NodeIds size_of_tensor(Call& call) {
-  const int64_t count = element_count(call.builder().shape(call.input(0)));
+  const int64_t count = element_count(call.builder().shape(call.held_input(0).node));
   return {call.builder().scalar(Scalar::from_integer(ElementType::i64, count))};
 }
 

@@ -239,6 +239,7 @@ NodeIds cast_to(Call& call, ElementType element) {
   // These two apply to 8-bit floats only.
   call.ignore("saturate");
   call.ignore("round_mode");
+  call.declare_results(element);
   return {call.builder().convert(call.input(0), element)};
 }
 
@@ -252,7 +253,7 @@ NodeIds cast(Call& call) {
 }
 
 NodeIds cast_like(Call& call) {
-  return cast_to(call, call.builder()[call.input(1)].type.element);
+  return cast_to(call, call.held_input(1).element);
 }
 
 NodeIds dropout(Call& call) {
@@ -304,7 +305,7 @@ OperatorTable element_operators() {
       {"HardSwish", unary("hard_swish", floats, [](Expr x) {
          return x * hard_sigmoid(x, 1.0F / 6, 0.5F);
        })},
-      {"Identity", [](Call& call) { return NodeIds{call.input(0)}; }},
+      {"Identity", keeping_form([](Call& call) { return NodeIds{call.input(0)}; })},
       {"IsInf", unary("is_infinite", floats, is_infinite)},
       {"IsNaN", unary("is_nan", floats, [](Expr x) { return not_equal(x, x); })},
       {"LeakyRelu", unary("leaky_relu", floats, [](Expr x, Call& call) {

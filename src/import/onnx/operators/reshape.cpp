@@ -138,7 +138,7 @@ NodeIds space_to_depth(Call& call) {
 } // namespace
 
 OperatorTable reshape_operators() {
-  return {
+  OperatorTable table{
       {"DepthToSpace", depth_to_space},
       {"Expand", expand},
       {"Flatten", flatten},
@@ -148,6 +148,10 @@ OperatorTable reshape_operators() {
       {"Transpose", transpose},
       {"Unsqueeze", unsqueeze},
   };
+  for (auto& [name, lowering] : table) {
+    lowering = keeping_form(lowering);
+  }
+  return table;
 }
 
 } // namespace sennit::import::onnx

@@ -179,8 +179,19 @@ NodeId extrapolate(Builder& builder, NodeId input, const ResampledAxes& axes, fl
   return result;
 }
 
+/// Picking elements works on quantized integers as they are, unless other values come in.
+void keep_form_if_exact(Call& call, const Resampling& resampling) {
+  if (!call.held_input(0).quantization ||
+      (resampling.filter == Filter::nearest &&
+       resampling.coordinates != Coordinates::tf_crop_and_resize)) {
+    call.keep_form();
+  }
+}
+
 /// Also Resize before opset 11.
 NodeIds upsample(Call& call) {
+  const Resampling resampling{.filter = read_filter(call)};
+  keep_form_if_exact(call, resampling);
   Reals scales;
   if (call.opset() < 9) {
     const auto given = required(call.attribute<std::vector<float>>("scales"), "scales");
@@ -190,7 +201,7 @@ NodeIds upsample(Call& call) {
   }
   ResampledAxes axes = unchanged_axes(call);
   apply_scales(axes, identity_order(axes.size()), scales);
-  return {resample(call.builder(), call.input(0), {.filter = read_filter(call)}, axes)};
+  return {resample(call.builder(), call.input(0), resampling, axes)};
 }
 
 NodeIds resize(Call& call) {
@@ -198,6 +209,7 @@ NodeIds resize(Call& call) {
     return upsample(call);
   }
   const Resampling resampling = read_resampling(call);
+  keep_form_if_exact(call, resampling);
   const auto policy = call.choice<AspectRatio>("keep_aspect_ratio_policy",
                                                {{"stretch", AspectRatio::stretch},
                                                 {"not_larger", AspectRatio::not_larger},

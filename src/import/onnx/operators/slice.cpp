@@ -203,8 +203,12 @@ NodeIds pad(Call& call) {
 
 OperatorTable slice_operators() {
   return {
-      {"Concat", concat}, {"Gather", gather}, {"Pad", pad},
-      {"Slice", slice},   {"Split", split},   {"Tile", tile},
+      {"Concat", concat},
+      {"Gather", keeping_form(gather)},
+      {"Pad", pad},
+      {"Slice", keeping_form(slice)},
+      {"Split", keeping_form(split)},
+      {"Tile", keeping_form(tile)},
   };
 }
 

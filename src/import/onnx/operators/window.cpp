@@ -1,11 +1,15 @@
 // Convolutions and pools.
 #include "import/layers.hpp"
 #include "import/onnx/operators.hpp"
+#include "import/onnx/product_operands.hpp"
 
 namespace sennit::import::onnx {
 namespace {
 
 using graph::Window;
+
+/// Integer dot products run along the input channels, and fewer would leave most of them idle.
+constexpr int64_t fewest_integer_channels = 8;
 
 enum class AutoPad { given, none, odd_after, odd_before };
 
@@ -54,26 +58,35 @@ Window read_window(Call& call, const Shape& extents, const Shape& taps) {
   return window;
 }
 
-NodeIds convolution(Call& call) {
-  graph::Builder& builder = call.builder();
-  const NodeId input = call.input(0);
-  const NodeId weights = call.input(1);
-  require_same_element(builder, {input, weights});
-  const Shape taps = spatial_shape(builder, weights);
-  const Shape declared = call.attribute<Integers>("kernel_shape").value_or(taps);
-  require(declared == taps, "'kernel_shape' is ", declared, ", but the weights have ", taps);
-  const Window window = read_window(call, spatial_shape(builder, input), taps);
-  const NodeId sums = builder.convolution(input, weights, window, call.integer("group", 1));
-
+std::optional<NodeId> read_bias(Call& call, const Shape& result) {
   const std::optional<NodeId> bias = call.optional_input(2);
   if (!bias) {
-    return {sums};
+    return std::nullopt;
   }
-  const TensorType result = builder.type(sums);
-  const TensorType expected{result.element, {result.shape[1]}};
-  require(builder.type(*bias) == expected, "the bias is ", builder.type(*bias), ", expected ",
-          expected);
-  return {add_bias(builder, sums, along_channels(builder, *bias, result.shape.size()))};
+  const TensorType actual{call.held_input(2).element, call.builder().shape(*bias)};
+  const TensorType expected{call.held_input(0).element, {result[1]}};
+  require(actual == expected, "the bias is ", actual, ", expected ", expected);
+  return along_channels(call.builder(), *bias, result.size());
+}
+
+NodeIds convolution(Call& call) {
+  graph::Builder& builder = call.builder();
+  const Shape taps = spatial_shape(builder, call.held_input(1).node);
+  const Shape declared = call.attribute<Integers>("kernel_shape").value_or(taps);
+  require(declared == taps, "'kernel_shape' is ", declared, ", but the weights have ", taps);
+  const NodeId held = call.held_input(0).node;
+  const Window window = read_window(call, spatial_shape(builder, held), taps);
+  const int64_t groups = call.integer("group", 1);
+
+  const bool is_deep = groups == 1 && builder.shape(held)[1] >= fewest_integer_channels;
+  auto [input, weights, zero_point, scale] =
+      read_product_operands(call, 0, is_deep ? Arithmetic::integers : Arithmetic::floats);
+  const NodeId sums = builder.convolution(input, weights, window, groups, false, zero_point);
+  const Shape result = builder.shape(sums);
+  if (scale) {
+    scale = along_channels(builder, *scale, result.size());
+  }
+  return {scale_and_bias(builder, sums, scale, read_bias(call, result))};
 }
 
 struct PoolWindow {
@@ -111,7 +124,7 @@ NodeIds mean_pool(Call& call) {
 } // namespace
 
 OperatorTable window_operators() {
-  return {{"AveragePool", mean_pool}, {"Conv", convolution}, {"MaxPool", max_pool}};
+  return {{"AveragePool", mean_pool}, {"Conv", convolution}, {"MaxPool", keeping_form(max_pool)}};
 }
 
 } // namespace sennit::import::onnx
