@@ -1,6 +1,7 @@
 #include "optimize/chain.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace sennit::optimize {
 
@@ -22,8 +23,8 @@ NodeId undo(graph::Builder& builder, const Chain& chain, NodeId id) {
 }
 
 NodeId redo(graph::Builder& builder, const Chain& chain, NodeId id) {
-  for (auto view = chain.views.rbegin(); view != chain.views.rend(); ++view) {
-    Node node = builder[*view];
+  for (const NodeId view : std::views::reverse(chain.views)) {
+    Node node = builder[view];
     node.operands = {id};
     node.type.element = builder.type(id).element;
     id = builder.add(std::move(node));

@@ -4,6 +4,7 @@
 #include "optimize/round_trips.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace sennit::optimize {
 namespace {
@@ -45,16 +46,16 @@ private:
     if (passing) {
       values[*passing] = builder.parameter({graph_[*passing].type.element});
     }
-    for (auto map = group.maps.rbegin(); map != group.maps.rend(); ++map) {
+    for (const NodeId map : std::views::reverse(group.maps)) {
       kernel::Exprs arguments;
-      for (const NodeId operand : graph_[*map].operands) {
+      for (const NodeId operand : graph_[map].operands) {
         if (!values.contains(operand)) {
           values[operand] = builder.parameter({graph_[operand].type.element});
           operands.push_back(rewriter[operand]);
         }
         arguments.push_back(values[operand]);
       }
-      values[*map] = inline_without_round_trips(builder, function_of(*map), arguments);
+      values[map] = inline_without_round_trips(builder, function_of(map), arguments);
     }
     return {std::make_shared<kernel::Function>(builder.finish({values[group.maps[0]]})), operands};
   }
@@ -83,8 +84,8 @@ private:
   }
 
   void note_names(Node& node, const Group& group) const {
-    for (auto map = group.maps.rbegin(); map != group.maps.rend(); ++map) {
-      note_fused(node, graph_[*map]);
+    for (const NodeId map : std::views::reverse(group.maps)) {
+      note_fused(node, graph_[map]);
     }
   }
 

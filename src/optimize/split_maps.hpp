@@ -1,7 +1,6 @@
 // Applies a map of a concat to each of its operands instead, if it can fuse with all of them.
 //
-//   sigmoid(concat(convolution(...), convolution(...)))   becomes   concat(sigmoid(...),
-//   sigmoid(...))
+//   f(concat(pool(a), pool(b)))   becomes   concat(f(pool(a)), f(pool(b)))
 #pragma once
 
 #include "graph/builder.hpp"

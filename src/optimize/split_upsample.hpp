@@ -1,7 +1,7 @@
 // Convolves upsampled channels at their low resolution, and upsamples the result as a view.
 //
-//   convolution(concat(resize(a), b), w)   becomes   convolution(b, w2) + repeat(convolution(a,
-//   w1))
+//   convolution(concat(resize(a), b), w)
+//     becomes   repeat(convolution(a, w1)) + convolution(b, w2)
 //
 // This holds for a pointwise convolution and a nearest resize by whole factors. Where nothing but
 // upsampled channels is read, the maps that follow run at the low resolution too.

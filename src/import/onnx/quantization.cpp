@@ -1,5 +1,4 @@
-// Quantizing and dequantizing as maps. Parameters that hold for a whole tensor are part of the
-// code.
+// Quantizing and dequantizing as maps. Per-tensor parameters are part of the code.
 #include "import/onnx/quantization.hpp"
 
 #include "kernel/text.hpp"
