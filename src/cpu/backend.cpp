@@ -3,6 +3,7 @@
 #include "base/allocation.hpp"
 #include "base/denormals.hpp"
 #include "base/error.hpp"
+#include "base/file_pages.hpp"
 #include "cpu/generate/generate.hpp"
 #include "cpu/run/thread_pool.hpp"
 #include "kernel/moves.hpp"
@@ -160,7 +161,11 @@ void Backend::pack(const std::vector<Built>& steps) {
   const std::shared_ptr<std::byte> block = allocate(bytes);
   parallel_for(parts.size(), settings_.threads, [&](size_t i, int) {
     const FlushDenormals flush;
-    parts[i].packing->fill(block.get() + parts[i].offset, parts[i].index);
+    const auto& [packing, offset, index] = parts[i];
+    packing->fill(block.get() + offset, index);
+    if (index + 1 == packing->parts) {
+      release_file_pages({packing->source.data(), packing->source.bytes()});
+    }
   });
   for (const auto& [key, offset] : offsets) {
     packed_[key] = {block, block.get() + offset};

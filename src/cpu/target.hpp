@@ -23,6 +23,10 @@ struct Target {
 
   bool has(std::string_view feature) const;
   bool has_bf16_dot() const { return has("avx512bf16"); }
+  /// u8 x i8 on x86, and i8 x i8 on Arm.
+  bool has_byte_dot() const {
+    return has(lanes == 16 ? "avx512vnni" : "avxvnni") || has("dotprod");
+  }
 };
 
 /// "host", "avx2", "avx512" or "neon".

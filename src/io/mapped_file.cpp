@@ -1,5 +1,6 @@
 #include "io/mapped_file.hpp"
 
+#include "base/file_pages.hpp"
 #include "io/descriptor.hpp"
 
 #include <fcntl.h>
@@ -15,7 +16,9 @@ std::span<std::byte> try_to_map(const Descriptor& file, std::size_t size) {
   if (start == MAP_FAILED) {
     return {};
   }
-  return {static_cast<std::byte*>(start), size};
+  const std::span mapping(static_cast<std::byte*>(start), size);
+  declare_file_pages(mapping);
+  return mapping;
 }
 
 std::vector<std::byte> read_to_end(const Descriptor& file) {
@@ -53,6 +56,7 @@ std::shared_ptr<const MappedFile> MappedFile::open(const std::filesystem::path& 
 
 MappedFile::~MappedFile() {
   if (!mapping_.empty()) {
+    withdraw_file_pages(mapping_);
     munmap(mapping_.data(), mapping_.size());
   }
 }

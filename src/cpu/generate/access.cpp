@@ -1,5 +1,6 @@
 #include "cpu/generate/access.hpp"
 
+#include "base/allocation.hpp"
 #include "vectorize/vectorize.hpp"
 
 #include <algorithm>
@@ -186,14 +187,35 @@ void Access::store(const Exprs& at, const Lanes& lanes, Expr value) const {
   }
 }
 
-PortAccess::PortAccess(Writer& writer, const Port& port, Walk walk)
-    : writer_(&writer), function_(port.function), access_(writer, port.storage, walk) {
+void Access::prefetch(const Exprs& at, Operand count) const {
+  const Piece& piece = pieces_[0];
+  const Factors& factors = piece.placement.view.axes[*walk_.lane_axis];
+  const bool is_streamed = writer_->root(piece.placement.root).space != plan::Space::constant;
+  if (pieces_.size() != 1 || factors.size() != 1 || factors[0].stride != 1 || !is_streamed) {
+    return;
+  }
+  const Expr first = offset(piece, at);
+  const auto line = static_cast<int64_t>(cache_line_bytes / size_of(element_));
+  const auto fetch = [&](Operand start) { writer_->prefetch(piece.buffer, first + start, 2); };
+  constexpr int64_t most_unrolled = 8;
+  const std::optional<Scalar> known = writer_->constant_of(writer_->index(count));
+  if (!known || known->to_integer() > most_unrolled * line) {
+    writer_->loop(0, count, line, fetch);
+    return;
+  }
+  for (int64_t start = 0; start < known->to_integer(); start += line) {
+    fetch(start);
+  }
+}
+
+MapAccess::MapAccess(Writer& writer, const Port& port, Walk walk)
+    : writer_(&writer), function_(port.function) {
   for (const plan::Storage& operand : port.operands) {
     operands_.emplace_back(writer, operand, walk);
   }
 }
 
-Expr PortAccess::apply(Expr passing, const Exprs& at, const Lanes& lanes) const {
+Expr MapAccess::apply(Expr passing, const Exprs& at, const Lanes& lanes) const {
   if (!function_) {
     return splat(passing, lanes.count);
   }
@@ -204,12 +226,10 @@ Expr PortAccess::apply(Expr passing, const Exprs& at, const Lanes& lanes) const 
   return vectorize::inline_vectorized(*writer_, *function_, arguments, lanes.count)[0];
 }
 
-Expr PortAccess::load(const Exprs& at, const Lanes& lanes) const {
-  return apply(access_.load(at, lanes), at, lanes);
-}
-
-void PortAccess::store(const Exprs& at, const Lanes& lanes, Expr value) const {
-  access_.store(at, lanes, apply(value, at, lanes));
+void MapAccess::prefetch(const Exprs& at, Operand count) const {
+  for (const Access& operand : operands_) {
+    operand.prefetch(at, count);
+  }
 }
 
 Exprs extended(Exprs at, const Exprs& more) {

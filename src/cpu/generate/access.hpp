@@ -23,6 +23,10 @@ public:
   Expr load(const Exprs& at, const Lanes& lanes) const;
   void store(const Exprs& at, const Lanes& lanes, Expr value) const;
 
+  /// Asks for `count` elements along the lane axis to be brought into the core's cache, if they are
+  /// neighbours in memory. The coordinates may be out of range.
+  void prefetch(const Exprs& at, Operand count) const;
+
   /// For a storage of one piece: its buffer, and the index of an element in that.
   Expr buffer() const { return pieces_[0].buffer; }
   Expr index(const Exprs& at) const { return offset(pieces_[0], at); }
@@ -67,24 +71,41 @@ private:
   std::vector<Piece> pieces_;
 };
 
+/// The map of a port in code, which loads its other operands by itself.
+class MapAccess {
+public:
+  MapAccess(Writer& writer, const Port& port, Walk walk);
+
+  /// Always a vector. Lanes that are off hold anything.
+  Expr apply(Expr passing, const Exprs& at, const Lanes& lanes) const;
+  void prefetch(const Exprs& at, Operand count) const;
+
+private:
+  Writer* writer_;
+  kernel::SharedFunction function_;
+  std::vector<Access> operands_;
+};
+
 /// A port in code: loads that pass through a prologue, or stores that pass through an epilogue.
 class PortAccess {
 public:
-  PortAccess(Writer& writer, const Port& port, Walk walk);
+  PortAccess(Writer& writer, const Port& port, Walk walk)
+      : access_(writer, port.storage, walk), map_(writer, port, walk) {}
 
-  /// Always a vector. Lanes that are off hold anything.
-  Expr load(const Exprs& at, const Lanes& lanes) const;
-  void store(const Exprs& at, const Lanes& lanes, Expr value) const;
-
-  const Access& plain() const { return access_; }
+  Expr load(const Exprs& at, const Lanes& lanes) const {
+    return map_.apply(access_.load(at, lanes), at, lanes);
+  }
+  void store(const Exprs& at, const Lanes& lanes, Expr value) const {
+    access_.store(at, lanes, map_.apply(value, at, lanes));
+  }
+  void prefetch(const Exprs& at, Operand count) const {
+    access_.prefetch(at, count);
+    map_.prefetch(at, count);
+  }
 
 private:
-  Expr apply(Expr passing, const Exprs& at, const Lanes& lanes) const;
-
-  Writer* writer_;
-  kernel::SharedFunction function_;
   Access access_;
-  std::vector<Access> operands_;
+  MapAccess map_;
 };
 
 /// `at` with more coordinates after it.

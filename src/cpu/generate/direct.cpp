@@ -9,8 +9,9 @@
 #include "cpu/generate/direct.hpp"
 
 #include "cpu/generate/packing.hpp"
+#include "cpu/generate/panel.hpp"
 #include "cpu/generate/patch.hpp"
-#include "cpu/generate/square.hpp"
+
 #include "cpu/generate/tile.hpp"
 
 namespace sennit::cpu {
@@ -23,50 +24,58 @@ class DirectGenerator {
 public:
   DirectGenerator(Writer& writer, const Problem& problem, const DirectChoice& choice)
       : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
-        panel_count_(divide_up(problem.outputs(), tile_.width())),
         steps_(channel_words(problem, tile_) * problem.taps()), runs_(steps_ / choice.run_length),
         most_pixels_(round_up(choice.block_rows * choice.block_columns, tile_.rows)),
-        output_(writer, problem.output, {problem.channel_axis(), problem.column_axis()}) {}
+        is_turned_(is_planar(problem.output.storage) && problem.columns() >= writer.lanes() / 2),
+        output_(writer, problem.output,
+                {is_turned_ ? problem.column_axis() : problem.channel_axis()}),
+        outputs_(writer.argument(problem.outputs())), panel_count_(writer.argument(panels())),
+        run_count_(writer.count(runs_)),
+        run_length_(writer.count(choice.run_length, longest_unrolled_run)),
+        chunk_runs_(is_chunked() ? writer.argument(choice.runs_per_chunk) : run_count_) {}
 
   void emit() {
-    const Range panels = take_task();
+    // Neighbouring tasks share their pixels if they differ in panels, and else their weights.
+    panels_ = w_.share(panels(), choice_.panel_parts);
+    block_ = take_block(w_, problem_, choice_, tile_.rows);
     patch_ = prepare_patch(w_, problem_, choice_, block_);
     run_offsets_ = runs_ > 1 ? w_.table(patch_.run_offsets) : Expr{};
     list_pixels();
-    sums_ =
-        w_.scratch(ElementType::f32, (is_chunked() ? most_pixels_ : tile_.rows) * tile_.width());
+    sums_ = w_.scratch(sum_type(tile_),
+                       (keeps_all_sums() ? most_pixels_ + w_.lanes() : tile_.rows) * tile_.width());
     weights_ = problem_.constant_weights
                    ? w_.packed(pack_direct(*problem_.constant_weights, problem_.groups, tile_,
                                            choice_.staging),
                                word_type(tile_))
                    : w_.scratch(ElementType::f32, round_up(steps_, w_.lanes()) * tile_.width());
+    if (is_integer(sum_type(tile_))) {
+      corrections_ = w_.packed(pack_corrections(*problem_.constant_weights, problem_.groups, tile_,
+                                                staged_zero_point(problem_, tile_)),
+                               ElementType::i32);
+    }
     const Expr tiles = unsigned_divide(pixel_count_ + (tile_.rows - 1), w_.index(tile_.rows));
 
-    w_.loop_over(panels, [&](Expr panel) {
+    w_.loop_over(panels_, [&](Expr panel) {
       const Expr panel_index = prepare_panel(panel);
-      w_.loop(0, runs_, choice_.runs_per_chunk, [&](Expr first_run) {
-        const Range runs{first_run, minimum(first_run + choice_.runs_per_chunk, runs_)};
+      const auto emit_chunk = [&](const Range& runs) {
         w_.loop(0, tiles, 1, [&](Expr tile) { emit_tile(panel, panel_index, runs, tile); });
-      });
+      };
+      if (is_chunked()) {
+        w_.loop(0, run_count_, chunk_runs_,
+                [&](Expr first) { emit_chunk({first, minimum(first + chunk_runs_, run_count_)}); });
+      } else {
+        emit_chunk({w_.index(0), run_count_});
+      }
+      if (is_turned_) {
+        emit_turned_epilogue(panel);
+      }
     });
   }
 
 private:
+  int64_t panels() const { return divide_up(problem_.outputs(), tile_.width()); }
+  bool keeps_all_sums() const { return is_chunked() || is_turned_; }
   bool is_chunked() const { return choice_.runs_per_chunk < runs_; }
-
-  /// Neighbouring tasks share their pixels if they differ in panels, and else their weights.
-  Range take_task() {
-    const Range panels = w_.share(panel_count_, choice_.panel_parts);
-    block_.columns = w_.share(problem_.columns(), choice_.column_parts, tile_.rows);
-    block_.rows = w_.share(problem_.rows(), choice_.row_parts);
-    block_.group = problem_.groups > 1 ? w_.each(problem_.groups) : w_.index(0);
-    const Shape batch = problem_.batch();
-    block_.batch.resize(batch.size());
-    for (size_t axis = batch.size(); axis-- > 0;) {
-      block_.batch[axis] = w_.each(batch[axis]);
-    }
-    return panels;
-  }
 
   /// With a list, a tile may span rows, so that narrow maps fill their tiles too.
   void list_pixels() {
@@ -96,102 +105,112 @@ private:
   Range outputs_of(Expr panel) {
     const Expr first = panel * tile_.width();
     const bool is_full = problem_.outputs() % tile_.width() == 0;
-    return {w_.index(0), is_full ? w_.index(tile_.width())
-                                 : minimum(w_.argument(problem_.outputs()) - first, tile_.width())};
+    return {w_.index(0),
+            is_full ? w_.index(tile_.width()) : minimum(outputs_ - first, tile_.width())};
   }
 
   /// Returns the index of the panel's first weight.
   Expr prepare_panel(Expr panel) {
     if (problem_.constant_weights) {
-      return (block_.group * panel_count_ + panel) * (steps_ * tile_.width());
+      return (block_.group * panel_count_ + panel) * (run_count_ * run_length_ * tile_.width());
     }
-    const size_t output_axis = problem_.channel_axis();
-    const Expr first = block_.group * problem_.outputs() + panel * tile_.width();
-    const Expr count = outputs_of(panel).end;
-    if (problem_.taps() == 1 && is_contiguous(problem_.weights, output_axis + 1)) {
-      stage_turned_weights(first, count);
-    } else {
-      stage_weights(first, count);
-    }
+    const size_t axis = problem_.channel_axis();
+    const int64_t taps = problem_.taps();
+    const auto locate = [&](Expr output, Expr step) {
+      const bool taps_first = choice_.staging == Staging::planar || taps == 1;
+      const Expr channel = taps_first ? step / taps : step % problem_.channels();
+      const Expr tap = taps_first ? step - channel * taps : step / problem_.channels();
+      const int64_t columns = problem_.window[1].taps;
+      return extended(block_.batch, {output, channel, tap / columns, tap % columns});
+    };
+    const Expr first = block_.group * outputs_ + panel * tile_.width();
+    PanelSource(w_, problem_.weights, axis, taps == 1 ? std::optional(axis + 1) : std::nullopt)
+        .stage({first, first + outputs_of(panel).end}, outputs_are_aligned(), w_.index(steps_),
+               locate, weights_, w_.index(0), tile_.width());
     return w_.index(0);
-  }
-
-  void stage_weights(Expr first, Expr count) {
-    const Access weights(w_, problem_.weights, {problem_.channel_axis()});
-    const bool is_planar = choice_.staging == Staging::planar;
-    const int64_t columns = problem_.window[1].taps;
-    w_.loop(0, steps_, 1, [&](Expr step) {
-      const Expr channel = is_planar ? step / problem_.taps() : step % problem_.channels();
-      const Expr tap = is_planar ? step % problem_.taps() : step / problem_.channels();
-      for_lanes(w_, {w_.index(0), count}, w_.lanes(), is_ragged(), [&](Expr output, Lanes lanes) {
-        lanes.aligned = outputs_are_aligned();
-        const Exprs at =
-            extended(block_.batch, {first + output, channel, tap / columns, tap % columns});
-        w_.store(weights_, step * tile_.width() + output,
-                 convert(splat(weights.load(at, lanes), lanes.count), ElementType::f32));
-      });
-    });
-  }
-
-  /// For weights that lie along the reduction, as attention's keys do.
-  void stage_turned_weights(Expr first, Expr count) {
-    const Access weights(w_, problem_.weights, {problem_.channel_axis() + 1});
-    const Expr zero = w_.index(0);
-    w_.loop(0, count, w_.lanes(), [&](Expr output) {
-      for_lanes(w_, steps_, [&](Expr step, const Lanes& lanes) {
-        store_turned(w_, weights_, step * tile_.width() + output, tile_.width(), [&](int lane) {
-          const Expr which = first + minimum(output + lane, count - 1);
-          return convert(weights.load(extended(block_.batch, {which, step, zero, zero}), lanes),
-                         ElementType::f32);
-        });
-      });
-    });
   }
 
   bool is_ragged() const { return problem_.outputs() % w_.lanes() != 0; }
   bool outputs_are_aligned() const { return problem_.groups == 1 || !is_ragged(); }
 
+  Exprs first_sums(Expr panel) {
+    const Expr index = (block_.group * panel_count_ + panel) * tile_.width();
+    return corrections_ ? load_sums(w_, tile_, corrections_, index, 0) : zero_sums(w_, tile_);
+  }
+
   void emit_tile(Expr panel, Expr panel_index, const Range& runs, Expr tile) {
     const Expr first_pixel = tile * tile_.rows;
-    const Expr sums_index = is_chunked() ? first_pixel * tile_.width() : w_.index(0);
+    const Expr sums_index = keeps_all_sums() ? first_pixel * tile_.width() : w_.index(0);
     const Exprs initial = w_.if_else(
         runs.begin > 0, [&] { return load_sums(w_, tile_, sums_, sums_index, tile_.width()); },
-        [&] { return zero_sums(w_, tile_); });
+        [&] { return first_sums(panel); });
+    if (patch_.prefetch_next) {
+      w_.if_then(equal(panel, panels_.begin) & equal(runs.begin, 0), [&] {
+        patch_.prefetch_next(field(first_pixel, output_row), field(first_pixel, output_column));
+      });
+    }
 
-    const int64_t run_words = choice_.run_length * tile_.width();
-    const int64_t chunk_steps = choice_.runs_per_chunk * choice_.run_length;
-    const Expr share =
-        next_chunk_share(tile_, panel_index + runs.begin * run_words, tile, chunk_steps);
+    const Expr run_words = run_length_ * tile_.width();
+    const Expr share = next_chunk_share(tile_, panel_index + runs.begin * run_words, tile,
+                                        chunk_runs_ * run_length_);
     Exprs pixels;
     for (int row = 0; row < tile_.rows; ++row) {
       pixels.push_back(field(first_pixel + row, patch_index));
     }
     const Exprs sums =
         w_.loop(runs.begin, runs.end, 1, initial, [&](Expr run, const Exprs& so_far) {
-          TileRun operands{choice_.run_length, patch_.words, pixels,
-                           patch_.stride,      weights_,     panel_index + run * run_words};
+          TileRun operands{run_length_,   patch_.words, pixels,
+                           patch_.stride, weights_,     panel_index + run * run_words};
+          operands.is_even = choice_.run_length % 2 == 0;
+          operands.input_lookahead = patch_.next_tile;
           for (Expr& row : operands.rows) {
             row = run_offsets_ ? row + w_.load(run_offsets_, run) : row;
           }
-          if (problem_.constant_weights &&
-              panel_count_ * problem_.groups * runs_ > choice_.runs_per_chunk) {
-            operands.prefetch_index =
-                share + (run - runs.begin) * (choice_.run_length * words_per_line);
+          if (problem_.constant_weights && choice_.run_length > longest_unrolled_run) {
+            operands.prefetch_index = share + (run - runs.begin) * run_length_ * words_per_line;
           }
           return accumulate(w_, tile_, operands, so_far);
         });
 
     // Through memory, the epilogue is emitted once rather than once for each register.
     store_sums(w_, tile_, sums_, sums_index, tile_.width(), sums);
-    w_.if_then(equal(runs.end, runs_), [&] { emit_epilogue(panel, first_pixel, sums_index); });
+    if (!is_turned_) {
+      const Expr is_last =
+          is_chunked() ? equal(runs.end, run_count_) : w_.as(kernel::condition_type, 1);
+      w_.if_then(is_last, [&] { emit_epilogue(panel, first_pixel, sums_index); });
+    }
+  }
+
+  void emit_turned_epilogue(Expr panel) {
+    const int side = w_.lanes();
+    const Expr square = w_.scratch(sum_type(tile_), side * side);
+    const Expr first_output = block_.group * outputs_ + panel * tile_.width();
+    const Expr outputs = outputs_of(panel).end;
+    w_.loop_over(block_.rows, [&](Expr y) {
+      w_.loop(0, outputs, side, [&](Expr output) {
+        w_.loop(block_.columns.begin, block_.columns.end, side, [&](Expr x) {
+          const Expr pixel =
+              (y - block_.rows.begin) * block_.columns.size() + x - block_.columns.begin;
+          store_turned(w_, square, w_.index(0), side, [&](int lane) {
+            return w_.load(sums_, (pixel + lane) * tile_.width() + output, side);
+          });
+          const Lanes lanes{side, first_lanes(block_.columns.end - x, side), false};
+          w_.loop(0, minimum(outputs - output, side), 1, [&](Expr i) {
+            const Exprs at = extended(block_.batch, {first_output + output + i, y, x});
+            output_.store(at, lanes, w_.load(square, i * side, side));
+          });
+        });
+      });
+    });
   }
 
   void emit_epilogue(Expr panel, Expr first_pixel, Expr sums_index) {
-    const Expr first_output = block_.group * problem_.outputs() + panel * tile_.width();
+    const Expr first_output = block_.group * outputs_ + panel * tile_.width();
     const Range outputs = outputs_of(panel);
     w_.loop(0, minimum(pixel_count_ - first_pixel, tile_.rows), 1, [&](Expr row) {
       const Expr y = field(first_pixel + row, output_row);
       const Expr x = field(first_pixel + row, output_column);
+      output_.prefetch(extended(block_.batch, {first_output, y, x + tile_.rows}), tile_.width());
       for_lanes(w_, outputs, w_.lanes(), is_ragged(), [&](Expr output, Lanes lanes) {
         lanes.aligned = outputs_are_aligned();
         output_.store(extended(block_.batch, {first_output + output, y, x}), lanes,
@@ -204,18 +223,28 @@ private:
   const Problem& problem_;
   const DirectChoice& choice_;
   Tile tile_;
-  int64_t panel_count_;
+
   int64_t steps_;
   int64_t runs_;
   int64_t most_pixels_;
+  /// Whether the output lies along its columns, so that the sums are turned before the epilogue.
+  bool is_turned_;
   PortAccess output_;
+  Expr outputs_;
+  Expr panel_count_;
+  Expr run_count_;
+  Expr run_length_;
+  Expr chunk_runs_;
 
+  Range panels_;
   Block block_;
   Patch patch_;
   Expr run_offsets_;
   Expr pixels_;
   Expr pixel_count_;
   Expr weights_;
+  /// For integers: what the zero point adds to each output, negated.
+  Expr corrections_;
   Expr sums_;
 };
 

@@ -1,11 +1,13 @@
 #include "cpu/generate/generate.hpp"
 
-#include "base/text.hpp"
+#include "base/error.hpp"
+#include "cpu/generate/attention.hpp"
 #include "cpu/generate/direct.hpp"
 #include "cpu/generate/lookup.hpp"
 #include "cpu/generate/map.hpp"
 #include "cpu/generate/packing.hpp"
 #include "cpu/generate/rows.hpp"
+#include "cpu/generate/thin.hpp"
 #include "cpu/generate/window.hpp"
 #include "cpu/generate/winograd.hpp"
 
@@ -23,9 +25,17 @@ Kernel generate_product(Writer& writer, const graph::Node& node, const Problem& 
   const auto* convolution = node.as<graph::Convolution>();
   const std::string kind =
       convolution != nullptr ? "convolution " + describe(convolution->window) : "matrix product";
-  if (problem.is_depthwise() && problem.constant_weights) {
+  if (problem.is_integer() && !problem.constant_weights) {
+    fail_unsupported("an integer product needs the same constant weights for the whole batch");
+  }
+  if (suits_depthwise(problem, settings.target)) {
     emit_depthwise(writer, problem);
-    return writer.finish_kernel(kind + " depthwise", problem.flops());
+    return writer.finish_kernel(kind + (problem.channels() == 1 ? " depthwise" : " grouped"),
+                                problem.flops());
+  }
+  if (const std::optional<DirectChoice> thin = choose_thin(problem, settings)) {
+    emit_thin(writer, problem, *thin);
+    return writer.finish_kernel(kind + " thin", problem.flops());
   }
 
   const DirectChoice direct = choose_direct(problem, settings);
@@ -43,7 +53,8 @@ Kernel generate_product(Writer& writer, const graph::Node& node, const Problem& 
         problem.flops());
   }
   emit_direct(writer, problem, direct);
-  return writer.finish_kernel(direct.tile.arithmetic == Arithmetic::bf16 ? kind + " bf16" : kind,
+  const Arithmetic& arithmetic = direct.tile.arithmetic;
+  return writer.finish_kernel(arithmetic.is_f32() ? kind : text(kind, ' ', arithmetic.weight),
                               problem.flops());
 }
 
@@ -65,6 +76,9 @@ Kernel generate(const graph::Node& node, const plan::Step& step,
   if (const auto* pool = node.as<graph::Pool>()) {
     emit_pool(writer, node, step);
     return writer.finish_kernel(text("pool ", name_of(pool->reducer), ' ', describe(pool->window)));
+  }
+  if (node.is<graph::Attention>()) {
+    return generate_attention(writer, node, step);
   }
   if (node.is<graph::Resize>()) {
     return generate_resize(writer, node, step);

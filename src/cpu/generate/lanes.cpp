@@ -54,7 +54,12 @@ Expr reduce_lanes(Expr vector, const std::function<Expr(Expr, Expr)>& combine) {
   return combine(extract(vector, 0), extract(vector, 1));
 }
 
-Exprs transpose_lanes(Exprs rows) {
+void store_turned(Writer& writer, Expr buffer, Expr index, Operand row_stride,
+                  const std::function<Expr(int)>& column) {
+  Exprs rows;
+  for (int lane = 0; lane < writer.lanes(); ++lane) {
+    rows.push_back(splat(column(lane), writer.lanes()));
+  }
   // Each round swaps the off-diagonal halves of blocks, from the largest blocks to the smallest.
   const auto count = std::ssize(rows);
   for (int64_t half = count / 2; half > 0; half /= 2) {
@@ -73,7 +78,9 @@ Exprs transpose_lanes(Exprs rows) {
       }
     }
   }
-  return rows;
+  for (int64_t row = 0; row < count; ++row) {
+    writer.store(buffer, index + writer.index(row_stride) * row, rows[row]);
+  }
 }
 
 } // namespace sennit::cpu

@@ -32,7 +32,10 @@ void for_lanes(Writer& writer, int64_t extent, const LaneBody& body);
 
 /// Combines all lanes into a scalar, pairwise.
 Expr reduce_lanes(Expr vector, const std::function<Expr(Expr, Expr)>& combine);
-/// Transposes a square of vectors in registers.
-Exprs transpose_lanes(Exprs rows);
+
+/// Transposes a square of elements in registers. `column(i)` gives lane i of every row, and the
+/// rows go to `index`, `index + row_stride` and so on.
+void store_turned(Writer& writer, Expr buffer, Expr index, Operand row_stride,
+                  const std::function<Expr(int)>& column);
 
 } // namespace sennit::cpu

@@ -1,6 +1,5 @@
 #include "cpu/generate/map.hpp"
 
-#include "cpu/generate/square.hpp"
 #include "cpu/generate/sweep.hpp"
 #include "vectorize/vectorize.hpp"
 

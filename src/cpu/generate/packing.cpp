@@ -1,6 +1,6 @@
 #include "cpu/generate/packing.hpp"
 
-#include "base/text.hpp"
+#include "base/error.hpp"
 
 #include <array>
 #include <cstring>
@@ -8,7 +8,7 @@
 namespace sennit::cpu {
 namespace {
 
-/// Reads weights [outputs, channels, rows, columns] of any float type and any view.
+/// Reads weights [outputs, channels, rows, columns] of any view, and any type that f32 holds.
 class WeightReader {
 public:
   WeightReader(const graph::Constant& weights, int64_t first_output, int64_t output_count)
@@ -25,14 +25,21 @@ public:
         view.displacement(1, channel) + view.displacement(2, row) + view.displacement(3, column);
     const ElementType element = weights_.storage.element();
     const std::byte* data = weights_.storage.data();
-    if (element == ElementType::f32) {
+    const auto read_as = [&]<typename T>(T stored, auto convert) {
       for (const int64_t output : outputs_) {
-        std::memcpy(values++, data + (output + shift) * 4, 4);
+        std::memcpy(&stored, data + (output + shift) * int64_t{sizeof stored}, sizeof stored);
+        *values++ = convert(stored);
       }
-      return;
-    }
-    for (const int64_t output : outputs_) {
-      *values++ = static_cast<float>(Scalar::load(element, data, output + shift).to_double());
+    };
+    if (element == ElementType::f32) {
+      read_as(float{}, std::identity{});
+    } else if (element == ElementType::i8) {
+      read_as(std::int8_t{}, std::identity{});
+    } else if (element == ElementType::i16) {
+      read_as(std::int16_t{}, std::identity{});
+    } else {
+      ensure(size_of(element) == 2, "cannot pack weights of ", element);
+      read_as(std::uint16_t{}, element == ElementType::f16 ? f16_to_float : bf16_to_float);
     }
   }
 
@@ -40,6 +47,27 @@ private:
   const graph::Constant& weights_;
   std::vector<int64_t> outputs_;
 };
+
+template <typename Convert>
+void write_to_words(const std::vector<float>& values, std::byte* first, Convert convert) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto element = convert(values[i]);
+    std::memcpy(first + i * 4, &element, sizeof element);
+  }
+}
+
+/// One element into each of a row of words.
+void write_weights(ElementType element, const std::vector<float>& values, std::byte* first) {
+  if (element == ElementType::f32) {
+    std::memcpy(first, values.data(), values.size() * 4);
+  } else if (element == ElementType::bf16) {
+    write_to_words(values, first, float_to_bf16);
+  } else if (element == ElementType::i16) {
+    write_to_words(values, first, [](float value) { return static_cast<std::int16_t>(value); });
+  } else {
+    write_to_words(values, first, [](float value) { return static_cast<std::int8_t>(value); });
+  }
+}
 
 struct DirectPacker {
   graph::Constant weights;
@@ -57,21 +85,14 @@ struct DirectPacker {
     const int64_t count = std::min(tile.width(), outputs - first);
     const WeightReader reader(weights, part / panels * outputs + first, count);
     const int64_t columns = weights.view.extent(3);
-    const int64_t per_word = elements_per_word(tile.arithmetic);
+    const int64_t per_word = tile.arithmetic.elements_per_word();
     std::vector<float> values(count);
     for (int64_t channel = 0; channel < weights.view.extent(1); ++channel) {
       for (int64_t tap = 0; tap < taps(); ++tap) {
         reader.read(channel, tap / columns, tap % columns, values.data());
         const int64_t step = is_planar ? channel * taps() + tap : tap * words + channel / per_word;
         std::byte* row = packed + (part * panel_words() + step * tile.width()) * 4;
-        if (tile.arithmetic == Arithmetic::f32) {
-          std::memcpy(row, values.data(), count * 4);
-          continue;
-        }
-        for (int64_t i = 0; i < count; ++i) {
-          const std::uint16_t half = float_to_bf16(values[i]);
-          std::memcpy(row + i * 4 + channel % 2 * 2, &half, 2);
-        }
+        write_weights(tile.arithmetic.weight, values, row + channel % per_word * (4 / per_word));
       }
     }
   }
@@ -133,18 +154,42 @@ struct WinogradPacker {
 Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& tile,
                     Staging staging) {
   const int64_t outputs = weights.view.extent(0) / groups;
-  const int64_t per_word = elements_per_word(tile.arithmetic);
+  const int64_t per_word = tile.arithmetic.elements_per_word();
   DirectPacker packer{weights,
                       tile,
                       staging == Staging::planar,
                       outputs,
                       divide_up(outputs, tile.width()),
                       divide_up(weights.view.extent(1), per_word)};
-  const Digest key = Digest::of(text(weights.key().hex(), " direct ", groups, ' ', tile.width(),
-                                     ' ', per_word, ' ', packer.is_planar && packer.taps() > 1));
+  const Digest key =
+      Digest::of(text(weights.key().hex(), " direct ", groups, ' ', tile.width(), ' ',
+                      tile.arithmetic.weight, ' ', packer.is_planar && packer.taps() > 1));
   const int64_t parts = groups * packer.panels;
-  return {key, static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())), parts,
-          packer};
+  return {key, weights.storage,
+          static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())), parts, packer};
+}
+
+Packing pack_corrections(const graph::Constant& weights, int64_t groups, const Tile& tile,
+                         int64_t zero_point) {
+  const Shape shape = weights.view.shape();
+  const int64_t outputs = shape[0] / groups;
+  const int64_t padded = round_up(outputs, tile.width());
+  const auto fill = [=](std::byte* packed, int64_t group) {
+    const WeightReader reader(weights, group * outputs, outputs);
+    auto* corrections = reinterpret_cast<uint32_t*>(packed) + group * padded;
+    std::vector<float> values(outputs);
+    for (int64_t step = 0; step < shape[1] * shape[2] * shape[3]; ++step) {
+      reader.read(step / shape[3] / shape[2], step / shape[3] % shape[2], step % shape[3],
+                  values.data());
+      for (int64_t i = 0; i < outputs; ++i) {
+        // It wraps around as the sums do.
+        corrections[i] -= static_cast<uint32_t>(static_cast<int64_t>(values[i]) * zero_point);
+      }
+    }
+  };
+  const Digest key =
+      Digest::of(text(weights.key().hex(), " corrections ", groups, ' ', padded, ' ', zero_point));
+  return {key, weights.storage, static_cast<size_t>(groups * padded * 4), groups, fill};
 }
 
 Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice) {
@@ -155,7 +200,7 @@ Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choi
                                      choice.columns.outputs(), ' ', choice.columns.size()));
   const auto bytes = static_cast<size_t>(
       checked_multiply(panels * width * 4 * choice.positions(), weights.view.extent(1)));
-  return {key, bytes, panels,
+  return {key, weights.storage, bytes, panels,
           WinogradPacker{weights, choice.rows.filter, choice.columns.filter, width}};
 }
 

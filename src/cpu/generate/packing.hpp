@@ -12,6 +12,11 @@ namespace sennit::cpu {
 Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& tile,
                     Staging staging);
 
+/// [group][panel][output in the panel]: the i32 sum of each output's weights, times `-zero_point`.
+/// Starting from that, the inner loop need not subtract the zero point from any input.
+Packing pack_corrections(const graph::Constant& weights, int64_t groups, const Tile& tile,
+                         int64_t zero_point);
+
 /// [panel][position][channel][output in the panel], after the filter transform.
 Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice);
 

@@ -2,6 +2,8 @@
 
 #include "cpu/generate/tile.hpp"
 
+#include <bit>
+
 namespace sennit::cpu {
 namespace {
 
@@ -20,6 +22,8 @@ struct PatchAxis {
       : window(axis), first(outputs.begin * axis.stride - axis.pad_before),
         count((outputs.size() - 1) * axis.stride + axis.span()),
         capacity(patch_extent(axis, most_outputs)), input_extent(w.argument(extent)) {}
+
+  Expr nearest(Expr coordinate) const { return minimum(maximum(coordinate, 0), input_extent - 1); }
 
   /// None if the axis has no padding.
   Expr is_inside(Expr coordinate) const {
@@ -42,6 +46,12 @@ void either(Writer& w, Expr condition, const std::function<void()>& if_true,
   w.if_else(condition, side(if_true), side(if_false));
 }
 
+struct Planes {
+  Expr buffer;
+  Expr plane_stride;
+  Expr row_stride;
+};
+
 class Stager {
 public:
   Stager(Writer& writer, const Problem& problem, const DirectChoice& choice, const Block& block)
@@ -50,7 +60,8 @@ public:
               problem.input.shape()[problem.row_axis()]),
         columns_(writer, problem.window[1], block.columns, choice.block_columns,
                  problem.input.shape()[problem.column_axis()]),
-        first_channel_(block.group * problem.channels()) {}
+        channels_(writer.count(problem.channels(), writer.lanes())),
+        first_channel_(block.group * channels_) {}
 
   /// [row][column][channel]
   Patch stage_channels_last() {
@@ -58,17 +69,25 @@ public:
     const int64_t row_words = columns_.capacity * words;
     const Expr row_stride = w_.argument(row_words);
     const Expr patch = w_.scratch(word_type(choice_.tile), rows_.capacity * row_words);
-    const bool is_bf16 = choice_.tile.arithmetic == Arithmetic::bf16;
-    const Expr elements = w_.reinterpret(patch, is_bf16 ? ElementType::bf16 : ElementType::f32);
-    const PortAccess input(w_, problem_.input, {problem_.channel_axis(), problem_.column_axis()});
+    const Expr elements = w_.reinterpret(patch, choice_.tile.arithmetic.input);
+    const PortAccess input(w_, problem_.input, {problem_.channel_axis()});
+    const Expr pixel_stride = w_.argument(words);
     w_.loop(0, rows_.count, 1, [&](Expr row) {
       w_.loop(0, columns_.count, 1, [&](Expr column) {
-        const Expr index = (row * row_stride + column * words) * (is_bf16 ? 2 : 1);
+        const Expr index = (row * row_stride + column * pixel_stride) *
+                           choice_.tile.arithmetic.elements_per_word();
         stage_pixel(input, rows_.first + row, columns_.first + column, elements, index);
       });
     });
 
-    Patch result = make_patch(patch, row_stride, words);
+    Patch result = make_patch(patch, row_stride, pixel_stride);
+    result.prefetch_next =
+        in_next_task([input, batch = block_.batch, first = first_channel_, channels = channels_,
+                      columns = tile_columns()](Expr y, Expr x) {
+          y.builder->loop(0, columns, 1, [&](Expr i) {
+            input.prefetch(extended(batch, {first, y, x + i}), channels);
+          });
+        });
     for (int64_t step = 0; step < words * problem_.taps(); step += choice_.run_length) {
       const int64_t tap = step / words;
       result.run_offsets.push_back(tap / columns_.window.taps * rows_.window.dilation * row_words +
@@ -83,20 +102,21 @@ public:
     const int64_t row_words = round_up(columns_.capacity, w_.lanes());
     // An odd number of vectors keeps the planes from meeting in the same cache sets.
     const int64_t plane_words = rows_.capacity * row_words | w_.lanes();
-    const Expr row_stride = w_.argument(row_words);
-    const Expr plane_stride = w_.argument(plane_words);
-    const Expr patch = w_.scratch(ElementType::f32, problem_.channels() * plane_words);
-    const PortAccess input(w_, problem_.input, {problem_.column_axis()});
-    w_.loop(0, problem_.channels(), 1, [&](Expr channel) {
-      w_.loop(0, rows_.count, 1, [&](Expr row) {
-        w_.loop(0, columns_.count, w_.lanes(), [&](Expr column) {
-          w_.store(patch, channel * plane_stride + row * row_stride + column,
-                   load_columns(input, channel, rows_.first + row, columns_.first + column));
-        });
-      });
+    const Planes planes{
+        w_.scratch(ElementType::f32, round_up(problem_.channels(), w_.lanes()) * plane_words),
+        w_.argument(plane_words), w_.argument(row_words)};
+    const bool is_turned = is_contiguous(problem_.input.storage, problem_.channel_axis());
+    const PortAccess input(w_, problem_.input,
+                           {is_turned ? problem_.channel_axis() : problem_.column_axis()});
+    w_.loop(0, rows_.count, 1, [&](Expr row) {
+      if (is_turned) {
+        turn_row(input, row, planes);
+      } else {
+        copy_row(input, row, planes);
+      }
     });
 
-    Patch result = make_patch(patch, row_stride, 1);
+    Patch result = make_patch(planes.buffer, planes.row_stride, w_.index(1));
     result.stride = columns_.window.dilation;
     const int64_t taps = problem_.taps();
     for (int64_t step = 0; step < problem_.channels() * taps; step += choice_.run_length) {
@@ -109,7 +129,7 @@ public:
   }
 
 private:
-  Patch make_patch(Expr words, Expr row_stride, int64_t column_stride) const {
+  Patch make_patch(Expr words, Expr row_stride, Expr column_stride) const {
     const auto index = [=, block = block_, window = problem_.window](Expr row, Expr column) {
       return (row - block.rows.begin) * window[0].stride * row_stride +
              (column - block.columns.begin) * (window[1].stride * column_stride);
@@ -117,21 +137,85 @@ private:
     return {words, index};
   }
 
-  /// The last vector spills zeros onto the next pixel, which is written later.
+  /// The last vector spills onto the next pixel, which is written later.
   void stage_pixel(const PortAccess& input, Expr y, Expr x, Expr patch, Expr index) {
-    const kernel::Type type{patch.type().element, w_.lanes()};
+    const int64_t channels = problem_.channels();
+    // Narrow elements go a whole register at a time, if there are that many.
+    const int64_t vectors = std::bit_floor<uint64_t>(divide_up(channels, w_.lanes()));
+    const int count = w_.lanes() * std::min(vectors, choice_.tile.arithmetic.elements_per_word());
+    const kernel::Type type{patch.type().element, count};
     const auto copy = [&] {
-      for_lanes(w_, problem_.channels(), [&](Expr channel, Lanes lanes) {
-        lanes.aligned = problem_.groups == 1 || problem_.channels() % lanes.count == 0;
-        const Expr value =
-            input.load(extended(block_.batch, {first_channel_ + channel, y, x}), lanes);
-        w_.store(patch, index + channel,
-                 convert(lanes.mask ? select(lanes.mask, value, 0) : value, type.element));
-      });
+      for_lanes(w_, {w_.index(0), channels_}, count, channels % count != 0,
+                [&](Expr channel, Lanes lanes) {
+                  lanes.aligned = problem_.groups == 1 || channels % count == 0;
+                  const Expr value =
+                      input.load(extended(block_.batch, {first_channel_ + channel, y, x}), lanes);
+                  w_.store(
+                      patch, index + channel,
+                      as_staged(lanes.mask ? select(lanes.mask, value, 0) : value, type.element));
+                });
     };
     either(w_, both(rows_.is_inside(y), columns_.is_inside(x)), copy, [&] {
-      w_.loop(0, problem_.channels(), w_.lanes(),
-              [&](Expr channel) { w_.store(patch, index + channel, w_.as(type, 0)); });
+      const Expr zero =
+          problem_.is_integer()
+              ? splat(convert(w_.argument(staged_zero_point(problem_, choice_.tile)), type.element),
+                      count)
+              : w_.as(type, 0);
+      w_.loop(0, channels_, count, [&](Expr channel) { w_.store(patch, index + channel, zero); });
+    });
+  }
+
+  static Expr as_staged(Expr value, ElementType staged) {
+    const bool changes_sign = size_of(staged) == 1 && value.type().element != staged;
+    return changes_sign ? convert(convert(value, ElementType::u8) ^ 0x80, staged)
+                        : convert(value, staged);
+  }
+
+  /// Calls `body` with the first input of each row that a tile adds in the next task.
+  std::function<void(Expr, Expr)>
+  in_next_task(const std::function<void(Expr y, Expr x)>& body) const {
+    const bool goes_down = choice_.row_parts > 1;
+    const Expr down = w_.argument(goes_down ? choice_.block_rows : 0);
+    const Expr right = w_.argument(goes_down ? 0 : choice_.block_columns);
+    return [=, window = problem_.window](Expr row, Expr column) {
+      const auto newest = [](const graph::WindowAxis& axis, Expr output) {
+        return output * axis.stride + std::max<int64_t>(axis.span() - axis.stride, 0) -
+               axis.pad_before;
+      };
+      row.builder->loop(0, std::min(window[0].stride, window[0].span()), 1, [&](Expr i) {
+        body(newest(window[0], row + down) + i, newest(window[1], column + right));
+      });
+    };
+  }
+
+  int64_t tile_columns() const { return choice_.tile.rows * problem_.window[1].stride; }
+
+  void copy_row(const PortAccess& input, Expr row, const Planes& planes) {
+    w_.loop(0, channels_, 1, [&](Expr channel) {
+      w_.loop(0, columns_.count, w_.lanes(), [&](Expr column) {
+        w_.store(planes.buffer, channel * planes.plane_stride + row * planes.row_stride + column,
+                 load_columns(input, channel, rows_.first + row, columns_.first + column));
+      });
+    });
+  }
+
+  /// For an input that lies channels-last.
+  void turn_row(const PortAccess& input, Expr row, const Planes& planes) {
+    w_.loop(0, columns_.count, w_.lanes(), [&](Expr column) {
+      for_lanes(w_, problem_.channels(), [&](Expr channel, Lanes lanes) {
+        lanes.aligned = problem_.groups == 1 || problem_.channels() % lanes.count == 0;
+        const Expr index = channel * planes.plane_stride + row * planes.row_stride + column;
+        store_turned(w_, planes.buffer, index, planes.plane_stride, [&](int lane) {
+          const Expr y = rows_.first + row;
+          const Expr x = columns_.first + column + lane;
+          const Expr value =
+              input.load(extended(block_.batch, {first_channel_ + channel, rows_.nearest(y),
+                                                 columns_.nearest(x)}),
+                         lanes);
+          const Expr is_inside = both(rows_.is_inside(y), columns_.is_inside(x));
+          return is_inside ? select(splat(is_inside, lanes.count), value, 0) : value;
+        });
+      });
     });
   }
 
@@ -158,23 +242,37 @@ private:
   const Block& block_;
   PatchAxis rows_;
   PatchAxis columns_;
+  Expr channels_;
   Expr first_channel_;
 };
 
 Patch read_in_place(Writer& w, const Problem& problem, const DirectChoice& choice,
                     const Block& block) {
-  const Access input(w, problem.input.storage, {problem.channel_axis(), problem.column_axis()});
-  Patch patch{input.buffer(), [=, channels = problem.channels()](Expr row, Expr column) {
-                return input.index(extended(block.batch, {block.group * channels, row, column}));
-              }};
+  const Access input(w, problem.input.storage, {problem.channel_axis()});
+  const int64_t per_word = choice.tile.arithmetic.elements_per_word();
+  const auto pixel_index = [=, channels = w.argument(problem.channels())](Expr row, Expr column) {
+    return input.index(extended(block.batch, {block.group * channels, row, column})) / per_word;
+  };
+  Patch patch{w.reinterpret(input.buffer(), word_type(choice.tile)), pixel_index};
   const View& view = problem.input.storage.pieces[0].view;
-  for (int64_t channel = 0; channel < problem.channels(); channel += choice.run_length) {
-    patch.run_offsets.push_back(view.displacement(problem.channel_axis(), channel));
+  patch.next_tile = w.argument(view.step(problem.column_axis()) / per_word * choice.tile.rows);
+  for (int64_t channel = 0; channel < problem.channels(); channel += choice.run_length * per_word) {
+    patch.run_offsets.push_back(view.displacement(problem.channel_axis(), channel) / per_word);
   }
   return patch;
 }
 
 } // namespace
+
+Block take_block(Writer& writer, const Problem& problem, const DirectChoice& choice,
+                 int64_t column_grain) {
+  Block block;
+  block.rows = writer.share(problem.rows(), choice.row_parts);
+  block.columns = writer.share(problem.columns(), choice.column_parts, column_grain);
+  block.group = problem.groups > 1 ? writer.each(problem.groups) : writer.index(0);
+  block.batch = writer.each_of(problem.batch());
+  return block;
+}
 
 Patch prepare_patch(Writer& writer, const Problem& problem, const DirectChoice& choice,
                     const Block& block) {

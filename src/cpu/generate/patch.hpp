@@ -15,6 +15,10 @@ struct Block {
   Range columns;
 };
 
+/// Divides the output among tasks, its columns in multiples of `column_grain`.
+Block take_block(Writer& writer, const Problem& problem, const DirectChoice& choice,
+                 int64_t column_grain);
+
 /// Indices count words.
 struct Patch {
   Expr words;
@@ -23,6 +27,10 @@ struct Patch {
   /// From there to the start of each run, and from one word of a run to the next.
   std::vector<int64_t> run_offsets;
   int64_t stride = 1;
+  /// If the words are read in place, and so may be far away: from one tile's to the next's.
+  Expr next_tile;
+  /// If they are staged: prefetches what the tile at this place in the next task will need.
+  std::function<void(Expr row, Expr column)> prefetch_next;
 };
 
 Patch prepare_patch(Writer& writer, const Problem& problem, const DirectChoice& choice,

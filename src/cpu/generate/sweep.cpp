@@ -13,10 +13,7 @@ Sweep divide_sweep(Writer& writer, const Shape& shape, int64_t work, int row_gra
   Sweep sweep;
   sweep.columns = writer.share(columns, divide_up(columns * row_grain, elements), writer.lanes());
   sweep.rows = writer.share(rows, divide_up(rows * columns, elements), row_grain);
-  sweep.outer.resize(shape.size() - 2);
-  for (size_t axis = sweep.outer.size(); axis-- > 0;) {
-    sweep.outer[axis] = writer.each(shape[axis]);
-  }
+  sweep.outer = writer.each_of({shape.begin(), shape.end() - 2});
   return sweep;
 }
 

@@ -3,8 +3,14 @@
 namespace sennit::cpu {
 namespace {
 
-/// Runs up to this long are unrolled whole.
-constexpr int64_t shortest_loop = 8;
+int64_t unrolled_steps(const Tile& tile, const TileRun& run) {
+  const std::optional<Scalar> length = run.length.builder->constant_of(run.length);
+  if (length && length->to_integer() <= longest_unrolled_run) {
+    return length->to_integer();
+  }
+  // A small tile would spend too much of the processor's width on counting.
+  return tile.rows * tile.vectors <= 16 && run.is_even ? 2 : 1;
+}
 
 void add_step(Writer& w, const Tile& tile, const TileRun& run, Expr step, Exprs& sums) {
   Exprs weights;
@@ -19,9 +25,10 @@ void add_step(Writer& w, const Tile& tile, const TileRun& run, Expr step, Exprs&
     const Expr input = splat(w.load(run.inputs, run.rows[r] + step * run.input_stride), tile.lanes);
     for (int v = 0; v < tile.vectors; ++v) {
       Expr& sum = sums[r * tile.vectors + v];
-      sum = tile.arithmetic == Arithmetic::f32 ? multiply_add(input, weights[v], sum)
-                                               : dot(sum, bit_cast(input, ElementType::bf16),
-                                                     bit_cast(weights[v], ElementType::bf16));
+      const Arithmetic& arithmetic = tile.arithmetic;
+      sum = arithmetic.is_f32() ? multiply_add(input, weights[v], sum)
+                                : dot(sum, bit_cast(input, arithmetic.input),
+                                      bit_cast(weights[v], arithmetic.weight));
     }
   }
 }
@@ -29,24 +36,36 @@ void add_step(Writer& w, const Tile& tile, const TileRun& run, Expr step, Exprs&
 } // namespace
 
 ElementType word_type(const Tile& tile) {
-  return tile.arithmetic == Arithmetic::f32 ? ElementType::f32 : ElementType::u32;
+  return tile.arithmetic.is_f32() ? ElementType::f32 : ElementType::u32;
+}
+
+ElementType sum_type(const Tile& tile) {
+  return is_float(tile.arithmetic.input) ? ElementType::f32 : ElementType::i32;
 }
 
 Exprs zero_sums(Writer& writer, const Tile& tile) {
   return Exprs(static_cast<size_t>(tile.rows) * tile.vectors,
-               writer.as({ElementType::f32, tile.lanes}, 0));
+               writer.as({sum_type(tile), tile.lanes}, 0));
 }
 
 Exprs accumulate(Writer& writer, const Tile& tile, const TileRun& run, const Exprs& sums) {
-  // A small tile would spend too much of the processor's width on counting.
-  const bool is_small = tile.rows * tile.vectors <= 16;
-  const int64_t unrolled =
-      run.length < shortest_loop ? run.length : (is_small && run.length % 2 == 0 ? 2 : 1);
-  return writer.loop(0, run.length, unrolled, sums, [&](Expr first, Exprs carried) {
-    for (int64_t i = 0; i < unrolled; ++i) {
-      add_step(writer, tile, run, first + i, carried);
+  const int64_t unrolled = unrolled_steps(tile, run);
+  const auto add_steps = [&](Operand begin, Operand end, const Exprs& initial) {
+    return writer.loop(begin, end, unrolled, initial, [&](Expr first, Exprs carried) {
+      for (int64_t i = 0; i < unrolled; ++i) {
+        add_step(writer, tile, run, first + i, carried);
+      }
+      return carried;
+    });
+  };
+  if (!run.input_lookahead) {
+    return add_steps(0, run.length, sums);
+  }
+  return writer.loop(0, run.length, words_per_line, sums, [&](Expr first, const Exprs& carried) {
+    for (const Expr row : run.rows) {
+      writer.prefetch(run.inputs, row + first + run.input_lookahead, 2);
     }
-    return carried;
+    return add_steps(first, minimum(first + words_per_line, run.length), carried);
   });
 }
 
@@ -60,16 +79,17 @@ Exprs load_sums(Writer& writer, const Tile& tile, Expr buffer, Expr index, int64
   return sums;
 }
 
-void store_sums(Writer& writer, const Tile& tile, Expr buffer, Expr index, int64_t row_stride,
+void store_sums(Writer& writer, const Tile& tile, Expr buffer, Expr index, Operand row_stride,
                 const Exprs& sums) {
   for (int r = 0; r < tile.rows; ++r) {
     for (int v = 0; v < tile.vectors; ++v) {
-      writer.store(buffer, index + r * row_stride + v * tile.lanes, sums[r * tile.vectors + v]);
+      writer.store(buffer, index + writer.index(row_stride) * r + v * tile.lanes,
+                   sums[r * tile.vectors + v]);
     }
   }
 }
 
-Expr next_chunk_share(const Tile& tile, Expr chunk_index, Expr ordinal, int64_t steps) {
+Expr next_chunk_share(const Tile& tile, Expr chunk_index, Expr ordinal, Expr steps) {
   // Later tiles prefetch what they are about to load anyway, which costs no traffic.
   const Expr share = chunk_index + steps * tile.width() + ordinal * (steps * words_per_line);
   return select(ordinal < divide_up(tile.width(), words_per_line), share, chunk_index);

@@ -8,7 +8,7 @@
 
 #include "cpu/generate/access.hpp"
 #include "cpu/generate/packing.hpp"
-#include "cpu/generate/reducer.hpp"
+#include "cpu/generate/row.hpp"
 
 #include <map>
 
@@ -23,10 +23,22 @@ struct WindowOperation {
   graph::Window window;
   /// What padding holds, and what the outputs start as.
   Scalar identity;
-  /// Gives what `add` needs for a tap of a vector of channels, such as its weights.
+  /// An output sees every channel of its group, which are neighbouring lanes.
+  int64_t group_size = 1;
+  /// Gives what `add` needs for a vector of channels, such as weights. Taps count on from one
+  /// channel of the group to the next.
   std::function<Expr(Expr channel, Expr tap)> prepare;
   std::function<Expr(Expr so_far, Expr input, Expr prepared)> add;
 };
+
+/// Gives each lane the value of one member of its group.
+Expr spread_member(Expr vector, int64_t group_size, int64_t member) {
+  std::vector<int64_t> lanes;
+  for (int64_t lane = 0; lane < vector.type().lanes; ++lane) {
+    lanes.push_back(lane / group_size * group_size + member);
+  }
+  return group_size == 1 ? vector : shuffle(vector, vector, lanes);
+}
 
 class WindowGenerator {
 public:
@@ -39,7 +51,8 @@ public:
 
   void emit() {
     constexpr int64_t task_work = 65536;
-    const int64_t row_work = shape_[1] * shape_[3] * rows_.taps * columns_.taps;
+    const int64_t row_work =
+        shape_[1] * shape_[3] * rows_.taps * columns_.taps * operation_.group_size;
     const Range rows = w_.share(shape_[2], divide_up(shape_[2] * row_work, task_work));
     const Expr image = w_.each(shape_[0]);
     const Expr width = w_.argument(shape_[3]);
@@ -55,6 +68,7 @@ public:
         // The last strip moves back to end with the row, and stores only what is new.
         const Expr x = minimum(fresh, width - strip_);
         for_lanes(w_, shape_[1], [&](Expr channel, const Lanes& lanes) {
+          prefetch_below({image, channel, y, x});
           const Exprs results = reduce_strip({image, channel, top, x}, taps, lanes);
           for (int64_t i = 0; i < strip_; ++i) {
             w_.if_then(x + i >= fresh,
@@ -75,32 +89,55 @@ private:
     return shape_[3] > 4 * widest ? widest : divide_up(shape_[3], divide_up(shape_[3], widest));
   }
 
+  /// What the strip below will be the first to touch.
+  void prefetch_below(const Exprs& at) {
+    const Expr bottom = at[2] * rows_.stride - rows_.pad_before + rows_.span();
+    w_.loop(0, rows_.stride, 1, [&](Expr row) {
+      for (int64_t i = 0; i < strip_ * std::min<int64_t>(columns_.stride, 2); ++i) {
+        input_.prefetch({at[0], at[1], bottom + row, at[3] * columns_.stride + i}, w_.lanes());
+      }
+    });
+    for (int64_t i = 0; i < strip_; ++i) {
+      output_.prefetch({at[0], at[1], at[2] + 1, at[3] + i}, w_.lanes());
+    }
+  }
+
   Exprs reduce_strip(const Exprs& corner, const Range& row_taps, const Lanes& lanes) {
     const Exprs initial(strip_, w_.constant(operation_.identity, lanes.count));
     return w_.loop(row_taps.begin, row_taps.end, 1, initial, [&](Expr row_tap, const Exprs& above) {
-      return w_.loop(0, columns_.taps, unrolled_taps_, above, [&](Expr first_tap, Exprs sums) {
-        const Expr y = corner[2] + row_tap * rows_.dilation;
-        const Expr left =
-            corner[3] * columns_.stride - columns_.pad_before + first_tap * columns_.dilation;
-        Exprs prepared;
-        // By distance from `left`, the outputs and taps that see an input.
-        std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> users;
-        for (int64_t tap = 0; tap < unrolled_taps_; ++tap) {
-          prepared.push_back(
-              operation_.prepare(corner[1], row_tap * columns_.taps + first_tap + tap));
-          for (int64_t i = 0; i < strip_; ++i) {
-            users[i * columns_.stride + tap * columns_.dilation].emplace_back(i, tap);
-          }
-        }
-        for (const auto& [distance, uses] : users) {
-          const Expr input = load({corner[0], corner[1], y, left + distance}, lanes, distance);
-          for (const auto& [i, tap] : uses) {
-            sums[i] = operation_.add(sums[i], input, prepared[tap]);
-          }
+      return w_.loop(0, columns_.taps, unrolled_taps_, above, [&](Expr column_tap, Exprs sums) {
+        const Exprs first{corner[0], corner[1], corner[2] + row_tap * rows_.dilation,
+                          corner[3] * columns_.stride - columns_.pad_before +
+                              column_tap * columns_.dilation};
+        for (int64_t member = 0; member < operation_.group_size; ++member) {
+          add_taps(first, (row_tap + member * rows_.taps) * columns_.taps + column_tap, member,
+                   lanes, sums);
         }
         return sums;
       });
     });
+  }
+
+  /// The unrolled taps of one row, for one member of each group. `first` is the leftmost input.
+  void add_taps(const Exprs& first, Expr first_tap, int64_t member, const Lanes& lanes,
+                Exprs& sums) {
+    Exprs prepared;
+    // By distance from the leftmost, the outputs and taps that see an input.
+    std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> users;
+    for (int64_t tap = 0; tap < unrolled_taps_; ++tap) {
+      prepared.push_back(operation_.prepare(first[1], first_tap + tap));
+      for (int64_t i = 0; i < strip_; ++i) {
+        users[i * columns_.stride + tap * columns_.dilation].emplace_back(i, tap);
+      }
+    }
+    for (const auto& [distance, uses] : users) {
+      const Expr input =
+          spread_member(load({first[0], first[1], first[2], first[3] + distance}, lanes, distance),
+                        operation_.group_size, member);
+      for (const auto& [i, tap] : uses) {
+        sums[i] = operation_.add(sums[i], input, prepared[tap]);
+      }
+    }
   }
 
   /// Strips lie within the output row, so only their outermost inputs can be padding.
@@ -136,10 +173,16 @@ void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step) 
   const graph::Pool& pool = *node.as<graph::Pool>();
   const Port input = input_port(node, step);
   const WindowOperation operation{
-      pool.window, identity_of(pool.reducer, input.element_after()),
+      pool.window, identity_of(pool.reducer, input.element_after()), 1,
       [](Expr, Expr) { return Expr{}; },
       [&](Expr so_far, Expr value, Expr) { return combine(pool.reducer, so_far, value); }};
   WindowGenerator(writer, input, output_port(node, step), operation).emit();
+}
+
+bool suits_depthwise(const Problem& problem, const Target& target) {
+  const int64_t size = problem.channels();
+  return problem.constant_weights && !problem.is_integer() && problem.groups > 1 &&
+         size == problem.outputs() && size < target.lanes && target.lanes % size == 0;
 }
 
 void emit_depthwise(Writer& writer, const Problem& problem) {
@@ -147,9 +190,10 @@ void emit_depthwise(Writer& writer, const Problem& problem) {
   const Expr weights = writer.packed(
       pack_direct(*problem.constant_weights, 1, one_vector, Staging::planar), ElementType::f32);
   const WindowOperation operation{
-      problem.window, Scalar{ElementType::f32, 0},
+      problem.window, Scalar{ElementType::f32, 0}, problem.channels(),
       [&](Expr channel, Expr tap) {
-        return writer.load(weights, channel * problem.taps() + tap * writer.lanes(),
+        return writer.load(weights,
+                           channel * (problem.channels() * problem.taps()) + tap * writer.lanes(),
                            writer.lanes());
       },
       [](Expr so_far, Expr value, Expr weight) { return multiply_add(value, weight, so_far); }};

@@ -7,7 +7,9 @@
 namespace sennit::cpu {
 
 void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step);
-/// The weights must be constant.
+
+/// Depthwise, or in groups so small that a vector holds several whole.
+bool suits_depthwise(const Problem& problem, const Target& target);
 void emit_depthwise(Writer& writer, const Problem& problem);
 
 } // namespace sennit::cpu

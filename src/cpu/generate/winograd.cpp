@@ -47,7 +47,7 @@ class WinogradGenerator {
 public:
   WinogradGenerator(Writer& writer, const Problem& problem, const WinogradChoice& choice)
       : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
-        input_(writer, problem.input, {1, 3}), output_(writer, problem.output, {1, 3}),
+        input_(writer, problem.input, {1}), output_(writer, problem.output, {1}),
         inputs_(writer, choice, most_patches(), problem.channels()),
         products_(writer, choice, most_patches(), tile_.width()),
         weights_(writer.packed(pack_winograd(*problem.constant_weights, choice), ElementType::f32)),
@@ -55,15 +55,13 @@ public:
         patch_columns_(writer.argument(divide_up(problem.columns(), choice.columns.outputs()))) {}
 
   void emit() {
-    const Range panels =
-        w_.share(divide_up(problem_.outputs(), tile_.width()), choice_.panel_parts);
+    panels_ = w_.share(divide_up(problem_.outputs(), tile_.width()), choice_.panel_parts);
     const Range patches = w_.share(patch_count(problem_, choice_), choice_.patch_parts, tile_.rows);
-    w_.loop(0, patches.size(), 1,
-            [&](Expr slot) { transform_input(locate(patches.begin + slot), slot); });
-    w_.loop_over(panels, [&](Expr panel) {
+    list_places(patches);
+    w_.loop(0, patches.size(), 1, [&](Expr slot) { transform_input(place(slot), slot); });
+    w_.loop_over(panels_, [&](Expr panel) {
       multiply(panel, patches.size());
-      w_.loop(0, patches.size(), 1,
-              [&](Expr slot) { transform_output(locate(patches.begin + slot), slot, panel); });
+      w_.loop(0, patches.size(), 1, [&](Expr slot) { transform_output(place(slot), slot, panel); });
     });
   }
 
@@ -73,11 +71,55 @@ private:
     return divide_up(tiles, choice_.patch_parts) * choice_.tile.rows;
   }
 
-  Place locate(Expr patch) const {
-    const Expr line = unsigned_divide(patch, patch_columns_);
-    return {unsigned_divide(line, patch_rows_),
-            unsigned_remainder(line, patch_rows_) * choice_.rows.outputs(),
-            unsigned_remainder(patch, patch_columns_) * choice_.columns.outputs()};
+  /// Of this task's patches, and then of about as many more, which are the next task's.
+  void list_places(const Range& patches) {
+    places_ = w_.scratch(ElementType::i64, 2 * most_patches() * 3);
+    w_.loop(0, patches.size() + round_up_to_tile(patches.size()), 1, [&](Expr slot) {
+      const Expr patch = patches.begin + slot;
+      const Expr line = unsigned_divide(patch, patch_columns_);
+      w_.store(places_, slot * 3, unsigned_divide(line, patch_rows_));
+      w_.store(places_, slot * 3 + 1,
+               unsigned_remainder(line, patch_rows_) * choice_.rows.outputs());
+      w_.store(places_, slot * 3 + 2,
+               unsigned_remainder(patch, patch_columns_) * choice_.columns.outputs());
+    });
+  }
+
+  Expr round_up_to_tile(Expr patches) const {
+    return unsigned_divide(patches + (tile_.rows - 1), w_.index(tile_.rows)) * tile_.rows;
+  }
+
+  Place place(Expr slot) const {
+    return {w_.load(places_, slot * 3), w_.load(places_, slot * 3 + 1),
+            w_.load(places_, slot * 3 + 2)};
+  }
+
+  /// The transforms would wait for memory, while the products leave it idle. So each product
+  /// prefetches one pixel of each of its patches: of this task's output, and of the next's input.
+  void prefetch_pixels(Expr panel, Expr position, Expr first_slot, Expr patches) {
+    const Expr row = unsigned_divide(position, w_.index(choice_.columns.size()));
+    const Expr column = unsigned_remainder(position, w_.index(choice_.columns.size()));
+    const graph::Window& window = problem_.window;
+    const auto for_each_place = [&](Expr first, const std::function<void(const Place&)>& body) {
+      w_.loop(0, tile_.rows, 1, [&](Expr i) { body(place(first + i)); });
+    };
+    w_.if_then((row < choice_.rows.outputs()) & (column < choice_.columns.outputs()), [&] {
+      for_each_place(first_slot, [&](const Place& at) {
+        output_.prefetch({at.image, panel * tile_.width(), at.row + row, at.column + column},
+                         tile_.width());
+      });
+    });
+    // A patch's first rows and columns are the last of its neighbours'.
+    const Expr is_new =
+        (row >= window[0].taps - window[0].stride) & (column >= window[1].taps - window[1].stride);
+    w_.if_then(is_new & equal(panel + 1, panels_.end), [&] {
+      for_each_place(patches + first_slot, [&](const Place& at) {
+        input_.prefetch({at.image, w_.index(0),
+                         at.row * window[0].stride - window[0].pad_before + row,
+                         at.column * window[1].stride - window[1].pad_before + column},
+                        problem_.channels());
+      });
+    });
   }
 
   Exprs load_line(const Transformed& from, int64_t count,
@@ -151,13 +193,15 @@ private:
       const Expr chunk = (panel * choice_.positions() + position) * (steps * tile_.width());
       w_.loop(0, tiles, 1, [&](Expr tile) {
         const Expr slot = tile * tile_.rows;
-        TileRun run{steps,
+        prefetch_pixels(panel, position, slot, patches);
+        TileRun run{w_.index(steps),
                     inputs_.buffer,
                     {},
                     1,
                     weights_,
                     chunk,
-                    next_chunk_share(tile_, chunk, tile, steps)};
+                    next_chunk_share(tile_, chunk, tile, w_.index(steps)),
+                    steps % 2 == 0};
         for (int row = 0; row < tile_.rows; ++row) {
           run.rows.push_back(inputs_.index(slot + row, 0, position, w_.index(0)));
         }
@@ -178,8 +222,9 @@ private:
 
     const Expr first = panel * tile_.width();
     const bool is_full = problem_.outputs() % tile_.width() == 0;
-    const Range outputs{w_.index(0), is_full ? w_.index(tile_.width())
-                                             : minimum(problem_.outputs() - first, tile_.width())};
+    const Range outputs{w_.index(0),
+                        is_full ? w_.index(tile_.width())
+                                : minimum(w_.argument(problem_.outputs()) - first, tile_.width())};
     const Expr rows = minimum(w_.argument(problem_.rows()) - place.row, choice_.rows.outputs());
     const Expr columns = w_.argument(problem_.columns()) - place.column;
     w_.loop(0, rows, 1, [&](Expr row) {
@@ -211,6 +256,8 @@ private:
   /// How many patches cover one image.
   Expr patch_rows_;
   Expr patch_columns_;
+  Range panels_;
+  Expr places_;
 };
 
 } // namespace

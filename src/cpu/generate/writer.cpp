@@ -47,11 +47,11 @@ Expr Writer::scratch(ElementType element, int64_t count) {
   return bind({BufferSource::Kind::scratch, 0, offset}, element);
 }
 
-Expr Writer::reinterpret(Expr scratch, ElementType element) {
-  if (scratch.type().element == element) {
-    return scratch;
+Expr Writer::reinterpret(Expr buffer, ElementType element) {
+  if (buffer.type().element == element) {
+    return buffer;
   }
-  const auto found = std::ranges::find(buffers_, scratch.value, &Expr::value);
+  const auto found = std::ranges::find(buffers_, buffer.value, &Expr::value);
   return bind(kernel_.buffers[found - buffers_.begin()], element);
 }
 
@@ -72,6 +72,14 @@ Expr Writer::each(int64_t count) {
   const Expr digit = unsigned_remainder(task_, divisor);
   task_ = unsigned_divide(task_, divisor);
   return digit;
+}
+
+Exprs Writer::each_of(const Shape& extents) {
+  Exprs coordinates(extents.size());
+  for (size_t axis = extents.size(); axis-- > 0;) {
+    coordinates[axis] = each(extents[axis]);
+  }
+  return coordinates;
 }
 
 Range Writer::share(int64_t extent, int64_t parts, int64_t grain) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/generate/kernel.hpp"
+#include "cpu/knob.hpp"
 #include "cpu/target.hpp"
 #include "kernel/builder.hpp"
 #include "plan/schedule.hpp"
@@ -31,18 +32,25 @@ public:
 
   /// A number that the code does not depend on.
   Expr argument(int64_t value);
+  /// A count that is part of the code only if it is so small that its loop should be unrolled or
+  /// vanish. Layers that differ in larger counts share one kernel.
+  Expr count(int64_t value, int64_t largest_fixed = 1) {
+    return value <= largest_fixed ? index(value) : argument(value);
+  }
   /// Points at the first element of the piece.
   Expr buffer(const plan::Piece& piece);
   /// Memory that a task has to itself, with a vector to spare at its end.
   Expr scratch(ElementType element, int64_t count);
-  /// The same scratch memory, as elements of another type.
-  Expr reinterpret(Expr scratch, ElementType element);
+  /// The same memory, as elements of another type.
+  Expr reinterpret(Expr buffer, ElementType element);
   Expr table(const std::vector<int64_t>& values);
   Expr packed(Packing packing, ElementType element);
 
   /// Multiplies the number of tasks by `count`, and gives this task's index among those. The
   /// first call's index changes fastest from one task to the next.
   Expr each(int64_t count);
+  /// Likewise for several axes, of which the last changes fastest.
+  Exprs each_of(const Shape& extents);
   /// Likewise, with one of `parts` even shares of [0, `extent`), in whole multiples of `grain`.
   Range share(int64_t extent, int64_t parts, int64_t grain = 1);
 

@@ -1,5 +1,6 @@
 #include "cpu/jit/lower.hpp"
 
+#include "cpu/jit/addresses.hpp"
 #include "cpu/jit/operations.hpp"
 
 #include <llvm/IR/Module.h>
@@ -21,7 +22,7 @@ class Lowering {
 public:
   Lowering(const kernel::Function& function, const Target& target, llvm::Function& entry)
       : function_(function), target_(target), entry_(entry), ir_(entry.getContext()),
-        values_(function.types.size()) {}
+        addresses_(ir_), values_(function.types.size()) {}
 
   void run() {
     ir_.SetInsertPoint(new_block());
@@ -30,7 +31,12 @@ public:
   }
 
 private:
-  BasicBlock* new_block() { return BasicBlock::Create(ir_.getContext(), "", &entry_); }
+  BasicBlock* new_block() {
+    BasicBlock* block = BasicBlock::Create(ir_.getContext(), "", &entry_);
+    addresses_.note_block(block);
+    return block;
+  }
+
   llvm::Type* type_of(kernel::Value value) {
     return llvm_type(ir_.getContext(), function_.type_of(value));
   }
@@ -148,7 +154,9 @@ private:
     Values first{operands[0]};
     first.append(initial.begin(), initial.end());
     const Values carried = merge(first, before, {}, nullptr);
+    addresses_.enter_loop(header);
     Values last = lower_region(body, carried);
+    addresses_.leave_loop();
     Value* next = ir_.CreateNSWAdd(carried[0], operands[2]);
     BasicBlock* latch = ir_.GetInsertBlock();
     BasicBlock* after = new_block();
@@ -192,14 +200,7 @@ private:
   Value* address(const Instruction& instruction, llvm::ArrayRef<Value*> operands) {
     const ElementType element = function_.type_of(instruction.operands[0]).element;
     llvm::Type* type = in_memory(llvm_type(ir_.getContext(), {element}));
-    // Accesses that differ by a constant share one address, and differ in their displacement.
-    auto* sum = llvm::dyn_cast<llvm::BinaryOperator>(operands[1]);
-    if (sum != nullptr && sum->getOpcode() == llvm::Instruction::Add &&
-        sum->getType()->isIntegerTy(64) && llvm::isa<llvm::ConstantInt>(sum->getOperand(1))) {
-      return ir_.CreateGEP(type, ir_.CreateGEP(type, operands[0], sum->getOperand(0)),
-                           sum->getOperand(1));
-    }
-    return ir_.CreateGEP(type, operands[0], operands[1]);
+    return addresses_.emit(type, operands[0], operands[1]);
   }
 
   /// LLVM masks vectors only.
@@ -242,6 +243,7 @@ private:
   const Target& target_;
   llvm::Function& entry_;
   llvm::IRBuilder<> ir_;
+  Addresses addresses_;
   std::vector<Value*> values_;
 };
 

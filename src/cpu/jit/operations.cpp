@@ -2,6 +2,8 @@
 
 #include "base/error.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsAArch64.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
 namespace sennit::cpu {
@@ -142,13 +144,23 @@ public:
     return ir_.CreateIntCast(value, type_of(to), is_signed(from.element));
   }
 
-  Value* dot(Type factors, llvm::ArrayRef<Value*> in) {
-    ensure(factors == Type{ElementType::bf16, 32} && target_.has_bf16_dot(), "the target '",
-           target_.name, "' has no dot product of ", factors.lanes, " x ", factors.element);
-    llvm::Type* pairs = in[1]->getType()->getWithNewType(ir_.getBFloatTy());
-    return ir_.CreateIntrinsic(
-        intrinsic::x86_avx512bf16_dpbf16ps_512, {},
-        {in[0], ir_.CreateBitCast(in[1], pairs), ir_.CreateBitCast(in[2], pairs)});
+  Value* dot(Type a, Type b, llvm::ArrayRef<Value*> in) {
+    const std::optional<intrinsic::ID> id = find_dot_instruction(a, b);
+    if (!id) {
+      return dot_by_lanes(a, b, in);
+    }
+    llvm::SmallVector<llvm::Type*> overloads;
+    if (intrinsic::isOverloaded(*id)) {
+      overloads = {in[0]->getType(), in[1]->getType()};
+    }
+    // The instruction for i16 multiplies only, and LLVM merges the addition where it can.
+    const bool adds = a.element != ElementType::i16;
+    llvm::SmallVector<Value*> operands;
+    for (llvm::Type* type : intrinsic::getType(ir_.getContext(), *id, overloads)->params()) {
+      operands.push_back(ir_.CreateBitCast(in[operands.size() + (adds ? 0 : 1)], type));
+    }
+    Value* result = ir_.CreateIntrinsic(*id, overloads, operands);
+    return adds ? result : ir_.CreateAdd(in[0], result);
   }
 
   llvm::Type* type_of(Type type) { return llvm_type(ir_.getContext(), type); }
@@ -160,6 +172,46 @@ private:
 
   Value* call(intrinsic::ID id, llvm::ArrayRef<Value*> in) {
     return ir_.CreateIntrinsic(id, {in[0]->getType()}, in);
+  }
+
+  std::optional<intrinsic::ID> find_dot_instruction(Type a, Type b) const {
+    const bool is_wide = target_.lanes == 16;
+    const bool is_x86 = target_.architecture == Architecture::x86_64;
+    if (a.lanes * static_cast<int>(size_of(a.element)) != target_.lanes * 4) {
+      return std::nullopt;
+    }
+    if (a.element == ElementType::bf16 && target_.has_bf16_dot()) {
+      return intrinsic::x86_avx512bf16_dpbf16ps_512;
+    }
+    if (a.element == ElementType::i16 && is_x86) {
+      return is_wide ? intrinsic::x86_avx512_pmaddw_d_512 : intrinsic::x86_avx2_pmadd_wd;
+    }
+    if (b.element != ElementType::i8 || !target_.has_byte_dot() ||
+        is_x86 != (a.element == ElementType::u8)) {
+      return std::nullopt;
+    }
+    if (is_x86) {
+      return is_wide ? intrinsic::x86_avx512_vpdpbusd_512 : intrinsic::x86_avx512_vpdpbusd_256;
+    }
+    return intrinsic::aarch64_neon_sdot;
+  }
+
+  Value* dot_by_lanes(Type a, Type b, llvm::ArrayRef<Value*> in) {
+    const ElementType wide = is_float(a.element) ? ElementType::f32 : ElementType::i32;
+    const auto per_word = static_cast<int>(4 / size_of(a.element));
+    Value* wide_a = convert(in[1], a, wide);
+    Value* wide_b = convert(in[2], b, wide);
+    Value* sums = in[0];
+    for (int first = per_word; first-- > 0;) {
+      const auto pick = [&](Value* factors) {
+        Value* picked = ir_.CreateShuffleVector(
+            factors, llvm::createStrideMask(first, per_word, a.lanes / per_word));
+        return ir_.CreateBitCast(picked, sums->getType());
+      };
+      sums = is_float(wide) ? call(intrinsic::fma, {pick(wide_a), pick(wide_b), sums})
+                            : ir_.CreateAdd(sums, ir_.CreateMul(pick(wide_a), pick(wide_b)));
+    }
+    return sums;
   }
 
   Value* shift_count(Value* count) {
@@ -228,7 +280,7 @@ private:
 
   Value* narrow(Value* value, Type to) {
     const bool is_half = to.element == ElementType::f16;
-    if (is_half || (target_.has_bf16_dot() && to.lanes == target_.lanes)) {
+    if (is_half || (target_.has_bf16_dot() && to.lanes % target_.lanes == 0)) {
       llvm::Type* element = is_half ? ir_.getHalfTy() : ir_.getBFloatTy();
       return ir_.CreateBitCast(ir_.CreateFPTrunc(value, value->getType()->getWithNewType(element)),
                                type_of(to));
@@ -296,7 +348,7 @@ Value* emit_operation(llvm::IRBuilder<>& builder, const Target& target,
   case Op::extract:
     return builder.CreateExtractElement(as_vector(operands[0]), immediates[0]);
   case Op::dot:
-    return emitter.dot(operand_type(1), operands);
+    return emitter.dot(operand_type(1), operand_type(2), operands);
   default:
     const ElementType element = operand_type(0).element;
     return is_float(element)

@@ -16,20 +16,49 @@ constexpr double staging_cost = 4;
 constexpr double weight_fetch_cost = 2;
 constexpr double task_cost = 300;
 
-Staging choose_staging(const Problem& problem, Arithmetic arithmetic) {
+Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
+  using enum ElementType;
+  const Target& target = settings.target;
+  if (!problem.is_integer()) {
+    const bool in_pairs =
+        settings.bf16 && problem.constant_weights && !is_planar(problem.input.storage);
+    return in_pairs ? Arithmetic{bf16, bf16} : Arithmetic{};
+  }
+  if (problem.weights.type.element == i8 && target.has_byte_dot()) {
+    return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
+  }
+  // AVX2's own product of bytes would saturate.
+  return {i16, i16};
+}
+
+/// Whether the input lies in whole words of the right type already.
+bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
   const plan::Storage& input = problem.input.storage;
-  if (!is_contiguous(input, problem.channel_axis()) &&
-      is_contiguous(input, problem.column_axis())) {
+  const size_t channel_axis = problem.channel_axis();
+  if (!input.is_whole() || problem.input.function || input.type.element != arithmetic.input ||
+      !is_contiguous(input, channel_axis) || !problem.window[0].is_pointwise() ||
+      !problem.window[1].is_pointwise()) {
+    return false;
+  }
+  const View& view = input.pieces[0].view;
+  const int64_t per_word = arithmetic.elements_per_word();
+  for (const Factors& factors : view.axes) {
+    for (const Factor& factor : factors) {
+      const bool is_innermost = &factor == &view.axes[channel_axis].back();
+      if ((is_innermost ? factor.extent : factor.stride) % per_word != 0) {
+        return false;
+      }
+    }
+  }
+  return problem.channels() % per_word == 0 &&
+         (problem.groups == 1 || view.axes[channel_axis].size() == 1);
+}
+
+Staging choose_staging(const Problem& problem, Arithmetic arithmetic) {
+  if (arithmetic.is_f32() && is_planar(problem.input.storage)) {
     return Staging::planar;
   }
-  const bool is_plain = input.is_whole() && !problem.input.function &&
-                        arithmetic == Arithmetic::f32 && problem.window[0].is_pointwise() &&
-                        problem.window[1].is_pointwise();
-  if (is_plain && is_contiguous(input, problem.channel_axis()) &&
-      (problem.groups == 1 || input.pieces[0].view.axes[problem.channel_axis()].size() == 1)) {
-    return Staging::none;
-  }
-  return Staging::channels_last;
+  return can_read_in_place(problem, arithmetic) ? Staging::none : Staging::channels_last;
 }
 
 /// How many words of the reduction follow each other at one stride.
@@ -42,7 +71,8 @@ int64_t even_stretch(const Problem& problem, const DirectChoice& choice) {
     return channel_words(problem, choice.tile) * (columns.dilation == 1 ? columns.taps : 1);
   }
   const View& view = problem.input.storage.pieces[0].view;
-  return std::min(problem.channels(), view.axes[problem.channel_axis()].back().extent);
+  return std::min(problem.channels(), view.axes[problem.channel_axis()].back().extent) /
+         choice.tile.arithmetic.elements_per_word();
 }
 
 int64_t largest_divisor(int64_t number, int64_t limit) {
@@ -134,7 +164,16 @@ void choose_tasks(const Problem& problem, const Settings& settings, DirectChoice
 } // namespace
 
 int64_t channel_words(const Problem& problem, const Tile& tile) {
-  return divide_up(problem.channels(), elements_per_word(tile.arithmetic));
+  return divide_up(problem.channels(), tile.arithmetic.elements_per_word());
+}
+
+int64_t staged_zero_point(const Problem& problem, const Tile& tile) {
+  const ElementType given = problem.input.element_after();
+  const ElementType staged = tile.arithmetic.input;
+  if (size_of(staged) != 1 || given == staged) {
+    return problem.input_zero_point;
+  }
+  return problem.input_zero_point + (staged == ElementType::u8 ? 128 : -128);
 }
 
 int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs) {
@@ -144,13 +183,33 @@ int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs) {
 DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
   DirectChoice choice;
   choice.tile = choose_tile(settings.target, problem.rows() * problem.columns(), problem.outputs(),
-                            most_tile_rows);
-  const bool pairs = settings.bf16 && problem.constant_weights &&
-                     choose_staging(problem, Arithmetic::bf16) == Staging::channels_last;
-  choice.tile.arithmetic = pairs ? Arithmetic::bf16 : Arithmetic::f32;
+                            most_tile_rows, choose_arithmetic(problem, settings));
   choice.staging = choose_staging(problem, choice.tile.arithmetic);
   choose_runs(problem, settings.target, choice);
   choose_tasks(problem, settings, choice);
+  return choice;
+}
+
+std::optional<DirectChoice> choose_thin(const Problem& problem, const Settings& settings) {
+  const Target& target = settings.target;
+  const int64_t outputs = problem.outputs();
+  if (!problem.constant_weights || problem.is_integer() || outputs > target.lanes / 4 + 1 ||
+      problem.window[1].stride != 1 || problem.columns() < target.lanes) {
+    return std::nullopt;
+  }
+  DirectChoice choice{{static_cast<int>(outputs), outputs == 1 ? 4 : 2, target.lanes},
+                      Staging::planar};
+  const int64_t most_pixels =
+      std::min(4 * most_task_pixels, target.private_cache_bytes / 16 / problem.channels());
+  // Several rows at once, if that spares staging the same ones again.
+  const int64_t wanted_rows = std::min(problem.rows(), 4 * problem.window[0].span() - 3);
+  const int64_t column_tiles = divide_up(problem.columns(), choice.tile.width());
+  choice.column_parts = divide_up(
+      column_tiles, std::max<int64_t>(1, most_pixels / wanted_rows / choice.tile.width()));
+  choice.block_columns = divide_up(column_tiles, choice.column_parts) * choice.tile.width();
+  choice.row_parts =
+      divide_up(problem.rows(), std::max<int64_t>(1, most_pixels / choice.block_columns));
+  choice.block_rows = divide_up(problem.rows(), choice.row_parts);
   return choice;
 }
 

@@ -33,9 +33,17 @@ struct DirectChoice {
 /// The words that the channels of one group take at one pixel.
 int64_t channel_words(const Problem& problem, const Tile& tile);
 
+/// What stands for zero among the inputs as the tile takes them. Bytes change their signedness by
+/// moving 128 up or down.
+int64_t staged_zero_point(const Problem& problem, const Tile& tile);
+
 /// The inputs along one axis that `outputs` neighbouring outputs see.
 int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs);
 
 DirectChoice choose_direct(const Problem& problem, const Settings& settings);
+
+/// With too few outputs to fill a vector, the tile is turned: its rows are the outputs, and its
+/// vectors run along the columns of a planar patch. Nothing if the problem is not like that.
+std::optional<DirectChoice> choose_thin(const Problem& problem, const Settings& settings);
 
 } // namespace sennit::cpu

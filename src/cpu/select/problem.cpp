@@ -19,6 +19,7 @@ Problem from_convolution(const graph::Node& node, const plan::Step& step) {
   problem.window = convolution.window;
   problem.groups = convolution.groups;
   problem.exact_sum = convolution.exact_sum;
+  problem.input_zero_point = convolution.input_zero_point;
   regroup({&problem.weights}, 0, 0, {1});
   return problem;
 }
@@ -26,6 +27,7 @@ Problem from_convolution(const graph::Node& node, const plan::Step& step) {
 Problem from_matrix_product(const graph::Node& node, const plan::Step& step) {
   Problem problem{input_port(node, step), output_port(node, step), step.operands[1].storage};
   problem.window.resize(2);
+  problem.input_zero_point = node.as<graph::MatrixProduct>()->input_zero_point;
   const size_t rows = step.result.rank() - 2;
   const bool can_swap = !node.prologue && problem.weights.type.element == ElementType::f32;
   if (can_swap && is_contiguous(step.result, rows)) {
@@ -100,6 +102,10 @@ void flatten_pixels(Problem& problem) {
 double Problem::flops() const {
   return 2.0 * static_cast<double>(element_count(output.shape())) *
          static_cast<double>(channels() * taps());
+}
+
+bool is_planar(const Storage& storage) {
+  return !is_contiguous(storage, storage.rank() - 3) && is_contiguous(storage, storage.rank() - 1);
 }
 
 Problem make_problem(const graph::Node& node, const plan::Step& step,

@@ -31,6 +31,7 @@ struct Problem {
   int64_t groups = 1;
   /// Each result must be a plain sum of its products.
   bool exact_sum = false;
+  int64_t input_zero_point = 0;
 
   size_t channel_axis() const { return input.shape().size() - 3; }
   size_t row_axis() const { return channel_axis() + 1; }
@@ -43,9 +44,13 @@ struct Problem {
   int64_t rows() const { return output.shape()[row_axis()]; }
   int64_t columns() const { return output.shape()[column_axis()]; }
   int64_t taps() const { return window[0].taps * window[1].taps; }
-  bool is_depthwise() const { return groups > 1 && channels() == 1 && outputs() == 1; }
+
+  bool is_integer() const { return !is_float(weights.type.element); }
   double flops() const;
 };
+
+/// Whether an input or output lies along its columns rather than along its channels.
+bool is_planar(const plan::Storage& storage);
 
 /// For a convolution or a matrix product.
 Problem make_problem(const graph::Node& node, const plan::Step& step,

@@ -1,15 +1,10 @@
 #include "cpu/select/winograd.hpp"
 
+#include "cpu/knob.hpp"
 #include <algorithm>
-#include <cstdlib>
 
 namespace sennit::cpu {
 namespace {
-
-double knob(const char* name, double fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : fallback;
-}
 
 /// With fewer, the transforms outweigh the products, and their rounding errors do not average out.
 constexpr int64_t least_channels = 16;
@@ -17,17 +12,18 @@ constexpr int most_tile_rows = 12;
 constexpr int64_t largest_patch = 6;
 
 // Costs for one vector, where a multiply-add takes 1.
-const double input_transform_cost = knob("K_IN", 5);
-const double output_transform_cost = knob("K_OUT", 4);
-const double memory_fetch_cost = knob("K_MEM", 8);
-const double cache_fetch_cost = knob("K_L3", 1.5);
+#define input_transform_cost knob("K_IN", 5)
+#define output_transform_cost knob("K_OUT", 4)
+#define memory_fetch_cost knob("K_MEM", 42)
+#define cache_fetch_cost knob("K_L3", 1.5)
 
 /// How much slower than the best a choice may be if that spares packing the weights again.
 constexpr double repacking_margin = 1.5;
 
 bool is_eligible(const Problem& problem, const Settings& settings) {
-  return settings.winograd && !problem.exact_sum && problem.constant_weights &&
-         problem.groups == 1 && problem.taps() > 1 && problem.channels() >= least_channels &&
+  return settings.winograd && !problem.exact_sum && !problem.is_integer() &&
+         problem.constant_weights && problem.groups == 1 && problem.taps() > 1 &&
+         problem.channels() >= least_channels &&
          std::ranges::all_of(problem.window, [](auto axis) { return axis.dilation == 1; });
 }
 
@@ -36,7 +32,7 @@ bool is_eligible(const Problem& problem, const Settings& settings) {
 int64_t tiles_per_task(const Problem& problem, const Target& target, const WinogradChoice& choice) {
   const int64_t weight_bytes = choice.positions() * problem.channels() * problem.outputs() * 4;
   const bool weights_stay = weight_bytes <= target.private_cache_bytes / 2;
-  return divide_up(weights_stay ? knob("K_T0", 6) : knob("K_T1", 24), choice.tile.rows);
+  return divide_up(weights_stay ? knob("K_T0", 6) : knob("K_T1", 36), choice.tile.rows);
 }
 
 double product_cost(const Problem& problem, const Tile& tile, int64_t rows, int64_t taps,

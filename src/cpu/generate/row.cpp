@@ -1,0 +1,93 @@
+#include "cpu/generate/row.hpp"
+
+#include "kernel/math.hpp"
+#include "vectorize/vectorize.hpp"
+
+namespace sennit::cpu {
+namespace {
+
+using graph::Reducer;
+
+Expr vector_exp(Writer& writer, Expr x) {
+  static const kernel::Function function = [] {
+    kernel::Builder builder("exp");
+    return builder.finish({kernel::exp(builder.parameter({ElementType::f32}))});
+  }();
+  return vectorize::inline_vectorized(writer, function, {x}, writer.lanes())[0];
+}
+
+} // namespace
+
+Expr combine(Reducer reducer, Expr so_far, Expr next) {
+  if (reducer == Reducer::sum) {
+    return so_far + next;
+  }
+  if (reducer == Reducer::product) {
+    return so_far * next;
+  }
+  // The instruction passes on a NaN in its second operand only.
+  const Expr extreme = reducer == Reducer::maximum ? maximum(so_far, next) : minimum(so_far, next);
+  return is_float(next.type().element) ? select(equal(so_far, so_far), extreme, so_far) : extreme;
+}
+
+Exprs Row::walk(const Exprs& initial,
+                const std::function<Exprs(const Cursor&, const Exprs&)>& body) const {
+  const auto step = [&](Expr i, const Lanes& along, const Exprs& carried) {
+    return body({extended(at_, {i}), is_along() ? along : across_, i * across_.count}, carried);
+  };
+  return fold_lanes(w_, {w_.index(0), length_}, is_along() ? w_.lanes() : 1, true, initial, step);
+}
+
+Expr Row::reduce(Reducer reducer, ElementType element, const Load& load) const {
+  const Expr identity = w_.constant(identity_of(reducer, element), w_.lanes());
+  const auto step = [&](const Cursor& cursor, const Exprs& so_far) {
+    const Expr value = load(cursor);
+    const bool is_partial = is_along() && cursor.lanes.mask;
+    return Exprs{combine(reducer, so_far[0],
+                         is_partial ? select(cursor.lanes.mask, value, identity) : value)};
+  };
+  const Expr result = walk({identity}, step)[0];
+  return is_along() ? reduce_lanes(result, [&](Expr a, Expr b) { return combine(reducer, a, b); })
+                    : result;
+}
+
+Expr Row::reduce_and_save(Reducer reducer, const Load& load, Expr saved) const {
+  return reduce(reducer, ElementType::f32, [&](const Cursor& cursor) {
+    const Expr value = load(cursor);
+    w_.store(saved, cursor.slot, value);
+    return value;
+  });
+}
+
+Expr Row::recall(Expr saved, const Cursor& cursor) const {
+  return w_.load(saved, cursor.slot, w_.lanes());
+}
+
+void Row::finish(Expr saved, const std::function<Expr(Expr)>& result, const Store& store) const {
+  walk({}, [&](const Cursor& cursor, const Exprs&) {
+    store(cursor, result(recall(saved, cursor)));
+    return Exprs{};
+  });
+}
+
+void Row::softmax(const Load& load, Expr saved, const Store& store) const {
+  const Expr largest = reduce_and_save(Reducer::maximum, load, saved);
+  const auto exponential = [&](const Cursor& cursor) {
+    return vector_exp(w_, recall(saved, cursor) - largest);
+  };
+  const Expr scale = 1.0 / reduce_and_save(Reducer::sum, exponential, saved);
+  finish(saved, [&](Expr value) { return value * scale; }, store);
+}
+
+void Row::normalize(const Load& load, Expr saved, float epsilon, const Store& store) const {
+  const Expr count = convert(length_, ElementType::f32);
+  const Expr mean = reduce_and_save(Reducer::sum, load, saved) / count;
+  const Expr squares = reduce(Reducer::sum, ElementType::f32, [&](const Cursor& cursor) {
+    const Expr deviation = recall(saved, cursor) - mean;
+    return deviation * deviation;
+  });
+  const Expr scale = 1.0 / square_root(squares / count + epsilon);
+  finish(saved, [&](Expr value) { return (value - mean) * scale; }, store);
+}
+
+} // namespace sennit::cpu

@@ -1,0 +1,48 @@
+// Reductions, softmax and normalization of one row, with the lanes along it; or of several rows,
+// with one in each lane.
+#pragma once
+
+#include "cpu/generate/access.hpp"
+
+namespace sennit::cpu {
+
+Expr combine(graph::Reducer reducer, Expr so_far, Expr next);
+
+class Row {
+public:
+  /// One step along the row.
+  struct Cursor {
+    Exprs at;
+    Lanes lanes;
+    /// Into a scratch buffer that holds the row.
+    Expr slot;
+  };
+  using Load = std::function<Expr(const Cursor&)>;
+  using Store = std::function<void(const Cursor&, Expr)>;
+
+  /// `at` lacks the coordinate along the row, which comes last. With a single lane in `across`,
+  /// the lanes run along the row.
+  Row(Writer& writer, Exprs at, const Lanes& across, Expr length)
+      : w_(writer), at_(std::move(at)), across_(across), length_(length) {}
+
+  Expr reduce(graph::Reducer reducer, ElementType element, const Load& load) const;
+
+  // These load each element once, and keep it in the scratch buffer `saved` between passes.
+  void softmax(const Load& load, Expr saved, const Store& store) const;
+  void normalize(const Load& load, Expr saved, float epsilon, const Store& store) const;
+
+private:
+  bool is_along() const { return across_.count == 1; }
+  Exprs walk(const Exprs& initial,
+             const std::function<Exprs(const Cursor&, const Exprs&)>& body) const;
+  Expr reduce_and_save(graph::Reducer reducer, const Load& load, Expr saved) const;
+  Expr recall(Expr saved, const Cursor& cursor) const;
+  void finish(Expr saved, const std::function<Expr(Expr)>& result, const Store& store) const;
+
+  Writer& w_;
+  Exprs at_;
+  Lanes across_;
+  Expr length_;
+};
+
+} // namespace sennit::cpu
