@@ -12,11 +12,12 @@ namespace sennit {
 double relative_error(const Tensor& actual, const Tensor& expected) {
   require(actual.type() == expected.type(), "cannot compare ", actual.type(), " with ",
           expected.type());
-  double difference = 0;
-  double size = 0;
+  // The square of an f64 may not fit into one.
+  long double difference = 0;
+  long double size = 0;
   for (int64_t i = 0, count = expected.size(); i < count; ++i) {
-    const double got = Scalar::load(actual.element(), actual.data(), i).to_double();
-    const double wanted = Scalar::load(expected.element(), expected.data(), i).to_double();
+    const long double got = Scalar::load(actual.element(), actual.data(), i).to_double();
+    const long double wanted = Scalar::load(expected.element(), expected.data(), i).to_double();
     if (std::isfinite(got) && std::isfinite(wanted)) {
       difference += (got - wanted) * (got - wanted);
       size += wanted * wanted;
@@ -24,7 +25,7 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
       return INFINITY;
     }
   }
-  return difference == 0 ? 0 : std::sqrt(difference / size);
+  return difference == 0 ? 0 : static_cast<double>(std::sqrt(difference / size));
 }
 
 namespace api {
@@ -38,38 +39,62 @@ graph::Graph cut_at(const graph::Graph& graph, graph::NodeId last) {
   return cut;
 }
 
-/// Bisects, since an error stays once it is there. Making every node an output instead would switch
-/// off the very fusions and placements that may be at fault.
+/// The nodes with operands that `last` depends on, in order.
+graph::NodeIds ancestors_of(const graph::Graph& graph, graph::NodeId last) {
+  std::vector<bool> is_needed(last + 1);
+  is_needed[last] = true;
+  graph::NodeIds ancestors;
+  for (graph::NodeId id = last + 1; id-- > 0;) {
+    if (!is_needed[id] || graph[id].operands.empty()) {
+      continue;
+    }
+    for (const graph::NodeId operand : graph[id].all_operands()) {
+      is_needed[operand] = true;
+    }
+    if (id != last) {
+      ancestors.push_back(id);
+    }
+  }
+  std::ranges::reverse(ancestors);
+  return ancestors;
+}
+
+/// Finds a node that is wrong while its operands are right. It tries one node at a time: making
+/// every node an output would switch off the very fusions and placements that may be at fault.
 Difference locate(Compiler& compiler, const graph::Graph& graph, const std::vector<Tensor>& inputs,
                   graph::NodeId wrong, double tolerance) {
-  std::vector<bool> is_needed(wrong + 1);
-  is_needed[wrong] = true;
-  graph::NodeIds suspects;
-  for (graph::NodeId id = wrong + 1; id-- > 0;) {
-    if (is_needed[id] && !graph[id].operands.empty()) {
-      suspects.insert(suspects.begin(), id);
-      for (const graph::NodeId operand : graph[id].operands) {
-        is_needed[operand] = true;
+  std::map<graph::NodeId, double> errors;
+  const auto error_at = [&](graph::NodeId id) {
+    if (!errors.contains(id)) {
+      const graph::Graph cut = cut_at(graph, id);
+      errors[id] = relative_error(compile_and_run(compiler, cut, inputs)[0],
+                                  graph::evaluate(cut, inputs)[0]);
+    }
+    return errors[id];
+  };
+  const auto is_wrong = [&](graph::NodeId id) {
+    return !graph[id].operands.empty() && error_at(id) > tolerance;
+  };
+  for (;;) {
+    // Along a chain an error stays once it is there, so bisecting finds its start.
+    const graph::NodeIds suspects = ancestors_of(graph, wrong);
+    for (size_t low = 0, high = suspects.size(); low < high;) {
+      const size_t middle = (low + high) / 2;
+      if (is_wrong(suspects[middle])) {
+        high = middle;
+        wrong = suspects[middle];
+      } else {
+        low = middle + 1;
       }
     }
-  }
-  const auto error_at = [&](graph::NodeId id) {
-    const graph::Graph cut = cut_at(graph, id);
-    return relative_error(compile_and_run(compiler, cut, inputs)[0],
-                          graph::evaluate(cut, inputs)[0]);
-  };
-  size_t low = 0;
-  size_t high = suspects.empty() ? 0 : suspects.size() - 1;
-  while (low < high) {
-    const size_t middle = (low + high) / 2;
-    if (error_at(suspects[middle]) > tolerance) {
-      high = middle;
-    } else {
-      low = middle + 1;
+    // A right branch beside the wrong one leads it to where they join instead.
+    const graph::NodeIds operands = graph[wrong].all_operands();
+    const auto earlier = std::ranges::find_if(operands, is_wrong);
+    if (earlier == operands.end()) {
+      return {graph[wrong].name, error_at(wrong)};
     }
+    wrong = *earlier;
   }
-  const graph::NodeId first = suspects.empty() ? wrong : suspects[low];
-  return {graph[first].name, error_at(first)};
 }
 
 } // namespace

@@ -15,6 +15,8 @@ struct CompiledModel::State {
   static constexpr size_t most_idle_executions = 8;
 
   std::shared_ptr<api::Compiler> compiler;
+  /// Threads that meet a new shape together compile it once. Runs of known shapes go on meanwhile.
+  std::mutex compiling;
   std::mutex mutex;
   /// The most recently used first, both.
   std::list<Plan> plans;
@@ -34,7 +36,10 @@ struct CompiledModel::State {
     if (std::optional<Plan> known = find_plan(inputs)) {
       return *known;
     }
-    // Compiling holds no lock here, so that runs of known shapes go on meanwhile.
+    const std::scoped_lock turn(compiling);
+    if (std::optional<Plan> made_meanwhile = find_plan(inputs)) {
+      return *made_meanwhile;
+    }
     Plan plan(std::make_shared<Plan::State>(compiler, inputs,
                                             compiler->compile(compiler->import_graph(inputs))));
     const std::scoped_lock lock(mutex);

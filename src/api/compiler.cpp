@@ -1,5 +1,6 @@
 #include "api/compiler.hpp"
 
+#include "api/context.hpp"
 #include "api/explain.hpp"
 #include "api/kernel_cache.hpp"
 #include "api/validate.hpp"
@@ -65,7 +66,7 @@ Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string nam
                    const CompileOptions& options)
     : source_(std::move(source)), name_(std::move(name)), disabled_(options.disabled),
       layout_(options.layout), backend_(make_settings(options, notices_), open_kernel_cache()) {
-  with_context(name_, [&] {
+  for_model(name_, [&] {
     source_->require_entry_point();
     require_supported(info());
     validate_constants(info(), options.constants);
@@ -81,7 +82,7 @@ CompileStatistics Compiler::statistics() const {
 }
 
 graph::Graph Compiler::import_graph(const std::vector<TensorType>& inputs) {
-  return with_context(name_, [&] {
+  return for_model(name_, [&] {
     validate_inputs(info(), inputs);
     graph::Builder builder(&folds_);
     graph::NodeIds nodes;
@@ -116,7 +117,7 @@ plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& obse
 }
 
 Compiled Compiler::compile(graph::Graph graph) {
-  return with_context(name_, [&] {
+  return for_model(name_, [&] {
     const plan::Schedule schedule = make_schedule(graph, [](std::string_view, const auto&) {});
     const std::scoped_lock lock(backend_mutex_);
     cpu::Compilation compilation = backend_.compile(graph, schedule);

@@ -46,6 +46,9 @@ public:
 
   void save(const Digest& key, const std::string& object) override {
     const std::string entry = checksum(key, object) + object;
+    if (entry.size() > capacity_) {
+      return;
+    }
     try {
       make_room(entry.size());
       io::write_atomically(path_of(key), std::as_bytes(std::span(entry)));
@@ -64,7 +67,7 @@ private:
     if (room_ < bytes) {
       fs::create_directories(folder_);
       room_ = std::max(bytes, capacity_ / 8);
-      shrink_to(capacity_ - std::min(room_, capacity_));
+      shrink_to(capacity_ - room_);
     }
     room_ -= bytes;
   }

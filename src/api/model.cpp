@@ -1,6 +1,6 @@
 // Loading models, and what Sennit tells about itself and the machine.
+#include "api/context.hpp"
 #include "api/state.hpp"
-#include "base/error.hpp"
 #include "cpu/jit/host.hpp"
 #include "cpu/peak.hpp"
 #include "cpu/run/thread_count.hpp"
@@ -24,14 +24,14 @@ double measure_peak_gflops(int threads, const std::string& target) {
 }
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
-  return with_context(path.string(), [&] {
+  return api::for_model(path.string(), [&] {
     return Model(std::make_shared<State>(path.string(), import::load(path, options.entry_point)));
   });
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes, const std::string& name,
                         const LoadOptions& options) {
-  return with_context(name, [&] {
+  return api::for_model(name, [&] {
     return Model(std::make_shared<State>(name, import::load(bytes, options.entry_point)));
   });
 }

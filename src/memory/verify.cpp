@@ -1,6 +1,6 @@
 // The invariants:
 //  - Every view stays inside its root, and every arena root inside the arena.
-//  - The pieces of an operand hold as many elements as the operand has.
+//  - Every piece lies inside its tensor, and those of an operand hold each element exactly once.
 //  - Inputs and constants are never written.
 //  - No element of a root is written twice, or read before an earlier step has written it.
 //  - Every element of an output is written.
@@ -103,6 +103,34 @@ private:
   std::vector<char> cells_;
 };
 
+bool lies_inside(const Piece& piece, const Shape& shape) {
+  bool inside = piece.origin.size() == shape.size() && piece.view.rank() == shape.size();
+  for (size_t axis = 0; inside && axis < shape.size(); ++axis) {
+    inside = piece.origin[axis] >= 0 && piece.end(axis) <= shape[axis];
+  }
+  return inside;
+}
+
+bool overlap(const Piece& a, const Piece& b) {
+  for (size_t axis = 0; axis < a.origin.size(); ++axis) {
+    if (a.end(axis) <= b.origin[axis] || b.end(axis) <= a.origin[axis]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void verify_cover(const plan::Storage& operand, size_t step) {
+  ensure(operand.stored_elements() == element_count(operand.shape()), "step ", step,
+         " reads an operand whose pieces do not add up");
+  for (size_t i = 0; i < operand.pieces.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      ensure(!overlap(operand.pieces[i], operand.pieces[j]), "step ", step,
+             " reads an operand whose pieces overlap");
+    }
+  }
+}
+
 /// By root, in the order in which they happen.
 std::vector<std::vector<Use>> collect_uses(const Schedule& schedule) {
   std::vector<std::vector<Use>> uses(schedule.roots.size());
@@ -112,13 +140,14 @@ std::vector<std::vector<Use>> collect_uses(const Schedule& schedule) {
         ensure(piece.root < uses.size() &&
                    schedule.roots[piece.root].element == storage.type.element,
                "step ", step, " uses a root that is missing or of another type");
+        ensure(lies_inside(piece, storage.shape()), "step ", step,
+               " has a piece that lies outside its tensor");
         uses[piece.root].push_back({step, writes, Footprint(piece.view)});
       }
     };
     for (const plan::Operand& operand : schedule.steps[step].operands) {
-      ensure(operand.storage.stored_elements() == element_count(operand.storage.shape()), "step ",
-             step, " reads an operand whose pieces do not add up");
       record(operand.storage, false);
+      verify_cover(operand.storage, step);
     }
     record(schedule.steps[step].result, true);
   }

@@ -88,10 +88,11 @@ private:
   const Node& at(NodeId id) const { return graph_[beneath_reshapes(graph_, id)]; }
 
   const Node* sum_under_mean(NodeId id) const {
-    if (!computes(at(id), 1, [&](const Exprs& x) { return x[0] / lines_.extent; })) {
+    const std::optional<WithConstant> mean = with_constant(graph_, at(id), Op::divide);
+    if (!mean || uniform_value(graph_[mean->constant]) != static_cast<float>(lines_.extent)) {
       return nullptr;
     }
-    const Node& sum = at(at(id).operands[0]);
+    const Node& sum = at(mean->variable);
     const auto* reduce = sum.as<graph::Reduce>();
     if (reduce == nullptr || reduce->reducer != graph::Reducer::sum) {
       return nullptr;

@@ -2,6 +2,7 @@
 #include "import/lowering.hpp"
 #include "import/onnx/operators.hpp"
 #include "io/bytes.hpp"
+#include "support/onnx.hpp"
 
 #include <algorithm>
 #include <fstream>
@@ -10,52 +11,7 @@
 namespace sennit::import {
 namespace {
 
-// Just enough protobuf to write models. The numbers are those of onnx.proto.
-
-std::string varint(uint64_t value) {
-  return value < 128 ? std::string(1, static_cast<char>(value))
-                     : static_cast<char>(value | 128) + varint(value >> 7);
-}
-
-std::string field(int number, int64_t value) {
-  return varint(number << 3) + varint(value);
-}
-
-std::string field(int number, const std::string& bytes) {
-  return varint(number << 3 | 2) + varint(bytes.size()) + bytes;
-}
-
-std::string bytes_of(const Tensor& tensor) {
-  return std::string(io::as_text({tensor.data(), tensor.bytes()}));
-}
-
-std::string raw_tensor(const std::string& name, const Tensor& tensor) {
-  std::string message = field(2, 1) + field(8, name);
-  for (const int64_t extent : tensor.shape()) {
-    message += field(1, extent);
-  }
-  return message + field(9, bytes_of(tensor));
-}
-
-std::string node(const std::string& op, const std::vector<std::string>& inputs,
-                 const std::string& output, const std::string& rest = "") {
-  std::string message = field(4, op) + field(2, output) + rest;
-  for (const std::string& input : inputs) {
-    message += field(1, input);
-  }
-  return field(1, message);
-}
-
-std::string attribute(const std::string& name, int type, const std::string& value) {
-  return field(5, field(1, name) + field(20, type) + value);
-}
-
-/// From the f32 tensor "x" to "y".
-std::string model(const std::string& graph, int64_t opset = 17) {
-  const std::string floats = field(2, field(1, field(1, 1)));
-  const std::string ends = field(11, field(1, "x") + floats) + field(12, field(1, "y") + floats);
-  return field(1, 8) + field(7, graph + ends) + field(8, field(2, opset));
-}
+using namespace test::onnx;
 
 Tensor parse_tensor(const std::string& message) {
   const auto owner = std::make_shared<const std::string>(message);

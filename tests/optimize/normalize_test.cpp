@@ -8,8 +8,7 @@ class Normalize : public PassTest {
 protected:
   NodeId mean(NodeId value, const Axes& axes) {
     const int64_t count = element_count(permuted(b.shape(value), axes));
-    return b.map("mean", {b.reduce(value, axes, graph::Reducer::sum)},
-                 [&](const Exprs& sum) { return sum[0] / count; });
+    return apply(Op::divide, b.reduce(value, axes, graph::Reducer::sum), number(count));
   }
   NodeId centered(NodeId value, const Axes& axes) {
     return apply(Op::subtract, value, mean(value, axes));

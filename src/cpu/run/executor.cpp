@@ -47,6 +47,8 @@ Executor::Executor(const plan::Program& program, int threads)
   // The padding keeps one seat's addresses off the cache lines of the next.
   buffers_.assign(threads_,
                   std::vector<std::byte*>(most_buffers + cache_line_bytes / sizeof(void*)));
+  // Starting workers allocates, which a run must not.
+  parallel_for(threads_, threads_, [](size_t, int) {});
 }
 
 void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,

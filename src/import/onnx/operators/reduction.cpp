@@ -21,7 +21,10 @@ NodeId plain(Builder& builder, NodeId input, const Axes& axes) {
 NodeId mean(Builder& builder, NodeId input, const Axes& axes) {
   const int64_t count = element_count(permuted(builder.shape(input), axes));
   const NodeId sum = builder.reduce(input, axes, Reducer::sum);
-  return builder.map("mean", {sum}, [&](const Exprs& x) { return x[0] / count; });
+  // An operand and not part of the code, so that another image size needs no other kernel.
+  const NodeId divisor = builder.scalar(
+      Scalar::from_integer(ElementType::i64, count).converted(builder[sum].type.element));
+  return builder.map("mean", {sum, divisor}, [](const Exprs& x) { return x[0] / x[1]; });
 }
 
 NodeId sum_of_magnitudes(Builder& builder, NodeId input, const Axes& axes) {

@@ -1,0 +1,282 @@
+// Every operation of the kernel IR, compiled, gives what the interpreter gives.
+#include "cpu/jit/code_generator.hpp"
+#include "cpu/jit/linker.hpp"
+
+#include "base/denormals.hpp"
+#include "base/text.hpp"
+#include "kernel/interpret.hpp"
+#include "kernel/operations.hpp"
+#include "kernel/random_function.hpp"
+#include "kernel/text.hpp"
+#include "kernel/verify.hpp"
+#include "support/run.hpp"
+
+#include <cmath>
+
+namespace sennit::test {
+namespace {
+
+using kernel::Expr;
+using kernel::Exprs;
+using kernel::Op;
+using kernel::Type;
+
+constexpr int64_t edge_count = 48;
+
+/// Limits of every type and their neighbours, and ties of every rounding.
+std::vector<Scalar> edge_values(ElementType element) {
+  std::vector<Scalar> values{lowest(element), highest(element)};
+  if (is_float(element)) {
+    for (const double number : {0.0,
+                                0.5,
+                                1.0,
+                                1.5,
+                                2.5,
+                                1 + 0x1p-8,
+                                1 + 0x1p-8 + 0x1p-40,
+                                1 + 0x3p-11,
+                                1 + 0x1p-11 + 0x1p-40,
+                                127.5,
+                                255.9,
+                                32768.0,
+                                65519.0,
+                                65520.0,
+                                0x1p31,
+                                0x1p32,
+                                0x1p63,
+                                0x1p64,
+                                3.4e38,
+                                0x1p-25,
+                                0x1.8p-20,
+                                0x1p-126,
+                                double{NAN}}) {
+      values.push_back(Scalar::from_double(element, number));
+      values.push_back(Scalar::from_double(element, -number));
+    }
+    return values;
+  }
+  for (const int64_t number : std::initializer_list<int64_t>{0,
+                                                             1,
+                                                             2,
+                                                             3,
+                                                             7,
+                                                             8,
+                                                             31,
+                                                             32,
+                                                             63,
+                                                             64,
+                                                             127,
+                                                             128,
+                                                             257,
+                                                             2049,
+                                                             32768,
+                                                             65520,
+                                                             0x1010001,
+                                                             0x7fffffff,
+                                                             0x80000000,
+                                                             0x100000001,
+                                                             0x20000000000001,
+                                                             0x1000001000000001,
+                                                             0x1010000000000001}) {
+    values.push_back(Scalar::from_integer(element, number));
+    values.push_back(Scalar::from_integer(element, -number));
+  }
+  return values;
+}
+
+/// Element i is edge value number i / `period`, around and around.
+Tensor edge_tensor(ElementType element, int64_t count, int64_t period = 1) {
+  const std::vector<Scalar> values = edge_values(element);
+  Tensor tensor(element, {count});
+  for (int64_t i = 0; i < count; ++i) {
+    values[i / period % edge_count].store(tensor.data(), i);
+  }
+  return tensor;
+}
+
+/// A kernel in the making, with the memory of its buffers.
+class Trial : public kernel::Builder {
+public:
+  Trial() : Builder("trial") { parameter(kernel::index_type); }
+
+  Expr buffer(const std::string& name, const Tensor& contents) {
+    names_.push_back(name);
+    tensors_.push_back(contents);
+    return parameter(Type::buffer(contents.element()));
+  }
+
+  /// Stores `value` at `at` in a new buffer of `count` elements.
+  void record(const std::string& name, Expr value, Expr at, int64_t count) {
+    store(buffer(name, Tensor(value.type().element, {count})), at, value);
+  }
+
+  void expect_same_as_interpreted(const std::vector<std::string>& targets = runnable_targets()) {
+    const kernel::Function function = finish();
+    kernel::verify(function);
+    std::vector<kernel::Argument> arguments{Scalar{i64, 0}};
+    for (const Tensor& tensor : tensors_) {
+      arguments.emplace_back(tensor.clone());
+    }
+    kernel::interpret(function, arguments);
+    for (const std::string& target : targets) {
+      const Tensors actual = run_compiled(function, target);
+      for (size_t i = 0; i < actual.size(); ++i) {
+        EXPECT_TRUE(agree({actual[i]}, {std::get<Tensor>(arguments[i + 1])}))
+            << names_[i] << " for " << target;
+      }
+    }
+  }
+
+private:
+  Tensors run_compiled(const kernel::Function& function, const std::string& target) const {
+    cpu::Linker linker;
+    const plan::KernelEntry entry =
+        linker.link("trial", cpu::CodeGenerator(cpu::find_target(target))
+                                 .compile(function, "trial", cpu::CodeForm::object));
+    Tensors copies;
+    std::vector<std::byte*> buffers;
+    for (const Tensor& tensor : tensors_) {
+      buffers.push_back(copies.emplace_back(guarded(tensor.type(), GuardSide::after)).data());
+      std::copy_n(tensor.data(), tensor.bytes(), buffers.back());
+    }
+    const FlushDenormals flush;
+    entry(buffers.data(), nullptr, 0);
+    return copies;
+  }
+
+  std::vector<std::string> names_;
+  Tensors tensors_;
+};
+
+void for_each_type(const std::function<void(Trial&, Type)>& write) {
+  for (const ElementType element : all_element_types) {
+    for (const int lanes : {1, 4, 8, 16}) {
+      SCOPED_TRACE(text(lanes, " x ", element));
+      Trial trial;
+      write(trial, {element, lanes});
+      trial.expect_same_as_interpreted();
+    }
+  }
+}
+
+TEST(Jit, LaneWiseOperations) {
+  for_each_type([](Trial& t, Type type) {
+    constexpr int64_t count = edge_count * edge_count;
+    Exprs buffers;
+    for (const int64_t period : {int64_t{1}, edge_count, int64_t{7}}) {
+      buffers.push_back(t.buffer("operand", edge_tensor(type.element, count, period)));
+    }
+    const Expr conditions = t.buffer("conditions", varied({boolean, {count}}, 0));
+    t.loop(0, count, type.lanes, [&](Expr at) {
+      for (auto op = Op::add; op <= Op::select; op = static_cast<Op>(static_cast<int>(op) + 1)) {
+        const kernel::OpDescription& description = describe(op);
+        Exprs operands;
+        for (size_t i = 0; i < description.least_operands; ++i) {
+          const bool is_condition = op == Op::select && i == 0;
+          operands.push_back(t.load(is_condition ? conditions : buffers[i], at, type.lanes));
+        }
+        const bool compares = description.op_class == kernel::OpClass::comparison;
+        if (contains(description.domain, type.element)) {
+          t.record(std::string(description.name),
+                   t.emit(op, compares ? type.with_element(boolean) : type, operands), at, count);
+        }
+      }
+    });
+  });
+}
+
+TEST(Jit, Conversions) {
+  for_each_type([](Trial& t, Type type) {
+    const Expr source = t.buffer("source", edge_tensor(type.element, edge_count));
+    t.loop(0, edge_count, type.lanes, [&](Expr at) {
+      for (const ElementType element : all_element_types) {
+        t.record(text("to ", element), convert(t.load(source, at, type.lanes), element), at,
+                 edge_count);
+      }
+    });
+  });
+}
+
+void write_accesses(Trial& t, Expr source, Type type) {
+  const int lanes = type.lanes;
+  const Expr zero = t.index(0);
+  const Expr mask = t.load(t.buffer("mask", varied({boolean, {lanes}}, 1)), 0, lanes);
+  const Expr value = t.load(source, 3, lanes);
+  t.record("masked load", t.load(source, 5, lanes, mask), zero, lanes);
+  t.store(t.buffer("masked store", edge_tensor(type.element, lanes)), 0, value, mask);
+  t.prefetch(source, 1 << 20, 2);
+  if (lanes == 1) {
+    return;
+  }
+  // The lanes that are off lie on the guard page.
+  const Expr tail = t.lane_index({i32, lanes}) < 3;
+  t.record("tail load", t.load(source, edge_count - 3, lanes, tail), zero, lanes);
+  t.store(t.buffer("tail store", Tensor(type.element, {3})), 0, value, tail);
+  for (const ElementType index : {i32, i64}) {
+    const Expr places = t.lane_index({index, lanes}) * 5 % 11;
+    t.record("gather", t.gather(source, places), zero, lanes);
+    t.record("masked gather", t.gather(source, select(mask, places, 99), mask), zero, lanes);
+    t.scatter(t.buffer("scatter", Tensor(type.element, {11})), places, value);
+    t.scatter(t.buffer("masked scatter", Tensor(type.element, {11})), select(mask, places, 99),
+              value, mask);
+  }
+}
+
+TEST(Jit, AccessesAndMovesBetweenLanes) {
+  for_each_type([](Trial& t, Type type) {
+    const Expr source = t.buffer("source", varied({type.element, {edge_count}}, 0));
+    write_accesses(t, source, type);
+    const Expr zero = t.index(0);
+    const Expr value = t.load(source, 0, type.lanes);
+    t.record("constant", t.constant(highest(type.element), type.lanes), zero, type.lanes);
+    t.record("splat", splat(t.load(source, 9), type.lanes), zero, type.lanes);
+    if (type.element != boolean) {
+      t.record("bit_cast", bit_cast(value, u8), zero, type.lanes * size_of(type.element));
+    }
+    if (type.lanes > 1) {
+      t.record("extract", extract(value, type.lanes - 2), zero, 1);
+      t.record("shuffle",
+               shuffle(value, t.load(source, 20, type.lanes), {type.lanes + 1, 0, 3, type.lanes}),
+               zero, 4);
+    }
+  });
+}
+
+TEST(Jit, Bf16DotOrItsRefusal) {
+  Trial t;
+  const auto operand = [&](ElementType element, int lanes, uint32_t seed) {
+    return t.load(t.buffer("operand", varied({element, {lanes}}, seed)), 0, lanes);
+  };
+  t.record("dot", dot(operand(f32, 16, 0), operand(bf16, 32, 1), operand(bf16, 32, 2)), t.index(0),
+           16);
+  if (cpu::find_target("host").has_bf16_dot()) {
+    t.expect_same_as_interpreted({"host"});
+  } else {
+    EXPECT_THROW(t.expect_same_as_interpreted({"host"}), Error);
+  }
+}
+
+TEST(Jit, RandomBranchesAndLoops) {
+  using kernel::RandomFunction;
+  constexpr int64_t count = 9;
+  const auto small = [](int64_t size) {
+    const Tensor tensor = varied({i32, {size}}, size);
+    std::ranges::for_each(tensor.values<int>(), [](int& value) { value %= 5; });
+    return tensor;
+  };
+  for (uint32_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    Trial t;
+    const Expr slots = t.buffer("slots", small(count * RandomFunction::slots_per_invocation));
+    const Expr table = t.buffer("table", small(RandomFunction::table_size));
+    const Expr data = t.buffer("data", small(count));
+    t.loop(0, count, 1, [&](Expr at) {
+      const Exprs arguments{at, slots, table, t.load(data, at), convert(at, i32) - 4};
+      t.store(data, at, t.inline_call(RandomFunction::kernel(seed), arguments)[0]);
+    });
+    t.expect_same_as_interpreted({"host"});
+  }
+}
+
+} // namespace
+} // namespace sennit::test

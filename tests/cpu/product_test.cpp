@@ -1,0 +1,295 @@
+// Convolutions and matrix products against the evaluator, by every algorithm.
+#include "cpu/select/transform.hpp"
+#include "cpu/surroundings.hpp"
+#include "graph/evaluate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sennit::test {
+namespace {
+
+using graph::Window;
+using graph::WindowAxis;
+
+double squared_norm(const std::vector<double>& row) {
+  return std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
+}
+
+/// How much larger than a direct sum's the rounding errors are along one axis: each product's
+/// error grows with the norms of the rows that made its factors.
+double amplification(int64_t outputs, const WindowAxis& axis) {
+  const cpu::Transform transform = cpu::make_transform(outputs, axis.taps, axis.stride);
+  double largest = 1;
+  for (const std::vector<double>& row : transform.output) {
+    double variance = 0;
+    for (size_t i = 0; i < row.size(); ++i) {
+      variance +=
+          row[i] * row[i] * squared_norm(transform.input[i]) * squared_norm(transform.filter[i]);
+    }
+    largest = std::max(largest, std::sqrt(variance / axis.taps));
+  }
+  return largest;
+}
+
+/// Checks a graph with one convolution, and returns the kind of its step.
+std::string check_convolution(const Graph& graph, api::Compiler& compiler) {
+  const auto node = std::ranges::find_if(
+      graph.nodes, [](const graph::Node& each) { return each.is<graph::Convolution>(); });
+  const Window& window = node->as<graph::Convolution>()->window;
+  const Shape& weights = graph[node->operands[1]].type.shape;
+  double tolerance = sum_tolerance(element_count(weights) / weights[0]);
+
+  std::string kind;
+  for (const StepReport& step : compiler.compile(graph).explanation.steps) {
+    kind = step.kind.starts_with("convolution") ? step.kind : kind;
+  }
+  if (const size_t at = kind.find("winograd "); at != std::string::npos) {
+    const std::string patch = kind.substr(at + std::string_view("winograd ").size());
+    tolerance *= amplification(std::stoi(patch), window[0]) *
+                 amplification(std::stoi(patch.substr(patch.find('x') + 1)), window[1]);
+  }
+  SCOPED_TRACE(kind + " for " + compiler.settings().target.name);
+  expect_right(graph, tolerance, compiler);
+  return kind;
+}
+
+WindowAxis random_axis(Random& random) {
+  WindowAxis axis{random.pick({1, 1, 2, 3, 3, 3, 5, 7}), random.pick({1, 1, 1, 2, 2, 3}),
+                  random.pick({1, 1, 1, 1, 2, 3})};
+  if (!random.one_in(3)) {
+    axis.pad_before = random.between(0, axis.span());
+    axis.pad_after = random.between(0, axis.span());
+  }
+  return axis;
+}
+
+int64_t random_extent(Random& random, const WindowAxis& axis) {
+  return std::max<int64_t>(1, axis.span() - axis.pad_before - axis.pad_after) +
+         random.between(0, random.one_in(3) ? 2 : 20);
+}
+
+NodeId random_weights(Random& random, Surroundings& net, const Shape& shape, int64_t terms) {
+  if (random.one_in(4)) {
+    return net.times(net.operand(shape), net.number(1 / std::sqrt(terms)));
+  }
+  return net.weights(shape, terms, random.pick<ElementType>({f32, f32, f32, f16, bf16}));
+}
+
+struct Geometry {
+  Window window;
+  int64_t groups = 1;
+  Shape input;
+  Shape weights;
+};
+
+Geometry random_geometry(Random& random) {
+  const Window window =
+      random.one_in(6) ? Window(2) : Window{random_axis(random), random_axis(random)};
+  const bool is_depthwise = random.one_in(5);
+  const int64_t groups =
+      is_depthwise ? random.pick({3, 16, 21, 32}) : random.pick({1, 1, 1, 2, 3, 8});
+  const int64_t channels = is_depthwise ? 1 : random.pick({1, 3, 4, 8, 16, 17, 32});
+  const int64_t outputs = is_depthwise       ? random.pick({1, 1, 2})
+                          : random.one_in(5) ? channels
+                                             : random.pick({1, 5, 16, 35, 70});
+  return {window,
+          groups,
+          {random.pick({1, 1, 2, 3}), groups * channels, random_extent(random, window[0]),
+           random_extent(random, window[1])},
+          {groups * outputs, channels, window[0].taps, window[1].taps}};
+}
+
+TEST(Convolution, RandomOnesAgreeWithTheEvaluator) {
+  for_each_seed(1, [](Random& random) {
+    Surroundings net(random);
+    const auto [window, groups, input, shape] = random_geometry(random);
+    const NodeId x = net.operand(input);
+    const NodeId weights = random_weights(random, net, shape, element_count(shape) / shape[0]);
+    const Graph graph = net.deliver(net.convolution(x, weights, window, groups));
+    check_convolution(graph, shared_compiler(net.options()));
+  });
+}
+
+TEST(Convolution, RandomIntegerOnesAreExact) {
+  for_each_seed(3, [](Random& random) {
+    Surroundings net(random);
+    const auto [window, groups, input, shape] = random_geometry(random);
+    const auto element = random.pick<ElementType>({u8, i8});
+    const int64_t zero_point = lowest(element).to_integer() + random.pick({0, 128, 255, 37});
+    const NodeId x = net.operand(input, element);
+    NodeId weights = net.weights(shape, 1, i8);
+    if (random.one_in(3)) {
+      weights = net.plus(net.convert(weights, i16), net.scalar(Scalar::from_integer(i16, 100)));
+    }
+    const Graph graph = net.deliver(net.convolution(x, weights, window, groups, false, zero_point));
+    expect_right(graph, 0, shared_compiler(net.options()));
+  });
+}
+
+/// Enough channels and pixels for the cost model to favour Winograd's method often.
+TEST(Convolution, RandomWideOnesAgreeWithTheEvaluator) {
+  for_each_seed(8, [](Random& random) {
+    Surroundings net(random);
+    Window window{random_axis(random), random_axis(random)};
+    for (WindowAxis& axis : window) {
+      axis = {random.pick({1, 2, 3, 3, 3, 5}), random.pick({1, 1, 1, 2}), 1, axis.pad_before % 4,
+              axis.pad_after % 4};
+    }
+    const Shape shape{random.pick({48, 50, 64}), random.pick({40, 43, 64}), window[0].taps,
+                      window[1].taps};
+    const NodeId x = net.operand(
+        {random.between(1, 2), shape[1], random.between(12, 30), random.between(12, 30)});
+    const NodeId weights = net.weights(shape, element_count(shape) / shape[0]);
+    const Graph graph = net.deliver(net.convolution(x, weights, window));
+    check_convolution(graph, shared_compiler(net.options()));
+  });
+}
+
+Graph layer(const Shape& image, int64_t outputs, const Window& window, bool exact_sum = false) {
+  Net net;
+  const Shape shape{outputs, image[1], window[0].taps, window[1].taps};
+  const NodeId x = net.floats({image[0], image[2], image[3], image[1]});
+  const NodeId weights = net.weights(shape, element_count(shape) / outputs);
+  const NodeId y = net.convolution(net.transpose(x, {0, 3, 1, 2}), weights, window, 1, exact_sum);
+  return net.finish({net.leaky(y)});
+}
+
+bool is_winograd(const std::string& kind) {
+  return kind.find("winograd") != std::string::npos;
+}
+
+TEST(Winograd, ServesWideLayersUnlessDisabled) {
+  const WindowAxis strided{3, 2, 1, 1, 1};
+  const std::vector<Graph> layers{layer({2, 64, 23, 26}, 64, same_window(3)),
+                                  layer({1, 48, 25, 27}, 48, same_window(5)),
+                                  layer({1, 64, 30, 35}, 64, {{}, {7, 1, 1, 3, 3}}),
+                                  layer({1, 128, 63, 64}, 128, {strided, strided})};
+  for (const std::string& target : runnable_targets()) {
+    for (const Graph& graph : layers) {
+      const std::string kind =
+          check_convolution(graph, *new_compiler({.threads = 2, .target = target}));
+      EXPECT_TRUE(is_winograd(kind)) << kind << " for " << target;
+    }
+    api::Compiler& direct =
+        shared_compiler({.threads = 2, .target = target, .disabled = {"winograd"}});
+    EXPECT_FALSE(is_winograd(check_convolution(layers[0], direct)));
+  }
+}
+
+TEST(Winograd, LeavesExactSumsAlone) {
+  const Graph graph = layer({2, 64, 23, 26}, 64, same_window(3), true);
+  EXPECT_FALSE(is_winograd(check_convolution(graph, shared_compiler())));
+}
+
+/// Checks the share of every tap and input in every output.
+void expect_filters(const cpu::Transform& transform, int64_t taps, int64_t stride) {
+  for (int64_t output = 0; output < transform.outputs(); ++output) {
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      for (int64_t input = 0; input < std::ssize(transform.input[0]); ++input) {
+        double share = 0;
+        for (int64_t i = 0; i < transform.size(); ++i) {
+          share +=
+              transform.output[output][i] * transform.filter[i][tap] * transform.input[i][input];
+        }
+        ASSERT_NEAR(share, input == output * stride + tap ? 1 : 0, 1e-9);
+      }
+    }
+  }
+}
+
+TEST(Winograd, TransformsComputeTheDirectFilter) {
+  ASSERT_TRUE(cpu::has_transform(4, 3, 1) && cpu::has_transform(4, 3, 2));
+  for (int64_t outputs = 1; outputs <= 8; ++outputs) {
+    for (int64_t taps = 1; taps <= 9; ++taps) {
+      for (int64_t stride = 1; stride <= 4; ++stride) {
+        SCOPED_TRACE(testing::Message() << outputs << " of " << taps << '/' << stride);
+        if (cpu::has_transform(outputs, taps, stride)) {
+          expect_filters(cpu::make_transform(outputs, taps, stride), taps, stride);
+        }
+      }
+    }
+  }
+}
+
+/// The weights of one panel are larger than any cache.
+TEST(Convolution, LongReductionsRunInChunks) {
+  for (const std::string& target : runnable_targets()) {
+    api::Compiler& compiler =
+        shared_compiler({.threads = 2, .target = target, .disabled = {"winograd"}});
+    check_convolution(layer({1, 1030, 5, 5}, 70, same_window(3)), compiler);
+    check_convolution(layer({2, 9001, 3, 3}, 70, Window(2)), compiler);
+  }
+}
+
+TEST(Convolution, Bf16RoundsTheOperandsAndNothingElse) {
+  const auto compiler = new_compiler({.threads = 2, .precision = Precision::bf16});
+  const bool has_dot = compiler->settings().target.has_bf16_dot();
+  EXPECT_EQ(compiler->notices().empty(), has_dot);
+  for (const int64_t channels : {7, 34}) {
+    const int64_t terms = channels * 9;
+    const auto build = [&](bool rounds) {
+      Net net;
+      const auto operand = [&](NodeId x) {
+        return rounds ? net.convert(net.convert(x, bf16), f32) : x;
+      };
+      const NodeId x = operand(net.transpose(net.floats({2, 9, 11, channels}), {0, 3, 1, 2}));
+      const NodeId weights = operand(net.weights({21, channels, 3, 3}, terms));
+      return net.finish({net.convolution(x, weights, same_window(3), 1, true)});
+    };
+    const Tensors inputs = inputs_for(build(false));
+    const Outcome outcome = run(*compiler, build(false), inputs);
+    EXPECT_EQ(outcome.explanation.steps[0].kind.ends_with("bf16"), has_dot);
+    EXPECT_TRUE(
+        agree(outcome.outputs, graph::evaluate(build(has_dot), inputs), sum_tolerance(terms)));
+  }
+}
+
+TEST(Convolution, Bf16FallsBackWithANotice) {
+  const auto compiler = new_compiler({.precision = Precision::bf16, .target = "avx2"});
+  EXPECT_EQ(compiler->notices().at(0),
+            "the target 'avx2' has no bf16 dot product, so it computes in f32");
+  EXPECT_EQ(compiler->compile(layer({1, 8, 9, 9}, 8, same_window(3))).explanation.steps[0].kind,
+            "convolution 3x3");
+}
+
+TEST(MatrixProduct, RandomOnesAgreeWithTheEvaluator) {
+  for_each_seed(2, [](Random& random) {
+    Surroundings net(random);
+    const int64_t terms = random.pick({1, 2, 7, 16, 33, 64, 300});
+    const auto shape = [&](int64_t rows, int64_t columns) {
+      Shape extents = random.pick<Shape>({{}, {}, {1}, {3}, {2, 1}, {2, 3}});
+      extents.insert(extents.end(), {rows, columns});
+      return extents;
+    };
+    const Shape left = shape(random.pick({1, 1, 2, 9, 16, 37}), terms);
+    const Shape right = shape(terms, random.pick({1, 5, 16, 37, 80}));
+    const size_t form = random.below(3);
+    const NodeId a = form == 0 ? net.weights(left, terms) : net.operand(left);
+    const NodeId b = form == 1 ? random_weights(random, net, right, terms) : net.operand(right);
+    const double scale = form == 2 ? std::sqrt(terms) : 1;
+    const Graph graph = net.deliver(net.matrix_product(a, b));
+    expect_right(graph, sum_tolerance(terms) * scale, shared_compiler(net.options()));
+  });
+}
+
+TEST(Attention, RandomOnesAgreeWithTheEvaluator) {
+  for_each_seed(6, [](Random& random) {
+    Surroundings net(random);
+    const int64_t heads = random.between(1, 3);
+    const int64_t depth = random.pick({1, 8, 19, 32});
+    const int64_t keys = random.pick({1, 7, 16, 50, 130});
+    const NodeId queries = net.operand({heads, random.pick({1, 9, 40}), depth});
+    const NodeId products = net.matrix_product(queries, net.operand({heads, depth, keys}));
+    NodeId scores = net.times(products, net.number(1 / std::sqrt(depth)));
+    scores = random.one_in(2) ? net.plus(scores, net.operand(net.shape(scores))) : scores;
+    const NodeId values = net.operand({heads, keys, random.pick({1, 16, 21, 64})});
+    const Graph graph = net.deliver(net.matrix_product(net.softmax(scores, 2), values));
+    // An error in a score changes the share of its value by up to twice as much.
+    expect_right(graph, 2 * sum_tolerance(depth) + sum_tolerance(keys),
+                 shared_compiler(net.options()));
+  });
+}
+
+} // namespace
+} // namespace sennit::test

@@ -1,0 +1,82 @@
+#include "support/run.hpp"
+
+#include "base/text.hpp"
+#include "cpu/run/executor.hpp"
+#include "graph/evaluate.hpp"
+#include "graph/text.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace sennit::test {
+namespace {
+
+[[maybe_unused]] const int without_disk_cache = setenv("SENNIT_CACHE_DIR", "", 1);
+
+/// A compiler takes any graph, so one model without nodes serves for all.
+class EmptySource final : public import::Source {
+public:
+  const ModelInfo& info() const override { return info_; }
+  NodeIds lower(graph::Builder&, const NodeIds&, const import::GraphConstants&) const override {
+    return {};
+  }
+
+private:
+  ModelInfo info_;
+};
+
+} // namespace
+
+std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options) {
+  return std::make_unique<api::Compiler>(std::make_shared<EmptySource>(), "test", options);
+}
+
+api::Compiler& shared_compiler(const CompileOptions& options) {
+  static std::map<std::string, std::unique_ptr<api::Compiler>> compilers;
+  const auto precision = static_cast<int>(options.precision.value_or(Precision::f32));
+  auto& compiler = compilers[text(options.threads, ' ', precision, options.target,
+                                  static_cast<int>(options.layout), join(options.disabled))];
+  // Each kernel takes memory mappings, of which a process has a limited number.
+  constexpr int64_t most_kernels = 6000;
+  if (!compiler || compiler->statistics().kernels_compiled > most_kernels) {
+    compiler = new_compiler(options);
+  }
+  return *compiler;
+}
+
+std::vector<std::string> runnable_targets() {
+  std::vector<std::string> targets{"host"};
+  if (cpu::missing_features(cpu::find_target("avx2")).empty()) {
+    targets.emplace_back("avx2");
+  }
+  return targets;
+}
+
+Outcome run(api::Compiler& compiler, const Graph& graph, const Tensors& inputs, GuardSide side) {
+  const api::Compiled compiled = compiler.compile(graph);
+  Tensors copies;
+  for (const Tensor& input : inputs) {
+    copies.push_back(guarded(input.type(), side));
+    std::copy_n(input.data(), input.bytes(), copies.back().data());
+  }
+  Tensors outputs;
+  for (const TensorType& type : compiled.outputs) {
+    outputs.push_back(guarded(type, side));
+  }
+  cpu::Executor executor(compiled.program, compiler.settings().threads);
+  executor.poison();
+  executor.run(copies, outputs);
+  EXPECT_TRUE(agree(copies, inputs)) << "the run changed its inputs";
+  return {outputs, compiled.explanation};
+}
+
+Explanation expect_right(const Graph& graph, double tolerance, api::Compiler& compiler,
+                         const Tensors& inputs) {
+  const Tensors values = inputs.empty() ? inputs_for(graph) : inputs;
+  const Outcome outcome = run(compiler, graph, values);
+  EXPECT_TRUE(agree(outcome.outputs, graph::evaluate(graph, values), tolerance))
+      << graph::print(graph) << compiler.dump(graph, "place");
+  return outcome.explanation;
+}
+
+} // namespace sennit::test

@@ -1,0 +1,34 @@
+// Compiles and runs graphs so that a stray access shows: the arena and the outputs start as NaNs,
+// and inputs and outputs touch guard pages. Programs that link this use no disk cache.
+#pragma once
+
+#include "api/compiler.hpp"
+#include "support/net.hpp"
+
+namespace sennit::test {
+
+/// For small networks of `Net`'s layers: far above their rounding errors, Winograd's included, and
+/// far below what one misplaced element causes.
+inline constexpr double network_tolerance = 5e-4;
+
+/// A compiler that has seen no graph yet.
+std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options);
+/// The one compiler for these options, so that tests share their kernels.
+api::Compiler& shared_compiler(const CompileOptions& options = {.threads = 1});
+
+/// "host", and "avx2" if this machine runs it.
+std::vector<std::string> runnable_targets();
+
+struct Outcome {
+  Tensors outputs;
+  Explanation explanation;
+};
+
+Outcome run(api::Compiler& compiler, const Graph& graph, const Tensors& inputs,
+            GuardSide side = GuardSide::after);
+
+/// Expects the compiled graph to agree with the evaluator, on `inputs_for(graph)` by default.
+Explanation expect_right(const Graph& graph, double tolerance = network_tolerance,
+                         api::Compiler& compiler = shared_compiler(), const Tensors& inputs = {});
+
+} // namespace sennit::test
