@@ -19,6 +19,9 @@ double squared_norm(const std::vector<double>& row) {
 /// How much larger than a direct sum's the rounding errors are along one axis: each product's
 /// error grows with the norms of the rows that made its factors.
 double amplification(int64_t outputs, const WindowAxis& axis) {
+  if (axis.taps == 1) {
+    return 1;
+  }
   const cpu::Transform transform = cpu::make_transform(outputs, axis.taps, axis.stride);
   double largest = 1;
   for (const std::vector<double>& row : transform.output) {
