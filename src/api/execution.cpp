@@ -57,7 +57,9 @@ std::vector<StepTime> Execution::profile(std::span<const Tensor> inputs,
 
   std::vector<StepTime> times;
   Clock::time_point before = start;
-  for (const Clock::time_point end : finished) {
+  for (Clock::time_point end : finished) {
+    // Threads read the clock on their own, so a short step can seem to end before it began.
+    end = std::max(end, before);
     times.push_back({Milliseconds(before - start).count(), Milliseconds(end - before).count()});
     before = end;
   }

@@ -162,6 +162,7 @@ Expr round_even(Expr a);
 Expr convert(Expr a, ElementType element);
 /// The lanes change as the element sizes demand.
 Expr bit_cast(Expr a, ElementType element);
+Expr lookup(Expr index, std::vector<int64_t> table);
 /// Returns `a` if it has these lanes already.
 Expr splat(Expr a, int lanes);
 Expr shuffle(Expr a, Expr b, std::vector<int64_t> lanes);

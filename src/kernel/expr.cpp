@@ -171,6 +171,10 @@ Expr extract(Expr a, int lane) {
   return type.lanes == 1 ? a : a.builder->emit(Op::extract, type.with_lanes(1), {a}, {lane});
 }
 
+Expr lookup(Expr index, std::vector<int64_t> table) {
+  return index.builder->emit(Op::lookup, index.type(), {index}, std::move(table));
+}
+
 Expr dot(Expr sums, Expr a, Expr b) {
   const Type type = sums.type();
   return sums.builder->compute(Op::dot, type, std::array{sums, a, b});

@@ -109,6 +109,8 @@ Expr Builder::replay(const Function& source, const Instruction& instruction,
     return convert(operands[0], type.element);
   case Op::bit_cast:
     return bit_cast(operands[0], type.element);
+  case Op::lookup:
+    return lookup(operands[0], instruction.immediates);
   case Op::splat:
     return splat(operands[0], type.lanes);
   default:

@@ -86,6 +86,7 @@ enum class Op : std::uint8_t {
   select,   ///< (condition, if true, if false), all with the same lanes.
   convert,  ///< Lane by lane, as `Scalar::converted`.
   bit_cast, ///< The same bytes as another type of the same total size. Not for booleans.
+  lookup,   ///< i32 to i32: `immediates[x & 255]`, out of 256 numbers from 0 to 255.
 
   splat,      ///< A scalar in every lane.
   lane_index, ///< 0, 1, 2, ... as integers.
@@ -117,6 +118,8 @@ enum class Op : std::uint8_t {
   branch, ///< (scalar condition): to `blocks[0]` if true, or else to `blocks[1]`.
   yield,  ///< Leaves the region with its operands.
 };
+
+inline constexpr int64_t lookup_entries = 256;
 
 /// How many operands of a `loop` come before its initial values.
 inline constexpr size_t loop_bounds = 3;

@@ -132,6 +132,8 @@ void Machine::run_step(Step& step) {
   switch (instruction.op) {
   case Op::bit_cast:
     return copy(instruction.results, instruction.operands);
+  case Op::lookup:
+    return run_lookup(step);
   case Op::load:
   case Op::store:
   case Op::gather:
@@ -206,6 +208,15 @@ void Machine::run_if_else(Step& step) {
   const size_t side = integer(instruction.operands[0]) != 0 ? 0 : 1;
   run_region(step.regions[side]);
   copy(instruction.results, instruction.regions[side].yielded());
+}
+
+void Machine::run_lookup(const Step& step) const {
+  for (int64_t i = 0; i < static_cast<int64_t>(count_) * step.type.lanes; ++i) {
+    const uint64_t index =
+        Scalar::load(ElementType::i32, step.operands[0], i).bits % lookup_entries;
+    Scalar::from_integer(ElementType::i32, step.instruction->immediates[index])
+        .store(step.result, i);
+  }
 }
 
 void Machine::run_cross_lane(const Step& step) {

@@ -58,6 +58,7 @@ private:
   void leave(BlockId block, const Step& terminator, Code& code) const;
   void run_loop(Step& step);
   void run_if_else(Step& step);
+  void run_lookup(const Step& step) const;
   void run_cross_lane(const Step& step);
   void run_access(const Instruction& access);
 

@@ -37,6 +37,7 @@ constexpr auto descriptions = std::to_array<OpDescription>({
     {Op::select, "select", OpClass::select, 3, 3},
     {Op::convert, "convert", OpClass::conversion, 1, 1},
     {Op::bit_cast, "bit_cast", OpClass::conversion, 1, 1},
+    {Op::lookup, "lookup", OpClass::conversion, 1, 1},
     {Op::splat, "splat", OpClass::cross_lane, 1, 1},
     {Op::lane_index, "lane_index", OpClass::cross_lane, 0, 0},
     {Op::shuffle, "shuffle", OpClass::cross_lane, 2, 2},

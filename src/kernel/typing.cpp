@@ -83,6 +83,9 @@ private:
   }
 
   size_t immediate_count() const {
+    if (op() == Op::lookup) {
+      return lookup_entries;
+    }
     if (op() == Op::shuffle) {
       return static_cast<size_t>(result().lanes);
     }
@@ -145,6 +148,13 @@ private:
   }
 
   void check_conversion() const {
+    if (op() == Op::lookup) {
+      for (const int64_t entry : instruction_.immediates) {
+        expect(entry >= 0 && entry < lookup_entries, "has the entry ", entry);
+      }
+      expect_operand(0, result().with_element(ElementType::i32));
+      return expect_result(operand(0));
+    }
     if (op() == Op::convert) {
       return expect_result(operand(0).with_element(result().element));
     }

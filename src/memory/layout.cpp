@@ -25,6 +25,17 @@ Axes order_of(const View& view) {
   return order;
 }
 
+/// An axis that only the concat creates goes just inside the one before it, so that a reshape can
+/// merge the two into a plain stride.
+Axes order_for_concat(const View& operand, size_t axis) {
+  Axes order = order_of(operand);
+  if (axis > 0 && operand.extent(axis) == 1) {
+    std::erase(order, axis);
+    order.insert(std::ranges::find(order, axis - 1) + 1, axis);
+  }
+  return order;
+}
+
 /// How many different elements the view reaches.
 int64_t footprint(const View& view) {
   int64_t count = 1;
@@ -63,7 +74,10 @@ private:
     if (node.is<graph::Convolution, graph::Pool>()) {
       return channels_last();
     }
-    if (node.is<graph::Map, graph::Concat>()) {
+    if (const auto* concat = node.as<graph::Concat>()) {
+      return order_for_concat(views_[leading_operand(node)], concat->axis);
+    }
+    if (node.is<graph::Map>()) {
       return order_of(views_[leading_operand(node)]);
     }
     if (node.is<graph::Reduce, graph::Softmax, graph::Normalize, graph::Resize>()) {

@@ -9,6 +9,7 @@
 #include "optimize/pool_first.hpp"
 #include "optimize/split_maps.hpp"
 #include "optimize/split_upsample.hpp"
+#include "optimize/tabulate.hpp"
 
 #include <array>
 
@@ -27,6 +28,7 @@ std::span<const Pass> passes() {
       // The passes above match plain nodes, without prologues or epilogues.
       Pass{"fuse", fuse},
       Pass{"attention", recognize_attention},
+      Pass{"tabulate", tabulate},
   };
   return all;
 }

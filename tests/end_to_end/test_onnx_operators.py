@@ -138,6 +138,18 @@ WINDOWS = [
     case("Conv", MAPS, other(3, 4, 2, 4), auto_pad="SAME_LOWER"),
     case("Conv", MAPS, Fed(other(3, 4, 3, 3)), Fed(other(3)), auto_pad="VALID"),
     case("Conv", BLOCK, other(2, 4, 3), other(2), pads=[2, 1], strides=[2]),
+    case("ConvTranspose", MAPS, other(4, 5, 2, 2), other(5), strides=[2, 2]),
+    case("ConvTranspose", MAPS, other(4, 3, 4, 3), strides=[2, 3], pads=[1, 0, 2, 1]),
+    case("ConvTranspose", MAPS, other(4, 3, 3, 3), other(6), group=2, dilations=[2, 1]),
+    case("ConvTranspose", MAPS, other(4, 1, 3, 3), group=4, strides=[2, 2], output_padding=[1, 0]),
+    case("ConvTranspose", MAPS, other(4, 2, 2, 3), other(2), strides=[4, 2], dilations=[1, 2]),
+    case("ConvTranspose", MAPS, other(4, 2, 3, 4), strides=[2, 2], auto_pad="SAME_UPPER"),
+    case("ConvTranspose", MAPS, other(4, 2, 3, 4), strides=[2, 2], auto_pad="SAME_LOWER"),
+    case(
+        "ConvTranspose", normal(1, 2, 3, 3), other(2, 2, 3, 3), strides=[3, 2], output_shape=[10, 6]
+    ),
+    case("ConvTranspose", MAPS, Fed(other(4, 2, 3, 3)), strides=[2, 2], pads=[1, 1, 1, 1]),
+    case("ConvTranspose", BLOCK, other(4, 2, 5), other(2), strides=[3], pads=[4, 2]),
     case("MaxPool", MAPS - 9, kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1]),
     case("MaxPool", MAPS, kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1),
     case("MaxPool", MAPS, kernel_shape=[2, 3], dilations=[2, 2]),

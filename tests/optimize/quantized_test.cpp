@@ -1,4 +1,5 @@
 // Fusion stores quantized values as bytes, and keeps them in f32 within one function.
+#include "kernel/math.hpp"
 #include "kernel/text.hpp"
 #include "optimize/support.hpp"
 
@@ -29,6 +30,27 @@ protected:
   static constexpr int64_t zero_point = 100;
   NodeId bytes = input({1, 2, 4, 4}, u8);
 };
+
+TEST_F(Quantized, AnActivationBetweenTwoRoundingsBecomesATable) {
+  const NodeId x = dequantize(integer_layer(bytes));
+  const NodeId gate = b.map("sigmoid", {x}, [](const Exprs& in) { return kernel::sigmoid(in[0]); });
+  EXPECT_EQ(steps({quantize(apply(Op::multiply, x, gate), 0.25, i8)}), "convolution+:i8[1x2x4x4]");
+  const std::string epilogue = print(*result[result.outputs[0]].epilogue.function);
+  EXPECT_NE(epilogue.find("lookup"), std::string::npos);
+  EXPECT_EQ(epilogue.find("multiply_add"), std::string::npos);
+}
+
+TEST_F(Quantized, ATableHoldsEveryByteOfEitherSign) {
+  const auto activate = [&](ElementType element) {
+    const NodeId x = dequantize(input({4096}, element));
+    return quantize(b.map("erf", {x}, [](const Exprs& in) { return kernel::erf(in[0] / 40); }),
+                    0.01);
+  };
+  EXPECT_EQ(steps({activate(u8), activate(i8)}), "map:u8[4096] map:u8[4096]");
+  for (const NodeId output : result.outputs) {
+    EXPECT_NE(print(*result[output].as<graph::Map>()->function).find("lookup"), std::string::npos);
+  }
+}
 
 TEST_F(Quantized, BothBranchesOfASumStoreBytes) {
   const NodeId left = integer_layer(bytes);

@@ -178,7 +178,15 @@ private:
       const Expr is_last =
           is_chunked() ? equal(runs.end, run_count_) : w_.as(kernel::condition_type, 1);
       w_.if_then(is_last, [&] { emit_epilogue(panel, first_pixel, sums_index); });
+      return;
     }
+    const Expr y = field(first_pixel, output_row);
+    const Expr x = field(first_pixel, output_column);
+    w_.loop_over(outputs_of(panel), [&](Expr output) {
+      output_.prefetch(
+          extended(block_.batch, {block_.group * outputs_ + panel * tile_.width() + output, y, x}),
+          1);
+    });
   }
 
   void emit_turned_epilogue(Expr panel) {
@@ -188,13 +196,14 @@ private:
     const Expr outputs = outputs_of(panel).end;
     w_.loop_over(block_.rows, [&](Expr y) {
       w_.loop(0, outputs, side, [&](Expr output) {
-        w_.loop(block_.columns.begin, block_.columns.end, side, [&](Expr x) {
+        for_lanes(w_, block_.columns, side, true, [&](Expr x, Lanes lanes) {
+          lanes.aligned = false;
           const Expr pixel =
               (y - block_.rows.begin) * block_.columns.size() + x - block_.columns.begin;
           store_turned(w_, square, w_.index(0), side, [&](int lane) {
             return w_.load(sums_, (pixel + lane) * tile_.width() + output, side);
           });
-          const Lanes lanes{side, first_lanes(block_.columns.end - x, side), false};
+
           w_.loop(0, minimum(outputs - output, side), 1, [&](Expr i) {
             const Exprs at = extended(block_.batch, {first_output + output + i, y, x});
             output_.store(at, lanes, w_.load(square, i * side, side));

@@ -90,7 +90,8 @@ struct DirectPacker {
     for (int64_t channel = 0; channel < weights.view.extent(1); ++channel) {
       for (int64_t tap = 0; tap < taps(); ++tap) {
         reader.read(channel, tap / columns, tap % columns, values.data());
-        const int64_t step = is_planar ? channel * taps() + tap : tap * words + channel / per_word;
+        const int64_t step =
+            is_planar ? channel / per_word * taps() + tap : tap * words + channel / per_word;
         std::byte* row = packed + (part * panel_words() + step * tile.width()) * 4;
         write_weights(tile.arithmetic.weight, values, row + channel % per_word * (4 / per_word));
       }

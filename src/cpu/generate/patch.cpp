@@ -99,11 +99,12 @@ public:
 
   /// [channel][row][column]
   Patch stage_planar() {
+    const int64_t words = channel_words(problem_, choice_.tile);
     const int64_t row_words = round_up(columns_.capacity, w_.lanes());
     // An odd number of vectors keeps the planes from meeting in the same cache sets.
     const int64_t plane_words = rows_.capacity * row_words | w_.lanes();
     const Planes planes{
-        w_.scratch(ElementType::f32, round_up(problem_.channels(), w_.lanes()) * plane_words),
+        w_.scratch(word_type(choice_.tile), round_up(words, w_.lanes()) * plane_words),
         w_.argument(plane_words), w_.argument(row_words)};
     const bool is_turned = is_contiguous(problem_.input.storage, problem_.channel_axis());
     const PortAccess input(w_, problem_.input,
@@ -119,7 +120,7 @@ public:
     Patch result = make_patch(planes.buffer, planes.row_stride, w_.index(1));
     result.stride = columns_.window.dilation;
     const int64_t taps = problem_.taps();
-    for (int64_t step = 0; step < problem_.channels() * taps; step += choice_.run_length) {
+    for (int64_t step = 0; step < words * taps; step += choice_.run_length) {
       result.run_offsets.push_back(step / taps * plane_words +
                                    step % taps / columns_.window.taps * rows_.window.dilation *
                                        row_words +
@@ -143,29 +144,33 @@ private:
     // Narrow elements go a whole register at a time, if there are that many.
     const int64_t vectors = std::bit_floor<uint64_t>(divide_up(channels, w_.lanes()));
     const int count = w_.lanes() * std::min(vectors, choice_.tile.arithmetic.elements_per_word());
-    const kernel::Type type{patch.type().element, count};
+
     const auto copy = [&] {
       for_lanes(w_, {w_.index(0), channels_}, count, channels % count != 0,
                 [&](Expr channel, Lanes lanes) {
                   lanes.aligned = problem_.groups == 1 || channels % count == 0;
                   const Expr value =
                       input.load(extended(block_.batch, {first_channel_ + channel, y, x}), lanes);
-                  w_.store(
-                      patch, index + channel,
-                      as_staged(lanes.mask ? select(lanes.mask, value, 0) : value, type.element));
+                  w_.store(patch, index + channel,
+                           as_staged(lanes.mask ? select(lanes.mask, value, 0) : value));
                 });
     };
     either(w_, both(rows_.is_inside(y), columns_.is_inside(x)), copy, [&] {
-      const Expr zero =
-          problem_.is_integer()
-              ? splat(convert(w_.argument(staged_zero_point(problem_, choice_.tile)), type.element),
-                      count)
-              : w_.as(type, 0);
+      const Expr zero = staged_zeros(count);
       w_.loop(0, channels_, count, [&](Expr channel) { w_.store(patch, index + channel, zero); });
     });
   }
 
-  static Expr as_staged(Expr value, ElementType staged) {
+  Expr staged_zeros(int count) const {
+    const ElementType staged = choice_.tile.arithmetic.input;
+    if (!problem_.is_integer()) {
+      return w_.as({staged, count}, 0);
+    }
+    return splat(convert(w_.argument(staged_zero_point(problem_, choice_.tile)), staged), count);
+  }
+
+  Expr as_staged(Expr value) const {
+    const ElementType staged = choice_.tile.arithmetic.input;
     const bool changes_sign = size_of(staged) == 1 && value.type().element != staged;
     return changes_sign ? convert(convert(value, ElementType::u8) ^ 0x80, staged)
                         : convert(value, staged);
@@ -191,10 +196,24 @@ private:
   int64_t tile_columns() const { return choice_.tile.rows * problem_.window[1].stride; }
 
   void copy_row(const PortAccess& input, Expr row, const Planes& planes) {
-    w_.loop(0, channels_, 1, [&](Expr channel) {
+    const Arithmetic& arithmetic = choice_.tile.arithmetic;
+    const int64_t per_word = arithmetic.elements_per_word();
+    w_.loop(0, channels_, per_word, [&](Expr first) {
       w_.loop(0, columns_.count, w_.lanes(), [&](Expr column) {
-        w_.store(planes.buffer, channel * planes.plane_stride + row * planes.row_stride + column,
-                 load_columns(input, channel, rows_.first + row, columns_.first + column));
+        const auto load = [&](Expr channel) {
+          return load_columns(input, channel, rows_.first + row, columns_.first + column);
+        };
+        const auto add_element = [&](Expr channel, const Exprs& word) {
+          const ElementType bits = per_word == 2 ? ElementType::u16 : ElementType::u8;
+          const Expr shift = convert((channel - first) * (32 / per_word), ElementType::u32);
+          return Exprs{word[0] | convert(bit_cast(load(channel), bits), ElementType::u32) << shift};
+        };
+        const Exprs empty{w_.as({ElementType::u32, w_.lanes()}, 0)};
+        w_.store(planes.buffer,
+                 first / per_word * planes.plane_stride + row * planes.row_stride + column,
+                 arithmetic.is_f32() ? load(first)
+                                     : w_.loop(first, minimum(first + per_word, channels_), 1,
+                                               empty, add_element)[0]);
       });
     });
   }
@@ -223,17 +242,17 @@ private:
     const int count = w_.lanes();
     const Exprs at = extended(block_.batch, {first_channel_ + channel, y, x});
     const Expr extent = columns_.input_extent;
+    const Exprs zeros{staged_zeros(count)};
+    const auto load = [&](Expr mask) { return as_staged(input.load(at, {count, mask, false})); };
     const auto partly = [&] {
       const Expr mask = ~first_lanes(-x, count) & first_lanes(extent - x, count);
-      return Exprs{select(mask, input.load(at, {count, mask, false}), 0)};
+      return Exprs{select(mask, load(mask), zeros[0])};
     };
-    const auto load = [&] {
-      return w_.if_else((x >= 0) & (x + count <= extent),
-                        [&] { return Exprs{input.load(at, {count, {}, false})}; }, partly);
+    const auto load_row = [&] {
+      return w_.if_else((x >= 0) & (x + count <= extent), [&] { return Exprs{load({})}; }, partly);
     };
     const Expr is_inside = rows_.is_inside(y);
-    const Exprs zeros{w_.as({ElementType::f32, count}, 0)};
-    return is_inside ? w_.if_else(is_inside, load, [&] { return zeros; })[0] : load()[0];
+    return is_inside ? w_.if_else(is_inside, load_row, [&] { return zeros; })[0] : load_row()[0];
   }
 
   Writer& w_;

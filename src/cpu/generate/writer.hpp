@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/generate/kernel.hpp"
-#include "cpu/knob.hpp"
+
 #include "cpu/target.hpp"
 #include "kernel/builder.hpp"
 #include "plan/schedule.hpp"

@@ -5,6 +5,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicsAArch64.h>
 #include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/Module.h>
 
 namespace sennit::cpu {
 namespace {
@@ -163,6 +164,28 @@ public:
     return adds ? result : ir_.CreateAdd(in[0], result);
   }
 
+  Value* lookup(Value* index, Type type, const std::vector<int64_t>& entries) {
+    const std::vector<std::uint8_t> bytes(entries.begin(), entries.end());
+    if (target_.has("avx512f") && type.lanes % target_.lanes == 0) {
+      llvm::SmallVector<Value*> parts;
+      for (int first = 0; first < type.lanes; first += target_.lanes) {
+        parts.push_back(lookup_in_registers(
+            ir_.CreateShuffleVector(index, llvm::createSequentialMask(first, target_.lanes, 0)),
+            bytes));
+      }
+      return parts.size() == 1 ? parts[0] : llvm::concatenateVectors(ir_, parts);
+    }
+    const std::vector<uint32_t> words(bytes.begin(), bytes.end());
+    llvm::Constant* contents = llvm::ConstantDataArray::get(ir_.getContext(), words);
+    auto* table = new llvm::GlobalVariable(*ir_.GetInsertBlock()->getModule(), contents->getType(),
+                                           true, llvm::GlobalValue::PrivateLinkage, contents);
+    Value* address = ir_.CreateGEP(ir_.getInt32Ty(), table, ir_.CreateAnd(index, 0xff));
+    if (type.lanes == 1) {
+      return ir_.CreateLoad(ir_.getInt32Ty(), address);
+    }
+    return ir_.CreateMaskedGather(index->getType(), address, llvm::Align(4));
+  }
+
   llvm::Type* type_of(Type type) { return llvm_type(ir_.getContext(), type); }
 
 private:
@@ -194,6 +217,24 @@ private:
       return is_wide ? intrinsic::x86_avx512_vpdpbusd_512 : intrinsic::x86_avx512_vpdpbusd_256;
     }
     return intrinsic::aarch64_neon_sdot;
+  }
+
+  /// Four registers hold the table. Permutes pick the word, and a shift the byte in it.
+  Value* lookup_in_registers(Value* index, const std::vector<std::uint8_t>& bytes) {
+    const auto quarter = [&](size_t i) {
+      return ir_.CreateBitCast(
+          llvm::ConstantDataVector::get(ir_.getContext(), llvm::ArrayRef(bytes).slice(64 * i, 64)),
+          index->getType());
+    };
+    Value* word = ir_.CreateLShr(index, 2);
+    const auto half = [&](size_t i) {
+      return ir_.CreateIntrinsic(intrinsic::x86_avx512_vpermi2var_d_512, {},
+                                 {quarter(2 * i), word, quarter(2 * i + 1)});
+    };
+    Value* picked =
+        ir_.CreateSelect(ir_.CreateIsNull(ir_.CreateAnd(index, 0x80)), half(0), half(1));
+    // A rotation takes its count modulo 32 by itself.
+    return ir_.CreateAnd(call(intrinsic::fshr, {picked, picked, ir_.CreateShl(index, 3)}), 0xff);
   }
 
   Value* dot_by_lanes(Type a, Type b, llvm::ArrayRef<Value*> in) {
@@ -243,6 +284,16 @@ private:
     };
     const Scalar least = lowest(to.element);
     const Scalar most = highest(to.element);
+    if (size_of(to.element) < 4) {
+      // The bounds are exact as floats, and the first comparison sends a NaN to the lower one.
+      Value* number = is_signed(to.element) ? ir_.CreateSelect(ir_.CreateFCmpORD(value, value),
+                                                               value, bound({to.element, 0}))
+                                            : value;
+      Value* clamped = float_arithmetic(
+          Op::minimum, {float_arithmetic(Op::maximum, {number, bound(least)}), bound(most)});
+      return ir_.CreateTrunc(ir_.CreateFPToSI(clamped, type_of(to.with_element(ElementType::i32))),
+                             type_of(to));
+    }
     Value* result = is_signed(to.element) ? ir_.CreateFPToSI(value, type_of(to))
                                           : ir_.CreateFPToUI(value, type_of(to));
     result =
@@ -337,6 +388,8 @@ Value* emit_operation(llvm::IRBuilder<>& builder, const Target& target,
     return emitter.convert(operands[0], operand_type(0), type.element);
   case Op::bit_cast:
     return builder.CreateBitCast(operands[0], emitter.type_of(type));
+  case Op::lookup:
+    return emitter.lookup(operands[0], type, immediates);
   case Op::splat:
     return type.lanes == 1 ? operands[0] : builder.CreateVectorSplat(type.lanes, operands[0]);
   case Op::shuffle: {

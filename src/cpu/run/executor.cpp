@@ -75,9 +75,6 @@ void Executor::work(int seat) noexcept {
   for (size_t launch = 0; launch < done_.size(); ++launch) {
     take_part(launch, seat);
     wait_until(done_[launch].value, program_.launches[launch].tasks);
-    if (seat == 0 && !finished_.empty()) {
-      finished_[launch] = Clock::now();
-    }
   }
 }
 
@@ -117,8 +114,13 @@ void Executor::take_part(size_t index, int seat) {
       }
     }
   }
-  if (done != 0) {
-    done_[index].value.fetch_add(done, std::memory_order_release);
+  if (done == 0) {
+    return;
+  }
+  const bool is_last =
+      done_[index].value.fetch_add(done, std::memory_order_release) + done == launch.tasks;
+  if (is_last && !finished_.empty()) {
+    finished_[index] = Clock::now();
   }
 }
 

@@ -20,9 +20,9 @@ Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
   using enum ElementType;
   const Target& target = settings.target;
   if (!problem.is_integer()) {
-    const bool in_pairs =
-        settings.bf16 && problem.constant_weights && !is_planar(problem.input.storage);
-    return in_pairs ? Arithmetic{bf16, bf16} : Arithmetic{};
+    return settings.bf16 && problem.constant_weights && problem.channels() > 1
+               ? Arithmetic{bf16, bf16}
+               : Arithmetic{};
   }
   if (problem.weights.type.element == i8 && target.has_byte_dot()) {
     return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
@@ -55,7 +55,7 @@ bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
 }
 
 Staging choose_staging(const Problem& problem, Arithmetic arithmetic) {
-  if (arithmetic.is_f32() && is_planar(problem.input.storage)) {
+  if (is_planar(problem.input.storage)) {
     return Staging::planar;
   }
   return can_read_in_place(problem, arithmetic) ? Staging::none : Staging::channels_last;

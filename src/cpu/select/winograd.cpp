@@ -1,6 +1,5 @@
 #include "cpu/select/winograd.hpp"
 
-#include "cpu/knob.hpp"
 #include <algorithm>
 
 namespace sennit::cpu {
@@ -12,10 +11,12 @@ constexpr int most_tile_rows = 12;
 constexpr int64_t largest_patch = 6;
 
 // Costs for one vector, where a multiply-add takes 1.
-#define input_transform_cost knob("K_IN", 5)
-#define output_transform_cost knob("K_OUT", 4)
-#define memory_fetch_cost knob("K_MEM", 42)
-#define cache_fetch_cost knob("K_L3", 1.5)
+constexpr double input_transform_cost = 5;
+constexpr double output_transform_cost = 4;
+constexpr double cache_fetch_cost = 1.5;
+/// Fetching packed weights from memory costs about 10. The rest is a price on holding them, since
+/// the transform multiplies their size: it keeps small maps to small patches.
+constexpr double memory_fetch_cost = 42;
 
 /// How much slower than the best a choice may be if that spares packing the weights again.
 constexpr double repacking_margin = 1.5;
@@ -32,7 +33,7 @@ bool is_eligible(const Problem& problem, const Settings& settings) {
 int64_t tiles_per_task(const Problem& problem, const Target& target, const WinogradChoice& choice) {
   const int64_t weight_bytes = choice.positions() * problem.channels() * problem.outputs() * 4;
   const bool weights_stay = weight_bytes <= target.private_cache_bytes / 2;
-  return divide_up(weights_stay ? knob("K_T0", 6) : knob("K_T1", 36), choice.tile.rows);
+  return divide_up(weights_stay ? 6 : 36, choice.tile.rows);
 }
 
 double product_cost(const Problem& problem, const Tile& tile, int64_t rows, int64_t taps,
@@ -109,12 +110,6 @@ choose_winograd(const Problem& problem, const Settings& settings,
     const std::optional<WinogradChoice> choice = make_candidate(problem, settings.target, size);
     if (!choice) {
       break;
-    }
-    if (const double f = knob("K_SIZE", 0); f != 0) {
-      if (f == size) {
-        best = choice;
-      }
-      continue;
     }
     const double cost = winograd_cost(problem, settings.target, *choice) /
                         (is_packed(choice) ? repacking_margin : 1);
