@@ -197,6 +197,23 @@ TEST(Jit, Conversions) {
   });
 }
 
+TEST(Jit, Lookups) {
+  constexpr int64_t count = 2 * kernel::lookup_entries;
+  std::vector<int64_t> table(kernel::lookup_entries);
+  for (int64_t i = 0; i < std::ssize(table); ++i) {
+    table[i] = (i * 77 + 5) % kernel::lookup_entries;
+  }
+  for (const int lanes : {1, 4, 8, 16}) {
+    SCOPED_TRACE(lanes);
+    Trial t;
+    const Expr indices = t.buffer("indices", varied({i32, {count}}, 0));
+    t.loop(0, count, lanes, [&](Expr at) {
+      t.record("lookup", lookup(t.load(indices, at, lanes), table), at, count);
+    });
+    t.expect_same_as_interpreted();
+  }
+}
+
 void write_accesses(Trial& t, Expr source, Type type) {
   const int lanes = type.lanes;
   const Expr zero = t.index(0);
