@@ -2,7 +2,7 @@
 # remaining arguments.
 function(sennit_component folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
-  add_library(sennit_${folder} STATIC ${sources} ${PROJECT_SOURCE_DIR}/cmake/empty.cpp)
+  add_library(sennit_${folder} STATIC ${sources})
   target_include_directories(sennit_${folder}
     PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(sennit_${folder} PUBLIC ${ARGN})
@@ -11,7 +11,7 @@ endfunction()
 # Builds every source file in tests/<folder> into the program <folder>_tests.
 function(sennit_unit_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp)
-  add_executable(${folder}_tests ${sources} ${PROJECT_SOURCE_DIR}/cmake/empty.cpp)
+  add_executable(${folder}_tests ${sources})
   target_include_directories(${folder}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${folder}_tests
     PRIVATE SENNIT_TEST_DIR="${PROJECT_SOURCE_DIR}/tests/${folder}")

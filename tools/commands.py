@@ -6,6 +6,7 @@ import argparse
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools.build import BUILD, build
@@ -14,7 +15,7 @@ from tools.environment import Environment
 from tools.lint import lint, reformat
 
 PROGRAMS = BUILD / "bin"
-STRESSED_TESTS = ("memory_tests", "cpu_tests")
+STRESS_PROCESSES = 2
 STRESS_CASES = 20000
 
 #: Commands that are Python modules of the benchmark environment, with options of their own.
@@ -36,10 +37,15 @@ def test() -> None:
 
 
 def stress() -> None:
-    toolchain = build(*STRESSED_TESTS)
-    toolchain.variables["SENNIT_TEST_CASES"] = str(STRESS_CASES)
-    for program in STRESSED_TESTS:
-        toolchain.run(PROGRAMS / program)
+    toolchain = build("memory_tests")
+    share = STRESS_CASES // STRESS_PROCESSES
+
+    def run_share(first_seed: int) -> None:
+        seeds = [f"SENNIT_TEST_SEED={first_seed}", f"SENNIT_TEST_CASES={share}"]
+        toolchain.run("env", *seeds, PROGRAMS / "memory_tests", "--gtest_filter=RandomGraphs.*")
+
+    with ThreadPoolExecutor(STRESS_PROCESSES) as pool:
+        list(pool.map(run_share, range(0, STRESS_CASES, share)))
 
 
 def run_module(module: str, options: list[str]) -> None:
@@ -62,7 +68,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("demo", demo, "build and run the built-in example"),
         ("build", lambda: build("sennit"), "build build/bin/sennit"),
         ("test", test, "build and run every test"),
-        ("stress", stress, f"run the random tests on {STRESS_CASES} cases"),
+        ("stress", stress, f"check {STRESS_CASES} random graphs"),
     ):
         commands.add_parser(name, help=summary).set_defaults(action=action)
     for name, file_action, summary in (

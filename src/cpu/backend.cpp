@@ -10,6 +10,9 @@
 #include "kernel/text.hpp"
 #include "kernel/verify.hpp"
 
+#include <algorithm>
+#include <atomic>
+#include <deque>
 #include <mutex>
 #include <set>
 
@@ -24,6 +27,10 @@ std::string symbol_of(const Digest& key) {
 
 std::shared_ptr<const std::byte> share_elements(const Tensor& tensor) {
   return {std::make_shared<Tensor>(tensor), tensor.data()};
+}
+
+void release_source(const Packing& packing) {
+  release_file_pages({packing.source.data(), packing.source.bytes()});
 }
 
 /// Lists each constant of a program once.
@@ -142,18 +149,21 @@ void Backend::pack(const std::vector<Built>& steps) {
     const Packing* packing;
     size_t offset;
     int64_t index;
+    std::atomic<int64_t>* unfinished;
   };
   // One block, in the order of use: it gets huge pages, and prefetching runs on into the next step.
   std::map<Digest, size_t> offsets;
   std::vector<Part> parts;
+  std::deque<std::atomic<int64_t>> unfinished;
   size_t bytes = 0;
   for (const Built& step : steps) {
     for (const Packing& packing : step.kernel.packings) {
       if (packed_.contains(packing.key) || !offsets.try_emplace(packing.key, bytes).second) {
         continue;
       }
+      unfinished.emplace_back(packing.parts);
       for (int64_t index = 0; index < packing.parts; ++index) {
-        parts.push_back({&packing, bytes, index});
+        parts.push_back({&packing, bytes, index, &unfinished.back()});
       }
       bytes += round_up(packing.bytes, cache_line_bytes);
     }
@@ -161,12 +171,16 @@ void Backend::pack(const std::vector<Built>& steps) {
   const std::shared_ptr<std::byte> block = allocate(bytes);
   parallel_for(parts.size(), settings_.threads, [&](size_t i, int) {
     const FlushDenormals flush;
-    const auto& [packing, offset, index] = parts[i];
-    packing->fill(block.get() + offset, index);
-    if (index + 1 == packing->parts) {
-      release_file_pages({packing->source.data(), packing->source.bytes()});
+    const Part& part = parts[i];
+    part.packing->fill(block.get() + part.offset, part.index);
+    if (--*part.unfinished == 0) {
+      release_source(*part.packing);
     }
   });
+  // Reading one tensor maps the ends of its neighbours in the file again.
+  for (const Built& step : steps) {
+    std::ranges::for_each(step.kernel.packings, release_source);
+  }
   for (const auto& [key, offset] : offsets) {
     packed_[key] = {block, block.get() + offset};
   }

@@ -8,7 +8,7 @@
 namespace sennit::cpu {
 
 /// How a kernel walks a tensor. Strides are arguments, except those that this makes part of the
-/// code: a lane stride of 0 or 1, and then also the stride between pixels.
+/// code: a lane stride of 0 or 1, and then also the stride on `pixel_axis`, if one is named.
 struct Walk {
   /// Absent when coordinates differ between lanes only by being vectors themselves.
   std::optional<size_t> lane_axis;

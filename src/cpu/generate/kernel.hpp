@@ -12,6 +12,7 @@ namespace sennit::cpu {
 struct Packing {
   /// Stands for the constant and the recipe together.
   Digest key;
+  /// What `fill` reads.
   Tensor source;
   size_t bytes = 0;
   /// `fill` writes one of this many parts into zeroed memory; threads may fill several at once.

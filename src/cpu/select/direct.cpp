@@ -117,9 +117,7 @@ double estimate(const Problem& problem, const Settings& settings, const DirectCh
   }
   const int64_t tasks = element_count(problem.batch()) * problem.groups * choice.row_parts *
                         choice.column_parts * choice.panel_parts;
-  // Cores never run quite in step, and the faster one can only help in whole tasks.
-  const double unevenness = settings.threads > 1 ? 0.15 : 0;
-  return task * (static_cast<double>(divide_up(tasks, settings.threads)) + unevenness);
+  return task * settings.rounds(tasks);
 }
 
 /// Numbers of parts worth trying: every small one, and then steps of about a fifth.

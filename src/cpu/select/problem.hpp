@@ -15,6 +15,12 @@ struct Settings {
   bool winograd = true;
   /// Whether products may round their operands to bf16. The target has the instruction.
   bool bf16 = false;
+
+  /// How long equal tasks take, in units of one. Cores never run quite in step, and the faster can
+  /// only help in whole tasks.
+  double rounds(int64_t tasks) const {
+    return static_cast<double>(divide_up(tasks, threads)) + (threads > 1 ? 0.5 : 0);
+  }
 };
 
 /// A matrix product is a pointwise convolution whose pixels are the rows of one matrix, and whose

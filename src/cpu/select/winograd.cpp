@@ -1,6 +1,7 @@
 #include "cpu/select/winograd.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace sennit::cpu {
 namespace {
@@ -16,7 +17,7 @@ constexpr double output_transform_cost = 4;
 constexpr double cache_fetch_cost = 1.5;
 /// Fetching packed weights from memory costs about 10. The rest is a price on holding them, since
 /// the transform multiplies their size: it keeps small maps to small patches.
-constexpr double memory_fetch_cost = 42;
+constexpr double memory_fetch_cost = 48;
 
 /// How much slower than the best a choice may be if that spares packing the weights again.
 constexpr double repacking_margin = 1.5;
@@ -78,17 +79,38 @@ std::optional<WinogradChoice> make_candidate(const Problem& problem, const Targe
   return choice;
 }
 
+/// Splitting panels repeats the input transform, and splitting patches the pass over the weights.
+double task_cost(const Problem& problem, const WinogradChoice& choice, int64_t tiles,
+                 int64_t panels) {
+  const Tile& tile = choice.tile;
+  const double transforms =
+      input_transform_cost * static_cast<double>(divide_up(problem.channels(), tile.lanes)) +
+      output_transform_cost * static_cast<double>(panels * tile.vectors);
+  const double step =
+      static_cast<double>(tiles) * tile.step_cost() + cache_fetch_cost * tile.vectors;
+  return transforms * static_cast<double>(tiles * tile.rows) +
+         step * static_cast<double>(panels * problem.channels());
+}
+
 void choose_tasks(const Problem& problem, const Settings& settings, WinogradChoice& choice) {
   const int64_t tiles = divide_up(patch_count(problem, choice), choice.tile.rows);
   const int64_t panels = divide_up(problem.outputs(), choice.tile.width());
   const int64_t wanted = tiles_per_task(problem, settings.target, choice);
-  const int64_t parts = std::max<int64_t>(1, (tiles + wanted / 3) / wanted);
-  // Splitting panels repeats the input transform, and splitting patches the pass over the weights.
-  if (parts < settings.threads && panels > 1) {
-    choice.panel_parts = std::min(panels, divide_up(settings.threads, parts));
+  const int64_t fewest = std::max<int64_t>(1, (tiles + wanted / 3) / wanted);
+  const int64_t most_splits = 4 * int64_t{settings.threads};
+  double least = std::numeric_limits<double>::infinity();
+  for (int64_t panel_parts = 1; panel_parts <= std::min(panels, most_splits); ++panel_parts) {
+    for (int64_t parts = fewest; parts <= std::min(tiles, fewest + most_splits); ++parts) {
+      const double time =
+          task_cost(problem, choice, divide_up(tiles, parts), divide_up(panels, panel_parts)) *
+          settings.rounds(parts * panel_parts);
+      if (time < least) {
+        least = time;
+        choice.patch_parts = parts;
+        choice.panel_parts = panel_parts;
+      }
+    }
   }
-  const int64_t multiple = divide_up(settings.threads, choice.panel_parts);
-  choice.patch_parts = std::min(tiles, round_up(parts, multiple));
 }
 
 } // namespace
