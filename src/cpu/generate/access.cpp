@@ -73,14 +73,15 @@ Expr Access::offset(const Piece& piece, const Exprs& at) const {
     const ElementType element = is_vector(at[i]) ? piece.index_element : ElementType::i64;
     Expr rest = convert(at[i], element);
     rest = axis.origin ? rest - convert(axis.origin, element) : rest;
-    for (auto digit = axis.digits.rbegin(); digit != axis.digits.rend(); ++digit) {
+    for (size_t place = axis.digits.size(); place-- > 0;) {
+      const Digit& digit = axis.digits[place];
       Expr value = rest;
-      if (digit->extent) {
-        value = unsigned_remainder(rest, convert(digit->extent, element));
-        rest = unsigned_divide(rest, convert(digit->extent, element));
+      if (digit.extent) {
+        value = unsigned_remainder(rest, convert(digit.extent, element));
+        rest = unsigned_divide(rest, convert(digit.extent, element));
       }
       Expr& sum = is_vector(value) ? by_lane : shared;
-      const Expr term = value * convert(digit->stride, element);
+      const Expr term = value * convert(digit.stride, element);
       sum = sum ? sum + term : term;
     }
   }

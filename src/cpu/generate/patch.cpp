@@ -242,17 +242,18 @@ private:
     const int count = w_.lanes();
     const Exprs at = extended(block_.batch, {first_channel_ + channel, y, x});
     const Expr extent = columns_.input_extent;
-    const Exprs zeros{staged_zeros(count)};
+    const Expr zeros = staged_zeros(count);
     const auto load = [&](Expr mask) { return as_staged(input.load(at, {count, mask, false})); };
     const auto partly = [&] {
       const Expr mask = ~first_lanes(-x, count) & first_lanes(extent - x, count);
-      return Exprs{select(mask, load(mask), zeros[0])};
+      return Exprs{select(mask, load(mask), zeros)};
     };
     const auto load_row = [&] {
       return w_.if_else((x >= 0) & (x + count <= extent), [&] { return Exprs{load({})}; }, partly);
     };
     const Expr is_inside = rows_.is_inside(y);
-    return is_inside ? w_.if_else(is_inside, load_row, [&] { return zeros; })[0] : load_row()[0];
+    return is_inside ? w_.if_else(is_inside, load_row, [&] { return Exprs{zeros}; })[0]
+                     : load_row()[0];
   }
 
   Writer& w_;

@@ -91,8 +91,9 @@ private:
 
   /// What the strip below will be the first to touch.
   void prefetch_below(const Exprs& at) {
-    const Expr bottom = at[2] * rows_.stride - rows_.pad_before + rows_.span();
-    w_.loop(0, rows_.stride, 1, [&](Expr row) {
+    const Expr bottom =
+        at[2] * rows_.stride - rows_.pad_before + std::max(rows_.stride, rows_.span());
+    w_.loop(0, std::min(rows_.stride, rows_.span()), 1, [&](Expr row) {
       for (int64_t i = 0; i < strip_ * std::min<int64_t>(columns_.stride, 2); ++i) {
         input_.prefetch({at[0], at[1], bottom + row, at[3] * columns_.stride + i}, w_.lanes());
       }

@@ -34,7 +34,7 @@ private:
 
   void work(int seat) noexcept override;
   std::byte* resolve(const plan::Binding& binding, int seat) const;
-  void take_part(size_t launch, int seat);
+  void take_part(size_t index, int seat);
 
   const plan::Program& program_;
   int threads_;
