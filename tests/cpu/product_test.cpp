@@ -114,6 +114,37 @@ TEST(Convolution, RandomOnesAgreeWithTheEvaluator) {
   });
 }
 
+TEST(Convolution, SmallGroupsShareAVector) {
+  for_each_seed(16, [](Random& random) {
+    Surroundings net(random);
+    const Window window{random_axis(random), random_axis(random)};
+    const int64_t groups = random.pick({3, 8, 9});
+    const int64_t size = 2;
+    const NodeId x = net.operand(
+        {2, groups * size, random_extent(random, window[0]), random_extent(random, window[1])});
+    const NodeId weights = net.weights({groups * size, size, window[0].taps, window[1].taps},
+                                       size * window[0].taps * window[1].taps);
+    const Graph graph = net.deliver(net.convolution(x, weights, window, groups));
+    EXPECT_TRUE(check_convolution(graph, shared_compiler(net.options())).ends_with("grouped"));
+  });
+}
+
+TEST(Convolution, FewOutputsRunAlongTheColumns) {
+  for_each_seed(12, [](Random& random) {
+    Surroundings net(random);
+    Window window{random_axis(random), random_axis(random)};
+    window[1].stride = 1;
+    const int64_t channels = random.pick({1, 3, 20});
+    const NodeId x = net.operand({2, channels, random_extent(random, window[0]),
+                                  random_extent(random, window[1]) + random.pick({16, 90})});
+    const NodeId weights =
+        net.weights({random.between(1, 2), channels, window[0].taps, window[1].taps},
+                    channels * window[0].taps * window[1].taps);
+    const Graph graph = net.deliver(net.convolution(x, weights, window));
+    EXPECT_TRUE(check_convolution(graph, shared_compiler(net.options())).ends_with("thin"));
+  });
+}
+
 TEST(Convolution, RandomIntegerOnesAreExact) {
   for_each_seed(3, [](Random& random) {
     Surroundings net(random);
@@ -291,6 +322,11 @@ TEST(Attention, RandomOnesAgreeWithTheEvaluator) {
     // An error in a score changes the share of its value by up to twice as much.
     expect_right(graph, 2 * sum_tolerance(depth) + sum_tolerance(keys),
                  shared_compiler(net.options()));
+    // In bf16 each of four factors is rounded, and a score's error counts twice, as above. The
+    // operands reach about 2.
+    constexpr double bf16_rounding = 0x1p-8;
+    expect_right(graph, (2 * 2 + 2) * bf16_rounding * 2,
+                 shared_compiler({.threads = 2, .precision = Precision::bf16}));
   });
 }
 

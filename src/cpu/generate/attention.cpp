@@ -26,13 +26,29 @@ constexpr int64_t many_rows = 1 << 16;
 
 /// A matrix in scratch memory, with a row for each query of a block.
 struct Rows {
-  Expr buffer;
+  /// The same memory, as elements and as the words that a tile reads.
+  Expr elements;
+  Expr words;
+  /// In words.
   Expr stride;
 
-  Rows(Writer& w, int64_t rows, int64_t columns) {
-    const int64_t words = round_up(columns, words_per_line) | words_per_line;
-    buffer = w.scratch(ElementType::f32, rows * words);
-    stride = w.argument(words);
+  Rows(Writer& w, int64_t rows, int64_t columns, ElementType element = ElementType::f32) {
+    const int64_t row_words = round_up(columns, words_per_line) | words_per_line;
+    words = w.scratch(element == ElementType::f32 ? element : ElementType::u32, rows * row_words);
+    elements = w.reinterpret(words, element);
+    stride = w.argument(row_words);
+  }
+
+  /// Lanes that are off become zero, which pads the last word.
+  void store(Expr row, Expr column, const Lanes& lanes, Expr value) const {
+    const ElementType element = elements.type().element;
+    value = splat(value, lanes.count);
+    row.builder->store(elements, row * stride * (4 / size_of(element)) + column,
+                       convert(lanes.mask ? select(lanes.mask, value, 0) : value, element));
+  }
+
+  Expr load(Expr row, Expr column, int lanes) const {
+    return row.builder->load(words, row * stride + column, lanes);
   }
 };
 
@@ -44,7 +60,7 @@ public:
       : w_(writer), tile_(tile), steps_(steps), outputs_(outputs) {
     const int64_t rows = round_up(storage.shape()[head.size()], writer.lanes());
     buffer_ =
-        writer.scratch(ElementType::f32, rows * round_up(storage.shape().back(), tile.width()));
+        writer.scratch(word_type(tile), rows * round_up(storage.shape().back(), tile.width()));
     rows_ = writer.argument(rows);
     const PanelSource source(writer, storage, head.size() + 1, head.size());
     writer.loop(0, outputs, tile.width(), [&](Expr first) {
@@ -59,11 +75,13 @@ public:
   void multiply(const Rows& left, Expr count, const Rows& result) const {
     w_.loop(0, outputs_, tile_.width(), [&](Expr first) {
       w_.loop(0, count, tile_.rows, [&](Expr top) {
-        TileRun run{steps_, left.buffer, {}, 1, buffer_, first * rows_};
+        const int64_t per_word = tile_.arithmetic.elements_per_word();
+        TileRun run{
+            (steps_ + (per_word - 1)) / per_word, left.words, {}, 1, buffer_, first * rows_};
         for (int row = 0; row < tile_.rows; ++row) {
           run.rows.push_back((top + row) * left.stride);
         }
-        store_sums(w_, tile_, result.buffer, top * result.stride + first, result.stride,
+        store_sums(w_, tile_, result.words, top * result.stride + first, result.stride,
                    accumulate(w_, tile_, run, zero_sums(w_, tile_)));
       });
     });
@@ -80,7 +98,7 @@ private:
 
 } // namespace
 
-Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& step) {
+Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& step, bool bf16) {
   const plan::Storage& query_storage = step.operands[0].storage;
   const size_t last = query_storage.rank() - 1;
   const Shape heads(node.type.shape.begin(), node.type.shape.end() - 2);
@@ -90,8 +108,11 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& 
   const int64_t features = node.type.shape[last];
 
   // Neither tile depends on the number of queries, and few on that of keys.
-  const Tile score_tile = choose_tile(w.target(), many_rows, key_count, most_tile_rows);
-  const Tile result_tile = choose_tile(w.target(), many_rows, features, most_tile_rows);
+  const ElementType factor = bf16 ? ElementType::bf16 : ElementType::f32;
+  const Tile score_tile =
+      choose_tile(w.target(), many_rows, key_count, most_tile_rows, {factor, factor});
+  const Tile result_tile =
+      choose_tile(w.target(), many_rows, features, most_tile_rows, {factor, factor});
   const int64_t block = std::lcm(score_tile.rows, result_tile.rows);
   const Range queries = w.share(query_count, query_count / queries_per_task, block);
   const Exprs head = w.each_of(heads);
@@ -99,7 +120,8 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& 
 
   const Panels keys(w, step.operands[1].storage, score_tile, head, w.index(depth), length);
   const Panels values(w, step.operands[2].storage, result_tile, head, length, w.index(features));
-  const Rows staged(w, block, depth);
+  const Rows staged(w, block, depth, factor);
+  const Rows weights(w, block, key_count, factor);
   const Rows scores(w, block, round_up(key_count, score_tile.width()));
   const Rows results(w, block, round_up(features, result_tile.width()));
   const Expr saved = w.scratch(ElementType::f32, key_count);
@@ -111,31 +133,29 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& 
     const Expr count = minimum(queries.end - first, block);
     w.loop(0, count, 1, [&](Expr row) {
       for_lanes(w, depth, [&](Expr i, const Lanes& lanes) {
-        w.store(staged.buffer, row * staged.stride + i,
-                splat(query_source.load(extended(head, {first + row, i}), lanes), lanes.count));
+        staged.store(row, i, lanes, query_source.load(extended(head, {first + row, i}), lanes));
       });
     });
     keys.multiply(staged, count, scores);
     w.loop(0, count, 1, [&](Expr row) {
       const auto load = [&](const Row::Cursor& cursor) {
-        const Expr score = w.load(scores.buffer, row * scores.stride + cursor.slot, w.lanes());
-        return prologue.apply(score, cursor.at, cursor.lanes);
+        return prologue.apply(scores.load(row, cursor.slot, w.lanes()), cursor.at, cursor.lanes);
       };
       const auto store = [&](const Row::Cursor& cursor, Expr weight) {
-        w.store(scores.buffer, row * scores.stride + cursor.slot, weight);
+        weights.store(row, cursor.slot, cursor.lanes, weight);
       };
       Row(w, extended(head, {first + row}), {}, length).softmax(load, saved, store);
     });
-    values.multiply(scores, count, results);
+    values.multiply(weights, count, results);
     w.loop(0, count, 1, [&](Expr row) {
       for_lanes(w, features, [&](Expr i, const Lanes& lanes) {
-        output.store(extended(head, {first + row, i}), lanes,
-                     w.load(results.buffer, row * results.stride + i, lanes.count));
+        output.store(extended(head, {first + row, i}), lanes, results.load(row, i, lanes.count));
       });
     });
   });
   const auto pairs = static_cast<double>(element_count(heads) * query_count * key_count);
-  return w.finish_kernel("attention", 2 * pairs * static_cast<double>(depth + features));
+  return w.finish_kernel(bf16 ? "attention bf16" : "attention",
+                         2 * pairs * static_cast<double>(depth + features));
 }
 
 } // namespace sennit::cpu

@@ -5,6 +5,7 @@
 
 namespace sennit::cpu {
 
-Kernel generate_attention(Writer& writer, const graph::Node& node, const plan::Step& step);
+Kernel generate_attention(Writer& writer, const graph::Node& node, const plan::Step& step,
+                          bool bf16);
 
 } // namespace sennit::cpu

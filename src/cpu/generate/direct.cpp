@@ -220,12 +220,27 @@ private:
       const Expr y = field(first_pixel + row, output_row);
       const Expr x = field(first_pixel + row, output_column);
       output_.prefetch(extended(block_.batch, {first_output, y, x + tile_.rows}), tile_.width());
-      for_lanes(w_, outputs, w_.lanes(), is_ragged(), [&](Expr output, Lanes lanes) {
+      const auto emit_vector = [&](Expr output, Lanes lanes) {
         lanes.aligned = outputs_are_aligned();
         output_.store(extended(block_.batch, {first_output + output, y, x}), lanes,
                       w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count));
-      });
+      };
+      if (!unrolls_epilogue()) {
+        for_lanes(w_, outputs, w_.lanes(), is_ragged(), emit_vector);
+        return;
+      }
+      for (int64_t output = 0; output < tile_.width(); output += w_.lanes()) {
+        emit_vector(w_.index(output), {w_.lanes()});
+      }
     });
+  }
+
+  /// Around a short epilogue, counting would take as long as the work.
+  bool unrolls_epilogue() const {
+    constexpr size_t most_values = 16;
+    const kernel::SharedFunction& function = problem_.output.function;
+    return problem_.outputs() % tile_.width() == 0 &&
+           (!function || function->types.size() <= most_values);
   }
 
   Writer& w_;

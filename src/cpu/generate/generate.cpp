@@ -78,7 +78,7 @@ Kernel generate(const graph::Node& node, const plan::Step& step,
     return writer.finish_kernel(text("pool ", name_of(pool->reducer), ' ', describe(pool->window)));
   }
   if (node.is<graph::Attention>()) {
-    return generate_attention(writer, node, step);
+    return generate_attention(writer, node, step, settings.bf16);
   }
   if (node.is<graph::Resize>()) {
     return generate_resize(writer, node, step);

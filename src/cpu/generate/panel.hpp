@@ -15,7 +15,8 @@ public:
   PanelSource(Writer& writer, const plan::Storage& storage, size_t output_axis,
               std::optional<size_t> step_axis);
 
-  /// Writes [step][output] as f32, in rows of `width`, from `index` on. The rows are rounded up to
+  /// Writes [word of the reduction][output], in rows of `width`, from `index` on: f32, or pairs of
+  /// bf16 into a buffer of u32. The rows are rounded up to
   /// a multiple of the vector length. `aligned` says that the outputs begin at such a multiple.
   void stage(const Range& outputs, bool aligned, Expr steps, const Locate& locate, Expr buffer,
              Expr index, int64_t width) const;

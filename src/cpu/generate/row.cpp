@@ -38,25 +38,29 @@ Exprs Row::walk(const Exprs& initial,
   return fold_lanes(w_, {w_.index(0), length_}, is_along() ? w_.lanes() : 1, true, initial, step);
 }
 
-Expr Row::reduce(Reducer reducer, ElementType element, const Load& load) const {
-  const Expr identity = w_.constant(identity_of(reducer, element), w_.lanes());
+Expr Row::fold(Scalar neutral, const Combine& operation, const Load& load) const {
+  const Expr identity = w_.constant(neutral, w_.lanes());
   const auto step = [&](const Cursor& cursor, const Exprs& so_far) {
     const Expr value = load(cursor);
     const bool is_partial = is_along() && cursor.lanes.mask;
-    return Exprs{combine(reducer, so_far[0],
-                         is_partial ? select(cursor.lanes.mask, value, identity) : value)};
+    return Exprs{
+        operation(so_far[0], is_partial ? select(cursor.lanes.mask, value, identity) : value)};
   };
   const Expr result = walk({identity}, step)[0];
-  return is_along() ? reduce_lanes(result, [&](Expr a, Expr b) { return combine(reducer, a, b); })
-                    : result;
+  return is_along() ? reduce_lanes(result, operation) : result;
 }
 
-Expr Row::reduce_and_save(Reducer reducer, const Load& load, Expr saved) const {
-  return reduce(reducer, ElementType::f32, [&](const Cursor& cursor) {
+Expr Row::reduce(Reducer reducer, ElementType element, const Load& load) const {
+  return fold(
+      identity_of(reducer, element), [&](Expr a, Expr b) { return combine(reducer, a, b); }, load);
+}
+
+Row::Load Row::saving(Load load, Expr saved) const {
+  return [this, load = std::move(load), saved](const Cursor& cursor) {
     const Expr value = load(cursor);
     w_.store(saved, cursor.slot, value);
     return value;
-  });
+  };
 }
 
 Expr Row::recall(Expr saved, const Cursor& cursor) const {
@@ -71,17 +75,18 @@ void Row::finish(Expr saved, const std::function<Expr(Expr)>& result, const Stor
 }
 
 void Row::softmax(const Load& load, Expr saved, const Store& store) const {
-  const Expr largest = reduce_and_save(Reducer::maximum, load, saved);
+  // This maximum may lose a NaN, which still reaches every result through the sum.
+  const Expr largest = fold(lowest(ElementType::f32), kernel::maximum, saving(load, saved));
   const auto exponential = [&](const Cursor& cursor) {
     return vector_exp(w_, recall(saved, cursor) - largest);
   };
-  const Expr scale = 1.0 / reduce_and_save(Reducer::sum, exponential, saved);
+  const Expr scale = 1.0 / reduce(Reducer::sum, ElementType::f32, saving(exponential, saved));
   finish(saved, [&](Expr value) { return value * scale; }, store);
 }
 
 void Row::normalize(const Load& load, Expr saved, float epsilon, const Store& store) const {
   const Expr count = convert(length_, ElementType::f32);
-  const Expr mean = reduce_and_save(Reducer::sum, load, saved) / count;
+  const Expr mean = reduce(Reducer::sum, ElementType::f32, saving(load, saved)) / count;
   const Expr squares = reduce(Reducer::sum, ElementType::f32, [&](const Cursor& cursor) {
     const Expr deviation = recall(saved, cursor) - mean;
     return deviation * deviation;

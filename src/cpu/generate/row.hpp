@@ -32,10 +32,13 @@ public:
   void normalize(const Load& load, Expr saved, float epsilon, const Store& store) const;
 
 private:
+  using Combine = std::function<Expr(Expr, Expr)>;
+
+  Expr fold(Scalar neutral, const Combine& operation, const Load& load) const;
   bool is_along() const { return across_.count == 1; }
   Exprs walk(const Exprs& initial,
              const std::function<Exprs(const Cursor&, const Exprs&)>& body) const;
-  Expr reduce_and_save(graph::Reducer reducer, const Load& load, Expr saved) const;
+  Load saving(Load load, Expr saved) const;
   Expr recall(Expr saved, const Cursor& cursor) const;
   void finish(Expr saved, const std::function<Expr(Expr)>& result, const Store& store) const;
 

@@ -20,9 +20,10 @@ Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
   using enum ElementType;
   const Target& target = settings.target;
   if (!problem.is_integer()) {
-    return settings.bf16 && problem.constant_weights && problem.channels() > 1
-               ? Arithmetic{bf16, bf16}
-               : Arithmetic{};
+    // Each input must take part in enough products to repay its conversion.
+    const bool pays = problem.channels() > 1 && problem.outputs() * problem.taps() > target.lanes;
+    return settings.bf16 && problem.constant_weights && pays ? Arithmetic{bf16, bf16}
+                                                             : Arithmetic{};
   }
   if (problem.weights.type.element == i8 && target.has_byte_dot()) {
     return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
