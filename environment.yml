@@ -14,6 +14,11 @@ dependencies:
   - llvmdev=22.1
   - spirv-tools=2026.2
   - spirv-headers=1.4.350
+  - glslang=16
+  - libvulkan-headers=1.4.341
+  - libvulkan-loader=1.4
+  - glfw=3
+  - flatbuffers=25.12
   - libprotobuf=7.35
   - xxhash=0.8
   - cli11=2.7

@@ -13,6 +13,7 @@ from tools.build import BUILD, build
 from tools.cache import ROOT
 from tools.environment import Environment
 from tools.lint import lint, reformat
+from tools.oracles import oracle_variables
 
 PROGRAMS = BUILD / "bin"
 STRESS_PROCESSES = 2
@@ -32,6 +33,7 @@ def demo() -> None:
 
 def test() -> None:
     toolchain = build("all")
+    toolchain.variables.update(oracle_variables())
     toolchain.run("ctest", "--preset", "release", "--parallel", "2", "--no-tests=error")
     toolchain.run("pytest", "tests/end_to_end")
 

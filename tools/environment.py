@@ -28,7 +28,7 @@ def read_requirements(file: Path) -> tuple[list[str], list[str]]:
     dependencies = file.read_text().partition("\ndependencies:\n")[2]
     lines = (line.partition("#")[0].strip() for line in dependencies.splitlines())
     entries = [line[2:] for line in lines if line.startswith("- ")]
-    pip_start = entries.index("pip:")
+    pip_start = entries.index("pip:") if "pip:" in entries else len(entries)
     return entries[:pip_start], entries[pip_start + 1 :]
 
 
@@ -76,7 +76,8 @@ class Environment:
         def install(prefix: Path) -> None:
             print(f"Installing {file.relative_to(ROOT)} into {prefix}", file=sys.stderr)
             install_conda_packages(prefix, conda_packages)
-            self.run("python", *pip_install("--root-user-action=ignore", *pip_packages))
+            if pip_packages:
+                self.run("python", *pip_install("--root-user-action=ignore", *pip_packages))
 
         ensure_folder(self.prefix, install)
 

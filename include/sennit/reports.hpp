@@ -37,8 +37,29 @@ struct TensorInfo {
 /// Such as "f32[batch x 3 x ? x ?]", or "f32[1x3x8x8]" when every size is declared.
 std::string to_string(const TensorInfo& info);
 
+/// A resource of a compute shader.
+struct BindingInfo {
+  std::string name;
+  DescriptorBinding binding;
+  /// "storage buffer", "uniform buffer", "tensor", "storage image" or "sampled image".
+  std::string kind;
+  /// What it holds, such as "f32[]" or "rgba8".
+  std::string type;
+  bool is_writable = false;
+};
+
+/// A specialization constant or a push constant.
+struct ParameterInfo {
+  std::string name;
+  /// The specialization id, or the member's index.
+  std::uint32_t id = 0;
+  std::string type;
+  /// Empty if there is none.
+  std::string default_value;
+};
+
 struct ModelInfo {
-  /// "onnx" or "spirv-graph".
+  /// "onnx", "spirv-graph", "tosa", "vgf", "shader" or "chain".
   std::string format;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
@@ -49,6 +70,9 @@ struct ModelInfo {
   /// How often each operator occurs.
   std::map<std::string, std::int64_t> operators;
   std::vector<std::string> unsupported_operators;
+  std::vector<BindingInfo> bindings;
+  std::vector<ParameterInfo> specialization_constants;
+  std::vector<ParameterInfo> push_constants;
 };
 
 /// One launch of one kernel.
@@ -112,6 +136,9 @@ struct Explanation {
   /// The largest sum of arena buffers that are live at once: no arena can be smaller.
   std::size_t peak_live_bytes = 0;
   std::size_t constant_bytes = 0;
+  /// With shaders: the selects and the and/or operations that predication adds to them.
+  std::optional<std::int64_t> selects;
+  std::optional<std::int64_t> mask_ops;
 };
 
 /// When one step of a profiled run began, counted from the run's start, and how long it took.

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <sennit/error.hpp>
+#include <sennit/load_options.hpp>
 #include <sennit/reports.hpp>
 #include <sennit/tensor.hpp>
 
@@ -24,11 +25,6 @@
 namespace sennit {
 
 std::string_view version();
-
-struct LoadOptions {
-  /// The SPIR-V entry point. Compiling needs it when the module has several.
-  std::string entry_point;
-};
 
 enum class Precision { f32, bf16, f16 };
 enum class Layout { channels_last, blocked16 };

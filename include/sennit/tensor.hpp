@@ -27,6 +27,8 @@ enum class ElementType : std::uint8_t {
   bf16,
   f32,
   f64,
+  f8e4m3, ///< OCP's 8-bit float without infinities.
+  f8e5m2,
 };
 
 std::size_t size_of(ElementType type);

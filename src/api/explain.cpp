@@ -36,7 +36,7 @@ Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
 
   for (size_t i = 0; i < schedule.steps.size(); ++i) {
     const plan::Step& step = schedule.steps[i];
-    const cpu::StepSummary& summary = compilation.steps[i];
+    const plan::StepSummary& summary = compilation.steps[i];
     const graph::Node& node = graph[step.node];
     StepReport report{node.name,
                       summary.kind,

@@ -25,15 +25,14 @@ double measure_peak_gflops(int threads, const std::string& target) {
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
   return api::for_model(path.string(), [&] {
-    return Model(std::make_shared<State>(path.string(), import::load(path, options.entry_point)));
+    return Model(std::make_shared<State>(path.string(), import::load(path, options)));
   });
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes, const std::string& name,
                         const LoadOptions& options) {
-  return api::for_model(name, [&] {
-    return Model(std::make_shared<State>(name, import::load(bytes, options.entry_point)));
-  });
+  return api::for_model(
+      name, [&] { return Model(std::make_shared<State>(name, import::load(bytes, options))); });
 }
 
 const ModelInfo& Model::info() const {

@@ -23,7 +23,7 @@ struct Description {
 };
 
 /// In the order of `ElementType`.
-constexpr std::array<Description, 13> descriptions{{
+constexpr std::array<Description, 15> descriptions{{
     {"bool", 1, Family::boolean},
     {"i8", 1, Family::signed_integer},
     {"u8", 1, Family::unsigned_integer},
@@ -37,6 +37,8 @@ constexpr std::array<Description, 13> descriptions{{
     {"bf16", 2, Family::floating},
     {"f32", 4, Family::floating},
     {"f64", 8, Family::floating},
+    {"f8e4m3", 1, Family::floating},
+    {"f8e5m2", 1, Family::floating},
 }};
 
 const Description& describe(ElementType type) {

@@ -6,6 +6,7 @@
 #include "cpu/jit/linker.hpp"
 #include "cpu/select/problem.hpp"
 #include "plan/program.hpp"
+#include "plan/step_summary.hpp"
 
 #include <map>
 
@@ -20,16 +21,9 @@ public:
   virtual void save(const Digest& key, const std::string& object) = 0;
 };
 
-struct StepSummary {
-  std::string kind;
-  std::string kernel;
-  double flops = 0;
-  bool is_copy = false;
-};
-
 struct Compilation {
   plan::Program program;
-  std::vector<StepSummary> steps;
+  std::vector<plan::StepSummary> steps;
   size_t constant_bytes = 0;
 };
 

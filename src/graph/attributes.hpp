@@ -9,7 +9,7 @@ namespace sennit::graph {
 /// a window.
 template <typename Kind, typename Visit>
 void for_each_attribute([[maybe_unused]] Visit visit) {
-  if constexpr (std::is_same_v<Kind, Input>) {
+  if constexpr (std::is_same_v<Kind, Input> || std::is_same_v<Kind, Result>) {
     visit("index", &Kind::index);
   } else if constexpr (std::is_same_v<Kind, Convolution>) {
     visit("window", &Kind::window);
@@ -44,7 +44,7 @@ void for_each_attribute([[maybe_unused]] Visit visit) {
     visit("pad_after", &Kind::pad_after);
   } else {
     static_assert(std::is_empty_v<Kind> || std::is_same_v<Kind, Constant> ||
-                      std::is_same_v<Kind, Map>,
+                      std::is_same_v<Kind, Map> || std::is_same_v<Kind, Shader>,
                   "list the attributes of this operation");
   }
 }

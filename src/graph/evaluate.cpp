@@ -260,6 +260,9 @@ public:
   Tensor operator()(const Slice&) const { return rearranged(); }
   Tensor operator()(const Broadcast&) const { return rearranged(); }
 
+  Tensor operator()(const Shader&) const { fail_unsupported("shaders"); }
+  Tensor operator()(const Result&) const { fail_unsupported("shaders"); }
+
   Tensor operator()(const Concat& concat) const {
     Tensor result = blank();
     const AroundAxis around(shape_, concat.axis);

@@ -64,8 +64,8 @@ void Node::renumber(const NodeIds& new_ids) {
 std::string_view name_of(const Operation& operation) {
   static constexpr auto names = std::to_array<std::string_view>(
       {"input", "constant", "map", "convolution", "matrix_product", "attention", "pool", "reduce",
-       "softmax", "normalize", "resize", "gather", "reshape", "transpose", "slice", "broadcast",
-       "concat"});
+       "softmax", "normalize", "resize", "gather", "shader", "result", "reshape", "transpose",
+       "slice", "broadcast", "concat"});
   static_assert(names.size() == std::variant_size_v<Operation>);
   return names[operation.index()];
 }

@@ -9,6 +9,7 @@
 #include "graph/window.hpp"
 #include "kernel/ir.hpp"
 
+#include <array>
 #include <string>
 #include <variant>
 #include <vector>
@@ -108,6 +109,34 @@ struct Gather {
   size_t axis = 0;
 };
 
+/// Runs a scalar function once for each invocation of a grid of workgroups: a user's compute
+/// shader, or an operator that nothing else expresses. The node is its first result.
+///
+/// The function takes the workgroup's x, y and z and then the invocation's within it, all as i32;
+/// an i64 for each of `arguments`; and a buffer for each of `buffers`. It sees tensors as row-major
+/// bytes, under any element type, and must itself keep within them.
+struct Shader {
+  struct Output {
+    TensorType type;
+    /// The operand whose elements it starts with. Without one, the function writes them all.
+    std::optional<size_t> initial;
+  };
+
+  kernel::SharedFunction function;
+  std::array<int64_t, 3> groups{1, 1, 1};
+  std::array<int64_t, 3> group_size{1, 1, 1};
+  /// Numbers that the code does not depend on, such as sizes.
+  std::vector<int64_t> arguments;
+  /// Positions among the operands, which are only read, followed by `outputs`.
+  std::vector<size_t> buffers;
+  std::vector<Output> outputs;
+};
+
+/// (shader): one of its results after the first.
+struct Result {
+  size_t index = 1;
+};
+
 // The rest only rearrange elements, of any type. The node's type gives the new shape.
 
 struct Reshape {};
@@ -132,9 +161,9 @@ struct Concat {
   size_t axis = 0;
 };
 
-using Operation =
-    std::variant<Input, Constant, Map, Convolution, MatrixProduct, Attention, Pool, Reduce, Softmax,
-                 Normalize, Resize, Gather, Reshape, Transpose, Slice, Broadcast, Concat>;
+using Operation = std::variant<Input, Constant, Map, Convolution, MatrixProduct, Attention, Pool,
+                               Reduce, Softmax, Normalize, Resize, Gather, Shader, Result, Reshape,
+                               Transpose, Slice, Broadcast, Concat>;
 
 /// A map that runs inside another operator. Its function takes the element that passes through,
 /// then one element of each of `operands`, which have the shape of the tensor that passes through.

@@ -211,6 +211,9 @@ public:
     return {operands_[0].element, shape};
   }
 
+  TensorType operator()(const Shader&) const { fail_unsupported("shaders"); }
+  TensorType operator()(const Result&) const { fail_unsupported("shaders"); }
+
   TensorType operator()(const Concat& concat) const {
     require(!operands_.empty(), "concat expects at least one operand");
     require_axis(operands_[0], concat.axis);

@@ -29,31 +29,31 @@ void refuse_other_formats(std::string_view content) {
 }
 
 std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::filesystem::path& path,
-                                     const std::string& entry_point) {
+                                     const LoadOptions& options) {
   const std::string_view content = io::as_text(file.bytes);
   if (spirv::is_binary(file.bytes)) {
-    return tosa::load_spirv_graph(spirv::read_binary(file.bytes), entry_point);
+    return tosa::load_spirv_graph(spirv::read_binary(file.bytes), options.entry_point);
   }
   if (spirv::is_assembly(content)) {
-    return tosa::load_spirv_graph(spirv::assemble(content), entry_point);
+    return tosa::load_spirv_graph(spirv::assemble(content), options.entry_point);
   }
   refuse_other_formats(content);
   std::unique_ptr<Source> source = onnx::load(file, path);
-  require(entry_point.empty(), "the entry point '", entry_point,
+  require(options.entry_point.empty(), "the entry point '", options.entry_point,
           "' was asked for, but ONNX models have none");
   return source;
 }
 
 } // namespace
 
-std::unique_ptr<Source> load(const std::filesystem::path& path, const std::string& entry_point) {
+std::unique_ptr<Source> load(const std::filesystem::path& path, const LoadOptions& options) {
   const std::shared_ptr<const io::MappedFile> file = io::MappedFile::open(path);
-  return load_content({file->bytes(), file}, path, entry_point);
+  return load_content({file->bytes(), file}, path, options);
 }
 
-std::unique_ptr<Source> load(std::span<const std::byte> bytes, const std::string& entry_point) {
+std::unique_ptr<Source> load(std::span<const std::byte> bytes, const LoadOptions& options) {
   const auto copy = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
-  return load_content({*copy, copy}, {}, entry_point);
+  return load_content({*copy, copy}, {}, options);
 }
 
 } // namespace sennit::import

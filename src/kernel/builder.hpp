@@ -98,12 +98,20 @@ public:
   Expr gather(Expr buffer, Expr indices, Expr mask = {});
   void scatter(Expr buffer, Expr indices, Expr value, Expr mask = {});
   void prefetch(Expr buffer, Operand index, int cache_level);
+  /// May be called at any point, like `parameter`.
+  Expr allocate(AddressSpace space, ElementType element, int64_t count);
+  Expr atomic(Atomic kind, Expr buffer, Expr index, Expr value, Expr mask = {});
+  Expr compare_exchange(Expr buffer, Expr index, Expr expected, Expr value, Expr mask = {});
+  void barrier();
+  Expr subgroup_reduce(Op op, Expr value);
 
   /// A counted loop that carries values. With constant bounds that give no or one iteration, no
   /// loop is made.
   Exprs loop(Operand begin, Operand end, Operand step, const Exprs& initial,
              const std::function<Exprs(Expr counter, const Exprs& carried)>& body);
   void loop(Operand begin, Operand end, Operand step, const std::function<void(Expr)>& body);
+  /// A loop that runs at least once. `body` returns whether to go on, and then the next values.
+  Exprs repeat(const Exprs& initial, const std::function<Exprs(const Exprs& carried)>& body);
   /// A structured if, for a condition that all lanes share.
   Exprs if_else(Expr condition, const std::function<Exprs()>& if_true,
                 const std::function<Exprs()>& if_false);
@@ -116,6 +124,9 @@ public:
   Edge jump();
   /// Returns the edges for true and for false, which must lead to different blocks.
   std::array<Edge, 2> fork(Expr condition);
+  /// Returns the edge for any other value, and then one for each case. Several may be given to one
+  /// `start_block`, and `phi` must then get equal values for them.
+  std::vector<Edge> switch_on(Expr selector, const std::vector<int64_t>& cases);
   void start_block(const std::vector<Edge>& incoming);
   /// Follows `start_block`, with a value for each of its edges.
   Expr phi(const std::vector<Edge>& incoming, const Exprs& values);
@@ -167,6 +178,9 @@ Expr lookup(Expr index, std::vector<int64_t> table);
 Expr splat(Expr a, int lanes);
 Expr shuffle(Expr a, Expr b, std::vector<int64_t> lanes);
 Expr extract(Expr a, int lane);
+Expr any(Expr mask);
+Expr first_true(Expr mask);
+Expr pick(Expr a, Expr lane);
 Expr dot(Expr sums, Expr a, Expr b);
 
 } // namespace sennit::kernel

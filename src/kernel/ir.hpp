@@ -15,8 +15,10 @@
 namespace sennit::kernel {
 
 enum class AddressSpace : std::uint8_t {
-  none,   ///< Not a buffer: a scalar or a vector.
-  global, ///< A buffer that the launch binds.
+  none,       ///< Not a buffer: a scalar or a vector.
+  global,     ///< A buffer that the launch binds.
+  workgroup,  ///< Shared by the invocations of one workgroup.
+  invocation, ///< Each invocation has its own.
 };
 
 struct Type {
@@ -92,10 +94,17 @@ enum class Op : std::uint8_t {
   lane_index, ///< 0, 1, 2, ... as integers.
   shuffle,    ///< Lane i is lane `immediates[i]` of the two operands laid end to end.
   extract,    ///< Lane `immediates[0]` as a scalar.
+  any,        ///< Whether a lane of a boolean is true, as a scalar.
+  first_true, ///< The first lane of a boolean that is true, or else its number of lanes, as i32.
+  pick,       ///< (vector, scalar i32): that lane, modulo their number.
 
   /// (sums, a, b): adds to each 32-bit lane of `sums` the products of the 32 bits of `a` and of `b`
   /// that lie in that lane: bf16 x bf16 into f32, or u8 x i8, i8 x i8 or i16 x i16 into i32.
   dot,
+
+  /// A buffer of `immediates[0]` elements in the workgroup's or the invocation's space, which start
+  /// out unspecified. Only in the function's first block.
+  allocate,
 
   // Indices count elements. A mask is optional and comes last; a lane that is off touches no
   // memory and loads zero.
@@ -104,10 +113,25 @@ enum class Op : std::uint8_t {
   gather,   ///< (buffer, vector of indices, mask)
   scatter,  ///< (buffer, vector of indices, value, mask): the last lane wins a tie.
   prefetch, ///< (buffer, scalar index), which may be out of bounds. Into cache `immediates[0]`.
+  /// (buffer, index, integer, mask): gives the element, and stores what `Atomic(immediates[0])`
+  /// makes of it and the integer, as one relaxed step. With vectors, lane after lane.
+  atomic,
+  /// (buffer, index, expected, integer, mask): likewise, storing only over the expected value.
+  compare_exchange,
+
+  /// Waits for the whole workgroup, whose stores are then visible. All must reach the same one.
+  barrier,
+  /// Combines a scalar over the subgroup by `Op(immediates[0])`: add, minimum or maximum. Only for
+  /// Vulkan kernels.
+  subgroup_reduce,
 
   /// (begin, end, step, initial values...) with step > 0. The region takes (counter, carried
   /// values...) and yields the next carried values; the last ones are the results.
   loop,
+  /// (initial values...). The region takes the carried values, and yields whether to go round again
+  /// and then the next ones; the last are the results. `break`, `continue` and `return` are
+  /// branches to its last block.
+  repeat,
   /// (scalar condition), with a region for true and one for false, which yield the results.
   if_else,
 
@@ -116,8 +140,13 @@ enum class Op : std::uint8_t {
   // Terminators.
   jump,   ///< To `blocks[0]`.
   branch, ///< (scalar condition): to `blocks[0]` if true, or else to `blocks[1]`.
-  yield,  ///< Leaves the region with its operands.
+  /// (scalar integer): to `blocks[i + 1]` if it equals `immediates[i]`, or else to `blocks[0]`.
+  /// Cases may share a block, whose phis then have one operand for them all.
+  switch_,
+  yield, ///< Leaves the region with its operands.
 };
+
+enum class Atomic : std::uint8_t { exchange, add, minimum, maximum, bit_and, bit_or, bit_xor };
 
 inline constexpr int64_t lookup_entries = 256;
 

@@ -193,6 +193,8 @@ LaneLoop for_storage(ElementType element, Choose choose) {
     return choose(std::int8_t{});
   case ElementType::boolean:
   case ElementType::u8:
+  case ElementType::f8e4m3:
+  case ElementType::f8e5m2:
     return choose(std::uint8_t{});
   case ElementType::i16:
     return choose(std::int16_t{});

@@ -15,8 +15,11 @@ enum class OpClass : std::uint8_t {
   select,
   conversion,
   cross_lane, ///< Makes vectors, or moves data between their lanes.
+  allocation,
   read,
-  write, ///< Has an effect and no result.
+  write,      ///< Has an effect and no result.
+  update,     ///< Has an effect and a result.
+  collective, ///< Involves other invocations.
   structured,
   phi,
   terminator,

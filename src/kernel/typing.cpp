@@ -41,6 +41,9 @@ public:
       return check_access();
     case OpClass::structured:
       return op() == Op::loop ? check_loop() : check_if_else();
+    case OpClass::allocation:
+    case OpClass::update:
+    case OpClass::collective:
     case OpClass::terminator:
       if (op() == Op::branch) {
         expect_operand(0, condition_type);

@@ -1,0 +1,49 @@
+// What a model's file leaves open.
+#pragma once
+
+#include <sennit/tensor.hpp>
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace sennit {
+
+/// The value of a specialization or push constant. It must fit the type that the module declares.
+using Number = std::variant<std::int64_t, std::uint64_t, double>;
+
+struct Sampler {
+  enum class Filter { nearest, linear };
+  enum class Edge { clamp, repeat, mirror, border };
+
+  Filter filter = Filter::nearest;
+  Edge edge = Edge::clamp;
+};
+
+/// How a compute shader is dispatched. A binding goes by "BINDING", "SET.BINDING" or its name.
+struct ShaderOptions {
+  /// Workgroup counts. Compiling needs them.
+  std::optional<std::array<std::uint32_t, 3>> groups;
+  /// Push constants by member name or index, with a number for each component.
+  std::map<std::string, std::vector<Number>> push;
+  /// Writable bindings that start as zeros, and so are no inputs of the model.
+  std::map<std::string, TensorType> outputs;
+  std::map<std::string, Sampler> samplers;
+};
+
+struct LoadOptions {
+  /// The SPIR-V entry point. Compiling needs it when the module has several.
+  std::string entry_point;
+  /// SPIR-V specialization constants by id.
+  std::map<std::uint32_t, Number> specialization;
+  ShaderOptions shader;
+  /// ONNX custom operators, by "Name" or "domain.Name": GLSL source that defines the scalar
+  /// function `Name`.
+  std::map<std::string, std::string> functions;
+};
+
+} // namespace sennit

@@ -1,0 +1,37 @@
+// A Vulkan device as the generators see it: plain data, with Vulkan 1.3's least limits by default.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace sennit::plan {
+
+struct VulkanTarget {
+  std::string name;
+  /// Whether the driver runs shaders on the host's cores, which calls for other tiles.
+  bool is_cpu = false;
+
+  int subgroup_size = 1;
+  int64_t most_group_invocations = 128;
+  std::array<int64_t, 3> most_group_size{128, 128, 64};
+  std::array<int64_t, 3> most_groups{65535, 65535, 65535};
+  int64_t shared_memory_bytes = 16384;
+  int64_t most_buffer_bytes = int64_t{1} << 27;
+  int64_t buffer_alignment = 256;
+  int64_t most_buffers = 4;
+  int64_t push_constant_bytes = 128;
+
+  // What the logical device has switched on.
+  bool has_subgroup_arithmetic = false;
+  bool has_8_bit_storage = false;
+  bool has_16_bit_storage = false;
+  bool has_i8 = false;
+  bool has_i16 = false;
+  bool has_i64 = false;
+  bool has_f16 = false;
+  bool has_f64 = false;
+  bool has_integer_dot = false;
+};
+
+} // namespace sennit::plan
