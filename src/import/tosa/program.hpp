@@ -10,6 +10,14 @@ namespace sennit::import::tosa {
 /// The position of a value in its program.
 using ValueId = uint32_t;
 
+/// The types of TOSA that are no element type, and so are held in a wider one, sign-extended.
+enum class Narrow {
+  none,
+  i4,    ///< In i8.
+  i48,   ///< In i64.
+  shape, ///< A list of i64. SPIR-V has no such type, and gives shapes as plain lists of i32.
+};
+
 struct Value {
   /// Integers are signed: TOSA's operators say where they mean otherwise.
   TensorInfo declared;
@@ -17,6 +25,7 @@ struct Value {
   std::optional<graph::Constant> literal;
   /// The id under which the caller gives the elements, if it is a graph constant.
   std::optional<uint32_t> constant_id;
+  Narrow narrow = Narrow::none;
 };
 
 struct Operation {
@@ -24,7 +33,8 @@ struct Operation {
   std::string op;
   std::string name;
   /// The attributes and then the inputs, each in the specification's order. Attributes are
-  /// literals, in which an enumerator is its number.
+  /// literals, in which an enumerator is the number that SPIR-V gives it, or 0 if it has none.
+  /// The operators that only name a constant do not occur.
   std::vector<ValueId> operands;
   std::vector<ValueId> results;
 };
@@ -35,7 +45,11 @@ struct Output {
   ValueId value = 0;
 };
 
+/// Clients of SPIR-V bend some rules that the writers of FlatBuffers keep.
+enum class Container { flatbuffer, spirv };
+
 struct Program {
+  Container container = Container::spirv;
   std::vector<Value> values;
   /// Each comes after those whose results it reads.
   std::vector<Operation> operations;
