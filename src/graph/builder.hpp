@@ -76,7 +76,8 @@ public:
   NodeId resize(NodeId input, const std::vector<Tensor>& tables);
   /// Constant indices must be in range, and become a slice if they are evenly spaced.
   NodeId gather(NodeId data, NodeId indices, size_t axis);
-  /// Returns a node for each of the shader's outputs.
+  /// Returns a node for each of the shader's outputs. The grid, operands and outputs may be empty,
+  /// and an initial operand may serve otherwise too. Nothing is folded, as it may take any time.
   NodeIds shader(Shader shader, const NodeIds& operands);
 
   NodeId reshape(NodeId input, const Shape& shape);

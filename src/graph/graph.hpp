@@ -118,7 +118,8 @@ struct Gather {
 struct Shader {
   struct Output {
     TensorType type;
-    /// The operand whose elements it starts with. Without one, the function writes them all.
+    /// The operand whose elements it starts with, which serves nothing else. Without one, the
+    /// function writes them all.
     std::optional<size_t> initial;
   };
 
@@ -132,7 +133,7 @@ struct Shader {
   std::vector<Output> outputs;
 };
 
-/// (shader): one of its results after the first.
+/// (shader): one of its results after the first. These follow their shader directly, in order.
 struct Result {
   size_t index = 1;
 };
@@ -200,6 +201,10 @@ struct Node {
   bool is_view() const { return is<Reshape, Transpose, Slice, Broadcast>(); }
   /// Whether a kernel has to make the elements.
   bool is_computed() const { return !is_view() && !is<Input, Constant, Concat>(); }
+  /// Whether it is a result of a shader, the first or another.
+  bool is_from_shader() const { return is<Shader, Result>(); }
+  /// Whether its kernel can run a map on the result.
+  bool can_absorb_maps() const { return is_computed() && !is_from_shader(); }
   /// `operands`, then the prologue's, then the epilogue's.
   NodeIds all_operands() const;
   /// Replaces each of `all_operands()` by its entry in `new_ids`.

@@ -11,6 +11,12 @@ std::string_view name_of(Space space) {
   return names[static_cast<size_t>(space)];
 }
 
+std::vector<Storage> Step::results() const {
+  std::vector<Storage> all{result};
+  all.insert(all.end(), further_results.begin(), further_results.end());
+  return all;
+}
+
 std::string print(const Schedule& schedule) {
   std::string out;
   for (size_t id = 0; id < schedule.roots.size(); ++id) {
@@ -24,7 +30,9 @@ std::string print(const Schedule& schedule) {
     for (const Operand& operand : step.operands) {
       out += text("  read  ", operand.storage, '\n');
     }
-    out += text("  write ", step.result, '\n');
+    for (const Storage& result : step.results()) {
+      out += text("  write ", result, '\n');
+    }
   }
   return out;
 }

@@ -35,6 +35,8 @@ struct Operand {
   Storage storage;
   /// The step reads element i only to make element i of its result, and before it stores that.
   bool elementwise = false;
+  /// A shader changes it where it lies, so this storage is one of the step's results too.
+  bool updated = false;
 };
 
 struct Step {
@@ -45,6 +47,11 @@ struct Step {
   Storage result;
   /// Set when the step copies its operand rather than computing its node.
   std::optional<std::string> copy_reason;
+  /// A shader's results after the first.
+  std::vector<Storage> further_results;
+
+  /// `result`, then `further_results`.
+  std::vector<Storage> results() const;
 };
 
 struct Schedule {
