@@ -5,6 +5,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(protobuf CONFIG REQUIRED)
 find_package(SPIRV-Headers CONFIG REQUIRED)
 find_package(SPIRV-Tools CONFIG REQUIRED)
+find_package(glslang CONFIG REQUIRED)
 find_package(LLVM 22.1 CONFIG REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 llvm_map_components_to_libnames(llvm_libraries
@@ -13,7 +14,8 @@ llvm_map_components_to_libnames(llvm_libraries
 sennit_component(base Threads::Threads)
 sennit_component(io sennit_base PNG::PNG JPEG::JPEG protobuf::libprotobuf-lite
   nlohmann_json::nlohmann_json)
-sennit_component(spirv sennit_base SPIRV-Headers::SPIRV-Headers SPIRV-Tools)
+sennit_component(spirv sennit_base SPIRV-Headers::SPIRV-Headers SPIRV-Tools glslang::glslang
+  glslang::glslang-default-resource-limits)
 sennit_component(kernel sennit_base)
 sennit_component(vectorize sennit_kernel)
 sennit_component(graph sennit_kernel)

@@ -15,11 +15,6 @@ namespace {
 constexpr spv_target_env environment = SPV_ENV_UNIVERSAL_1_6;
 constexpr std::uint32_t swapped_magic = __builtin_bswap32(spv::MagicNumber);
 
-std::string_view without_byte_order_mark(std::string_view source) {
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
-  return source.starts_with(mark) ? source.substr(mark.size()) : source;
-}
-
 /// The first error that SPIRV-Tools reports.
 struct Finding {
   std::string message;
@@ -38,6 +33,11 @@ struct Finding {
 };
 
 } // namespace
+
+std::string_view without_byte_order_mark(std::string_view source) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return source.starts_with(mark) ? source.substr(mark.size()) : source;
+}
 
 bool is_binary(std::span<const std::byte> bytes) {
   std::uint32_t magic = 0;
@@ -91,7 +91,10 @@ void validate(const Words& words) {
   Finding finding;
   spvtools::SpirvTools tools(environment);
   tools.SetMessageConsumer(finding.recorder());
-  if (!tools.Validate(words)) {
+  // Which block layouts a device allows is its own affair: Sennit follows any offsets.
+  spvtools::ValidatorOptions options;
+  options.SetScalarBlockLayout(true);
+  if (!tools.Validate(words.data(), words.size(), options)) {
     fail_invalid("an invalid or truncated SPIR-V module: ", finding.message);
   }
 }

@@ -12,6 +12,8 @@ namespace sennit::spirv {
 /// A module in this machine's byte order.
 using Words = std::vector<std::uint32_t>;
 
+std::string_view without_byte_order_mark(std::string_view source);
+
 /// Whether the bytes start with SPIR-V's magic number, in either byte order.
 bool is_binary(std::span<const std::byte> bytes);
 /// Whether the first thing after any comments looks like an instruction.

@@ -7,6 +7,10 @@
 
 namespace sennit::spirv {
 
+std::string name_of(spv::Op op) {
+  return text("Op", spvOpcodeString(static_cast<std::uint32_t>(op)));
+}
+
 std::uint32_t Instruction::operand(std::size_t index) const {
   require(index < operands.size(), "a SPIR-V instruction with opcode ", static_cast<int>(op),
           " has ", operands.size(), " operands, expected at least ", index + 1);
@@ -49,9 +53,18 @@ void Module::add(const Instruction& instruction) {
   if (instruction.op == spv::Op::OpName) {
     names_[instruction.operand(0)] = instruction.string(1);
   }
-  if (instruction.op == spv::Op::OpDecorate && instruction.operands.size() > 2) {
-    const auto kind = static_cast<spv::Decoration>(instruction.operand(1));
-    decorations_[{instruction.operand(0), kind}] = instruction.operand(2);
+  if (instruction.op == spv::Op::OpMemberName) {
+    member_names_[{instruction.operand(0), instruction.operand(1)}] = instruction.string(2);
+  }
+  const auto literal = [&](std::size_t index) {
+    return index < instruction.operands.size() ? instruction.operand(index) : 0;
+  };
+  if (instruction.op == spv::Op::OpDecorate) {
+    decorations_[{instruction.operand(0), spv::Decoration{instruction.operand(1)}}] = literal(2);
+  }
+  if (instruction.op == spv::Op::OpMemberDecorate) {
+    const spv::Decoration kind{instruction.operand(2)};
+    member_decorations_[{instruction.operand(0), instruction.operand(1), kind}] = literal(3);
   }
   instructions_.push_back(instruction);
 }
@@ -70,6 +83,17 @@ std::string Module::name(Id id, const std::string& fallback) const {
 std::optional<std::uint32_t> Module::decoration(Id id, spv::Decoration decoration) const {
   const auto found = decorations_.find({id, decoration});
   return found == decorations_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string Module::member_name(Id type, std::uint32_t member) const {
+  const auto found = member_names_.find({type, member});
+  return found == member_names_.end() ? text(member) : found->second;
+}
+
+std::optional<std::uint32_t> Module::member_decoration(Id type, std::uint32_t member,
+                                                       spv::Decoration decoration) const {
+  const auto found = member_decorations_.find({type, member, decoration});
+  return found == member_decorations_.end() ? std::nullopt : std::optional(found->second);
 }
 
 } // namespace sennit::spirv

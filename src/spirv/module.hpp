@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 
 namespace sennit::spirv {
@@ -28,6 +29,9 @@ struct Instruction {
   std::string string(std::size_t index) const;
 };
 
+/// Such as "OpIAdd".
+std::string name_of(spv::Op op);
+
 /// The number of words that `literal` takes up.
 inline std::size_t words_of(std::string_view literal) {
   return literal.size() / sizeof(std::uint32_t) + 1;
@@ -44,8 +48,12 @@ public:
   const Instruction& definition(Id id) const;
   /// What `OpName` calls it, or else `fallback`.
   std::string name(Id id, const std::string& fallback) const;
-  /// The first literal of a decoration that has any.
+  /// What `OpMemberName` calls a member of a struct, or else its index.
+  std::string member_name(Id type, std::uint32_t member) const;
+  /// The first literal of a decoration, or 0 for one that has none.
   std::optional<std::uint32_t> decoration(Id id, spv::Decoration decoration) const;
+  std::optional<std::uint32_t> member_decoration(Id type, std::uint32_t member,
+                                                 spv::Decoration decoration) const;
 
 private:
   void add(const Instruction& instruction);
@@ -55,6 +63,8 @@ private:
   std::unordered_map<Id, std::size_t> definitions_;
   std::unordered_map<Id, std::string> names_;
   std::map<std::pair<Id, spv::Decoration>, std::uint32_t> decorations_;
+  std::map<std::pair<Id, std::uint32_t>, std::string> member_names_;
+  std::map<std::tuple<Id, std::uint32_t, spv::Decoration>, std::uint32_t> member_decorations_;
 };
 
 } // namespace sennit::spirv

@@ -1,0 +1,87 @@
+#include "spirv/glsl.hpp"
+
+#include "base/error.hpp"
+
+#include <glslang/Public/ResourceLimits.h>
+#include <glslang/Public/ShaderLang.h>
+#include <glslang/SPIRV/GlslangToSpv.h>
+
+#include <mutex>
+
+namespace sennit::spirv {
+namespace {
+
+constexpr int default_version = 460;
+
+/// glslang writes "ERROR: 0:12: message" on each line, and then counts the errors.
+std::string describe_errors(const char* log) {
+  constexpr std::string_view mark = "ERROR: ";
+  constexpr std::string_view first_file = "0:";
+  std::vector<std::string> errors;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with(mark) || line.find("compilation terminated") != std::string::npos ||
+        line.find("compilation errors") != std::string::npos) {
+      continue;
+    }
+    line.erase(line.find_last_not_of(' ') + 1).erase(0, mark.size());
+    errors.push_back(line.starts_with(first_file) ? "line " + line.substr(first_file.size()) : line);
+  }
+  return errors.empty() ? log : join(errors, "\n  ");
+}
+
+Words compile(std::string_view source, EShMessages options) {
+  static std::once_flag initialized;
+  std::call_once(initialized, glslang::InitializeProcess);
+  const auto messages = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules | options);
+  const char* characters = source.data();
+  const auto length = static_cast<int>(source.size());
+
+  glslang::TShader shader(EShLangCompute);
+  shader.setStringsWithLengths(&characters, &length, 1);
+  shader.setEnvInput(glslang::EShSourceGlsl, EShLangCompute, glslang::EShClientVulkan, 100);
+  shader.setEnvClient(glslang::EShClientVulkan, glslang::EShTargetVulkan_1_3);
+  shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_6);
+  if (!shader.parse(GetDefaultResources(), default_version, false, messages)) {
+    fail_invalid("the GLSL does not compile: ", describe_errors(shader.getInfoLog()));
+  }
+  glslang::TProgram program;
+  program.addShader(&shader);
+  if (!program.link(messages)) {
+    fail_invalid("the GLSL does not link: ", describe_errors(program.getInfoLog()));
+  }
+  Words words;
+  glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), words);
+  return words;
+}
+
+} // namespace
+
+bool is_glsl(std::string_view source) {
+  source = without_byte_order_mark(source);
+  const auto skip_past = [&](std::string_view end, std::size_t from) {
+    const std::size_t position = source.find(end, from);
+    source.remove_prefix(position == std::string_view::npos ? source.size()
+                                                            : position + end.size());
+  };
+  for (;;) {
+    source.remove_prefix(std::min(source.find_first_not_of(" \t\r\n"), source.size()));
+    if (source.starts_with("//")) {
+      skip_past("\n", 2);
+    } else if (source.starts_with("/*")) {
+      skip_past("*/", 2);
+    } else {
+      return source.starts_with('#');
+    }
+  }
+}
+
+Words compile_glsl(std::string_view source) {
+  return compile(without_byte_order_mark(source), EShMsgDefault);
+}
+
+Words compile_glsl_functions(std::string_view source) {
+  return compile(text(without_byte_order_mark(source), "\nvoid main() {}\n"), EShMsgKeepUncalled);
+}
+
+} // namespace sennit::spirv

@@ -1,0 +1,17 @@
+// Compiles GLSL compute shaders to SPIR-V, with glslang.
+#pragma once
+
+#include "spirv/binary.hpp"
+
+namespace sennit::spirv {
+
+/// Whether the first thing after any comments is a preprocessor directive such as `#version`.
+bool is_glsl(std::string_view source);
+
+/// Accepts a byte-order mark and CRLF. Throws an invalid-input error that names the line.
+Words compile_glsl(std::string_view source);
+/// For source that has only functions and constants, and needs no `#version`. The module keeps
+/// every function, under a name of the form "name(parameters".
+Words compile_glsl_functions(std::string_view source);
+
+} // namespace sennit::spirv
