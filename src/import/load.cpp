@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "import/onnx/source.hpp"
+#include "import/tosa/flat_graph.hpp"
 #include "import/tosa/spirv_graph.hpp"
 #include "io/bytes.hpp"
 #include "io/mapped_file.hpp"
@@ -19,10 +20,6 @@ void refuse_other_formats(std::string_view content) {
   if (content.starts_with("VGF1")) {
     fail_unsupported("VGF files are not supported");
   }
-  constexpr size_t flatbuffer_identifier = 4;
-  if (content.substr(std::min(content.size(), flatbuffer_identifier)).starts_with("TOSA")) {
-    fail_unsupported("TOSA FlatBuffers are not supported");
-  }
   if (content.starts_with("#version")) {
     fail_unsupported("GLSL shaders are not supported");
   }
@@ -38,9 +35,10 @@ std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::fil
     return tosa::load_spirv_graph(spirv::assemble(content), options.entry_point);
   }
   refuse_other_formats(content);
-  std::unique_ptr<Source> source = onnx::load(file, path);
+  const bool is_tosa = tosa::is_flat_graph(file.bytes);
+  std::unique_ptr<Source> source = is_tosa ? tosa::load_flat_graph(file) : onnx::load(file, path);
   require(options.entry_point.empty(), "the entry point '", options.entry_point,
-          "' was asked for, but ONNX models have none");
+          "' was asked for, but ", is_tosa ? "TOSA files" : "ONNX models", " have none");
   return source;
 }
 

@@ -55,7 +55,7 @@ def test_a_truncated_file_is_invalid(sennit, size):
         (b"<!DOCTYPE html>", 2, "not an ONNX or SPIR-V model"),
         (b"version https://git-lfs.github.com/spec/v1\n", 2, "Git LFS pointer"),
         (b"VGF1" + bytes(124), 3, "VGF"),
-        (bytes(4) + b"TOSA", 3, "TOSA"),
+        (bytes(4) + b"TOSA", 2, "damaged"),
         (b"#version 450\n", 3, "GLSL"),
     ],
 )

@@ -2,6 +2,7 @@
 #include "import/onnx/model.hpp"
 
 #include "base/error.hpp"
+#include "import/stored_constant.hpp"
 #include "io/protobuf.hpp"
 
 #include <algorithm>
@@ -15,8 +16,6 @@ using io::protobuf::for_each_field;
 
 /// Graphs nest through attributes, which is the only recursion here.
 constexpr int deepest_subgraph = 32;
-/// Up to this size, equal constants are worth recognizing by their content.
-constexpr size_t largest_hashed_bytes = 256;
 
 bool is_default_domain(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx";
@@ -226,8 +225,7 @@ private:
       note_missing_type(parsed.data_type);
       return std::nullopt;
     }
-    return parsed.tensor->bytes() <= largest_hashed_bytes ? graph::Constant::of(*parsed.tensor)
-                                                          : graph::Constant::unique(*parsed.tensor);
+    return identified(*parsed.tensor);
   }
 
   void note_missing_type(int64_t code) {

@@ -1,10 +1,8 @@
-// Kahn's algorithm, always taking the ready node that comes first in the file.
+// Finds which node makes each tensor, and so which nodes depend on which.
 #include "import/onnx/sort_nodes.hpp"
 
 #include "base/error.hpp"
-
-#include <algorithm>
-#include <queue>
+#include "import/dependency_order.hpp"
 
 namespace sennit::import::onnx {
 namespace {
@@ -36,19 +34,11 @@ Producers find_producers(const Graph& graph) {
   return producers;
 }
 
-struct Dependencies {
-  std::vector<std::vector<size_t>> readers;
-  /// By node, how many of its inputs are still to be made.
-  std::vector<size_t> waiting;
-};
-
-Dependencies find_dependencies(const Graph& graph) {
+std::vector<DependentNode> find_dependencies(const Graph& graph) {
   const Producers producers = find_producers(graph);
-  Dependencies dependencies;
-  dependencies.readers.resize(graph.nodes.size());
-  dependencies.waiting.resize(graph.nodes.size());
-  for (size_t position = 0; position < graph.nodes.size(); ++position) {
-    const Node& node = graph.nodes[position];
+  std::vector<DependentNode> nodes;
+  for (const Node& node : graph.nodes) {
+    nodes.push_back({node.name});
     for (const std::string& input : node.inputs) {
       if (input.empty()) {
         continue;
@@ -57,38 +47,19 @@ Dependencies find_dependencies(const Graph& graph) {
       require(producer != producers.end(), "node '", node.name, "' reads the tensor '", input,
               "', which nothing defines");
       if (producer->second) {
-        dependencies.readers[*producer->second].push_back(position);
-        ++dependencies.waiting[position];
+        nodes.back().producers.push_back(*producer->second);
       }
     }
   }
-  return dependencies;
+  return nodes;
 }
 
 } // namespace
 
 void sort_nodes(Graph& graph) {
-  auto [readers, waiting] = find_dependencies(graph);
-  std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
-  for (size_t position = 0; position < waiting.size(); ++position) {
-    if (waiting[position] == 0) {
-      ready.push(position);
-    }
-  }
   std::vector<Node> sorted;
-  while (!ready.empty()) {
-    const size_t position = ready.top();
-    ready.pop();
+  for (const size_t position : dependency_order(find_dependencies(graph))) {
     sorted.push_back(std::move(graph.nodes[position]));
-    for (const size_t reader : readers[position]) {
-      if (--waiting[reader] == 0) {
-        ready.push(reader);
-      }
-    }
-  }
-  const auto stuck = std::ranges::find_if(waiting, [](size_t count) { return count > 0; });
-  if (stuck != waiting.end()) {
-    fail_invalid("node '", graph.nodes[stuck - waiting.begin()].name, "' depends on a cycle");
   }
   graph.nodes = std::move(sorted);
 }

@@ -2,11 +2,11 @@
 #include "import/tosa/spirv_graph.hpp"
 
 #include "base/error.hpp"
-#include "import/tosa/lower.hpp"
+#include "import/tosa/operator_numbers.hpp"
+#include "import/tosa/source.hpp"
 #include "import/tosa/spirv_values.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace sennit::import::tosa {
 namespace {
@@ -17,21 +17,6 @@ using spirv::Module;
 using spv::Op;
 
 constexpr std::string_view tosa_set = "TOSA.001000.1";
-
-// clang-format off
-/// The instructions of that set, in the order of their numbers.
-constexpr auto tosa_instructions = std::to_array<std::string_view>({
-    "ARGMAX", "AVG_POOL2D", "CONV2D", "CONV3D", "DEPTHWISE_CONV2D", "FFT2D", "MATMUL", "MAX_POOL2D",
-    "RFFT2D", "TRANSPOSE_CONV2D", "CLAMP", "ERF", "SIGMOID", "TANH", "ADD",
-    "ARITHMETIC_RIGHT_SHIFT", "BITWISE_AND", "BITWISE_OR", "BITWISE_XOR", "INTDIV", "LOGICAL_AND",
-    "LOGICAL_LEFT_SHIFT", "LOGICAL_RIGHT_SHIFT", "LOGICAL_OR", "LOGICAL_XOR", "MAXIMUM", "MINIMUM",
-    "MUL", "POW", "SUB", "TABLE", "ABS", "BITWISE_NOT", "CEIL", "CLZ", "COS", "EXP", "FLOOR", "LOG",
-    "LOGICAL_NOT", "NEGATE", "RECIPROCAL", "RSQRT", "SIN", "SELECT", "EQUAL", "GREATER",
-    "GREATER_EQUAL", "REDUCE_ALL", "REDUCE_ANY", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PRODUCT",
-    "REDUCE_SUM", "CONCAT", "PAD", "RESHAPE", "REVERSE", "SLICE", "TILE", "TRANSPOSE", "GATHER",
-    "SCATTER", "RESIZE", "CAST", "RESCALE",
-});
-// clang-format on
 
 struct EntryPoint {
   std::string name;
@@ -140,8 +125,8 @@ private:
       return;
     }
     const uint32_t number = instruction.operand(1);
-    const bool is_tosa = set == tosa_set && number < tosa_instructions.size();
-    Operation operation{is_tosa ? text(tosa_instructions[number]) : text(set, " ", number)};
+    const bool is_tosa = set == tosa_set && number < numbered_operators.size();
+    Operation operation{is_tosa ? text(numbered_operators[number]) : text(set, " ", number)};
     operation.name =
         module_.name(instruction.result, text(operation.op, "_", program_.operations.size()));
     if (is_tosa) {
@@ -200,31 +185,20 @@ private:
   std::unordered_map<Id, std::vector<ValueId>> structures_;
 };
 
-class SpirvGraphSource final : public Source {
+class SpirvGraphSource final : public ProgramSource {
 public:
   SpirvGraphSource(Program program, std::vector<std::string> entry_points, bool is_chosen)
-      : program_(std::move(program)), info_(describe(program_)), is_chosen_(is_chosen) {
-    info_.format = "spirv-graph";
-    info_.entry_points = std::move(entry_points);
+      : ProgramSource(std::move(program), "spirv-graph"), is_chosen_(is_chosen) {
+    mutable_info().entry_points = std::move(entry_points);
   }
-
-  const ModelInfo& info() const override { return info_; }
 
   void require_entry_point() const override {
     if (!is_chosen_) {
-      fail_invalid("choose one of the entry points ", join(info_.entry_points));
+      fail_invalid("choose one of the entry points ", join(info().entry_points));
     }
   }
 
-  graph::NodeIds lower(graph::Builder& builder, const graph::NodeIds& inputs,
-                       const GraphConstants& constants) const override {
-    require_entry_point();
-    return tosa::lower(program_, builder, inputs, constants);
-  }
-
 private:
-  Program program_;
-  ModelInfo info_;
   bool is_chosen_;
 };
 
