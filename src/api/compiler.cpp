@@ -22,7 +22,8 @@ std::vector<std::string> optimization_names() {
   for (const optimize::Pass& pass : optimize::passes()) {
     names.emplace_back(pass.name);
   }
-  names.insert(names.end(), {"in-place", "winograd"});
+  names.insert(names.end(),
+               {"in-place", "winograd", "simplify-blends", "decision-diagram", "skip-arms"});
   return names;
 }
 
@@ -31,7 +32,7 @@ std::vector<std::string> stage_names() {
   for (const optimize::Pass& pass : optimize::passes()) {
     names.emplace_back(pass.name);
   }
-  names.insert(names.end(), {"place", "kernel", "llvm", "assembly"});
+  names.insert(names.end(), {"place", "vectorize", "kernel", "llvm", "assembly"});
   return names;
 }
 
@@ -50,6 +51,9 @@ cpu::Settings make_settings(const CompileOptions& options, std::vector<std::stri
   cpu::Settings settings{cpu::find_target(options.target),
                          cpu::choose_thread_count(options.threads)};
   settings.winograd = !options.disabled.contains("winograd");
+  settings.vectorizer = {.simplify_blends = !options.disabled.contains("simplify-blends"),
+                         .decision_diagram = !options.disabled.contains("decision-diagram"),
+                         .skip_arms = !options.disabled.contains("skip-arms")};
   settings.bf16 = options.precision == Precision::bf16 && settings.target.has_bf16_dot();
   if (options.precision == Precision::f16) {
     notices.emplace_back("the CPU back end has no f16 arithmetic, so it computes in f32");
@@ -142,6 +146,9 @@ std::string Compiler::dump(graph::Graph graph, const std::string& stage) {
     return *printed;
   }
   const std::scoped_lock lock(backend_mutex_);
+  if (stage == "vectorize") {
+    return backend_.dump_vectorization(graph, schedule);
+  }
   if (stage == "kernel") {
     return backend_.dump(graph, schedule, std::nullopt);
   }

@@ -85,10 +85,12 @@ Compilation Backend::compile(const graph::Graph& graph, const plan::Schedule& sc
 }
 
 Kernel Backend::generate_step(const graph::Graph& graph, const plan::Schedule& schedule,
-                              size_t step) const {
+                              size_t step, vectorize::Report* report) const {
+  Settings settings = settings_;
+  settings.vectorizer.report = report;
   const graph::Node& node = graph[schedule.steps[step].node];
   return with_context(text("node '", node.name, "'"), [&] {
-    Kernel kernel = generate(node, schedule.steps[step], schedule.roots, settings_,
+    Kernel kernel = generate(node, schedule.steps[step], schedule.roots, settings,
                              [&](const Digest& key) { return packed_.contains(key); });
     kernel::verify(kernel.function);
     return kernel;
@@ -232,6 +234,17 @@ std::string Backend::dump(const graph::Graph& graph, const plan::Schedule& sched
                        : kernel::print(kernel.function),
                   '\n');
     }
+  }
+  return out;
+}
+
+std::string Backend::dump_vectorization(const graph::Graph& graph,
+                                        const plan::Schedule& schedule) const {
+  std::string out;
+  for (size_t step = 0; step < schedule.steps.size(); ++step) {
+    vectorize::Report report;
+    const Kernel kernel = generate_step(graph, schedule, step, &report);
+    out += text("; step ", step, ": ", kernel.kind, '\n', report.text, '\n');
   }
   return out;
 }

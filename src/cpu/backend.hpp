@@ -42,6 +42,8 @@ public:
   /// Each different kernel as text: in the kernel IR, or in the given form.
   std::string dump(const graph::Graph& graph, const plan::Schedule& schedule,
                    std::optional<CodeForm> form) const;
+  /// What the vectorizer did in each step that needed it.
+  std::string dump_vectorization(const graph::Graph& graph, const plan::Schedule& schedule) const;
 
 private:
   /// A step's kernel, whose function has given way to its key and, if it is new, its object code.
@@ -53,8 +55,8 @@ private:
     bool was_stored = false;
   };
 
-  Kernel generate_step(const graph::Graph& graph, const plan::Schedule& schedule,
-                       size_t step) const;
+  Kernel generate_step(const graph::Graph& graph, const plan::Schedule& schedule, size_t step,
+                       vectorize::Report* report = nullptr) const;
   Digest key_of(const kernel::Function& function) const;
   std::vector<Built> build(const graph::Graph& graph, const plan::Schedule& schedule) const;
   void link(const std::vector<Built>& steps);

@@ -28,14 +28,15 @@ ElementType common_element(std::span<const Operand> operands) {
   return operands.front().number().type;
 }
 
-/// Emits a load, store, gather or scatter, unless its mask is known to be off.
-Expr access(Builder& builder, Op op, Exprs operands, int lanes, Expr mask) {
+/// Emits a memory access, unless its mask is known to be off.
+Expr access(Builder& builder, Op op, Exprs operands, int lanes, Expr mask,
+            std::vector<int64_t> immediates = {}) {
   const Type buffer = operands[0].type();
   ensure(buffer.is_buffer(), describe(op).name, " expected a buffer, got ", buffer);
   const Type type = buffer.with_lanes(lanes);
-  const bool reads = describe(op).op_class == OpClass::read;
-  if (!reads) {
-    operands[2] = builder.as(type, operands[2]);
+  const bool reads = describe(op).op_class != OpClass::write;
+  for (Expr& data : std::span(operands).subspan(2)) {
+    data = builder.as(type, data);
   }
   if (mask) {
     const std::optional<Scalar> known = builder.constant_of(mask);
@@ -45,7 +46,17 @@ Expr access(Builder& builder, Op op, Exprs operands, int lanes, Expr mask) {
       return reads ? builder.as(type, 0) : Expr{};
     }
   }
-  return builder.emit(op, reads ? std::optional(type) : std::nullopt, operands);
+  return builder.emit(op, reads ? std::optional(type) : std::nullopt, operands,
+                      std::move(immediates));
+}
+
+Expr update(Builder& builder, Op op, Exprs operands, Expr mask, std::vector<int64_t> immediates) {
+  int lanes = lanes_of(mask);
+  for (const Expr operand : operands) {
+    lanes = std::max(lanes, lanes_of(operand));
+  }
+  operands[1] = lanes == 1 ? convert(operands[1], index_type.element) : splat(operands[1], lanes);
+  return access(builder, op, std::move(operands), lanes, mask, std::move(immediates));
 }
 
 } // namespace
@@ -101,6 +112,7 @@ Function Builder::finish(const Exprs& results) {
     const Type type = function.type_of(instruction.results[0]);
     return std::tuple(type.element, type.lanes, instruction.immediates[0]);
   });
+  std::ranges::move(state_->allocations, std::back_inserter(constants));
   std::vector<Instruction>& entry = function.body.blocks.front().instructions;
   entry.insert(entry.begin(), std::move_iterator(constants.begin()),
                std::move_iterator(constants.end()));
@@ -119,6 +131,11 @@ std::optional<Scalar> Builder::constant_of(Expr expr) const {
     return std::nullopt;
   }
   return Scalar{computation->type.element, computation->constant_bits};
+}
+
+std::optional<Op> Builder::op_of(Expr expr) const {
+  const State::Computation* computation = state_->definitions.at(expr.value.id).computation;
+  return computation == nullptr ? std::nullopt : std::optional(computation->op);
 }
 
 Expr Builder::operand_of(Expr expr, Op op, size_t position) {
@@ -240,6 +257,28 @@ void Builder::scatter(Expr buffer, Expr indices, Expr value, Expr mask) {
 
 void Builder::prefetch(Expr buffer, Operand index, int cache_level) {
   emit(Op::prefetch, std::nullopt, {buffer, as(index_type, index)}, {cache_level});
+}
+
+Expr Builder::allocate(AddressSpace space, ElementType element, int64_t count) {
+  const Value value = state_->define({element, 1, space});
+  state_->allocations.push_back({.op = Op::allocate, .results = {value}, .immediates = {count}});
+  return {this, value};
+}
+
+Expr Builder::atomic(Atomic kind, Expr buffer, Expr index, Expr value, Expr mask) {
+  return update(*this, Op::atomic, {buffer, index, value}, mask, {static_cast<int64_t>(kind)});
+}
+
+Expr Builder::compare_exchange(Expr buffer, Expr index, Expr expected, Expr value, Expr mask) {
+  return update(*this, Op::compare_exchange, {buffer, index, expected, value}, mask, {});
+}
+
+void Builder::barrier() {
+  emit(Op::barrier, std::nullopt, {});
+}
+
+Expr Builder::subgroup_reduce(Op op, Expr value) {
+  return emit(Op::subgroup_reduce, value.type(), {value}, {static_cast<int64_t>(op)});
 }
 
 } // namespace sennit::kernel

@@ -75,6 +75,8 @@ public:
   Type type_of(Value value) const;
   /// The value of every lane, if it is a constant.
   std::optional<Scalar> constant_of(Expr expr) const;
+  /// What computed `expr`, if its result depends on nothing but its operands.
+  std::optional<Op> op_of(Expr expr) const;
   /// An operand of the instruction that computed `expr`, or none if that was no `op`.
   Expr operand_of(Expr expr, Op op, size_t position);
 
@@ -122,7 +124,7 @@ public:
 
   // Branches of any shape: end a block with `jump` or `fork`, and then start the next one.
   Edge jump();
-  /// Returns the edges for true and for false, which must lead to different blocks.
+  /// Returns the edges for true and for false.
   std::array<Edge, 2> fork(Expr condition);
   /// Returns the edge for any other value, and then one for each case. Several may be given to one
   /// `start_block`, and `phi` must then get equal values for them.

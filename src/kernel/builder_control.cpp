@@ -53,6 +53,20 @@ Region Builder::State::close_region(const Exprs& yielded) {
   return region;
 }
 
+Exprs Builder::State::define_like(Exprs models) {
+  for (Expr& model : models) {
+    model.value = define(model.type());
+  }
+  return models;
+}
+
+Exprs Builder::State::append_with_results(Instruction instruction, const Exprs& models) {
+  Exprs results = define_like(models);
+  instruction.results = values_of(results);
+  instructions().push_back(std::move(instruction));
+  return results;
+}
+
 Exprs Builder::loop(Operand begin, Operand end, Operand step, const Exprs& initial,
                     const std::function<Exprs(Expr, const Exprs&)>& body) {
   Exprs operands{index(begin), index(end), index(step)};
@@ -70,22 +84,27 @@ Exprs Builder::loop(Operand begin, Operand end, Operand step, const Exprs& initi
 
   state_->open_region();
   const Expr counter{this, state_->define(index_type)};
-  Exprs carried;
-  for (const Expr value : initial) {
-    carried.push_back({this, state_->define(value.type())});
-  }
+  const Exprs carried = state_->define_like(initial);
   Region region = state_->close_region(conform(*this, body(counter, carried), initial));
   region.parameters = values_of(carried);
   region.parameters.insert(region.parameters.begin(), counter.value);
 
-  Exprs results;
-  for (const Expr value : initial) {
-    results.push_back({this, state_->define(value.type())});
-  }
-  Instruction instruction{Op::loop, values_of(results), values_of(operands)};
+  Instruction instruction{.op = Op::loop, .operands = values_of(operands)};
   instruction.regions.push_back(std::move(region));
-  state_->instructions().push_back(std::move(instruction));
-  return results;
+  return state_->append_with_results(std::move(instruction), initial);
+}
+
+Exprs Builder::repeat(const Exprs& initial, const std::function<Exprs(const Exprs&)>& body) {
+  Exprs models{as(condition_type, 0)};
+  models.insert(models.end(), initial.begin(), initial.end());
+  state_->open_region();
+  const Exprs carried = state_->define_like(initial);
+  Region region = state_->close_region(conform(*this, body(carried), models));
+  region.parameters = values_of(carried);
+
+  Instruction instruction{.op = Op::repeat, .operands = values_of(initial)};
+  instruction.regions.push_back(std::move(region));
+  return state_->append_with_results(std::move(instruction), initial);
 }
 
 void Builder::loop(Operand begin, Operand end, Operand step,
@@ -107,14 +126,7 @@ Exprs Builder::if_else(Expr condition, const std::function<Exprs()>& if_true,
   instruction.regions.push_back(state_->close_region(yielded));
   state_->open_region();
   instruction.regions.push_back(state_->close_region(conform(*this, if_false(), yielded)));
-
-  Exprs results;
-  for (const Expr value : yielded) {
-    results.push_back({this, state_->define(value.type())});
-  }
-  instruction.results = values_of(results);
-  state_->instructions().push_back(std::move(instruction));
-  return results;
+  return state_->append_with_results(std::move(instruction), yielded);
 }
 
 void Builder::if_then(Expr condition, const std::function<void()>& body) {
@@ -153,6 +165,20 @@ std::array<Edge, 2> Builder::fork(Expr condition) {
   return {Edge{source, 0}, Edge{source, 1}};
 }
 
+std::vector<Edge> Builder::switch_on(Expr selector, const std::vector<int64_t>& cases) {
+  Instruction instruction{.op = Op::switch_, .operands = {selector.value}, .blocks = {0}};
+  const auto source = static_cast<BlockId>(state_->regions.back().scopes.size() - 1);
+  std::vector<Edge> edges{{source, 0}};
+  for (const int64_t number : cases) {
+    const Scalar wrapped = Scalar::from_integer(selector.type().element, number);
+    instruction.immediates.push_back(wrapped.to_integer());
+    instruction.blocks.push_back(0);
+    edges.push_back({source, edges.size()});
+  }
+  state_->instructions().push_back(std::move(instruction));
+  return edges;
+}
+
 void Builder::start_block(const std::vector<Edge>& incoming) {
   ensure(!incoming.empty(), "in ", state_->name, ": no edge leads to a block");
   auto& [region, scopes] = state_->regions.back();
@@ -165,7 +191,11 @@ void Builder::start_block(const std::vector<Edge>& incoming) {
     return;
   }
   for (const Edge edge : incoming) {
-    region.blocks.at(edge.source).instructions.back().blocks.at(edge.side) = block;
+    Instruction& terminator = region.blocks.at(edge.source).instructions.back();
+    terminator.blocks.at(edge.side) = block;
+    if (std::ranges::count(terminator.blocks, block) == std::ssize(terminator.blocks)) {
+      terminator = {.op = Op::jump, .blocks = {block}};
+    }
   }
   state_->close_scopes(scopes[earliest] + 1);
   state_->append_block();
@@ -174,7 +204,7 @@ void Builder::start_block(const std::vector<Edge>& incoming) {
 Expr Builder::phi(const std::vector<Edge>& incoming, const Exprs& values) {
   ensure(!values.empty() && values.size() == incoming.size(), "expected ", incoming.size(),
          " values for a phi, got ", values.size());
-  Instruction instruction{.op = Op::phi, .operands = values_of(values)};
+  Instruction instruction{.op = Op::phi};
   if (std::ranges::all_of(values, [&](Expr value) { return value.value == values[0].value; })) {
     return values[0];
   }
@@ -182,7 +212,10 @@ Expr Builder::phi(const std::vector<Edge>& incoming, const Exprs& values) {
   for (size_t i = 0; i < values.size(); ++i) {
     ensure(values[i].type() == type, "in ", state_->name, ": branches meet with ", type, " and ",
            values[i].type());
-    instruction.blocks.push_back(incoming[i].source);
+    if (std::ranges::count(instruction.blocks, incoming[i].source) == 0) {
+      instruction.operands.push_back(values[i].value);
+      instruction.blocks.push_back(incoming[i].source);
+    }
   }
   const Expr result{this, state_->define(type)};
   instruction.results = {result.value};

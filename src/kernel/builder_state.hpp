@@ -38,6 +38,9 @@ struct Builder::State {
   };
 
   Value define(Type type);
+  /// New values with the types of `models`.
+  Exprs define_like(Exprs models);
+  Exprs append_with_results(Instruction instruction, const Exprs& models);
   /// The instructions of the block that is being written.
   std::vector<Instruction>& instructions();
   void append_block();
@@ -50,7 +53,9 @@ struct Builder::State {
   /// By value, as is the next.
   std::vector<Type> types;
   std::vector<Definition> definitions;
+  /// These two go to the top of the function.
   std::vector<Instruction> constants;
+  std::vector<Instruction> allocations;
   /// The latest value that each computation gave.
   std::unordered_map<Computation, Value, ComputationHash> computed;
   /// From the function's body inwards.

@@ -8,17 +8,6 @@
 namespace sennit::kernel {
 namespace {
 
-bool has_effect(const Instruction& instruction) {
-  for (const Region& region : instruction.regions) {
-    for (const Block& block : region.blocks) {
-      if (std::ranges::any_of(block.instructions, has_effect)) {
-        return true;
-      }
-    }
-  }
-  return describe(instruction.op).op_class == OpClass::write;
-}
-
 bool is_needed(const Instruction& instruction, const std::vector<bool>& used) {
   return describe(instruction.op).op_class == OpClass::terminator ||
          std::ranges::any_of(instruction.results, [&](Value value) { return used[value.id]; }) ||

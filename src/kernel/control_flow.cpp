@@ -7,7 +7,9 @@ Adjacency predecessors_of(const Region& region) {
   Adjacency predecessors(region.blocks.size());
   for (BlockId block = 0; block < region.blocks.size(); ++block) {
     for (const BlockId target : region.blocks[block].terminator().blocks) {
-      predecessors[target].push_back(block);
+      if (predecessors[target].empty() || predecessors[target].back() != block) {
+        predecessors[target].push_back(block);
+      }
     }
   }
   return predecessors;

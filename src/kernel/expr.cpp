@@ -171,6 +171,27 @@ Expr extract(Expr a, int lane) {
   return type.lanes == 1 ? a : a.builder->emit(Op::extract, type.with_lanes(1), {a}, {lane});
 }
 
+Expr any(Expr mask) {
+  if (const Expr scalar = mask.builder->operand_of(mask, Op::splat, 0)) {
+    return scalar;
+  }
+  if (mask.type().lanes == 1 || mask.builder->constant_of(mask)) {
+    return extract(mask, 0);
+  }
+  return mask.builder->compute(Op::any, condition_type, {&mask, 1});
+}
+
+Expr first_true(Expr mask) {
+  return mask.builder->compute(Op::first_true, {ElementType::i32}, {&mask, 1});
+}
+
+Expr pick(Expr a, Expr lane) {
+  if (a.type().lanes == 1 || a.builder->constant_of(a)) {
+    return extract(a, 0);
+  }
+  return a.builder->compute(Op::pick, a.type().with_lanes(1), std::array{a, lane});
+}
+
 Expr lookup(Expr index, std::vector<int64_t> table) {
   return index.builder->emit(Op::lookup, index.type(), {index}, std::move(table));
 }

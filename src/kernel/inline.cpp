@@ -50,6 +50,10 @@ private:
                              arguments.insert(arguments.begin(), counter);
                              return copy_region(instruction.regions[0], arguments);
                            });
+    case Op::repeat:
+      return builder_.repeat(operands, [&](const Exprs& carried) {
+        return copy_region(instruction.regions[0], carried);
+      });
     case Op::if_else:
       return builder_.if_else(
           operands[0], [&] { return copy_region(instruction.regions[0], {}); },
@@ -74,13 +78,19 @@ private:
     };
     if (terminator.op == Op::jump) {
       connect(0, builder_.jump());
+    }
+    if (terminator.op == Op::jump || terminator.op == Op::yield) {
+      return;
+    }
+    const Expr operand = bindings_[terminator.operands[0]];
+    if (const std::optional<Scalar> known = builder_.constant_of(operand)) {
+      connect(side_taken(terminator, *known), builder_.jump());
     } else if (terminator.op == Op::branch) {
-      const Expr condition = bindings_[terminator.operands[0]];
-      if (const std::optional<Scalar> known = builder_.constant_of(condition)) {
-        connect(known->bits != 0 ? 0 : 1, builder_.jump());
-        return;
+      for (const Edge edge : builder_.fork(operand)) {
+        connect(edge.side, edge);
       }
-      for (const Edge edge : builder_.fork(condition)) {
+    } else {
+      for (const Edge edge : builder_.switch_on(operand, terminator.immediates)) {
         connect(edge.side, edge);
       }
     }
@@ -113,6 +123,12 @@ Expr Builder::replay(const Function& source, const Instruction& instruction,
     return lookup(operands[0], instruction.immediates);
   case Op::splat:
     return splat(operands[0], type.lanes);
+  case Op::lane_index:
+    return lane_index(type);
+  case Op::any:
+    return any(operands[0]);
+  case Op::allocate:
+    return allocate(type.space, type.element, instruction.immediates[0]);
   default:
     return emit(instruction.op, type, operands, instruction.immediates);
   }
@@ -124,7 +140,11 @@ Exprs Builder::inline_call(const Function& callee, const Exprs& arguments) {
          " arguments, got ", arguments.size());
   Exprs checked;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    checked.push_back(as(callee.type_of(parameters[i]), arguments[i]));
+    Type type = callee.type_of(parameters[i]);
+    if (type.is_buffer() && arguments[i].type().is_buffer()) {
+      type.space = arguments[i].type().space;
+    }
+    checked.push_back(as(type, arguments[i]));
   }
   return Inliner(*this, callee).copy_region(callee.body, checked);
 }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 namespace sennit::kernel {
 namespace {
@@ -42,21 +43,90 @@ void read_elements(const Tensor& tensor, size_t first, size_t count, std::byte* 
   }
 }
 
+constexpr size_t grid_parameters = 6;
+
+bool has_barrier(const Region& region) {
+  return std::ranges::any_of(region.blocks, [](const Block& block) {
+    return std::ranges::any_of(block.instructions, [](const Instruction& instruction) {
+      return instruction.op == Op::barrier || std::ranges::any_of(instruction.regions, has_barrier);
+    });
+  });
+}
+
+void set_argument(Machine& machine, const Function& function, size_t position,
+                  const Argument& argument) {
+  const Value parameter = function.body.parameters[position];
+  if (const auto* scalar = std::get_if<Scalar>(&argument)) {
+    expect_argument(function, position, {scalar->type});
+    scalar->store(machine.data(parameter), 0);
+  } else {
+    expect_argument(function, position, Type::buffer(function.type_of(parameter).element));
+    machine.bind(parameter, std::get<Tensor>(argument));
+  }
+}
+
+/// Passes the x, y and z of point `number` of the grid, from parameter `first` on.
+void set_point(Machine& machine, const Function& function, size_t first, const Grid& grid,
+               int64_t number) {
+  for (const int64_t extent : grid) {
+    set_argument(machine, function, first++,
+                 Scalar::from_integer(ElementType::i32, number % extent));
+    number /= extent;
+  }
+}
+
+/// Lets the invocations go on from barrier to barrier. One that has ended holds nobody up.
+void run_in_step(const Function& function, std::vector<Machine*> waiting) {
+  while (!waiting.empty()) {
+    const Instruction* common = nullptr;
+    std::erase_if(waiting, [&](Machine* machine) {
+      const Instruction* barrier = machine->run_to_barrier();
+      common = common == nullptr ? barrier : common;
+      require(barrier == nullptr || barrier == common, "in ", function.name,
+              ": the invocations of a workgroup wait at different barriers");
+      return barrier == nullptr;
+    });
+  }
+}
+
 } // namespace
+
+void interpret_workgroups(const Function& function, const Grid& groups, const Grid& group_size,
+                          const std::vector<Argument>& arguments) {
+  expect_argument_count(function, grid_parameters + arguments.size());
+  const auto points = [](const Grid& grid) { return element_count({grid.begin(), grid.end()}); };
+  const int64_t invocations = points(group_size);
+  // Only invocations that wait for each other need a machine each.
+  std::deque<Machine> machines;
+  std::vector<Machine*> together;
+  for (int64_t count = has_barrier(function.body) ? invocations : 1; count > 0; --count) {
+    Machine& machine = machines.emplace_back(function, 1);
+    machine.join_workgroup(machines.front());
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      set_argument(machine, function, grid_parameters + i, arguments[i]);
+    }
+    together.push_back(&machine);
+  }
+  const FlushDenormals flush;
+  for (int64_t group = 0, count = points(groups); group < count; ++group) {
+    for (int64_t invocation = 0; invocation < invocations;) {
+      for (Machine& machine : machines) {
+        set_point(machine, function, 0, groups, group);
+        set_point(machine, function, groups.size(), group_size, invocation++);
+      }
+      run_in_step(function, together);
+    }
+  }
+}
 
 std::vector<Scalar> interpret(const Function& function, const std::vector<Argument>& arguments) {
   Machine machine(function, 1);
   expect_argument_count(function, arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const Value parameter = function.body.parameters[i];
-    if (const auto* scalar = std::get_if<Scalar>(&arguments[i])) {
-      expect_argument(function, i, {scalar->type});
-      scalar->store(machine.data(parameter), 0);
-    } else {
-      const auto& memory = std::get<Tensor>(arguments[i]);
-      expect_argument(function, i, Type::buffer(memory.element()));
-      machine.bind(parameter, memory);
+    if (const auto* memory = std::get_if<Tensor>(&arguments[i])) {
+      expect_argument(function, i, Type::buffer(memory->element()));
     }
+    set_argument(machine, function, i, arguments[i]);
   }
   const FlushDenormals flush;
   machine.run(1);

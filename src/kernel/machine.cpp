@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace sennit::kernel {
 namespace {
@@ -15,7 +16,8 @@ bool can_batch(const Function& function) {
   const auto is_flat = [](const Block& block) {
     return std::ranges::none_of(block.instructions, [](const Instruction& instruction) {
       const OpClass op_class = describe(instruction.op).op_class;
-      return op_class == OpClass::structured || op_class == OpClass::cross_lane;
+      return op_class == OpClass::structured || op_class == OpClass::cross_lane ||
+             op_class == OpClass::collective;
     });
   };
   return std::ranges::all_of(function.types, is_scalar) &&
@@ -43,7 +45,23 @@ void Machine::bind(Value buffer, const Tensor& memory) {
 
 void Machine::run(size_t count) {
   count_ = count;
+  do {
+    run_region(code_);
+  } while (barrier_ != nullptr);
+}
+
+const Instruction* Machine::run_to_barrier() {
+  count_ = 1;
   run_region(code_);
+  return barrier_;
+}
+
+void Machine::join_workgroup(const Machine& other) {
+  for (size_t id = 0; id < buffers_.size(); ++id) {
+    if (function_.types[id].space == AddressSpace::workgroup) {
+      buffers_[id] = other.buffers_[id];
+    }
+  }
 }
 
 Machine::Code Machine::decode(const Region& region) {
@@ -52,6 +70,12 @@ Machine::Code Machine::decode(const Region& region) {
     std::vector<Step>& steps = code.blocks.emplace_back();
     for (const Instruction& instruction : block.instructions) {
       Step step = decode(instruction);
+      if (instruction.op == Op::allocate) {
+        const Tensor memory(step.type.element, {instruction.immediates[0]});
+        std::memset(memory.data(), 0, memory.bytes());
+        bind(instruction.results[0], allocations_.emplace_back(memory));
+        continue;
+      }
       if (instruction.op != Op::constant) {
         steps.push_back(std::move(step));
         continue;
@@ -94,8 +118,12 @@ size_t Machine::bytes_of(Value value) const {
   return size_of(type.element) * static_cast<size_t>(type.lanes);
 }
 
+Scalar Machine::scalar(Value value, int lane) {
+  return Scalar::load(function_.type_of(value).element, data(value), lane);
+}
+
 int64_t Machine::integer(Value value, int lane) {
-  return Scalar::load(function_.type_of(value).element, data(value), lane).to_integer();
+  return scalar(value, lane).to_integer();
 }
 
 void Machine::copy(std::span<const Value> targets, std::span<const Value> sources) {
@@ -106,20 +134,29 @@ void Machine::copy(std::span<const Value> targets, std::span<const Value> source
 
 void Machine::run_region(Code& code) {
   const std::span<BlockId> next(code.next.data(), count_);
-  std::ranges::fill(next, 0);
-  for (BlockId block = 0; block < code.blocks.size(); ++block) {
-    if (std::ranges::find(next, block) == next.end()) {
+  if (!std::exchange(code.is_held_up, false)) {
+    std::ranges::fill(next, 0);
+    code.block = 0;
+  }
+  for (; code.block < code.blocks.size(); ++code.block) {
+    if (std::ranges::find(next, code.block) == next.end()) {
       continue;
     }
-    std::vector<Step>& steps = code.blocks[block];
-    for (Step& step : std::span(steps).first(steps.size() - 1)) {
+    std::vector<Step>& steps = code.blocks[code.block];
+    for (; code.position + 1 < steps.size(); ++code.position) {
+      Step& step = steps[code.position];
       if (step.instruction->op == Op::phi) {
         run_phi(step, code);
       } else {
         run_step(step);
       }
+      if (barrier_ != nullptr) {
+        code.is_held_up = true;
+        return;
+      }
     }
-    leave(block, steps.back(), code);
+    code.position = 0;
+    leave(code.block, steps.back(), code);
   }
 }
 
@@ -131,6 +168,7 @@ void Machine::run_step(Step& step) {
   const Instruction& instruction = *step.instruction;
   switch (instruction.op) {
   case Op::bit_cast:
+  case Op::subgroup_reduce: // An invocation is a subgroup of its own.
     return copy(instruction.results, instruction.operands);
   case Op::lookup:
     return run_lookup(step);
@@ -138,11 +176,23 @@ void Machine::run_step(Step& step) {
   case Op::store:
   case Op::gather:
   case Op::scatter:
+  case Op::atomic:
+  case Op::compare_exchange:
     return run_access(instruction);
   case Op::prefetch:
     return;
   case Op::loop:
     return run_loop(step);
+  case Op::repeat:
+    return run_repeat(step);
+  case Op::barrier:
+    // An invocation comes here once to stop, and once to go on.
+    barrier_ = barrier_ == nullptr ? &instruction : nullptr;
+    return;
+  case Op::any:
+  case Op::first_true:
+  case Op::pick:
+    return run_lane_query(step);
   case Op::if_else:
     return run_if_else(step);
   default:
@@ -167,9 +217,19 @@ void Machine::run_phi(const Step& step, const Code& code) {
   }
 }
 
-void Machine::leave(BlockId block, const Step& terminator, Code& code) const {
+void Machine::leave(BlockId block, const Step& terminator, Code& code) {
   const std::vector<BlockId>& targets = terminator.instruction->blocks;
   if (targets.empty()) {
+    return;
+  }
+  if (terminator.instruction->op == Op::switch_) {
+    for (size_t i = 0; i < count_; ++i) {
+      if (code.next[i] == block) {
+        const Scalar selector = scalar(terminator.instruction->operands[0], static_cast<int>(i));
+        code.previous[i] = block;
+        code.next[i] = targets[side_taken(*terminator.instruction, selector)];
+      }
+    }
     return;
   }
   // A jump has one target, so it does not matter what stands in for its condition.
@@ -190,17 +250,41 @@ void Machine::run_loop(Step& step) {
   const int64_t end = integer(loop.operands[1]);
   const int64_t stride = integer(loop.operands[2]);
   require(stride > 0, "in ", function_.name, ": a step must be positive, got ", stride);
-  // Carried values pass through the results, as a yield may permute the parameters.
-  copy(loop.results, std::span(loop.operands).subspan(loop_bounds));
-  for (int64_t counter = integer(loop.operands[0]); counter < end;) {
+  Code& code = step.regions[0];
+  if (!code.is_held_up) {
+    // Carried values pass through the results, as a yield may permute the parameters.
+    copy(loop.results, std::span(loop.operands).subspan(loop_bounds));
+    copy({body.parameters.data(), 1}, loop.operands);
+  }
+  for (int64_t counter = integer(body.parameters[0]); counter < end;) {
     std::memcpy(data(body.parameters[0]), &counter, sizeof(counter));
     copy(std::span(body.parameters).subspan(1), loop.results);
-    run_region(step.regions[0]);
+    run_region(code);
+    if (code.is_held_up) {
+      return;
+    }
     copy(loop.results, body.yielded());
     if (__builtin_add_overflow(counter, stride, &counter)) {
       break;
     }
   }
+}
+
+void Machine::run_repeat(Step& step) {
+  const Instruction& repeat = *step.instruction;
+  const Region& body = repeat.regions[0];
+  Code& code = step.regions[0];
+  if (!code.is_held_up) {
+    copy(repeat.results, repeat.operands);
+  }
+  do {
+    copy(body.parameters, repeat.results);
+    run_region(code);
+    if (code.is_held_up) {
+      return;
+    }
+    copy(repeat.results, std::span(body.yielded()).subspan(1));
+  } while (integer(body.yielded()[0]) != 0);
 }
 
 void Machine::run_if_else(Step& step) {
@@ -234,8 +318,34 @@ void Machine::run_cross_lane(const Step& step) {
   }
 }
 
+void Machine::run_lane_query(const Step& step) {
+  const Instruction& instruction = *step.instruction;
+  const Value vector = instruction.operands[0];
+  const int lanes = function_.type_of(vector).lanes;
+  if (instruction.op == Op::pick) {
+    const uint64_t lane = scalar(instruction.operands[1]).bits % static_cast<uint64_t>(lanes);
+    return scalar(vector, static_cast<int>(lane)).store(step.result, 0);
+  }
+  int first = 0;
+  while (first < lanes && integer(vector, first) == 0) {
+    ++first;
+  }
+  Scalar::from_integer(step.type.element, instruction.op == Op::any ? first < lanes : first)
+      .store(step.result, 0);
+}
+
+Scalar Machine::updated(const Instruction& access, Scalar old, int lane) {
+  const Scalar operand = scalar(access.operands[2], lane);
+  if (access.op == Op::compare_exchange) {
+    return old == operand ? scalar(access.operands[3], lane) : old;
+  }
+  const std::optional<Op> combiner = combiner_of(static_cast<Atomic>(access.immediates[0]));
+  return combiner ? fold(*combiner, old.type, std::array{old, operand}) : operand;
+}
+
 void Machine::run_access(const Instruction& access) {
-  const bool reads = describe(access.op).op_class == OpClass::read;
+  const OpClass op_class = describe(access.op).op_class;
+  const bool reads = op_class != OpClass::write;
   const bool consecutive = access.op == Op::load || access.op == Op::store;
   const Value value = reads ? access.results[0] : access.operands[2];
   const Value mask = mask_of(access);
@@ -257,7 +367,10 @@ void Machine::run_access(const Instruction& access) {
     if (reads) {
       Scalar::load(type.element, memory.data(), index).store(data(value), lane);
     } else {
-      Scalar::load(type.element, data(value), lane).store(memory.data(), index);
+      scalar(value, lane).store(memory.data(), index);
+    }
+    if (op_class == OpClass::update) {
+      updated(access, scalar(value, lane), lane).store(memory.data(), index);
     }
   }
 }

@@ -22,8 +22,13 @@ public:
   /// Where the elements of `value` lie, for one invocation after the other.
   std::byte* data(Value value) { return registers_.data() + offsets_[value.id]; }
   void bind(Value buffer, const Tensor& memory);
-  /// Runs the first `count` invocations of the batch.
+  /// Takes the workgroup's memory from `other`, a machine for the same function.
+  void join_workgroup(const Machine& other);
+  /// Runs the first `count` invocations of the batch, each as a workgroup of its own.
   void run(size_t count);
+  /// Starts one invocation or lets it go on, and returns the barrier that stops it. Null at its
+  /// end.
+  const Instruction* run_to_barrier();
 
 private:
   struct Code;
@@ -44,23 +49,31 @@ private:
     /// By invocation: the block that it last left, and the one that it goes to.
     std::vector<BlockId> previous;
     std::vector<BlockId> next;
+    /// Where it stands. Only while a barrier holds it up is this not the start.
+    BlockId block = 0;
+    size_t position = 0;
+    bool is_held_up = false;
   };
 
   Code decode(const Region& region);
   Step decode(const Instruction& instruction);
   size_t bytes_of(Value value) const;
+  Scalar scalar(Value value, int lane = 0);
   int64_t integer(Value value, int lane = 0);
   void copy(std::span<const Value> targets, std::span<const Value> sources);
 
   void run_region(Code& code);
   void run_step(Step& step);
   void run_phi(const Step& step, const Code& code);
-  void leave(BlockId block, const Step& terminator, Code& code) const;
+  void leave(BlockId block, const Step& terminator, Code& code);
   void run_loop(Step& step);
+  void run_repeat(Step& step);
   void run_if_else(Step& step);
   void run_lookup(const Step& step) const;
   void run_cross_lane(const Step& step);
+  void run_lane_query(const Step& step);
   void run_access(const Instruction& access);
+  Scalar updated(const Instruction& access, Scalar old, int lane);
 
   const Function& function_;
   size_t batch_;
@@ -69,6 +82,8 @@ private:
   std::vector<size_t> offsets_;
   std::vector<std::span<std::byte>> buffers_;
   std::vector<std::byte> registers_;
+  std::vector<Tensor> allocations_;
+  const Instruction* barrier_ = nullptr;
   /// Room for a phi's work.
   std::vector<std::byte> arrived_;
   std::vector<std::byte> merged_;

@@ -45,6 +45,7 @@ private:
     case Op::load:
     case Op::gather:
     case Op::branch:
+    case Op::switch_:
       expect_independent(operands);
       return Origin::moved;
     case Op::store:
@@ -61,7 +62,12 @@ private:
     case Op::extract:
     case Op::phi:
       return highest(operands);
+    case Op::atomic:
+    case Op::compare_exchange:
+      only_moves_ = false;
+      return Origin::computed;
     case Op::loop:
+    case Op::repeat:
     case Op::if_else:
       return classify_regions(instruction);
     default:
@@ -77,7 +83,7 @@ private:
       result = std::max(result, highest(region.yielded()));
     }
     // A copy has no reason to carry loaded values from one iteration to the next.
-    only_moves_ = only_moves_ && (instruction.op != Op::loop || result == Origin::independent);
+    only_moves_ = only_moves_ && (instruction.op == Op::if_else || result == Origin::independent);
     return result;
   }
 

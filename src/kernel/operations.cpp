@@ -84,6 +84,25 @@ std::optional<Op> parse_op(std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<Op> combiner_of(Atomic kind) {
+  constexpr std::array ops{Op::add, Op::minimum, Op::maximum, Op::bit_and, Op::bit_or, Op::bit_xor};
+  return kind == Atomic::exchange ? std::nullopt
+                                  : std::optional(ops.at(static_cast<size_t>(kind) - 1));
+}
+
+std::string_view immediate_name(Op op, int64_t immediate) {
+  if (op == Op::atomic && immediate >= 0 && immediate <= static_cast<int64_t>(Atomic::bit_xor)) {
+    const std::optional<Op> combiner = combiner_of(static_cast<Atomic>(immediate));
+    return combiner ? describe(*combiner).name : "exchange";
+  }
+  for (const Op combiner : {Op::add, Op::minimum, Op::maximum}) {
+    if (op == Op::subgroup_reduce && immediate == static_cast<int64_t>(combiner)) {
+      return describe(combiner).name;
+    }
+  }
+  return {};
+}
+
 bool contains(Domain domain, ElementType element) {
   const bool floating = element == ElementType::f32 || element == ElementType::f64;
   const bool boolean = element == ElementType::boolean;
@@ -108,6 +127,32 @@ bool is_lane_wise(Op op) {
   const OpClass op_class = describe(op).op_class;
   return op_class == OpClass::arithmetic || op_class == OpClass::comparison ||
          op_class == OpClass::select;
+}
+
+bool is_access(Op op) {
+  const OpClass op_class = describe(op).op_class;
+  return op_class == OpClass::read || op_class == OpClass::write || op_class == OpClass::update;
+}
+
+bool has_effect(const Instruction& instruction) {
+  for (const Region& region : instruction.regions) {
+    for (const Block& block : region.blocks) {
+      if (std::ranges::any_of(block.instructions, has_effect)) {
+        return true;
+      }
+    }
+  }
+  const OpClass op_class = describe(instruction.op).op_class;
+  return op_class == OpClass::write || op_class == OpClass::update || instruction.op == Op::barrier;
+}
+
+size_t side_taken(const Instruction& terminator, Scalar operand) {
+  if (terminator.op == Op::branch) {
+    return operand.bits != 0 ? 0 : 1;
+  }
+  const std::vector<int64_t>& cases = terminator.immediates;
+  const auto match = std::ranges::find(cases, operand.to_integer());
+  return match == cases.end() ? 0 : 1 + static_cast<size_t>(match - cases.begin());
 }
 
 Value mask_of(const Instruction& access) {

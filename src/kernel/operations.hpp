@@ -49,10 +49,21 @@ struct OpDescription {
 const OpDescription& describe(Op op);
 std::optional<Op> parse_op(std::string_view name);
 
+/// The name of the immediate of an `atomic` or a `subgroup_reduce`, or else nothing.
+std::string_view immediate_name(Op op, int64_t immediate);
+/// How an `atomic` combines two integers. None for an exchange.
+std::optional<Op> combiner_of(Atomic kind);
+
 bool contains(Domain domain, ElementType element);
 /// True from `add` to `select`.
 bool is_lane_wise(Op op);
-/// The mask of a load, store, gather or scatter, or none.
+/// Whether its first operand is a buffer.
+bool is_access(Op op);
+/// Whether it, or anything in its regions, does more than give results.
+bool has_effect(const Instruction& instruction);
+/// Which of the targets of a branch or a switch is taken for this value of its operand.
+size_t side_taken(const Instruction& terminator, Scalar operand);
+/// The mask of a memory access, or none.
 Value mask_of(const Instruction& access);
 
 } // namespace sennit::kernel

@@ -193,8 +193,14 @@ private:
     }
     tokens_.take();
     if (lanes == 1 && tokens_.accept("[")) {
+      Type type = Type::buffer(*element);
+      if (tokens_.accept("workgroup")) {
+        type.space = AddressSpace::workgroup;
+      } else if (tokens_.accept("invocation")) {
+        type.space = AddressSpace::invocation;
+      }
       tokens_.expect("]");
-      return Type::buffer(*element);
+      return type;
     }
     return {*element, lanes};
   }
@@ -281,6 +287,10 @@ private:
         instruction.blocks.push_back(parse_label(labels));
       }
     } else if (describe(instruction.op).op_class == OpClass::terminator) {
+      if (instruction.op == Op::switch_ && !instruction.blocks.empty()) {
+        instruction.immediates.push_back(parse_immediate(instruction));
+        tokens_.expect("to");
+      }
       instruction.blocks.push_back(parse_label(labels));
     } else {
       instruction.immediates.push_back(parse_immediate(instruction));
@@ -296,7 +306,20 @@ private:
     return static_cast<BlockId>(labels.uses.size() - 1);
   }
 
+  int64_t parse_combiner(Op op) {
+    for (int64_t immediate = 0; immediate <= static_cast<int64_t>(Op::yield); ++immediate) {
+      const std::string_view name = immediate_name(op, immediate);
+      if (!name.empty() && tokens_.accept(name)) {
+        return immediate;
+      }
+    }
+    tokens_.fail("a way to combine, such as add");
+  }
+
   int64_t parse_immediate(const Instruction& instruction) {
+    if (instruction.op == Op::atomic || instruction.op == Op::subgroup_reduce) {
+      return parse_combiner(instruction.op);
+    }
     const bool typed = instruction.op == Op::constant && !instruction.results.empty();
     const ElementType element =
         typed ? function_.type_of(instruction.results[0]).element : ElementType::i64;

@@ -73,11 +73,20 @@ private:
       const std::string label = "b" + digits(instruction.blocks[i]);
       if (instruction.op == Op::phi) {
         items.at(i) += " from " + label;
+      } else if (instruction.op == Op::switch_ && i > 0) {
+        items.push_back(digits(instruction.immediates.at(i - 1)) + " to " + label);
       } else {
         items.push_back(label);
       }
     }
+    if (instruction.op == Op::switch_) {
+      return items;
+    }
     for (const int64_t immediate : instruction.immediates) {
+      if (const std::string_view name = immediate_name(instruction.op, immediate); !name.empty()) {
+        items.emplace_back(name);
+        continue;
+      }
       const ElementType element = instruction.op == Op::constant
                                       ? function_.type_of(instruction.results.at(0)).element
                                       : ElementType::i64;
@@ -114,6 +123,9 @@ std::ostream& operator<<(std::ostream& out, Type type) {
   out << name_of(type.element);
   if (type.lanes != 1) {
     out << 'x' << type.lanes;
+  }
+  if (type.space == AddressSpace::workgroup || type.space == AddressSpace::invocation) {
+    return out << (type.space == AddressSpace::workgroup ? "[workgroup]" : "[invocation]");
   }
   return type.is_buffer() ? out << "[]" : out;
 }

@@ -5,6 +5,8 @@
 #include "kernel/operations.hpp"
 #include "kernel/text.hpp"
 
+#include <set>
+
 namespace sennit::kernel {
 namespace {
 
@@ -38,16 +40,19 @@ public:
       return check_cross_lane();
     case OpClass::read:
     case OpClass::write:
+    case OpClass::update:
       return check_access();
     case OpClass::structured:
-      return op() == Op::loop ? check_loop() : check_if_else();
+      return check_structured();
     case OpClass::allocation:
-    case OpClass::update:
+      expect(result().space == AddressSpace::workgroup ||
+                 result().space == AddressSpace::invocation,
+             "cannot give ", result());
+      return expect(instruction_.immediates[0] > 0, "needs at least one element");
     case OpClass::collective:
+      return check_collective();
     case OpClass::terminator:
-      if (op() == Op::branch) {
-        expect_operand(0, condition_type);
-      }
+      return check_terminator();
     }
   }
 
@@ -86,13 +91,23 @@ private:
   }
 
   size_t immediate_count() const {
-    if (op() == Op::lookup) {
+    switch (op()) {
+    case Op::lookup:
       return lookup_entries;
-    }
-    if (op() == Op::shuffle) {
+    case Op::shuffle:
       return static_cast<size_t>(result().lanes);
+    case Op::switch_:
+      return instruction_.immediates.size();
+    case Op::constant:
+    case Op::extract:
+    case Op::prefetch:
+    case Op::allocate:
+    case Op::atomic:
+    case Op::subgroup_reduce:
+      return 1;
+    default:
+      return 0;
     }
-    return op() == Op::constant || op() == Op::extract || op() == Op::prefetch ? 1 : 0;
   }
 
   size_t block_count() const {
@@ -101,6 +116,8 @@ private:
       return instruction_.operands.size();
     case Op::branch:
       return 2;
+    case Op::switch_:
+      return instruction_.immediates.size() + 1;
     default:
       return op() == Op::jump ? 1 : 0;
     }
@@ -114,9 +131,10 @@ private:
            " operands, got ", operands);
     const OpClass op_class = description_.op_class;
     if (op_class == OpClass::structured) {
-      expect_count("regions", op() == Op::loop ? 1 : 2, instruction_.regions.size());
+      expect_count("regions", op() == Op::if_else ? 2 : 1, instruction_.regions.size());
     } else {
-      const bool has_result = op_class != OpClass::write && op_class != OpClass::terminator;
+      const bool has_result =
+          op_class != OpClass::write && op_class != OpClass::terminator && op() != Op::barrier;
       expect_count("results", has_result ? 1 : 0, instruction_.results.size());
       expect_count("regions", 0, instruction_.regions.size());
     }
@@ -125,14 +143,13 @@ private:
   }
 
   void check_buffers() const {
-    const bool accesses =
-        description_.op_class == OpClass::read || description_.op_class == OpClass::write;
     for (size_t i = 0; i < instruction_.operands.size(); ++i) {
-      expect(operand(i).is_buffer() == (accesses && i == 0), "cannot take ", operand(i),
+      expect(operand(i).is_buffer() == (is_access(op()) && i == 0), "cannot take ", operand(i),
              " as operand ", i);
     }
     for (const Value value : instruction_.results) {
-      expect(!function_.type_of(value).is_buffer(), "cannot result in a buffer");
+      expect(!function_.type_of(value).is_buffer() || op() == Op::allocate,
+             "cannot result in a buffer");
     }
   }
 
@@ -173,6 +190,13 @@ private:
       return expect_operand(0, result().with_lanes(1));
     case Op::lane_index:
       return expect(is_integer(result().element), "is not defined on ", result().element);
+    case Op::any:
+    case Op::first_true:
+      expect_operand(0, operand(0).with_element(ElementType::boolean));
+      return expect_result(op() == Op::any ? condition_type : Type{ElementType::i32});
+    case Op::pick:
+      expect_operand(1, {ElementType::i32});
+      return expect_result(operand(0).with_lanes(1));
     case Op::dot:
       return check_dot();
     default:
@@ -204,11 +228,15 @@ private:
     if (op() == Op::prefetch) {
       return expect_operand(1, index_type);
     }
-    const bool reads = description_.op_class == OpClass::read;
+    const bool reads = description_.op_class != OpClass::write;
     const Value data = reads ? instruction_.results[0] : instruction_.operands[2];
     const int lanes = function_.type_of(data).lanes;
     expect_type(data, operand(0).with_lanes(lanes));
-    if (op() == Op::load || op() == Op::store) {
+    const bool updates = description_.op_class == OpClass::update;
+    if (updates) {
+      check_update();
+    }
+    if (op() == Op::load || op() == Op::store || (updates && lanes == 1)) {
       expect_operand(1, index_type);
     } else {
       expect(is_integer(operand(1).element) && operand(1).lanes == lanes, "expected ", lanes,
@@ -217,6 +245,60 @@ private:
     if (const Value mask = mask_of(instruction_)) {
       expect_type(mask, condition_type.with_lanes(lanes));
     }
+  }
+
+  void check_combiner() const {
+    expect(!immediate_name(op(), instruction_.immediates[0]).empty(), "cannot combine by ",
+           instruction_.immediates[0]);
+  }
+
+  void check_update() const {
+    expect(is_integer(result().element), "is not defined on ", result().element);
+    for (size_t i = 2; i < description_.least_operands; ++i) {
+      expect_operand(i, result());
+    }
+    if (op() == Op::atomic) {
+      check_combiner();
+    }
+  }
+
+  void check_collective() const {
+    if (op() == Op::subgroup_reduce) {
+      check_combiner();
+      expect(contains(Domain::numbers, result().element), "is not defined on ", result().element);
+      expect_operand(0, result().with_lanes(1));
+      expect_result(operand(0));
+    }
+  }
+
+  void check_terminator() const {
+    if (op() == Op::branch) {
+      expect_operand(0, condition_type);
+    } else if (op() == Op::switch_) {
+      const ElementType element = operand(0).element;
+      expect(is_integer(element) && operand(0).lanes == 1, "is not defined on ", operand(0));
+      std::set<int64_t> seen;
+      for (const int64_t number : instruction_.immediates) {
+        expect(Scalar::from_integer(element, number).to_integer() == number, "has the case ",
+               number, ", which is no ", element);
+        expect(seen.insert(number).second, "has the case ", number, " twice");
+      }
+    }
+  }
+
+  void check_structured() const {
+    if (op() == Op::repeat) {
+      return check_repeat();
+    }
+    return op() == Op::loop ? check_loop() : check_if_else();
+  }
+
+  void check_repeat() const {
+    const Region& body = instruction_.regions[0];
+    expect_like_results("operands", instruction_.operands, 0);
+    expect_like_results("region parameters", body.parameters, 0);
+    expect_like_results("yielded values", body.yielded(), 1);
+    expect_type(body.yielded()[0], condition_type);
   }
 
   void check_yield(const Region& region) const {

@@ -65,8 +65,9 @@ private:
         expect(target > block && target < count, "the edge from b", block, " to b", target,
                " must lead forwards within its region");
       }
-      expect(targets.size() != 2 || targets[0] != targets[1], "both edges of b", block,
-             " lead to the same block");
+      expect(instructions.back().op != Op::branch || targets.size() != 2 ||
+                 targets[0] != targets[1],
+             "both edges of b", block, " lead to the same block");
     }
   }
 
@@ -82,6 +83,8 @@ private:
           check_use(operand);
         }
       }
+      expect(instruction.op != Op::allocate || &block == function_.body.blocks.data(),
+             "only the function's first block may allocate");
       for (const Region& inner : instruction.regions) {
         check_region(inner);
       }

@@ -8,7 +8,8 @@
 //     the end of that predecessor. What a region defines is not seen outside of it.
 //  5. An instruction has the operands, results, immediates, blocks and regions that its operation
 //     takes, in the types that `ir.hpp` states. That includes what its regions take and yield.
-//  6. A buffer is a parameter of the function, and is only ever the first operand of an access.
+//  6. A buffer is a parameter of the function or is allocated in its first block, and is only ever
+//     the first operand of an access.
 #pragma once
 
 #include "kernel/ir.hpp"

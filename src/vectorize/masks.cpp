@@ -51,6 +51,18 @@ Mask Masks::edge_mask(BlockId root, BlockId source, BlockId target) {
   if (terminator.op == Op::branch) {
     mask = intersection(mask, {bindings_[terminator.operands[0]], target == terminator.blocks[1]});
   }
+  if (terminator.op == Op::switch_) {
+    // The default's edge is taken unless a case leads elsewhere.
+    const bool is_default = target == terminator.blocks[0];
+    const Expr selector = bindings_[terminator.operands[0]];
+    Expr matches = selector.builder->as(condition_type, 0);
+    for (size_t i = 0; i < terminator.immediates.size(); ++i) {
+      if ((terminator.blocks[i + 1] == target) != is_default) {
+        matches = matches | equal(selector, terminator.immediates[i]);
+      }
+    }
+    mask = intersection(mask, {splat(matches, selector.type().lanes), is_default});
+  }
   return edge_masks_[{root, source, target}] = mask;
 }
 

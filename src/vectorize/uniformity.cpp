@@ -10,8 +10,11 @@ namespace sennit::vectorize {
 using namespace kernel;
 
 Uniformity::Uniformity(const Function& function, const std::vector<bool>& varying_parameters,
-                       bool varying_mask)
-    : varying_(function.types.size()) {
+                       bool varying_mask, int lanes)
+    : varying_(function.types.size()), lanes_(lanes) {
+  for (uint32_t id = 0; id < function.types.size(); ++id) {
+    mark({id}, function.types[id].space == AddressSpace::invocation);
+  }
   for (size_t i = 0; i < varying_parameters.size(); ++i) {
     mark(function.body.parameters[i], varying_parameters[i]);
   }
@@ -23,7 +26,7 @@ bool Uniformity::any_varies(const std::vector<Value>& values) const {
 }
 
 bool Uniformity::mark(Value value, bool varying) {
-  const bool news = varying && !varies(value);
+  const bool news = varying && lanes_ > 1 && !varies(value);
   if (news) {
     varying_[value.id] = true;
   }
@@ -50,14 +53,25 @@ void Uniformity::visit_region(const Region& region, bool varying_mask) {
 }
 
 void Uniformity::visit(const Instruction& instruction, bool varying_mask, bool divergent_join) {
-  if (instruction.op == Op::loop) {
+  const bool loops = instruction.op == Op::loop;
+  if (instruction.op == Op::repeat ||
+      (loops && any_varies({instruction.operands.begin(), instruction.operands.begin() + 3}))) {
+    for (const auto& values : {instruction.results, instruction.regions[0].parameters}) {
+      for (const Value value : values) {
+        mark(value, true);
+      }
+    }
+    visit_region(instruction.regions[0], true);
+  } else if (loops) {
     visit_loop(instruction, varying_mask);
   } else if (instruction.op == Op::if_else) {
     visit_if_else(instruction, varying_mask);
   } else if (!instruction.results.empty()) {
     const bool reads = describe(instruction.op).op_class == OpClass::read;
     const bool by_control = instruction.op == Op::phi ? divergent_join : reads && varying_mask;
-    mark(instruction.results[0], by_control || any_varies(instruction.operands));
+    mark(instruction.results[0], by_control ||
+                                     describe(instruction.op).op_class == OpClass::update ||
+                                     any_varies(instruction.operands));
   }
 }
 

@@ -13,7 +13,7 @@ public:
   /// `varying_parameters` has an entry for each parameter of `function`. `varying_mask` says
   /// whether some lanes may be off from the start.
   Uniformity(const kernel::Function& function, const std::vector<bool>& varying_parameters,
-             bool varying_mask);
+             bool varying_mask, int lanes);
 
   bool varies(kernel::Value value) const { return varying_[value.id]; }
 
@@ -27,6 +27,7 @@ private:
   void visit_if_else(const kernel::Instruction& if_else, bool varying_mask);
 
   std::vector<bool> varying_;
+  int lanes_;
 };
 
 } // namespace sennit::vectorize

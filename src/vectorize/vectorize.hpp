@@ -6,14 +6,24 @@
 #pragma once
 
 #include "kernel/builder.hpp"
+#include "vectorize/options.hpp"
 
 namespace sennit::vectorize {
 
 /// Emits `function` into `builder` for `lanes` invocations at once, and returns its results as
 /// vectors. An argument is a vector, or a scalar or buffer that all lanes share; what depends
-/// only on those stays scalar. Lanes that are off in `mask` touch no memory. With one lane this
-/// is plain predication, which is what SPIR-V's structured control flow needs.
+/// only on those stays scalar. Lanes that are off in `mask` touch no memory.
+///
+/// Accesses become consecutive by how arguments were computed, so pass `base + lane_index` as just
+/// that, and likewise the mask of a tail as `lane_index < count`.
+///
+/// A buffer of the invocation's space holds element i of a lane at `i * lanes + lane`. That goes
+/// for a parameter too, which may be given a buffer of any space, as may one of the workgroup's.
+///
+/// All regions come out with a single block. With one lane nothing else changes, which is what
+/// SPIR-V's structured control flow needs; only then may there be barriers and subgroup operations.
 kernel::Exprs inline_vectorized(kernel::Builder& builder, const kernel::Function& function,
-                                const kernel::Exprs& arguments, int lanes, kernel::Expr mask = {});
+                                const kernel::Exprs& arguments, int lanes, kernel::Expr mask = {},
+                                const Options& options = {});
 
 } // namespace sennit::vectorize

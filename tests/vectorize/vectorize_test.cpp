@@ -114,13 +114,8 @@ TEST(Vectorize, ALoopThatNoLaneReachesDoesNotRun) {
   EXPECT_EQ(interpret(caller, {i64(0)})[0], i64(3));
 }
 
-TEST(Vectorize, RefusesDivergentLoopsAndVectors) {
-  Builder inner("count");
-  const Expr end = inner.parameter(index_type);
-  const Function count =
-      inner.finish(inner.loop(0, end, 1, {end}, [](Expr i, const Exprs&) { return Exprs{i}; }));
+TEST(Vectorize, RefusesVectors) {
   const Function wide = parse("function \"wide\" (%x: i64x4) {\n yield %x\n}");
-  EXPECT_FAILURE(unsupported, "bounds differ between lanes", vectorized_like(count, wide));
   EXPECT_FAILURE(unsupported, "vector type i64x4", vectorized_like(wide, wide));
 }
 

@@ -1,7 +1,6 @@
 #include "cpu/generate/access.hpp"
 
 #include "base/allocation.hpp"
-#include "vectorize/vectorize.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -224,7 +223,7 @@ Expr MapAccess::apply(Expr passing, const Exprs& at, const Lanes& lanes) const {
   for (const Access& operand : operands_) {
     arguments.push_back(operand.load(at, lanes));
   }
-  return vectorize::inline_vectorized(*writer_, *function_, arguments, lanes.count)[0];
+  return writer_->vectorized(*function_, arguments, lanes.count)[0];
 }
 
 void MapAccess::prefetch(const Exprs& at, Operand count) const {

@@ -63,7 +63,7 @@ Kernel generate_product(Writer& writer, const graph::Node& node, const Problem& 
 Kernel generate(const graph::Node& node, const plan::Step& step,
                 const std::vector<plan::Root>& roots, const Settings& settings,
                 const std::function<bool(const Digest&)>& is_packed) {
-  Writer writer(settings.target, roots);
+  Writer writer(settings.target, roots, settings.vectorizer);
   if (step.copy_reason) {
     return generate_map(writer, nullptr, step);
   }

@@ -1,7 +1,6 @@
 #include "cpu/generate/map.hpp"
 
 #include "cpu/generate/sweep.hpp"
-#include "vectorize/vectorize.hpp"
 
 namespace sennit::cpu {
 namespace {
@@ -84,7 +83,7 @@ private:
                                    : operands_[i].load(at, lanes));
     }
     if (function_ != nullptr) {
-      values = vectorize::inline_vectorized(w_, *function_, values, lanes.count);
+      values = w_.vectorized(*function_, values, lanes.count);
     }
     result_.store(at, lanes, values[0]);
   }

@@ -1,7 +1,6 @@
 #include "cpu/generate/row.hpp"
 
 #include "kernel/math.hpp"
-#include "vectorize/vectorize.hpp"
 
 namespace sennit::cpu {
 namespace {
@@ -13,7 +12,7 @@ Expr vector_exp(Writer& writer, Expr x) {
     kernel::Builder builder("exp");
     return builder.finish({kernel::exp(builder.parameter({ElementType::f32}))});
   }();
-  return vectorize::inline_vectorized(writer, function, {x}, writer.lanes())[0];
+  return writer.vectorized(function, {x}, writer.lanes())[0];
 }
 
 } // namespace

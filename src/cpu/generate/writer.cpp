@@ -1,6 +1,7 @@
 #include "cpu/generate/writer.hpp"
 
 #include "base/allocation.hpp"
+#include "vectorize/vectorize.hpp"
 
 #include <algorithm>
 
@@ -14,14 +15,21 @@ Expr as_unsigned(Expr value) {
 
 } // namespace
 
-Writer::Writer(const Target& target, const std::vector<plan::Root>& roots)
-    : Builder("kernel"), target_(target), roots_(roots), task_(parameter(kernel::index_type)) {}
+Writer::Writer(const Target& target, const std::vector<plan::Root>& roots,
+               const vectorize::Options& vectorizer)
+    : Builder("kernel"), target_(target), roots_(roots), vectorizer_(vectorizer),
+      task_(parameter(kernel::index_type)) {}
 
 Kernel Writer::finish_kernel(std::string kind, double flops) {
   kernel_.function = finish();
   kernel_.kind = std::move(kind);
   kernel_.flops = flops;
   return std::move(kernel_);
+}
+
+Exprs Writer::vectorized(const kernel::Function& function, const Exprs& arguments, int lanes,
+                         Expr mask) {
+  return vectorize::inline_vectorized(*this, function, arguments, lanes, mask, vectorizer_);
 }
 
 Expr Writer::argument(int64_t value) {

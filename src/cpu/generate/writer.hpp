@@ -6,6 +6,7 @@
 #include "cpu/target.hpp"
 #include "kernel/builder.hpp"
 #include "plan/schedule.hpp"
+#include "vectorize/options.hpp"
 
 namespace sennit::cpu {
 
@@ -22,7 +23,8 @@ struct Range {
 
 class Writer : public kernel::Builder {
 public:
-  Writer(const Target& target, const std::vector<plan::Root>& roots);
+  Writer(const Target& target, const std::vector<plan::Root>& roots,
+         const vectorize::Options& vectorizer);
 
   Kernel finish_kernel(std::string kind, double flops = 0);
 
@@ -54,6 +56,10 @@ public:
   /// Likewise, with one of `parts` even shares of [0, `extent`), in whole multiples of `grain`.
   Range share(int64_t extent, int64_t parts, int64_t grain = 1);
 
+  /// Runs a scalar function in each lane, as `vectorize::inline_vectorized` describes.
+  Exprs vectorized(const kernel::Function& function, const Exprs& arguments, int lanes,
+                   Expr mask = {});
+
   void loop_over(const Range& range, const std::function<void(Expr)>& body) {
     loop(range.begin, range.end, 1, body);
   }
@@ -63,6 +69,7 @@ private:
 
   const Target& target_;
   const std::vector<plan::Root>& roots_;
+  vectorize::Options vectorizer_;
   Kernel kernel_;
   Exprs buffers_;
   /// The digits of the task's number that `each` has not handed out yet.

@@ -1,7 +1,10 @@
 #include "cpu/jit/lower.hpp"
 
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
 #include "cpu/jit/addresses.hpp"
 #include "cpu/jit/operations.hpp"
+#include "kernel/operations.hpp"
 
 #include <llvm/IR/Module.h>
 
@@ -17,6 +20,18 @@ using Values = llvm::SmallVector<Value*>;
 
 /// Weights are read where they lie in the model's file, at any address.
 constexpr llvm::Align unaligned;
+
+/// Allocations live on the stack of whichever thread runs the kernel.
+constexpr int64_t most_allocated_bytes = int64_t{1} << 20;
+
+llvm::AtomicRMWInst::BinOp atomic_operation(kernel::Atomic kind, ElementType element) {
+  using Update = llvm::AtomicRMWInst;
+  const Update::BinOp minimum = is_signed(element) ? Update::Min : Update::UMin;
+  const Update::BinOp maximum = is_signed(element) ? Update::Max : Update::UMax;
+  return std::array{Update::Xchg, Update::Add, minimum,    maximum,
+                    Update::And,  Update::Or,  Update::Xor}
+      .at(static_cast<size_t>(kind));
+}
 
 class Lowering {
 public:
@@ -85,7 +100,13 @@ private:
         if (instruction.op == Op::phi) {
           llvm::PHINode* phi = ir_.CreatePHI(operands[0]->getType(), operands.size());
           for (size_t i = 0; i < operands.size(); ++i) {
-            phi->addIncoming(operands[i], ends[instruction.blocks[i]]);
+            // LLVM wants an entry for each case that leads here.
+            BasicBlock* source = ends[instruction.blocks[i]];
+            for (BasicBlock* target : llvm::successors(source)) {
+              if (target == phi->getParent()) {
+                phi->addIncoming(operands[i], source);
+              }
+            }
           }
           define(instruction.results, phi);
         } else if (instruction.op == Op::jump) {
@@ -93,6 +114,8 @@ private:
         } else if (instruction.op == Op::branch) {
           ir_.CreateCondBr(operands[0], starts[instruction.blocks[0]],
                            starts[instruction.blocks[1]]);
+        } else if (instruction.op == Op::switch_) {
+          lower_switch(instruction, operands[0], starts);
         } else if (instruction.op != Op::yield) {
           define(instruction.results, lower_instruction(instruction, operands));
         }
@@ -102,10 +125,30 @@ private:
     return values_of(region.blocks.back().instructions.back().operands);
   }
 
+  void lower_switch(const Instruction& instruction, Value* selector,
+                    const std::vector<BasicBlock*>& starts) {
+    llvm::SwitchInst* result = ir_.CreateSwitch(selector, starts[instruction.blocks[0]]);
+    for (size_t i = 0; i < instruction.immediates.size(); ++i) {
+      const llvm::APInt number(64, instruction.immediates[i]);
+      result->addCase(ir_.getInt(number.trunc(selector->getType()->getIntegerBitWidth())),
+                      starts[instruction.blocks[i + 1]]);
+    }
+  }
+
   Values lower_instruction(const Instruction& instruction, llvm::ArrayRef<Value*> operands) {
     switch (instruction.op) {
     case Op::loop:
       return lower_loop(instruction.regions[0], operands);
+    case Op::repeat:
+      return lower_repeat(instruction.regions[0], operands);
+    case Op::allocate:
+      return {lower_allocation(instruction)};
+    case Op::atomic:
+    case Op::compare_exchange:
+      return {lower_update(instruction, operands)};
+    case Op::barrier:
+    case Op::subgroup_reduce:
+      fail_internal("a CPU kernel cannot hold a ", describe(instruction.op).name);
     case Op::if_else:
       return lower_if(instruction, operands[0]);
     case Op::load:
@@ -174,6 +217,71 @@ private:
     }
     ir_.SetInsertPoint(after);
     return always_enters ? last : merge(initial, before, last, latch);
+  }
+
+  Values lower_repeat(const Region& body, llvm::ArrayRef<Value*> initial) {
+    BasicBlock* before = ir_.GetInsertBlock();
+    BasicBlock* header = new_block();
+    ir_.CreateBr(header);
+    ir_.SetInsertPoint(header);
+    const Values carried = merge(initial, before, {}, nullptr);
+    addresses_.enter_loop(header);
+    const Values last = lower_region(body, carried);
+    addresses_.leave_loop();
+    for (size_t i = 0; i < carried.size(); ++i) {
+      llvm::cast<llvm::PHINode>(carried[i])->addIncoming(last[i + 1], ir_.GetInsertBlock());
+    }
+    BasicBlock* after = new_block();
+    ir_.CreateCondBr(last[0], header, after);
+    ir_.SetInsertPoint(after);
+    return {last.begin() + 1, last.end()};
+  }
+
+  Value* lower_allocation(const Instruction& instruction) {
+    const ElementType element = function_.type_of(instruction.results[0]).element;
+    const int64_t bytes = checked_multiply(instruction.immediates[0], size_of(element));
+    allocated_bytes_ = checked_add(allocated_bytes_, bytes);
+    if (allocated_bytes_ > most_allocated_bytes) {
+      fail_resource("the arrays of a kernel take ", allocated_bytes_, " bytes, and the limit is ",
+                    most_allocated_bytes);
+    }
+    llvm::IRBuilder<> top(&entry_.getEntryBlock(), entry_.getEntryBlock().begin());
+    llvm::AllocaInst* memory = top.CreateAlloca(llvm::ArrayType::get(ir_.getInt8Ty(), bytes));
+    memory->setAlignment(llvm::Align(target_.lanes * 4));
+    return memory;
+  }
+
+  /// Lane after lane, each behind a test of its mask.
+  Value* lower_update(const Instruction& instruction, llvm::ArrayRef<Value*> operands) {
+    const kernel::Type type = function_.type_of(instruction.results[0]);
+    Value* pointers = address(instruction, operands);
+    Value* results = llvm::Constant::getNullValue(as_vector(operands[2])->getType());
+    for (int lane = 0; lane < type.lanes; ++lane) {
+      const auto of = [&](Value* value) {
+        return type.lanes == 1 ? value : ir_.CreateExtractElement(value, lane);
+      };
+      BasicBlock* before = ir_.GetInsertBlock();
+      BasicBlock* update = new_block();
+      BasicBlock* after = new_block();
+      ir_.CreateCondBr(mask_of(instruction) ? of(operands.back()) : ir_.getTrue(), update, after);
+      ir_.SetInsertPoint(update);
+      constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+      Value* old = nullptr;
+      if (instruction.op == Op::atomic) {
+        const auto kind = static_cast<kernel::Atomic>(instruction.immediates[0]);
+        old = ir_.CreateAtomicRMW(atomic_operation(kind, type.element), of(pointers),
+                                  of(operands[2]), {}, relaxed);
+      } else {
+        old = ir_.CreateExtractValue(ir_.CreateAtomicCmpXchg(of(pointers), of(operands[2]),
+                                                             of(operands[3]), {}, relaxed, relaxed),
+                                     0);
+      }
+      Value* with_lane = ir_.CreateInsertElement(results, old, lane);
+      ir_.CreateBr(after);
+      ir_.SetInsertPoint(after);
+      results = merge(results, before, with_lane, update)[0];
+    }
+    return type.lanes == 1 ? ir_.CreateExtractElement(results, uint64_t{0}) : results;
   }
 
   Values lower_if(const Instruction& instruction, Value* condition) {
@@ -245,6 +353,7 @@ private:
   llvm::IRBuilder<> ir_;
   Addresses addresses_;
   std::vector<Value*> values_;
+  int64_t allocated_bytes_ = 0;
 };
 
 } // namespace

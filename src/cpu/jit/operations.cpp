@@ -376,6 +376,9 @@ Value* emit_operation(llvm::IRBuilder<>& builder, const Target& target,
   const auto as_vector = [&](Value* value) {
     return value->getType()->isVectorTy() ? value : builder.CreateVectorSplat(1, value);
   };
+  const auto as_bits = [&](Value* mask) {
+    return builder.CreateBitCast(mask, builder.getIntNTy(operand_type(0).lanes));
+  };
   const std::vector<int64_t>& immediates = instruction.immediates;
   switch (instruction.op) {
   case Op::constant:
@@ -400,6 +403,17 @@ Value* emit_operation(llvm::IRBuilder<>& builder, const Target& target,
   }
   case Op::extract:
     return builder.CreateExtractElement(as_vector(operands[0]), immediates[0]);
+  case Op::any:
+    return builder.CreateIsNotNull(as_bits(operands[0]));
+  case Op::first_true: {
+    Value* zeros =
+        builder.CreateBinaryIntrinsic(intrinsic::cttz, as_bits(operands[0]), builder.getFalse());
+    return builder.CreateZExtOrTrunc(zeros, builder.getInt32Ty());
+  }
+  case Op::pick:
+    return builder.CreateExtractElement(
+        as_vector(operands[0]),
+        builder.CreateURem(operands[1], builder.getInt32(operand_type(0).lanes)));
   case Op::dot:
     return emitter.dot(operand_type(1), operand_type(2), operands);
   default:

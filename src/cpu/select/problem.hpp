@@ -4,6 +4,7 @@
 #include "cpu/select/port.hpp"
 #include "cpu/target.hpp"
 
+#include "vectorize/options.hpp"
 #include <functional>
 
 namespace sennit::cpu {
@@ -15,6 +16,7 @@ struct Settings {
   bool winograd = true;
   /// Whether products may round their operands to bf16. The target has the instruction.
   bool bf16 = false;
+  vectorize::Options vectorizer;
 
   /// How long equal tasks take, in units of one. Cores never run quite in step, and the faster can
   /// only help in whole tasks.
