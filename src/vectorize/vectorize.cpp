@@ -64,8 +64,8 @@ private:
       return emit_repeat(instruction, operands, mask);
     case Op::barrier:
     case Op::subgroup_reduce:
-      ensure(lanes_ == 1, "cannot vectorize a ", describe(instruction.op).name);
-      return guarded(mask, operands, [&] {
+      ensure(lanes_ == 1 || instruction.op == Op::barrier, "cannot vectorize a subgroup operation");
+      return guarded(lanes_ == 1 ? mask : Mask{}, operands, [&] {
         const Expr result = builder_.replay(function_, instruction, operands);
         return result ? Exprs{result} : Exprs{};
       });

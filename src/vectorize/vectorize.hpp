@@ -21,7 +21,8 @@ namespace sennit::vectorize {
 /// for a parameter too, which may be given a buffer of any space, as may one of the workgroup's.
 ///
 /// All regions come out with a single block. With one lane nothing else changes, which is what
-/// SPIR-V's structured control flow needs; only then may there be barriers and subgroup operations.
+/// SPIR-V's structured control flow needs; only then may there be subgroup operations. A barrier
+/// stays one barrier for all lanes.
 kernel::Exprs inline_vectorized(kernel::Builder& builder, const kernel::Function& function,
                                 const kernel::Exprs& arguments, int lanes, kernel::Expr mask = {},
                                 const Options& options = {});
