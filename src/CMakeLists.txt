@@ -24,8 +24,9 @@ sennit_component(import sennit_graph sennit_io sennit_spirv flatbuffers::flatbuf
 sennit_component(optimize sennit_graph)
 sennit_component(plan sennit_base)
 sennit_component(memory sennit_graph sennit_plan)
-sennit_component(cpu sennit_graph sennit_vectorize sennit_plan ${llvm_libraries})
-sennit_component(vulkan sennit_vectorize SPIRV-Headers::SPIRV-Headers)
+sennit_component(codegen sennit_graph sennit_plan)
+sennit_component(cpu sennit_codegen sennit_vectorize ${llvm_libraries})
+sennit_component(vulkan sennit_codegen sennit_vectorize SPIRV-Headers::SPIRV-Headers)
 sennit_component(api sennit_import sennit_optimize sennit_memory sennit_cpu)
 
 target_include_directories(sennit_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <string>
 
 namespace sennit::plan {
@@ -21,6 +22,13 @@ struct VulkanTarget {
   int64_t buffer_alignment = 256;
   int64_t most_buffers = 4;
   int64_t push_constant_bytes = 128;
+  /// Of all loops of one invocation together. Beyond them lavapipe leaves each loop at once.
+  int64_t most_iterations = std::numeric_limits<int64_t>::max();
+
+  /// Whether shaders can ask to keep the NaNs, infinities and signed zeros of f32.
+  bool can_preserve_nans = false;
+  /// Whether they can ask to round to nearest even, in each float type that the device has.
+  bool can_round_to_even = false;
 
   // What the logical device has switched on.
   bool has_subgroup_arithmetic = false;

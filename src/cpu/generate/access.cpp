@@ -72,16 +72,9 @@ Expr Access::offset(const Piece& piece, const Exprs& at) const {
     const ElementType element = is_vector(at[i]) ? piece.index_element : ElementType::i64;
     Expr rest = convert(at[i], element);
     rest = axis.origin ? rest - convert(axis.origin, element) : rest;
-    for (size_t place = axis.digits.size(); place-- > 0;) {
-      const Digit& digit = axis.digits[place];
-      Expr value = rest;
-      if (digit.extent) {
-        value = unsigned_remainder(rest, convert(digit.extent, element));
-        rest = unsigned_divide(rest, convert(digit.extent, element));
-      }
-      Expr& sum = is_vector(value) ? by_lane : shared;
-      const Expr term = value * convert(digit.stride, element);
-      sum = sum ? sum + term : term;
+    if (!axis.digits.empty()) {
+      Expr& sum = is_vector(rest) ? by_lane : shared;
+      sum = displaced(sum, rest, axis.digits);
     }
   }
   return by_lane ? by_lane + convert(shared, piece.index_element) : shared;
@@ -230,11 +223,6 @@ void MapAccess::prefetch(const Exprs& at, Operand count) const {
   for (const Access& operand : operands_) {
     operand.prefetch(at, count);
   }
-}
-
-Exprs extended(Exprs at, const Exprs& more) {
-  at.insert(at.end(), more.begin(), more.end());
-  return at;
 }
 
 } // namespace sennit::cpu

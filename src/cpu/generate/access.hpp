@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cpu/generate/lanes.hpp"
-#include "cpu/select/port.hpp"
+#include "cpu/select/problem.hpp"
 
 namespace sennit::cpu {
 
@@ -32,10 +32,6 @@ public:
   Expr index(const Exprs& at) const { return offset(pieces_[0], at); }
 
 private:
-  struct Digit {
-    Expr extent;
-    Expr stride;
-  };
   struct Axis {
     /// None if the piece spans the axis.
     Expr origin;
@@ -107,8 +103,5 @@ private:
   Access access_;
   MapAccess map_;
 };
-
-/// `at` with more coordinates after it.
-Exprs extended(Exprs at, const Exprs& more);
 
 } // namespace sennit::cpu

@@ -17,18 +17,6 @@ Expr vector_exp(Writer& writer, Expr x) {
 
 } // namespace
 
-Expr combine(Reducer reducer, Expr so_far, Expr next) {
-  if (reducer == Reducer::sum) {
-    return so_far + next;
-  }
-  if (reducer == Reducer::product) {
-    return so_far * next;
-  }
-  // The instruction passes on a NaN in its second operand only.
-  const Expr extreme = reducer == Reducer::maximum ? maximum(so_far, next) : minimum(so_far, next);
-  return is_float(next.type().element) ? select(equal(so_far, so_far), extreme, so_far) : extreme;
-}
-
 Exprs Row::walk(const Exprs& initial,
                 const std::function<Exprs(const Cursor&, const Exprs&)>& body) const {
   const auto step = [&](Expr i, const Lanes& along, const Exprs& carried) {

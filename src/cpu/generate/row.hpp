@@ -6,8 +6,6 @@
 
 namespace sennit::cpu {
 
-Expr combine(graph::Reducer reducer, Expr so_far, Expr next);
-
 class Row {
 public:
   /// One step along the row.

@@ -6,14 +6,6 @@
 #include <algorithm>
 
 namespace sennit::cpu {
-namespace {
-
-Expr as_unsigned(Expr value) {
-  return convert(value,
-                 value.type().element == ElementType::i64 ? ElementType::u64 : ElementType::u32);
-}
-
-} // namespace
 
 Writer::Writer(const Target& target, const std::vector<plan::Root>& roots,
                const vectorize::Options& vectorizer)
@@ -102,14 +94,6 @@ Range Writer::share(int64_t extent, int64_t parts, int64_t grain) {
   };
   return {start_of(part),
           grain == 1 ? start_of(part + 1) : minimum(start_of(part + 1), argument(extent))};
-}
-
-Expr unsigned_divide(Expr dividend, Expr divisor) {
-  return convert(as_unsigned(dividend) / as_unsigned(divisor), dividend.type().element);
-}
-
-Expr unsigned_remainder(Expr dividend, Expr divisor) {
-  return convert(as_unsigned(dividend) % as_unsigned(divisor), dividend.type().element);
 }
 
 } // namespace sennit::cpu

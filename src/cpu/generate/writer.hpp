@@ -3,16 +3,14 @@
 
 #include "cpu/generate/kernel.hpp"
 
+#include "codegen/expressions.hpp"
 #include "cpu/target.hpp"
-#include "kernel/builder.hpp"
 #include "plan/schedule.hpp"
 #include "vectorize/options.hpp"
 
 namespace sennit::cpu {
 
-using kernel::Expr;
-using kernel::Exprs;
-using kernel::Operand;
+using namespace codegen;
 
 struct Range {
   Expr begin;
@@ -75,9 +73,5 @@ private:
   /// The digits of the task's number that `each` has not handed out yet.
   Expr task_;
 };
-
-/// For numbers that are not negative, and cheaper than the signed operations.
-Expr unsigned_divide(Expr dividend, Expr divisor);
-Expr unsigned_remainder(Expr dividend, Expr divisor);
 
 } // namespace sennit::cpu

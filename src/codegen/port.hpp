@@ -4,7 +4,7 @@
 #include "graph/graph.hpp"
 #include "plan/schedule.hpp"
 
-namespace sennit::cpu {
+namespace sennit::codegen {
 
 /// Storages that a kernel walks together.
 using Storages = std::vector<plan::Storage*>;
@@ -44,4 +44,4 @@ void simplify_axes(const Storages& storages, size_t kept = 0);
 /// Whether neighbours along the axis are neighbours in memory, in the largest piece.
 bool is_contiguous(const plan::Storage& storage, size_t axis);
 
-} // namespace sennit::cpu
+} // namespace sennit::codegen

@@ -1,8 +1,8 @@
-#include "cpu/select/problem.hpp"
+#include "codegen/problem.hpp"
 
 #include <algorithm>
 
-namespace sennit::cpu {
+namespace sennit::codegen {
 namespace {
 
 using plan::Storage;
@@ -120,4 +120,4 @@ Problem make_problem(const graph::Node& node, const plan::Step& step,
   return problem;
 }
 
-} // namespace sennit::cpu
+} // namespace sennit::codegen

@@ -1,8 +1,8 @@
-#include "cpu/select/port.hpp"
+#include "codegen/port.hpp"
 
 #include <algorithm>
 
-namespace sennit::cpu {
+namespace sennit::codegen {
 namespace {
 
 using plan::Piece;
@@ -128,4 +128,4 @@ bool is_contiguous(const Storage& storage, size_t axis) {
   return main_view(storage).step(axis) == 1;
 }
 
-} // namespace sennit::cpu
+} // namespace sennit::codegen
