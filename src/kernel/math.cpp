@@ -3,8 +3,7 @@
 // lowest power up.
 #include "kernel/math.hpp"
 
-#include "base/error.hpp"
-#include "kernel/text.hpp"
+#include "kernel/math_parts.hpp"
 
 #include <bit>
 #include <numbers>
@@ -12,10 +11,6 @@
 namespace sennit::kernel {
 namespace {
 
-constexpr float infinity = std::numeric_limits<float>::infinity();
-constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
-constexpr int fraction_bits = 23;
-constexpr int exponent_bias = 127;
 constexpr float ln2_high = std::numbers::ln2_v<float>;
 constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
 
@@ -24,36 +19,6 @@ constexpr std::array quick_exp{1.0F,        0.99999946F,  0.49999145F,
                                0.16668174F, 0.041898537F, 0.008262642F};
 constexpr std::array precise_exp{1.0F,         1.0F,         0.4999999F,   0.16666521F,
                                  0.041668896F, 0.008368679F, 0.0013788933F};
-
-void expect_f32(std::string_view function, Expr x) {
-  ensure(x.type().element == ElementType::f32, function, " takes f32, got ", x.type());
-}
-
-Expr as_integer(Expr x) {
-  return bit_cast(x, ElementType::i32);
-}
-
-Expr as_float(Expr bits) {
-  return bit_cast(bits, ElementType::f32);
-}
-
-Expr polynomial(Expr x, std::span<const float> coefficients) {
-  Operand sum = coefficients.back();
-  for (size_t power = coefficients.size() - 1; power-- > 0;) {
-    sum = multiply_add(sum, x, coefficients[power]);
-  }
-  return sum.expr();
-}
-
-/// A NaN passes, as it is the second operand of both.
-Expr clamp(Expr x, float low, float high) {
-  return minimum(high, maximum(low, x));
-}
-
-/// Negates `x` where `sign` has its sign bit set.
-Expr flip_sign(Expr x, Expr sign) {
-  return as_float(as_integer(x) ^ (as_integer(sign) & std::numeric_limits<std::int32_t>::min()));
-}
 
 /// x = k ln(2) + remainder, with k an integer and |remainder| <= ln(2) / 2.
 struct ExpReduction {
@@ -197,6 +162,28 @@ Expr log(Expr x) {
   const Expr f = mantissa - 1;
   const Expr small = multiply_add(f * polynomial(f, rest), f, exponent * ln2_low);
   return with_log_special_cases(x, multiply_add(exponent, ln2_high, f + small));
+}
+
+Expr exp2(Expr x) {
+  expect_f32("exp2", x);
+  constexpr std::array power{1.0F,         0.693147F,    0.24022247F,
+                             0.055507112F, 0.009671294F, 0.0013269404F};
+  // As in `reduce_for_exp`, the low bits of this sum are the nearest integer.
+  constexpr float magic = 0x1.8p23F;
+  const Expr shifted = x + magic;
+  const Expr mantissa = polynomial(x - (shifted - magic), power);
+  const Expr result = as_float(as_integer(mantissa) + (as_integer(shifted) << fraction_bits));
+  return select(x < 128, select(x < -126, 0, result), maximum(infinity, x));
+}
+
+Expr log2(Expr x) {
+  expect_f32("log2", x);
+  // log2(1 + f) = f rest(f)
+  constexpr std::array rest{1.442695F,    -0.7213474F, 0.480909F,    -0.36070055F, 0.28795248F,
+                            -0.23901528F, 0.21549083F, -0.20678723F, 0.12581612F};
+  const auto [mantissa, exponent] = reduce_for_log(x);
+  const Expr f = mantissa - 1;
+  return with_log_special_cases(x, multiply_add(f, polynomial(f, rest), exponent));
 }
 
 Expr pow(Expr base, Expr exponent) {

@@ -12,6 +12,10 @@ namespace sennit::kernel {
 Expr exp(Expr x);
 /// Within 1 ULP.
 Expr log(Expr x);
+/// Within 3 ULP, and exact for integers.
+Expr exp2(Expr x);
+/// Within 3 ULP, and exact for powers of two.
+Expr log2(Expr x);
 /// Within 2 ULP, with the special cases of C. Where the exponent is the constant 2 or 3, be it
 /// only after inlining, no more than the multiplications remain.
 Expr pow(Expr base, Expr exponent);
@@ -21,5 +25,23 @@ Expr tanh(Expr x);
 Expr erf(Expr x);
 /// 1 / (1 + exp(-x)), within 4 ULP.
 Expr sigmoid(Expr x);
+
+/// Within 2 ULP up to 2^20, and within 2^-21 of the exact result beyond, as is the next.
+Expr sin(Expr x);
+Expr cos(Expr x);
+/// sin(x) / cos(x): within 4 ULP up to 2^20.
+Expr tan(Expr x);
+/// Within 3 ULP, as are the next three.
+Expr asin(Expr x);
+Expr acos(Expr x);
+Expr atan(Expr x);
+/// With the special cases of C.
+Expr atan2(Expr y, Expr x);
+/// Within 4 ULP, as are the rest.
+Expr sinh(Expr x);
+Expr cosh(Expr x);
+Expr asinh(Expr x);
+Expr acosh(Expr x);
+Expr atanh(Expr x);
 
 } // namespace sennit::kernel

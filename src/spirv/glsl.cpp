@@ -25,7 +25,8 @@ std::string describe_errors(const char* log) {
       continue;
     }
     line.erase(line.find_last_not_of(' ') + 1).erase(0, mark.size());
-    errors.push_back(line.starts_with(first_file) ? "line " + line.substr(first_file.size()) : line);
+    errors.push_back(line.starts_with(first_file) ? "line " + line.substr(first_file.size())
+                                                  : line);
   }
   return errors.empty() ? log : join(errors, "\n  ");
 }

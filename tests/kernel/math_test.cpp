@@ -68,8 +68,10 @@ Function unary(Expr (*body)(Expr)) {
   return b.finish({body(b.parameter({ElementType::f32}))});
 }
 
-void expect_within(double bound, Expr (*body)(Expr), double (*exact)(double)) {
-  const Floats x = arguments();
+void expect_within(double bound, Expr (*body)(Expr), double (*exact)(double),
+                   float limit = Limits::infinity()) {
+  Floats x = arguments();
+  std::erase_if(x, [&](float each) { return std::isfinite(each) && std::fabs(each) > limit; });
   const Floats y = run(unary(body), {x});
   for (size_t i = 0; i < x.size(); ++i) {
     ASSERT_LE(error_of(y[i], exact(x[i])), bound) << "at " << x[i] << ", got " << y[i];
@@ -94,6 +96,59 @@ TEST(Math, Erf) {
 
 TEST(Math, Sigmoid) {
   expect_within(4, sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); });
+}
+
+TEST(Math, BaseTwo) {
+  expect_within(3, exp2, [](double x) { return std::exp2(x); });
+  expect_within(3, log2, [](double x) { return std::log2(x); });
+  EXPECT_EQ(run(unary(exp2), {{-126, -1, 0, 10, 127}}), (Floats{0x1p-126, 0.5, 1, 1024, 0x1p127}));
+  EXPECT_EQ(run(unary(log2), {{0x1p-126, 0.5, 1, 1024, 0x1p127}}), (Floats{-126, -1, 0, 10, 127}));
+}
+
+TEST(Math, Trigonometry) {
+  expect_within(2, sin, [](double x) { return std::sin(x); }, 0x1p20F);
+  expect_within(2, cos, [](double x) { return std::cos(x); }, 0x1p20F);
+  expect_within(4, tan, [](double x) { return std::tan(x); }, 0x1p20F);
+}
+
+TEST(Math, SineAndCosineOfHugeAngles) {
+  Floats x = arguments();
+  std::erase_if(x, [](float each) { return !std::isfinite(each) || std::fabs(each) < 0x1p19F; });
+  const Floats sines = run(unary(sin), {x});
+  const Floats cosines = run(unary(cos), {x});
+  for (size_t i = 0; i < x.size(); ++i) {
+    ASSERT_NEAR(sines[i], std::sin(double{x[i]}), 0x1p-21) << "at " << x[i];
+    ASSERT_NEAR(cosines[i], std::cos(double{x[i]}), 0x1p-21) << "at " << x[i];
+  }
+}
+
+TEST(Math, InverseTrigonometry) {
+  expect_within(3, asin, [](double x) { return std::asin(x); });
+  expect_within(3, acos, [](double x) { return std::acos(x); });
+  expect_within(3, atan, [](double x) { return std::atan(x); });
+}
+
+TEST(Math, Atan2InEveryQuadrant) {
+  Builder b("atan2");
+  const Expr first = b.parameter({ElementType::f32});
+  const Function function = b.finish({atan2(first, b.parameter({ElementType::f32}))});
+  const Floats values = mirrored(
+      {0, 1e-10F, 0.3F, 0.9F, 1, 1.7F, 41, 3e20F, Limits::infinity(), Limits::quiet_NaN()});
+  for (const float y : values) {
+    const Floats angles = run(function, {Floats(values.size(), y), values});
+    for (size_t i = 0; i < values.size(); ++i) {
+      ASSERT_LE(error_of(angles[i], std::atan2(double{y}, double{values[i]})), 3)
+          << "at " << y << ", " << values[i] << ", got " << angles[i];
+    }
+  }
+}
+
+TEST(Math, Hyperbolic) {
+  expect_within(4, sinh, [](double x) { return std::sinh(x); });
+  expect_within(4, cosh, [](double x) { return std::cosh(x); });
+  expect_within(4, asinh, [](double x) { return std::asinh(x); });
+  expect_within(4, acosh, [](double x) { return std::acosh(x); });
+  expect_within(4, atanh, [](double x) { return std::atanh(x); });
 }
 
 TEST(Math, LimitsAreExact) {
