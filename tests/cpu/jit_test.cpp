@@ -259,18 +259,14 @@ TEST(Jit, AccessesAndMovesBetweenLanes) {
   });
 }
 
-TEST(Jit, Bf16DotOrItsRefusal) {
+TEST(Jit, Bf16DotWithAndWithoutTheInstruction) {
   Trial t;
   const auto operand = [&](ElementType element, int lanes, uint32_t seed) {
     return t.load(t.buffer("operand", varied({element, {lanes}}, seed)), 0, lanes);
   };
   t.record("dot", dot(operand(f32, 16, 0), operand(bf16, 32, 1), operand(bf16, 32, 2)), t.index(0),
            16);
-  if (cpu::find_target("host").has_bf16_dot()) {
-    t.expect_same_as_interpreted({"host"});
-  } else {
-    EXPECT_THROW(t.expect_same_as_interpreted({"host"}), Error);
-  }
+  t.expect_same_as_interpreted();
 }
 
 TEST(Jit, RandomBranchesAndLoops) {

@@ -157,12 +157,15 @@ private:
     for (int row = 0; row < tile_.rows; ++row) {
       pixels.push_back(field(first_pixel + row, patch_index));
     }
+    // Later panels find the input in cache, where rows a page apart would only evict each other.
+    const Expr lookahead =
+        patch_.next_tile ? select(equal(panel, panels_.begin), patch_.next_tile, 0) : Expr{};
     const Exprs sums =
         w_.loop(runs.begin, runs.end, 1, initial, [&](Expr run, const Exprs& so_far) {
           TileRun operands{run_length_,   patch_.words, pixels,
                            patch_.stride, weights_,     panel_index + run * run_words};
           operands.is_even = choice_.run_length % 2 == 0;
-          operands.input_lookahead = patch_.next_tile;
+          operands.input_lookahead = lookahead;
           for (Expr& row : operands.rows) {
             row = run_offsets_ ? row + w_.load(run_offsets_, run) : row;
           }
@@ -172,6 +175,10 @@ private:
           return accumulate(w_, tile_, operands, so_far);
         });
 
+    if (has_short_epilogue() && !keeps_all_sums()) {
+      emit_epilogue_in_registers(panel, first_pixel, sums);
+      return;
+    }
     // Through memory, the epilogue is emitted once rather than once for each register.
     store_sums(w_, tile_, sums_, sums_index, tile_.width(), sums);
     if (!is_turned_) {
@@ -213,30 +220,41 @@ private:
     });
   }
 
-  void emit_epilogue(Expr panel, Expr first_pixel, Expr sums_index) {
+  /// Prefetches for the next tile, and returns what stores a vector of the panel at this pixel.
+  auto begin_pixel(Expr panel, Expr pixel) {
     const Expr first_output = block_.group * outputs_ + panel * tile_.width();
-    const Range outputs = outputs_of(panel);
+    const Expr y = field(pixel, output_row);
+    const Expr x = field(pixel, output_column);
+    output_.prefetch(extended(block_.batch, {first_output, y, x + tile_.rows}), tile_.width());
+    return [=, this](Operand output, Lanes lanes, Expr sum) {
+      lanes.aligned = outputs_are_aligned();
+      output_.store(extended(block_.batch, {first_output + output, y, x}), lanes, sum);
+    };
+  }
+
+  void emit_epilogue(Expr panel, Expr first_pixel, Expr sums_index) {
     w_.loop(0, minimum(pixel_count_ - first_pixel, tile_.rows), 1, [&](Expr row) {
-      const Expr y = field(first_pixel + row, output_row);
-      const Expr x = field(first_pixel + row, output_column);
-      output_.prefetch(extended(block_.batch, {first_output, y, x + tile_.rows}), tile_.width());
-      const auto emit_vector = [&](Expr output, Lanes lanes) {
-        lanes.aligned = outputs_are_aligned();
-        output_.store(extended(block_.batch, {first_output + output, y, x}), lanes,
-                      w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count));
-      };
-      if (!unrolls_epilogue()) {
-        for_lanes(w_, outputs, w_.lanes(), is_ragged(), emit_vector);
-        return;
-      }
-      for (int64_t output = 0; output < tile_.width(); output += w_.lanes()) {
-        emit_vector(w_.index(output), {w_.lanes()});
-      }
+      const auto store = begin_pixel(panel, first_pixel + row);
+      for_lanes(w_, outputs_of(panel), w_.lanes(), is_ragged(), [&](Expr output, Lanes lanes) {
+        store(output, lanes,
+              w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count));
+      });
     });
   }
 
+  void emit_epilogue_in_registers(Expr panel, Expr first_pixel, const Exprs& sums) {
+    for (int row = 0; row < tile_.rows; ++row) {
+      w_.if_then(first_pixel + row < pixel_count_, [&] {
+        const auto store = begin_pixel(panel, first_pixel + row);
+        for (int v = 0; v < tile_.vectors; ++v) {
+          store(v * w_.lanes(), {w_.lanes()}, sums[row * tile_.vectors + v]);
+        }
+      });
+    }
+  }
+
   /// Around a short epilogue, counting would take as long as the work.
-  bool unrolls_epilogue() const {
+  bool has_short_epilogue() const {
     constexpr size_t most_values = 16;
     const kernel::SharedFunction& function = problem_.output.function;
     return problem_.outputs() % tile_.width() == 0 &&

@@ -85,8 +85,9 @@ private:
     if (unrolled_taps_ != columns_.taps) {
       return 1;
     }
-    const int64_t widest = w_.target().registers > 16 ? widest_strip : widest_strip / 2;
-    return shape_[3] > 4 * widest ? widest : divide_up(shape_[3], divide_up(shape_[3], widest));
+    const int64_t width = shape_[3];
+    return width > 4 * widest_strip ? widest_strip
+                                    : divide_up(width, divide_up(width, widest_strip));
   }
 
   /// What the strip below will be the first to touch.

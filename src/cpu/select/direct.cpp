@@ -15,6 +15,8 @@ constexpr int64_t most_task_pixels = 768;
 constexpr double staging_cost = 4;
 constexpr double weight_fetch_cost = 2;
 constexpr double task_cost = 300;
+/// Each row of each plane starts with a cache miss, which takes as long as staging this many words.
+constexpr int64_t plane_row_words = 64;
 
 Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
   using enum ElementType;
@@ -101,8 +103,10 @@ void choose_runs(const Problem& problem, const Target& target, DirectChoice& cho
 double estimate(const Problem& problem, const Settings& settings, const DirectChoice& choice) {
   const Tile& tile = choice.tile;
   const int64_t words = channel_words(problem, tile);
-  const int64_t patch = patch_extent(problem.window[0], choice.block_rows) *
-                        patch_extent(problem.window[1], choice.block_columns) * words;
+  const int64_t patch_rows = patch_extent(problem.window[0], choice.block_rows) * words;
+  const int64_t patch = patch_rows * patch_extent(problem.window[1], choice.block_columns);
+  const int64_t staged =
+      patch + (choice.staging == Staging::planar ? patch_rows * plane_row_words : 0);
   const int64_t tiles = divide_up(choice.block_rows * choice.block_columns, tile.rows);
   const auto panels = static_cast<double>(
       divide_up(divide_up(problem.outputs(), tile.width()), choice.panel_parts));
@@ -110,7 +114,7 @@ double estimate(const Problem& problem, const Settings& settings, const DirectCh
 
   const double fetch = problem.constant_weights ? weight_fetch_cost : 3 * staging_cost;
   double task =
-      task_cost + staging_cost * static_cast<double>(patch) / tile.lanes +
+      task_cost + staging_cost * static_cast<double>(staged) / tile.lanes +
       panels * steps * (static_cast<double>(tiles) * tile.step_cost() + fetch * tile.vectors);
   if (patch * 4 > settings.target.private_cache_bytes / 3) {
     // Every panel fetches the input anew.

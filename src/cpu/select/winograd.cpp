@@ -15,9 +15,10 @@ constexpr int64_t largest_patch = 6;
 constexpr double input_transform_cost = 5;
 constexpr double output_transform_cost = 4;
 constexpr double cache_fetch_cost = 1.5;
-/// Fetching packed weights from memory costs about 10. The rest is a price on holding them, since
-/// the transform multiplies their size: it keeps small maps to small patches.
-constexpr double memory_fetch_cost = 48;
+constexpr double memory_fetch_cost = 10;
+/// A price on holding packed weights, since the transform multiplies their size: it keeps small
+/// maps to small patches. Every image pays it, so that a larger batch takes no more of them.
+constexpr double holding_cost = 38;
 
 /// How much slower than the best a choice may be if that spares packing the weights again.
 constexpr double repacking_margin = 1.5;
@@ -41,7 +42,9 @@ double product_cost(const Problem& problem, const Tile& tile, int64_t rows, int6
                     int64_t passes) {
   const auto steps =
       static_cast<double>(taps * problem.channels() * divide_up(problem.outputs(), tile.width()));
-  const double fetch = memory_fetch_cost + cache_fetch_cost * static_cast<double>(passes - 1);
+  const auto images = static_cast<double>(element_count(problem.batch()));
+  const double fetch = memory_fetch_cost + holding_cost * images +
+                       cache_fetch_cost * static_cast<double>(passes - 1);
   return steps * (static_cast<double>(divide_up(rows, tile.rows)) * tile.step_cost() +
                   fetch * tile.vectors);
 }
