@@ -1,5 +1,7 @@
 #include "kernel/operations.hpp"
 
+#include "kernel/checked_load.hpp"
+
 #include <algorithm>
 #include <array>
 
@@ -94,6 +96,9 @@ std::string_view immediate_name(Op op, int64_t immediate) {
   if (op == Op::atomic && immediate >= 0 && immediate <= static_cast<int64_t>(Atomic::bit_xor)) {
     const std::optional<Op> combiner = combiner_of(static_cast<Atomic>(immediate));
     return combiner ? describe(*combiner).name : "exchange";
+  }
+  if (op == Op::load && immediate == checked_load_mark) {
+    return "checked";
   }
   for (const Op combiner : {Op::add, Op::minimum, Op::maximum}) {
     if (op == Op::subgroup_reduce && immediate == static_cast<int64_t>(combiner)) {

@@ -306,19 +306,20 @@ private:
     return static_cast<BlockId>(labels.uses.size() - 1);
   }
 
-  int64_t parse_combiner(Op op) {
+  int64_t parse_named_immediate(Op op) {
     for (int64_t immediate = 0; immediate <= static_cast<int64_t>(Op::yield); ++immediate) {
       const std::string_view name = immediate_name(op, immediate);
       if (!name.empty() && tokens_.accept(name)) {
         return immediate;
       }
     }
-    tokens_.fail("a way to combine, such as add");
+    tokens_.fail(op == Op::load ? "a value or 'checked'" : "a way to combine, such as add");
   }
 
   int64_t parse_immediate(const Instruction& instruction) {
-    if (instruction.op == Op::atomic || instruction.op == Op::subgroup_reduce) {
-      return parse_combiner(instruction.op);
+    if (const Op op = instruction.op;
+        op == Op::atomic || op == Op::subgroup_reduce || op == Op::load) {
+      return parse_named_immediate(op);
     }
     const bool typed = instruction.op == Op::constant && !instruction.results.empty();
     const ElementType element =

@@ -1,6 +1,7 @@
 #include "kernel/typing.hpp"
 
 #include "base/error.hpp"
+#include "kernel/checked_load.hpp"
 #include "kernel/lanes.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/text.hpp"
@@ -98,6 +99,8 @@ private:
       return static_cast<size_t>(result().lanes);
     case Op::switch_:
       return instruction_.immediates.size();
+    case Op::load:
+      return mask_of(instruction_) && instruction_.immediates == std::vector{checked_load_mark};
     case Op::constant:
     case Op::extract:
     case Op::prefetch:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace sennit::vectorize {
 
@@ -22,6 +23,9 @@ struct Options {
   bool decision_diagram = true;
   /// Jump over costly code that no lane needs.
   bool skip_arms = true;
+  /// The positions of the arguments that are buffers to which nothing writes during the call.
+  /// Stores may be put off past loads from those, until they fill a vector.
+  std::vector<size_t> read_only;
   /// May be null. For one thread at a time.
   Report* report = nullptr;
 };
