@@ -235,10 +235,11 @@ private:
   void emit_epilogue(Expr panel, Expr first_pixel, Expr sums_index) {
     w_.loop(0, minimum(pixel_count_ - first_pixel, tile_.rows), 1, [&](Expr row) {
       const auto store = begin_pixel(panel, first_pixel + row);
-      for_lanes(w_, outputs_of(panel), w_.lanes(), is_ragged(), [&](Expr output, Lanes lanes) {
-        store(output, lanes,
-              w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count));
-      });
+      for_lanes(w_, outputs_of(panel), epilogue_lanes(), is_ragged(),
+                [&](Expr output, Lanes lanes) {
+                  store(output, lanes,
+                        w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count));
+                });
     });
   }
 
@@ -251,6 +252,13 @@ private:
         }
       });
     }
+  }
+
+  /// A long epilogue is one chain of dependent operations, which narrow vectors run side by side.
+  int epilogue_lanes() const {
+    const bool fills_lines =
+        problem_.outputs() % words_per_line == 0 && tile_.width() % words_per_line == 0;
+    return fills_lines ? int{words_per_line} : w_.lanes();
   }
 
   /// Around a short epilogue, counting would take as long as the work.
