@@ -6,6 +6,19 @@
 #include <algorithm>
 
 namespace sennit::api {
+namespace {
+
+/// Whether the step starts a shader's result off with one value in every element.
+bool is_fill(const graph::Node& node, const plan::Step& step) {
+  if (!node.is<graph::Shader>() || !step.copy_reason || !step.operands[0].storage.is_whole()) {
+    return false;
+  }
+  return std::ranges::all_of(step.operands[0].storage.pieces[0].view.axes, [](const Factors& axis) {
+    return std::ranges::all_of(axis, [](Factor factor) { return factor.stride == 0; });
+  });
+}
+
+} // namespace
 
 Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
                     const cpu::Compilation& compilation, const std::string& target) {
@@ -45,12 +58,24 @@ Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
                       memory::describe_layout(step.result.pieces[0].view),
                       summary.kernel,
                       summary.flops};
-    note_buffers(step.result, report.writes);
+    for (const plan::Storage& storage : step.results()) {
+      note_buffers(storage, report.writes);
+    }
     for (const plan::Operand& operand : step.operands) {
       note_buffers(operand.storage, report.reads);
     }
+    const bool fills = is_fill(node, step);
+    if (fills) {
+      report.kind = "fill";
+    }
     result.steps.push_back(std::move(report));
-    if (summary.is_copy) {
+    // What a shader does with its elements is its own business, and no cost of the layout.
+    const bool runs_shader = node.is<graph::Shader>() && !step.copy_reason;
+    if (runs_shader) {
+      result.selects = result.selects.value_or(0) + summary.selects;
+      result.mask_ops = result.mask_ops.value_or(0) + summary.mask_operations;
+    }
+    if (summary.is_copy && !fills && !runs_shader) {
       result.copies.push_back(
           {node.name, step.result.stored_elements() * size_of(step.result.type.element),
            step.copy_reason.value_or("the operator leaves its elements unchanged")});

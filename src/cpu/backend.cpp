@@ -214,7 +214,8 @@ Compilation Backend::assemble(const plan::Schedule& schedule,
     }
     program.launches.push_back(std::move(launch));
     program.scratch_bytes = std::max(program.scratch_bytes, kernel.scratch_bytes);
-    result.steps.push_back({kernel.kind, symbol_of(step.key), kernel.flops, step.is_copy});
+    result.steps.push_back({kernel.kind, symbol_of(step.key), kernel.flops, step.is_copy,
+                            kernel.selects, kernel.mask_operations});
   }
   return result;
 }

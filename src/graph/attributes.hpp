@@ -36,6 +36,12 @@ void for_each_attribute([[maybe_unused]] Visit visit) {
     visit("axis", &Kind::axis);
     visit("start", &Kind::start);
     visit("step", &Kind::step);
+  } else if constexpr (std::is_same_v<Kind, Shader>) {
+    visit("groups", &Kind::groups);
+    visit("group_size", &Kind::group_size);
+    visit("arguments", &Kind::arguments);
+    visit("buffers", &Kind::buffers);
+    visit("outputs", &Kind::outputs);
   } else if constexpr (std::is_same_v<Kind, WindowAxis>) {
     visit("taps", &Kind::taps);
     visit("stride", &Kind::stride);
@@ -44,9 +50,18 @@ void for_each_attribute([[maybe_unused]] Visit visit) {
     visit("pad_after", &Kind::pad_after);
   } else {
     static_assert(std::is_empty_v<Kind> || std::is_same_v<Kind, Constant> ||
-                      std::is_same_v<Kind, Map> || std::is_same_v<Kind, Shader>,
+                      std::is_same_v<Kind, Map>,
                   "list the attributes of this operation");
   }
+}
+
+/// That of a map or a shader, and null for the other operations.
+inline kernel::SharedFunction function_of(const Operation& operation) {
+  if (const auto* shader = std::get_if<Shader>(&operation)) {
+    return shader->function;
+  }
+  const auto* map = std::get_if<Map>(&operation);
+  return map != nullptr ? map->function : nullptr;
 }
 
 } // namespace sennit::graph

@@ -99,7 +99,7 @@ NodeId Builder::add(Node node) {
   if (node.name.empty()) {
     node.name = name_;
   }
-  if (node.is<Input, Constant>()) {
+  if (node.is<Input, Constant>() || node.is_from_shader()) {
     return append(std::move(node));
   }
   if (is_empty(node.type)) {

@@ -4,6 +4,7 @@
 #include "base/denormals.hpp"
 #include "base/error.hpp"
 #include "graph/evaluate_sums.hpp"
+#include "graph/shader.hpp"
 #include "graph/types.hpp"
 #include "kernel/interpret.hpp"
 
@@ -260,8 +261,8 @@ public:
   Tensor operator()(const Slice&) const { return rearranged(); }
   Tensor operator()(const Broadcast&) const { return rearranged(); }
 
-  Tensor operator()(const Shader&) const { fail_unsupported("shaders"); }
-  Tensor operator()(const Result&) const { fail_unsupported("shaders"); }
+  Tensor operator()(const Shader& shader) const { return evaluate(shader, operands_)[0]; }
+  Tensor operator()(const Result&) const { fail_internal("a result needs its shader"); }
 
   Tensor operator()(const Concat& concat) const {
     Tensor result = blank();
@@ -376,12 +377,20 @@ std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor>& inpu
     return found;
   };
   const NodeIds last_reader = last_readers(graph);
+  Tensors shader_results;
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].is<Input, Constant>()) {
       continue;
     }
     const NodeIds operands = graph[id].all_operands();
-    values[id] = evaluate(graph[id], values_of(operands));
+    if (const auto* shader = graph[id].as<Shader>()) {
+      shader_results = evaluate(*shader, values_of(operands));
+      values[id] = shader_results[0];
+    } else if (const auto* result = graph[id].as<Result>()) {
+      values[id] = shader_results[result->index];
+    } else {
+      values[id] = evaluate(graph[id], values_of(operands));
+    }
     for (const NodeId operand : operands) {
       if (last_reader[operand] == id) {
         values[operand] = {};

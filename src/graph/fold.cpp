@@ -2,6 +2,7 @@
 #include "graph/fold.hpp"
 
 #include "base/error.hpp"
+#include "graph/attributes.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/repeats.hpp"
 #include "graph/text.hpp"
@@ -23,8 +24,7 @@ Digest recipe_of(const Node& node, const Constants& operands) {
     recipe += '@';
     recipe += function ? kernel::digest(*function).hex() : "";
   };
-  const auto* map = node.as<Map>();
-  add_function(map != nullptr ? map->function : nullptr);
+  add_function(function_of(node.operation));
   add_function(node.prologue.function);
   add_function(node.epilogue.function);
   for (const Constant& operand : operands) {

@@ -42,11 +42,19 @@ void read(Scanner& in, Reducer& reducer) {
 }
 
 void read(Scanner& in, WindowAxis& axis);
+void read(Scanner& in, Shader::Output& output);
 
 template <typename Item>
 void read(Scanner& in, std::vector<Item>& items) {
   items.clear();
   in.list("[", ",", "]", [&] { read(in, items.emplace_back()); });
+}
+
+void read(Scanner& in, std::array<int64_t, 3>& extents) {
+  Shape items;
+  read(in, items);
+  require(items.size() == extents.size(), "expected 3 extents, got ", items.size());
+  std::ranges::copy(items, extents.begin());
 }
 
 template <typename Kind>
@@ -80,6 +88,13 @@ TensorType read_type(Scanner& in) {
   TensorType type{*element, {}};
   in.list("[", "x", "]", [&] { read(in, type.shape.emplace_back()); });
   return type;
+}
+
+void read(Scanner& in, Shader::Output& output) {
+  output.type = read_type(in);
+  if (in.accept("from")) {
+    output.initial = in.number<size_t>();
+  }
 }
 
 Scalar read_scalar(Scanner& in, ElementType element) {
@@ -266,6 +281,8 @@ private:
       map.operands = read_operands(in);
     } else if (key == "function" && node.is<Map>()) {
       node.operation = Map{read_function(in)};
+    } else if (key == "function" && node.is<Shader>()) {
+      std::get<Shader>(node.operation).function = read_function(in);
     } else if (node.is<Constant>()) {
       constant.read_attribute(in, key);
     } else {

@@ -65,11 +65,15 @@ std::string spell(const WindowAxis& axis) {
   return text('{', join(attributes, " "), '}');
 }
 
-template <typename Item>
-std::string spell(const std::vector<Item>& items) {
+std::string spell(const Shader::Output& output) {
+  return text(output.type, output.initial ? text(" from ", *output.initial) : "");
+}
+
+template <std::ranges::range Items>
+std::string spell(const Items& items) {
   std::vector<std::string> spelled;
   spelled.reserve(items.size());
-  for (const Item& item : items) {
+  for (const auto& item : items) {
     spelled.push_back(spell(item));
   }
   return text('[', join(spelled), ']');
@@ -113,8 +117,8 @@ private:
     if (const auto* constant = node.as<Constant>()) {
       line += print_elements(*constant);
     }
-    if (const auto* map = node.as<Map>()) {
-      line += " function=" + label(*map->function);
+    if (const kernel::SharedFunction function = function_of(node.operation)) {
+      line += " function=" + label(*function);
     }
     line += print(" prologue=", node.prologue);
     line += print(" epilogue=", node.epilogue);

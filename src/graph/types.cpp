@@ -2,6 +2,7 @@
 #include "graph/types.hpp"
 
 #include "base/error.hpp"
+#include "graph/shader.hpp"
 
 #include <algorithm>
 
@@ -211,8 +212,19 @@ public:
     return {operands_[0].element, shape};
   }
 
-  TensorType operator()(const Shader&) const { fail_unsupported("shaders"); }
-  TensorType operator()(const Result&) const { fail_unsupported("shaders"); }
+  TensorType operator()(const Shader& shader) const {
+    check_shader(shader, operands_);
+    return shader.outputs[0].type;
+  }
+
+  TensorType operator()(const Result& result) const {
+    expect_operands(1);
+    const auto* shader = graph_[node_.operands[0]].as<Shader>();
+    if (shader == nullptr || result.index == 0 || result.index >= shader->outputs.size()) {
+      refuse(text("a shader with a further result ", result.index));
+    }
+    return shader->outputs[result.index].type;
+  }
 
   TensorType operator()(const Concat& concat) const {
     require(!operands_.empty(), "concat expects at least one operand");
@@ -328,7 +340,7 @@ private:
 
 TensorType infer_type(const Graph& graph, const Node& node) {
   const bool has_fused_maps = node.prologue || node.epilogue || !node.prologue.operands.empty();
-  require(!has_fused_maps || (node.is_computed() && !node.is<Map>()), name_of(node.operation),
+  require(!has_fused_maps || (node.can_absorb_maps() && !node.is<Map>()), name_of(node.operation),
           " cannot have a prologue or an epilogue");
   TensorType result =
       after_fused_map(graph, node.epilogue, std::visit(Rules(graph, node), node.operation));

@@ -134,7 +134,7 @@ Lifetimes find_lifetimes(const Schedule& schedule) {
         lifetime = Lifetime{lifetime ? lifetime->first : turn, turn};
       }
     };
-    touch(schedule.steps[turn].result);
+    std::ranges::for_each(schedule.steps[turn].results(), touch);
     for (const plan::Operand& operand : schedule.steps[turn].operands) {
       touch(operand.storage);
     }

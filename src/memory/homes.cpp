@@ -16,6 +16,16 @@ constexpr size_t most_stores = 8;
 /// Bounds the recursion, and the work on graphs such as cat(x, x) repeated.
 constexpr int deepest_trace = 256;
 constexpr int longest_trace = 1 << 14;
+/// In bytes: that of a vector of four 32-bit elements.
+constexpr int64_t shader_alignment = 16;
+
+/// Which tensors a window may become the home of.
+enum class Claim : std::uint8_t {
+  at_any_cost, ///< The one asked for, even if it has a home; and beneath that as the next.
+  if_free,
+  if_private, ///< Those that are free, and that nothing else reads.
+  none,
+};
 
 /// The window that the operand of `view` must fill for the view to fill `window`.
 std::optional<Storage> through_view(const Node& view, const Node& operand, const Storage& window) {
@@ -52,23 +62,38 @@ void Supply::merge(const Supply& other) {
   copied = copied || other.copied;
 }
 
+bool suits_shader(const Storage& storage) {
+  const auto element_bytes = static_cast<int64_t>(size_of(storage.type.element));
+  return storage.is_whole() && storage.pieces[0].view.is_dense() &&
+         storage.pieces[0].view.offset * element_bytes % shader_alignment == 0;
+}
+
 class Homes::Tracer {
 public:
   Tracer(const Homes& homes, Proposal& proposal)
       : homes_(homes), graph_(homes.graph_), proposal_(proposal) {}
 
-  Supply trace(NodeId id, const Storage& window, NodeId owner, int depth, bool read_there = false) {
+  Supply trace(NodeId id, const Storage& window, NodeId owner, int depth, Claim claim) {
     const Node& node = graph_[id];
     if (depth > deepest_trace || ++visits_ > longest_trace) {
       return copy(id, window, owner, "it is nested too deeply");
     }
     const bool wants_home = node.is_computed() || node.is<graph::Concat>() ||
                             (node.is<graph::Slice>() && !homes_.in_place_);
-    const bool takes_home = read_there || (wants_home && window.is_whole() && !has_home(id));
+    if (claim == Claim::if_private && homes_.uses_[id] > 1) {
+      claim = Claim::none;
+    }
+    const bool takes_home = claim == Claim::at_any_cost || (claim != Claim::none && wants_home &&
+                                                            window.is_whole() && !has_home(id));
+    if (node.is_from_shader() && !(takes_home && suits_shader(window))) {
+      return copy(id, window, owner,
+                  text("the shader '", node.name, "' writes one row-major buffer"));
+    }
     if (takes_home) {
       proposal_.homes.insert_or_assign(id, window);
       owner = id;
     }
+    claim = std::max(claim, Claim::if_free);
     if (node.is_computed()) {
       return store(id, window, owner, takes_home);
     }
@@ -76,7 +101,7 @@ public:
       return copy(id, window, owner, "in-place is disabled");
     }
     if (node.is<graph::Concat>()) {
-      return trace_concat(id, window, owner, depth);
+      return trace_concat(id, window, owner, depth, claim);
     }
     if (const Node& origin = beneath_views(id); origin.is<graph::Input, graph::Constant>()) {
       return copy(id, window, owner,
@@ -89,7 +114,7 @@ public:
       return copy(id, window, owner,
                   text("no kernel can store through its ", name_of(node.operation)));
     }
-    return trace(node.operands[0], *inner, owner, depth + 1);
+    return trace(node.operands[0], *inner, owner, depth + 1, claim);
   }
 
 private:
@@ -124,7 +149,7 @@ private:
     return {{}, reason, true};
   }
 
-  Supply trace_concat(NodeId id, const Storage& window, NodeId owner, int depth) {
+  Supply trace_concat(NodeId id, const Storage& window, NodeId owner, int depth, Claim claim) {
     const size_t axis = graph_[id].as<graph::Concat>()->axis;
     const std::vector<ConcatPart>& parts = homes_.parts_[id];
     std::vector<Storage> windows;
@@ -141,7 +166,7 @@ private:
     for (size_t i = 0; i < parts.size(); ++i) {
       if (!windows[i].pieces.empty()) {
         supplies[i] = homes_.in_place_
-                          ? trace(parts[i].tensor, windows[i], owner, depth + 1)
+                          ? trace(parts[i].tensor, windows[i], owner, depth + 1, claim)
                           : copy(parts[i].tensor, windows[i], owner, "in-place is disabled");
         total.merge(supplies[i]);
       }
@@ -160,11 +185,34 @@ private:
 
 Homes::Homes(const graph::Graph& graph, const std::vector<std::vector<ConcatPart>>& parts,
              bool in_place)
-    : graph_(graph), parts_(parts), in_place_(in_place) {}
+    : graph_(graph), parts_(parts), in_place_(in_place), uses_(graph.size()) {
+  const auto count = [&](NodeId id) { ++uses_[id]; };
+  for (const Node& node : graph.nodes) {
+    if (!node.is<graph::Result>()) {
+      std::ranges::for_each(node.all_operands(), count);
+    }
+  }
+  std::ranges::for_each(graph.outputs, count);
+}
 
 Proposal Homes::propose(NodeId tensor, const Storage& window, bool read_there) const {
   Proposal proposal;
-  proposal.supply = Tracer(*this, proposal).trace(tensor, window, tensor, 0, read_there);
+  proposal.supply =
+      Tracer(*this, proposal)
+          .trace(tensor, window, tensor, 0, read_there ? Claim::at_any_cost : Claim::if_free);
+  return proposal;
+}
+
+Proposal Homes::propose_for_update(NodeId tensor, const Storage& window, NodeId reader) const {
+  Proposal proposal;
+  if (in_place_) {
+    proposal.supply = Tracer(*this, proposal).trace(tensor, window, reader, 0, Claim::if_private);
+  } else {
+    proposal.copies.push_back({tensor, window, reader, "in-place is disabled"});
+  }
+  for (Copy& copy : proposal.copies) {
+    copy.prepares_owner = copy.owner == reader;
+  }
   return proposal;
 }
 

@@ -17,6 +17,8 @@ struct Copy {
   /// The node whose readers need the copy; it runs in that node's turn.
   graph::NodeId owner = 0;
   std::string reason;
+  /// It gives a shader's result its initial elements, and so runs ahead of its owner.
+  bool prepares_owner = false;
 };
 
 /// How one window is filled.
@@ -40,6 +42,9 @@ struct Proposal {
   std::map<graph::NodeId, std::vector<Supply>> parts;
 };
 
+/// Whether a shader can take it as a buffer: one row-major run, aligned for any element type.
+bool suits_shader(const plan::Storage& storage);
+
 class Homes {
 public:
   /// Without `in_place`, every concat operand and every slice is copied.
@@ -49,6 +54,10 @@ public:
   /// What it takes to fill `window` with `tensor`. With `read_there`, the window becomes the
   /// tensor's home even if it has one, or is a view.
   Proposal propose(graph::NodeId tensor, const plan::Storage& window, bool read_there) const;
+  /// What it takes to fill `window`, which its one reader will then change. So it becomes the home
+  /// of nothing that another reads.
+  Proposal propose_for_update(graph::NodeId tensor, const plan::Storage& window,
+                              graph::NodeId reader) const;
   void accept(Proposal proposal);
 
   /// Null for a tensor that is read through its operands.
@@ -62,6 +71,8 @@ private:
   const graph::Graph& graph_;
   const std::vector<std::vector<ConcatPart>>& parts_;
   bool in_place_;
+  /// By node, how often it is an operand or an output.
+  std::vector<int> uses_;
   Proposal accepted_;
 };
 

@@ -50,6 +50,16 @@ std::optional<Storage> apply_view(const Node& view, const Storage& operand) {
                                    : operand.broadcast(view.type.shape);
 }
 
+/// None if nothing reads that result.
+std::optional<NodeId> find_result(const Graph& graph, NodeId shader, size_t index) {
+  for (NodeId id = shader + 1; id < graph.size() && graph[id].is<graph::Result>(); ++id) {
+    if (graph[id].as<graph::Result>()->index == index) {
+      return id;
+    }
+  }
+  return index == 0 ? std::optional(shader) : std::nullopt;
+}
+
 /// One placement under given constraints. It is good if it had to add none.
 class Attempt {
 public:
@@ -60,6 +70,7 @@ public:
     settle_outputs();
     settle_row_major_tensors();
     settle_concats();
+    settle_shaders();
     settle_the_rest();
     for (NodeId id = 0; id < graph_.size(); ++id) {
       resolve(id);
@@ -76,12 +87,15 @@ public:
 private:
   RootId next_root() const { return static_cast<RootId>(schedule_.roots.size()); }
 
-  Storage add_root(Space space, NodeId id, const View& view, size_t index = 0) {
-    const Node& node = graph_[id];
-    const Storage storage = Storage::whole(node.type.element, next_root(), view);
-    schedule_.roots.push_back(
-        {space, node.name, node.type.element, element_count(node.type.shape), index});
+  Storage add_root(Space space, const std::string& name, ElementType element, const View& view,
+                   size_t index = 0) {
+    const Storage storage = Storage::whole(element, next_root(), view);
+    schedule_.roots.push_back({space, name, element, element_count(view.shape()), index});
     return storage;
+  }
+
+  Storage add_root(Space space, NodeId id, const View& view, size_t index = 0) {
+    return add_root(space, graph_[id].name, graph_[id].type.element, view, index);
   }
 
   void settle_outputs() {
@@ -116,6 +130,31 @@ private:
         give_own_root(id, must_be_whole);
       }
     }
+  }
+
+  /// From the last, so that shaders that update one another's results all get one window.
+  void settle_shaders() {
+    for (NodeId id = graph_.size(); id-- > 0;) {
+      const auto* shader = graph_[id].as<graph::Shader>();
+      for (size_t index = 0; shader != nullptr && index < shader->outputs.size(); ++index) {
+        const Storage& window = shader_results_[id].emplace_back(settle_shader_result(id, index));
+        if (const std::optional<size_t> initial = shader->outputs[index].initial) {
+          homes_.accept(homes_.propose_for_update(graph_[id].operands[*initial], window, id));
+        }
+      }
+    }
+  }
+
+  Storage settle_shader_result(NodeId shader, size_t index) {
+    const std::optional<NodeId> id = find_result(graph_, shader, index);
+    if (!id) {
+      const TensorType& type = graph_[shader].as<graph::Shader>()->outputs[index].type;
+      return add_root(Space::arena, graph_[shader].name, type.element, View::dense(type.shape));
+    }
+    if (homes_.home(*id) == nullptr) {
+      give_own_root(*id, true);
+    }
+    return *homes_.home(*id);
   }
 
   void settle_the_rest() {
@@ -211,6 +250,17 @@ private:
       composed_.back() = stand_in(id);
     }
     storages_.push_back(home != nullptr ? *home : composed_.back());
+    if (const auto* shader = graph_[id].as<graph::Shader>()) {
+      straighten_buffers(*shader, graph_[id].operands);
+    }
+  }
+
+  void straighten_buffers(const graph::Shader& shader, const graph::NodeIds& operands) {
+    for (const size_t buffer : shader.buffers) {
+      if (buffer < operands.size() && !suits_shader(storages_[operands[buffer]])) {
+        constraints_.row_major.insert(operands[buffer]);
+      }
+    }
   }
 
   plan::Step compute_step(NodeId id) const {
@@ -222,6 +272,15 @@ private:
     for (size_t i = 0; i < operands.size(); ++i) {
       step.operands.push_back({storages_[operands[i]], i >= first_elementwise});
     }
+    if (const auto* shader = node.as<graph::Shader>()) {
+      const std::vector<Storage>& results = shader_results_.at(id);
+      step.further_results.assign(results.begin() + 1, results.end());
+      for (size_t i = 0; i < results.size(); ++i) {
+        if (const std::optional<size_t> initial = shader->outputs[i].initial) {
+          step.operands[*initial] = {.storage = results[i], .updated = true};
+        }
+      }
+    }
     return step;
   }
 
@@ -230,15 +289,21 @@ private:
     for (const Copy& copy : homes_.accepted().copies) {
       copies.emplace(copy.owner, &copy);
     }
-    for (NodeId id = 0; id < graph_.size(); ++id) {
-      if (graph_[id].is_computed()) {
-        schedule_.steps.push_back(compute_step(id));
-      }
+    const auto emit_copies = [&](NodeId id, bool ahead) {
       for (auto [entry, end] = copies.equal_range(id); entry != end; ++entry) {
         const Copy& copy = *entry->second;
         const Storage& source = copy.source == id ? composed_[id] : storages_[copy.source];
-        schedule_.steps.push_back({id, {{source, false}}, copy.window, copy.reason});
+        if (copy.prepares_owner == ahead) {
+          schedule_.steps.push_back({id, {{source}}, copy.window, copy.reason});
+        }
       }
+    };
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      emit_copies(id, true);
+      if (graph_[id].is_computed() && !graph_[id].is<graph::Result>()) {
+        schedule_.steps.push_back(compute_step(id));
+      }
+      emit_copies(id, false);
     }
   }
 
@@ -250,8 +315,12 @@ private:
     }
     for (size_t i = schedule_.steps.size(); i-- > 0;) {
       plan::Step& step = schedule_.steps[i];
+      // A shader that runs at all writes all its results.
+      const bool runs = std::ranges::any_of(step.further_results, [&](const Storage& result) {
+        return needed[result.pieces[0].root];
+      });
       std::erase_if(step.result.pieces,
-                    [&](const plan::Piece& piece) { return !needed[piece.root]; });
+                    [&](const plan::Piece& piece) { return !runs && !needed[piece.root]; });
       for (const plan::Operand& operand : step.operands) {
         for (const plan::Piece& piece : operand.storage.pieces) {
           needed[piece.root] = needed[piece.root] || !step.result.pieces.empty();
@@ -270,6 +339,8 @@ private:
   std::map<RootId, NodeId> blocked_roots_;
   /// Why each concat that is read in pieces has no root.
   std::map<NodeId, std::string> obstacles_;
+  /// By shader, where each of its outputs lies.
+  std::map<NodeId, std::vector<Storage>> shader_results_;
   /// By node: where it lies in terms of its operands, and where its readers find it.
   std::vector<Storage> composed_;
   std::vector<Storage> storages_;

@@ -3,6 +3,7 @@
 //  - Every piece lies inside its tensor, and those of an operand hold each element exactly once.
 //  - Inputs and constants are never written.
 //  - No element of a root is written twice, or read before an earlier step has written it.
+//  - A shader updates only elements that were written for it, and that no step has read.
 //  - Every element of an output is written.
 //  - Roots that share arena bytes are never live together, except in the one step that reads the
 //    last of one element by element as it writes the same elements of the other.
@@ -62,41 +63,45 @@ struct Footprint {
   }
 };
 
+enum class Access : std::uint8_t { read, write, update };
+
 struct Use {
   size_t step = 0;
-  bool writes = false;
+  Access access = Access::read;
   Footprint footprint;
 };
 
-/// Which elements of one root have been written, a byte for each grain of them.
-class WrittenMap {
+/// Which elements of one root have been touched in some way, a byte for each grain of them.
+class Marks {
 public:
-  WrittenMap(int64_t size, int64_t grain) : grain_(grain), cells_(size / grain) {}
+  Marks(int64_t size, int64_t grain) : grain_(grain), cells_(size / grain) {}
 
-  /// Returns whether every element had the state that the use needs.
-  bool apply(const Use& use) {
-    Factors lattice = use.footprint.lattice;
-    for (Factor& factor : lattice) {
-      factor.stride /= grain_;
-    }
-    return visit(lattice, use.footprint.first / grain_, use.footprint.run / grain_, use.writes);
-  }
-
+  bool has_all(const Footprint& footprint) { return visit(footprint, 0, false); }
+  bool has_none(const Footprint& footprint) { return visit(footprint, 1, false); }
+  /// Returns whether none had been marked.
+  bool mark(const Footprint& footprint) { return visit(footprint, 1, true); }
   bool is_full() const { return std::ranges::count(cells_, 0) == 0; }
 
 private:
-  bool visit(std::span<const Factor> lattice, int64_t first, int64_t run, bool writes) {
+  /// Returns whether no cell held `unwanted`.
+  bool visit(const Footprint& footprint, char unwanted, bool marks) {
+    bool is_absent = true;
+    const int64_t run = footprint.run / grain_;
+    for_each_run(footprint.lattice, footprint.first, [&](int64_t first) {
+      char* cells = &cells_[first / grain_];
+      is_absent = is_absent && std::memchr(cells, unwanted, run) == nullptr;
+      std::memset(cells, 1, marks ? run : 0);
+    });
+    return is_absent;
+  }
+
+  static void for_each_run(std::span<const Factor> lattice, int64_t first, const auto& action) {
     if (lattice.empty()) {
-      const bool as_needed = std::memchr(&cells_[first], writes ? 1 : 0, run) == nullptr;
-      std::memset(&cells_[first], 1, writes ? run : 0);
-      return as_needed;
+      return action(first);
     }
     for (int64_t i = 0; i < lattice[0].extent; ++i) {
-      if (!visit(lattice.subspan(1), first + i * lattice[0].stride, run, writes)) {
-        return false;
-      }
+      for_each_run(lattice.subspan(1), first + i * lattice[0].stride, action);
     }
-    return true;
   }
 
   int64_t grain_;
@@ -135,23 +140,39 @@ void verify_cover(const plan::Storage& operand, size_t step) {
 std::vector<std::vector<Use>> collect_uses(const Schedule& schedule) {
   std::vector<std::vector<Use>> uses(schedule.roots.size());
   for (size_t step = 0; step < schedule.steps.size(); ++step) {
-    const auto record = [&](const plan::Storage& storage, bool writes) {
+    const auto record = [&](const plan::Storage& storage, Access access) {
       for (const Piece& piece : storage.pieces) {
         ensure(piece.root < uses.size() &&
                    schedule.roots[piece.root].element == storage.type.element,
                "step ", step, " uses a root that is missing or of another type");
         ensure(lies_inside(piece, storage.shape()), "step ", step,
                " has a piece that lies outside its tensor");
-        uses[piece.root].push_back({step, writes, Footprint(piece.view)});
+        uses[piece.root].push_back({step, access, Footprint(piece.view)});
       }
     };
+    std::vector<plan::Storage> results = schedule.steps[step].results();
     for (const plan::Operand& operand : schedule.steps[step].operands) {
-      record(operand.storage, false);
+      record(operand.storage, operand.updated ? Access::update : Access::read);
       verify_cover(operand.storage, step);
+      ensure(!operand.updated || std::erase(results, operand.storage) == 1, "step ", step,
+             " updates an operand that is not one of its results");
     }
-    record(schedule.steps[step].result, true);
+    for (const plan::Storage& result : results) {
+      record(result, Access::write);
+    }
   }
   return uses;
+}
+
+void verify_updates(const Root& root, const std::vector<Use>& uses, int64_t grain) {
+  Marks read(root.size, grain);
+  for (const Use& use : uses) {
+    if (use.access == Access::read) {
+      read.mark(use.footprint);
+    }
+    ensure(use.access != Access::update || read.has_none(use.footprint), "step ", use.step,
+           " updates elements of '", root.name, "' that are read as they were too");
+  }
 }
 
 void verify_contents(const Root& root, const std::vector<Use>& uses) {
@@ -160,18 +181,23 @@ void verify_contents(const Root& root, const std::vector<Use>& uses) {
   for (const Use& use : uses) {
     ensure(use.footprint.first >= 0 && use.footprint.last < root.size, "step ", use.step,
            " reaches outside '", root.name, "'");
-    ensure(!use.writes || !is_given, "step ", use.step, " writes the read-only '", root.name, "'");
-    ensure(!use.writes || !use.footprint.repeats, "step ", use.step, " writes through a broadcast");
+    const bool writes = use.access != Access::read;
+    ensure(!writes || !is_given, "step ", use.step, " writes the read-only '", root.name, "'");
+    ensure(!writes || !use.footprint.repeats, "step ", use.step, " writes through a broadcast");
     grain = std::gcd(grain, use.footprint.grain());
   }
   if (is_given || root.size == 0) {
     return;
   }
-  WrittenMap written(root.size, grain);
+  Marks written(root.size, grain);
   for (const Use& use : uses) {
-    ensure(written.apply(use), "step ", use.step, use.writes ? " writes" : " reads",
-           " elements of '", root.name, "' that were ", use.writes ? "already" : "never",
-           " written");
+    const bool writes = use.access == Access::write;
+    ensure(writes ? written.mark(use.footprint) : written.has_all(use.footprint), "step ", use.step,
+           writes ? " writes" : " reads", " elements of '", root.name, "' that were ",
+           writes ? "already" : "never", " written");
+  }
+  if (std::ranges::count(uses, Access::update, &Use::access) != 0) {
+    verify_updates(root, uses, grain);
   }
   ensure(root.space != Space::output || written.is_full(), "part of the output '", root.name,
          "' is never written");

@@ -21,7 +21,7 @@ public:
   std::optional<NodeId> rewrite(Rewriter& rewriter, NodeId id) const {
     const Group* group = groups_.led_by(id);
     if (group == nullptr) {
-      const bool stands_alone = graph_[id].is_computed() && !groups_.holds(id);
+      const bool stands_alone = graph_[id].can_absorb_maps() && !groups_.holds(id);
       return stands_alone ? std::optional(rewriter.builder().add(with_prologue(rewriter, id)))
                           : std::nullopt;
     }

@@ -68,7 +68,7 @@ void Groups::assign(NodeId id) {
     const NodeId own_leader = joins ? *leader : id;
     leader_[id] = own_leader;
     groups_[own_leader].maps.push_back(id);
-  } else if (graph_[id].is_computed() && leader && !groups_[*leader].anchor &&
+  } else if (graph_[id].can_absorb_maps() && leader && !groups_[*leader].anchor &&
              !is_better_stored(id, *leader)) {
     leader_[id] = leader;
     groups_[*leader].anchor = id;
@@ -91,7 +91,7 @@ void Groups::trace_sources() {
         source_[id] =
             common_leader(operand) ? std::max(source_[id], source_[operand]) : source_[id];
       }
-    } else if (graph_[id].is_computed()) {
+    } else if (graph_[id].can_absorb_maps()) {
       source_[id] = id;
     }
   }

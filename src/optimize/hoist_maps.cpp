@@ -38,7 +38,7 @@ graph::Graph hoist_maps(const graph::Graph& graph, graph::FoldCache* cache) {
     std::optional<Chain> latest;
     for (const NodeId operand : graph[id].operands) {
       const Chain chain = chain_under(builder, rewriter[operand]);
-      if (builder[chain.base].is_computed() && feeds_only_maps(graph, readers, operand) &&
+      if (builder[chain.base].can_absorb_maps() && feeds_only_maps(graph, readers, operand) &&
           (!latest || chain.base > latest->base)) {
         latest = chain;
       }

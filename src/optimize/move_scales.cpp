@@ -39,7 +39,7 @@ graph::Graph move_scales(const graph::Graph& graph, graph::FoldCache* cache) {
   const Readers readers(graph);
   const auto can_fuse = [&](NodeId input) {
     const Chain chain = chain_under(graph, input);
-    return graph[chain.base].is_computed() && is_private(readers, chain);
+    return graph[chain.base].can_absorb_maps() && is_private(readers, chain);
   };
   return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
     if (!graph[id].is<graph::MatrixProduct>()) {

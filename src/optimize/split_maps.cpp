@@ -30,7 +30,7 @@ std::vector<int> nesting_of_parts(const Graph& graph, const Readers& readers) {
   std::vector<int> nesting(graph.size());
   const auto absorbs_a_map = [&](NodeId part) {
     const Chain chain = chain_under(graph, part);
-    const bool has_kernel = graph[chain.base].is_computed() && nesting[chain.base] == 0;
+    const bool has_kernel = graph[chain.base].can_absorb_maps() && nesting[chain.base] == 0;
     return graph[part].is<graph::Constant>() ||
            (is_private(readers, chain) && (has_kernel || nesting[part] > 0));
   };

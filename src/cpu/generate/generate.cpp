@@ -7,6 +7,7 @@
 #include "cpu/generate/map.hpp"
 #include "cpu/generate/packing.hpp"
 #include "cpu/generate/rows.hpp"
+#include "cpu/generate/shader.hpp"
 #include "cpu/generate/thin.hpp"
 #include "cpu/generate/window.hpp"
 #include "cpu/generate/winograd.hpp"
@@ -79,6 +80,9 @@ Kernel generate(const graph::Node& node, const plan::Step& step,
   }
   if (node.is<graph::Attention>()) {
     return generate_attention(writer, node, step, settings.bf16);
+  }
+  if (const auto* shader = node.as<graph::Shader>()) {
+    return generate_shader(writer, *shader, step, settings.vectorizer);
   }
   if (node.is<graph::Resize>()) {
     return generate_resize(writer, node, step);

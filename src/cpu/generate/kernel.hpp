@@ -42,6 +42,9 @@ struct Kernel {
   std::vector<Packing> packings;
   int64_t tasks = 1;
   size_t scratch_bytes = 0;
+  /// For a shader: what predication added.
+  int64_t selects = 0;
+  int64_t mask_operations = 0;
 };
 
 } // namespace sennit::cpu

@@ -1,0 +1,35 @@
+// A shader's scalar function in the form that the CPU's loops call, and what it is like.
+#pragma once
+
+#include "graph/graph.hpp"
+
+#include <functional>
+
+namespace sennit::cpu {
+
+struct Allocation {
+  kernel::Type type;
+  int64_t count = 0;
+};
+
+struct ShaderCode {
+  /// After the shader's own parameters it takes a buffer for each of `allocations`, and then the
+  /// invocation's place in the whole grid along the lane axis, as i32. Given that as one number,
+  /// neighbouring lanes access neighbouring elements even across workgroups.
+  kernel::Function function;
+  std::vector<Allocation> allocations;
+  /// Whether it has barriers or shared memory.
+  bool cooperates = false;
+  /// Whether a loop only computes, and so waits for its own last round.
+  bool is_latency_bound = false;
+  /// A guess at the instructions that one invocation runs.
+  int64_t work = 0;
+};
+
+ShaderCode prepare_shader(const graph::Shader& shader, size_t lane_axis);
+
+/// Visits each instruction, and after it those in its regions.
+void visit_instructions(std::span<const kernel::Instruction> instructions,
+                        const std::function<void(const kernel::Instruction&)>& visit);
+
+} // namespace sennit::cpu
