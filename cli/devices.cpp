@@ -13,8 +13,8 @@ Status devices_command(const Arguments& arguments) {
   }
   Table table{"Devices", {{"id"}, {"name"}, {"threads", true}, {"features"}}};
   for (const DeviceInfo& device : devices()) {
-    table.rows.push_back(
-        {device.id, device.name, text(device.threads), join(device.features, " ")});
+    table.rows.push_back({device.id, device.name, device.threads > 0 ? text(device.threads) : "",
+                          join(device.features, " ")});
   }
   print_table(table);
   return Status::success;

@@ -30,6 +30,7 @@ enum class Precision { f32, bf16, f16 };
 enum class Layout { channels_last, blocked16 };
 
 struct CompileOptions {
+  /// "cpu", "vulkan" for the best Vulkan device, or an id out of `devices()`.
   std::string device = "cpu";
   /// 0 takes `SENNIT_THREADS`, or else the least of physical cores, affinity and cgroup quota.
   int threads = 0;
@@ -54,6 +55,9 @@ double measure_peak_gflops(int threads, const std::string& target = "host");
 double relative_error(const Tensor& actual, const Tensor& expected);
 
 class CompiledModel;
+namespace api {
+class Backend;
+}
 
 /// A parsed model file.
 class Model {
@@ -87,6 +91,7 @@ private:
   struct State;
   friend class CompiledModel;
   friend class Execution;
+  friend class VulkanExecution;
   explicit Plan(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const State> state_;
@@ -97,8 +102,8 @@ class Execution {
 public:
   explicit Execution(const Plan& plan);
 
-  /// Reads `inputs` and writes `outputs` where they are, and allocates nothing. An output may
-  /// overlap no other tensor.
+  /// Allocates nothing. The CPU reads `inputs` and writes `outputs` where they are, and a Vulkan
+  /// device gets copies. An output may overlap no other tensor.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
   /// Runs, and times each of `Explanation::steps`.
   std::vector<StepTime> profile(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
@@ -117,7 +122,7 @@ public:
 
   const ModelInfo& info() const;
   int threads() const;
-  /// What the caller should know, such as a precision that this CPU lacks.
+  /// What the caller should know, such as a precision that the device lacks.
   std::vector<std::string> notices() const;
   CompileStatistics statistics() const;
 
@@ -130,6 +135,10 @@ public:
 
 private:
   struct State;
+  friend class VulkanDevice;
+  CompiledModel(const Model& model, const CompileOptions& options,
+                std::unique_ptr<api::Backend> backend);
+
   std::shared_ptr<State> state_;
 };
 

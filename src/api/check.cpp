@@ -1,7 +1,6 @@
 #include "api/check.hpp"
 
 #include "base/error.hpp"
-#include "cpu/run/executor.hpp"
 #include "graph/evaluate.hpp"
 
 #include <algorithm>
@@ -101,12 +100,11 @@ Difference locate(Compiler& compiler, const graph::Graph& graph, const std::vect
 
 std::vector<Tensor> compile_and_run(Compiler& compiler, const graph::Graph& graph,
                                     const std::vector<Tensor>& inputs) {
-  cpu::require_runnable(compiler.settings().target);
   const Compiled compiled = compiler.compile(graph);
   const std::vector<Tensor> outputs(compiled.outputs.begin(), compiled.outputs.end());
-  cpu::Executor executor(compiled.program, compiler.settings().threads);
-  executor.poison();
-  executor.run(inputs, outputs);
+  const std::unique_ptr<Runner> runner = compiled.executable->make_runner();
+  runner->poison();
+  runner->run(inputs, outputs);
   return outputs;
 }
 

@@ -73,9 +73,13 @@ struct CompiledModel::State {
 };
 
 CompiledModel::CompiledModel(const Model& model, const CompileOptions& options)
+    : CompiledModel(model, options, api::make_backend(options)) {}
+
+CompiledModel::CompiledModel(const Model& model, const CompileOptions& options,
+                             std::unique_ptr<api::Backend> backend)
     : state_(std::make_shared<State>()) {
-  state_->compiler =
-      std::make_shared<api::Compiler>(model.state_->source, model.state_->name, options);
+  state_->compiler = std::make_shared<api::Compiler>(model.state_->source, model.state_->name,
+                                                     options, std::move(backend));
 }
 
 const ModelInfo& CompiledModel::info() const {
@@ -83,7 +87,7 @@ const ModelInfo& CompiledModel::info() const {
 }
 
 int CompiledModel::threads() const {
-  return state_->compiler->settings().threads;
+  return state_->compiler->threads();
 }
 
 std::vector<std::string> CompiledModel::notices() const {

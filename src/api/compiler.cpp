@@ -2,7 +2,6 @@
 
 #include "api/context.hpp"
 #include "api/explain.hpp"
-#include "api/kernel_cache.hpp"
 #include "api/validate.hpp"
 #include "base/error.hpp"
 #include "cpu/run/thread_count.hpp"
@@ -22,8 +21,8 @@ std::vector<std::string> optimization_names() {
   for (const optimize::Pass& pass : optimize::passes()) {
     names.emplace_back(pass.name);
   }
-  names.insert(names.end(),
-               {"in-place", "winograd", "simplify-blends", "decision-diagram", "skip-arms"});
+  names.insert(names.end(), {"in-place", "winograd", "cpu-tiles", "simplify-blends",
+                             "decision-diagram", "skip-arms"});
   return names;
 }
 
@@ -37,39 +36,16 @@ std::vector<std::string> stage_names() {
 }
 
 namespace api {
-namespace {
-
-cpu::Settings make_settings(const CompileOptions& options, std::vector<std::string>& notices) {
-  if (options.device.starts_with("vulkan")) {
-    fail_unsupported("the device '", options.device,
-                     "' is not supported: models run on 'cpu' only");
-  }
-  require(options.device == "cpu", "unknown device '", options.device, "': expected cpu");
-  for (const std::string& name : options.disabled) {
-    require_one_of("optimization", name, optimization_names());
-  }
-  cpu::Settings settings{cpu::find_target(options.target),
-                         cpu::choose_thread_count(options.threads)};
-  settings.winograd = !options.disabled.contains("winograd");
-  settings.vectorizer = {.simplify_blends = !options.disabled.contains("simplify-blends"),
-                         .decision_diagram = !options.disabled.contains("decision-diagram"),
-                         .skip_arms = !options.disabled.contains("skip-arms")};
-  settings.bf16 = options.precision == Precision::bf16 && settings.target.has_bf16_dot();
-  if (options.precision == Precision::f16) {
-    notices.emplace_back("the CPU back end has no f16 arithmetic, so it computes in f32");
-  } else if (options.precision == Precision::bf16 && !settings.bf16) {
-    notices.push_back(
-        text("the target '", options.target, "' has no bf16 dot product, so it computes in f32"));
-  }
-  return settings;
-}
-
-} // namespace
 
 Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string name,
-                   const CompileOptions& options)
+                   const CompileOptions& options, std::unique_ptr<Backend> backend)
     : source_(std::move(source)), name_(std::move(name)), disabled_(options.disabled),
-      layout_(options.layout), backend_(make_settings(options, notices_), open_kernel_cache()) {
+      layout_(options.layout), threads_(cpu::choose_thread_count(options.threads)),
+      notices_(backend->notices()), backend_(std::move(backend)) {
+  for (const std::string& optimization : disabled_) {
+    require_one_of("optimization", optimization, optimization_names());
+  }
+  disabled_.merge(backend_->skipped_passes());
   for_model(name_, [&] {
     source_->require_entry_point();
     require_supported(info());
@@ -82,7 +58,7 @@ Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string nam
 
 CompileStatistics Compiler::statistics() const {
   const std::scoped_lock lock(backend_mutex_);
-  return backend_.statistics();
+  return backend_->statistics();
 }
 
 graph::Graph Compiler::import_graph(const std::vector<TensorType>& inputs) {
@@ -124,10 +100,10 @@ Compiled Compiler::compile(graph::Graph graph) {
   return for_model(name_, [&] {
     const plan::Schedule schedule = make_schedule(graph, [](std::string_view, const auto&) {});
     const std::scoped_lock lock(backend_mutex_);
-    cpu::Compilation compilation = backend_.compile(graph, schedule);
+    Compilation compilation = backend_->compile(graph, schedule);
 
-    Compiled compiled{{}, {}, explain(graph, schedule, compilation, settings().target.name)};
-    compiled.program = std::move(compilation.program);
+    Compiled compiled{{}, {}, explain(graph, schedule, compilation, backend_->target_name())};
+    compiled.executable = std::move(compilation.executable);
     for (const graph::NodeId output : graph.outputs) {
       compiled.outputs.push_back(graph[output].type);
     }
@@ -146,14 +122,7 @@ std::string Compiler::dump(graph::Graph graph, const std::string& stage) {
     return *printed;
   }
   const std::scoped_lock lock(backend_mutex_);
-  if (stage == "vectorize") {
-    return backend_.dump_vectorization(graph, schedule);
-  }
-  if (stage == "kernel") {
-    return backend_.dump(graph, schedule, std::nullopt);
-  }
-  return backend_.dump(graph, schedule,
-                       stage == "llvm" ? cpu::CodeForm::llvm_ir : cpu::CodeForm::assembly);
+  return backend_->dump(graph, schedule, stage);
 }
 
 } // namespace api

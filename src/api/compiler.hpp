@@ -1,7 +1,7 @@
 // The pipeline, from a parsed model and input shapes to a program.
 #pragma once
 
-#include "cpu/backend.hpp"
+#include "api/backend.hpp"
 #include "import/source.hpp"
 
 #include <sennit/sennit.hpp>
@@ -13,7 +13,7 @@ namespace sennit::api {
 /// What one specialization gives.
 struct Compiled {
   std::vector<TensorType> outputs;
-  plan::Program program;
+  std::unique_ptr<const Executable> executable;
   Explanation explanation;
 };
 
@@ -22,10 +22,10 @@ class Compiler {
 public:
   /// Checks the options and the graph constants.
   Compiler(std::shared_ptr<const import::Source> source, std::string name,
-           const CompileOptions& options);
+           const CompileOptions& options, std::unique_ptr<Backend> backend);
 
   const ModelInfo& info() const { return source_->info(); }
-  const cpu::Settings& settings() const { return backend_.settings(); }
+  int threads() const { return threads_; }
   const std::vector<std::string>& notices() const { return notices_; }
   CompileStatistics statistics() const;
 
@@ -45,11 +45,12 @@ private:
   std::string name_;
   std::set<std::string> disabled_;
   Layout layout_;
+  int threads_;
   import::GraphConstants constants_;
   std::vector<std::string> notices_;
   graph::FoldCache folds_;
   mutable std::mutex backend_mutex_;
-  cpu::Backend backend_;
+  std::unique_ptr<Backend> backend_;
 };
 
 } // namespace sennit::api

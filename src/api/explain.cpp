@@ -21,12 +21,12 @@ bool is_fill(const graph::Node& node, const plan::Step& step) {
 } // namespace
 
 Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
-                    const cpu::Compilation& compilation, const std::string& target) {
+                    const Compilation& compilation, const std::string& target) {
   Explanation result;
   result.target = target;
   result.placements = schedule.placements;
   result.duplicated_bytes = schedule.duplicated_bytes;
-  result.arena_bytes = schedule.arena_bytes;
+  result.arena_bytes = compilation.arena_bytes;
   result.peak_live_bytes = schedule.peak_live_bytes;
   result.constant_bytes = compilation.constant_bytes;
 

@@ -1,11 +1,11 @@
 // Describes a compiled plan in the public API's terms.
 #pragma once
 
-#include "cpu/backend.hpp"
+#include "api/backend.hpp"
 
 namespace sennit::api {
 
 Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
-                    const cpu::Compilation& compilation, const std::string& target);
+                    const Compilation& compilation, const std::string& target);
 
 } // namespace sennit::api

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <mutex>
+#include <vector>
 
 namespace sennit::api {
 namespace {
@@ -23,7 +24,7 @@ std::string checksum(const Digest& key, const std::string& object) {
   return Digest::of(key.hex() + object).hex();
 }
 
-class KernelCache final : public cpu::ObjectStore {
+class KernelCache final : public ObjectStore {
 public:
   KernelCache(fs::path folder, size_t capacity) : folder_(std::move(folder)), capacity_(capacity) {}
 
@@ -112,11 +113,11 @@ std::optional<fs::path> default_folder() {
 
 } // namespace
 
-std::unique_ptr<cpu::ObjectStore> open_kernel_cache(const fs::path& folder, size_t capacity) {
+std::unique_ptr<ObjectStore> open_kernel_cache(const fs::path& folder, size_t capacity) {
   return std::make_unique<KernelCache>(folder, capacity);
 }
 
-std::unique_ptr<cpu::ObjectStore> open_kernel_cache() {
+std::unique_ptr<ObjectStore> open_kernel_cache() {
   const std::optional<fs::path> folder = default_folder();
   return folder ? open_kernel_cache(*folder, default_capacity) : nullptr;
 }

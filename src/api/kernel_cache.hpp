@@ -1,21 +1,22 @@
-// The disk cache of compiled kernels.
+// The disk cache of compiled kernels, and of Vulkan drivers' pipeline caches.
 //
-// An entry is one file, named by the kernel's key, which covers its code, the target and the code
-// generator's version. It holds a checksum and then the object. Entries appear by renaming, so
+// An entry is one file, named by its key, which covers the code, the target and the version of the
+// code generator or driver. It holds a checksum and then the object. Entries appear by renaming, so
 // processes may share the folder. A damaged entry counts as absent, and no failure is an error.
 #pragma once
 
-#include "cpu/backend.hpp"
+#include "base/object_store.hpp"
 
 #include <filesystem>
+#include <memory>
 
 namespace sennit::api {
 
 /// Beyond `capacity` bytes, the entries that were used longest ago are removed.
-std::unique_ptr<cpu::ObjectStore> open_kernel_cache(const std::filesystem::path& folder,
-                                                    size_t capacity);
+std::unique_ptr<ObjectStore> open_kernel_cache(const std::filesystem::path& folder,
+                                               std::size_t capacity);
 
 /// In `SENNIT_CACHE_DIR`, or else the user's cache folder. Null if the variable is empty.
-std::unique_ptr<cpu::ObjectStore> open_kernel_cache();
+std::unique_ptr<ObjectStore> open_kernel_cache();
 
 } // namespace sennit::api

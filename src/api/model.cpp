@@ -1,7 +1,6 @@
 // Loading models, and what Sennit tells about itself and the machine.
 #include "api/context.hpp"
 #include "api/state.hpp"
-#include "cpu/jit/host.hpp"
 #include "cpu/peak.hpp"
 #include "cpu/run/thread_count.hpp"
 #include "import/load.hpp"
@@ -10,11 +9,6 @@ namespace sennit {
 
 std::string_view version() {
   return SENNIT_VERSION;
-}
-
-std::vector<DeviceInfo> devices() {
-  return {
-      {"cpu", cpu::host_name(), cpu::find_target("host").features, cpu::choose_thread_count(0)}};
 }
 
 double measure_peak_gflops(int threads, const std::string& target) {

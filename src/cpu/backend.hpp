@@ -1,6 +1,7 @@
 // The CPU back end: from a schedule to a program.
 #pragma once
 
+#include "base/object_store.hpp"
 #include "cpu/generate/kernel.hpp"
 #include "cpu/jit/code_generator.hpp"
 #include "cpu/jit/linker.hpp"
@@ -11,15 +12,6 @@
 #include <map>
 
 namespace sennit::cpu {
-
-/// Keeps compiled kernels beyond the process. Threads call it at once.
-class ObjectStore {
-public:
-  virtual ~ObjectStore() = default;
-
-  virtual std::optional<std::string> load(const Digest& key) = 0;
-  virtual void save(const Digest& key, const std::string& object) = 0;
-};
 
 struct Compilation {
   plan::Program program;

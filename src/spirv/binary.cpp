@@ -87,6 +87,16 @@ Words assemble(std::string_view source) {
   return words;
 }
 
+std::string disassemble(const Words& words) {
+  std::string source;
+  ensure(
+      spvtools::SpirvTools(environment)
+          .Disassemble(words, &source,
+                       SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES | SPV_BINARY_TO_TEXT_OPTION_INDENT),
+      "a SPIR-V module cannot be disassembled");
+  return source;
+}
+
 void validate(const Words& words) {
   Finding finding;
   spvtools::SpirvTools tools(environment);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,6 +23,7 @@ bool is_assembly(std::string_view source);
 Words read_binary(std::span<const std::byte> bytes);
 /// Accepts a byte-order mark and CRLF. Throws an invalid-input error that names the line.
 Words assemble(std::string_view source);
+std::string disassemble(const Words& words);
 
 /// Throws an invalid-input error with the validator's finding.
 void validate(const Words& words);

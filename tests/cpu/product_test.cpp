@@ -1,6 +1,7 @@
 // Convolutions and matrix products against the evaluator, by every algorithm.
 #include "cpu/select/transform.hpp"
 #include "cpu/surroundings.hpp"
+#include "cpu/target.hpp"
 #include "graph/evaluate.hpp"
 
 #include <algorithm>
@@ -44,7 +45,8 @@ std::string check_convolution(const Graph& graph, api::Compiler& compiler) {
   double tolerance = sum_tolerance(element_count(weights) / weights[0]);
 
   std::string kind;
-  for (const StepReport& step : compiler.compile(graph).explanation.steps) {
+  const Explanation explanation = compiler.compile(graph).explanation;
+  for (const StepReport& step : explanation.steps) {
     kind = step.kind.starts_with("convolution") ? step.kind : kind;
   }
   if (const size_t at = kind.find("winograd "); at != std::string::npos) {
@@ -52,7 +54,7 @@ std::string check_convolution(const Graph& graph, api::Compiler& compiler) {
     tolerance *= amplification(std::stoi(patch), window[0]) *
                  amplification(std::stoi(patch.substr(patch.find('x') + 1)), window[1]);
   }
-  SCOPED_TRACE(kind + " for " + compiler.settings().target.name);
+  SCOPED_TRACE(kind + " for " + explanation.target);
   expect_right(graph, tolerance, compiler);
   return kind;
 }
@@ -258,7 +260,7 @@ TEST(Convolution, LongReductionsRunInChunks) {
 
 TEST(Convolution, Bf16RoundsTheOperandsAndNothingElse) {
   const auto compiler = new_compiler({.threads = 2, .precision = Precision::bf16});
-  const bool has_dot = compiler->settings().target.has_bf16_dot();
+  const bool has_dot = cpu::find_target("host").has_bf16_dot();
   EXPECT_EQ(compiler->notices().empty(), has_dot);
   for (const int64_t channels : {7, 34}) {
     const int64_t terms = channels * 9;

@@ -1,7 +1,7 @@
 #include "support/run.hpp"
 
 #include "base/text.hpp"
-#include "cpu/run/executor.hpp"
+#include "cpu/target.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/text.hpp"
 
@@ -28,14 +28,24 @@ private:
 } // namespace
 
 std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options) {
-  return std::make_unique<api::Compiler>(std::make_shared<EmptySource>(), "test", options);
+  return new_compiler(options, api::make_backend(options));
+}
+
+std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options,
+                                            std::unique_ptr<api::Backend> backend) {
+  return std::make_unique<api::Compiler>(std::make_shared<EmptySource>(), "test", options,
+                                         std::move(backend));
+}
+
+std::string key_of(const CompileOptions& options) {
+  const auto precision = static_cast<int>(options.precision.value_or(Precision::f32));
+  return text(options.threads, ' ', precision, options.target, static_cast<int>(options.layout),
+              join(options.disabled));
 }
 
 api::Compiler& shared_compiler(const CompileOptions& options) {
   static std::map<std::string, std::unique_ptr<api::Compiler>> compilers;
-  const auto precision = static_cast<int>(options.precision.value_or(Precision::f32));
-  auto& compiler = compilers[text(options.threads, ' ', precision, options.target,
-                                  static_cast<int>(options.layout), join(options.disabled))];
+  auto& compiler = compilers[key_of(options)];
   // Each kernel takes memory mappings, of which a process has a limited number.
   constexpr int64_t most_kernels = 6000;
   if (!compiler || compiler->statistics().kernels_compiled > most_kernels) {
@@ -63,9 +73,9 @@ Outcome run(api::Compiler& compiler, const Graph& graph, const Tensors& inputs, 
   for (const TensorType& type : compiled.outputs) {
     outputs.push_back(guarded(type, side));
   }
-  cpu::Executor executor(compiled.program, compiler.settings().threads);
-  executor.poison();
-  executor.run(copies, outputs);
+  const std::unique_ptr<api::Runner> runner = compiled.executable->make_runner();
+  runner->poison();
+  runner->run(copies, outputs);
   EXPECT_TRUE(agree(copies, inputs)) << "the run changed its inputs";
   return {outputs, compiled.explanation};
 }

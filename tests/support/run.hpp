@@ -13,6 +13,10 @@ inline constexpr double network_tolerance = 5e-4;
 
 /// A compiler that has seen no graph yet.
 std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options);
+std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options,
+                                            std::unique_ptr<api::Backend> backend);
+/// Equal for options that can share a compiler.
+std::string key_of(const CompileOptions& options);
 /// The one compiler for these options, so that tests share their kernels.
 api::Compiler& shared_compiler(const CompileOptions& options = {.threads = 1});
 

@@ -1,0 +1,62 @@
+// What the pipeline asks of a back end.
+#pragma once
+
+#include "graph/graph.hpp"
+#include "plan/schedule.hpp"
+#include "plan/step_summary.hpp"
+
+#include <sennit/sennit.hpp>
+
+namespace sennit::api {
+
+/// The working memory for runs of one executable, to be used by one thread at a time.
+class Runner {
+public:
+  virtual ~Runner() = default;
+
+  // As in `Execution`, for tensors that have been validated.
+  virtual void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) = 0;
+  virtual std::vector<StepTime> profile(std::span<const Tensor> inputs,
+                                        std::span<const Tensor> outputs) = 0;
+  virtual void poison() = 0;
+};
+
+/// A plan's code and constants. Threads may share it.
+class Executable {
+public:
+  virtual ~Executable() = default;
+
+  /// The executable must outlive the runner.
+  virtual std::unique_ptr<Runner> make_runner() const = 0;
+};
+
+struct Compilation {
+  std::unique_ptr<const Executable> executable;
+  std::vector<plan::StepSummary> steps;
+  size_t arena_bytes = 0;
+  size_t constant_bytes = 0;
+};
+
+/// Serves all plans of one model, for one thread at a time.
+class Backend {
+public:
+  virtual ~Backend() = default;
+
+  /// The instruction set or the device that the code is for.
+  virtual std::string target_name() const = 0;
+  /// Where it departs from the options.
+  virtual std::vector<std::string> notices() const = 0;
+  virtual CompileStatistics statistics() const = 0;
+  /// The graph passes that make nodes for which it has no kernel.
+  virtual std::set<std::string> skipped_passes() const { return {}; }
+
+  virtual Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) = 0;
+  /// For those of `stage_names()` that follow placement.
+  virtual std::string dump(const graph::Graph& graph, const plan::Schedule& schedule,
+                           const std::string& stage) const = 0;
+};
+
+/// The one for `options.device`.
+std::unique_ptr<Backend> make_backend(const CompileOptions& options);
+
+} // namespace sennit::api

@@ -1,0 +1,146 @@
+// Compiling for an application's Vulkan device, and recording into its command buffers.
+#include <sennit/vulkan.hpp>
+
+#include "api/state.hpp"
+#include "api/vulkan_backend.hpp"
+#include "base/error.hpp"
+#include "vulkan/run/bound_program.hpp"
+#include "vulkan/run/commands.hpp"
+#include "vulkan/run/features.hpp"
+
+#include <algorithm>
+
+namespace sennit {
+namespace {
+
+constexpr int64_t word_bytes = 4;
+
+vulkan::SharedDevice borrow_device(const VulkanDeviceInfo& info) {
+  require(info.instance != VK_NULL_HANDLE && info.physical_device != VK_NULL_HANDLE &&
+              info.device != VK_NULL_HANDLE && info.get_instance_proc_addr != nullptr &&
+              info.get_device_proc_addr != nullptr,
+          "a VulkanDevice needs an instance, a physical device, a device, and both functions that "
+          "look up commands");
+  vulkan::Hardware hardware =
+      vulkan::describe({info.get_instance_proc_addr, info.instance}, info.physical_device);
+  vulkan::Features(info.create_info != nullptr ? *info.create_info : VkDeviceCreateInfo{})
+      .copy_to(hardware.target);
+  const auto device =
+      std::make_shared<vulkan::Device>(info.device, info.get_device_proc_addr, hardware);
+  device->lent_queue = info.run_commands;
+  return device;
+}
+
+const vulkan::Program& program_of(const api::Compiled& compiled) {
+  const auto* executable = dynamic_cast<const api::VulkanExecutable*>(compiled.executable.get());
+  require(executable != nullptr && !executable->program().device->queue,
+          "the plan was not compiled through a VulkanDevice");
+  return executable->program();
+}
+
+/// Checks each of the application's ranges, also against those before it.
+class RangeChecker {
+public:
+  explicit RangeChecker(const plan::VulkanTarget& target)
+      : alignment_(std::max(target.buffer_alignment, word_bytes)) {}
+
+  vulkan::Address admit(const std::string& name, VulkanRange range, size_t bytes, bool is_written) {
+    if (bytes == 0) {
+      return {};
+    }
+    const VkDeviceSize needed = round_up(bytes, word_bytes);
+    require(range.buffer != VK_NULL_HANDLE, name, " has no buffer");
+    require(range.offset % alignment_ == 0, name, ": the offset ", range.offset,
+            " is no multiple of ", alignment_);
+    require(range.bytes >= needed, name, ": expected ", needed, " bytes, but got ", range.bytes);
+    range.bytes = needed;
+    for (const Admitted& other : admitted_) {
+      require(!(is_written || other.is_written) || !overlap(range, other.range), name,
+              " shares memory with ", other.name);
+    }
+    admitted_.push_back({name, range, is_written});
+    return {range.buffer, range.offset};
+  }
+
+  std::vector<vulkan::Address> admit_all(std::string_view role,
+                                         const std::vector<TensorInfo>& declared,
+                                         const std::vector<VulkanRange>& ranges,
+                                         const std::vector<size_t>& sizes, bool are_written) {
+    require(ranges.size() == sizes.size(), "expected ", sizes.size(), ' ', role, "s, but got ",
+            ranges.size());
+    std::vector<vulkan::Address> addresses;
+    for (size_t i = 0; i < ranges.size(); ++i) {
+      addresses.push_back(
+          admit(text(role, " '", declared[i].name, "'"), ranges[i], sizes[i], are_written));
+    }
+    return addresses;
+  }
+
+private:
+  struct Admitted {
+    std::string name;
+    VulkanRange range;
+    bool is_written;
+  };
+
+  static bool overlap(const VulkanRange& a, const VulkanRange& b) {
+    return a.buffer == b.buffer && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
+  }
+
+  VkDeviceSize alignment_;
+  std::vector<Admitted> admitted_;
+};
+
+} // namespace
+
+struct VulkanDevice::State {
+  vulkan::SharedDevice device;
+};
+
+VulkanDevice::VulkanDevice(const VulkanDeviceInfo& info)
+    : state_(std::make_shared<State>(borrow_device(info))) {}
+
+CompiledModel VulkanDevice::compile(const Model& model, const CompileOptions& options,
+                                    VkPipelineCache cache) const {
+  return {model, options, api::make_vulkan_backend(options, state_->device, cache)};
+}
+
+struct VulkanExecution::State {
+  /// Keeps the program alive.
+  Plan plan;
+  const vulkan::Device& device;
+  std::optional<vulkan::Buffer> own_arena;
+  vulkan::BoundProgram bound;
+};
+
+VkDeviceSize VulkanExecution::arena_bytes(const Plan& plan) {
+  return program_of(plan.state_->compiled).arena_bytes;
+}
+
+VulkanExecution::VulkanExecution(const Plan& plan, const std::vector<VulkanRange>& inputs,
+                                 const std::vector<VulkanRange>& outputs,
+                                 const std::optional<VulkanRange>& arena) {
+  const vulkan::Program& program = program_of(plan.state_->compiled);
+  const ModelInfo& info = plan.state_->compiler->info();
+  RangeChecker checker(program.device->hardware.target);
+  vulkan::Places places;
+  places.inputs = checker.admit_all("input", info.inputs, inputs, program.sizes.inputs, false);
+  places.outputs = checker.admit_all("output", info.outputs, outputs, program.sizes.outputs, true);
+
+  std::optional<vulkan::Buffer> own_arena;
+  if (arena) {
+    places.arena = checker.admit("the arena", *arena, program.arena_bytes, true);
+  } else {
+    own_arena.emplace(program.device, program.arena_bytes, vulkan::Memory::device, "the arena");
+    places.arena = own_arena->at(0);
+  }
+  state_ = std::make_shared<State>(plan, *program.device, std::move(own_arena),
+                                   vulkan::BoundProgram(program, places));
+}
+
+void VulkanExecution::record(VkCommandBuffer commands) const {
+  vulkan::record_barrier(state_->device, commands, vulkan::Agent::shader, vulkan::Agent::shader);
+  state_->bound.record(commands);
+}
+
+} // namespace sennit

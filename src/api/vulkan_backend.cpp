@@ -1,0 +1,146 @@
+#include "api/vulkan_backend.hpp"
+
+#include "api/kernel_cache.hpp"
+#include "base/error.hpp"
+#include "cpu/run/thread_count.hpp"
+#include "cpu/run/thread_pool.hpp"
+#include "spirv/binary.hpp"
+#include "vulkan/backend.hpp"
+#include "vulkan/run/executor.hpp"
+
+namespace sennit::api {
+namespace {
+
+class VulkanRunner final : public Runner {
+public:
+  VulkanRunner(const vulkan::Program& program, size_t steps)
+      : program_(program), steps_(steps), executor_(program) {}
+
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
+    executor_.run(inputs, outputs);
+  }
+
+  std::vector<StepTime> profile(std::span<const Tensor> inputs,
+                                std::span<const Tensor> outputs) override {
+    const std::vector<double> durations = executor_.profile(inputs, outputs);
+    std::vector<StepTime> times(steps_);
+    for (size_t i = 0; i < durations.size(); ++i) {
+      times[program_.dispatches[i].step].duration_ms += durations[i];
+    }
+    for (size_t i = 1; i < times.size(); ++i) {
+      times[i].start_ms = times[i - 1].start_ms + times[i - 1].duration_ms;
+    }
+    return times;
+  }
+
+  void poison() override { executor_.poison(); }
+
+private:
+  const vulkan::Program& program_;
+  size_t steps_;
+  vulkan::Executor executor_;
+};
+
+vulkan::Settings make_settings(const CompileOptions& options, const plan::VulkanTarget& target) {
+  require(options.target == "host", "the target '", options.target,
+          "' is an instruction set of the device 'cpu', not of a Vulkan device");
+  vulkan::Settings settings{target};
+  settings.target.is_cpu = target.is_cpu && !options.disabled.contains("cpu-tiles");
+  settings.f16 = options.precision == Precision::f16 && target.has_f16 && target.has_16_bit_storage;
+  return settings;
+}
+
+vulkan::ForEach on_threads(int threads) {
+  return [threads](size_t count, const std::function<void(size_t)>& body) {
+    cpu::parallel_for(count, threads, [&](size_t index, int) { body(index); });
+  };
+}
+
+vulkan::TensorSizes tensor_sizes(const graph::Graph& graph) {
+  const auto sizes_of = [&](const graph::NodeIds& nodes) {
+    std::vector<size_t> sizes;
+    for (const graph::NodeId id : nodes) {
+      sizes.push_back(graph[id].type.bytes());
+    }
+    return sizes;
+  };
+  return {sizes_of(graph.inputs), sizes_of(graph.outputs)};
+}
+
+std::string disassemble(const vulkan::Compilation& compilation) {
+  std::set<size_t> seen;
+  std::string out;
+  for (const plan::Dispatch& dispatch : compilation.program.dispatches) {
+    if (seen.insert(dispatch.shader).second) {
+      out += text("; step ", dispatch.step, ": ", compilation.steps[dispatch.step].kind, '\n',
+                  spirv::disassemble(compilation.program.shaders[dispatch.shader].words), '\n');
+    }
+  }
+  return out;
+}
+
+class VulkanBackend final : public Backend {
+public:
+  VulkanBackend(const CompileOptions& options, const vulkan::SharedDevice& device,
+                VkPipelineCache cache)
+      : precision_(options.precision), settings_(make_settings(options, device->hardware.target)),
+        loader_(device, {cache, open_kernel_cache()},
+                on_threads(cpu::choose_thread_count(options.threads))) {}
+
+  std::string target_name() const override { return settings_.target.name; }
+
+  std::vector<std::string> notices() const override {
+    if (precision_ == Precision::bf16) {
+      return {"the Vulkan back end has no bf16 arithmetic, so it computes in f32"};
+    }
+    if (precision_ == Precision::f16 && !settings_.f16) {
+      return {text("the device '", target_name(), "' has no f16, so it computes in f32")};
+    }
+    return {};
+  }
+
+  CompileStatistics statistics() const override { return loader_.statistics(); }
+  std::set<std::string> skipped_passes() const override { return {"attention"}; }
+
+  Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) override {
+    vulkan::Compilation made = vulkan::compile(graph, schedule, settings_);
+    vulkan::Program program = loader_.load(made.program, tensor_sizes(graph));
+    Compilation result{nullptr, std::move(made.steps), program.arena_bytes};
+    result.executable = std::make_unique<VulkanExecutable>(std::move(program), result.steps.size());
+    for (const plan::DeviceConstant& constant : made.program.constants) {
+      result.constant_bytes += constant.bytes;
+    }
+    return result;
+  }
+
+  std::string dump(const graph::Graph& graph, const plan::Schedule& schedule,
+                   const std::string& stage) const override {
+    if (stage == "kernel") {
+      return vulkan::dump_kernels(graph, schedule, settings_);
+    }
+    require(stage == "assembly", "a Vulkan device has no stage '", stage,
+            "': after place come kernel and assembly");
+    return disassemble(vulkan::compile(graph, schedule, settings_));
+  }
+
+private:
+  std::optional<Precision> precision_;
+  vulkan::Settings settings_;
+  vulkan::ProgramLoader loader_;
+};
+
+} // namespace
+
+std::unique_ptr<Runner> VulkanExecutable::make_runner() const {
+  require(program_.device->queue != nullptr,
+          "the plan is for an application's Vulkan device: run it through a VulkanExecution");
+  return std::make_unique<VulkanRunner>(program_, steps_);
+}
+
+std::unique_ptr<Backend> make_vulkan_backend(const CompileOptions& options,
+                                             const vulkan::SharedDevice& device,
+                                             VkPipelineCache cache) {
+  return std::make_unique<VulkanBackend>(options, device, cache);
+}
+
+} // namespace sennit::api

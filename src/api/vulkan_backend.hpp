@@ -1,0 +1,27 @@
+// Vulkan's compiler and executor, as a back end of the pipeline.
+#pragma once
+
+#include "api/backend.hpp"
+#include "vulkan/run/program.hpp"
+
+namespace sennit::api {
+
+class VulkanExecutable final : public Executable {
+public:
+  VulkanExecutable(vulkan::Program program, size_t steps)
+      : program_(std::move(program)), steps_(steps) {}
+
+  const vulkan::Program& program() const { return program_; }
+  std::unique_ptr<Runner> make_runner() const override;
+
+private:
+  vulkan::Program program_;
+  size_t steps_;
+};
+
+/// Without `cache`, it uses the disk cache.
+std::unique_ptr<Backend> make_vulkan_backend(const CompileOptions& options,
+                                             const vulkan::SharedDevice& device,
+                                             VkPipelineCache cache = VK_NULL_HANDLE);
+
+} // namespace sennit::api

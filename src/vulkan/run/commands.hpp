@@ -1,0 +1,35 @@
+// Command buffers that are recorded once and run on the device's queue.
+#pragma once
+
+#include "vulkan/run/device.hpp"
+
+namespace sennit::vulkan {
+
+/// For one thread at a time, on a device of Sennit's own.
+class Commands {
+public:
+  Commands(SharedDevice device, const Recorder& record);
+
+  /// Returns when all of them have been carried out, and throws a resource error otherwise.
+  void run();
+
+private:
+  VkResult submit_and_wait();
+
+  SharedDevice device_;
+  Owned<VkEvent> finished_;
+  Owned<VkFence> fence_;
+  Owned<VkCommandPool> pool_;
+  VkCommandBuffer buffer_ = VK_NULL_HANDLE;
+};
+
+/// On the device's own queue, or the one that the application lends.
+void run_once(const SharedDevice& device, const Recorder& record);
+
+/// Who touches memory on one side of a barrier.
+enum class Agent : std::uint8_t { shader, transfer, host };
+
+/// Whatever `after` does next waits for all that `before` has done, and sees its writes.
+void record_barrier(const Device& device, VkCommandBuffer commands, Agent before, Agent after);
+
+} // namespace sennit::vulkan

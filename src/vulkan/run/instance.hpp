@@ -1,0 +1,34 @@
+// Finds the machine's Vulkan devices, and opens them.
+#pragma once
+
+#include "vulkan/run/device.hpp"
+
+#include <map>
+#include <optional>
+
+namespace sennit::vulkan {
+
+/// Its failures are resource errors.
+class Instance {
+public:
+  explicit Instance(PFN_vkGetInstanceProcAddr loader);
+
+  /// The devices that Sennit can use, by their places in the loader's list.
+  std::map<size_t, Hardware> usable_devices() const;
+  /// The place of the device that is likely to be the fastest.
+  size_t best_device() const;
+
+  /// `adjust` may take features, limits or shared memory away before the device is made.
+  SharedDevice open(size_t index, const std::function<void(Hardware&)>& adjust = {}) const;
+
+private:
+  std::shared_ptr<VkInstance_T> handle_;
+  InstanceFunctions vk_;
+  PhysicalDeviceFunctions queries_;
+  std::vector<VkPhysicalDevice> devices_;
+};
+
+/// A device of the system's loader, by default the best. All who use it at one time share it.
+SharedDevice open_device(std::optional<size_t> index);
+
+} // namespace sennit::vulkan
