@@ -3,6 +3,7 @@
 #include "base/element.hpp"
 #include "base/error.hpp"
 #include "io/data_file.hpp"
+#include "io/npy.hpp"
 #include "terminal.hpp"
 #include "values.hpp"
 
@@ -42,7 +43,9 @@ Input to_input(const io::Data& data, const std::string& file, const TensorInfo& 
       return given(declared, converted.tensor, text(file, ": ", converted.applied));
     }
     const auto* named = std::get_if<io::NamedTensors>(&data);
-    return given(declared, named != nullptr ? pick(*named, declared.name) : std::get<Tensor>(data),
+    return given(declared,
+                 named != nullptr ? pick(*named, declared.name)
+                                  : io::from_stand_in(std::get<Tensor>(data), declared.element),
                  file);
   });
 }

@@ -53,19 +53,61 @@ uint64_t all_ones(ElementType type) {
   return ~uint64_t{0} >> (64 - bit_width(type));
 }
 
-/// Rounds once, straight from the double, to a 16-bit float with `fraction_bits` of fraction.
-std::uint16_t round_to_16_bits(double value, int fraction_bits) {
-  const int sign = std::signbit(value) ? 0x8000 : 0;
-  const int infinity = 0x7fff >> fraction_bits << fraction_bits;
-  if (std::isnan(value)) {
-    return static_cast<std::uint16_t>(sign | infinity | 1 << (fraction_bits - 1));
+/// A float of fewer than 32 bits. The codes are those of magnitudes.
+struct NarrowFormat {
+  int fraction_bits;
+  int bias;
+  /// The first code that is not finite: infinity if the type has it, or else NaN.
+  int overflow;
+  int not_a_number;
+};
+
+NarrowFormat format_of(ElementType type) {
+  switch (type) {
+  case ElementType::f8e4m3:
+    return {3, 7, 0x7f, 0x7f};
+  case ElementType::f8e5m2:
+    return {2, 15, 0x7c, 0x7f};
+  case ElementType::f16:
+    return {10, 15, 0x7c00, 0x7e00};
+  default:
+    return {7, 127, 0x7f80, 0x7fc0};
   }
-  const int bias = infinity >> (fraction_bits + 1);
+}
+
+uint64_t sign_bit(ElementType type) {
+  return uint64_t{1} << (bit_width(type) - 1);
+}
+
+/// Rounds once, straight from the double.
+uint64_t round_to_narrow(ElementType type, double value) {
+  const auto [fraction_bits, bias, overflow, not_a_number] = format_of(type);
+  const uint64_t sign = std::signbit(value) ? sign_bit(type) : 0;
+  if (std::isnan(value)) {
+    return sign | not_a_number;
+  }
   const int exponent = std::clamp(std::ilogb(value), 1 - bias, bias + 1);
   const double steps = std::nearbyint(std::ldexp(std::fabs(value), fraction_bits - exponent));
   // `steps` includes the hidden bit, so a carry out of the fraction raises the exponent by itself.
   const double magnitude = steps + ((exponent + bias - 1) << fraction_bits);
-  return static_cast<std::uint16_t>(sign | static_cast<int>(std::min<double>(magnitude, infinity)));
+  return sign | static_cast<uint64_t>(std::min<double>(magnitude, overflow));
+}
+
+double float8_to_double(ElementType type, uint64_t bits) {
+  const auto [fraction_bits, bias, overflow, not_a_number] = format_of(type);
+  const auto code = static_cast<int>(bits & ~sign_bit(type));
+  const int exponent = std::max(code >> fraction_bits, 1);
+  double magnitude =
+      std::ldexp(code - ((exponent - 1) << fraction_bits), exponent - bias - fraction_bits);
+  if (code >= overflow) {
+    magnitude = code == overflow && code != not_a_number ? HUGE_VAL : std::nan("");
+  }
+  return (bits & sign_bit(type)) != 0 ? -magnitude : magnitude;
+}
+
+/// Infinity, if the type has it.
+double greatest_float(ElementType type) {
+  return type == ElementType::f8e4m3 ? 448 : HUGE_VAL;
 }
 
 /// A double that rounds to `target` as `magnitude` itself does. The nearest double could land on a
@@ -120,10 +162,11 @@ Scalar Scalar::from_double(ElementType type, double value) {
   switch (type) {
   case ElementType::boolean:
     return {type, value != 0 ? 1U : 0U};
+  case ElementType::f8e4m3:
+  case ElementType::f8e5m2:
   case ElementType::f16:
-    return {type, round_to_16_bits(value, 10)};
   case ElementType::bf16:
-    return {type, round_to_16_bits(value, 7)};
+    return {type, round_to_narrow(type, value)};
   case ElementType::f32:
     return {type, std::bit_cast<uint32_t>(static_cast<float>(value))};
   case ElementType::f64:
@@ -167,6 +210,9 @@ void Scalar::store(std::byte* base, int64_t index) const {
 
 double Scalar::to_double() const {
   switch (type) {
+  case ElementType::f8e4m3:
+  case ElementType::f8e5m2:
+    return float8_to_double(type, bits);
   case ElementType::f16:
     return f16_to_float(static_cast<std::uint16_t>(bits));
   case ElementType::bf16:
@@ -197,14 +243,14 @@ Scalar Scalar::converted(ElementType target) const {
 
 Scalar lowest(ElementType type) {
   if (is_float(type)) {
-    return Scalar::from_double(type, -std::numeric_limits<double>::infinity());
+    return Scalar::from_double(type, -greatest_float(type));
   }
-  return {type, is_signed(type) ? uint64_t{1} << (bit_width(type) - 1) : 0};
+  return {type, is_signed(type) ? sign_bit(type) : 0};
 }
 
 Scalar highest(ElementType type) {
   if (is_float(type)) {
-    return Scalar::from_double(type, std::numeric_limits<double>::infinity());
+    return Scalar::from_double(type, greatest_float(type));
   }
   return {type, is_integer(type) ? all_ones(type) >> (is_signed(type) ? 1 : 0) : 1};
 }

@@ -11,8 +11,8 @@
 namespace sennit::graph {
 namespace {
 
-bool is_16_bit_float(ElementType element) {
-  return element == ElementType::f16 || element == ElementType::bf16;
+bool is_narrow_float(ElementType element) {
+  return is_float(element) && size_of(element) < 4;
 }
 
 Tensor tensor_of(Scalar value) {
@@ -183,7 +183,7 @@ NodeId Builder::map(const std::string& function_name, const NodeIds& operands,
   return add_map(function_name, operands, [&](kernel::Exprs elements) {
     std::optional<ElementType> narrow;
     for (kernel::Expr& element : elements) {
-      if (is_16_bit_float(element.type().element)) {
+      if (is_narrow_float(element.type().element)) {
         narrow = narrow.value_or(element.type().element);
         element = kernel::convert(element, ElementType::f32);
       }
@@ -221,11 +221,11 @@ NodeId Builder::add_map(const std::string& function_name, NodeIds operands,
 }
 
 NodeId Builder::widen(NodeId input) {
-  return is_16_bit_float(graph_[input].type.element) ? convert(input, ElementType::f32) : input;
+  return is_narrow_float(graph_[input].type.element) ? convert(input, ElementType::f32) : input;
 }
 
 NodeId Builder::narrow(NodeId result, ElementType original) {
-  return is_16_bit_float(original) ? convert(result, original) : result;
+  return is_narrow_float(original) ? convert(result, original) : result;
 }
 
 } // namespace sennit::graph

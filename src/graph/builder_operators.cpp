@@ -58,9 +58,10 @@ NodeId Builder::apply_in_f32(Operation operation, NodeIds operands) {
   return narrow(apply(std::move(operation), std::move(operands)), element);
 }
 
-/// Constant weights are converted as they are packed, which spares a copy in f32.
+/// Constant weights of 16 bits are converted as they are packed, which spares a copy in f32.
 NodeId Builder::widen_weights(NodeId weights) {
-  const bool stays = graph_[weights].is<Constant>() || !is_float(graph_[weights].type.element);
+  const ElementType element = graph_[weights].type.element;
+  const bool stays = !is_float(element) || (graph_[weights].is<Constant>() && size_of(element) > 1);
   return stays ? weights : convert(weights, ElementType::f32);
 }
 

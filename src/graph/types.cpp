@@ -285,7 +285,7 @@ private:
     const ElementType input = operands_[0].element;
     const ElementType weights = operands_[1].element;
     if (input == f32) {
-      support(is_float(weights));
+      support(is_float(weights) && size_of(weights) > 1);
       expect(zero_point == 0, "no zero point for floats");
       return f32;
     }

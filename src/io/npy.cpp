@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 namespace sennit::io {
 namespace {
@@ -24,7 +25,7 @@ struct TypeCode {
   ElementType element;
 };
 
-constexpr std::array<TypeCode, 12> type_codes{{
+constexpr std::array<TypeCode, 15> type_codes{{
     {"b1", ElementType::boolean},
     {"i1", ElementType::i8},
     {"u1", ElementType::u8},
@@ -37,6 +38,10 @@ constexpr std::array<TypeCode, 12> type_codes{{
     {"f2", ElementType::f16},
     {"f4", ElementType::f32},
     {"f8", ElementType::f64},
+    // What NumPy writes for the types of the package ml_dtypes. It cannot read them back as such.
+    {"V2", ElementType::bf16},
+    {"V1", ElementType::f8e4m3},
+    {"f1", ElementType::f8e5m2},
 }};
 
 struct Header {
@@ -154,14 +159,40 @@ std::string format_header(const TensorType& type) {
               '\n');
 }
 
-Tensor widen_bf16(const Tensor& tensor) {
-  Tensor wide(ElementType::f32, tensor.shape());
-  std::ranges::transform(tensor.values<std::uint16_t>(), wide.values<float>().begin(),
-                         bf16_to_float);
-  return wide;
+bool numpy_lacks(ElementType element) {
+  return element == ElementType::bf16 || (is_float(element) && size_of(element) == 1);
+}
+
+Scalar element_at(const Tensor& tensor, int64_t index) {
+  return Scalar::load(tensor.element(), tensor.data(), index);
+}
+
+Tensor converted(const Tensor& tensor, ElementType element) {
+  Tensor result(element, tensor.shape());
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
+    element_at(tensor, i).converted(element).store(result.data(), i);
+  }
+  return result;
 }
 
 } // namespace
+
+Tensor from_stand_in(const Tensor& tensor, ElementType wanted) {
+  if (wanted == ElementType::f8e5m2 && tensor.element() == ElementType::u8) {
+    return copy_raw_tensor({wanted, tensor.shape()}, {tensor.data(), tensor.bytes()},
+                           ByteOrder::little);
+  }
+  if (!numpy_lacks(wanted) || tensor.element() != ElementType::f32) {
+    return tensor;
+  }
+  const Tensor narrow = converted(tensor, wanted);
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
+    const double given = element_at(tensor, i).to_double();
+    require(std::isnan(given) || element_at(narrow, i).to_double() == given, "f32 can stand for ",
+            wanted, " only with that type's values, but element ", i, " is ", given);
+  }
+  return narrow;
+}
 
 bool is_npy(Bytes bytes) {
   return as_text(bytes).starts_with(magic);
@@ -185,7 +216,8 @@ Tensor parse_npy(Bytes bytes) {
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
   require(tensor.shape().size() <= most_axes, path.string(), ": a .npy file holds at most ",
           most_axes, " axes, not ", tensor.shape().size());
-  const Tensor stored = tensor.element() == ElementType::bf16 ? widen_bf16(tensor) : tensor;
+  const Tensor stored =
+      numpy_lacks(tensor.element()) ? converted(tensor, ElementType::f32) : tensor;
   const std::string header = format_header(stored.type());
   write_parts_atomically(path,
                          {std::as_bytes(std::span(header)), Bytes(stored.data(), stored.bytes())});

@@ -45,9 +45,9 @@ constexpr auto data_types = std::to_array<DataType>({
     {"complex64"},
     {"complex128"},
     {"bfloat16", ElementType::bf16},
-    {"float8e4m3fn"},
+    {"float8e4m3fn", ElementType::f8e4m3},
     {"float8e4m3fnuz"},
-    {"float8e5m2"},
+    {"float8e5m2", ElementType::f8e5m2},
     {"float8e5m2fnuz"},
     {"uint4"},
     {"int4"},
@@ -61,6 +61,10 @@ bool is_known(int64_t data_type) {
   return data_type >= 0 && data_type < std::ssize(data_types);
 }
 
+std::optional<ElementType> stored_element(int64_t data_type) {
+  return is_known(data_type) ? data_types[data_type].element : std::nullopt;
+}
+
 using Entries = std::map<std::string, std::string>;
 
 struct TensorFields {
@@ -70,7 +74,7 @@ struct TensorFields {
   std::optional<Bytes> raw;
   /// The list of floats or doubles.
   std::vector<std::byte> reals;
-  /// The list of integers, which also holds the bits of 16-bit floats.
+  /// The list of integers, which also holds the bits of narrow floats.
   std::vector<int64_t> integers;
   bool is_external = false;
   Entries external;
@@ -204,7 +208,9 @@ Tensor find_elements(const TensorType& type, const TensorFields& fields,
 } // namespace
 
 std::optional<ElementType> onnx_element_type(int64_t data_type) {
-  return is_known(data_type) ? data_types[data_type].element : std::nullopt;
+  // ONNX's operators saturate where they give 8-bit floats, and Sennit's conversions do not.
+  const std::optional<ElementType> element = stored_element(data_type);
+  return element && is_float(*element) && size_of(*element) == 1 ? std::nullopt : element;
 }
 
 std::string onnx_type_name(int64_t data_type) {
@@ -216,7 +222,7 @@ OnnxTensor parse_onnx_weights(const SharedBytes& message, const ExternalFiles& e
   OnnxTensor result{fields.name, fields.data_type};
   with_context(fields.name.empty() ? "a tensor" : "tensor '" + fields.name + "'", [&] {
     require(fields.data_type > 0, "it has no element type");
-    if (const std::optional<ElementType> element = onnx_element_type(fields.data_type)) {
+    if (const std::optional<ElementType> element = stored_element(fields.data_type)) {
       result.tensor =
           find_elements({*element, fields.shape}, fields, message.owner, external_files);
     }

@@ -25,7 +25,7 @@ struct OnnxTensor {
   std::optional<Tensor> tensor;
 };
 
-/// Absent for the codes of `TensorProto.DataType` that Sennit lacks.
+/// Absent for the codes of `TensorProto.DataType` that a model may not use.
 std::optional<ElementType> onnx_element_type(std::int64_t data_type);
 /// "float", "string", "int4" and so on.
 std::string onnx_type_name(std::int64_t data_type);

@@ -17,15 +17,18 @@ constexpr size_t length_size = 8;
 /// The format's own limit.
 constexpr uint64_t longest_header = 100'000'000;
 
-/// The format's names are ours in capitals.
+/// The format's names are ours in capitals, with an underscore after "F8".
 ElementType element_type(const Json& entry) {
   const auto found = entry.find("dtype");
   require(found != entry.end() && found->is_string(), "expected a string as 'dtype'");
   const auto& name = found->get_ref<const std::string&>();
   std::string lowered = name;
   std::ranges::transform(name, lowered.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (lowered.starts_with("f8_")) {
+    lowered.erase(2, 1);
+  }
   const std::optional<ElementType> element = parse_element_type(lowered);
-  require(element.has_value(), "expected booleans, integers or floats of 16 to 64 bits, ",
+  require(element.has_value(), "expected booleans, integers or floats of 8 to 64 bits, ",
           "found the type '", name, "'");
   return *element;
 }

@@ -1,6 +1,7 @@
 // The operators and functions on `Expr`, which append to the builder of their operands.
 #include "base/error.hpp"
 #include "kernel/builder.hpp"
+#include "kernel/float8.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/simplify.hpp"
 #include "kernel/text.hpp"
@@ -134,7 +135,14 @@ Expr round_even(Expr a) {
 
 Expr convert(Expr a, ElementType element) {
   const Type type = a.type().with_element(element);
-  return type == a.type() ? a : simplify(*a.builder, Op::convert, type, {&a, 1});
+  if (type == a.type()) {
+    return a;
+  }
+  if (is_float8(a.type().element)) {
+    return convert(widen_float8(a), element);
+  }
+  return is_float8(element) ? narrow_to_float8(a, element)
+                            : simplify(*a.builder, Op::convert, type, {&a, 1});
 }
 
 Expr bit_cast(Expr a, ElementType element) {

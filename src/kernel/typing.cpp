@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "kernel/checked_load.hpp"
+#include "kernel/float8.hpp"
 #include "kernel/lanes.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/text.hpp"
@@ -179,6 +180,8 @@ private:
       return expect_result(operand(0));
     }
     if (op() == Op::convert) {
+      expect(!is_float8(operand(0).element) && !is_float8(result().element),
+             "is not defined on 8-bit floats");
       return expect_result(operand(0).with_element(result().element));
     }
     expect(bytes_of(operand(0)) == bytes_of(result()) &&

@@ -85,7 +85,7 @@ TEST_F(Arrays, BrokenSafetensorsAreRefused) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"7", "'dtype'"},
       {"{", "not a JSON object"},
-      {R"({"dtype":"F8_E4M3"})", "F8_E4M3"},
+      {R"({"dtype":"F8_E8M0"})", "F8_E8M0"},
       {R"({"dtype":"U8","shape":[-4],"data_offsets":[0,4]})", "'shape'"},
       {R"({"dtype":"U8","shape":[4],"data_offsets":[4,0]})", "a start and an end"},
       {R"({"dtype":"U8","shape":[4],"data_offsets":[0,18446744073709551615]})", "'data_offsets'"},

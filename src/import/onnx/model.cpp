@@ -221,7 +221,7 @@ private:
   }
 
   std::optional<graph::Constant> wrap(const io::OnnxTensor& parsed) {
-    if (!parsed.tensor) {
+    if (!io::onnx_element_type(parsed.data_type)) {
       note_missing_type(parsed.data_type);
       return std::nullopt;
     }
