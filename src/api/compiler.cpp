@@ -51,6 +51,7 @@ Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string nam
     require_supported(info());
     validate_constants(info(), options.constants);
   });
+  std::ranges::copy(source_->notices(), std::back_inserter(notices_));
   for (const auto& [id, tensor] : options.constants) {
     constants_.emplace(id, graph::Constant::unique(tensor.clone()));
   }

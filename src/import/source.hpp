@@ -18,6 +18,8 @@ public:
   virtual const ModelInfo& info() const = 0;
   /// Throws an invalid-input error if the model has several entry points and none was named.
   virtual void require_entry_point() const {}
+  /// Tells the user which of its format's rules the model bends, and what is made of that.
+  virtual std::vector<std::string> notices() const { return {}; }
 
   /// Adds the model's nodes to `builder`, and returns its outputs. The caller has checked `inputs`
   /// and `constants` against `info()`, and that no operator is unsupported. Threads may call this

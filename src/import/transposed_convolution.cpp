@@ -55,7 +55,7 @@ Phase narrow(graph::Builder& builder, Phase phase, const WindowAxis& whole, int6
 struct Interleaver {
   graph::Builder& builder;
   const graph::Window& window;
-  int64_t groups;
+  const Convolve& convolve;
   /// Of one phase.
   Shape shape;
   const std::function<NodeId(NodeId)>& finish;
@@ -63,9 +63,8 @@ struct Interleaver {
   NodeId build(const Phase& phase) const {
     if (phase.window.size() == window.size()) {
       const Scalar zero{builder.type(phase.input).element, 0};
-      return finish(phase.is_zero
-                        ? builder.broadcast(builder.scalar(zero), shape)
-                        : builder.convolution(phase.input, phase.weights, phase.window, groups));
+      return finish(phase.is_zero ? builder.broadcast(builder.scalar(zero), shape)
+                                  : convolve(phase.input, phase.weights, phase.window));
     }
     const size_t axis = 2 + phase.window.size();
     const WindowAxis& whole = window[phase.window.size()];
@@ -102,7 +101,7 @@ NodeId by_output(graph::Builder& builder, NodeId weights, int64_t groups) {
 NodeId transposed_convolution(graph::Builder& builder, NodeId input, NodeId weights,
                               const graph::Window& window, int64_t groups,
                               const Shape& output_extents,
-                              const std::function<NodeId(NodeId)>& finish) {
+                              const std::function<NodeId(NodeId)>& finish, Convolve convolve) {
   const Shape given = builder.shape(input);
   const Shape filter = builder.shape(weights);
   require(filter.size() == given.size() && filter[0] == given[1] && groups > 0 && given[1] > 0 &&
@@ -118,7 +117,12 @@ NodeId transposed_convolution(graph::Builder& builder, NodeId input, NodeId weig
   if (phases > most_phases) {
     fail_unsupported("the strides multiply to ", phases, ", and the limit is ", most_phases);
   }
-  NodeId result = Interleaver{builder, window, groups, shape, finish}.build(
+  if (!convolve) {
+    convolve = [&](NodeId part, NodeId taps, const graph::Window& plain) {
+      return builder.convolution(part, taps, plain, groups);
+    };
+  }
+  NodeId result = Interleaver{builder, window, convolve, shape, finish}.build(
       {input, by_output(builder, weights, groups)});
   for (size_t i = 0; i < window.size(); ++i) {
     result = builder.slice(result, 2 + i, 0, output_extents[i]);

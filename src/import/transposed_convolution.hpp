@@ -9,12 +9,17 @@
 
 namespace sennit::import {
 
+using Convolve = std::function<graph::NodeId(graph::NodeId input, graph::NodeId weights,
+                                             const graph::Window& window)>;
+
 /// (input [N, C, ...], weights [C, O / groups, ...]) with one or two spatial axes. Along each,
 /// input i adds to the outputs i * stride - pad_before + tap * dilation; `pad_after` is not used.
-/// `finish` is applied to each phase, which has all the channels.
+/// `finish` is applied to each phase, which has all the channels; a phase without taps is zeros of
+/// the input's type. `convolve`, if given, stands in for `Builder::convolution`.
 graph::NodeId transposed_convolution(graph::Builder& builder, graph::NodeId input,
                                      graph::NodeId weights, const graph::Window& window,
                                      int64_t groups, const Shape& output_extents,
-                                     const std::function<graph::NodeId(graph::NodeId)>& finish);
+                                     const std::function<graph::NodeId(graph::NodeId)>& finish,
+                                     Convolve convolve = {});
 
 } // namespace sennit::import

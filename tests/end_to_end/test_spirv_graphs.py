@@ -149,9 +149,3 @@ def test_a_wrong_graph_constant_is_invalid(sennit, bias, actual):
     options = constant_options(sennit, ASYMMETRIC[0], *bias)
     message = sennit.error("run", path, "-i", PICTURE, "-o", "out", *options)
     assert all(part in message for part in ["constant 1", "f32[3]", actual])
-
-
-def test_unsupported_operators_are_listed_at_once(sennit):
-    operations = [["SIN", "%x"], ["CAST", "%r0"]]
-    path = Module().save(sennit.new_path(".spvasm"), operations, PICTURE.shape, PICTURE.shape)
-    assert "CAST, SIN" in sennit.error("run", path, "-i", PICTURE, "-o", "out", status=3)

@@ -16,17 +16,25 @@ bool fits(const TensorType& type, const TensorInfo& declared) {
          (!declared.shape || std::ranges::equal(type.shape, *declared.shape, fits_extent));
 }
 
+std::string title_of(const Operation& operation) {
+  return text("node '", operation.name, "' (", operation.op, ")");
+}
+
+bool lacks_rounding_mode(const Program& program, const Operation& operation) {
+  const size_t position = operators().at("RESCALE").signature.position_of("rounding_mode");
+  if (operation.op != "RESCALE" || position >= operation.operands.size()) {
+    return false;
+  }
+  const std::optional<graph::Constant>& mode = program.values[operation.operands[position]].literal;
+  return mode && mode->storage.size() == 1 &&
+         Scalar::load(mode->storage.element(), mode->storage.data(), 0).bits == 0;
+}
+
 void lower_operation(const Program& program, const Operation& operation, graph::Builder& builder,
                      NodeIds& nodes) {
-  NodeIds operands;
-  for (const ValueId operand : operation.operands) {
-    operands.push_back(nodes[operand]);
-  }
   builder.set_name(operation.name);
-  Operands reader(builder, std::move(operands));
-  const NodeIds results = operators().at(operation.op)(builder, reader);
-  require(results.size() == operation.results.size(), operation.results.size(),
-          " results are declared, but it has ", results.size());
+  const Operator& entry = operators().at(operation.op);
+  const NodeIds results = entry.lower(Call(builder, program, operation, entry.signature, nodes));
   for (size_t i = 0; i < results.size(); ++i) {
     const TensorInfo& declared = program.values[operation.results[i]].declared;
     const TensorType actual = builder.type(results[i]);
@@ -63,6 +71,17 @@ ModelInfo describe(const Program& program) {
   return info;
 }
 
+std::vector<std::string> list_notices(const Program& program) {
+  std::vector<std::string> notices;
+  for (const Operation& operation : program.operations) {
+    if (program.container == Container::spirv && lacks_rounding_mode(program, operation)) {
+      notices.push_back(title_of(operation) +
+                        ": TOSA has no rounding mode 0, so it is taken as single rounding");
+    }
+  }
+  return notices;
+}
+
 NodeIds lower(const Program& program, graph::Builder& builder, const NodeIds& inputs,
               const GraphConstants& constants) {
   NodeIds nodes(program.values.size());
@@ -78,8 +97,7 @@ NodeIds lower(const Program& program, graph::Builder& builder, const NodeIds& in
     }
   }
   for (const Operation& operation : program.operations) {
-    with_context("node '" + operation.name + "' (" + operation.op + ")",
-                 [&] { lower_operation(program, operation, builder, nodes); });
+    with_context(title_of(operation), [&] { lower_operation(program, operation, builder, nodes); });
   }
   NodeIds outputs;
   for (const Output& output : program.outputs) {

@@ -1,58 +1,36 @@
-// Lists the supported TOSA operators, and checks the operands that they ask for.
 #include "import/tosa/operators.hpp"
 
 namespace sennit::import::tosa {
 
 const OperatorTable& operators() {
-  static const OperatorTable table{{"AVG_POOL2D", avg_pool2d}, {"CONV2D", conv2d}};
+  static const OperatorTable table = [] {
+    OperatorTable all;
+    for (const auto family :
+         {conversion_operators, element_operators, fourier_operators, layout_operators,
+          product_operators, reduction_operators, resize_operators}) {
+      all.merge(family());
+    }
+    return all;
+  }();
   return table;
 }
 
-NodeId Operands::next(std::string_view name) {
-  require(position_ < operands_.size(), "'", name, "' is missing");
-  return operands_[position_++];
-}
-
-NodeId Operands::tensor(std::string_view name, size_t rank) {
-  const NodeId operand = next(name);
-  const TensorType& type = builder_[operand].type;
-  require(type.shape.size() == rank, "'", name, "' is ", type, ", expected ", rank, " axes");
-  require(element_count(type.shape) > 0, "'", name, "' is ", type, ", but no axis may be empty");
-  return operand;
-}
-
-std::vector<Scalar> Operands::constant(std::string_view name, int64_t count) {
-  const NodeId operand = next(name);
-  const TensorType& type = builder_[operand].type;
-  require(type.shape.size() <= 1 && element_count(type.shape) == count, "'", name, "' is ", type,
-          ", expected a list of ", count);
-  const std::optional<Tensor> value = builder_.value(operand);
-  if (!value) {
-    fail_unsupported("'", name, "' is supported only as a constant");
+graph::Window read_window(const Call& call, const Shape& input, const Integers& taps,
+                          const Integers& dilation) {
+  constexpr std::array axis_names{"planes", "rows", "columns"};
+  const Integers pad = call.integers("pad", 2 * taps.size(), 0);
+  const Integers stride = call.integers("stride", taps.size(), 1);
+  graph::Window window;
+  for (size_t i = 0; i < taps.size(); ++i) {
+    const graph::WindowAxis axis{taps[i], stride[i], dilation[i], pad[2 * i], pad[2 * i + 1]};
+    const int64_t padded = checked_add(checked_add(input[1 + i], axis.pad_before), axis.pad_after);
+    const int64_t span = checked_add(checked_multiply(axis.taps - 1, axis.dilation), 1);
+    require(padded >= span && (padded - span) % axis.stride == 0, "windows of ", span,
+            " at stride ", axis.stride, " must cover the ", padded, " padded ",
+            axis_names[axis_names.size() - taps.size() + i], " of ", input, " exactly");
+    window.push_back(axis);
   }
-  std::vector<Scalar> elements;
-  for (int64_t i = 0; i < count; ++i) {
-    elements.push_back(Scalar::load(type.element, value->data(), i));
-  }
-  return elements;
-}
-
-std::vector<int64_t> Operands::integers(std::string_view name, int64_t count, int64_t least) {
-  std::vector<int64_t> values;
-  for (const Scalar& element : constant(name, count)) {
-    require(element.type == ElementType::i32, "'", name, "' holds ", element.type,
-            ", expected i32");
-    values.push_back(element.to_integer());
-    require(values.back() >= least, "'", name, "' holds ", values.back(), ", expected at least ",
-            least);
-  }
-  return values;
-}
-
-int64_t Operands::number(std::string_view name) {
-  const Scalar element = constant(name, 1).front();
-  require(!is_float(element.type), "'", name, "' is ", element.type, ", expected an integer");
-  return element.to_integer();
+  return window;
 }
 
 } // namespace sennit::import::tosa

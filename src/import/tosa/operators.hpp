@@ -1,42 +1,33 @@
-// The table of TOSA operators, and how they read their operands.
+// The table of TOSA operators, put together from one table for each family.
 #pragma once
 
-#include "base/error.hpp"
-#include "graph/builder.hpp"
+#include "import/tosa/call.hpp"
+#include "import/tosa/frame.hpp"
 
 namespace sennit::import::tosa {
 
-using graph::NodeId;
-using graph::NodeIds;
+using Lowering = std::function<NodeIds(const Call&)>;
 
-/// Hands out an operation's operands one after another, checked. Names serve the messages.
-class Operands {
-public:
-  Operands(const graph::Builder& builder, NodeIds operands)
-      : builder_(builder), operands_(std::move(operands)) {}
-
-  /// A tensor of that rank with no empty axis.
-  NodeId tensor(std::string_view name, size_t rank);
-  /// The elements of a constant that has `count` of them.
-  std::vector<Scalar> constant(std::string_view name, int64_t count);
-  /// A list of 32-bit integers, none below `least`.
-  std::vector<int64_t> integers(std::string_view name, int64_t count, int64_t least);
-  /// An enumerator or a flag.
-  int64_t number(std::string_view name);
-
-private:
-  NodeId next(std::string_view name);
-
-  const graph::Builder& builder_;
-  NodeIds operands_;
-  size_t position_ = 0;
+struct Operator {
+  Signature signature;
+  Lowering lower;
 };
 
-using OperatorTable = std::map<std::string_view, NodeIds (*)(graph::Builder&, Operands&)>;
+using OperatorTable = std::map<std::string_view, Operator>;
 
 const OperatorTable& operators();
 
-NodeIds avg_pool2d(graph::Builder& builder, Operands& operands);
-NodeIds conv2d(graph::Builder& builder, Operands& operands);
+OperatorTable conversion_operators();
+OperatorTable element_operators();
+OperatorTable fourier_operators();
+OperatorTable layout_operators();
+OperatorTable product_operators();
+OperatorTable reduction_operators();
+OperatorTable resize_operators();
+
+/// The windows that cover the spatial axes of a channels-last `input` exactly, by the attributes
+/// `pad` and `stride`.
+graph::Window read_window(const Call& call, const Shape& input, const Integers& taps,
+                          const Integers& dilation);
 
 } // namespace sennit::import::tosa

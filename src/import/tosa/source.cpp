@@ -10,6 +10,10 @@ ProgramSource::ProgramSource(Program program, std::string format)
   info_.format = std::move(format);
 }
 
+std::vector<std::string> ProgramSource::notices() const {
+  return list_notices(program_);
+}
+
 graph::NodeIds ProgramSource::lower(graph::Builder& builder, const graph::NodeIds& inputs,
                                     const GraphConstants& constants) const {
   require_entry_point();

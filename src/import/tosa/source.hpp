@@ -11,6 +11,7 @@ public:
   ProgramSource(Program program, std::string format);
 
   const ModelInfo& info() const override { return info_; }
+  std::vector<std::string> notices() const override;
   graph::NodeIds lower(graph::Builder& builder, const graph::NodeIds& inputs,
                        const GraphConstants& constants) const override;
 
