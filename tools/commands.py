@@ -8,22 +8,38 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Callable, NamedTuple
 
 from tools.build import BUILD, build
 from tools.cache import ROOT
 from tools.environment import Environment
 from tools.lint import lint, reformat
-from tools.oracles import oracle_variables
+from tools.oracles import open_arm_tools, oracle_variables
 
 PROGRAMS = BUILD / "bin"
 STRESS_PROCESSES = 2
 STRESS_CASES = 20000
 
-#: Commands that are Python modules of the benchmark environment, with options of their own.
+
+def open_bench_tools() -> Environment:
+    return Environment("bench", ROOT / "bench" / "environment.yml")
+
+
+class Module(NamedTuple):
+    """A command that is a Python module, with options of its own."""
+
+    name: str
+    summary: str
+    open_environment: Callable[[], Environment] = open_bench_tools
+
+
 MODULES = {
-    "bench": ("bench", "time Sennit against other runtimes"),
-    "agree": ("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
-    "classify": ("examples.classify.classify", "print a trained ResNet's top classes for a photo"),
+    "bench": Module("bench", "time Sennit against other runtimes"),
+    "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
+    "classify": Module(
+        "examples.classify.classify", "print a trained ResNet's top classes for a photo"
+    ),
+    "conformance": Module("conformance", "run Arm's TOSA conformance suite", open_arm_tools),
 }
 
 
@@ -50,15 +66,15 @@ def stress() -> None:
         list(pool.map(run_share, range(0, STRESS_CASES, share)))
 
 
-def run_module(module: str, options: list[str]) -> None:
+def run_module(module: Module, options: list[str]) -> None:
     binary = os.environ.get("SENNIT_BINARY")
     if not binary:
         build("sennit")
     elif not Path(binary).is_file():
         sys.exit(f"SENNIT_BINARY names {binary}, which is not a file.")
-    environment = Environment("bench", ROOT / "bench" / "environment.yml")
+    environment = module.open_environment()
     environment.variables["SENNIT_BINARY"] = str(Path(binary or PROGRAMS / "sennit").resolve())
-    environment.run("python", "-m", module, *options, cwd=Path.cwd())
+    environment.run("python", "-m", module.name, *options, cwd=Path.cwd())
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -80,14 +96,14 @@ def make_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary)
         command.add_argument("paths", nargs="*", type=Path, help="default: the whole project")
         command.set_defaults(action=file_action)
-    for name, (_, summary) in MODULES.items():
-        commands.add_parser(name, help=summary)
+    for name, module in MODULES.items():
+        commands.add_parser(name, help=module.summary)
     return parser
 
 
 def dispatch(arguments: list[str]) -> None:
     if arguments and arguments[0] in MODULES:
-        run_module(MODULES[arguments[0]][0], arguments[1:])
+        run_module(MODULES[arguments[0]], arguments[1:])
         return
     options = vars(make_parser().parse_args(arguments))
     del options["command"]

@@ -1,0 +1,1 @@
+"""Runs the conformance suites of others on Sennit. `./dev conformance` is the way in."""
