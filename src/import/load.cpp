@@ -17,29 +17,33 @@ void refuse_other_formats(std::string_view content) {
   require(!content.empty(), "the model is empty");
   require(!content.starts_with("version https://git-lfs"),
           "this is a Git LFS pointer, not the model: fetch it with `git lfs pull`");
-  if (content.starts_with("VGF1")) {
-    fail_unsupported("VGF files are not supported");
-  }
   if (content.starts_with("#version")) {
     fail_unsupported("GLSL shaders are not supported");
   }
+}
+
+std::unique_ptr<Source> load_spirv(spirv::Words words, const LoadOptions& options) {
+  return tosa::load_spirv_graph(spirv::Module(std::move(words)), options.entry_point,
+                                options.specialization);
 }
 
 std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::filesystem::path& path,
                                      const LoadOptions& options) {
   const std::string_view content = io::as_text(file.bytes);
   if (spirv::is_binary(file.bytes)) {
-    return tosa::load_spirv_graph(spirv::read_binary(file.bytes), options.entry_point);
+    return load_spirv(spirv::read_binary(file.bytes), options);
   }
   if (spirv::is_assembly(content)) {
-    return tosa::load_spirv_graph(spirv::assemble(content), options.entry_point);
+    return load_spirv(spirv::assemble(content), options);
   }
   refuse_other_formats(content);
-  const bool is_tosa = tosa::is_flat_graph(file.bytes);
-  std::unique_ptr<Source> source = is_tosa ? tosa::load_flat_graph(file) : onnx::load(file, path);
   require(options.entry_point.empty(), "the entry point '", options.entry_point,
-          "' was asked for, but ", is_tosa ? "TOSA files" : "ONNX models", " have none");
-  return source;
+          "' was asked for, but only SPIR-V modules have any");
+  if (content.starts_with("VGF1")) {
+    fail_unsupported("VGF files are not supported");
+  }
+  require(options.specialization.empty(), "only SPIR-V modules have specialization constants");
+  return tosa::is_flat_graph(file.bytes) ? tosa::load_flat_graph(file) : onnx::load(file, path);
 }
 
 } // namespace

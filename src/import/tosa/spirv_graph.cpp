@@ -35,14 +35,18 @@ std::vector<EntryPoint> find_entry_points(const Module& module) {
     }
   }
   if (entry_points.empty()) {
-    fail_unsupported("the SPIR-V module has no data graph, and shaders are not supported");
+    fail_unsupported("the SPIR-V module has no data graph");
   }
   return entry_points;
 }
 
+/// The values that one result stands for: a tensor, or the members of a struct or an array.
+using Members = std::vector<ValueId>;
+
 class GraphReader {
 public:
-  explicit GraphReader(const Module& module) : module_(module) {}
+  GraphReader(const Module& module, const spirv::Specialization& specialization)
+      : module_(module), values_(module, specialization) {}
 
   Program read(const EntryPoint& entry_point) && {
     const Instruction& graph = module_.definition(entry_point.graph);
@@ -68,37 +72,44 @@ private:
     const size_t input_count = graph_type.operand(0);
     for (size_t i = 0; i < variables.size(); ++i) {
       const bool is_input = i < input_count;
-      TensorInfo declared = read_interface_type(graph_type.operand(1 + i));
-      declared.name = module_.name(variables[i],
-                                   is_input ? text("input_", i) : text("output_", i - input_count));
-      if (const auto binding = module_.decoration(variables[i], spv::Decoration::Binding)) {
-        const auto set = module_.decoration(variables[i], spv::Decoration::DescriptorSet);
-        declared.binding = DescriptorBinding{set.value_or(0), *binding};
-      }
-      if (is_input) {
-        program_.inputs.push_back(add({std::move(declared)}));
-      } else {
-        program_.outputs.push_back({std::move(declared), unset});
+      const std::string fallback = is_input ? text("input_", i) : text("output_", i - input_count);
+      Members& members = (is_input ? inputs_ : outputs_).emplace_back();
+      for (Value& value : declare_variable(variables[i], graph_type.operand(1 + i), fallback)) {
+        if (is_input) {
+          members.push_back(program_.inputs.emplace_back(add(std::move(value))));
+        } else {
+          members.push_back(program_.outputs.size());
+          program_.outputs.push_back({std::move(value.declared), unset});
+        }
       }
     }
   }
 
-  TensorInfo read_interface_type(Id type) const {
-    if (module_.definition(type).op != Op::OpTypeTensorARM) {
-      fail_unsupported("arrays of tensors are not supported as inputs or outputs");
+  /// Each tensor of an array becomes an input or output of its own.
+  std::vector<Value> declare_variable(Id variable, Id type, const std::string& fallback) const {
+    const std::string name = module_.name(variable, fallback);
+    const auto binding = module_.decoration(variable, spv::Decoration::Binding);
+    const auto set = module_.decoration(variable, spv::Decoration::DescriptorSet);
+    std::vector<Value> tensors;
+    for (const Id member : values_.members(type)) {
+      Value value = values_.declare(member);
+      value.declared.name = member == type ? name : text(name, '[', tensors.size(), ']');
+      if (binding) {
+        value.declared.binding = DescriptorBinding{set.value_or(0), *binding};
+      }
+      tensors.push_back(std::move(value));
     }
-    return read_type(module_, type);
+    return tensors;
   }
 
   void read_instruction(const Instruction& instruction) {
     switch (instruction.op) {
     case Op::OpGraphInputARM:
-      values_[instruction.result] =
-          program_.inputs[read_index(instruction.operand(0), program_.inputs.size())];
+      results_[instruction.result] = pick_variable(inputs_, instruction.operands);
       break;
     case Op::OpGraphSetOutputARM:
-      program_.outputs[read_index(instruction.operand(1), program_.outputs.size())].value =
-          value_of(instruction.operand(0));
+      set_outputs(members_of(instruction.operand(0)),
+                  pick_variable(outputs_, instruction.operands.subspan(1)));
       break;
     case Op::OpExtInst:
       read_operation(instruction);
@@ -112,11 +123,24 @@ private:
     }
   }
 
-  size_t read_index(Id constant, size_t count) const {
-    const graph::Constant value = read_constant(module_, constant);
-    const uint64_t index = Scalar::load(value.storage.element(), value.storage.data(), 0).bits;
-    require(index < count, "the graph uses input or output ", index, ", but has only ", count);
-    return index;
+  /// `indices` are constants: one for the variable, and another for a tensor of its array.
+  Members pick_variable(const std::vector<Members>& variables, std::span<const Id> indices) const {
+    const auto pick = [&](const auto& items, Id constant) {
+      const auto index = static_cast<uint64_t>(values_.integer(constant));
+      require(index < items.size(), "the graph uses input or output ", index, ", but has only ",
+              items.size());
+      return items[index];
+    };
+    const Members members = pick(variables, indices.front());
+    return indices.size() > 1 ? Members{pick(members, indices[1])} : members;
+  }
+
+  void set_outputs(const Members& values, const Members& outputs) {
+    require(values.size() == outputs.size(), "an output of ", outputs.size(), " tensors is set to ",
+            values.size());
+    for (size_t i = 0; i < values.size(); ++i) {
+      program_.outputs[outputs[i]].value = values[i];
+    }
   }
 
   void read_operation(const Instruction& instruction) {
@@ -131,47 +155,47 @@ private:
         module_.name(instruction.result, text(operation.op, "_", program_.operations.size()));
     if (is_tosa) {
       for (const Id operand : instruction.operands.subspan(2)) {
-        operation.operands.push_back(value_of(operand));
+        const Members& members = members_of(operand);
+        require(members.size() == 1, "node '", operation.name, "' (", operation.op, ") reads %",
+                operand, ", which is several tensors");
+        operation.operands.push_back(members.front());
       }
     }
-    // Several results come as a structure, from which they are extracted.
-    const Instruction& type = module_.definition(instruction.type);
-    const bool has_several = type.op == Op::OpTypeStruct;
-    for (const Id result_type : has_several ? type.operands : std::span(&instruction.type, 1)) {
-      operation.results.push_back(add({read_type(module_, result_type)}));
+    for (const Id type : values_.members(instruction.type)) {
+      operation.results.push_back(add(values_.declare(type)));
     }
-    if (has_several) {
-      structures_[instruction.result] = operation.results;
-    } else {
-      values_[instruction.result] = operation.results.front();
-    }
+    results_[instruction.result] = operation.results;
     program_.operations.push_back(std::move(operation));
   }
 
   void read_extract(const Instruction& instruction) {
-    const auto structure = structures_.find(instruction.operand(0));
-    if (structure == structures_.end() || instruction.operands.size() != 2) {
-      fail_unsupported("OpCompositeExtract is supported only on the results of an operation");
+    const Id whole = instruction.operand(0);
+    if (module_.definition(instruction.type).op != Op::OpTypeTensorARM ||
+        module_.definition(module_.definition(whole).type).op == Op::OpTypeTensorARM) {
+      fail_unsupported("OpCompositeExtract is not supported on the elements of a tensor");
     }
-    values_[instruction.result] = structure->second.at(instruction.operand(1));
+    const Members& members = members_of(whole);
+    require(instruction.operand(1) < members.size(), "%", whole, " has no member ",
+            instruction.operand(1));
+    results_[instruction.result] = {members[instruction.operand(1)]};
   }
 
   /// Constants are read when first used, so that each entry point asks only for its own.
-  ValueId value_of(Id id) {
-    if (const auto known = values_.find(id); known != values_.end()) {
+  const Members& members_of(Id id) {
+    if (const auto known = results_.find(id); known != results_.end()) {
       return known->second;
     }
     const Instruction& definition = module_.definition(id);
     require(definition.type != 0, "the graph uses %", id, ", which is not a value");
-    Value value{read_type(module_, definition.type)};
+    Value value = values_.declare(definition.type);
     if (definition.op == Op::OpGraphConstantARM) {
       value.constant_id = definition.operand(0);
       value.declared.name = module_.name(id, text("constant_", *value.constant_id));
     } else {
-      value.literal = read_constant(module_, id);
+      value.literal = values_.constant(id);
       value.declared.name = module_.name(id, text("literal_", id));
     }
-    return values_[id] = add(std::move(value));
+    return results_[id] = {add(std::move(value))};
   }
 
   ValueId add(Value value) {
@@ -180,16 +204,21 @@ private:
   }
 
   const Module& module_;
+  SpirvValues values_;
   Program program_;
-  std::unordered_map<Id, ValueId> values_;
-  std::unordered_map<Id, std::vector<ValueId>> structures_;
+  std::vector<Members> inputs_;
+  /// Positions among the program's outputs.
+  std::vector<Members> outputs_;
+  std::unordered_map<Id, Members> results_;
 };
 
 class SpirvGraphSource final : public ProgramSource {
 public:
-  SpirvGraphSource(Program program, std::vector<std::string> entry_points, bool is_chosen)
+  SpirvGraphSource(Program program, std::vector<std::string> entry_points, bool is_chosen,
+                   std::vector<ParameterInfo> specialization_constants)
       : ProgramSource(std::move(program), "spirv-graph"), is_chosen_(is_chosen) {
     mutable_info().entry_points = std::move(entry_points);
+    mutable_info().specialization_constants = std::move(specialization_constants);
   }
 
   void require_entry_point() const override {
@@ -204,8 +233,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Source> load_spirv_graph(spirv::Words words, const std::string& entry_point) {
-  const Module module(std::move(words));
+std::unique_ptr<Source> load_spirv_graph(const Module& module, const std::string& entry_point,
+                                         const spirv::Specialization& specialization) {
   const std::vector<EntryPoint> entry_points = find_entry_points(module);
   std::vector<std::string> names;
   for (const EntryPoint& candidate : entry_points) {
@@ -217,8 +246,9 @@ std::unique_ptr<Source> load_spirv_graph(spirv::Words words, const std::string& 
   require(chosen != entry_points.end(), "there is no entry point '", entry_point,
           "'; the module has ", join(names));
   const bool is_chosen = !entry_point.empty() || entry_points.size() == 1;
-  return std::make_unique<SpirvGraphSource>(GraphReader(module).read(*chosen), std::move(names),
-                                            is_chosen);
+  return std::make_unique<SpirvGraphSource>(GraphReader(module, specialization).read(*chosen),
+                                            std::move(names), is_chosen,
+                                            spirv::list_specialization_constants(module));
 }
 
 } // namespace sennit::import::tosa

@@ -2,6 +2,7 @@
 #include "import/tosa/spirv_values.hpp"
 
 #include "base/error.hpp"
+#include "import/stored_constant.hpp"
 
 #include <algorithm>
 
@@ -10,156 +11,162 @@ namespace {
 
 using spirv::Id;
 using spirv::Instruction;
-using spirv::Module;
 using spv::Op;
 
 /// The most that any level of TOSA allows.
 constexpr int64_t greatest_rank = 32;
+constexpr int64_t longest_array_of_tensors = 1 << 16;
 
-std::optional<ElementType> find_element_type(const Instruction& type) {
-  switch (type.op) {
-  case Op::OpTypeBool:
-    return ElementType::boolean;
-  case Op::OpTypeInt:
-    return parse_element_type(text("i", type.operand(0)));
-  case Op::OpTypeFloat: {
-    const bool is_bfloat = type.operands.size() > 1 &&
-                           spv::FPEncoding{type.operand(1)} == spv::FPEncoding::BFloat16KHR;
-    return parse_element_type(text(is_bfloat ? "bf" : "f", type.operand(0)));
-  }
-  default:
-    return std::nullopt;
-  }
+/// `part` has the last axes of `shape`, or none.
+graph::Constant repeated(graph::Constant part, const Shape& shape) {
+  part.view.axes.insert(part.view.axes.begin(), shape.size() - part.view.rank(), Factors{});
+  part.view = part.view.broadcast(shape);
+  return part;
 }
 
-ElementType read_element_type(const Module& module, Id type) {
-  const std::optional<ElementType> element = find_element_type(module.definition(type));
-  if (!element) {
-    fail_unsupported("the type %", module.name(type, text(type)),
-                     " is not supported as an element: ",
-                     "expected a boolean, an integer or a float of at least 16 bits");
-  }
-  return *element;
+graph::Constant of_scalar(Scalar value) {
+  const Tensor element(value.type, {});
+  value.store(element.data(), 0);
+  return graph::Constant::of(element);
 }
 
-Scalar read_scalar(const Module& module, const Instruction& constant) {
-  const ElementType element = read_element_type(module, constant.type);
-  switch (constant.op) {
+ElementType signed_form(ElementType type) {
+  return is_integer(type) ? *parse_element_type(text('i', 8 * size_of(type))) : type;
+}
+
+} // namespace
+
+Value SpirvValues::declare(Id type) const {
+  const Instruction& definition = module_.definition(type);
+  TensorInfo declared;
+  if (definition.op == Op::OpTypeTensorARM) {
+    declared.element = read_element_type(definition.operand(0));
+    declared.shape = read_tensor_shape(definition);
+  } else if (definition.op == Op::OpTypeArray) {
+    declared.element = read_element_type(definition.operand(0));
+    declared.shape = {Dimension{integer(definition.operand(1))}};
+  } else {
+    declared.element = read_element_type(type);
+    declared.shape.emplace();
+  }
+  const Narrow narrow = declared.element == ElementType::i64 ? Narrow::i48 : Narrow::none;
+  return {.declared = std::move(declared), .narrow = narrow};
+}
+
+std::vector<Id> SpirvValues::members(Id type) const {
+  const Instruction& definition = module_.definition(type);
+  if (definition.op == Op::OpTypeStruct) {
+    return {definition.operands.begin(), definition.operands.end()};
+  }
+  if (definition.op == Op::OpTypeRuntimeArray) {
+    fail_unsupported("an array of tensors needs a length");
+  }
+  if (definition.op != Op::OpTypeArray) {
+    return {type};
+  }
+  const int64_t length = integer(definition.operand(1));
+  if (length < 1 || length > longest_array_of_tensors) {
+    fail_unsupported("an array of ", length, " tensors: expected 1 to ", longest_array_of_tensors);
+  }
+  return std::vector<Id>(length, definition.operand(0));
+}
+
+int64_t SpirvValues::integer(Id constant) const {
+  return constants_.scalar(constant).to_integer();
+}
+
+graph::Constant SpirvValues::constant(Id constant) const {
+  const TensorType type = read_constant_type(constant);
+  if (type.shape.empty()) {
+    return of_scalar({type.element, constants_.scalar(constant).bits});
+  }
+  const Instruction& definition = module_.definition(constant);
+  switch (definition.op) {
   case Op::OpConstantNull:
-  case Op::OpConstantFalse:
-  case Op::OpSpecConstantFalse:
-    return {element, 0};
-  case Op::OpConstantTrue:
-  case Op::OpSpecConstantTrue:
-    return {element, 1};
-  case Op::OpConstant:
-  case Op::OpSpecConstant: {
-    const size_t bits = 8 * size_of(element);
-    const uint64_t high = bits > 32 ? constant.operand(1) : 0;
-    const uint64_t mask = ~uint64_t{0} >> (64 - bits);
-    return {element, ((high << 32) | constant.operand(0)) & mask};
-  }
+    return repeated(of_scalar({type.element, 0}), type.shape);
+  case Op::OpConstantCompositeReplicateEXT:
+  case Op::OpSpecConstantCompositeReplicateEXT:
+    return read_replicated(definition.operand(0), type);
+  case Op::OpConstantComposite:
+  case Op::OpSpecConstantComposite:
+    return read_composite(definition, type);
   default:
-    fail_unsupported("%", constant.result, " is not a plain constant");
+    fail_unsupported("%", constant, " is an ", spirv::name_of(definition.op),
+                     ", expected a constant");
   }
 }
 
-int64_t read_count(const Module& module, Id id) {
-  return read_scalar(module, module.definition(id)).to_integer();
+ElementType SpirvValues::read_element_type(Id type) const {
+  const std::optional<ElementType> element = spirv::find_element_type(module_.definition(type));
+  if (!element) {
+    fail_unsupported("the type %", module_.name(type, text(type)),
+                     " is not supported as an element of a tensor");
+  }
+  return signed_form(*element);
 }
 
-std::optional<std::vector<Dimension>> read_tensor_shape(const Module& module,
-                                                        const Instruction& type) {
+std::optional<std::vector<Dimension>>
+SpirvValues::read_tensor_shape(const Instruction& type) const {
   if (type.operands.size() < 2) {
     return std::nullopt;
   }
-  const int64_t rank = read_count(module, type.operand(1));
+  const int64_t rank = integer(type.operand(1));
   require(rank >= 0 && rank <= greatest_rank, "the tensor type %", type.result, " has rank ", rank,
           ", expected at most ", greatest_rank);
   std::vector<Dimension> shape(rank);
   if (type.operands.size() > 2) {
-    const graph::Constant extents = read_constant(module, type.operand(2));
-    require(extents.view.shape() == Shape{rank}, "the tensor type %", type.result, " has rank ",
-            rank, ", but its shape is ", extents.view.shape());
-    const Tensor list = extents.dense();
+    const std::vector<Scalar> extents = constants_.scalars(type.operand(2));
+    require(std::ssize(extents) == rank, "the tensor type %", type.result, " has rank ", rank,
+            ", but its shape has ", extents.size(), " sizes");
     for (int64_t axis = 0; axis < rank; ++axis) {
-      shape[axis].size = Scalar::load(list.element(), list.data(), axis).to_integer();
-      require(shape[axis].size >= 0, "the tensor type %", type.result, " is too large");
+      shape[axis].size = extents[axis].to_integer();
+      require(shape[axis].size > 0, "the tensor type %", type.result, " has an axis of size ",
+              *shape[axis].size);
     }
   }
   return shape;
 }
 
-/// Stores one element, whatever the shape.
-graph::Constant filled(Scalar value, const Shape& shape) {
-  const Tensor element(value.type, Shape(shape.size(), 1));
-  value.store(element.data(), 0);
-  graph::Constant constant = graph::Constant::of(element);
-  constant.view = constant.view.broadcast(shape);
-  return constant;
-}
-
-/// One step along the first axis of a composite of `whole`.
-graph::Constant read_constituent(const Module& module, Id id, const TensorType& whole) {
-  const TensorType expected{whole.element, {whole.shape.begin() + 1, whole.shape.end()}};
-  const TensorInfo actual = read_type(module, module.definition(id).type);
-  if (actual.element != expected.element || actual.fixed_shape() != expected.shape) {
-    fail_invalid("a constant of ", whole, " has a part of ", to_string(actual), ", expected ",
-                 expected);
-  }
-  return read_constant(module, id);
-}
-
-graph::Constant read_composite(const Module& module, const Instruction& constant,
-                               const TensorType& type) {
-  require(std::ssize(constant.operands) == type.shape.front(), "a constant of ", type, " has ",
-          constant.operands.size(), " parts");
-  const Tensor tensor(type);
-  for (int64_t i = 0; i < type.shape.front(); ++i) {
-    const Tensor part = read_constituent(module, constant.operand(i), type).dense();
-    std::copy_n(part.data(), part.bytes(), tensor.data() + i * part.bytes());
-  }
-  return graph::Constant::of(tensor);
-}
-
-} // namespace
-
-TensorInfo read_type(const Module& module, Id type) {
-  const Instruction& definition = module.definition(type);
-  switch (definition.op) {
-  case Op::OpTypeTensorARM:
-    return {.element = read_element_type(module, definition.operand(0)),
-            .shape = read_tensor_shape(module, definition)};
-  case Op::OpTypeArray:
-    return {.element = read_element_type(module, definition.operand(0)),
-            .shape = std::vector{Dimension{read_count(module, definition.operand(1))}}};
-  default:
-    return {.element = read_element_type(module, type), .shape = std::vector<Dimension>()};
-  }
-}
-
-graph::Constant read_constant(const Module& module, Id constant) {
-  const Instruction& definition = module.definition(constant);
-  const TensorInfo declared = read_type(module, definition.type);
+TensorType SpirvValues::read_constant_type(Id constant) const {
+  const TensorInfo declared = declare(module_.definition(constant).type).declared;
   const std::optional<Shape> shape = declared.fixed_shape();
   require(shape.has_value(), "the constant %", constant, " has no shape");
-  if (shape->empty()) {
-    return filled(read_scalar(module, definition), {});
-  }
   const TensorType type{declared.element, *shape};
   require(type.bytes() > 0, "the constant %", constant, " has no elements");
-  switch (definition.op) {
-  case Op::OpConstantNull:
-    return filled({type.element, 0}, type.shape);
-  case Op::OpConstantCompositeReplicateEXT:
-  case Op::OpSpecConstantCompositeReplicateEXT:
-    return filled(read_scalar(module, module.definition(definition.operand(0))), type.shape);
-  case Op::OpConstantComposite:
-  case Op::OpSpecConstantComposite:
-    return read_composite(module, definition, type);
-  default:
-    fail_unsupported("%", constant, " is not a plain constant");
+  return type;
+}
+
+graph::Constant SpirvValues::read_replicated(Id part, const TensorType& type) const {
+  // Writers replicate either one element or one step along the first axis.
+  if (read_constant_type(part) != TensorType{type.element, {}}) {
+    require_part(part, type);
   }
+  return repeated(constant(part), type.shape);
+}
+
+graph::Constant SpirvValues::read_composite(const Instruction& composite,
+                                            const TensorType& type) const {
+  require(std::ssize(composite.operands) == type.shape.front(), "a constant of ", type, " has ",
+          composite.operands.size(), " parts");
+  const Tensor tensor(type);
+  for (int64_t i = 0; i < type.shape.front(); ++i) {
+    const Id part = composite.operand(i);
+    if (type.shape.size() == 1) {
+      Scalar{type.element, constants_.scalar(part).bits}.store(tensor.data(), i);
+    } else {
+      require_part(part, type);
+      const Tensor elements = constant(part).dense();
+      std::copy_n(elements.data(), elements.bytes(), tensor.data() + i * elements.bytes());
+    }
+  }
+  return identified(tensor);
+}
+
+void SpirvValues::require_part(Id part, const TensorType& whole) const {
+  const TensorType expected{whole.element, {whole.shape.begin() + 1, whole.shape.end()}};
+  const TensorType actual = read_constant_type(part);
+  require(actual == expected, "a constant of ", whole, " has a part of ", actual, ", expected ",
+          expected);
 }
 
 } // namespace sennit::import::tosa
