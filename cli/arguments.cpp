@@ -69,7 +69,8 @@ private:
     app_.option_defaults()->group("INPUTS");
     list("-i,--input", "[NAME=]FILE", arguments_.inputs,
          "An input, by position or name: .npy, .pb, safetensors, PNG or JPEG");
-    list("-c,--constant", "ID=FILE", arguments_.constants, "The value of a graph constant");
+    list("-c,--constant", "[ID=]FILE", arguments_.constants,
+         "A graph constant by id or name, or a safetensors file of them");
     list("--shape", "NAME=1x3x640x640", arguments_.shapes, "Fix an input's open sizes");
   }
 

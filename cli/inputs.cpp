@@ -193,6 +193,55 @@ private:
   std::map<std::string, int64_t> symbols_;
 };
 
+/// A graph constant goes by its id or by its name.
+std::optional<uint32_t> find_constant(const ModelInfo& model, std::string_view key) {
+  auto found = std::ranges::find_if(model.constants,
+                                    [&](const auto& entry) { return text(entry.first) == key; });
+  if (found == model.constants.end()) {
+    found = std::ranges::find_if(model.constants,
+                                 [&](const auto& entry) { return entry.second.name == key; });
+  }
+  return found != model.constants.end() ? std::optional(found->first) : std::nullopt;
+}
+
+uint32_t constant_id(const ModelInfo& model, std::string_view key) {
+  const std::optional<uint32_t> id = find_constant(model, key);
+  if (!id) {
+    std::vector<TensorInfo> named_by_id;
+    for (const auto& [known, declared] : model.constants) {
+      named_by_id.push_back({text(known)});
+    }
+    fail_unknown_name("graph constant", key, named_by_id);
+  }
+  return *id;
+}
+
+/// What one -c gives: ID=FILE, or a safetensors file whose names are those of the constants.
+std::vector<std::pair<uint32_t, Tensor>> read_constant_option(const ModelInfo& model,
+                                                              const std::string& word) {
+  const std::string_view key = before_equals(word);
+  std::error_code error;
+  if (key != word && (find_constant(model, key) || !std::filesystem::exists(word, error))) {
+    const uint32_t id = constant_id(model, key);
+    const std::string file = word.substr(key.size() + 1);
+    const io::Data data = io::read_data_file(file);
+    TensorInfo declared = model.constants.at(id);
+    const auto* tensors = std::get_if<io::NamedTensors>(&data);
+    if (tensors == nullptr || !tensors->contains(declared.name)) {
+      declared.name = text(id);
+    }
+    return {{id, *to_input(data, file, declared, {}).tensor}};
+  }
+  const io::Data data = io::read_data_file(word);
+  const auto* tensors = std::get_if<io::NamedTensors>(&data);
+  require(tensors != nullptr, "-c: expected ID=FILE or a safetensors file, found '", word, "'");
+  std::vector<std::pair<uint32_t, Tensor>> constants;
+  for (const auto& [name, tensor] : *tensors) {
+    constants.emplace_back(with_context(word, [&] { return constant_id(model, name); }), tensor);
+  }
+  return constants;
+}
+
 } // namespace
 
 Input read_input(const std::string& file, const TensorInfo& declared,
@@ -207,23 +256,11 @@ std::vector<Input> read_inputs(const ModelInfo& model, const Arguments& argument
 
 std::map<uint32_t, Tensor> read_constants(const ModelInfo& model, const Arguments& arguments,
                                           Missing missing) {
-  std::vector<uint32_t> ids;
-  std::vector<TensorInfo> named_by_id;
-  for (const auto& [id, declared] : model.constants) {
-    ids.push_back(id);
-    named_by_id.push_back({text(id), declared.element, declared.shape});
-  }
-
   std::map<uint32_t, Tensor> constants;
   for (const std::string& word : arguments.constants) {
-    require(before_equals(word) != word, "-c: expected ID=FILE, found '", word, "'");
-    const std::optional<Assignment> assignment = match_assignment(word, named_by_id);
-    if (!assignment) {
-      fail_unknown_name("graph constant", before_equals(word), named_by_id);
+    for (const auto& [id, tensor] : read_constant_option(model, word)) {
+      require(constants.emplace(id, tensor).second, "graph constant ", id, " is given twice");
     }
-    const auto& [index, file] = *assignment;
-    require(!constants.contains(ids[index]), "graph constant ", ids[index], " is given twice");
-    constants[ids[index]] = *read_input(file, named_by_id[index]).tensor;
   }
 
   // Those that stay missing are for the compiler to report.

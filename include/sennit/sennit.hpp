@@ -10,6 +10,7 @@
 #include <sennit/error.hpp>
 #include <sennit/load_options.hpp>
 #include <sennit/reports.hpp>
+#include <sennit/strided.hpp>
 #include <sennit/tensor.hpp>
 
 #include <cstdint>
@@ -42,6 +43,7 @@ struct CompileOptions {
   /// Optimizations to switch off, out of `optimization_names()`.
   std::set<std::string> disabled;
   /// Graph constants by id. `compile` copies them, so the caller may free them afterwards.
+  /// `copy_strided` gathers one that is not row-major.
   std::map<std::uint32_t, Tensor> constants;
 };
 

@@ -1,5 +1,6 @@
 #include "api/validate.hpp"
 
+#include "base/declaration.hpp"
 #include "base/error.hpp"
 
 #include <algorithm>
@@ -8,14 +9,6 @@ namespace sennit::api {
 namespace {
 
 using std::size_t;
-
-bool fits(const TensorInfo& declared, const TensorType& given) {
-  const auto allows = [](const Dimension& dimension, std::int64_t size) {
-    return size >= 0 && dimension.size.value_or(size) == size;
-  };
-  return declared.element == given.element &&
-         (!declared.shape || std::ranges::equal(*declared.shape, given.shape, allows));
-}
 
 void validate_types(std::string_view role, const std::vector<TensorInfo>& names,
                     std::span<const TensorType> types, std::span<const Tensor> tensors) {

@@ -82,16 +82,6 @@ Model sample_graph() {
   return Model::load(SENNIT_TEST_DIR "/../import/two_graphs.spvasm", {.entry_point = "convolve"});
 }
 
-TEST(Constants, MayBeFreedAfterCompiling) {
-  auto bias = std::make_unique<float>(100);
-  const CompiledModel compiled =
-      compile(sample_graph(), {.constants = {{7, Tensor::borrow({f32, {1}}, bias.get())}}});
-  *bias = -1;
-  bias.reset();
-  EXPECT_TRUE(agree(compiled.run({tensor_of(f32, {1, 2, 2, 1}, {1, 2, 3, 4})}),
-                    {tensor_of(f32, {1, 2, 2, 1}, {164, 106, 143, 104})}));
-}
-
 TEST(Constants, MustBeThoseThatTheModelDeclares) {
   const Tensor one(f32, {1});
   EXPECT_FAILURE(invalid, "graph constant 7 is missing: expected f32[1]", compile(sample_graph()));

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import struct
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -29,6 +30,18 @@ IR_VERSION = 9
 def random_array(*shape: int, seed: int = 0) -> Array:
     """Normally distributed f32 values."""
     return np.asarray(np.random.default_rng(seed).standard_normal(shape), dtype=np.float32)
+
+
+def write_safetensors(path: Path, **arrays: Array) -> Path:
+    """Takes f32 arrays."""
+    header, data = {}, b""
+    for name, array in arrays.items():
+        offsets = [len(data), len(data) + array.nbytes]
+        header[name] = {"dtype": "F32", "shape": array.shape, "data_offsets": offsets}
+        data += array.tobytes()
+    encoded = json.dumps(header).encode()
+    path.write_bytes(struct.pack("<Q", len(encoded)) + encoded + data)
+    return path
 
 
 def _declare(name: str, declared: Declared) -> onnx.ValueInfoProto:

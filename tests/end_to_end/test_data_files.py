@@ -1,14 +1,12 @@
 """The files that `sennit run` reads and writes, against NumPy, ONNX and Pillow."""
 
-import json
-import struct
 
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
 from PIL import ExifTags, Image, ImageOps
 
-from harness import model_from_nodes, random_array
+from harness import model_from_nodes, random_array, write_safetensors
 
 TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
 ANY_RGB = [1, "height", "width", 3]
@@ -27,17 +25,6 @@ def as_read(sennit, file, declared, *options):
 
 def assert_same(actual, expected):
     np.testing.assert_array_equal(actual, expected, strict=True)
-
-
-def write_safetensors(path, **arrays):
-    header, data = {}, b""
-    for name, array in arrays.items():
-        offsets = [len(data), len(data) + array.nbytes]
-        header[name] = {"dtype": "F32", "shape": array.shape, "data_offsets": offsets}
-        data += array.tobytes()
-    encoded = json.dumps(header).encode()
-    path.write_bytes(struct.pack("<Q", len(encoded)) + encoded + data)
-    return path
 
 
 def noise(width=23, height=17, channels=3):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from harness import assert_agrees, random_array
+from harness import assert_agrees, random_array, write_safetensors
 
 PICTURE = random_array(1, 20, 20, 3)
 FP32 = 3
@@ -119,6 +119,21 @@ def test_convolution_with_graph_constants(sennit, constants, encode):
     path, expected = convolution(sennit, *constants)
     options = constant_options(sennit, *constants)
     assert_agrees(sennit.run(encode(path), {"input_0": PICTURE}, *options)[0], expected, 1e-6)
+
+
+def test_graph_constants_from_safetensors(sennit):
+    path, expected = convolution(sennit, *ASYMMETRIC)
+    weights, bias = ASYMMETRIC
+    both = write_safetensors(sennit.new_path(), **{"constant_1": bias, "0": weights})
+    for options in (["-c", both], ["-c", f"1={both}", "-c", f"constant_0={both}"]):
+        assert_agrees(sennit.run(path, {"input_0": PICTURE}, *options)[0], expected, 1e-6)
+
+    stray = write_safetensors(sennit.new_path(), **{"0": weights, "1": bias, "2": bias})
+    assert "graph constant '2'" in sennit.error("explain", path, "-c", stray)
+    assert "constant 1 is given twice" in sennit.error(
+        "explain", path, "-c", both, "-c", f"1={both}"
+    )
+    assert "expected ID=FILE" in sennit.error("explain", path, "-c", bias)
 
 
 def test_convolution_with_an_uneven_window_and_one_bias(sennit):
