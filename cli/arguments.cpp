@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "commands.hpp"
+#include "load_options.hpp"
 #include "values.hpp"
 
 #include <CLI/CLI.hpp>
@@ -20,9 +21,12 @@ public:
     app_.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
   }
 
-  Command& with_model(const char* help = "An ONNX model or a SPIR-V graph") {
-    app_.add_option("MODEL", arguments_.model, help)->required()->type_name("");
-    word("--entry", "NAME", arguments_.load.entry_point, "The SPIR-V entry point");
+  Command& with_model(const char* help = "ONNX, TOSA, VGF, SPIR-V, or a GLSL compute shader") {
+    std::vector<ModelFile>& models = arguments_.models;
+    const auto name_first = [&models](const std::string& path) { models.front().path = path; };
+    app_.add_option_function<std::string>("MODEL", name_first, help)->required()->type_name("");
+    add_load_options();
+    app_.option_defaults()->group("OPTIONS");
     return *this;
   }
 
@@ -65,6 +69,36 @@ public:
   }
 
 private:
+  void add_load_options() {
+    app_.option_defaults()->group("LOADING (each applies to the model named last)");
+    parsed(
+        "--then", "MODEL",
+        [&models = arguments_.models](const std::string& path) { models.push_back({path}); },
+        "Chain another model, whose first inputs are the outputs so far")
+        ->trigger_on_parse();
+    loading(
+        "--entry", "NAME",
+        [](LoadOptions& options, const std::string& name) { options.entry_point = name; },
+        "The SPIR-V entry point");
+    loading("--spec", "ID=VALUE", add_specialization, "A specialization constant");
+    loading("--function", "OPERATOR=FILE", add_function,
+            "An ONNX operator, by the scalar GLSL function of its name");
+    loading("--groups", "X,Y,Z", set_groups, "A shader's workgroup counts");
+    loading("--push", "NAME=V[,V...]", add_push_constant, "A push constant, by name or index");
+    loading("--output", "NAME=TYPE:SHAPE", add_zeroed_output,
+            "A writable binding that starts as zeros, such as 2=rgba8:720x1280");
+    loading("--sampler", "NAME=linear,clamp", add_sampler,
+            "nearest or linear; clamp, repeat, mirror or border");
+  }
+
+  void loading(const char* name, const char* syntax,
+               void (*apply)(LoadOptions&, const std::string&), const char* help) {
+    const auto parse = [apply, &models = arguments_.models](const std::string& value) {
+      apply(models.back().options, value);
+    };
+    parsed(name, syntax, parse, help)->trigger_on_parse();
+  }
+
   void add_input_options() {
     app_.option_defaults()->group("INPUTS");
     list("-i,--input", "[NAME=]FILE", arguments_.inputs,
@@ -119,10 +153,11 @@ private:
     app_.add_option(name, target, help)->type_name(syntax);
   }
 
-  void parsed(const char* name, const std::string& syntax,
-              const std::function<void(const std::string&)>& parse, const std::string& help) {
+  CLI::Option* parsed(const char* name, const std::string& syntax,
+                      const std::function<void(const std::string&)>& parse,
+                      const std::string& help) {
     const auto named = [=](const std::string& value) { with_context(name, [&] { parse(value); }); };
-    app_.add_option_function<std::string>(name, named, help)->type_name(syntax);
+    return app_.add_option_function<std::string>(name, named, help)->type_name(syntax);
   }
 
   void numbers(const char* name, std::vector<double>& target, const char* help) {

@@ -17,10 +17,15 @@ enum class Status {
   internal = 70,
 };
 
+struct ModelFile {
+  std::string path;
+  LoadOptions options;
+};
+
 struct Arguments {
   Status (*command)(const Arguments&) = nullptr;
-  std::string model;
-  LoadOptions load;
+  /// MODEL, and then those that are chained to it.
+  std::vector<ModelFile> models{1};
   /// Without its constants, which are read once the model has declared them.
   CompileOptions compile;
   io::ImageOptions image;

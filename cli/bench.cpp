@@ -127,7 +127,7 @@ Profile profile_and_write_files(const Workload& workload, Runner& runner,
     io::write_atomically(arguments.trace, trace_json(profile));
   }
   if (!arguments.html.empty()) {
-    write_page(arguments.html, arguments.model, explanation, profile);
+    write_page(arguments.html, arguments.models.front().path, explanation, profile);
   }
   return profile;
 }

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 Comparison check_model(const Arguments& arguments) {
-  const Workload workload = open_workload(arguments, Missing::randomize);
+  const Workload workload = open_workload(arguments, Missing::invent);
   const CheckReport report = workload.model.check(tensors_of(workload.inputs), arguments.tolerance);
   if (!arguments.json) {
     print_table(input_table(workload.inputs));
@@ -72,13 +72,14 @@ Comparison check_data_set(const CompiledModel& model, const fs::path& data_set, 
   return comparison;
 }
 
-std::vector<Comparison> check_folder(const Arguments& arguments) {
-  require(arguments.inputs.empty() && arguments.shapes.empty(), arguments.model,
+std::vector<Comparison> check_folder(Arguments arguments) {
+  const fs::path folder = arguments.models.front().path;
+  require(arguments.inputs.empty() && arguments.shapes.empty(), folder.string(),
           ": a test folder has its own inputs, so -i and --shape do not apply");
-  const CompiledModel model =
-      open_model(fs::path(arguments.model) / "model.onnx", arguments, Missing::refuse);
+  arguments.models.front().path = folder / "model.onnx";
+  const CompiledModel model = open_model(arguments, Missing::refuse);
   std::vector<Comparison> comparisons;
-  for (const fs::path& data_set : find_data_sets(arguments.model)) {
+  for (const fs::path& data_set : find_data_sets(folder)) {
     comparisons.push_back(check_data_set(model, data_set, arguments.tolerance));
   }
   print_notices(model);
@@ -109,7 +110,7 @@ void print_comparison(const Comparison& comparison, double tolerance) {
 
 Status check_command(const Arguments& arguments) {
   std::error_code error;
-  const std::vector<Comparison> comparisons = fs::is_directory(arguments.model, error)
+  const std::vector<Comparison> comparisons = fs::is_directory(arguments.models.front().path, error)
                                                   ? check_folder(arguments)
                                                   : std::vector{check_model(arguments)};
   const bool passed = std::ranges::all_of(comparisons, &Comparison::passed);

@@ -9,10 +9,10 @@
 namespace sennit::cli {
 
 Status explain_command(const Arguments& arguments) {
-  const Plan plan = open_workload(arguments, Missing::randomize).plan;
+  const Plan plan = open_workload(arguments, Missing::invent).plan;
   const Explanation explanation = plan.explain();
   if (!arguments.html.empty()) {
-    write_page(arguments.html, arguments.model, explanation, std::nullopt);
+    write_page(arguments.html, arguments.models.front().path, explanation, std::nullopt);
   }
   std::optional<std::string> dump;
   if (!arguments.dump.empty()) {

@@ -3,6 +3,7 @@
 #include "commands.hpp"
 #include "json.hpp"
 #include "terminal.hpp"
+#include "workload.hpp"
 
 namespace sennit::cli {
 namespace {
@@ -21,6 +22,24 @@ Table constant_table(const ModelInfo& info) {
   Table table{"Graph constants", std::vector<Column>(3)};
   for (const auto& [id, declared] : info.constants) {
     table.rows.push_back({text(id), to_string(declared), declared.name});
+  }
+  return table;
+}
+
+Table binding_table(const ModelInfo& info) {
+  Table table{"Bindings", std::vector<Column>(5)};
+  for (const auto& [name, place, kind, type, is_writable] : info.bindings) {
+    table.rows.push_back(
+        {text(place.set, '.', place.binding), name, kind, type, is_writable ? "writable" : ""});
+  }
+  return table;
+}
+
+Table parameter_table(const std::string& title, const std::vector<ParameterInfo>& parameters) {
+  Table table{title, std::vector<Column>(4)};
+  for (const auto& [name, id, type, default_value] : parameters) {
+    table.rows.push_back(
+        {text(id), name, type, default_value.empty() ? "" : "default " + default_value});
   }
   return table;
 }
@@ -45,7 +64,7 @@ Table map_table(const std::string& title, const std::map<std::string, Value>& en
 } // namespace
 
 Status info_command(const Arguments& arguments) {
-  const Model model = Model::load(arguments.model, arguments.load);
+  const Model model = load_models(arguments.models, Missing::refuse);
   const ModelInfo& info = model.info();
   if (arguments.json) {
     print_info_json(info);
@@ -55,7 +74,10 @@ Status info_command(const Arguments& arguments) {
   print_table(list_table("Entry points", info.entry_points));
   print_table(tensor_table("Inputs", info.inputs));
   print_table(tensor_table("Outputs", info.outputs));
+  print_table(binding_table(info));
   print_table(constant_table(info));
+  print_table(parameter_table("Specialization constants", info.specialization_constants));
+  print_table(parameter_table("Push constants", info.push_constants));
   print_table(map_table("Metadata", info.metadata));
   print_table(map_table("Operators", info.operators));
   print_table(list_table("Unsupported operators", info.unsupported_operators));

@@ -1,5 +1,6 @@
 #include "inputs.hpp"
 
+#include "base/binding.hpp"
 #include "base/element.hpp"
 #include "base/error.hpp"
 #include "io/data_file.hpp"
@@ -35,11 +36,34 @@ const Tensor& pick(const io::NamedTensors& tensors, const std::string& name) {
   return found->second;
 }
 
+/// A shader's buffer of integers takes a picture's pixels as they are: four bytes each.
+TensorInfo as_picture(TensorInfo declared) {
+  if (declared.binding && !declared.shape && !is_float(declared.element)) {
+    declared.element = ElementType::u8;
+    declared.shape = {{}, {}, {4}};
+  }
+  return declared;
+}
+
+/// Large enough that no bounds check decides the code.
+Shape invent_shape(const TensorInfo& binding) {
+  constexpr int64_t buffer_elements = 1 << 16;
+  constexpr int64_t side = 64;
+  if (!binding.shape) {
+    return {buffer_elements};
+  }
+  Shape shape;
+  for (const Dimension& dimension : *binding.shape) {
+    shape.push_back(dimension.size.value_or(side));
+  }
+  return shape;
+}
+
 Input to_input(const io::Data& data, const std::string& file, const TensorInfo& declared,
                const io::ImageOptions& options) {
   return with_context(text(file, " as '", declared.name, "'"), [&] {
     if (const auto* image = std::get_if<io::Image>(&data)) {
-      const io::ImageTensor converted = io::image_to_tensor(*image, declared, options);
+      const io::ImageTensor converted = io::image_to_tensor(*image, as_picture(declared), options);
       return given(declared, converted.tensor, text(file, ": ", converted.applied));
     }
     const auto* named = std::get_if<io::NamedTensors>(&data);
@@ -58,7 +82,7 @@ std::string_view before_equals(std::string_view word) {
 class InputReader {
 public:
   InputReader(const ModelInfo& model, const Arguments& arguments)
-      : arguments_(arguments), declared_(model.inputs), inputs_(declared_.size()),
+      : model_(model), arguments_(arguments), declared_(model.inputs), inputs_(declared_.size()),
         fixed_(declared_.size()) {}
 
   std::vector<Input> read(Missing missing) {
@@ -80,9 +104,14 @@ public:
     }
     for (size_t index = first_vacancy(); index < inputs_.size(); index = first_vacancy()) {
       const TensorInfo& declared = declared_[index];
-      require(missing == Missing::randomize, "the input '", declared.name, "', ",
-              to_string(declared), ", is missing; give it with -i");
-      assign(index, {declared.name, {declared.element, infer_shape(declared)}, {}, "random"});
+      const BindingInfo* binding = find_binding(model_, declared);
+      require(missing != Missing::refuse, "the input '", declared.name, "', ", to_string(declared),
+              ", is missing; give it with -i",
+              binding != nullptr && binding->is_writable ? " or --output" : "");
+      const Shape shape = binding != nullptr && missing == Missing::invent
+                              ? invent_shape(declared)
+                              : infer_shape(declared, binding == nullptr);
+      assign(index, {declared.name, {declared.element, shape}, {}, "random"});
     }
     return inputs_;
   }
@@ -159,7 +188,7 @@ private:
   }
 
   /// A named size is what it is in the other inputs, and an open batch is 1.
-  Shape infer_shape(const TensorInfo& declared) const {
+  Shape infer_shape(const TensorInfo& declared, bool has_batch) const {
     const auto require_known = [&](bool known) {
       require(known, "the input '", declared.name, "', ", to_string(declared),
               ", has open sizes; give them with --shape ", declared.name, "=AxBx...");
@@ -172,7 +201,7 @@ private:
       if (size || known != symbols_.end()) {
         shape.push_back(size ? *size : known->second);
       } else {
-        require_known(shape.empty());
+        require_known(has_batch && shape.empty());
         shape.push_back(1);
         guessed = true;
       }
@@ -184,6 +213,7 @@ private:
     return shape;
   }
 
+  const ModelInfo& model_;
   const Arguments& arguments_;
   /// With the shapes of --shape in place of the model's.
   std::vector<TensorInfo> declared_;
@@ -266,19 +296,17 @@ std::map<uint32_t, Tensor> read_constants(const ModelInfo& model, const Argument
   // Those that stay missing are for the compiler to report.
   for (const auto& [id, declared] : model.constants) {
     const std::optional<Shape> shape = declared.fixed_shape();
-    if (missing == Missing::randomize && shape && !constants.contains(id)) {
+    if (missing != Missing::refuse && shape && !constants.contains(id)) {
       constants[id] = random_tensor({declared.element, *shape}, ~uint64_t{id});
     }
   }
   return constants;
 }
 
-std::vector<Shape> shapes_of(const std::vector<Input>& inputs) {
-  std::vector<Shape> shapes;
-  for (const Input& input : inputs) {
-    shapes.push_back(input.type.shape);
-  }
-  return shapes;
+std::vector<TensorType> types_of(const std::vector<Input>& inputs) {
+  std::vector<TensorType> types;
+  std::ranges::transform(inputs, std::back_inserter(types), &Input::type);
+  return types;
 }
 
 std::vector<Tensor> tensors_of(const std::vector<Input>& inputs) {

@@ -7,7 +7,11 @@
 namespace sennit::cli {
 
 /// What to do about an input or a graph constant that the command line does not give.
-enum class Missing { refuse, randomize };
+enum class Missing {
+  refuse,
+  randomize,
+  invent, ///< Also a shader's workgroup counts, push constants and sizes.
+};
 
 struct Input {
   std::string name;
@@ -28,7 +32,7 @@ std::map<std::uint32_t, Tensor> read_constants(const ModelInfo& model, const Arg
 Input read_input(const std::string& file, const TensorInfo& declared,
                  const io::ImageOptions& options = {});
 
-std::vector<Shape> shapes_of(const std::vector<Input>& inputs);
+std::vector<TensorType> types_of(const std::vector<Input>& inputs);
 /// Random floats are uniform from 0 to 1 and other types 0 or 1, the same on every run.
 std::vector<Tensor> tensors_of(const std::vector<Input>& inputs);
 Table input_table(const std::vector<Input>& inputs);

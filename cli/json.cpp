@@ -43,6 +43,8 @@ void to_json(Json& json, const TensorInfo& info) {
           {"binding", or_null(info.binding)}};
 }
 
+SENNIT_JSON(BindingInfo, name, binding, kind, type, is_writable)
+SENNIT_JSON(ParameterInfo, name, id, type, default_value)
 SENNIT_JSON(StepReport, node, kind, fused, result, layout, kernel, flops, reads, writes)
 SENNIT_JSON(BufferReport, name, space, bytes, offset, first_step, last_step)
 SENNIT_JSON(PlacementReport, node, kind, operand, outcome, reason, bytes)
@@ -109,6 +111,9 @@ void print_info_json(const ModelInfo& info) {
          {"inputs", info.inputs},
          {"outputs", info.outputs},
          {"constants", constants},
+         {"bindings", info.bindings},
+         {"specialization_constants", info.specialization_constants},
+         {"push_constants", info.push_constants},
          {"entry_points", info.entry_points},
          {"metadata", info.metadata},
          {"operators", info.operators},
@@ -127,6 +132,10 @@ void print_bench_json(const Workload& workload, const Benchmark& benchmark) {
 
 void print_explain_json(const Explanation& explanation, const std::optional<std::string>& dump) {
   Json json = explanation;
+  if (explanation.selects) {
+    json["selects"] = *explanation.selects;
+    json["mask_ops"] = or_null(explanation.mask_ops);
+  }
   if (dump) {
     json["dump"] = *dump;
   }

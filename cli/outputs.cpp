@@ -1,5 +1,6 @@
 #include "outputs.hpp"
 
+#include "base/binding.hpp"
 #include "base/element.hpp"
 #include "base/error.hpp"
 #include "io/image_tensor.hpp"
@@ -73,7 +74,9 @@ std::string summarize(const Tensor& tensor) {
 std::vector<Output> assign_files(const ModelInfo& model, const std::vector<std::string>& words) {
   std::vector<Output> outputs;
   for (const TensorInfo& declared : model.outputs) {
-    outputs.push_back({declared.name});
+    const BindingInfo* binding = find_binding(model, declared);
+    outputs.push_back({.name = declared.name,
+                       .is_image = binding != nullptr && binding->kind.ends_with("image")});
   }
   for (const std::string& word : words) {
     with_context("-o", [&] { assign(word, model, outputs); });
@@ -94,8 +97,9 @@ void write_outputs(std::vector<Output>& outputs, const std::vector<Tensor>& tens
     output.tensor = tensors.at(index);
     for (const std::string& file : output.files) {
       if (is_png_name(file)) {
-        io::write_png(file, with_context(text('\'', output.name, "' as ", file),
-                                         [&] { return io::tensor_to_image(output.tensor); }));
+        io::write_png(file, with_context(text('\'', output.name, "' as ", file), [&] {
+                        return io::tensor_to_image(output.tensor, output.is_image);
+                      }));
       } else {
         io::write_npy(file, output.tensor);
       }
@@ -105,7 +109,7 @@ void write_outputs(std::vector<Output>& outputs, const std::vector<Tensor>& tens
 
 Table output_table(const std::vector<Output>& outputs) {
   Table table{"Outputs", std::vector<Column>(4)};
-  for (const auto& [name, files, tensor] : outputs) {
+  for (const auto& [name, files, tensor, is_image] : outputs) {
     table.rows.push_back({name, to_string(tensor.type()), summarize(tensor), join(files)});
   }
   return table;

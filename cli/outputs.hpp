@@ -11,6 +11,8 @@ struct Output {
   std::string name;
   std::vector<std::string> files;
   Tensor tensor;
+  /// Whether it is a shader's image, whose channels come last however few rows it has.
+  bool is_image = false;
 };
 
 /// In the model's order, still without tensors: a mistake in `words` shows before anything runs.

@@ -63,17 +63,22 @@ Table total_table(const Explanation& explanation) {
     copied += copy.bytes;
   }
   const size_t copies = explanation.copies.size();
-  return {"Totals",
-          std::vector<Column>(2),
-          {{"target", explanation.target},
-           {"steps", text(explanation.steps.size())},
-           {"kernels", text(kernels.size())},
-           {"arithmetic", format_flops(flops)},
-           {"copies", copies == 0 ? "none" : text(copies, " (", format_bytes(copied), ')')},
-           {"stored twice", format_bytes(explanation.duplicated_bytes)},
-           {"arena", format_bytes(explanation.arena_bytes)},
-           {"most live at once", format_bytes(explanation.peak_live_bytes)},
-           {"constants", format_bytes(explanation.constant_bytes)}}};
+  Table table{"Totals",
+              std::vector<Column>(2),
+              {{"target", explanation.target},
+               {"steps", text(explanation.steps.size())},
+               {"kernels", text(kernels.size())},
+               {"arithmetic", format_flops(flops)},
+               {"copies", copies == 0 ? "none" : text(copies, " (", format_bytes(copied), ')')},
+               {"stored twice", format_bytes(explanation.duplicated_bytes)},
+               {"arena", format_bytes(explanation.arena_bytes)},
+               {"most live at once", format_bytes(explanation.peak_live_bytes)},
+               {"constants", format_bytes(explanation.constant_bytes)}}};
+  if (explanation.selects) {
+    table.rows.push_back({"selects", text(*explanation.selects)});
+    table.rows.push_back({"mask operations", text(explanation.mask_ops.value_or(0))});
+  }
+  return table;
 }
 
 Table profile_table(const Profile& profile) {

@@ -2,11 +2,33 @@
 
 #include "base/error.hpp"
 
-#include <charconv>
 #include <cmath>
 
 namespace sennit::cli {
 namespace {
+
+/// The one tensor that `key` names as "BINDING" or "SET.BINDING". Set 0 comes before the others.
+std::optional<size_t> find_by_binding(std::string_view key,
+                                      const std::vector<TensorInfo>& tensors) {
+  for (const bool in_any_set : {false, true}) {
+    std::vector<size_t> found;
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      const std::optional<DescriptorBinding>& place = tensors[index].binding;
+      if (place && (key == text(place->set, '.', place->binding) ||
+                    (key == text(place->binding) && (in_any_set || place->set == 0)))) {
+        found.push_back(index);
+      }
+    }
+    if (!found.empty()) {
+      require(found.size() == 1, "both '", tensors[found.front()].name, "' and '",
+              tensors[found.back()].name, "' have the binding ", key, "; give the name");
+      return found[0];
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace
 
 std::vector<std::string_view> split(std::string_view word, char separator) {
   std::vector<std::string_view> parts;
@@ -16,16 +38,6 @@ std::vector<std::string_view> split(std::string_view word, char separator) {
   }
   return parts;
 }
-
-template <typename Number>
-std::optional<Number> read_whole(std::string_view word) {
-  Number number{};
-  const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-  const bool whole = error == std::errc() && stop == std::to_address(word.end());
-  return whole ? std::optional(number) : std::nullopt;
-}
-
-} // namespace
 
 double parse_number(std::string_view word) {
   const std::vector<std::string_view> parts = split(word, '/');
@@ -62,6 +74,11 @@ std::optional<Assignment> match_assignment(const std::string& word,
     if (word.starts_with(name + '=') &&
         (!longest || name.size() > tensors[longest->index].name.size())) {
       longest = Assignment{index, word.substr(name.size() + 1)};
+    }
+  }
+  if (const size_t equals = word.find('='); !longest && equals != std::string::npos) {
+    if (const std::optional<size_t> index = find_by_binding(word.substr(0, equals), tensors)) {
+      return Assignment{*index, word.substr(equals + 1)};
     }
   }
   return longest;

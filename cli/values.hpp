@@ -3,7 +3,20 @@
 
 #include <sennit/reports.hpp>
 
+#include <charconv>
+
 namespace sennit::cli {
+
+std::vector<std::string_view> split(std::string_view word, char separator);
+
+/// Absent unless all of `word` is one such number.
+template <typename Number>
+std::optional<Number> read_whole(std::string_view word) {
+  Number number{};
+  const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  const bool whole = error == std::errc() && stop == std::to_address(word.end());
+  return whole ? std::optional(number) : std::nullopt;
+}
 
 /// A finite decimal number, or a fraction such as 1/255.
 double parse_number(std::string_view word);
@@ -18,7 +31,8 @@ struct Assignment {
   std::string value;
 };
 
-/// Reads NAME=VALUE, where NAME is one of `tensors`. Names and values may both contain "=".
+/// Reads NAME=VALUE, where NAME is one of `tensors` or its binding. Names and values may both
+/// contain "=".
 std::optional<Assignment> match_assignment(const std::string& word,
                                            const std::vector<TensorInfo>& tensors);
 

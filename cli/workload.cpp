@@ -1,11 +1,47 @@
 #include "workload.hpp"
 
+#include "base/text.hpp"
 #include "terminal.hpp"
 
 namespace sennit::cli {
+namespace {
 
-CompiledModel open_model(const std::string& file, const Arguments& arguments, Missing missing) {
-  const Model model = Model::load(file, arguments.load);
+/// Gives a shader one workgroup and open push constants, where it has none. Returns whether it did.
+bool invent_dispatch(const ModelInfo& info, ShaderOptions& options) {
+  const size_t given = options.push.size();
+  for (const ParameterInfo& constant : info.push_constants) {
+    if (!options.push.contains(constant.name)) {
+      options.push.try_emplace(text(constant.id));
+    }
+  }
+  if (options.groups) {
+    return options.push.size() > given;
+  }
+  print_message("taking one workgroup; --groups sets how many");
+  options.groups = {1, 1, 1};
+  return true;
+}
+
+Model load_model(ModelFile file, Missing missing) {
+  const Model model = Model::load(file.path, file.options);
+  const bool has_changed = missing == Missing::invent && model.info().format == "shader" &&
+                           invent_dispatch(model.info(), file.options.shader);
+  return has_changed ? Model::load(file.path, file.options) : model;
+}
+
+} // namespace
+
+Model load_models(const std::vector<ModelFile>& files, Missing missing) {
+  std::vector<Model> models;
+  models.reserve(files.size());
+  for (const ModelFile& file : files) {
+    models.push_back(load_model(file, missing));
+  }
+  return chain(models);
+}
+
+CompiledModel open_model(const Arguments& arguments, Missing missing) {
+  const Model model = load_models(arguments.models, missing);
   CompileOptions options = arguments.compile;
   options.constants = read_constants(model.info(), arguments, missing);
   return compile(model, options);
@@ -13,10 +49,10 @@ CompiledModel open_model(const std::string& file, const Arguments& arguments, Mi
 
 Workload open_workload(const Arguments& arguments, Missing missing) {
   // Compiling comes first, so that nobody hunts for the inputs of a model that cannot run.
-  const CompiledModel model = open_model(arguments.model, arguments, missing);
+  const CompiledModel model = open_model(arguments, missing);
   std::vector<Output> outputs = assign_files(model.info(), arguments.outputs);
   std::vector<Input> inputs = read_inputs(model.info(), arguments, missing);
-  const Plan plan = model.prepare(shapes_of(inputs));
+  const Plan plan = model.prepare_for(types_of(inputs));
   print_notices(model);
   return {model, std::move(inputs), std::move(outputs), plan};
 }

@@ -13,8 +13,10 @@ struct Workload {
   Plan plan;
 };
 
+/// As a chain, if there are several.
+Model load_models(const std::vector<ModelFile>& files, Missing missing);
 /// Loads the model, and compiles it with its graph constants.
-CompiledModel open_model(const std::string& file, const Arguments& arguments, Missing missing);
+CompiledModel open_model(const Arguments& arguments, Missing missing);
 /// Also reads the inputs, plans for their shapes, and prints the notices.
 Workload open_workload(const Arguments& arguments, Missing missing);
 

@@ -75,10 +75,16 @@ public:
 private:
   struct State;
   friend class CompiledModel;
+  friend Model chain(const std::vector<Model>& models);
   explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const State> state_;
 };
+
+/// Networks and shaders that run one after the other, compiled as one graph. Output i of each is
+/// input i of the next. The inputs left over are the chain's, from the first model to the last; so
+/// are the outputs left over, from the last model to the first.
+Model chain(const std::vector<Model>& models);
 
 /// A model compiled for one set of input shapes. It is immutable, and threads may share it.
 class Plan {
@@ -130,6 +136,8 @@ public:
 
   /// The plan for these input shapes, in the order of `info().inputs`; made on first use.
   Plan prepare(const std::vector<Shape>& shapes) const;
+  /// Likewise by types, since a shader's buffer takes elements of any.
+  Plan prepare_for(const std::vector<TensorType>& inputs) const;
   /// Runs once, and returns new tensors in the order of `info().outputs`.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) const;
   /// Compares a run with the plain evaluator.

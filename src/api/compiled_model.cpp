@@ -107,6 +107,10 @@ Plan CompiledModel::prepare(const std::vector<Shape>& shapes) const {
   return state_->plan_for(types);
 }
 
+Plan CompiledModel::prepare_for(const std::vector<TensorType>& inputs) const {
+  return state_->plan_for(inputs);
+}
+
 std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& inputs) const {
   std::vector<TensorType> types;
   std::ranges::transform(inputs, std::back_inserter(types), &Tensor::type);

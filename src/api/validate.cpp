@@ -1,5 +1,6 @@
 #include "api/validate.hpp"
 
+#include "base/binding.hpp"
 #include "base/declaration.hpp"
 #include "base/error.hpp"
 
@@ -60,8 +61,10 @@ void validate_input_count(const ModelInfo& info, size_t given) {
 void validate_inputs(const ModelInfo& info, const std::vector<TensorType>& inputs) {
   validate_input_count(info, inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    require(fits(info.inputs[i], inputs[i]), "input '", info.inputs[i].name, "': expected ",
-            to_string(info.inputs[i]), ", but got ", inputs[i]);
+    // A shader's importer knows which tensors can back a binding.
+    require(find_binding(info, info.inputs[i]) != nullptr || fits(info.inputs[i], inputs[i]),
+            "input '", info.inputs[i].name, "': expected ", to_string(info.inputs[i]), ", but got ",
+            inputs[i]);
   }
 }
 

@@ -236,9 +236,12 @@ ImageTensor image_to_tensor(const Image& image, const TensorInfo& input,
           text(describe(image, target, options), ", ", describe_values(scale, options))};
 }
 
-Image tensor_to_image(const Tensor& tensor) {
+Image tensor_to_image(const Tensor& tensor, bool channels_last) {
+  const Shape& shape = tensor.shape();
   const Arrangement source =
-      arrange(Sizes(tensor.shape().begin(), tensor.shape().end()), to_string(tensor.type()));
+      channels_last && shape.size() == 3 && channel_evidence(shape[2]) > 0 && tensor.size() > 0
+          ? Arrangement{"HWC", 1, shape[2], shape[0], shape[1]}
+          : arrange(Sizes(shape.begin(), shape.end()), to_string(tensor.type()));
   require(source.batch == 1, "a picture needs a batch of 1, not ", tensor.type());
   const double full = is_integer(tensor.element()) ? white : 1;
   const double gain = white * Image::samples_per_level / full;

@@ -37,7 +37,7 @@ ImageTensor image_to_tensor(const Image& image, const TensorInfo& input,
                             const ImageOptions& options = {});
 
 /// Takes the same shapes, with a batch of 1. Floats and booleans run from 0 to 1 and integers from
-/// 0 to 255; the rest is clamped.
-Image tensor_to_image(const Tensor& tensor);
+/// 0 to 255; the rest is clamped. `channels_last` settles the doubt about a picture of few rows.
+Image tensor_to_image(const Tensor& tensor, bool channels_last = false);
 
 } // namespace sennit::io
