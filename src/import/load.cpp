@@ -3,11 +3,13 @@
 
 #include "base/error.hpp"
 #include "import/onnx/source.hpp"
+#include "import/shader/source.hpp"
 #include "import/tosa/flat_graph.hpp"
 #include "import/tosa/spirv_graph.hpp"
 #include "io/bytes.hpp"
 #include "io/mapped_file.hpp"
 #include "spirv/binary.hpp"
+#include "spirv/glsl.hpp"
 
 namespace sennit::import {
 namespace {
@@ -17,12 +19,12 @@ void refuse_other_formats(std::string_view content) {
   require(!content.empty(), "the model is empty");
   require(!content.starts_with("version https://git-lfs"),
           "this is a Git LFS pointer, not the model: fetch it with `git lfs pull`");
-  if (content.starts_with("#version")) {
-    fail_unsupported("GLSL shaders are not supported");
-  }
 }
 
 std::unique_ptr<Source> load_spirv(spirv::Words words, const LoadOptions& options) {
+  if (shader::is_shader(words)) {
+    return shader::load(std::move(words), options);
+  }
   return tosa::load_spirv_graph(spirv::Module(std::move(words)), options.entry_point,
                                 options.specialization);
 }
@@ -35,6 +37,9 @@ std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::fil
   }
   if (spirv::is_assembly(content)) {
     return load_spirv(spirv::assemble(content), options);
+  }
+  if (spirv::is_glsl(content)) {
+    return shader::load(spirv::compile_glsl(content), options);
   }
   refuse_other_formats(content);
   require(options.entry_point.empty(), "the entry point '", options.entry_point,

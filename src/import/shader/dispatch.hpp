@@ -15,6 +15,13 @@ std::shared_ptr<const Program> parse(spirv::Words words, const std::string& entr
 /// The names of what the program uses and Sennit lacks. Unless there are none, `dispatch` throws.
 std::vector<std::string> unsupported_features(const Program& program);
 
+std::vector<ParameterInfo> list_push_constants(const Program& program);
+/// Members go by name or index, and an empty list stands for zeros. Throws an invalid-input error
+/// for one that is unknown, that does not fit, or that the shader reads and `values` lacks.
+std::vector<std::byte>
+encode_push_constants(const Program& program,
+                      const std::map<std::string, std::vector<Number>>& values);
+
 /// What a descriptor is bound to. A buffer takes any tensor as bytes, and an image is rows x
 /// columns x channels.
 struct Argument {
@@ -29,6 +36,8 @@ struct Dispatch {
   std::vector<std::byte> push_constants;
   /// One for each binding that the entry point uses, in any order. Others may be among them.
   std::vector<Argument> arguments;
+  /// Whether the code has to read the push constants, rather than being specialized for them.
+  bool hides_push_constants = false;
 };
 
 /// Returns what each of `call.arguments` holds afterwards.

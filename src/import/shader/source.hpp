@@ -10,7 +10,7 @@
 
 namespace sennit::import::shader {
 
-/// Whether the module has an entry point for a shader stage, as opposed to graphs alone.
+/// Whether the module has an entry point for a shader stage, and none for a graph.
 bool is_shader(const spirv::Words& words);
 
 /// The inputs are the bindings that `options.shader.outputs` does not name, and the outputs are the

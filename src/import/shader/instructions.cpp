@@ -1,0 +1,284 @@
+// Arithmetic has its own tables. What is here needs literals, pointers or resources.
+#include "import/shader/instructions.hpp"
+
+#include "base/error.hpp"
+#include "import/shader/arithmetic.hpp"
+#include "import/shader/images.hpp"
+#include "import/shader/tensors.hpp"
+#include "import/shader/variables.hpp"
+
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include <algorithm>
+
+namespace sennit::import::shader {
+namespace {
+
+using kernel::Atomic;
+using spirv::Instruction;
+using spv::Op;
+
+using Handler = Value (*)(Context&, const Instruction&);
+
+Value ignore(Context&, const Instruction&) {
+  return {};
+}
+
+Value copy(Context& c, const Instruction& in) {
+  return *c.find(in.operand(0));
+}
+
+Exprs apply_rule(Context& c, const Rule& rule, const Type& result, std::span<const Id> operands) {
+  Call call{c.ranges, c.program.may_contract, result};
+  for (const Id operand : operands.first(std::min(operands.size(), rule.operands))) {
+    call.operands.push_back(c.scalars(operand));
+    call.types.push_back(&c.program.type_of(operand));
+  }
+  return evaluate(rule, std::move(call));
+}
+
+Value extended(Context& c, const Instruction& in) {
+  if (c.program.set_of(in).starts_with("NonSemantic.")) {
+    return {};
+  }
+  const uint32_t number = in.operand(1);
+  const Rule& rule = *find_extended_rule(number);
+  const Type& type = c.program.types[in.type];
+  if (number != GLSLstd450Modf && number != GLSLstd450Frexp) {
+    return {apply_rule(c, rule, type, in.operands.subspan(2))};
+  }
+  // These give their second result through a pointer.
+  const Type& second = c.program.type_of(in.operand(3)).part();
+  const Type both{.op = Op::OpTypeStruct,
+                  .parts = {&type, &second},
+                  .members = {{}, {}},
+                  .count = 2,
+                  .size = 2 * type.size};
+  const Exprs results = apply_rule(c, rule, both, in.operands.subspan(2, 1));
+  store(c, *c.find(in.operand(3)), {results.begin() + type.size, results.end()});
+  return {{results.begin(), results.begin() + type.size}};
+}
+
+Place locate_part(const Context& c, Id composite, std::span<const uint32_t> indices) {
+  Place place{&c.program.type_of(composite)};
+  for (const uint32_t index : indices) {
+    place = place.part(index);
+  }
+  require(place.offset + place.type->size <= c.program.type_of(composite).size, "an index into %",
+          composite, " is out of bounds");
+  return place;
+}
+
+Value extract(Context& c, const Instruction& in) {
+  const Place place = locate_part(c, in.operand(0), in.operands.subspan(1));
+  const SharedValue whole = c.find(in.operand(0));
+  const auto first = whole->scalars.begin() + place.offset;
+  return {{first, first + place.type->size}};
+}
+
+Value insert(Context& c, const Instruction& in) {
+  Exprs whole = c.scalars(in.operand(1));
+  const Place place = locate_part(c, in.operand(1), in.operands.subspan(2));
+  std::ranges::copy(c.scalars(in.operand(0)), whole.begin() + place.offset);
+  return {whole};
+}
+
+/// Repeats the operands' scalars until the result is full.
+Value construct(Context& c, const Instruction& in) {
+  Exprs parts;
+  for (const Id operand : in.operands) {
+    std::ranges::copy(c.scalars(operand), std::back_inserter(parts));
+  }
+  Exprs whole = c.zeros(c.program.types[in.type]);
+  for (size_t i = 0; i < whole.size(); ++i) {
+    whole[i] = parts.at(i % parts.size());
+  }
+  return {whole};
+}
+
+Value shuffle(Context& c, const Instruction& in) {
+  Exprs both = c.scalars(in.operand(0));
+  std::ranges::copy(c.scalars(in.operand(1)), std::back_inserter(both));
+  Exprs picked;
+  for (const uint32_t component : in.operands.subspan(2)) {
+    picked.push_back(both[component < both.size() ? component : 0]);
+  }
+  return {picked};
+}
+
+Value access_chain(Context& c, const Instruction& in) {
+  Value pointer = *c.find(in.operand(0));
+  for (const Id operand : in.operands.subspan(1)) {
+    const Expr index = c.scalar(operand);
+    const bool is_narrow = size_of(index.type().element) < sizeof(int32_t);
+    pointer.scalars.push_back(is_narrow ? convert(index, ElementType::i32) : index);
+  }
+  return pointer;
+}
+
+Value load_value(Context& c, const Instruction& in) {
+  const SharedValue pointer = c.find(in.operand(0));
+  const bool is_handle = c.program.storage_of(in.operand(0)) == spv::StorageClass::UniformConstant;
+  return is_handle ? *pointer : Value{load(c, *pointer)};
+}
+
+/// Any operation as a loop of compare-and-exchange, for where the buffer's signedness is the wrong
+/// one.
+Expr retry_until_alone(const AtomicTarget& target, const std::function<Expr(Expr)>& change) {
+  kernel::Builder& builder = *target.buffer.builder;
+  const ElementType stored = target.buffer.type().element;
+  return builder.repeat({builder.as({stored}, 0)}, [&](const Exprs& guess) {
+    const Expr seen =
+        builder.compare_exchange(target.buffer, target.access.index, guess[0],
+                                 convert(change(guess[0]), stored), target.access.mask);
+    return Exprs{not_equal(seen, guess[0]), seen};
+  })[0];
+}
+
+Expr update(Context& c, const Instruction& in, const AtomicTarget& target) {
+  const ElementType stored = target.buffer.type().element;
+  const auto operand = [&](size_t position) {
+    return convert(c.scalar(in.operand(position)), stored);
+  };
+  const auto apply = [&](Atomic kind, kernel::Operand value) {
+    return c.builder.atomic(kind, target.buffer, target.access.index, c.builder.as({stored}, value),
+                            target.access.mask);
+  };
+  const auto extreme = [&](bool is_minimum, bool as_signed) {
+    if (is_signed(stored) == as_signed) {
+      return apply(is_minimum ? Atomic::minimum : Atomic::maximum, operand(3));
+    }
+    const ElementType type = integer_of_size(size_of(stored), as_signed);
+    return retry_until_alone(target, [&](Expr old) {
+      return (is_minimum ? kernel::minimum : kernel::maximum)(convert(old, type),
+                                                              convert(operand(3), type));
+    });
+  };
+  // clang-format off
+  switch (in.op) {
+  case Op::OpAtomicLoad: return apply(Atomic::add, 0);
+  case Op::OpAtomicStore: case Op::OpAtomicExchange: return apply(Atomic::exchange, operand(3));
+  case Op::OpAtomicIIncrement: return apply(Atomic::add, 1);
+  case Op::OpAtomicIDecrement: return apply(Atomic::add, -1);
+  case Op::OpAtomicIAdd: return apply(Atomic::add, operand(3));
+  case Op::OpAtomicISub: return apply(Atomic::add, -operand(3));
+  case Op::OpAtomicAnd: return apply(Atomic::bit_and, operand(3));
+  case Op::OpAtomicOr: return apply(Atomic::bit_or, operand(3));
+  case Op::OpAtomicXor: return apply(Atomic::bit_xor, operand(3));
+  case Op::OpAtomicSMin: return extreme(true, true);
+  case Op::OpAtomicUMin: return extreme(true, false);
+  case Op::OpAtomicSMax: return extreme(false, true);
+  case Op::OpAtomicUMax: return extreme(false, false);
+  default:
+    return c.builder.compare_exchange(target.buffer, target.access.index, operand(5), operand(4),
+                                      target.access.mask);
+  }
+  // clang-format on
+}
+
+Value atomic(Context& c, const Instruction& in) {
+  const SharedValue pointer = c.find(in.operand(0));
+  const bool is_texel = c.program.storage_of(in.operand(0)) == spv::StorageClass::Image;
+  const Expr old =
+      update(c, in, is_texel ? find_atomic_texel(c, *pointer) : find_atomic_target(c, *pointer));
+  return {{convert(old, signed_type(old.type().element))}};
+}
+
+const std::map<Op, Handler>& handlers() {
+  static const std::map<Op, Handler> table = [] {
+    std::map<Op, Handler> all{
+        {Op::OpExtInst, extended},
+        {Op::OpCompositeExtract, extract},
+        {Op::OpCompositeInsert, insert},
+        {Op::OpCompositeConstruct, construct},
+        {Op::OpCompositeConstructReplicateEXT, construct},
+        {Op::OpVectorShuffle, shuffle},
+        {Op::OpAccessChain, access_chain},
+        {Op::OpInBoundsAccessChain, access_chain},
+        {Op::OpLoad, load_value},
+        {Op::OpImageRead, read_image},
+        {Op::OpImageFetch, read_image},
+        {Op::OpImageWrite, write_image},
+        {Op::OpImageSampleExplicitLod, sample_image},
+        {Op::OpImageGather, gather_image},
+        {Op::OpImageQuerySize, query_image_size},
+        {Op::OpImageQuerySizeLod, query_image_size},
+        {Op::OpTensorReadARM, read_tensor},
+        {Op::OpTensorWriteARM, write_tensor},
+        {Op::OpTensorQuerySizeARM, query_tensor_size},
+        {Op::OpImageQueryLevels,
+         [](Context& c, const Instruction& in) {
+           return Value{{c.builder.as({c.program.types[in.type].value_type()}, 1)}};
+         }},
+        {Op::OpImageTexelPointer,
+         [](Context& c, const Instruction& in) {
+           return Value{c.scalars(in.operand(1)), c.find(in.operand(0))->variable};
+         }},
+        {Op::OpUndef,
+         [](Context& c, const Instruction& in) {
+           return Value{c.zeros(c.program.types[in.type])};
+         }},
+        {Op::OpArrayLength,
+         [](Context& c, const Instruction& in) {
+           return Value{{c.builder.as({c.program.types[in.type].value_type()},
+                                      runtime_length(c, *c.find(in.operand(0)), in.operand(1)))}};
+         }},
+        {Op::OpVariable,
+         [](Context& c, const Instruction& in) {
+           declare(c, in.result);
+           return Value{};
+         }},
+        {Op::OpStore,
+         [](Context& c, const Instruction& in) {
+           store(c, *c.find(in.operand(0)), c.scalars(in.operand(1)));
+           return Value{};
+         }},
+        {Op::OpCopyMemory,
+         [](Context& c, const Instruction& in) {
+           store(c, *c.find(in.operand(0)), load(c, *c.find(in.operand(1))));
+           return Value{};
+         }},
+        {Op::OpControlBarrier,
+         [](Context& c, const Instruction&) {
+           c.builder.barrier();
+           return Value{};
+         }},
+    };
+    for (const Op op : {Op::OpNop, Op::OpLine, Op::OpNoLine, Op::OpSelectionMerge, Op::OpLoopMerge,
+                        Op::OpMemoryBarrier, Op::OpAssumeTrueKHR}) {
+      all[op] = ignore;
+    }
+    for (const Op op :
+         {Op::OpCopyObject, Op::OpCopyLogical, Op::OpSampledImage, Op::OpImage, Op::OpExpectKHR}) {
+      all[op] = copy;
+    }
+    for (const Op op :
+         {Op::OpAtomicLoad, Op::OpAtomicStore, Op::OpAtomicExchange, Op::OpAtomicCompareExchange,
+          Op::OpAtomicIIncrement, Op::OpAtomicIDecrement, Op::OpAtomicIAdd, Op::OpAtomicISub,
+          Op::OpAtomicSMin, Op::OpAtomicUMin, Op::OpAtomicSMax, Op::OpAtomicUMax, Op::OpAtomicAnd,
+          Op::OpAtomicOr, Op::OpAtomicXor}) {
+      all[op] = atomic;
+    }
+    return all;
+  }();
+  return table;
+}
+
+} // namespace
+
+bool can_execute(Op op) {
+  return find_rule(op) != nullptr || handlers().contains(op);
+}
+
+void execute(Context& context, const Instruction& instruction) {
+  const Rule* rule = find_rule(instruction.op);
+  Value value = rule != nullptr
+                    ? Value{apply_rule(context, *rule, context.program.types[instruction.type],
+                                       instruction.operands)}
+                    : handlers().at(instruction.op)(context, instruction);
+  if (instruction.result != 0 && instruction.op != Op::OpVariable) {
+    context.define(instruction.result, std::move(value));
+  }
+}
+
+} // namespace sennit::import::shader
