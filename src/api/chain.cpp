@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace sennit {
 namespace {
@@ -45,6 +46,14 @@ void append(Items& items, const Items& more) {
   items.insert(items.end(), more.begin(), more.end());
 }
 
+/// As "POSITION/NAME" if one of `others` has its name.
+TensorInfo renamed(TensorInfo tensor, size_t position, const std::vector<TensorInfo>& others) {
+  while (std::ranges::count(others, tensor.name, &TensorInfo::name) != 0) {
+    tensor.name = text(position, '/', tensor.name);
+  }
+  return tensor;
+}
+
 class Chain final : public import::Source {
 public:
   explicit Chain(std::vector<Stage> stages) : stages_(std::move(stages)), info_{.format = "chain"} {
@@ -58,7 +67,7 @@ public:
       for (size_t i = stage.fed; i < own.inputs.size(); ++i) {
         expose(info_.inputs, own.inputs[i], position);
       }
-      add_constants(stage);
+      add_constants(stage, position);
       add_contents(own);
     }
     for (size_t position = stages_.size(); position-- > 0;) {
@@ -109,12 +118,9 @@ private:
     return position + 1 < stages_.size() ? stages_[position + 1].fed : 0;
   }
 
-  /// Makes a stage's input or output one of the chain's, as "POSITION/NAME" if its name is taken.
+  /// Makes a stage's input or output one of the chain's.
   void expose(std::vector<TensorInfo>& tensors, const TensorInfo& tensor, size_t position) {
-    TensorInfo exposed = tensor;
-    while (std::ranges::count(tensors, exposed.name, &TensorInfo::name) != 0) {
-      exposed.name = text(position, '/', exposed.name);
-    }
+    TensorInfo exposed = renamed(tensor, position, tensors);
     const BindingInfo* binding = find_binding(stages_[position].source->info(), tensor);
     if (binding != nullptr && find_binding(info_, exposed) == nullptr) {
       info_.bindings.emplace_back(*binding).name = exposed.name;
@@ -122,13 +128,16 @@ private:
     tensors.push_back(std::move(exposed));
   }
 
-  void add_constants(Stage& stage) {
+  void add_constants(Stage& stage, size_t position) {
     const auto& constants = stage.source->info().constants;
     const auto is_taken = [&](const auto& entry) { return info_.constants.contains(entry.first); };
     if (std::ranges::any_of(constants, is_taken)) {
       stage.first_constant = info_.constants.rbegin()->first + 1;
     }
-    for (const auto& [id, declared] : constants) {
+    std::vector<TensorInfo> earlier;
+    std::ranges::copy(std::views::values(info_.constants), std::back_inserter(earlier));
+    for (const auto& [id, own] : constants) {
+      const TensorInfo declared = own.name.empty() ? own : renamed(own, position, earlier);
       require(info_.constants.emplace(stage.first_constant + id, declared).second, stage.name,
               ": no id is left for the graph constant ", id);
     }

@@ -48,19 +48,34 @@ std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::fil
     fail_unsupported("VGF files are not supported");
   }
   require(options.specialization.empty(), "only SPIR-V modules have specialization constants");
-  return tosa::is_flat_graph(file.bytes) ? tosa::load_flat_graph(file) : onnx::load(file, path);
+  return tosa::is_flat_graph(file.bytes) ? tosa::load_flat_graph(file)
+                                         : onnx::load(file, path, options);
+}
+
+/// An option that is silently ignored would look as if it had worked.
+std::unique_ptr<Source> load_checked(const io::SharedBytes& file, const std::filesystem::path& path,
+                                     const LoadOptions& options) {
+  std::unique_ptr<Source> source = load_content(file, path, options);
+  const std::string& format = source->info().format;
+  const auto& [groups, push, outputs, samplers] = options.shader;
+  require(format == "shader" || (!groups && outputs.empty() && samplers.empty()),
+          "workgroup counts, outputs or samplers were given, but this is not a shader");
+  require(format == "shader" || format == "vgf" || push.empty(),
+          "push constants were given, but this is not a shader");
+  require(format == "onnx" || options.functions.empty(), "only ONNX models have custom operators");
+  return source;
 }
 
 } // namespace
 
 std::unique_ptr<Source> load(const std::filesystem::path& path, const LoadOptions& options) {
   const std::shared_ptr<const io::MappedFile> file = io::MappedFile::open(path);
-  return load_content({file->bytes(), file}, path, options);
+  return load_checked({file->bytes(), file}, path, options);
 }
 
 std::unique_ptr<Source> load(std::span<const std::byte> bytes, const LoadOptions& options) {
   const auto copy = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
-  return load_content({*copy, copy}, {}, options);
+  return load_checked({*copy, copy}, {}, options);
 }
 
 } // namespace sennit::import

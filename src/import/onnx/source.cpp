@@ -2,6 +2,7 @@
 #include "import/onnx/source.hpp"
 
 #include "base/error.hpp"
+#include "import/onnx/custom_operators.hpp"
 #include "import/onnx/external_data.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/sort_nodes.hpp"
@@ -25,7 +26,7 @@ void count_operators(const Graph& graph, std::map<std::string, int64_t>& counts)
   }
 }
 
-ModelInfo describe(const Model& model) {
+ModelInfo describe(const Model& model, const CustomOperators& custom) {
   ModelInfo info{.format = "onnx",
                  .inputs = model.graph.inputs,
                  .outputs = model.graph.outputs,
@@ -33,6 +34,9 @@ ModelInfo describe(const Model& model) {
   count_operators(model.graph, info.operators);
   std::vector<std::string>& unsupported = info.unsupported_operators;
   for (const auto& [op, count] : info.operators) {
+    if (custom.defines(op)) {
+      continue;
+    }
     if (!operators().contains(op)) {
       unsupported.push_back(op);
     } else {
@@ -72,14 +76,14 @@ public:
     return value.as(builder_, value.element);
   }
 
-  void lower(const Node& node, int64_t opset) {
+  void lower(const Node& node, int64_t opset, const Lowering& lowering) {
     std::vector<std::optional<Value>> inputs;
     for (const std::string& name : node.inputs) {
       inputs.push_back(name.empty() ? std::nullopt : std::optional(find(name)));
     }
     builder_.set_name(node.name);
     Call call(builder_, node, opset, std::move(inputs));
-    const std::vector<Value> results = call.run(operators().at(node.op));
+    const std::vector<Value> results = call.run(lowering);
     for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
       define(node.outputs[i], results[i]);
     }
@@ -105,7 +109,8 @@ private:
 
 class OnnxSource final : public Source {
 public:
-  explicit OnnxSource(Model model) : model_(std::move(model)), info_(describe(model_)) {
+  OnnxSource(Model model, const LoadOptions& options)
+      : model_(std::move(model)), custom_(options.functions), info_(describe(model_, custom_)) {
     // A model that lost tensors of unsupported types is never lowered, and would seem broken.
     if (model_.unsupported.empty()) {
       require(!model_.graph.outputs.empty(), "the model has no outputs");
@@ -123,7 +128,8 @@ public:
       scope.define(graph.inputs[i].name, Value::of(builder, inputs[i]));
     }
     for (const Node& node : graph.nodes) {
-      scope.lower(node, *model_.opset);
+      scope.lower(node, model_.opset.value_or(oldest_opset),
+                  custom_.defines(node.op) ? custom_.lowering(node) : operators().at(node.op));
     }
     NodeIds outputs;
     for (const TensorInfo& output : graph.outputs) {
@@ -134,13 +140,15 @@ public:
 
 private:
   Model model_;
+  CustomOperators custom_;
   ModelInfo info_;
 };
 
 } // namespace
 
-std::unique_ptr<Source> load(const io::SharedBytes& file, const std::filesystem::path& path) {
-  return std::make_unique<OnnxSource>(parse_model(file, external_files_beside(path)));
+std::unique_ptr<Source> load(const io::SharedBytes& file, const std::filesystem::path& path,
+                             const LoadOptions& options) {
+  return std::make_unique<OnnxSource>(parse_model(file, external_files_beside(path)), options);
 }
 
 } // namespace sennit::import::onnx
