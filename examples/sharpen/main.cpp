@@ -1,4 +1,5 @@
-// Sharpens a picture with a SPIR-V graph whose weights and bias are graph constants.
+// Sharpens a picture with a SPIR-V graph whose weights and bias are graph constants, and draws the
+// result next to the original with a compute shader. The two are compiled as one program.
 #include "io/image_tensor.hpp"
 #include "io/png.hpp"
 #include "picture.hpp"
@@ -20,6 +21,27 @@ using sennit::Tensor;
 constexpr std::string_view graph_source =
 #include "sharpen.spvasm.inc"
     ;
+
+constexpr std::string_view shader_source =
+#include "draw_tensors.comp.inc"
+    ;
+
+/// Takes two tensors of [1, rows, columns, 3], and gives an RGBA picture of them side by side.
+sennit::Model load_drawing_shader(const sennit::Shape& tensor) {
+  constexpr int64_t margin = 8;
+  constexpr int64_t workgroup_side = 16;
+  const int64_t rows = tensor[1] + 2 * margin;
+  const int64_t columns = 2 * (tensor[2] + 2 * margin);
+  const auto groups = [](int64_t pixels) {
+    return static_cast<uint32_t>((pixels + workgroup_side - 1) / workgroup_side);
+  };
+  const sennit::ShaderOptions dispatch{
+      .groups = {{groups(columns), groups(rows), 1}},
+      .push = {{"rows", {tensor[1]}}, {"columns", {tensor[2]}}},
+      .outputs = {{"picture", {ElementType::u8, {rows, columns, 4}}}}};
+  return sennit::Model::from_bytes(std::as_bytes(std::span(shader_source)), "draw_tensors.comp",
+                                   {.shader = dispatch});
+}
 
 /// An unsharp mask: each channel gains a multiple of its difference from a blur of itself.
 Tensor sharpening_weights() {
@@ -70,13 +92,16 @@ void run_demo(const std::filesystem::path& folder) {
   auto clock = std::chrono::steady_clock::now();
   const sennit::Model model =
       sennit::Model::from_bytes(std::as_bytes(std::span(graph_source)), "sharpen.spvasm");
-  const sennit::CompiledModel compiled =
-      sennit::compile(model, {.constants = {{0, sharpening_weights()}, {1, warming_bias()}}});
   const sennit::Shape shape = *model.info().inputs.front().fixed_shape();
-  const sennit::Plan plan = compiled.prepare({shape});
+  // The graph's output is the shader's first tensor. Its second becomes a further input.
+  const sennit::CompiledModel compiled =
+      sennit::compile(sennit::chain({model, load_drawing_shader(shape)}),
+                      {.constants = {{0, sharpening_weights()}, {1, warming_bias()}}});
+  const sennit::Plan plan = compiled.prepare({shape, shape});
   const double compile_ms = lap(clock);
 
-  const std::array inputs{sharpen::paint_soft_picture(shape[1], shape[2])};
+  const Tensor soft = sharpen::paint_soft_picture(shape[1], shape[2]);
+  const std::array inputs{soft, soft};
   const std::array outputs{Tensor(plan.outputs().front())};
   sennit::Execution execution(plan);
   std::array<double, 21> run_ms{};
@@ -87,15 +112,14 @@ void run_demo(const std::filesystem::path& folder) {
   }
   std::ranges::sort(run_ms);
 
-  sennit::io::write_png(folder / "input.png", sennit::io::tensor_to_image(inputs[0]));
-  sennit::io::write_png(folder / "output.png", sennit::io::tensor_to_image(outputs[0]));
+  const std::filesystem::path file = folder / "comparison.png";
+  sennit::io::write_png(file, sennit::io::tensor_to_image(outputs[0]));
 
   std::cout << std::fixed << std::setprecision(1);
   print_plan(model.info(), plan.explain());
   std::cout << "Compiled in " << compile_ms << " ms. A run takes " << std::setprecision(2)
             << run_ms[run_ms.size() / 2] << " ms (threads: " << compiled.threads() << ").\n"
-            << "Wrote " << (folder / "input.png").string() << " and "
-            << (folder / "output.png").string() << '\n';
+            << "Wrote " << file.string() << ": sharpened on the left, the original on the right.\n";
 }
 
 } // namespace

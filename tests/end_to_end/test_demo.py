@@ -7,15 +7,20 @@ from PIL import Image
 
 from harness import BINARY
 
-
-def edge_strength(path):
-    with Image.open(path) as picture:
-        return np.abs(np.diff(np.asarray(picture, np.float64), axis=0)).mean()
+MARGIN = 8
 
 
-def test_the_demo_sharpens_its_picture(sennit):
+def edge_strength(panel):
+    return np.abs(np.diff(panel[MARGIN:-MARGIN, MARGIN:-MARGIN], axis=0)).mean()
+
+
+def test_the_demo_draws_its_picture_sharpened_and_as_it_was(sennit):
     command = [BINARY.with_name("sennit-demo"), sennit.folder / "demo"]
     printed = subprocess.check_output(command, env=sennit.environment, text=True)
     assert "convolution" in printed
-    soft, sharp = (edge_strength(sennit.folder / "demo" / f"{n}.png") for n in ("input", "output"))
-    assert sharp > 1.4 * soft > 0
+    assert "shader" in printed
+    assert " 0 copies" in printed
+    with Image.open(sennit.folder / "demo" / "comparison.png") as picture:
+        sharp, soft = np.hsplit(np.asarray(picture, np.float64), 2)
+    assert edge_strength(sharp) > 1.4 * edge_strength(soft) > 0
+    assert np.abs(sharp - soft).mean() < 0.1 * soft.mean()
