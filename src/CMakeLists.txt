@@ -27,7 +27,7 @@ sennit_component(plan sennit_base)
 sennit_component(memory sennit_graph sennit_plan)
 sennit_component(codegen sennit_graph sennit_plan)
 sennit_component(cpu sennit_codegen sennit_vectorize ${llvm_libraries})
-sennit_component(vulkan sennit_codegen sennit_vectorize SPIRV-Headers::SPIRV-Headers Vulkan::Headers
+sennit_component(vulkan sennit_codegen sennit_vectorize sennit_spirv Vulkan::Headers
   ${CMAKE_DL_LIBS})
 sennit_component(api sennit_import sennit_optimize sennit_memory sennit_cpu sennit_vulkan)
 

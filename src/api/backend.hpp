@@ -4,6 +4,7 @@
 #include "graph/graph.hpp"
 #include "plan/schedule.hpp"
 #include "plan/step_summary.hpp"
+#include "vectorize/options.hpp"
 
 #include <sennit/sennit.hpp>
 
@@ -49,12 +50,16 @@ public:
   virtual CompileStatistics statistics() const = 0;
   /// The graph passes that make nodes for which it has no kernel.
   virtual std::set<std::string> skipped_passes() const { return {}; }
+  /// Whether feature maps of f32 are to be kept in f16.
+  virtual bool stores_f16() const { return false; }
 
   virtual Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) = 0;
   /// For those of `stage_names()` that follow placement.
   virtual std::string dump(const graph::Graph& graph, const plan::Schedule& schedule,
                            const std::string& stage) const = 0;
 };
+
+vectorize::Options vectorizer_options(const CompileOptions& options);
 
 /// The one for `options.device`.
 std::unique_ptr<Backend> make_backend(const CompileOptions& options);

@@ -8,6 +8,7 @@
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
 #include "memory/arena.hpp"
+#include "memory/half_storage.hpp"
 #include "memory/place.hpp"
 #include "memory/verify.hpp"
 #include "optimize/optimize.hpp"
@@ -91,6 +92,9 @@ plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& obse
   // Placement follows fusion, which decides what is stored at all; lifetimes follow placement.
   const bool in_place = !disabled_.contains("in-place");
   plan::Schedule schedule = memory::place(graph, {in_place, layout_ == Layout::blocked16});
+  if (backend_->stores_f16()) {
+    memory::store_in_f16(graph, schedule);
+  }
   memory::assign_arena(schedule, in_place);
   observe("place", [&] { return plan::print(schedule); });
   memory::verify(schedule);

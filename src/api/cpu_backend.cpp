@@ -63,9 +63,7 @@ cpu::Settings make_settings(const CompileOptions& options) {
   cpu::Settings settings{cpu::find_target(options.target),
                          cpu::choose_thread_count(options.threads)};
   settings.winograd = !options.disabled.contains("winograd");
-  settings.vectorizer = {.simplify_blends = !options.disabled.contains("simplify-blends"),
-                         .decision_diagram = !options.disabled.contains("decision-diagram"),
-                         .skip_arms = !options.disabled.contains("skip-arms")};
+  settings.vectorizer = vectorizer_options(options);
   settings.bf16 = options.precision == Precision::bf16 && settings.target.has_bf16_dot();
   return settings;
 }

@@ -52,6 +52,12 @@ std::vector<DeviceInfo> devices() {
   return found;
 }
 
+vectorize::Options api::vectorizer_options(const CompileOptions& options) {
+  return {.simplify_blends = !options.disabled.contains("simplify-blends"),
+          .decision_diagram = !options.disabled.contains("decision-diagram"),
+          .skip_arms = !options.disabled.contains("skip-arms")};
+}
+
 std::unique_ptr<api::Backend> api::make_backend(const CompileOptions& options) {
   if (options.device == "cpu") {
     return make_cpu_backend(options);

@@ -47,6 +47,7 @@ vulkan::Settings make_settings(const CompileOptions& options, const plan::Vulkan
   vulkan::Settings settings{target};
   settings.target.is_cpu = target.is_cpu && !options.disabled.contains("cpu-tiles");
   settings.f16 = options.precision == Precision::f16 && target.has_f16 && target.has_16_bit_storage;
+  settings.vectorizer = vectorizer_options(options);
   return settings;
 }
 
@@ -101,6 +102,7 @@ public:
 
   CompileStatistics statistics() const override { return loader_.statistics(); }
   std::set<std::string> skipped_passes() const override { return {"attention"}; }
+  bool stores_f16() const override { return settings_.f16; }
 
   Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) override {
     vulkan::Compilation made = vulkan::compile(graph, schedule, settings_);

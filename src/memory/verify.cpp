@@ -136,6 +136,12 @@ void verify_cover(const plan::Storage& operand, size_t step) {
   }
 }
 
+bool can_hold(const Root& root, ElementType element) {
+  return root.element == element ||
+         (root.space == Space::arena && root.element == ElementType::f16 &&
+          element == ElementType::f32);
+}
+
 /// By root, in the order in which they happen.
 std::vector<std::vector<Use>> collect_uses(const Schedule& schedule) {
   std::vector<std::vector<Use>> uses(schedule.roots.size());
@@ -143,7 +149,7 @@ std::vector<std::vector<Use>> collect_uses(const Schedule& schedule) {
     const auto record = [&](const plan::Storage& storage, Access access) {
       for (const Piece& piece : storage.pieces) {
         ensure(piece.root < uses.size() &&
-                   schedule.roots[piece.root].element == storage.type.element,
+                   can_hold(schedule.roots[piece.root], storage.type.element),
                "step ", step, " uses a root that is missing or of another type");
         ensure(lies_inside(piece, storage.shape()), "step ", step,
                " has a piece that lies outside its tensor");

@@ -1,6 +1,7 @@
 // A Vulkan device as the generators see it: plain data, with Vulkan 1.3's least limits by default.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -40,6 +41,11 @@ struct VulkanTarget {
   bool has_f16 = false;
   bool has_f64 = false;
   bool has_integer_dot = false;
+
+  /// Of a workgroup along one axis.
+  int64_t largest_group() const { return std::min(most_group_invocations, most_group_size[0]); }
+  /// Of a binding whose bytes a shader counts in i32.
+  int64_t largest_buffer() const { return std::min(most_buffer_bytes, int64_t{1} << 31); }
 };
 
 } // namespace sennit::plan

@@ -1,6 +1,7 @@
 #include "cpu/generate/generate.hpp"
 
 #include "base/error.hpp"
+#include "codegen/kind.hpp"
 #include "cpu/generate/attention.hpp"
 #include "cpu/generate/direct.hpp"
 #include "cpu/generate/lookup.hpp"
@@ -15,17 +16,10 @@
 namespace sennit::cpu {
 namespace {
 
-std::string describe(const graph::Window& window) {
-  const bool is_strided = window[0].stride != 1 || window[1].stride != 1;
-  return text(window[0].taps, 'x', window[1].taps, is_strided ? text('/', window[1].stride) : "");
-}
-
 Kernel generate_product(Writer& writer, const graph::Node& node, const Problem& problem,
                         const Settings& settings,
                         const std::function<bool(const Digest&)>& is_packed) {
-  const auto* convolution = node.as<graph::Convolution>();
-  const std::string kind =
-      convolution != nullptr ? "convolution " + describe(convolution->window) : "matrix product";
+  const std::string kind = kind_of(node);
   if (problem.is_integer() && !problem.constant_weights) {
     fail_unsupported("an integer product needs the same constant weights for the whole batch");
   }
@@ -74,9 +68,9 @@ Kernel generate(const graph::Node& node, const plan::Step& step,
   if (node.is<graph::Convolution, graph::MatrixProduct>()) {
     return generate_product(writer, node, make_problem(node, step, roots), settings, is_packed);
   }
-  if (const auto* pool = node.as<graph::Pool>()) {
+  if (node.is<graph::Pool>()) {
     emit_pool(writer, node, step);
-    return writer.finish_kernel(text("pool ", name_of(pool->reducer), ' ', describe(pool->window)));
+    return writer.finish_kernel(kind_of(node));
   }
   if (node.is<graph::Attention>()) {
     return generate_attention(writer, node, step, settings.bf16);

@@ -1,21 +1,10 @@
 #include "cpu/generate/row.hpp"
 
-#include "kernel/math.hpp"
+#include "codegen/rows.hpp"
 
 namespace sennit::cpu {
-namespace {
 
 using graph::Reducer;
-
-Expr vector_exp(Writer& writer, Expr x) {
-  static const kernel::Function function = [] {
-    kernel::Builder builder("exp");
-    return builder.finish({kernel::exp(builder.parameter({ElementType::f32}))});
-  }();
-  return writer.vectorized(function, {x}, writer.lanes())[0];
-}
-
-} // namespace
 
 Exprs Row::walk(const Exprs& initial,
                 const std::function<Exprs(const Cursor&, const Exprs&)>& body) const {
@@ -65,7 +54,7 @@ void Row::softmax(const Load& load, Expr saved, const Store& store) const {
   // This maximum may lose a NaN, which still reaches every result through the sum.
   const Expr largest = fold(lowest(ElementType::f32), kernel::maximum, saving(load, saved));
   const auto exponential = [&](const Cursor& cursor) {
-    return vector_exp(w_, recall(saved, cursor) - largest);
+    return w_.vectorized(exp_function(), {recall(saved, cursor) - largest}, w_.lanes())[0];
   };
   const Expr scale = 1.0 / reduce(Reducer::sum, ElementType::f32, saving(exponential, saved));
   finish(saved, [&](Expr value) { return value * scale; }, store);

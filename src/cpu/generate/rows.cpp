@@ -1,31 +1,14 @@
 #include "cpu/generate/rows.hpp"
 
-#include "base/text.hpp"
+#include "codegen/kind.hpp"
+#include "codegen/rows.hpp"
 #include "cpu/generate/row.hpp"
 #include "cpu/generate/sweep.hpp"
 
 namespace sennit::cpu {
-namespace {
-
-size_t axis_of(const graph::Node& node) {
-  if (const auto* reduce = node.as<graph::Reduce>()) {
-    return reduce->axis;
-  }
-  return node.is<graph::Softmax>() ? node.as<graph::Softmax>()->axis
-                                   : node.as<graph::Normalize>()->axis;
-}
-
-} // namespace
 
 Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& step) {
-  Port input = input_port(node, step);
-  Port output = output_port(node, step);
-  const Storages all = input.storages() + output.storages();
-  Axes order = identity_order(input.shape().size());
-  std::swap(order[axis_of(node)], order.back());
-  transpose(all, order);
-  simplify_axes(all, 1);
-
+  const auto [input, output] = row_ports(node, step);
   const Shape outer(input.shape().begin(), input.shape().end() - 1);
   const int64_t length = input.shape().back();
   const bool is_across =
@@ -60,8 +43,7 @@ Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& 
   };
   sweep(writer, outer, identity_order(outer.size()), rows_at_once,
         length * (reduce != nullptr ? 1 : 4), emit_row);
-  return writer.finish_kernel(reduce != nullptr ? text("reduce ", name_of(reduce->reducer))
-                                                : std::string(name_of(node.operation)));
+  return writer.finish_kernel(kind_of(node));
 }
 
 } // namespace sennit::cpu

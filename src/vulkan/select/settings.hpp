@@ -1,14 +1,26 @@
-// What the selection of Vulkan kernels may choose from.
+// What the selection of Vulkan kernels starts from: the settings, and the descriptions that all
+// back ends share.
 #pragma once
 
+#include "codegen/problem.hpp"
 #include "plan/vulkan_target.hpp"
+#include "vectorize/options.hpp"
 
 namespace sennit::vulkan {
+
+using namespace codegen;
+
+/// The lanes of the widest load or store.
+inline constexpr int quad = 4;
+
+/// About as many invocations as keep a GPU of middling size busy. Vulkan does not tell.
+inline constexpr int64_t busy_invocations = 16384;
 
 struct Settings {
   plan::VulkanTarget target;
   /// Whether products may round their operands and partial sums to f16. The target has that type.
   bool f16 = false;
+  vectorize::Options vectorizer;
 };
 
 } // namespace sennit::vulkan

@@ -1,0 +1,48 @@
+// What emitting a kernel needs to know about it beforehand.
+#pragma once
+
+#include "kernel/ir.hpp"
+
+#include <optional>
+
+namespace sennit::vulkan {
+
+class Facts {
+public:
+  /// Each region must have a single block.
+  explicit Facts(const kernel::Function& function);
+
+  /// The instruction that gives `value`, if that is an `op`.
+  const kernel::Instruction* definition(kernel::Value value, kernel::Op op) const;
+  std::optional<Scalar> constant_of(kernel::Value value) const;
+  /// A power of two that divides every lane of an integer.
+  int64_t multiple(kernel::Value value) const { return multiples_[value.id]; }
+  /// Whether every access to the buffer is to four elements, from a multiple of four on.
+  bool is_accessed_in_fours(kernel::Value buffer) const { return in_fours_[buffer.id]; }
+  /// Whether an integer is a constant that i32 holds, or was converted from that.
+  bool fits_32_bits(kernel::Value value) const;
+  /// Whether a loop's counter cannot leave i32.
+  bool has_narrow_counter(const kernel::Instruction& loop) const;
+
+  bool has_barrier() const { return has_barrier_; }
+  int64_t shared_memory_bytes() const { return shared_memory_bytes_; }
+  /// Of all loops in one invocation, at the most. One without constant bounds counts as one round.
+  double iterations() const { return iterations_; }
+
+private:
+  /// Returns the iterations of the loops in the region.
+  double visit(const kernel::Region& region);
+  double visit_loop(const kernel::Instruction& loop);
+  void note_access(const kernel::Instruction& access);
+  int64_t find_multiple(const kernel::Instruction& instruction) const;
+
+  const kernel::Function& function_;
+  std::vector<const kernel::Instruction*> definitions_;
+  std::vector<int64_t> multiples_;
+  std::vector<bool> in_fours_;
+  bool has_barrier_ = false;
+  int64_t shared_memory_bytes_ = 0;
+  double iterations_ = 0;
+};
+
+} // namespace sennit::vulkan

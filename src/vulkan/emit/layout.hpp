@@ -1,0 +1,36 @@
+// How a shader gets the parameters of its kernel.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace sennit::vulkan {
+
+/// A kernel starts with these parameters, all i32, and has only buffers after them. Workgroups and
+/// their invocations are numbered along one axis.
+enum class Coordinate : std::uint8_t { group, invocation, subgroup, subgroups, subgroup_lane };
+
+inline constexpr std::size_t coordinate_count = 5;
+
+/// Where a buffer parameter points.
+struct BufferLayout {
+  /// Several may share one.
+  std::uint32_t binding = 0;
+  /// In bytes. The code depends only on its alignment, if a push constant repeats it.
+  std::uint32_t offset = 0;
+  std::optional<std::uint32_t> push_word;
+  /// Whether anything in the binding is.
+  bool is_written = false;
+};
+
+struct ShaderLayout {
+  std::int64_t group_size = 1;
+  std::vector<BufferLayout> buffers;
+  /// The first push constant is the number of the dispatch's first workgroup.
+  std::uint32_t push_words = 1;
+  /// Whether invocations may read what others store to buffers, or store under several types.
+  bool shares_buffers = false;
+};
+
+} // namespace sennit::vulkan

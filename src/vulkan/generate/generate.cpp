@@ -1,0 +1,76 @@
+#include "vulkan/generate/generate.hpp"
+
+#include "base/error.hpp"
+#include "codegen/kind.hpp"
+#include "vulkan/generate/direct.hpp"
+#include "vulkan/generate/lookup.hpp"
+#include "vulkan/generate/map.hpp"
+#include "vulkan/generate/rows.hpp"
+#include "vulkan/generate/shader.hpp"
+#include "vulkan/generate/tiled.hpp"
+#include "vulkan/generate/window.hpp"
+#include "vulkan/select/window.hpp"
+
+namespace sennit::vulkan {
+namespace {
+
+std::string describe(const Arithmetic& arithmetic) {
+  if (arithmetic.has_dot) {
+    return " dot";
+  }
+  return arithmetic.word == ElementType::f32 ? "" : text(' ', arithmetic.word);
+}
+
+/// Returns the kernel's name.
+std::string emit_product(Writer& writer, const Problem& problem, const Settings& settings) {
+  if (is_depthwise(problem)) {
+    const Arithmetic arithmetic = choose_arithmetic(problem, settings);
+    emit_depthwise(writer, problem, arithmetic);
+    return "depthwise" + describe(arithmetic);
+  }
+  if (const std::optional<TiledChoice> choice = choose_tiled(problem, settings)) {
+    emit_tiled(writer, problem, *choice);
+    return text("tiled ", choice->tile.pixels, 'x', choice->tile.outputs,
+                describe(choice->arithmetic));
+  }
+  const DirectChoice choice = choose_direct(problem, settings);
+  emit_direct(writer, problem, choice);
+  return text("direct ", choice.strip, 'x', choice.outputs, describe(choice.arithmetic));
+}
+
+} // namespace
+
+Kernel generate(const Part& part, const std::vector<plan::Root>& roots, const Settings& settings) {
+  const auto& [node, step] = part;
+  Writer writer(settings, roots);
+  if (step.copy_reason) {
+    return generate_map(writer, nullptr, step);
+  }
+  if (const auto* map = node.as<graph::Map>()) {
+    return generate_map(writer, map->function, step);
+  }
+  if (node.is<graph::Convolution, graph::MatrixProduct>()) {
+    const Problem problem = make_problem(node, step, roots);
+    const std::string name = emit_product(writer, problem, settings);
+    return writer.finish_kernel(text(kind_of(node), ' ', name), problem.flops());
+  }
+  if (node.is<graph::Pool>()) {
+    emit_pool(writer, node, step);
+    return writer.finish_kernel(kind_of(node));
+  }
+  if (node.is<graph::Reduce, graph::Softmax, graph::Normalize>()) {
+    return generate_rows(writer, node, step);
+  }
+  if (node.is<graph::Resize>()) {
+    return generate_resize(writer, node, step);
+  }
+  if (node.is<graph::Gather>()) {
+    return generate_gather(writer, node, step);
+  }
+  if (const auto* shader = node.as<graph::Shader>()) {
+    return generate_shader(writer, *shader, step);
+  }
+  fail_unsupported("the Vulkan back end has no kernel for ", name_of(node.operation));
+}
+
+} // namespace sennit::vulkan

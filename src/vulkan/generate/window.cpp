@@ -1,0 +1,119 @@
+// One invocation, for a run of channels of a strip of neighbouring outputs:
+//
+//   for each row of taps:
+//     load each input of the strip once, and add it to every output that sees it
+//   apply the epilogue, and store
+#include "vulkan/generate/window.hpp"
+
+#include "vulkan/generate/packing.hpp"
+#include "vulkan/generate/product.hpp"
+#include "vulkan/generate/sweep.hpp"
+#include "vulkan/select/window.hpp"
+
+namespace sennit::vulkan {
+namespace {
+
+struct WindowOperation {
+  graph::Window window;
+  /// What padding holds, and what the outputs start as.
+  Scalar identity;
+  /// Applied to each input.
+  std::function<Expr(Expr)> enter;
+  /// Gives what `add` needs for a run of channels, such as weights.
+  std::function<Exprs(Expr channel, Expr tap, int count)> prepare;
+  std::function<Expr(Expr so_far, Expr input, Expr prepared)> add;
+};
+
+class WindowGenerator {
+public:
+  WindowGenerator(Writer& writer, const Port& input, const Port& output, WindowOperation operation)
+      : w_(writer), operation_(std::move(operation)), rows_(operation_.window[0]),
+        columns_(operation_.window[1]), input_shape_(input.shape()), shape_(output.shape()),
+        choice_(choose_window(columns_, input.storage, shape_)), input_(writer, input, Use::read),
+        output_(writer, output, Use::write) {}
+
+  void emit() {
+    Shape strips = shape_;
+    strips[3] = divide_up(shape_[3], choice_.strip);
+    const Axes order = choice_.is_planar ? Axes{0, 1, 2, 3} : Axes{0, 2, 3, 1};
+    sweep(w_, strips, order, choice_.is_planar ? 1 : quad, [&](const Exprs& at, const Run& along) {
+      const Run run{1, along.count};
+      const Strip strip(columns_, input_shape_[3], shape_[3], at[3] * choice_.strip, choice_.strip);
+      const Exprs results = reduce(at, run, strip);
+      strip.for_each_output(w_, [&](int64_t i, Expr column) {
+        const auto first = results.begin() + i * run.count;
+        output_.store({at[0], at[1], at[2], column}, run, {first, first + run.count});
+      });
+    });
+  }
+
+private:
+  Exprs reduce(const Exprs& at, const Run& run, const Strip& strip) {
+    const Expr identity = w_.constant(operation_.identity);
+    const Exprs initial(choice_.strip * run.count, identity);
+    return w_.fold(0, rows_.taps, 1, initial, [&](Expr row_tap, const Exprs& above) {
+      const Position row = position_of(rows_, input_shape_[2], at[2], row_tap);
+      const auto load = [&](const Position& column) {
+        Exprs values = input_.load({at[0], at[1], row.coordinate, column.coordinate}, run);
+        for (Expr& value : values) {
+          value = select(row.is_inside & column.is_inside, operation_.enter(value), identity);
+        }
+        return values;
+      };
+      return w_.fold(0, columns_.taps, choice_.taps, above, [&](Expr column_tap, Exprs sums) {
+        std::vector<Exprs> prepared;
+        for (int64_t tap = 0; tap < choice_.taps; ++tap) {
+          prepared.push_back(
+              operation_.prepare(at[1], row_tap * columns_.taps + column_tap + tap, run.count));
+        }
+        strip.visit(column_tap, choice_.taps, load, [&](int64_t i, int64_t tap, const Exprs& in) {
+          for (int lane = 0; lane < run.count; ++lane) {
+            Expr& sum = sums[i * run.count + lane];
+            sum = operation_.add(sum, in[lane], prepared[tap][lane]);
+          }
+        });
+        return sums;
+      });
+    });
+  }
+
+  Writer& w_;
+  WindowOperation operation_;
+  graph::WindowAxis rows_;
+  graph::WindowAxis columns_;
+  Shape input_shape_;
+  Shape shape_;
+  WindowChoice choice_;
+  PortAccess input_;
+  PortAccess output_;
+};
+
+} // namespace
+
+void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step) {
+  const graph::Pool& pool = *node.as<graph::Pool>();
+  const Port input = input_port(node, step);
+  const WindowOperation operation{
+      pool.window, identity_of(pool.reducer, input.element_after()), std::identity{},
+      [](Expr, Expr, int count) { return Exprs(count); },
+      [&](Expr so_far, Expr value, Expr) { return combine(pool.reducer, so_far, value); }};
+  WindowGenerator(writer, input, output_port(node, step), operation).emit();
+}
+
+void emit_depthwise(Writer& writer, const Problem& problem, const Arithmetic& arithmetic) {
+  const PanelShape panel{round_up(problem.groups, quad), 1, problem.taps()};
+  const Expr weights = writer.buffer(pack_weights(*problem.constant_weights, 1, panel, arithmetic),
+                                     arithmetic.packed_word());
+  const auto load_weights = [&](Expr channel, Expr tap, int count) {
+    return lanes_of(
+        convert(writer.read(weights, tap * panel.width + channel, count), arithmetic.sum));
+  };
+  const WindowOperation operation{problem.window,
+                                  {arithmetic.sum, 0},
+                                  [&](Expr value) { return as_factor(value, arithmetic); },
+                                  load_weights,
+                                  add_product};
+  WindowGenerator(writer, problem.input, problem.output, operation).emit();
+}
+
+} // namespace sennit::vulkan

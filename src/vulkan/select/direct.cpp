@@ -1,0 +1,113 @@
+#include "vulkan/select/direct.hpp"
+
+#include "vulkan/select/window.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace sennit::vulkan {
+namespace {
+
+int64_t power_of_two_for(int64_t count, int64_t most) {
+  return std::min<int64_t>(std::bit_ceil<uint64_t>(count), std::bit_floor<uint64_t>(most));
+}
+
+class Chooser {
+public:
+  Chooser(const Problem& problem, const Settings& settings)
+      : problem_(problem), target_(settings.target), columns_(problem.window[1]),
+        arithmetic_(choose_arithmetic(problem, settings)),
+        words_(std::max<int64_t>(1, arithmetic_.words(problem.channels()))) {}
+
+  /// What is left for this kernel on a GPU is bound by memory, so the tile is small and there are
+  /// many invocations.
+  DirectChoice for_gpu() const {
+    DirectChoice choice{arithmetic_, std::min<int64_t>(problem_.columns(), 2)};
+    choice.taps = unrolled_taps(columns_, 7);
+    choice.words = std::gcd(words_, quad);
+    const int64_t size = std::min<int64_t>(128, target_.largest_group());
+    if (problem_.groups == 1 && strips(choice) * divide_up(problem_.outputs(), 16) >= 1024) {
+      choice.outputs = std::min<int64_t>(round_up(problem_.outputs(), quad), 16);
+      choice.strip_lanes = size;
+      return choice;
+    }
+    if (strips(choice) * panels(choice) < busy_invocations) {
+      choice.shares = std::gcd(words_ / choice.words, power_of_two_for(32, size));
+    }
+    choice.panel_lanes =
+        power_of_two_for(panels(choice), std::min<int64_t>(32, size / choice.shares));
+    choice.strip_lanes =
+        power_of_two_for(strips(choice), size / choice.shares / choice.panel_lanes);
+    return choice;
+  }
+
+  /// A CPU runs a subgroup as the lanes of its vectors, which go along the strips or the panels.
+  DirectChoice for_cpu() const {
+    std::vector<DirectChoice> candidates;
+    for (int64_t strip = 1; strip <= std::min<int64_t>(problem_.columns(), 8); ++strip) {
+      for (int64_t outputs = quad; outputs <= 64 && strip * outputs <= most_sums; outputs += quad) {
+        DirectChoice choice{arithmetic_, strip, outputs};
+        unroll(choice);
+        for (const auto lanes : {&DirectChoice::strip_lanes, &DirectChoice::panel_lanes}) {
+          candidates.push_back(choice);
+          candidates.back().*lanes =
+              std::min<int64_t>(target_.subgroup_size, target_.largest_group());
+        }
+      }
+    }
+    DirectChoice best =
+        std::ranges::min(candidates, {}, [&](const DirectChoice& each) { return cycles(each); });
+    return best;
+  }
+
+private:
+  static constexpr int64_t most_sums = 128;
+
+  int64_t strips(const DirectChoice& choice) const {
+    return element_count(strips_of(problem_, choice.strip));
+  }
+
+  int64_t panels(const DirectChoice& choice) const {
+    return problem_.groups * divide_up(problem_.outputs(), choice.outputs);
+  }
+
+  void unroll(DirectChoice& choice) const {
+    choice.taps = unrolled_taps(columns_, 7);
+    choice.words = choice.taps == 1 ? std::gcd(words_, quad) : 1;
+  }
+
+  /// Measured on lavapipe, where every access checks its bounds, and one whose address differs
+  /// between lanes goes lane by lane.
+  double cycles(const DirectChoice& choice) const {
+    constexpr double divergent_load = 24;
+    constexpr double uniform_load = 2;
+    constexpr double product = 1;
+    const auto load = [&](int64_t lanes) { return lanes > 1 ? divergent_load : uniform_load; };
+    const double inputs =
+        std::min(choice.strip * choice.taps,
+                 (choice.strip - 1) * columns_.stride + (choice.taps - 1) * columns_.dilation + 1);
+    const int64_t input_lanes = choice.strip_lanes * (problem_.groups > 1 ? choice.panel_lanes : 1);
+    const double word =
+        inputs * load(input_lanes) +
+        choice.taps * choice.outputs * (load(choice.panel_lanes) + choice.strip * product);
+    return word * divide_up(strips(choice), choice.strip_lanes) *
+           divide_up(panels(choice), choice.panel_lanes);
+  }
+
+  const Problem& problem_;
+  const plan::VulkanTarget& target_;
+  graph::WindowAxis columns_;
+  Arithmetic arithmetic_;
+  /// Of one tap.
+  int64_t words_;
+};
+
+} // namespace
+
+DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
+  const Chooser chooser(problem, settings);
+  return settings.target.is_cpu ? chooser.for_cpu() : chooser.for_gpu();
+}
+
+} // namespace sennit::vulkan
