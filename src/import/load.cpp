@@ -39,7 +39,7 @@ std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::fil
     return load_spirv(spirv::assemble(content), options);
   }
   if (spirv::is_glsl(content)) {
-    return shader::load(spirv::compile_glsl(content), options);
+    return shader::load(spirv::compile_glsl(content, path), options);
   }
   refuse_other_formats(content);
   require(options.entry_point.empty(), "the entry point '", options.entry_point,

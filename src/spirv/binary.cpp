@@ -84,6 +84,15 @@ Words assemble(std::string_view source) {
   if (!tools.Assemble(std::string(without_byte_order_mark(source)), &words)) {
     fail_invalid("line ", finding.line, " of the SPIR-V assembly: ", finding.message);
   }
+  // Some rules depend on the version, which the disassembler notes in a comment.
+  constexpr std::string_view note = "; Version: 1.";
+  const std::size_t position = source.find(note);
+  const std::string_view minor = position == std::string_view::npos
+                                     ? std::string_view()
+                                     : source.substr(position + note.size(), 1);
+  if (minor >= "0" && minor < "6") {
+    words.at(1) = 1 << 16 | (minor[0] - '0') << 8;
+  }
   return words;
 }
 

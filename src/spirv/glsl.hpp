@@ -3,13 +3,16 @@
 
 #include "spirv/binary.hpp"
 
+#include <filesystem>
+
 namespace sennit::spirv {
 
 /// Whether the first thing after any comments is a preprocessor directive such as `#version`.
 bool is_glsl(std::string_view source);
 
 /// Accepts a byte-order mark and CRLF. Throws an invalid-input error that names the line.
-Words compile_glsl(std::string_view source);
+/// An `#include` is looked for from the folder of `path`, and refused if that is empty.
+Words compile_glsl(std::string_view source, const std::filesystem::path& path = {});
 /// For source that has only functions and constants, and needs no `#version`. The module keeps
 /// every function, under a name of the form "name(parameters".
 Words compile_glsl_functions(std::string_view source);

@@ -56,7 +56,7 @@ def test_a_truncated_file_is_invalid(sennit, size):
         (b"version https://git-lfs.github.com/spec/v1\n", 2, "Git LFS pointer"),
         (b"VGF1" + bytes(124), 3, "VGF"),
         (bytes(4) + b"TOSA", 2, "damaged"),
-        (b"#version 450\n", 3, "GLSL"),
+        (b"#version 450\n", 2, "GLSL"),
     ],
 )
 def test_other_files_are_told_by_their_content(sennit, content, status, cause):

@@ -93,7 +93,7 @@ Expr unpack_field(Expr word, int index, ElementType type) {
 }
 
 Expr pack_fields(const Exprs& fields, int bits, ElementType type) {
-  const ElementType wide = size_of(type) < sizeof(int32_t) ? ElementType::i32 : signed_type(type);
+  const ElementType wide = integer_of_size(std::max(size_of(type), sizeof(int32_t)), true);
   Expr word = fields[0].builder->as({wide}, 0);
   for (int shift = 0; const Expr field : fields) {
     const ElementType integer = integer_of_size(size_of(field.type().element), true);
