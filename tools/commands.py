@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Callable, NamedTuple
 
@@ -18,7 +19,11 @@ from tools.oracles import open_arm_tools, oracle_variables
 
 PROGRAMS = BUILD / "bin"
 STRESS_PROCESSES = 2
-STRESS_CASES = 20000
+#: A test program, its option that picks the tests, and the number of seeds.
+STRESS_SUITES = (
+    ("memory_tests", "--gtest_filter=RandomGraphs.*", 20_000),
+    ("vectorize_tests", "--gtest_filter=RandomControlFlow.*", 100_000),
+)
 
 
 def open_bench_tools() -> Environment:
@@ -55,15 +60,16 @@ def test() -> None:
 
 
 def stress() -> None:
-    toolchain = build("memory_tests")
-    share = STRESS_CASES // STRESS_PROCESSES
-
-    def run_share(first_seed: int) -> None:
-        seeds = [f"SENNIT_TEST_SEED={first_seed}", f"SENNIT_TEST_CASES={share}"]
-        toolchain.run("env", *seeds, PROGRAMS / "memory_tests", "--gtest_filter=RandomGraphs.*")
-
-    with ThreadPoolExecutor(STRESS_PROCESSES) as pool:
-        list(pool.map(run_share, range(0, STRESS_CASES, share)))
+    for target, tests, cases in STRESS_SUITES:
+        share = cases // STRESS_PROCESSES
+        commands = [
+            [f"SENNIT_TEST_SEED={first}", f"SENNIT_TEST_CASES={share}", PROGRAMS / target, tests]
+            for first in range(0, cases, share)
+        ]
+        run = partial(build(target).run, "env")
+        with ThreadPoolExecutor(STRESS_PROCESSES) as pool:
+            for job in [pool.submit(run, *command) for command in commands]:
+                job.result()
 
 
 def run_module(module: Module, options: list[str]) -> None:
@@ -86,7 +92,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("demo", demo, "build and run the built-in example"),
         ("build", lambda: build("sennit"), "build build/bin/sennit"),
         ("test", test, "build and run every test"),
-        ("stress", stress, f"check {STRESS_CASES} random graphs"),
+        ("stress", stress, "check many more random graphs than the tests do"),
     ):
         commands.add_parser(name, help=summary).set_defaults(action=action)
     for name, file_action, summary in (

@@ -4,35 +4,147 @@
 #include "kernel/operations.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace sennit::kernel {
 namespace {
 
-bool is_needed(const Instruction& instruction, const std::vector<bool>& used) {
-  return describe(instruction.op).op_class == OpClass::terminator ||
-         std::ranges::any_of(instruction.results, [&](Value value) { return used[value.id]; }) ||
-         has_effect(instruction);
-}
-
-/// Every use follows its definition, so one walk backwards finds them all.
-void remove_unused(Region& region, std::vector<bool>& used) {
-  for (size_t block = region.blocks.size(); block-- > 0;) {
-    std::vector<Instruction>& instructions = region.blocks[block].instructions;
-    for (size_t position = instructions.size(); position-- > 0;) {
-      Instruction& instruction = instructions[position];
-      if (!is_needed(instruction, used)) {
-        continue;
-      }
-      for (Region& inner : instruction.regions) {
-        remove_unused(inner, used);
-      }
-      for (const Value operand : instruction.operands) {
-        used[operand.id] = true;
+/// Finds the values that feed an effect or a result. What a loop carries only for its own sake does
+/// not, so the search goes from uses to definitions.
+class Liveness {
+public:
+  explicit Liveness(const Function& function)
+      : sources_(function.types.size()), used_(function.types.size()) {
+    note_sources(function.body);
+    open(function.body);
+    std::ranges::for_each(function.results(), [&](Value value) { use(value); });
+    while (!pending_.empty()) {
+      const Source source = sources_[pending_.back().id];
+      pending_.pop_back();
+      if (source.instruction != nullptr) {
+        keep(*source.instruction);
+        keep_slot(*source.instruction, source.slot);
       }
     }
-    std::erase_if(instructions, [&](const Instruction& each) { return !is_needed(each, used); });
   }
-}
+
+  void remove_unused(Region& region) const {
+    for (Block& block : region.blocks) {
+      std::erase_if(block.instructions, [&](const Instruction& each) { return !is_needed(each); });
+      for (Instruction& instruction : block.instructions) {
+        for (Region& inner : instruction.regions) {
+          remove_unused(inner);
+        }
+        remove_slots(instruction);
+      }
+    }
+  }
+
+private:
+  /// A slot is a result of a structured instruction, with the initial value, the parameter and the
+  /// yielded values that go with it. All of those lists end with the slots, so they count
+  /// backwards.
+  struct Source {
+    const Instruction* instruction = nullptr;
+    size_t slot = 0;
+  };
+
+  static bool carries(const Instruction& instruction) { return instruction.regions.size() == 1; }
+
+  static bool must_stay(const Instruction& instruction) {
+    return describe(instruction.op).op_class == OpClass::terminator || has_effect(instruction);
+  }
+
+  bool is_needed(const Instruction& instruction) const {
+    return std::ranges::any_of(instruction.results, [&](Value value) { return used_[value.id]; }) ||
+           must_stay(instruction);
+  }
+
+  void note_sources(const Region& region) {
+    for (const Block& block : region.blocks) {
+      for (const Instruction& instruction : block.instructions) {
+        for (size_t slot = 0; slot < instruction.results.size(); ++slot) {
+          sources_[instruction.results.rbegin()[slot].id] = {&instruction, slot};
+          if (carries(instruction)) {
+            sources_[instruction.regions[0].parameters.rbegin()[slot].id] = {&instruction, slot};
+          }
+        }
+        for (const Region& inner : instruction.regions) {
+          note_sources(inner);
+        }
+      }
+    }
+  }
+
+  void use(Value value) {
+    if (!used_[value.id]) {
+      used_[value.id] = true;
+      pending_.push_back(value);
+    }
+  }
+
+  void open(const Region& region) {
+    for (const Block& block : region.blocks) {
+      for (const Instruction& instruction : block.instructions) {
+        if (instruction.op != Op::yield && must_stay(instruction)) {
+          keep(instruction);
+        }
+      }
+    }
+  }
+
+  /// All of it but its slots.
+  void keep(const Instruction& instruction) {
+    if (!instruction.regions.empty() && !opened_.insert(&instruction).second) {
+      return;
+    }
+    const size_t slots = carries(instruction) ? instruction.results.size() : 0;
+    for (size_t i = 0; i + slots < instruction.operands.size(); ++i) {
+      use(instruction.operands[i]);
+    }
+    for (const Region& region : instruction.regions) {
+      open(region);
+    }
+    if (instruction.op == Op::repeat) {
+      use(instruction.regions[0].yielded()[0]);
+    }
+  }
+
+  void keep_slot(const Instruction& instruction, size_t slot) {
+    for (const Region& region : instruction.regions) {
+      use(region.yielded().rbegin()[slot]);
+    }
+    if (carries(instruction)) {
+      use(instruction.operands.rbegin()[slot]);
+      use(instruction.results.rbegin()[slot]);
+    }
+  }
+
+  void remove_slots(Instruction& instruction) const {
+    for (size_t slot = instruction.regions.empty() ? 0 : instruction.results.size(); slot-- > 0;) {
+      if (used_[instruction.results.rbegin()[slot].id]) {
+        continue;
+      }
+      const auto remove = [&](std::vector<Value>& values) {
+        values.erase(values.end() - 1 - slot);
+      };
+      remove(instruction.results);
+      for (Region& region : instruction.regions) {
+        remove(region.blocks.back().instructions.back().operands);
+      }
+      if (carries(instruction)) {
+        remove(instruction.operands);
+        remove(instruction.regions[0].parameters);
+      }
+    }
+  }
+
+  /// By value, as is the next.
+  std::vector<Source> sources_;
+  std::vector<bool> used_;
+  std::vector<Value> pending_;
+  std::unordered_set<const Instruction*> opened_;
+};
 
 class Renumbering {
 public:
@@ -74,8 +186,7 @@ private:
 } // namespace
 
 void compact(Function& function) {
-  std::vector<bool> used(function.types.size());
-  remove_unused(function.body, used);
+  Liveness(function).remove_unused(function.body);
   Renumbering(function).visit(function.body);
 }
 

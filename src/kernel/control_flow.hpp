@@ -35,9 +35,6 @@ public:
   /// In rising order, and each once.
   const std::vector<BlockId>& predecessors(BlockId block) const { return predecessors_[block]; }
   BlockId immediate_dominator(BlockId block) const { return dominators_.parent(block); }
-  BlockId immediate_post_dominator(BlockId block) const {
-    return last_ - post_dominators_.parent(last_ - block);
-  }
   /// Whether every path from the entry to `b` passes `a`.
   bool dominates(BlockId a, BlockId b) const { return dominators_.dominates(a, b); }
   /// Whether every path from `b` to the yield passes `a`.

@@ -1,69 +1,81 @@
 #include "vectorize/masks.hpp"
 
+#include <algorithm>
+
 namespace sennit::vectorize {
 
 using namespace kernel;
 
-Mask intersection(Mask a, Mask b) {
-  if (!a.condition || !b.condition) {
-    return a.condition ? a : b;
+Term Masks::term_of(Value value) {
+  const Definition& definition = definitions_[value];
+  if (definition.is_flag && definition.is(Op::constant)) {
+    return definition.instruction->immediates[0] != 0 ? always : never;
   }
-  if (a.negated && b.negated) {
-    return {a.condition | b.condition, true};
+  if (definition.is_flag && definition.is(Op::bit_not)) {
+    return ~term_of(definition.instruction->operands[0]);
   }
-  const Expr first = a.lanes();
-  return {first & b.lanes()};
+  if (definition.is(Op::phi) && definition.region == &region_) {
+    const std::optional<Term> blend = terms_.blend_of(value);
+    if (blend && terms_[*blend].kind <= TermKind::value) {
+      return *blend;
+    }
+  }
+  return terms_.value(value);
 }
 
-Mask union_of(Mask a, Mask b) {
-  if (!a.condition || !b.condition) {
-    return {};
-  }
-  const Mask neither = intersection({a.condition, !a.negated}, {b.condition, !b.negated});
-  return {neither.condition, !neither.negated};
+const Definition* Masks::definition_of(Term term) const {
+  const Node node = terms_[term];
+  const bool is_here =
+      node.kind == TermKind::value && definitions_[node.value()].region == &region_;
+  return is_here ? &definitions_[node.value()] : nullptr;
 }
 
-Mask Masks::block_mask(BlockId root, BlockId block) {
-  // The lanes that reach a dominator all meet again in a block that post-dominates it.
+Term Masks::arriving(Term phi, BlockId source) {
+  const Instruction& instruction = *definition_of(phi)->instruction;
+  const auto position = std::ranges::find(instruction.blocks, source) - instruction.blocks.begin();
+  return term_of(instruction.operands[position]).negated_if(phi.negated);
+}
+
+Term Masks::condition(BlockId source, BlockId target) {
+  const Instruction& exit = terminator(source);
+  if (exit.op == Op::jump) {
+    return always;
+  }
+  const Term operand = term_of(exit.operands[0]);
+  const bool is_first = target == exit.blocks[0];
+  if (exit.op == Op::branch) {
+    return operand.negated_if(!is_first);
+  }
+  // The default's edge is taken unless a case leads elsewhere.
+  Term matches = never;
+  for (size_t i = 0; i < exit.immediates.size(); ++i) {
+    if ((exit.blocks[i + 1] == target) != is_first) {
+      matches = terms_.either(matches, terms_.match(operand, exit.immediates[i]));
+    }
+  }
+  return matches.negated_if(is_first);
+}
+
+Term Masks::block_mask(BlockId root, BlockId block) {
   while (block != root && flow_.post_dominates(block, flow_.immediate_dominator(block))) {
     block = flow_.immediate_dominator(block);
   }
   if (block == root) {
-    return {};
+    return always;
   }
   if (const auto cached = block_masks_.find({root, block}); cached != block_masks_.end()) {
     return cached->second;
   }
-  const std::span<const BlockId> sources = flow_.predecessors(block);
-  Mask mask = edge_mask(root, sources.front(), block);
-  for (const BlockId source : sources.subspan(1)) {
-    mask = union_of(mask, edge_mask(root, source, block));
+  Term mask = never;
+  for (const BlockId source : flow_.predecessors(block)) {
+    mask = terms_.either(mask, edge_mask(root, source, block));
   }
   return block_masks_[{root, block}] = mask;
 }
 
-Mask Masks::edge_mask(BlockId root, BlockId source, BlockId target) {
-  if (const auto cached = edge_masks_.find({root, source, target}); cached != edge_masks_.end()) {
-    return cached->second;
-  }
-  const Instruction& terminator = region_.blocks[source].terminator();
-  Mask mask = block_mask(root, source);
-  if (terminator.op == Op::branch) {
-    mask = intersection(mask, {bindings_[terminator.operands[0]], target == terminator.blocks[1]});
-  }
-  if (terminator.op == Op::switch_) {
-    // The default's edge is taken unless a case leads elsewhere.
-    const bool is_default = target == terminator.blocks[0];
-    const Expr selector = bindings_[terminator.operands[0]];
-    Expr matches = selector.builder->as(condition_type, 0);
-    for (size_t i = 0; i < terminator.immediates.size(); ++i) {
-      if ((terminator.blocks[i + 1] == target) != is_default) {
-        matches = matches | equal(selector, terminator.immediates[i]);
-      }
-    }
-    mask = intersection(mask, {splat(matches, selector.type().lanes), is_default});
-  }
-  return edge_masks_[{root, source, target}] = mask;
+Term Masks::edge_mask(BlockId root, BlockId source, BlockId target) {
+  const Term mask = block_mask(root, source);
+  return terms_.both(mask, condition(source, target));
 }
 
 } // namespace sennit::vectorize

@@ -1,45 +1,48 @@
 // Which lanes pass through each block and along each edge of a region.
+//
+// An edge's mask is its block's mask and the condition of its branch. A block that post-dominates
+// its immediate dominator has that dominator's mask, and any other the union of its edges.
 #pragma once
 
-#include "kernel/bindings.hpp"
 #include "kernel/control_flow.hpp"
-
-#include <map>
+#include "vectorize/definitions.hpp"
+#include "vectorize/terms.hpp"
 
 namespace sennit::vectorize {
 
-/// A set of lanes. Its negation is put off, as a select can swap its sides for free.
-struct Mask {
-  /// None stands for all lanes.
-  kernel::Expr condition;
-  bool negated = false;
+using kernel::BlockId;
 
-  /// As booleans, or none for all lanes.
-  kernel::Expr lanes() const { return negated ? ~condition : condition; }
-};
-
-Mask intersection(Mask a, Mask b);
-Mask union_of(Mask a, Mask b);
-
-/// Emits masks when they are first asked for, which must be after the branches that they depend
-/// on have been passed. Each is relative to a `root` that dominates it: it is right for the lanes
-/// that reach that block, and has no part of the conditions before it.
 class Masks {
 public:
-  Masks(const kernel::Region& region, const kernel::Bindings& bindings)
-      : region_(region), bindings_(bindings), flow_(region) {}
+  Masks(const kernel::Region& region, const Definitions& definitions, Terms& terms)
+      : region_(region), definitions_(definitions), terms_(terms), flow_(region) {}
 
+  Terms& terms() { return terms_; }
   const kernel::ControlFlow& flow() const { return flow_; }
-  Mask block_mask(kernel::BlockId root, kernel::BlockId block);
-  Mask edge_mask(kernel::BlockId root, kernel::BlockId source, kernel::BlockId target);
+  const kernel::Instruction& terminator(BlockId block) const {
+    return region_.blocks[block].terminator();
+  }
+
+  /// Sees through negations, boolean constants and phis that have turned out to have one value.
+  Term term_of(kernel::Value value);
+  /// Null unless the term is a value that this region defines.
+  const Definition* definition_of(Term term) const;
+  /// What `phi`, which is such a value, is for lanes that come from `source`.
+  Term arriving(Term phi, BlockId source);
+
+  /// Whether a lane that is in `source` goes to `target`. Cases with one target are one edge.
+  Term condition(BlockId source, BlockId target);
+  /// These two are relative to a `root` that dominates them: they are right for the lanes that
+  /// reach that block, and have no part of the conditions before it.
+  Term block_mask(BlockId root, BlockId block);
+  Term edge_mask(BlockId root, BlockId source, BlockId target);
 
 private:
   const kernel::Region& region_;
-  const kernel::Bindings& bindings_;
+  const Definitions& definitions_;
+  Terms& terms_;
   kernel::ControlFlow flow_;
-  /// By the arguments of the functions above.
-  std::map<std::array<kernel::BlockId, 2>, Mask> block_masks_;
-  std::map<std::array<kernel::BlockId, 3>, Mask> edge_masks_;
+  std::map<std::pair<BlockId, BlockId>, Term> block_masks_;
 };
 
 } // namespace sennit::vectorize

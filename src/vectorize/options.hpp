@@ -12,12 +12,14 @@ struct Report {
   /// that memory accesses and loops need anyway.
   int selects = 0;
   int mask_operations = 0;
+  bool wants_text = true;
   /// Each function as it was, the masks of its blends, and what it became.
   std::string text;
 };
 
 struct Options {
   /// Blend by post-dominance frontiers, and through nested phis, rather than by edge masks.
+  /// Without this there are no diagrams either.
   bool simplify_blends = true;
   /// Also try each phi as a decision diagram, and keep that if it is cheaper.
   bool decision_diagram = true;

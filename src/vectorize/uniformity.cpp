@@ -1,6 +1,5 @@
 #include "vectorize/uniformity.hpp"
 
-#include "kernel/control_flow.hpp"
 #include "kernel/operations.hpp"
 
 #include <algorithm>
@@ -9,92 +8,101 @@ namespace sennit::vectorize {
 
 using namespace kernel;
 
-Uniformity::Uniformity(const Function& function, const std::vector<bool>& varying_parameters,
-                       bool varying_mask, int lanes)
-    : varying_(function.types.size()), lanes_(lanes) {
+Uniformity::Uniformity(const Predication& predication, int lanes)
+    : predication_(&predication), has_lanes_(lanes > 1),
+      varying_(predication.function().types.size()) {
+  const Function& function = predication.function();
   for (uint32_t id = 0; id < function.types.size(); ++id) {
     mark({id}, function.types[id].space == AddressSpace::invocation);
   }
-  for (size_t i = 0; i < varying_parameters.size(); ++i) {
-    mark(function.body.parameters[i], varying_parameters[i]);
-  }
-  visit_region(function.body, varying_mask);
 }
 
-bool Uniformity::any_varies(const std::vector<Value>& values) const {
+void Uniformity::spread(const std::vector<Value>& values, const Region& region) {
+  for (const Value value : values) {
+    mark(value, true);
+  }
+  visit(region);
+}
+
+bool Uniformity::varies(Term term) const {
+  const Terms& terms = predication_->terms();
+  bool varying = false;
+  terms.visit({term}, [&](Term part) {
+    varying = varying || (terms[part].kind == TermKind::value && varies(terms[part].value()));
+    return !varying;
+  });
+  return varying;
+}
+
+bool Uniformity::any_varies(std::span<const Value> values) const {
   return std::ranges::any_of(values, [&](Value value) { return varies(value); });
 }
 
+bool Uniformity::diverges(const Instruction& loop) const {
+  return loop.op == Op::loop ? any_varies(std::span(loop.operands).first(loop_bounds))
+                             : varies((*predication_)[loop.regions[0]].yielded[0]);
+}
+
 bool Uniformity::mark(Value value, bool varying) {
-  const bool news = varying && lanes_ > 1 && !varies(value);
+  const bool news = varying && has_lanes_ && !varies(value);
   if (news) {
     varying_[value.id] = true;
   }
   return news;
 }
 
-void Uniformity::visit_region(const Region& region, bool varying_mask) {
-  const ControlFlow flow(region);
-  // By block: the last block whose varying branch has a say in which lanes get there, if any. This
-  // follows the way in which `Masks` builds their masks.
-  std::vector<std::optional<BlockId>> divergence(region.blocks.size());
+void Uniformity::visit(const Region& region) {
   for (BlockId block = 0; block < region.blocks.size(); ++block) {
-    std::optional<BlockId> by_edges;
-    for (const BlockId source : flow.predecessors(block)) {
-      const bool parts = any_varies(region.blocks[source].terminator().operands);
-      by_edges = std::max(by_edges, parts ? source : divergence[source]);
+    for (const auto& [phi, blend] : (*predication_)[region].subtrees[block].blends) {
+      mark(phi, varies(blend));
     }
-    const BlockId dominator = flow.immediate_dominator(block);
-    divergence[block] = flow.post_dominates(block, dominator) ? divergence[dominator] : by_edges;
-    for (const Instruction& instruction : region.blocks[block].instructions) {
-      visit(instruction, varying_mask || divergence[block].has_value(), by_edges >= dominator);
+    for (const Instruction& instruction : region.blocks[block].body()) {
+      visit(instruction);
     }
   }
 }
 
-void Uniformity::visit(const Instruction& instruction, bool varying_mask, bool divergent_join) {
-  const bool loops = instruction.op == Op::loop;
-  if (instruction.op == Op::repeat ||
-      (loops && any_varies({instruction.operands.begin(), instruction.operands.begin() + 3}))) {
-    for (const auto& values : {instruction.results, instruction.regions[0].parameters}) {
-      for (const Value value : values) {
-        mark(value, true);
+void Uniformity::visit(const Instruction& instruction) {
+  if (instruction.op == Op::loop || instruction.op == Op::repeat) {
+    visit_loop(instruction);
+  } else if (instruction.op == Op::if_else) {
+    for (const Region& side : instruction.regions) {
+      visit(side);
+      for (size_t i = 0; i < instruction.results.size(); ++i) {
+        mark(instruction.results[i],
+             varies(instruction.operands[0]) || varies((*predication_)[side].yielded[i]));
       }
     }
-    visit_region(instruction.regions[0], true);
-  } else if (loops) {
-    visit_loop(instruction, varying_mask);
-  } else if (instruction.op == Op::if_else) {
-    visit_if_else(instruction, varying_mask);
-  } else if (!instruction.results.empty()) {
-    const bool reads = describe(instruction.op).op_class == OpClass::read;
-    const bool by_control = instruction.op == Op::phi ? divergent_join : reads && varying_mask;
-    mark(instruction.results[0], by_control ||
-                                     describe(instruction.op).op_class == OpClass::update ||
-                                     any_varies(instruction.operands));
+  } else if (instruction.op != Op::phi && !instruction.results.empty()) {
+    const bool updates = describe(instruction.op).op_class == OpClass::update;
+    mark(instruction.results[0], updates || any_varies(instruction.operands));
   }
 }
 
-void Uniformity::visit_loop(const Instruction& loop, bool varying_mask) {
+void Uniformity::visit_loop(const Instruction& loop) {
   const Region& body = loop.regions[0];
+  const size_t count = loop.results.size();
+  const bool is_counted = loop.op == Op::loop;
+  const auto initial = std::span(loop.operands).last(count);
+  const auto carried = std::span(body.parameters).last(count);
+  const std::span<const Term> yielded = (*predication_)[body].yielded;
+  const auto next = yielded.subspan(is_counted ? 0 : 1);
+  if (is_counted) {
+    mark(body.parameters[0], varies(loop.operands[0]) || varies(loop.operands[2]));
+  }
+  for (size_t i = 0; i < count; ++i) {
+    mark(carried[i], varies(initial[i]));
+  }
   for (bool changed = true; changed;) {
-    visit_region(body, varying_mask);
+    visit(body);
     changed = false;
-    for (size_t i = 0; i < loop.results.size(); ++i) {
-      const bool varying = varies(loop.operands[loop_bounds + i]) || varies(body.yielded()[i]);
-      changed = mark(body.parameters[1 + i], varying) || changed;
-      mark(loop.results[i], varying);
+    for (size_t i = 0; i < count; ++i) {
+      changed = mark(carried[i], varies(next[i])) || changed;
     }
   }
-}
-
-void Uniformity::visit_if_else(const Instruction& if_else, bool varying_mask) {
-  const bool divergent = varies(if_else.operands[0]);
-  for (const Region& region : if_else.regions) {
-    visit_region(region, varying_mask || divergent);
-    for (size_t i = 0; i < if_else.results.size(); ++i) {
-      mark(if_else.results[i], divergent || varies(region.yielded()[i]));
-    }
+  for (size_t i = 0; i < count; ++i) {
+    mark(loop.results[i],
+         diverges(loop) || (is_counted ? varies(carried[i]) : varies(yielded.last(count)[i])));
   }
 }
 

@@ -1,6 +1,6 @@
-// Turns scalar code with branches into straight-line code that runs one invocation per lane.
+// Turns scalar code with branches and loops into code that runs one invocation per lane.
 //
-// Blocks run in order under masks, and each phi becomes a blend by the masks of its edges:
+// Blocks run in order under masks, and each phi becomes the cheapest blend that is found:
 //
 //   if (x < 0) y = a; else y = b;   becomes   y = select(x < 0, a, b)
 #pragma once
@@ -15,7 +15,7 @@ namespace sennit::vectorize {
 /// only on those stays scalar. Lanes that are off in `mask` touch no memory.
 ///
 /// Accesses become consecutive by how arguments were computed, so pass `base + lane_index` as just
-/// that, and likewise the mask of a tail as `lane_index < count`.
+/// that. Lanes are invocations that run at the same time: the order of their accesses is open.
 ///
 /// A buffer of the invocation's space holds element i of a lane at `i * lanes + lane`. That goes
 /// for a parameter too, which may be given a buffer of any space, as may one of the workgroup's.

@@ -10,6 +10,7 @@
 #include "kernel/text.hpp"
 #include "kernel/verify.hpp"
 #include "support/run.hpp"
+#include "vectorize/random_control_flow.hpp"
 
 #include <cmath>
 
@@ -252,11 +253,28 @@ TEST(Jit, AccessesAndMovesBetweenLanes) {
     }
     if (type.lanes > 1) {
       t.record("extract", extract(value, type.lanes - 2), zero, 1);
+      t.record("pick", pick(value, t.load(t.buffer("lane", varied({i32, {1}}, 2)), 0)), zero, 1);
       t.record("shuffle",
                shuffle(value, t.load(source, 20, type.lanes), {type.lanes + 1, 0, 3, type.lanes}),
                zero, 4);
     }
   });
+}
+
+TEST(Jit, QuestionsAboutMasks) {
+  for (const int lanes : {4, 8, 16, 32}) {
+    Trial t;
+    t.loop(0, lanes + 1, 1, [&](Expr at) {
+      const Expr mask = t.lane_index({i32, lanes}) >= convert(at, i32);
+      t.record("any", any(mask), at, lanes + 1);
+      t.record("first_true", first_true(mask), at, lanes + 1);
+      // The last mask is empty, and its indices are far out of bounds.
+      const Expr places = convert(select(mask, t.lane_index({i32, lanes}) + 200, 255), u8);
+      const Expr bytes = t.buffer("bytes", varied({u8, {200 + lanes}}, 3));
+      t.record("gather", t.gather(bytes, places, mask), at * lanes, lanes * (lanes + 1));
+    });
+    t.expect_same_as_interpreted();
+  }
 }
 
 TEST(Jit, Bf16DotWithAndWithoutTheInstruction) {
@@ -277,7 +295,7 @@ TEST(Jit, RandomBranchesAndLoops) {
     std::ranges::for_each(tensor.values<int>(), [](int& value) { value %= 5; });
     return tensor;
   };
-  for (uint32_t seed = 0; seed < 60; ++seed) {
+  for (uint32_t seed = 0; seed < 40; ++seed) {
     SCOPED_TRACE(seed);
     Trial t;
     const Expr slots = t.buffer("slots", small(count * RandomFunction::slots_per_invocation));
@@ -287,7 +305,23 @@ TEST(Jit, RandomBranchesAndLoops) {
       const Exprs arguments{at, slots, table, t.load(data, at), convert(at, i32) - 4};
       t.store(data, at, t.inline_call(RandomFunction::kernel(seed), arguments)[0]);
     });
+    constexpr int lanes = 8;
+    const Exprs arguments{t.lane_index({i64, lanes}), slots, table, t.load(data, 0, lanes),
+                          t.load(table, 0)};
+    t.store(data, 0,
+            vectorize::inline_vectorized(t, RandomFunction::kernel(seed), arguments, lanes)[0]);
     t.expect_same_as_interpreted({"host"});
+  }
+}
+
+TEST(Jit, VectorizedControlFlow) {
+  using vectorize::RandomControlFlow;
+  for (uint32_t seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(seed);
+    const RandomControlFlow graph(seed, std::array{4, 8, 16}.at(seed % 3), true);
+    Trial t;
+    graph.emit_vectorized(t, t.buffer("slots", graph.new_memory()), {});
+    t.expect_same_as_interpreted();
   }
 }
 

@@ -9,7 +9,7 @@
 namespace sennit::kernel {
 
 /// Builds (index: i64, slots: i32[], table: i32[], x: i32, shared: i32) -> i32. An invocation reads
-/// the table, and reads and writes only its own slots. Loop bounds depend only on `shared`. No
+/// the table, and reads and writes only its own slots. No
 /// arithmetic is simplified, so the result is a reference for the builder too.
 class RandomFunction {
 public:
@@ -36,6 +36,9 @@ private:
       index_ = b_.parameter(index_type);
       slots_ = b_.parameter(Type::buffer(number.element));
       table_ = b_.parameter(Type::buffer(number.element));
+      array_ = b_.allocate(AddressSpace::invocation, number.element, 2);
+      b_.store(array_, 0, b_.as(number, 1));
+      b_.store(array_, 1, b_.as(number, 2));
     }
     const Expr x = b_.parameter(number);
     shared_ = b_.parameter(number);
@@ -71,13 +74,29 @@ private:
       visible.insert(visible.end(), {convert(counter, number.element), carried[0], carried[1]});
       return Exprs{carried[1], region(visible, depth)};
     };
-    const Expr trips = convert(shared_ & 3, index_type.element);
+    const Expr trips = convert((below(2) == 0 ? shared_ : pick(visible)) & 3, index_type.element);
     return b_.loop(0, trips, 1, {pick(visible), pick(visible)}, body)[0];
+  }
+
+  Expr repeat(Exprs visible, int depth) {
+    const auto body = [&](const Exprs& carried) {
+      visible.insert(visible.end(), carried.begin(), carried.end());
+      const Expr value = region(visible, depth);
+      const Expr goes_on = condition({carried[0], value});
+      return Exprs{goes_on & (carried[0] < 3), carried[0] + 1, value};
+    };
+    return b_.repeat({pick(visible) & 3, pick(visible)}, body)[below(2)];
+  }
+
+  Expr use_array(const Exprs& visible) {
+    const Expr place = convert(pick(visible) & 1, index_type.element);
+    b_.store(array_, place, visible.back());
+    return b_.load(array_, below(2));
   }
 
   Expr statement(const Exprs& visible, int depth) {
     const auto inner = [&] { return Exprs{region(visible, depth - 1)}; };
-    switch (whole_kernel_ ? below(depth > 0 ? 10 : 8) : 0) {
+    switch (whole_kernel_ ? below(depth > 0 ? 14 : 11) : 0) {
     case 4:
       b_.store(slots_, slot(), visible.back());
       return visible.back();
@@ -91,8 +110,16 @@ private:
     case 7:
       return b_.gather(table_, pick(visible) & (table_size - 1));
     case 8:
-      return loop(visible, depth - 1);
+      return b_.atomic(static_cast<Atomic>(below(7)), slots_, slot(), visible.back());
     case 9:
+      return b_.compare_exchange(slots_, slot(), pick(visible), visible.back());
+    case 10:
+      return use_array(visible);
+    case 11:
+      return loop(visible, depth - 1);
+    case 12:
+      return repeat(visible, depth - 1);
+    case 13:
       return b_.if_else(condition(visible), inner, inner)[0];
     default:
       return arithmetic(visible);
@@ -107,7 +134,11 @@ private:
       std::erase_if(visible, [&](Expr expr) {
         return std::ranges::count(other, expr.value, &Expr::value) == 0;
       });
-      arriving.push_back(below(3) == 0 ? pick(other) : other.back());
+      // The cases of one switch bring the same value.
+      const size_t edge = arriving.size();
+      const bool repeats =
+          edge > 0 && incoming.edges[edge].source == incoming.edges[edge - 1].source;
+      arriving.push_back(repeats ? arriving.back() : below(3) == 0 ? pick(other) : other.back());
     }
     visible.push_back(b_.phi(incoming.edges, arriving));
     return visible;
@@ -138,6 +169,14 @@ private:
         connect(b_.jump(), near);
         continue;
       }
+      if (below(6) == 0) {
+        const std::vector<Edge> cases = b_.switch_on(pick(visible), {-1, 0, 2});
+        connect(cases[0], far);
+        connect(cases[1], near);
+        connect(cases[2], block + 1 + below(last - block));
+        connect(cases[3], near);
+        continue;
+      }
       const std::array<Edge, 2> edges = b_.fork(condition(visible));
       const int side = below(2);
       connect(edges.at(side), near);
@@ -152,6 +191,7 @@ private:
   Expr index_;
   Expr slots_;
   Expr table_;
+  Expr array_;
   Expr shared_;
 };
 

@@ -36,8 +36,8 @@ Function vector_loop(const Function& scalar, int lanes) {
   return b.finish();
 }
 
-TEST(Vectorize, RandomControlFlowAgreesWithTheInterpreter) {
-  for (uint32_t seed = 0; seed < 1500; ++seed) {
+TEST(Vectorize, RandomKernelsAgreeWithTheInterpreter) {
+  for (uint32_t seed = 0; seed < 1000; ++seed) {
     std::mt19937 random(seed);
     const Function scalar = RandomFunction::kernel(seed);
     const Tensor table = small_integers(random, RandomFunction::table_size);
@@ -60,7 +60,8 @@ TEST(Vectorize, RandomControlFlowAgreesWithTheInterpreter) {
 }
 
 /// Vectorizes `scalar` for the parameters of `model`. One more of those than it has is the mask.
-Function vectorized_like(const Function& scalar, const Function& model) {
+Function vectorized_like(const Function& scalar, const Function& model,
+                         const Options& options = {}) {
   Builder b(model.name);
   Exprs arguments;
   int lanes = 1;
@@ -73,10 +74,11 @@ Function vectorized_like(const Function& scalar, const Function& model) {
     mask = arguments.back();
     arguments.pop_back();
   }
-  return b.finish(inline_vectorized(b, scalar, arguments, lanes, mask));
+  return b.finish(inline_vectorized(b, scalar, arguments, lanes, mask, options));
 }
 
-// Each file holds a scalar function, and then what it must become.
+// Each file holds a scalar function, and then what it must become. One whose name starts with
+// "frontier" does without decision diagrams.
 TEST(Vectorize, Files) {
   int files = 0;
   for (const auto& entry : std::filesystem::directory_iterator(SENNIT_TEST_DIR "/files")) {
@@ -88,7 +90,8 @@ TEST(Vectorize, Files) {
     const Function expected = parse(source.substr(second));
     verify(scalar);
     verify(expected);
-    EXPECT_EQ(print(vectorized_like(scalar, expected)), print(expected));
+    const Options options{.decision_diagram = !scalar.name.starts_with("frontier")};
+    EXPECT_EQ(print(vectorized_like(scalar, expected, options)), print(expected));
     ++files;
   }
   EXPECT_GT(files, 0);

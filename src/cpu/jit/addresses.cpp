@@ -61,9 +61,6 @@ void Addresses::split(Term term, llvm::SmallVectorImpl<Term>& terms) {
 }
 
 Value* Addresses::emit(llvm::Type* element, Value* buffer, Value* index) {
-  if (!index->getType()->isIntegerTy(64)) {
-    return ir_.CreateGEP(element, buffer, index);
-  }
   llvm::SmallVector<Term> terms;
   split({index, 1, nullptr, 0}, terms);
   std::ranges::stable_sort(terms, {}, &Term::depth);

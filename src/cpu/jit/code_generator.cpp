@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "cpu/jit/lower.hpp"
+#include "cpu/jit/widen_masks.hpp"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/Config/llvm-config.h>
@@ -49,9 +50,11 @@ CodeGenerator::CodeGenerator(Target target) : target_(std::move(target)) {
   const char* x86_level = target_.has("avx512f") ? "x86-64-v4" : "x86-64-v3";
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  machine_.reset(back_end->createTargetMachine(
-      triple, is_x86 ? x86_level : "generic", "+" + join(target_.features, ",+"), options,
-      llvm::Reloc::PIC_, llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+  // The lowering asks for a gather only where it wants the instruction.
+  const std::string features = "+" + join(target_.features, ",+") + (is_x86 ? ",+fast-gather" : "");
+  machine_.reset(back_end->createTargetMachine(triple, is_x86 ? x86_level : "generic", features,
+                                               options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                               llvm::CodeGenOptLevel::Default));
 }
 
 CodeGenerator::~CodeGenerator() = default;
@@ -71,18 +74,23 @@ std::string CodeGenerator::compile(const kernel::Function& function, const std::
   ensure(!is_broken, "LLVM refuses the kernel ", symbol, ": ", std::string_view(output.str()));
 
   // The generators vectorize and unroll by themselves, and leave only address arithmetic to tidy.
-  llvm::legacy::PassManager passes;
-  passes.add(llvm::createTargetTransformInfoWrapperPass(machine_->getTargetIRAnalysis()));
-  passes.add(llvm::createEarlyCSEPass());
-  passes.add(llvm::createLICMPass());
-  if (form != CodeForm::llvm_ir) {
+  llvm::legacy::PassManager tidying;
+  tidying.add(llvm::createTargetTransformInfoWrapperPass(machine_->getTargetIRAnalysis()));
+  tidying.add(llvm::createEarlyCSEPass());
+  tidying.add(llvm::createLICMPass());
+  tidying.run(module);
+  if (!target_.has("avx512f")) {
+    widen_masks(*module.getFunction(symbol));
+  }
+  if (form == CodeForm::llvm_ir) {
+    module.print(stream, nullptr);
+  } else {
+    llvm::legacy::PassManager passes;
+    passes.add(llvm::createTargetTransformInfoWrapperPass(machine_->getTargetIRAnalysis()));
     const auto type = form == CodeForm::object ? llvm::CodeGenFileType::ObjectFile
                                                : llvm::CodeGenFileType::AssemblyFile;
     ensure(!machine_->addPassesToEmitFile(passes, stream, nullptr, type), "LLVM cannot emit code");
-  }
-  passes.run(module);
-  if (form == CodeForm::llvm_ir) {
-    module.print(stream, nullptr);
+    passes.run(module);
   }
   return std::string(output);
 }

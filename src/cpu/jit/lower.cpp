@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "cpu/jit/addresses.hpp"
+#include "cpu/jit/accesses.hpp"
 #include "cpu/jit/operations.hpp"
 #include "kernel/operations.hpp"
 
@@ -18,20 +18,8 @@ using llvm::BasicBlock;
 using llvm::Value;
 using Values = llvm::SmallVector<Value*>;
 
-/// Weights are read where they lie in the model's file, at any address.
-constexpr llvm::Align unaligned;
-
 /// Allocations live on the stack of whichever thread runs the kernel.
 constexpr int64_t most_allocated_bytes = int64_t{1} << 20;
-
-llvm::AtomicRMWInst::BinOp atomic_operation(kernel::Atomic kind, ElementType element) {
-  using Update = llvm::AtomicRMWInst;
-  const Update::BinOp minimum = is_signed(element) ? Update::Min : Update::UMin;
-  const Update::BinOp maximum = is_signed(element) ? Update::Max : Update::UMax;
-  return std::array{Update::Xchg, Update::Add, minimum,    maximum,
-                    Update::And,  Update::Or,  Update::Xor}
-      .at(static_cast<size_t>(kind));
-}
 
 class Lowering {
 public:
@@ -143,29 +131,15 @@ private:
       return lower_repeat(instruction.regions[0], operands);
     case Op::allocate:
       return {lower_allocation(instruction)};
-    case Op::atomic:
-    case Op::compare_exchange:
-      return {lower_update(instruction, operands)};
     case Op::barrier:
     case Op::subgroup_reduce:
       fail_internal("a CPU kernel cannot hold a ", describe(instruction.op).name);
     case Op::if_else:
       return lower_if(instruction, operands[0]);
-    case Op::load:
-    case Op::gather:
-      return {lower_load(instruction, operands)};
-    case Op::store:
-    case Op::scatter:
-      lower_store(instruction, operands);
-      return {};
-    case Op::prefetch: {
-      Value* locality = ir_.getInt32(4 - instruction.immediates[0]);
-      Value* data_cache = ir_.getInt32(1);
-      ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
-                          {address(instruction, operands), ir_.getInt32(0), locality, data_cache});
-      return {};
-    }
     default:
+      if (is_access(instruction.op)) {
+        return {emit_access(ir_, target_, addresses_, function_, instruction, operands)};
+      }
       return {emit_operation(ir_, target_, function_, instruction, operands)};
     }
   }
@@ -251,39 +225,6 @@ private:
     return memory;
   }
 
-  /// Lane after lane, each behind a test of its mask.
-  Value* lower_update(const Instruction& instruction, llvm::ArrayRef<Value*> operands) {
-    const kernel::Type type = function_.type_of(instruction.results[0]);
-    Value* pointers = address(instruction, operands);
-    Value* results = llvm::Constant::getNullValue(as_vector(operands[2])->getType());
-    for (int lane = 0; lane < type.lanes; ++lane) {
-      const auto of = [&](Value* value) {
-        return type.lanes == 1 ? value : ir_.CreateExtractElement(value, lane);
-      };
-      BasicBlock* before = ir_.GetInsertBlock();
-      BasicBlock* update = new_block();
-      BasicBlock* after = new_block();
-      ir_.CreateCondBr(mask_of(instruction) ? of(operands.back()) : ir_.getTrue(), update, after);
-      ir_.SetInsertPoint(update);
-      constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
-      Value* old = nullptr;
-      if (instruction.op == Op::atomic) {
-        const auto kind = static_cast<kernel::Atomic>(instruction.immediates[0]);
-        old = ir_.CreateAtomicRMW(atomic_operation(kind, type.element), of(pointers),
-                                  of(operands[2]), {}, relaxed);
-      } else {
-        old = ir_.CreateExtractValue(ir_.CreateAtomicCmpXchg(of(pointers), of(operands[2]),
-                                                             of(operands[3]), {}, relaxed, relaxed),
-                                     0);
-      }
-      Value* with_lane = ir_.CreateInsertElement(results, old, lane);
-      ir_.CreateBr(after);
-      ir_.SetInsertPoint(after);
-      results = merge(results, before, with_lane, update)[0];
-    }
-    return type.lanes == 1 ? ir_.CreateExtractElement(results, uint64_t{0}) : results;
-  }
-
   Values lower_if(const Instruction& instruction, Value* condition) {
     const std::array starts{new_block(), new_block()};
     BasicBlock* after = new_block();
@@ -298,53 +239,6 @@ private:
     }
     ir_.SetInsertPoint(after);
     return merge(yielded[0], ends[0], yielded[1], ends[1]);
-  }
-
-  /// Booleans take a byte in memory.
-  llvm::Type* in_memory(llvm::Type* type) {
-    return type->isIntOrIntVectorTy(1) ? type->getWithNewType(ir_.getInt8Ty()) : type;
-  }
-
-  Value* address(const Instruction& instruction, llvm::ArrayRef<Value*> operands) {
-    const ElementType element = function_.type_of(instruction.operands[0]).element;
-    llvm::Type* type = in_memory(llvm_type(ir_.getContext(), {element}));
-    return addresses_.emit(type, operands[0], operands[1]);
-  }
-
-  /// LLVM masks vectors only.
-  Value* as_vector(Value* value) {
-    return value->getType()->isVectorTy() ? value : ir_.CreateVectorSplat(1, value);
-  }
-
-  Value* lower_load(const Instruction& instruction, llvm::ArrayRef<Value*> operands) {
-    llvm::Type* type = type_of(instruction.results[0]);
-    Value* zero = llvm::Constant::getNullValue(in_memory(type));
-    Value* pointer = address(instruction, operands);
-    Value* mask = operands.size() > 2 ? as_vector(operands[2]) : nullptr;
-    Value* loaded = nullptr;
-    if (pointer->getType()->isVectorTy()) {
-      loaded = ir_.CreateMaskedGather(zero->getType(), pointer, unaligned, mask, zero);
-    } else if (mask != nullptr) {
-      Value* zeros = as_vector(zero);
-      loaded = ir_.CreateMaskedLoad(zeros->getType(), pointer, unaligned, mask, zeros);
-      loaded = type->isVectorTy() ? loaded : ir_.CreateExtractElement(loaded, uint64_t{0});
-    } else {
-      loaded = ir_.CreateAlignedLoad(zero->getType(), pointer, unaligned);
-    }
-    return type == zero->getType() ? loaded : ir_.CreateICmpNE(loaded, zero);
-  }
-
-  void lower_store(const Instruction& instruction, llvm::ArrayRef<Value*> operands) {
-    Value* value = ir_.CreateZExt(operands[2], in_memory(operands[2]->getType()));
-    Value* pointer = address(instruction, operands);
-    Value* mask = operands.size() > 3 ? as_vector(operands[3]) : nullptr;
-    if (pointer->getType()->isVectorTy()) {
-      ir_.CreateMaskedScatter(value, pointer, unaligned, mask);
-    } else if (mask != nullptr) {
-      ir_.CreateMaskedStore(as_vector(value), pointer, unaligned, mask);
-    } else {
-      ir_.CreateAlignedStore(value, pointer, unaligned);
-    }
   }
 
   const kernel::Function& function_;

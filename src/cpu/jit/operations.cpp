@@ -1,6 +1,7 @@
 #include "cpu/jit/operations.hpp"
 
 #include "base/error.hpp"
+#include "cpu/jit/accesses.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicsAArch64.h>
@@ -179,11 +180,10 @@ public:
     llvm::Constant* contents = llvm::ConstantDataArray::get(ir_.getContext(), words);
     auto* table = new llvm::GlobalVariable(*ir_.GetInsertBlock()->getModule(), contents->getType(),
                                            true, llvm::GlobalValue::PrivateLinkage, contents);
-    Value* address = ir_.CreateGEP(ir_.getInt32Ty(), table, ir_.CreateAnd(index, 0xff));
-    if (type.lanes == 1) {
-      return ir_.CreateLoad(ir_.getInt32Ty(), address);
-    }
-    return ir_.CreateMaskedGather(index->getType(), address, llvm::Align(4));
+    Value* entry = ir_.CreateAnd(index, 0xff);
+    return type.lanes == 1
+               ? ir_.CreateLoad(ir_.getInt32Ty(), ir_.CreateGEP(ir_.getInt32Ty(), table, entry))
+               : gather_by_lanes(ir_, ir_.getInt32Ty(), table, entry);
   }
 
   llvm::Type* type_of(Type type) { return llvm_type(ir_.getContext(), type); }
@@ -259,6 +259,17 @@ private:
     return ir_.CreateAnd(count, count->getType()->getScalarSizeInBits() - 1);
   }
 
+  /// No target divides vectors of integers. A double has enough bits never to round a quotient of
+  /// two words up to the next whole number.
+  Value* divide_in_doubles(bool is_signed, Value* a, Value* b) {
+    llvm::Type* doubles = a->getType()->getWithNewType(ir_.getDoubleTy());
+    const auto widen = is_signed ? llvm::Instruction::SIToFP : llvm::Instruction::UIToFP;
+    Value* dividend = ir_.CreateCast(widen, a, doubles);
+    Value* quotient = ir_.CreateFDiv(dividend, ir_.CreateCast(widen, b, doubles));
+    return is_signed ? ir_.CreateFPToSI(quotient, a->getType())
+                     : ir_.CreateFPToUI(quotient, a->getType());
+  }
+
   /// The hardware traps on the divisors 0 and -1, so those divide by 1 and mend the result.
   Value* divide(bool wants_quotient, bool is_signed, Value* a, Value* b) {
     llvm::Type* type = b->getType();
@@ -268,12 +279,18 @@ private:
         is_signed ? ir_.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(type)) : by_zero;
     Value* safe =
         ir_.CreateSelect(ir_.CreateOr(by_zero, by_minus_one), llvm::ConstantInt::get(type, 1), b);
-    if (!wants_quotient) {
+    const bool in_doubles =
+        type->isVectorTy() && type->getScalarSizeInBits() <= 32 && !llvm::isa<llvm::Constant>(b);
+    if (!wants_quotient && !in_doubles) {
       return is_signed ? ir_.CreateSRem(a, safe) : ir_.CreateURem(a, safe);
     }
-    Value* quotient =
-        is_signed ? ir_.CreateSelect(by_minus_one, ir_.CreateNeg(a), ir_.CreateSDiv(a, safe))
-                  : ir_.CreateUDiv(a, safe);
+    Value* quotient = in_doubles  ? divide_in_doubles(is_signed, a, safe)
+                      : is_signed ? ir_.CreateSDiv(a, safe)
+                                  : ir_.CreateUDiv(a, safe);
+    if (!wants_quotient) {
+      return ir_.CreateSub(a, ir_.CreateMul(quotient, safe));
+    }
+    quotient = is_signed ? ir_.CreateSelect(by_minus_one, ir_.CreateNeg(a), quotient) : quotient;
     return ir_.CreateSelect(by_zero, zero, quotient);
   }
 
