@@ -162,8 +162,14 @@ Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choi
                                      choice.columns.outputs(), ' ', choice.columns.size()));
   const auto bytes = static_cast<size_t>(
       checked_multiply(panels * width * 4 * choice.positions(), weights.view.extent(1)));
+  Matrix rows = choice.rows.filter;
+  for (std::vector<double>& row : rows) {
+    for (double& factor : row) {
+      factor /= winograd_headroom;
+    }
+  }
   return {key, weights.storage, bytes, panels,
-          WinogradPacker{weights, choice.rows.filter, choice.columns.filter, width}};
+          WinogradPacker{weights, rows, choice.columns.filter, width}};
 }
 
 } // namespace sennit::cpu

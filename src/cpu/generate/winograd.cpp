@@ -238,7 +238,7 @@ private:
         for (int64_t i = 0; i < std::ssize(values); ++i) {
           const Exprs at{place.image, first + output, place.row + row, place.column + i};
           w_.if_then(i == 0 ? w_.as(kernel::condition_type, 1) : columns > i,
-                     [&] { output_.store(at, lanes, values[i]); });
+                     [&] { output_.store(at, lanes, values[i] * winograd_headroom); });
         }
       });
     });
