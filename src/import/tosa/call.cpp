@@ -6,6 +6,8 @@
 namespace sennit::import::tosa {
 namespace {
 
+constexpr size_t most_axes = 6;
+
 std::string_view type_name(const Value& value) {
   constexpr std::array<std::string_view, 4> narrow_names{"", "i4", "i48", "shape"};
   return value.narrow == Narrow::none ? name_of(value.declared.element)
@@ -56,6 +58,8 @@ ValueId Call::find(std::string_view name) const {
 NodeId Call::filled(std::string_view name, NodeId node) const {
   const TensorType& type = builder_[node].type;
   require(element_count(type.shape) > 0, "'", name, "' is ", type, ", but no axis may be empty");
+  require(type.shape.size() <= most_axes, "'", name, "' is ", type, ", but level 8K allows ",
+          most_axes, " axes");
   return node;
 }
 

@@ -23,7 +23,7 @@ public:
   /// As declared, which the signature allows.
   ElementType result_element() const;
 
-  /// An input with no empty axis.
+  /// An input with no empty axis, and no more axes than TOSA allows.
   NodeId tensor(std::string_view name) const;
   NodeId tensor(std::string_view name, size_t rank) const;
   /// The first `count` inputs, or all, which must have one rank.

@@ -111,7 +111,12 @@ NodeIds max_pool2d(const Call& call) {
 
 /// Divides the sum of each window by its number of inputs, as TOSA rounds that.
 Scaling reciprocal_counts(const Shape& maps, const graph::Window& window) {
-  Scaling scaling{.shape = {output_extent(window[0], maps[2]), output_extent(window[1], maps[3])}};
+  // Along an axis without padding, all the windows are alike.
+  const auto kinds = [&](size_t i) {
+    return window[i].is_padded() ? output_extent(window[i], maps[2 + i]) : 1;
+  };
+  Scaling scaling{.shape = {kinds(0), kinds(1)}};
+  scaling.multipliers.reserve(element_count(scaling.shape));
   for (int64_t row = 0; row < scaling.shape[0]; ++row) {
     for (int64_t column = 0; column < scaling.shape[1]; ++column) {
       const int64_t count =
