@@ -20,6 +20,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev conformance", description=__doc__)
     parser.add_argument("suite", nargs="?", choices=SUITES, default="tosa")
     parser.add_argument("--device", default="cpu", help="as for `sennit run`; default: cpu")
+    parser.add_argument("--whole", action="store_true", help="also the tests with a slow oracle")
     parser.add_argument("--operators", nargs="+", type=str.upper, metavar="NAME")
     parser.add_argument("--match", default="", metavar="TEXT", help="only tests named with this")
     parser.add_argument(
@@ -49,6 +50,7 @@ def choose_batches(batches: Sequence[Batch], options: argparse.Namespace) -> lis
 
 def choose_cases(batch: Batch, options: argparse.Namespace) -> list[Case]:
     cases = [case for case in batch.cases() if options.match in case.name]
+    cases = [case for case in cases if options.whole or not case.is_slow]
     random.Random(options.seed).shuffle(cases)
     return cases[: options.sample]
 
@@ -80,20 +82,20 @@ class Passes:
 
 
 def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> list[Outcome]:
-    sennit = Sennit(Path(os.environ["SENNIT_BINARY"]), options.device)
     progress = Progress(len(batches))
     outcomes: dict[str, Outcome] = {}
     for index, batch in enumerate(batches):
         progress.show(index, batch.operator)
-        for case in choose_cases(batch, options):
-            if case.name in outcomes:
-                continue
-            is_kept = options.resume and case.name in passes.names
-            failure = None if is_kept else find_failure(case, sennit)
-            outcomes[case.name] = Outcome(batch.operator, case.column, failure)
-            passes.record(case.name, failure is None)
-            progress.count(case.name, failure)
-            progress.show(index, batch.operator)
+        cases = [case for case in choose_cases(batch, options) if case.name not in outcomes]
+        with tempfile.TemporaryDirectory() as kernels:
+            sennit = Sennit(Path(os.environ["SENNIT_BINARY"]), options.device, Path(kernels))
+            for case in cases:
+                is_kept = options.resume and case.name in passes.names
+                failure = None if is_kept else find_failure(case, sennit)
+                outcomes[case.name] = Outcome(batch.operator, case.column, failure)
+                passes.record(case.name, failure is None)
+                progress.count(case.name, failure)
+                progress.show(index, batch.operator)
     progress.finish()
     return list(outcomes.values())
 

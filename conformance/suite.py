@@ -25,13 +25,14 @@ class Sennit:
 
     binary: Path
     device: str
+    #: Thousands of kernels that no model needs would push the user's out of their own cache.
+    kernel_cache: Path
 
     def run(self, model: Path, inputs: Sequence[str], output: Path, status: int = 0) -> None:
         """Fails unless `sennit run` ends with `status`."""
         command = [self.binary, "run", model, "--device", self.device, "--json", "-o", output]
         command += [word for each in inputs for word in ("-i", each)]
-        # Thousands of kernels that no model needs would push the user's out of their cache.
-        variables = {**os.environ, "SENNIT_CACHE_DIR": str(FOLDER / "kernels")}
+        variables = {**os.environ, "SENNIT_CACHE_DIR": str(self.kernel_cache)}
         try:
             result = subprocess.run(
                 command,
@@ -58,6 +59,10 @@ class Case(Protocol):
     @property
     def column(self) -> str:
         """The part of the standard that it counts for."""
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether its oracle takes so long that only a run of the whole suite includes it."""
 
     def check(self, sennit: Sennit, scratch: Path) -> None:
         """Raises `FailedError` unless Sennit passes. `scratch` is an empty folder."""

@@ -1,6 +1,7 @@
 """Judges Sennit on one test of Arm's TOSA suite, with Arm's reference model and verifier."""
 
 import json
+import math
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from conformance.suite import INVALID, FailedError, Sennit
 from tools.cache import ensure_folder
 
 PROGRAMS = Path(next(iter(tosa_tools.__path__))) / "bin"
+
+#: The reference model's transform takes quadratic time: about half a minute for this many.
+SLOW_FFT_ELEMENTS = 16384
 
 #: The types that Sennit writes as f32, and how Arm's tools store them.
 NARROW_FLOATS = {
@@ -61,6 +65,13 @@ class TosaCase:
         needs = self.description["test_requirements"]
         names: list[str] = needs.get("extensions_required") or needs["profiles_supported"]
         return max(names).removeprefix("tosa-").removeprefix("ext-")
+
+    @property
+    def is_slow(self) -> bool:
+        if self.description["test_details"]["operator"] not in {"FFT2D", "RFFT2D"}:
+            return False
+        tensors = self.description["meta"]["data_gen"]["tensors"].values()
+        return any(math.prod(tensor["shape"]) >= SLOW_FFT_ELEMENTS for tensor in tensors)
 
     def check(self, sennit: Sennit, scratch: Path) -> None:
         test = self.description

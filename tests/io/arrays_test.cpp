@@ -1,9 +1,11 @@
 // The .npy and safetensors formats, and above all their broken forms. The end-to-end tests compare
 // well-formed files with NumPy.
+#include "base/element.hpp"
 #include "base/text.hpp"
 #include "io/atomic_file.hpp"
 #include "io/data_file.hpp"
 #include "io/npy.hpp"
+#include "io/onnx_tensor.hpp"
 #include "io/support.hpp"
 
 namespace sennit::io {
@@ -64,6 +66,32 @@ TEST_F(Arrays, Bf16IsWrittenAsF32) {
   const Tensor read = std::get<Tensor>(read_data_file(folder / "file"));
   EXPECT_EQ(read.element(), ElementType::f32);
   EXPECT_EQ(values_of<float>(read), std::vector{-1.5F});
+}
+
+TEST_F(Arrays, FloatsThatNumPyLacksHaveSeveralForms) {
+  using enum ElementType;
+  const auto read = [](const std::string& type, const std::string& data, ElementType wanted) {
+    const Tensor tensor = from_stand_in(parse_npy(bytes_of(npy_file(type, "()", data))), wanted);
+    return Scalar::load(tensor.element(), tensor.data(), 0);
+  };
+  EXPECT_EQ(read("'<V2'", "\xc0\x3f", bf16), Scalar::from_double(bf16, 1.5));
+  EXPECT_EQ(read("'<V1'", "\x3c", f8e4m3), Scalar::from_double(f8e4m3, 1.5));
+  EXPECT_EQ(read("'<f1'", "\x3e", f8e5m2), Scalar::from_double(f8e5m2, 1.5));
+  EXPECT_EQ(read("'|u1'", "\x3e", f8e5m2), Scalar::from_double(f8e5m2, 1.5));
+  for (const ElementType element : {bf16, f8e4m3, f8e5m2}) {
+    EXPECT_EQ(read("'<f4'", "\0\0\xc0\x3f"s, element), Scalar::from_double(element, 1.5));
+    EXPECT_TRUE(refuses([&] { read("'<f4'", "\1\0\xc0\x3f"s, element); }, "element 0 is 1.5"));
+  }
+}
+
+TEST_F(Arrays, SafetensorsAndOnnxTensorsHoldEightBitFloats) {
+  const std::string file =
+      safetensors_file(R"({"x":{"dtype":"F8_E5M2","shape":[],"data_offsets":[0,1]}})", "a");
+  EXPECT_EQ(parse_safetensors(bytes_of(file)).at("x").element(), ElementType::f8e5m2);
+  // The data type 17, and one number in the list of integers.
+  const Tensor tensor = parse_onnx_tensor(bytes_of("\x10\x11\x28\x3c"s), nullptr);
+  EXPECT_EQ(Scalar::load(tensor.element(), tensor.data(), 0),
+            Scalar::from_double(ElementType::f8e4m3, 1.5));
 }
 
 TEST_F(Arrays, SafetensorsHoldSeveralTensors) {
