@@ -16,10 +16,23 @@ bool is_vector(Expr value) {
   return value.type().lanes > 1;
 }
 
+bool is_repeated(const Factors& factors) {
+  return factors.empty() || (factors.size() == 1 && factors[0].stride == 0);
+}
+
 bool is_one_element(const View& view) {
-  return std::ranges::all_of(view.axes, [](const Factors& factors) {
-    return factors.empty() || (factors.size() == 1 && factors[0].stride == 0);
-  });
+  return std::ranges::all_of(view.axes, is_repeated);
+}
+
+bool differs_only_by_lane(const Writer& writer, const plan::Storage& storage, Walk walk) {
+  if (storage.pieces.size() != 1) {
+    return false;
+  }
+  View view = storage.pieces[0].view;
+  if (walk.lane_axis) {
+    view.axes[*walk.lane_axis].clear();
+  }
+  return writer.root(storage.pieces[0].root).space == plan::Space::constant && is_one_element(view);
 }
 
 } // namespace
@@ -205,16 +218,26 @@ MapAccess::MapAccess(Writer& writer, const Port& port, Walk walk)
     : writer_(&writer), function_(port.function) {
   for (const plan::Storage& operand : port.operands) {
     operands_.emplace_back(writer, operand, walk);
+    is_shared_.push_back(differs_only_by_lane(writer, operand, walk));
   }
 }
 
-Expr MapAccess::apply(Expr passing, const Exprs& at, const Lanes& lanes) const {
+Exprs MapAccess::load_shared(const Exprs& at, const Lanes& lanes) const {
+  Exprs shared;
+  for (size_t i = 0; i < operands_.size(); ++i) {
+    shared.push_back(is_shared_[i] ? operands_[i].load(at, lanes) : Expr{});
+  }
+  return shared;
+}
+
+Expr MapAccess::apply(Expr passing, const Exprs& at, const Lanes& lanes,
+                      const Exprs& shared) const {
   if (!function_) {
     return splat(passing, lanes.count);
   }
   Exprs arguments{passing};
-  for (const Access& operand : operands_) {
-    arguments.push_back(operand.load(at, lanes));
+  for (size_t i = 0; i < operands_.size(); ++i) {
+    arguments.push_back(i < shared.size() && shared[i] ? shared[i] : operands_[i].load(at, lanes));
   }
   return writer_->vectorized(*function_, arguments, lanes.count)[0];
 }

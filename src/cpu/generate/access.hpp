@@ -72,14 +72,18 @@ class MapAccess {
 public:
   MapAccess(Writer& writer, const Port& port, Walk walk);
 
+  /// The constants that differ only from lane to lane, such as a bias, and nothing for the other
+  /// operands. They serve every position with the same lanes.
+  Exprs load_shared(const Exprs& at, const Lanes& lanes) const;
   /// Always a vector. Lanes that are off hold anything.
-  Expr apply(Expr passing, const Exprs& at, const Lanes& lanes) const;
+  Expr apply(Expr passing, const Exprs& at, const Lanes& lanes, const Exprs& shared = {}) const;
   void prefetch(const Exprs& at, Operand count) const;
 
 private:
   Writer* writer_;
   kernel::SharedFunction function_;
   std::vector<Access> operands_;
+  std::vector<bool> is_shared_;
 };
 
 /// A port in code: loads that pass through a prologue, or stores that pass through an epilogue.
@@ -91,8 +95,11 @@ public:
   Expr load(const Exprs& at, const Lanes& lanes) const {
     return map_.apply(access_.load(at, lanes), at, lanes);
   }
-  void store(const Exprs& at, const Lanes& lanes, Expr value) const {
-    access_.store(at, lanes, map_.apply(value, at, lanes));
+  Exprs load_shared(const Exprs& at, const Lanes& lanes) const {
+    return map_.load_shared(at, lanes);
+  }
+  void store(const Exprs& at, const Lanes& lanes, Expr value, const Exprs& shared = {}) const {
+    access_.store(at, lanes, map_.apply(value, at, lanes, shared));
   }
   void prefetch(const Exprs& at, Operand count) const {
     access_.prefetch(at, count);

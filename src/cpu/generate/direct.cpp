@@ -220,35 +220,41 @@ private:
     });
   }
 
-  /// Prefetches for the next tile, and returns what stores a vector of the panel at this pixel.
-  auto begin_pixel(Expr panel, Expr pixel) {
-    const Expr first_output = block_.group * outputs_ + panel * tile_.width();
-    const Expr y = field(pixel, output_row);
-    const Expr x = field(pixel, output_column);
-    output_.prefetch(extended(block_.batch, {first_output, y, x + tile_.rows}), tile_.width());
-    return [=, this](Operand output, Lanes lanes, Expr sum) {
-      lanes.aligned = outputs_are_aligned();
-      output_.store(extended(block_.batch, {first_output + output, y, x}), lanes, sum);
-    };
+  /// The coordinates of one of the panel's outputs at a pixel.
+  Exprs output_at(Expr panel, Operand output, Expr pixel) {
+    return extended(block_.batch, {block_.group * outputs_ + panel * tile_.width() + output,
+                                   field(pixel, output_row), field(pixel, output_column)});
+  }
+
+  Exprs in_next_tile(Exprs at) const {
+    at.back() = at.back() + tile_.rows;
+    return at;
   }
 
   void emit_epilogue(Expr panel, Expr first_pixel, Expr sums_index) {
-    w_.loop(0, minimum(pixel_count_ - first_pixel, tile_.rows), 1, [&](Expr row) {
-      const auto store = begin_pixel(panel, first_pixel + row);
-      for_lanes(w_, outputs_of(panel), epilogue_lanes(), is_ragged(),
-                [&](Expr output, Lanes lanes) {
-                  store(output, lanes,
-                        w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count));
-                });
+    const Expr rows = minimum(pixel_count_ - first_pixel, tile_.rows);
+    for_lanes(w_, outputs_of(panel), epilogue_lanes(), is_ragged(), [&](Expr output, Lanes lanes) {
+      lanes.aligned = outputs_are_aligned();
+      const Exprs shared = output_.load_shared(output_at(panel, output, first_pixel), lanes);
+      w_.loop(0, rows, 1, [&](Expr row) {
+        const Expr sum = w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count);
+        const Exprs at = output_at(panel, output, first_pixel + row);
+        output_.prefetch(in_next_tile(at), lanes.count);
+        output_.store(at, lanes, sum, shared);
+      });
     });
   }
 
   void emit_epilogue_in_registers(Expr panel, Expr first_pixel, const Exprs& sums) {
+    Lanes lanes{w_.lanes()};
+    lanes.aligned = outputs_are_aligned();
     for (int row = 0; row < tile_.rows; ++row) {
       w_.if_then(first_pixel + row < pixel_count_, [&] {
-        const auto store = begin_pixel(panel, first_pixel + row);
+        Exprs at = output_at(panel, 0, first_pixel + row);
+        output_.prefetch(in_next_tile(at), tile_.width());
         for (int v = 0; v < tile_.vectors; ++v) {
-          store(v * w_.lanes(), {w_.lanes()}, sums[row * tile_.vectors + v]);
+          output_.store(at, lanes, sums[row * tile_.vectors + v]);
+          at[problem_.channel_axis()] = at[problem_.channel_axis()] + w_.lanes();
         }
       });
     }

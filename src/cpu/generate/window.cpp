@@ -70,9 +70,11 @@ public:
         for_lanes(w_, shape_[1], [&](Expr channel, const Lanes& lanes) {
           prefetch_below({image, channel, y, x});
           const Exprs results = reduce_strip({image, channel, top, x}, taps, lanes);
+          const Exprs shared = output_.load_shared({image, channel, y, x}, lanes);
           for (int64_t i = 0; i < strip_; ++i) {
-            w_.if_then(x + i >= fresh,
-                       [&] { output_.store({image, channel, y, x + i}, lanes, results[i]); });
+            w_.if_then(x + i >= fresh, [&] {
+              output_.store({image, channel, y, x + i}, lanes, results[i], shared);
+            });
           }
         });
       });

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "cpu/jit/lower.hpp"
+#include "cpu/jit/upper_products.hpp"
 #include "cpu/jit/widen_masks.hpp"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
@@ -67,6 +68,9 @@ std::string CodeGenerator::compile(const kernel::Function& function, const std::
   module.setTargetTriple(machine_->getTargetTriple());
   module.setDataLayout(machine_->createDataLayout());
   lower(function, target_, symbol, module);
+  if (target_.architecture == Architecture::x86_64) {
+    split_upper_products(module);
+  }
 
   llvm::SmallString<0> output;
   llvm::raw_svector_ostream stream(output);
