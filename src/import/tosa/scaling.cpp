@@ -72,6 +72,39 @@ Scale by_upper_half(const Scaling& scaling, Parameters& parameters) {
   };
 }
 
+/// Values are limited to this many bits and a sign, to leave room for two more.
+constexpr int64_t limited_bits = 29;
+
+/// Whether the result saturates before the value reaches that limit.
+bool saturates_early(const Scaling& scaling) {
+  const int64_t levels = highest(scaling.target).to_integer() - lowest(scaling.target).to_integer();
+  for (size_t i = 0; i < scaling.shifts.size(); ++i) {
+    if ((scaling.multipliers[i] << limited_bits >> scaling.shifts[i]) <= levels + 1) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// For two roundings, which happen only at shifts from 32 on. With the value raised by two bits,
+/// the upper half holds the bit at which the first one happens.
+Scale by_raised_upper_half(const Scaling& scaling, Parameters& parameters) {
+  constexpr int64_t dropped_bits = word_bits - 2;
+  const auto multiplier = parameters.add(scaling.multipliers);
+  const auto shift = parameters.add(scaling.shifts, [](int64_t s) { return s - dropped_bits; });
+  const auto offset = parameters.add(scaling.shifts, [&](int64_t s) {
+    return 1 + (2 * scaling.output_zero_point + 1) * (int64_t{1} << (s - dropped_bits - 1));
+  });
+  // After a rectifier the zero point is the least result, and how negatives round is moot.
+  const bool is_rectified = scaling.output_zero_point == lowest(scaling.target).to_integer();
+  return [=](Expr value, const Exprs& x) {
+    constexpr int64_t limit = int64_t{1} << limited_bits;
+    const Expr raised = minimum(maximum(value, -limit), limit - 1) << 2;
+    const Expr sum = upper_half(raised, multiplier(x)) + offset(x);
+    return (is_rectified ? sum : sum + ((value >> (word_bits - 1)) << 1)) >> shift(x);
+  };
+}
+
 /// A shift below 32 becomes 32, for which the bound on the value leaves just enough room.
 Scale by_both_halves(const Scaling& scaling, Parameters& parameters) {
   const auto multiplier = parameters.add(scaling.multipliers);
@@ -111,17 +144,38 @@ void widen_multipliers(Scaling& scaling) {
   scaling.has_16_bit_multipliers = false;
 }
 
+/// The same factors with longer shifts, short of those that round twice. This loosens the bound on
+/// the value, which Khronos's sample breaks by scaling with 4 / 2^2.
+void lengthen_shifts(Scaling& scaling) {
+  for (size_t i = 0; i < scaling.shifts.size(); ++i) {
+    while (scaling.shifts[i] < word_bits - 1 && scaling.multipliers[i] < (1 << (word_bits - 2))) {
+      scaling.multipliers[i] *= 2;
+      ++scaling.shifts[i];
+    }
+  }
+}
+
+Scale choose_scale(Scaling& scaling, Parameters& parameters) {
+  if (scaling.has_16_bit_multipliers) {
+    return in_64_bits(scaling, parameters);
+  }
+  lengthen_shifts(scaling);
+  const int64_t least_shift = std::ranges::min(scaling.shifts);
+  if (scaling.rounds_twice && least_shift >= word_bits && saturates_early(scaling)) {
+    return by_raised_upper_half(scaling, parameters);
+  }
+  return least_shift > word_bits ? by_upper_half(scaling, parameters)
+                                 : by_both_halves(scaling, parameters);
+}
+
 } // namespace
 
 NodeId rescale(graph::Builder& builder, NodeId input, Scaling scaling, ElementType element) {
   if (scaling.has_16_bit_multipliers && size_of(scaling.source) <= 2) {
     widen_multipliers(scaling);
   }
-  const auto method = scaling.has_16_bit_multipliers                 ? in_64_bits
-                      : std::ranges::min(scaling.shifts) > word_bits ? by_upper_half
-                                                                     : by_both_halves;
   Parameters parameters(builder, input, scaling.shape);
-  const Scale scale = method(scaling, parameters);
+  const Scale scale = choose_scale(scaling, parameters);
   return elementwise(builder, "rescale", parameters.operands(), [&](const Exprs& x) {
     const Expr given = bit_cast(x[0], scaling.source);
     const Expr value = convert(given, scaling.source == i64 ? i64 : i32) - scaling.input_zero_point;
