@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <stdexcept>
 
 namespace sennit::spirv {
 namespace {
@@ -113,7 +114,14 @@ void validate(const Words& words) {
   // Which block layouts a device allows is its own affair: Sennit follows any offsets.
   spvtools::ValidatorOptions options;
   options.SetScalarBlockLayout(true);
-  if (!tools.Validate(words.data(), words.size(), options)) {
+  bool is_valid = false;
+  try {
+    is_valid = tools.Validate(words.data(), words.size(), options);
+  } catch (const std::logic_error& error) {
+    // It reads past the operands of a tensor's shape that is a replicated composite.
+    fail_unsupported("the SPIR-V validator failed on this module: ", error.what());
+  }
+  if (!is_valid) {
     fail_invalid("an invalid or truncated SPIR-V module: ", finding.message);
   }
 }

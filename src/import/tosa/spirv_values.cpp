@@ -17,17 +17,13 @@ using spv::Op;
 constexpr int64_t greatest_rank = 32;
 constexpr int64_t longest_array_of_tensors = 1 << 16;
 
-/// `part` has the last axes of `shape`, or none.
-graph::Constant repeated(graph::Constant part, const Shape& shape) {
-  part.view.axes.insert(part.view.axes.begin(), shape.size() - part.view.rank(), Factors{});
-  part.view = part.view.broadcast(shape);
-  return part;
-}
-
-graph::Constant of_scalar(Scalar value) {
-  const Tensor element(value.type, {});
-  value.store(element.data(), 0);
-  return graph::Constant::of(element);
+/// Stores one element, whatever the shape.
+graph::Constant filled(const TensorType& type, uint64_t bits) {
+  const Tensor element(type.element, Shape(type.shape.size(), 1));
+  Scalar{type.element, bits}.store(element.data(), 0);
+  graph::Constant constant = graph::Constant::of(element);
+  constant.view = constant.view.broadcast(type.shape);
+  return constant;
 }
 
 ElementType signed_form(ElementType type) {
@@ -78,15 +74,15 @@ int64_t SpirvValues::integer(Id constant) const {
 graph::Constant SpirvValues::constant(Id constant) const {
   const TensorType type = read_constant_type(constant);
   if (type.shape.empty()) {
-    return of_scalar({type.element, constants_.scalar(constant).bits});
+    return filled(type, constants_.scalar(constant).bits);
   }
   const Instruction& definition = module_.definition(constant);
   switch (definition.op) {
   case Op::OpConstantNull:
-    return repeated(of_scalar({type.element, 0}), type.shape);
+    return filled(type, 0);
   case Op::OpConstantCompositeReplicateEXT:
   case Op::OpSpecConstantCompositeReplicateEXT:
-    return read_replicated(definition.operand(0), type);
+    return filled(type, constants_.scalar(definition.operand(0)).bits);
   case Op::OpConstantComposite:
   case Op::OpSpecConstantComposite:
     return read_composite(definition, type);
@@ -134,14 +130,6 @@ TensorType SpirvValues::read_constant_type(Id constant) const {
   const TensorType type{declared.element, *shape};
   require(type.bytes() > 0, "the constant %", constant, " has no elements");
   return type;
-}
-
-graph::Constant SpirvValues::read_replicated(Id part, const TensorType& type) const {
-  // Writers replicate either one element or one step along the first axis.
-  if (read_constant_type(part) != TensorType{type.element, {}}) {
-    require_part(part, type);
-  }
-  return repeated(constant(part), type.shape);
 }
 
 graph::Constant SpirvValues::read_composite(const Instruction& composite,

@@ -26,7 +26,6 @@ private:
   ElementType read_element_type(spirv::Id type) const;
   std::optional<std::vector<Dimension>> read_tensor_shape(const spirv::Instruction& type) const;
   TensorType read_constant_type(spirv::Id constant) const;
-  graph::Constant read_replicated(spirv::Id part, const TensorType& type) const;
   graph::Constant read_composite(const spirv::Instruction& composite, const TensorType& type) const;
   void require_part(spirv::Id part, const TensorType& whole) const;
 
