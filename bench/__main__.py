@@ -31,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--chart", type=Path, metavar="FILE", help="write a chart, as SVG or PNG")
     modes.add_argument("--ablate", metavar="PASS", help="race `--disable PASS` instead of peers")
+    modes.add_argument("--tosa", action="store_true", help="race .tosa and .vgf against ONNX")
     return parser.parse_args()
 
 
@@ -53,8 +54,33 @@ def select_cases(arguments: argparse.Namespace) -> list[Case]:
     return list(dict.fromkeys(cases))
 
 
+def race_tosa(arguments: argparse.Namespace) -> None:
+    # These install Arm's tools, which the other modes do without.
+    from bench.tosa.export import TRANSLATED
+    from bench.tosa.race import compare_forms
+
+    named = {MODELS[name].in_f32() for name in arguments.models}
+    models = [model for model in TRANSLATED if model.in_f32() in named]
+    if not models:
+        sys.exit(f"Only these exist as TOSA: {', '.join(model.name for model in TRANSLATED)}.")
+    rows = compare_forms(
+        models, arguments.threads, arguments.rounds, arguments.seconds, arguments.target
+    )
+    print(f"{report.cpu_name()}, {describe_method(arguments)}. Median latency in ms.\n")
+    print(report.table(rows))
+    if arguments.json:
+        arguments.json.write_text(json.dumps(rows, indent=1) + "\n")
+
+
+def describe_method(arguments: argparse.Namespace) -> str:
+    return f"target {arguments.target}, {arguments.rounds} rounds of {arguments.seconds:g} s"
+
+
 def main() -> None:
     arguments = parse_arguments()
+    if arguments.tosa:
+        race_tosa(arguments)
+        return
     cases = select_cases(arguments)
     if not cases:
         sys.exit("None of these models has an int8 variant.")
@@ -70,7 +96,7 @@ def main() -> None:
     races = run_races(cases, contenders, arguments.rounds, arguments.seconds)
 
     cpu, versions = report.cpu_name(), report.peer_versions(peers)
-    method = f"target {arguments.target}, {arguments.rounds} rounds of {arguments.seconds:g} s"
+    method = describe_method(arguments)
     paragraphs = [
         ", ".join([cpu, method, *map(" ".join, versions.items())]) + ".",
         *(ablation(races, disabled) if disabled else report.comparison(races)),
