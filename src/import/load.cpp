@@ -6,6 +6,7 @@
 #include "import/shader/source.hpp"
 #include "import/tosa/flat_graph.hpp"
 #include "import/tosa/spirv_graph.hpp"
+#include "import/vgf/source.hpp"
 #include "io/bytes.hpp"
 #include "io/mapped_file.hpp"
 #include "spirv/binary.hpp"
@@ -44,8 +45,8 @@ std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::fil
   refuse_other_formats(content);
   require(options.entry_point.empty(), "the entry point '", options.entry_point,
           "' was asked for, but only SPIR-V modules have any");
-  if (content.starts_with("VGF1")) {
-    fail_unsupported("VGF files are not supported");
+  if (vgf::is_container(file.bytes)) {
+    return vgf::load(file, options);
   }
   require(options.specialization.empty(), "only SPIR-V modules have specialization constants");
   return tosa::is_flat_graph(file.bytes) ? tosa::load_flat_graph(file)

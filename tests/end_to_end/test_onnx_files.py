@@ -54,7 +54,7 @@ def test_a_truncated_file_is_invalid(sennit, size):
     [
         (b"<!DOCTYPE html>", 2, "not an ONNX or SPIR-V model"),
         (b"version https://git-lfs.github.com/spec/v1\n", 2, "Git LFS pointer"),
-        (b"VGF1" + bytes(124), 3, "VGF"),
+        (b"VGF1" + bytes(124), 2, "damaged"),
         (bytes(4) + b"TOSA", 2, "damaged"),
         (b"#version 450\n", 2, "GLSL"),
     ],
