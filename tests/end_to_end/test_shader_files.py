@@ -41,6 +41,7 @@ OpFunctionEnd
 %2 = OpLabel
 OpStore %buffer %ones
 OpReturn
+OpNoLine
 OpFunctionEnd
 """
 

@@ -245,7 +245,7 @@ const std::map<Op, Handler>& handlers() {
          }},
     };
     for (const Op op : {Op::OpNop, Op::OpLine, Op::OpNoLine, Op::OpSelectionMerge, Op::OpLoopMerge,
-                        Op::OpMemoryBarrier, Op::OpAssumeTrueKHR}) {
+                        Op::OpMemoryBarrier, Op::OpAssumeTrueKHR, Op::OpExtInstWithForwardRefsKHR}) {
       all[op] = ignore;
     }
     for (const Op op :

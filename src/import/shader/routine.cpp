@@ -13,6 +13,12 @@ using spirv::Id;
 using spirv::Instruction;
 using spv::Op;
 
+/// Debugging information may stand between blocks.
+bool may_follow_terminator(Op op) {
+  return op == Op::OpLine || op == Op::OpNoLine || op == Op::OpExtInst ||
+         op == Op::OpExtInstWithForwardRefsKHR;
+}
+
 /// In the order in which their blocks should come.
 std::vector<Id> successors(const spirv::Module& module, const BasicBlock& block) {
   const Instruction& last = block.instructions.back();
@@ -123,7 +129,7 @@ Routine read_routine(const spirv::Module& module, Id function) {
     } else if (next->op == Op::OpLabel) {
       entry = entry == 0 ? next->result : entry;
       block = &(blocks[next->result] = {next->result, {next + 1, 0}});
-    } else if (block != nullptr && next->op != Op::OpLine && next->op != Op::OpNoLine) {
+    } else if (block != nullptr && !may_follow_terminator(next->op)) {
       block->instructions = {block->instructions.data(), next + 1};
       block->loop_merge = next->op == Op::OpLoopMerge ? next->operand(0) : block->loop_merge;
     }
