@@ -112,7 +112,8 @@ Words compile_glsl(std::string_view source, const std::filesystem::path& path) {
 }
 
 Words compile_glsl_functions(std::string_view source) {
-  return compile(text(without_byte_order_mark(source), "\nvoid main() {}\n"), {}, EShMsgKeepUncalled);
+  return compile(text(without_byte_order_mark(source), "\nvoid main() {}\n"), {},
+                 EShMsgKeepUncalled);
 }
 
 } // namespace sennit::spirv

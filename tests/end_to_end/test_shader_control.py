@@ -113,7 +113,9 @@ class RandomProgram:
         forms += [f"int(uint({x}) {operator} {small}u)" for operator in ["/", "%", ">>"]]
         forms += [f"min({x}, {y})", f"max({x}, {y})", f"int(min(uint({x}), uint({y})))"]
         forms += [f"int(int8_t({x}))", f"int(clamp(float({x}), -2.5, 70.0))"]
-        return choose([*forms, f"inputs[{x} % 128 - 32]", f"({self.condition(0)} ? {x} : {y})"])
+        return choose(
+            [*forms, f"inputs[({x} & 127) - (x & 32)]", f"({self.condition(0)} ? {x} : {y})"]
+        )
 
     def condition(self, depth: int = 1) -> str:
         if depth > 0 and self.random.random() < 0.4:
@@ -125,7 +127,9 @@ class RandomProgram:
     def loop(self, depth: int) -> str:
         i = f"i{depth}"
         limit = self.random.choice(["3", "20", f"({self.expression(1)} & 7)"])
-        header = self.random.choice([f"{i} = 0; {i} < {limit}; ++{i}", f"{i} = 19; {i} > -2; --{i}"])
+        header = self.random.choice(
+            [f"{i} = 0; {i} < {limit}; ++{i}", f"{i} = 19; {i} > -2; --{i}"]
+        )
         self.readable.append(i)
         body = self.block(depth - 1, in_loop=True)
         self.readable.pop()

@@ -164,7 +164,11 @@ def test_invalid(sennit: Sennit, source: str, message: str) -> None:
             "OpAtomicFAddEXT",
         ),
         ("layout(binding = 1) uniform sampler3D t;", "texture(t, vec3(0)).x", "3D images"),
-        ("layout(binding = 1) uniform sampler2DArray t;", "texture(t, vec3(0)).x", "arrayed images"),
+        (
+            "layout(binding = 1) uniform sampler2DArray t;",
+            "texture(t, vec3(0)).x",
+            "arrayed images",
+        ),
         (
             "layout(binding = 1) uniform sampler2D t[2];",
             "texture(t[1], vec2(0)).x",

@@ -192,7 +192,9 @@ def test_views_of_one_buffer(sennit: Sennit) -> None:
 
 def texels(element: str, channels: int) -> Array:
     values = random_array(5, 7, channels)
-    return values.astype(element) if element[0] == "f" else (values * 40).astype(int).astype(element)
+    return (
+        values.astype(element) if element[0] == "f" else (values * 40).astype(int).astype(element)
+    )
 
 
 @pytest.mark.parametrize(

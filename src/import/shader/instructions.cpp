@@ -244,8 +244,9 @@ const std::map<Op, Handler>& handlers() {
            return Value{};
          }},
     };
-    for (const Op op : {Op::OpNop, Op::OpLine, Op::OpNoLine, Op::OpSelectionMerge, Op::OpLoopMerge,
-                        Op::OpMemoryBarrier, Op::OpAssumeTrueKHR, Op::OpExtInstWithForwardRefsKHR}) {
+    for (const Op op :
+         {Op::OpNop, Op::OpLine, Op::OpNoLine, Op::OpSelectionMerge, Op::OpLoopMerge,
+          Op::OpMemoryBarrier, Op::OpAssumeTrueKHR, Op::OpExtInstWithForwardRefsKHR}) {
       all[op] = ignore;
     }
     for (const Op op :
