@@ -10,7 +10,7 @@ import numpy as np
 from bench.agreement import Array
 from tools.cache import CACHE
 
-type Source = Literal["ultralytics", "torchvision", "timm", "timm-trained", "encoder"]
+type Source = Literal["ultralytics", "torchvision", "timm", "timm-trained", "encoder", "tosa"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Model:
 
     @property
     def file(self) -> Path:
-        return self.folder / "model.onnx"
+        return self.folder / ("model.vgf" if self.source == "tosa" else "model.onnx")
 
     def quantized(self) -> "Model":
         return replace(self, name=f"{self.name}-int8", element="int8")
@@ -49,6 +49,9 @@ class Model:
 
 
 TRAINED_RESNET = Model("resnet18-trained", "timm-trained", "resnet18.a1_in1k")
+
+#: For the comparison with Arm's emulation layer.
+CONVOLUTION = Model("convolution", "tosa", "CONV2D", 80)
 
 #: What `./dev bench` times unless told otherwise.
 TIMED = (

@@ -4,16 +4,33 @@ import functools
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+from bench.agreement import Array
 from bench.catalog import Model, array_files
 from bench.export import recipe
-from bench.process import SENNIT, Command, RunError, output_error, run_model, run_process
+from bench.process import SENNIT, Command, Finished, RunError, output_error, run_model, run_process
+from tools.build import open_toolchain
 from tools.cache import CACHE, ensure_folder
 
 PEER_NAMES = {"openvino": "OpenVINO", "onnxruntime": "ONNX Runtime", "ncnn": "ncnn"}
+
+
+@dataclass(frozen=True)
+class Device:
+    id: str = "cpu"
+    #: The driver's name for a Vulkan device.
+    name: str = ""
+
+    @property
+    def is_vulkan(self) -> bool:
+        return self.id != "cpu"
+
+
+CPU = Device()
 
 
 @dataclass(frozen=True)
@@ -21,10 +38,11 @@ class Case:
     """What all contenders are given alike."""
 
     model: Model
-    #: "bf16", or else the model's own element type.
+    #: "bf16", "f16", or else the model's own element type.
     precision: str
     threads: int
     target: str
+    device: Device = CPU
 
 
 @dataclass(frozen=True)
@@ -46,6 +64,11 @@ class Contender(Protocol):
     def sample(self, case: Case, seconds: float) -> Sample: ...
 
 
+def reported_sample(finished: Finished, outputs: Sequence[Array], model: Model) -> Sample:
+    report, error = finished.report(), output_error(outputs, model)
+    return Sample(report["median_ms"], report["first_result_ms"], finished.peak_bytes, error)
+
+
 @dataclass(frozen=True)
 class Sennit:
     disabled_pass: str | None = None
@@ -59,23 +82,25 @@ class Sennit:
 
     def command(self, subcommand: str, case: Case) -> Command:
         options = ["--threads", str(case.threads), "--target", case.target]
-        if case.precision == "bf16":
-            options += ["--precision", "bf16"]
+        options += ["--device", case.device.id]
+        if case.precision != case.model.element:
+            options += ["--precision", case.precision]
         if self.disabled_pass:
             options += ["--disable", self.disabled_pass]
         return [SENNIT, subcommand, case.model.file, *options]
 
     def sample(self, case: Case, seconds: float) -> Sample:
         command = [*self.command("bench", case), "--json", "--seconds"]
+        if case.device.is_vulkan:
+            # Drivers have caches of their own, so that no start can be called a cold one.
+            return reported_sample(*run_model([*command, str(seconds)], case.model), case.model)
         with tempfile.TemporaryDirectory() as cache:
             variables = {"SENNIT_CACHE_DIR": cache}
             cold, _ = run_model([*command, "0.001"], case.model, variables)
             warm, outputs = run_model([*command, str(seconds)], case.model, variables)
-        return Sample(
-            median_ms=warm.report()["median_ms"],
-            first_result_ms=warm.report()["first_result_ms"],
+        return replace(
+            reported_sample(warm, outputs, case.model),
             peak_bytes=max(cold.peak_bytes, warm.peak_bytes),
-            error=output_error(outputs, case.model),
             uncached_first_result_ms=cold.report()["first_result_ms"],
         )
 
@@ -84,6 +109,11 @@ class Sennit:
 def interpreter_bytes() -> int:
     """The memory that a peer's process needs before it loads the peer."""
     return run_process([sys.executable, "-c", "import numpy"]).peak_bytes
+
+
+def loader_variables() -> dict[str, str]:
+    """What gives a peer the Vulkan loader that Sennit uses. The system may have none."""
+    return {"LD_PRELOAD": str(open_toolchain().prefix / "lib" / "libvulkan.so.1")}
 
 
 def convert_with_pnnx(model: Model, folder: Path) -> None:
@@ -118,6 +148,9 @@ class Peer:
 
     def supports(self, case: Case) -> bool:
         """Only OpenVINO computes in bf16 on request, or can be held to an instruction set."""
+        if case.device.is_vulkan:
+            is_onnx = case.model.file.suffix == ".onnx"
+            return self.package == "ncnn" and is_onnx and case.precision in {"f32", "f16"}
         if self.package == "openvino":
             return True
         precisions = {"f32"} if self.package == "ncnn" else {"f32", "f16", "int8"}
@@ -131,10 +164,8 @@ class Peer:
             *("--seconds", str(seconds)),
         ]
         variables = {"ONEDNN_MAX_CPU_ISA": "AVX2"} if case.target == "avx2" else {}
-        finished, outputs = run_model(command, case.model, variables)
-        return Sample(
-            median_ms=finished.report()["median_ms"],
-            first_result_ms=finished.report()["first_result_ms"],
-            peak_bytes=finished.peak_bytes - interpreter_bytes(),
-            error=output_error(outputs, case.model),
-        )
+        if case.device.is_vulkan:
+            command = [*command, "--vulkan-device", case.device.name]
+            variables = loader_variables()
+        sample = reported_sample(*run_model(command, case.model, variables), case.model)
+        return replace(sample, peak_bytes=sample.peak_bytes - interpreter_bytes())

@@ -47,14 +47,21 @@ def open_openvino(file: Path, threads: int, precision: str) -> Runner:
     )
 
 
-def open_ncnn(file: Path, threads: int, precision: str) -> Runner:
-    """Takes a model converted at batch 1, and runs a batch image by image. Always in f32."""
+def open_ncnn(file: Path, threads: int, precision: str, vulkan_device: str = "") -> Runner:
+    """Takes a model converted at batch 1, and runs a batch image by image. In f32 or f16."""
     import ncnn
 
     network = ncnn.Net()
     network.opt.num_threads = threads
-    for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"):
-        setattr(network.opt, f"use_{option}", False)
+    network.opt.use_bf16_storage = False
+    for option in ("packed", "storage", "arithmetic"):
+        setattr(network.opt, f"use_fp16_{option}", precision == "f16")
+    if vulkan_device:
+        names = [ncnn.get_gpu_info(index).device_name() for index in range(ncnn.get_gpu_count())]
+        if vulkan_device not in names:
+            sys.exit(f"ncnn does not find {vulkan_device}")
+        network.opt.use_vulkan_compute = True
+        network.set_vulkan_device(names.index(vulkan_device))
     if network.load_param(str(file)) or network.load_model(str(file.with_suffix(".bin"))):
         sys.exit(f"ncnn cannot load {file}")
 
@@ -71,7 +78,11 @@ def open_ncnn(file: Path, threads: int, precision: str) -> Runner:
     return run
 
 
-OPENERS = {"openvino": open_openvino, "onnxruntime": open_onnxruntime, "ncnn": open_ncnn}
+OPENERS: dict[str, Callable[[Path, int, str], Runner]] = {
+    "openvino": open_openvino,
+    "onnxruntime": open_onnxruntime,
+    "ncnn": open_ncnn,
+}
 
 
 def milliseconds_since(start: float) -> float:
@@ -99,6 +110,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--seconds", type=float, required=True)
     parser.add_argument("--precision", default="f32")
+    parser.add_argument("--vulkan-device", metavar="NAME", help="for ncnn")
     arguments = parser.parse_args()
 
     inputs = [np.load(file) for file in arguments.inputs]
@@ -106,8 +118,12 @@ def main() -> None:
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     # Python's import is not the runtime's start-up time.
     importlib.import_module(arguments.peer)
+    settings = (arguments.model, arguments.threads, arguments.precision)
     start = time.perf_counter()
-    run = OPENERS[arguments.peer](arguments.model, arguments.threads, arguments.precision)
+    if arguments.vulkan_device:
+        run = open_ncnn(*settings, arguments.vulkan_device)
+    else:
+        run = OPENERS[arguments.peer](*settings)
     run(inputs)
     first_result_ms = milliseconds_since(start)
 

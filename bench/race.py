@@ -11,7 +11,7 @@ from bench.contenders import PEER_NAMES, Case, Contender, Sample, Sennit
 from bench.process import RunError
 
 SENNIT_NAME = Sennit().name
-#: The faster of these is the one to beat.
+#: The faster of these is the one to beat on the CPU.
 MAIN_PEERS = (PEER_NAMES["openvino"], PEER_NAMES["onnxruntime"])
 #: Below f32, Sennit may err this many times as much as that peer.
 ERROR_ALLOWANCE = 1.5
@@ -43,7 +43,8 @@ class Race:
         return max(sample.error for sample in self.samples[name]) if name in self.samples else None
 
     def rival(self) -> str | None:
-        times = {name: time for name in MAIN_PEERS if (time := self.median(name)) is not None}
+        peers = (PEER_NAMES["ncnn"],) if self.case.device.is_vulkan else MAIN_PEERS
+        times = {name: time for name in peers if (time := self.median(name)) is not None}
         return min(times, key=times.__getitem__, default=None)
 
     def speedup_over(self, name: str | None) -> Ratio | None:

@@ -1,0 +1,81 @@
+"""Times a `.vgf` file on Arm's emulation layer, through Arm's scenario runner."""
+
+import json
+import math
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from bench.catalog import Model, array_files, load_arrays
+from bench.contenders import Case, Sample, loader_variables
+from bench.peers import FEWEST_RUNS
+from bench.process import Command, RunError, output_error, run_process
+from bench.tosa import arm
+
+LAYERS = "VK_LAYER_ML_Graph_Emulation:VK_LAYER_ML_Tensor_Emulation"
+MOST_RUNS = 1000
+
+
+def package_folder(name: str) -> Path:
+    return Path(arm.module(name).__file__).parent
+
+
+def layer_variables() -> dict[str, str]:
+    deployed = package_folder("emulation_layer") / "deploy"
+    return {
+        **loader_variables(),
+        "LD_LIBRARY_PATH": str(deployed / "lib"),
+        "VK_LAYER_PATH": str(deployed / "share" / "vulkan" / "explicit_layer.d"),
+        "VK_INSTANCE_LAYERS": LAYERS,
+    }
+
+
+def write_scenario(model: Model, folder: Path) -> Path:
+    """Fills in the file names of the scenario that Arm's tools propose."""
+    tool = arm.prefix() / "bin" / "vgf_dump"
+    scenario = json.loads(run_process([tool, "-i", model.file, "--scenario-template"]).printed)
+    inputs = iter(array_files(model.folder, "input"))
+    outputs = (folder / f"output_{index}.npy" for index in range(len(scenario["resources"])))
+    for resource in scenario["resources"]:
+        if "graph" in resource:
+            resource["graph"]["src"] = str(model.file)
+        elif "src" in resource["tensor"]:
+            resource["tensor"]["src"] = str(next(inputs))
+        else:
+            resource["tensor"]["dst"] = str(next(outputs))
+    file = folder / "scenario.json"
+    file.write_text(json.dumps(scenario))
+    return file
+
+
+def run_scenario(case: Case, scenario: Path, runs: int) -> tuple[list[float], int]:
+    """The milliseconds of each dispatch by the device's timestamps, and the peak memory."""
+    profile = scenario.with_name("profile.json")
+    runner = package_folder("scenario_runner") / "binaries" / "bin" / "scenario-runner"
+    command: Command = [runner, "--scenario", scenario, "--repeat", str(runs)]
+    finished = run_process([*command, "--profiling-dump-path", profile], layer_variables())
+    if f"Device: {case.device.name}," not in finished.printed:
+        raise RunError("the scenario runner chose another device")
+    timestamps = json.loads(profile.read_text())["Timestamps"]
+    return [entry["Time for command [ms]"] for entry in timestamps], finished.peak_bytes
+
+
+class ArmLayer:
+    """Its times leave out the transfers of inputs and outputs, which the others' include."""
+
+    name = "Arm's layer"
+
+    def supports(self, case: Case) -> bool:
+        return case.model.file.suffix == ".vgf" and case.precision == "f32"
+
+    def sample(self, case: Case, seconds: float) -> Sample:
+        with tempfile.TemporaryDirectory() as scratch:
+            scenario = write_scenario(case.model, Path(scratch))
+            start = time.perf_counter()
+            (first,), _ = run_scenario(case, scenario, 1)
+            first_result_ms = (time.perf_counter() - start) * 1e3
+            runs = min(max(FEWEST_RUNS, math.ceil(seconds * 1e3 / first)), MOST_RUNS)
+            times, peak_bytes = run_scenario(case, scenario, 1 + runs)
+            error = output_error(load_arrays(Path(scratch), "output"), case.model)
+        return Sample(statistics.median(times[1:]), first_result_ms, peak_bytes, error)
