@@ -1,5 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(SPIRV-Tools CONFIG REQUIRED)
+find_package(VulkanHeaders CONFIG REQUIRED)
+find_package(VulkanLoader CONFIG REQUIRED)
 
 # Objects rather than an archive, so that every program gets the one that disables the disk cache.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
@@ -19,4 +21,4 @@ sennit_unit_tests(optimize test_support)
 sennit_unit_tests(memory test_support)
 sennit_unit_tests(cpu test_support)
 sennit_unit_tests(vulkan test_support SPIRV-Tools)
-sennit_unit_tests(api test_support)
+sennit_unit_tests(api test_support Vulkan::Loader)

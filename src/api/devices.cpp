@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view numbered = "vulkan:";
 
-std::map<size_t, vulkan::Hardware> vulkan_devices() {
+std::vector<vulkan::ListedDevice> vulkan_devices() {
   try {
     return vulkan::Instance(vulkan::open_loader()).usable_devices();
   } catch (const Error&) {

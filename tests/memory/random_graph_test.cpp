@@ -2,7 +2,7 @@
 #include "graph/evaluate.hpp"
 #include "graph/text.hpp"
 #include "support/random.hpp"
-#include "support/run.hpp"
+#include "support/vulkan.hpp"
 
 #include <algorithm>
 
@@ -162,6 +162,15 @@ TEST(RandomGraphs, AgreeWithCopyingAndWithTheEvaluator) {
         << graph::print(graph) << placing.dump(graph, "place");
     ASSERT_TRUE(agree(run(copying, graph, inputs, side).outputs, placed, network_tolerance))
         << graph::print(graph) << copying.dump(graph, "place");
+  });
+}
+
+TEST(RandomGraphsOnVulkan, AgreeWithTheEvaluator) {
+  for_each_seed(15, [](Random& random) {
+    const VulkanSetup setup{.gpu_tiles = random.one_in(2), .small_limits = random.one_in(2)};
+    const Layout layout = random.one_in(4) ? Layout::blocked16 : Layout::channels_last;
+    expect_right(RandomGraph(random).build(), network_tolerance,
+                 vulkan_compiler(setup, {.layout = layout}));
   });
 }
 

@@ -1,5 +1,5 @@
 // The shapes of concat and split that networks have: how many copies they take, and their values.
-#include "support/run.hpp"
+#include "support/vulkan.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -260,6 +260,18 @@ TEST_P(ZeroCopy, IsRightInBlocks) {
 
 TEST_P(ZeroCopy, IsRightWhenDisabled) {
   check(2, 16, {.threads = 2, .disabled = {"in-place"}});
+}
+
+/// The driver compiles slowly, so each kind of device sees one size.
+TEST_P(ZeroCopy, TakesTheSameCopiesOnVulkan) {
+  const VulkanSetup least_gpu{.gpu_tiles = true, .staged = true, .small_limits = true};
+  for (const auto& [channels, setup] : {std::pair{16, VulkanSetup{}}, {5, least_gpu}}) {
+    Scene scene(2, channels);
+    const Graph graph = scene.finish(GetParam().build(scene));
+    EXPECT_EQ(expect_right(graph, network_tolerance, vulkan_compiler(setup)).copies.size(),
+              GetParam().copies)
+        << channels << " channels";
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, ZeroCopy, testing::ValuesIn(cases), testing::PrintToStringParamName());

@@ -4,6 +4,7 @@
 #include "vulkan/run/features.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace sennit::vulkan {
 namespace {
@@ -65,24 +66,24 @@ Instance::Instance(PFN_vkGetInstanceProcAddr loader)
   devices_.resize(count);
 }
 
-std::map<size_t, Hardware> Instance::usable_devices() const {
-  std::map<size_t, Hardware> usable;
+std::vector<ListedDevice> Instance::usable_devices() const {
+  std::vector<ListedDevice> usable;
   for (size_t index = 0; index < devices_.size(); ++index) {
     VkPhysicalDeviceProperties properties;
     queries_.vkGetPhysicalDeviceProperties(devices_[index], &properties);
     if (properties.apiVersion >= VK_API_VERSION_1_3) {
-      usable.emplace(index, describe(queries_, devices_[index]));
+      usable.push_back({index, describe(queries_, devices_[index])});
     }
   }
+  std::ranges::stable_sort(usable, std::greater{},
+                           [](const ListedDevice& each) { return promise_of(each.hardware.type); });
   return usable;
 }
 
 size_t Instance::best_device() const {
-  const std::map<size_t, Hardware> usable = usable_devices();
-  const auto best = std::ranges::max_element(
-      usable, {}, [](const auto& entry) { return promise_of(entry.second.type); });
+  const std::vector<ListedDevice> usable = usable_devices();
   // If none will do, opening the first tells why.
-  return best == usable.end() ? 0 : best->first;
+  return usable.empty() ? 0 : usable.front().index;
 }
 
 SharedDevice Instance::open(size_t index, const std::function<void(Hardware&)>& adjust) const {

@@ -3,19 +3,24 @@
 
 #include "vulkan/run/device.hpp"
 
-#include <map>
 #include <optional>
+#include <vector>
 
 namespace sennit::vulkan {
+
+struct ListedDevice {
+  /// Its place in the loader's list.
+  size_t index = 0;
+  Hardware hardware;
+};
 
 /// Its failures are resource errors.
 class Instance {
 public:
   explicit Instance(PFN_vkGetInstanceProcAddr loader);
 
-  /// The devices that Sennit can use, by their places in the loader's list.
-  std::map<size_t, Hardware> usable_devices() const;
-  /// The place of the device that is likely to be the fastest.
+  /// The devices that Sennit can use, with the one that is likely to be the fastest first.
+  std::vector<ListedDevice> usable_devices() const;
   size_t best_device() const;
 
   /// `adjust` may take features, limits or shared memory away before the device is made.
