@@ -1,4 +1,4 @@
-"""Checks Sennit's outputs against ONNX Runtime's on whole models, targets and thread counts."""
+"""Checks Sennit's outputs against ONNX Runtime's on whole models, on any device."""
 
 import argparse
 import itertools
@@ -11,17 +11,19 @@ from bench.catalog import CHECKED, MODELS, TRAINED_RESNET, load_arrays
 from bench.contenders import Case, Sennit
 from bench.export import ensure_exported
 from bench.options import add_list, one_of, positive_integer
-from bench.process import RunError, output_error, run_model
+from bench.process import SENNIT, RunError, output_error, run_model
+from tools.build import JOBS
+from tools.devices import add_device_option, open_device
 
 
 def top_five(logits: Array) -> list[int]:
     return [int(index) for index in np.argsort(-logits[0])[:5]]
 
 
-def check(case: Case) -> tuple[bool, str]:
+def check(sennit: Sennit, case: Case) -> tuple[bool, str]:
     """Whether the outputs agree, and what was found."""
     try:
-        _, outputs = run_model(Sennit().command("run", case), case.model)
+        _, outputs = run_model(sennit.command("run", case), case.model)
     except RunError as failure:
         return False, str(failure)
     error = output_error(outputs, case.model)
@@ -38,16 +40,23 @@ def main() -> None:
     add_list(parser, "--models", one_of(in_f32), [model.name for model in CHECKED])
     add_list(parser, "--target", str, ["host", "avx2"])
     add_list(parser, "--threads", positive_integer, [1, 2])
+    add_device_option(parser)
+    parser.add_argument("--disable", metavar="PASS", help="as for `sennit run`")
     arguments = parser.parse_args()
 
+    device = open_device(SENNIT, arguments.device, validated=True)
+    if device.is_vulkan:
+        arguments.target, arguments.threads = ["host"], [JOBS]
     failures = 0
     runs = list(itertools.product(arguments.models, arguments.target, arguments.threads))
     for name, target, threads in runs:
         ensure_exported(MODELS[name])
-        agrees, finding = check(Case(MODELS[name], "f32", threads, target))
+        case = Case(MODELS[name], "f32", threads, target, device)
+        agrees, finding = check(Sennit(arguments.disable), case)
         failures += not agrees
         verdict = "agrees" if agrees else "FAILS "
-        print(f"{verdict} {name:16} {target:6} threads {threads}  {finding}", flush=True)
+        place = device.name or f"{target:6} threads {threads}"
+        print(f"{verdict} {name:16} {place}  {finding}", flush=True)
     if failures:
         sys.exit(f"{failures} of {len(runs)} runs do not agree within {TOLERANCE:g}.")
 

@@ -15,22 +15,10 @@ from bench.export import recipe
 from bench.process import SENNIT, Command, Finished, RunError, output_error, run_model, run_process
 from tools.build import open_toolchain
 from tools.cache import CACHE, ensure_folder
+from tools.devices import CPU, Device
 
 PEER_NAMES = {"openvino": "OpenVINO", "onnxruntime": "ONNX Runtime", "ncnn": "ncnn"}
-
-
-@dataclass(frozen=True)
-class Device:
-    id: str = "cpu"
-    #: The driver's name for a Vulkan device.
-    name: str = ""
-
-    @property
-    def is_vulkan(self) -> bool:
-        return self.id != "cpu"
-
-
-CPU = Device()
+ARM_LAYER_NAME = "Arm's layer"
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from tqdm import tqdm
 
 from bench.agreement import TOLERANCE
-from bench.contenders import PEER_NAMES, Case, Contender, Sample, Sennit
+from bench.contenders import ARM_LAYER_NAME, PEER_NAMES, Case, Contender, Sample, Sennit
 from bench.process import RunError
 
 SENNIT_NAME = Sennit().name
 #: The faster of these is the one to beat on the CPU.
 MAIN_PEERS = (PEER_NAMES["openvino"], PEER_NAMES["onnxruntime"])
+VULKAN_PEERS = (PEER_NAMES["ncnn"], ARM_LAYER_NAME)
 #: Below f32, Sennit may err this many times as much as that peer.
 ERROR_ALLOWANCE = 1.5
 
@@ -43,7 +44,7 @@ class Race:
         return max(sample.error for sample in self.samples[name]) if name in self.samples else None
 
     def rival(self) -> str | None:
-        peers = (PEER_NAMES["ncnn"],) if self.case.device.is_vulkan else MAIN_PEERS
+        peers = VULKAN_PEERS if self.case.device.is_vulkan else MAIN_PEERS
         times = {name: time for name in peers if (time := self.median(name)) is not None}
         return min(times, key=times.__getitem__, default=None)
 

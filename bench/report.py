@@ -63,7 +63,8 @@ def ratio(value: Ratio | None) -> str:
 
 
 def case_cells(case: Case) -> Row:
-    return {"Model": case.model.name, "Precision": case.precision, "Threads": str(case.threads)}
+    threads = ABSENT if case.device.is_vulkan else str(case.threads)
+    return {"Model": case.model.name, "Precision": case.precision, "Threads": threads}
 
 
 def latency_row(race: Race) -> Row:

@@ -126,7 +126,7 @@ private:
   void add_compiler_options() {
     app_.option_defaults()->group("COMPILER");
     CompileOptions& compile = arguments_.compile;
-    word("--device", "ID", compile.device, "One of `sennit devices`; default cpu");
+    word("--device", "ID", compile.device, "cpu (default), vulkan, or one of `sennit devices`");
     word("--target", "NAME", compile.target, "host (default), avx2, avx512 or neon");
     app_.add_option("--threads", compile.threads, "Default SENNIT_THREADS, or the usable cores")
         ->check(CLI::Range(1, 4096).description(""))

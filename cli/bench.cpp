@@ -121,7 +121,10 @@ Profile measure_profile(Runner& runner, double seconds, const std::vector<StepRe
 Profile profile_and_write_files(const Workload& workload, Runner& runner,
                                 const Arguments& arguments) {
   const Explanation explanation = workload.plan.explain();
-  const double peak = measure_peak_gflops(workload.model.threads(), arguments.compile.target);
+  // Only the CPU's peak can be measured.
+  const double peak = arguments.compile.device == "cpu"
+                          ? measure_peak_gflops(workload.model.threads(), arguments.compile.target)
+                          : 0;
   Profile profile = measure_profile(runner, arguments.seconds, explanation.steps, peak);
   if (!arguments.trace.empty()) {
     io::write_atomically(arguments.trace, trace_json(profile));
@@ -132,10 +135,9 @@ Profile profile_and_write_files(const Workload& workload, Runner& runner,
   return profile;
 }
 
-Table timing_table(const Benchmark& benchmark) {
+Table timing_table(const Benchmark& benchmark, const std::string& place) {
   const CompileStatistics& statistics = benchmark.statistics;
-  return {text("Time, over ", counted(benchmark.runs, "run"), " on ",
-               counted(benchmark.threads, "thread")),
+  return {text("Time, over ", counted(benchmark.runs, "run"), " on ", place),
           std::vector<Column>(2),
           {{"median", format_milliseconds(benchmark.median_ms)},
            {"fastest", format_milliseconds(benchmark.min_ms)},
@@ -176,7 +178,9 @@ Status bench_command(const Arguments& arguments) {
   if (benchmark.profile) {
     print_table(profile_table(*benchmark.profile));
   }
-  print_table(timing_table(benchmark));
+  print_table(timing_table(benchmark, arguments.compile.device == "cpu"
+                                          ? counted(benchmark.threads, "thread")
+                                          : workload.plan.explain().target));
   return Status::success;
 }
 

@@ -101,6 +101,13 @@ Table profile_table(const Profile& profile) {
                           format_share(step.share_of_time), fixed(step.gflops, 1),
                           format_share(step.share_of_peak)});
   }
+  if (profile.peak_gflops == 0) {
+    table.title = "Profile";
+    table.columns.pop_back();
+    for (auto& row : table.rows) {
+      row.pop_back();
+    }
+  }
   return table;
 }
 

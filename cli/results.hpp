@@ -16,6 +16,7 @@ struct StepProfile {
 };
 
 struct Profile {
+  /// 0 if it is not known.
   double peak_gflops = 0;
   /// In the order of `Explanation::steps`.
   std::vector<StepProfile> steps;

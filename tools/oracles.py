@@ -8,6 +8,17 @@ from pathlib import Path
 from tools.cache import ROOT, locked
 from tools.environment import Environment
 
+#: Switches the validation layer on, with its checks of synchronization between shaders. Any message
+#: goes to standard output, and then ends the process with SIGTRAP.
+VALIDATION = {
+    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+    "VK_LAYER_VALIDATE_SYNC": "1",
+    "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "1",
+    "VK_LAYER_CHECK_SHADERS_CACHING": "0",
+    "VK_LAYER_REPORT_FLAGS": "error,warn,perf",
+    "VK_LAYER_DEBUG_ACTION": "VK_DBG_LAYER_ACTION_LOG_MSG,VK_DBG_LAYER_ACTION_BREAK",
+}
+
 
 def locate_layer(manifest: Path, libraries: Path) -> None:
     """The packaged manifest names a library that is found only in an activated environment."""

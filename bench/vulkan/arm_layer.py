@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from bench.catalog import Model, array_files, load_arrays
-from bench.contenders import Case, Sample, loader_variables
+from bench.contenders import ARM_LAYER_NAME, Case, Sample, loader_variables
 from bench.peers import FEWEST_RUNS
 from bench.process import Command, RunError, output_error, run_process
 from bench.tosa import arm
@@ -64,7 +64,7 @@ def run_scenario(case: Case, scenario: Path, runs: int) -> tuple[list[float], in
 class ArmLayer:
     """Its times leave out the transfers of inputs and outputs, which the others' include."""
 
-    name = "Arm's layer"
+    name = ARM_LAYER_NAME
 
     def supports(self, case: Case) -> bool:
         return case.model.file.suffix == ".vgf" and case.precision == "f32"

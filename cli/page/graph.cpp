@@ -186,7 +186,8 @@ Markup describe_time(const Profile& profile, size_t index) {
              "rect",
              {{"class", "bar"}, {"x", time_start}, {"y", -6}, {"width", width}, {"height", 12}}) +
          labels(time_start + bar_width + 6, format_milliseconds(step.median_ms),
-                fixed(100 * step.share_of_peak, 0) + "% of peak");
+                profile.peak_gflops > 0 ? fixed(100 * step.share_of_peak, 0) + "% of peak"
+                                        : fixed(step.gflops, 0) + " GFLOP/s");
 }
 
 Markup describe_buffer(const BufferReport& buffer) {
