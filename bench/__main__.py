@@ -8,12 +8,19 @@ from pathlib import Path
 
 from bench import report
 from bench.ablation import ablation
-from bench.catalog import MODELS, TIMED, Model
+from bench.catalog import CONVOLUTION, MODELS, TIMED, Model
 from bench.chart import write_chart
-from bench.contenders import PEER_NAMES, Case, Contender, Peer, Sennit
+from bench.contenders import ARM_LAYER_NAME, PEER_NAMES, Case, Contender, Peer, Sennit
 from bench.export import ensure_exported
 from bench.options import add_list, one_of, positive_integer
+from bench.process import SENNIT
 from bench.race import run_races
+from bench.vulkan.report import vulkan_comparison
+from tools.build import JOBS
+from tools.devices import Device, add_device_option, open_device
+
+#: Arm's emulation layer, among the peers.
+ARM = "arm"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -22,8 +29,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     add_list(parser, "--models", one_of(MODELS), [model.name for model in TIMED])
     add_list(parser, "--threads", positive_integer, [1, 2])
-    add_list(parser, "--precision", one_of(["f32", "bf16", "int8"]), ["f32"])
-    add_list(parser, "--peers", one_of(PEER_NAMES), PEER_NAMES)
+    add_list(parser, "--precision", one_of(["f32", "bf16", "f16", "int8"]), ["f32"])
+    add_list(parser, "--peers", one_of([*PEER_NAMES, ARM]), [*PEER_NAMES, ARM])
+    add_device_option(parser)
     parser.add_argument("--rounds", type=positive_integer, default=3)
     parser.add_argument("--seconds", type=float, default=1.5, help="for each contender and round")
     parser.add_argument("--target", choices=["host", "avx2"], default="host")
@@ -32,7 +40,17 @@ def parse_arguments() -> argparse.Namespace:
     modes.add_argument("--chart", type=Path, metavar="FILE", help="write a chart, as SVG or PNG")
     modes.add_argument("--ablate", metavar="PASS", help="race `--disable PASS` instead of peers")
     modes.add_argument("--tosa", action="store_true", help="race .tosa and .vgf against ONNX")
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if arguments.device == "cpu":
+        if "f16" in arguments.precision:
+            parser.error("--precision f16 is for a Vulkan device")
+        arguments.peers = [peer for peer in arguments.peers if peer != ARM]
+    else:
+        if arguments.chart or arguments.tosa:
+            parser.error("--chart and --tosa are for the CPU")
+        arguments.peers = [peer for peer in arguments.peers if peer in ("ncnn", ARM)]
+        arguments.threads = [JOBS]
+    return arguments
 
 
 def at_precision(model: Model, precision: str) -> tuple[Model, str] | None:
@@ -44,10 +62,10 @@ def at_precision(model: Model, precision: str) -> tuple[Model, str] | None:
     return (model.quantized(), precision) if model.quantized().name in MODELS else None
 
 
-def select_cases(arguments: argparse.Namespace) -> list[Case]:
+def select_cases(arguments: argparse.Namespace, device: Device) -> list[Case]:
     wanted = itertools.product(arguments.precision, arguments.threads, arguments.models)
     cases = (
-        Case(*variant, threads, arguments.target)
+        Case(*variant, threads, arguments.target, device)
         for precision, threads, name in wanted
         if (variant := at_precision(MODELS[name], precision))
     )
@@ -81,25 +99,37 @@ def main() -> None:
     if arguments.tosa:
         race_tosa(arguments)
         return
-    cases = select_cases(arguments)
+    device = open_device(SENNIT, arguments.device, validated=False)
+    cases = select_cases(arguments, device)
     if not cases:
         sys.exit("None of these models has an int8 variant.")
     disabled = Sennit(arguments.ablate) if arguments.ablate else None
-    peers = [] if disabled else arguments.peers
+    peers = [] if disabled else [peer for peer in arguments.peers if peer != ARM]
     own = [Sennit(), disabled] if disabled else [Sennit()]
     contenders: list[Contender] = [*own, *map(Peer, peers)]
     for case in cases:
         ensure_exported(case.model)
         if "ncnn" in peers:
             ensure_exported(case.model.single_image())
+    versions = report.peer_versions(peers)
+    if ARM in arguments.peers and not disabled:
+        # These install Arm's tools, which the other peers do without.
+        from bench.vulkan import arm_layer, convolution
+
+        convolution.ensure_written()
+        cases.append(Case(CONVOLUTION, "f32", JOBS, arguments.target, device))
+        contenders.append(arm_layer.ArmLayer())
+        versions[ARM_LAYER_NAME] = arm_layer.version()
 
     races = run_races(cases, contenders, arguments.rounds, arguments.seconds)
 
-    cpu, versions = report.cpu_name(), report.peer_versions(peers)
+    cpu = report.cpu_name()
+    machine = f"{device.name} on {cpu}" if device.is_vulkan else cpu
+    comparison = vulkan_comparison if device.is_vulkan else report.comparison
     method = describe_method(arguments)
     paragraphs = [
-        ", ".join([cpu, method, *map(" ".join, versions.items())]) + ".",
-        *(ablation(races, disabled) if disabled else report.comparison(races)),
+        ", ".join([machine, method, *map(" ".join, versions.items())]) + ".",
+        *(ablation(races, disabled) if disabled else comparison(races)),
         report.problem_list(races),
     ]
     print("\n\n".join(paragraphs).rstrip())

@@ -5,6 +5,7 @@ import math
 import statistics
 import tempfile
 import time
+from importlib import metadata
 from pathlib import Path
 
 from bench.catalog import Model, array_files, load_arrays
@@ -19,6 +20,12 @@ MOST_RUNS = 1000
 
 def package_folder(name: str) -> Path:
     return Path(arm.module(name).__file__).parent
+
+
+def version() -> str:
+    packages = str(package_folder("emulation_layer").parent)
+    (found,) = metadata.distributions(name="ai-ml-emulation-layer-for-vulkan", path=[packages])
+    return found.version
 
 
 def layer_variables() -> dict[str, str]:
