@@ -166,7 +166,7 @@ TEST(RandomGraphs, AgreeWithCopyingAndWithTheEvaluator) {
 }
 
 TEST(RandomGraphsOnVulkan, AgreeWithTheEvaluator) {
-  for_each_seed(15, [](Random& random) {
+  for_each_seed(30, [](Random& random) {
     const VulkanSetup setup{.gpu_tiles = random.one_in(2), .small_limits = random.one_in(2)};
     const Layout layout = random.one_in(4) ? Layout::blocked16 : Layout::channels_last;
     expect_right(RandomGraph(random).build(), network_tolerance,

@@ -262,16 +262,15 @@ TEST_P(ZeroCopy, IsRightWhenDisabled) {
   check(2, 16, {.threads = 2, .disabled = {"in-place"}});
 }
 
-/// The driver compiles slowly, so each kind of device sees one size.
+/// The driver compiles slowly, so the cases take turns on two kinds of device.
 TEST_P(ZeroCopy, TakesTheSameCopiesOnVulkan) {
-  const VulkanSetup least_gpu{.gpu_tiles = true, .staged = true, .small_limits = true};
-  for (const auto& [channels, setup] : {std::pair{16, VulkanSetup{}}, {5, least_gpu}}) {
-    Scene scene(2, channels);
-    const Graph graph = scene.finish(GetParam().build(scene));
-    EXPECT_EQ(expect_right(graph, network_tolerance, vulkan_compiler(setup)).copies.size(),
-              GetParam().copies)
-        << channels << " channels";
-  }
+  const auto turn = std::ranges::find(cases, GetParam().name, &Case::name) - cases.begin();
+  const bool on_gpu = turn % 2 == 0;
+  api::Compiler& compiler =
+      vulkan_compiler({.gpu_tiles = on_gpu, .staged = on_gpu, .small_limits = on_gpu});
+  Scene scene(2, turn / 2 % 2 == 0 ? 5 : 16);
+  const Graph graph = scene.finish(GetParam().build(scene));
+  EXPECT_EQ(expect_right(graph, network_tolerance, compiler).copies.size(), GetParam().copies);
 }
 
 INSTANTIATE_TEST_SUITE_P(, ZeroCopy, testing::ValuesIn(cases), testing::PrintToStringParamName());
