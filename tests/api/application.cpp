@@ -19,7 +19,8 @@ void check(VkResult result) {
   }
 }
 
-#define VALIDATING(instance, name) reinterpret_cast<PFN_##name>(validating_loader()(instance, #name))
+#define VALIDATING(instance, name)                                                                 \
+  reinterpret_cast<PFN_##name>(validating_loader()(instance, #name))
 
 } // namespace
 

@@ -153,7 +153,8 @@ TEST_F(OwnDevice, RefusesRangesThatDoNotFit) {
   EXPECT_FAILURE(invalid, "expected 1 outputs, but got 0", VulkanExecution(plan, {input}, {}));
   EXPECT_FAILURE(invalid, "output 'y' has no buffer", bind({}));
   EXPECT_FAILURE(invalid, "is no multiple of", bind({output.buffer, output.offset + 2, 4000}));
-  EXPECT_FAILURE(invalid, "expected 1728 bytes, but got 4", bind({output.buffer, output.offset, 4}));
+  EXPECT_FAILURE(invalid, "expected 1728 bytes, but got 4",
+                 bind({output.buffer, output.offset, 4}));
   EXPECT_FAILURE(invalid, "output 'y' shares memory with input 'x'", bind(input));
   EXPECT_FAILURE(invalid, "the arena: expected", bind(output, application.reserve(4)));
   EXPECT_FAILURE(invalid, "the arena shares memory with output 'y'",
@@ -185,7 +186,8 @@ TEST(OwnFeatures, AreFoundInEitherKindOfStructure) {
       .storageBuffer16BitAccess = VK_TRUE};
   const VkPhysicalDeviceShaderFloat16Int8Features arithmetic{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES, &storage, VK_TRUE};
-  VkPhysicalDeviceVulkan11Features v11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+  VkPhysicalDeviceVulkan11Features v11{.sType =
+                                           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
                                        .storageBuffer16BitAccess = VK_TRUE};
   const VkPhysicalDeviceVulkan12Features v12{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,

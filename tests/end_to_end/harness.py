@@ -144,7 +144,9 @@ class Sennit:
             timeout=600,
             check=False,
         )
-        assert result.returncode == status, f"status {result.returncode}: {result.stderr or result.stdout}"
+        assert result.returncode == status, (
+            f"status {result.returncode}: {result.stderr or result.stdout}"
+        )
         return result
 
     def json(self, *arguments: object, status: int = 0) -> Any:

@@ -51,7 +51,9 @@ def tiled(tmp_path, request):
 def test_a_message_of_the_layer_ends_the_program(vulkan):
     """The layer's greeting is the one message that a correct program can be made to get."""
     vulkan.environment["VK_LAYER_REPORT_FLAGS"] += ",info"
-    printed = vulkan.call("explain", NETWORK, "--shape", "x=1x5x9x11", status=-signal.SIGTRAP).stdout
+    printed = vulkan.call(
+        "explain", NETWORK, "--shape", "x=1x5x9x11", status=-signal.SIGTRAP
+    ).stdout
     assert "SYNCHRONIZATION_VALIDATION" in printed
 
 
@@ -98,7 +100,9 @@ class TestCommands:
 class TestFaults:
     @pytest.mark.parametrize("device", ["vulkan:", "vulkan:-1", "vulkan:1x", "vulkan0"])
     def test_a_malformed_device(self, sennit, device):
-        assert "expected cpu, vulkan or vulkan:N" in sennit.error("run", NETWORK, "--device", device)
+        assert "expected cpu, vulkan or vulkan:N" in sennit.error(
+            "run", NETWORK, "--device", device
+        )
 
     def test_an_absent_device(self, sennit):
         message = sennit.error("run", NETWORK, "--device", "vulkan:7", status=4)
@@ -121,7 +125,9 @@ class TestFaults:
         names = [f"y{index}" for index in range(50)]
         declared = ", ".join(f"float[5000,5000] {name}" for name in names)
         sums = "\n".join(f"{name} = Add(a, b)" for name in names)
-        model = model_from_text(f"g (float[5000,1] a, float[1,5000] b) => ({declared}) {{ {sums} }}")
+        model = model_from_text(
+            f"g (float[5000,1] a, float[1,5000] b) => ({declared}) {{ {sums} }}"
+        )
         assert "allocates at most" in vulkan.error("bench", model, status=4)
 
 

@@ -49,8 +49,7 @@ struct Diamond {
     const plan::BufferRange t{arena, 0, bytes, bytes};
     return {{{Digest{1, 1}, words, 3, 1}},
             {packed(1), packed(2)},
-            {add(1, x, {constant, 0, 0, bytes}, s),
-             add(2, x, {constant, 1, 0, bytes}, t),
+            {add(1, x, {constant, 0, 0, bytes}, s), add(2, x, {constant, 1, 0, bytes}, t),
              add(3, s, t, {output, 0, 0, bytes})},
             2 * bytes};
   }

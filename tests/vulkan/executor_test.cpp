@@ -194,11 +194,12 @@ TEST(Memory, FollowsADiscreteGpusTypes) {
                        {{1 << 20}, {1 << 20}, {1024}}};
   });
   // The driver's first type stands in for all of them, and the window is nearly full.
-  real_requirements = std::exchange(device->vk.vkGetBufferMemoryRequirements,
-                                    [](VkDevice owner, VkBuffer buffer, VkMemoryRequirements* needs) {
-                                      real_requirements(owner, buffer, needs);
-                                      needs->memoryTypeBits = UINT32_MAX;
-                                    });
+  real_requirements =
+      std::exchange(device->vk.vkGetBufferMemoryRequirements,
+                    [](VkDevice owner, VkBuffer buffer, VkMemoryRequirements* needs) {
+                      real_requirements(owner, buffer, needs);
+                      needs->memoryTypeBits = UINT32_MAX;
+                    });
   real_allocate = std::exchange(
       device->vk.vkAllocateMemory, [](VkDevice owner, const VkMemoryAllocateInfo* asked,
                                       const VkAllocationCallbacks*, VkDeviceMemory* memory) {
@@ -223,7 +224,8 @@ TEST(Memory, FollowsADiscreteGpusTypes) {
   for (const size_t bytes : {512, 1024, 2048}) {
     const vulkan::Buffer buffer(device, bytes, vulkan::Memory::shared, "a test");
   }
-  EXPECT_EQ(std::exchange(allocated_types, {}), (std::vector<uint32_t>{window, uncached, uncached}));
+  EXPECT_EQ(std::exchange(allocated_types, {}),
+            (std::vector<uint32_t>{window, uncached, uncached}));
 }
 
 using Entries = std::map<Digest, std::string>;
@@ -258,7 +260,8 @@ TEST(PipelineCache, HandsTheDriverWhatItGaveForTheSameShaders) {
   real_create_cache = std::exchange(
       device->vk.vkCreatePipelineCache, [](VkDevice owner, const VkPipelineCacheCreateInfo* info,
                                            const VkAllocationCallbacks*, VkPipelineCache* cache) {
-        handed_to_driver.assign(static_cast<const char*>(info->pInitialData), info->initialDataSize);
+        handed_to_driver.assign(static_cast<const char*>(info->pInitialData),
+                                info->initialDataSize);
         return real_create_cache(owner, info, nullptr, cache);
       });
   Entries entries;

@@ -23,7 +23,8 @@ VkResult give(Arguments...) {
 }
 
 #define REPLACE(name, ...)                                                                         \
-  replacements = {{#name, reinterpret_cast<PFN_vkVoidFunction>(static_cast<PFN_##name>(__VA_ARGS__))}}
+  replacements = {                                                                                 \
+      {#name, reinterpret_cast<PFN_vkVoidFunction>(static_cast<PFN_##name>(__VA_ARGS__))}}
 
 vulkan::SharedDevice open_device() {
   const Instance instance(tampering_loader);
@@ -126,7 +127,8 @@ void make_fallible(vulkan::DeviceFunctions& vk, Result (*real)(Arguments...)) {
 
 TEST_F(Faults, AnyOneCommandMayFail) {
   const auto device = open_for_tampering();
-#define MAKE_FALLIBLE(name) make_fallible<&vulkan::DeviceFunctions::name>(device->vk, device->vk.name);
+#define MAKE_FALLIBLE(name)                                                                        \
+  make_fallible<&vulkan::DeviceFunctions::name>(device->vk, device->vk.name);
   SENNIT_DEVICE_FUNCTIONS(MAKE_FALLIBLE)
   const auto use = [&] {
     const vulkan::Program program = Diamond::load(device);
