@@ -54,6 +54,13 @@ NodeId to_integers(Builder& builder, NodeId sums, int64_t terms) {
   });
 }
 
+NodeId split_axis(Builder& builder, NodeId input, size_t axis, int64_t outer) {
+  Shape shape = builder.shape(input);
+  shape[axis] /= outer;
+  shape.insert(shape.begin() + static_cast<int64_t>(axis), outer);
+  return builder.reshape(input, shape);
+}
+
 /// Divides the terms into runs that f32 sums exactly, as one more leading axis. The ranks are
 /// equal.
 NodeId multiply_in_runs(Builder& builder, Offset a, Offset b, ElementType sum) {
@@ -160,13 +167,6 @@ NodeId unfold(Builder& builder, Offset input, size_t axis, const graph::WindowAx
   }
   const NodeId padded = pad(builder, input, axis, 0, window.is_padded() ? 1 : 0);
   return builder.gather(padded, builder.constant(positions), axis);
-}
-
-NodeId split_axis(Builder& builder, NodeId input, size_t axis, int64_t outer) {
-  Shape shape = builder.shape(input);
-  shape[axis] /= outer;
-  shape.insert(shape.begin() + static_cast<int64_t>(axis), outer);
-  return builder.reshape(input, shape);
 }
 
 NodeId pad(Builder& builder, Offset input, size_t axis, int64_t before, int64_t after) {

@@ -30,9 +30,6 @@ NodeId multiply(graph::Builder& builder, Offset a, Offset b);
 /// Replaces an axis by two, the windows and their taps. Padding is the zero point.
 NodeId unfold(graph::Builder& builder, Offset input, size_t axis, const graph::WindowAxis& window);
 
-/// Divides an axis into two, of which the first has the extent `outer`.
-NodeId split_axis(graph::Builder& builder, NodeId input, size_t axis, int64_t outer);
-
 /// Pads with the zero point.
 NodeId pad(graph::Builder& builder, Offset input, size_t axis, int64_t before, int64_t after);
 

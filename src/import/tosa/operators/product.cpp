@@ -11,7 +11,7 @@ namespace {
 using graph::Builder;
 
 /// Beyond this, a step for each phase of a transposed convolution costs more than it saves.
-constexpr int64_t most_phases = 64;
+constexpr int64_t most_phases = 16;
 
 /// The operands that all the convolutions have.
 struct Layer {
@@ -101,25 +101,77 @@ NodeIds conv3d(const Call& call) {
                           {layer.shape[0], planes, result[2], result[3], result[1]})};
 }
 
-/// A transposed convolution as a plain one, of an input that is spread out by the stride.
-NodeId convolve_spread(const Layer& layer, const graph::Window& window, const Shape& extents) {
+/// Along one axis of a transposed convolution, neighbouring phases that have equally many taps.
+struct Phases {
+  int64_t count = 0;
+  /// [count, taps]: the weights that each phase takes, last first.
+  Tensor picks;
+  graph::WindowAxis window;
+};
+
+std::vector<Phases> group_phases(const graph::WindowAxis& whole) {
+  const int64_t longer = whole.taps % whole.stride;
+  const int64_t most_taps = divide_up(whole.taps, whole.stride);
+  std::vector<Phases> groups;
+  const auto add = [&](int64_t first, int64_t end, int64_t taps) {
+    Integers picks;
+    for (int64_t i = 0; i < (end - first) * taps; ++i) {
+      picks.push_back(first + i / taps + (taps - 1 - i % taps) * whole.stride);
+    }
+    if (first < end) {
+      groups.push_back({end - first,
+                        table_of(picks, {end - first, taps}),
+                        {taps, 1, 1, taps - 1, most_taps - 1}});
+    }
+  };
+  add(0, longer, most_taps);
+  add(longer, whole.stride, whole.taps / whole.stride);
+  return groups;
+}
+
+/// One convolution with the phases among its outputs, giving [N, O, row, phase, column, phase].
+NodeId convolve_phases(const Layer& layer, const Phases& rows, const Phases& columns) {
   Builder& builder = layer.call.builder();
-  Offset maps{channels_first(builder, layer.input.node), layer.input.zero_point};
-  NodeId weights = channels_first(builder, layer.weights.node);
-  graph::Window plain;
-  for (const size_t axis : {2, 3}) {
-    const graph::WindowAxis& whole = window[axis - 2];
-    Shape shape = builder.shape(maps.node);
-    maps.node = split_axis(builder, maps.node, axis, shape[axis]);
-    shape[axis] = checked_multiply(shape[axis], whole.stride);
-    maps.node = builder.reshape(pad(builder, maps, axis + 1, 0, whole.stride - 1), shape);
-    const int64_t before = whole.taps - 1 - whole.pad_before;
-    const int64_t after = extents[axis - 2] + whole.taps - 1 - before - shape[axis];
-    maps.node = pad(builder, maps, axis, 0, std::min<int64_t>(after, 0));
-    weights = builder.slice(weights, axis, whole.taps - 1, whole.taps, -1);
-    plain.push_back({whole.taps, 1, 1, before, std::max<int64_t>(after, 0)});
+  const Shape shape{layer.shape[0],
+                    rows.count,
+                    columns.count,
+                    layer.filters[0],
+                    layer.shape[1] + rows.window.pad_after,
+                    layer.shape[2] + columns.window.pad_after};
+  const Scalar zero{sum_element(builder[layer.input.node].type.element), 0};
+  NodeId sums = builder.broadcast(builder.scalar(zero), shape);
+  if (rows.window.taps > 0 && columns.window.taps > 0) {
+    NodeId weights = builder.gather(layer.weights.node, builder.constant(columns.picks), 2);
+    weights = builder.gather(weights, builder.constant(rows.picks), 1);
+    weights = builder.reshape(
+        builder.transpose(weights, {1, 3, 0, 5, 2, 4}),
+        {shape[1] * shape[2] * shape[3], layer.filters[3], rows.window.taps, columns.window.taps});
+    const NodeId maps = channels_first(builder, layer.input.node);
+    sums = builder.reshape(layer.sum(maps, weights, {rows.window, columns.window}), shape);
   }
-  return layer.finish(layer.sum(maps.node, weights, plain));
+  return builder.transpose(sums, {0, 3, 4, 1, 5, 2});
+}
+
+/// The sums of a transposed convolution in at most four steps, whatever its stride.
+NodeId convolve_grouped_phases(const Layer& layer, const graph::Window& window,
+                               const Shape& extents) {
+  Builder& builder = layer.call.builder();
+  NodeIds bands;
+  for (const Phases& rows : group_phases(window[0])) {
+    NodeIds parts;
+    for (const Phases& columns : group_phases(window[1])) {
+      parts.push_back(convolve_phases(layer, rows, columns));
+    }
+    bands.push_back(builder.concat(parts, 5));
+  }
+  NodeId sums = builder.concat(bands, 3);
+  const Shape all = builder.shape(sums);
+  sums = builder.reshape(sums, {all[0], all[1], all[2] * all[3], all[4] * all[5]});
+  for (size_t i = 0; i < 2; ++i) {
+    const int64_t after = extents[i] + window[i].pad_before - builder.shape(sums)[2 + i];
+    sums = pad(builder, {sums}, 2 + i, -window[i].pad_before, after);
+  }
+  return sums;
 }
 
 NodeIds transpose_conv2d(const Call& call) {
@@ -142,7 +194,7 @@ NodeIds transpose_conv2d(const Call& call) {
     window.push_back({taps, stride[i], 1, -pad[2 * i]});
   }
   if (checked_multiply(stride[0], stride[1]) > most_phases) {
-    return {channels_last(builder, convolve_spread(layer, window, extents))};
+    return {channels_last(builder, layer.finish(convolve_grouped_phases(layer, window, extents)))};
   }
   const NodeId maps = channels_first(builder, layer.input.node);
   const NodeId result = transposed_convolution(
