@@ -1,9 +1,9 @@
 """Runs a conformance suite on Sennit, and prints the passes for each operator."""
 
 import argparse
-import json
 import os
 import random
+import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -31,6 +31,8 @@ def parse_options() -> argparse.Namespace:
         "--resume", action="store_true", help="keep the passes of earlier runs on this device"
     )
     options = parser.parse_args()
+    if not re.fullmatch(r"cpu|vulkan(:\d+)?", options.device):
+        parser.error("--device must be cpu, vulkan or vulkan:N")
     if options.sample is not None and options.sample < 1:
         parser.error("--sample must be at least 1")
     return options
@@ -65,20 +67,20 @@ def find_failure(case: Case, sennit: Sennit) -> str | None:
 
 
 class Passes:
-    """The names of the tests that passed when they last ran, kept in a file."""
+    """The tests that passed when they last ran, as an empty file for each."""
 
-    def __init__(self, file: Path) -> None:
-        self.file = file
-        self.names: set[str] = set(json.loads(file.read_text()) if file.exists() else [])
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def __contains__(self, name: str) -> bool:
+        return (self.folder / name).exists()
 
     def record(self, name: str, has_passed: bool) -> None:
-        (self.names.add if has_passed else self.names.discard)(name)
-
-    def save(self) -> None:
-        self.file.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.file.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(sorted(self.names)))
-        draft.replace(self.file)
+        if has_passed:
+            (self.folder / name).touch()
+        else:
+            (self.folder / name).unlink(missing_ok=True)
 
 
 def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> list[Outcome]:
@@ -90,7 +92,7 @@ def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> li
         with tempfile.TemporaryDirectory() as kernels:
             sennit = Sennit(Path(os.environ["SENNIT_BINARY"]), options.device, Path(kernels))
             for case in cases:
-                is_kept = options.resume and case.name in passes.names
+                is_kept = options.resume and case.name in passes
                 failure = None if is_kept else find_failure(case, sennit)
                 outcomes[case.name] = Outcome(batch.operator, case.column, failure)
                 passes.record(case.name, failure is None)
@@ -103,13 +105,8 @@ def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> li
 def main() -> None:
     options = parse_options()
     suite = SUITES[options.suite]
-    passes = Passes(FOLDER / f"{options.suite}-passes-{options.device.replace(':', '-')}.json")
-    try:
-        outcomes = run(choose_batches(suite.batches(), options), options, passes)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    finally:
-        passes.save()
+    passes = Passes(FOLDER / "passes" / options.suite / options.device)
+    outcomes = run(choose_batches(suite.batches(), options), options, passes)
     if not outcomes:
         sys.exit("No test matches.")
     print(format_table(outcomes, suite.COLUMNS))
@@ -118,4 +115,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -17,8 +17,18 @@ from tools.cache import ensure_folder
 
 PROGRAMS = Path(next(iter(tosa_tools.__path__))) / "bin"
 
-#: The reference model's transform takes quadratic time: about half a minute for this many.
-SLOW_FFT_ELEMENTS = 16384
+#: The reference model takes from a quarter of a second for this many to a minute for the largest.
+SLOW_PRODUCTS = 10**7
+
+#: The operand, and the axes of it, that one output is summed over.
+FILTER_AXES = {
+    "CONV2D": (1, slice(1, None)),
+    "CONV3D": (1, slice(1, None)),
+    "DEPTHWISE_CONV2D": (1, slice(2)),
+    "TRANSPOSE_CONV2D": (1, slice(1, None)),
+    "FFT2D": (0, slice(1, None)),
+    "RFFT2D": (0, slice(1, None)),
+}
 
 #: The types that Sennit writes as f32, and how Arm's tools store them.
 NARROW_FLOATS = {
@@ -68,10 +78,17 @@ class TosaCase:
 
     @property
     def is_slow(self) -> bool:
-        if self.description["test_details"]["operator"] not in {"FFT2D", "RFFT2D"}:
-            return False
+        return not self.description["expected_failure"] and self.count_products() >= SLOW_PRODUCTS
+
+    def count_products(self) -> int:
+        """What the reference model multiplies for a convolution or a Fourier transform."""
+        details = self.description["test_details"]
+        if details["operator"] not in FILTER_AXES:
+            return 0
+        operand, axes = FILTER_AXES[details["operator"]]
         tensors = self.description["meta"]["data_gen"]["tensors"].values()
-        return any(math.prod(tensor["shape"]) >= SLOW_FFT_ELEMENTS for tensor in tensors)
+        shape = next(tensor["shape"] for tensor in tensors if tensor["input_pos"] == operand)
+        return int(math.prod(details["output_shapes"][0]) * math.prod(shape[axes]))
 
     def check(self, sennit: Sennit, scratch: Path) -> None:
         test = self.description
