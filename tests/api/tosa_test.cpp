@@ -42,16 +42,21 @@ Id convolve(TosaProgram& p, const std::string& op, Id input, Id weights, Element
 }
 
 TEST(Tosa, RescaleIsExactAtTheEndsOfItsRangeAndAtTies) {
-  for_each_seed(10, [](Random& random) {
+  for_each_seed(5, [](Random& random) {
     constexpr int64_t channels = 19;
     constexpr int64_t rows = 64;
     const int64_t least_shift = random.pick({2, 30, 32, 33, 40});
+    const int64_t least_multiplier = random.pick({0, 1 << 30});
+    const int64_t greatest_shift = random.pick({42, 62});
+    const ElementType element = random.pick<ElementType>({i8, i8, i16, i32});
+    const int64_t zero_point = element == i8 ? random.pick({-128, 5, 127}) : 0;
     const Rounding rounding = random.pick<Rounding>({once, twice});
     std::vector<double> multipliers;
     std::vector<double> shifts;
     for (int64_t i = 0; i < channels; ++i) {
-      multipliers.push_back(random.pick({1 << 30, 0x7fffffff, random.between(0, 0x7fffffff)}));
-      shifts.push_back(i == 0 ? least_shift : random.between(least_shift, 62));
+      multipliers.push_back(
+          random.pick({1 << 30, 0x7fffffff, random.between(least_multiplier, 0x7fffffff)}));
+      shifts.push_back(i == 0 ? least_shift : random.between(least_shift, greatest_shift));
     }
     std::vector<double> values;
     std::vector<double> expected;
@@ -63,13 +68,15 @@ TEST(Tosa, RescaleIsExactAtTheEndsOfItsRangeAndAtTies) {
           std::clamp(random.pick({-limit, limit, tie, tie - 1, random.between(-limit, limit)}),
                      -limit, limit - 1);
       values.push_back(value);
-      expected.push_back(scaled(value, multipliers[i % channels], shift, rounding == twice));
+      // `tensor_of` saturates.
+      expected.push_back(scaled(value, multipliers[i % channels], shift, rounding == twice) +
+                         zero_point);
     }
     TosaProgram p;
-    const Id result =
-        p.rescale(p.input({i32, {rows, channels}}), multipliers, shifts, rounding, i32);
+    const Id result = p.rescale(p.input({i32, {rows, channels}}), multipliers, shifts, rounding,
+                                element, zero_point);
     EXPECT_TRUE(agree(p.run(result, {tensor_of(i32, {rows, channels}, values)}).outputs,
-                      {tensor_of(i32, {rows, channels}, expected)}));
+                      {tensor_of(element, {rows, channels}, expected)}));
   });
 }
 
