@@ -12,14 +12,18 @@ layout(push_constant) uniform Parameters {
 
 const vec3 padding = vec3(114.0 / 255.0);
 
+vec3 texel(int x, int y) {
+  return imageLoad(picture, ivec2(x, y)).rgb;
+}
+
 vec3 bilinear(vec2 position) {
   ivec2 last = imageSize(picture) - 1;
   position = clamp(position, vec2(0), vec2(last));
   ivec2 low = ivec2(position);
   ivec2 high = min(low + 1, last);
   vec2 weight = position - vec2(low);
-  vec3 top = mix(imageLoad(picture, low).rgb, imageLoad(picture, ivec2(high.x, low.y)).rgb, weight.x);
-  vec3 bottom = mix(imageLoad(picture, ivec2(low.x, high.y)).rgb, imageLoad(picture, high).rgb, weight.x);
+  vec3 top = mix(texel(low.x, low.y), texel(high.x, low.y), weight.x);
+  vec3 bottom = mix(texel(low.x, high.y), texel(high.x, high.y), weight.x);
   return mix(top, bottom, weight.y);
 }
 

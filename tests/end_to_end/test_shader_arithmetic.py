@@ -100,7 +100,8 @@ def test_bits(sennit: Sennit, vector: str, element: type[np.integer]) -> None:
         floatBitsToInt(vec4(a))
         round(unpackUnorm4x8(a.x) * 1020.0)
         V(unpackDouble2x32(packDouble2x32(uvec2(a.x, 0x40000000)) * 2.0), 0, 0)
-        dotEXT(i8vec4(a), i8vec4(b)) + dotPacked4x8EXT(a.x, b.x) + dotPacked4x8EXT(int(a.y), uint(b.y))
+        dotEXT(i8vec4(a), i8vec4(b)) + dotPacked4x8EXT(a.x, b.x)
+        dotPacked4x8EXT(int(a.y), uint(b.y))
     """
     if vector == "uvec4":
         expressions += """uaddCarry(a, b, t) + 1000 * t

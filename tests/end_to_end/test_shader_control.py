@@ -69,7 +69,8 @@ PROGRAMS = {
           counts[x % 50] += squares[x % 40];
           grid[x % 3][x % 2].y = x;
           Entry entry = entries[x % 20];
-          return counts[x * 7 % 50] + entry.key + int(entry.weight) * int(entry.seen) + grid[1][x & 1].y;
+          int weight = int(entry.weight) * int(entry.seen);
+          return counts[x * 7 % 50] + entry.key + weight + grid[1][x & 1].y;
         }}""",
 }
 

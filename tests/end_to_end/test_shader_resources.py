@@ -134,7 +134,8 @@ def test_atomics(sennit: Sennit) -> None:
           atomicAdd(slots[i], atomicExchange(slots[i], x));
           imageAtomicAdd(picture, ivec2(x & 3, lane & 3), 2);
           barrier();
-          if (lane < 16) atomicAdd(bins[lane], atomicLoad(histogram[lane], gl_ScopeWorkgroup, 0, 0));
+          if (lane < 16)
+            atomicAdd(bins[lane], atomicLoad(histogram[lane], gl_ScopeWorkgroup, 0, 0));
         }"""
     totals = np.zeros(538, np.int32)
     totals[5] = -1
@@ -161,7 +162,8 @@ def test_out_of_bounds(sennit: Sennit) -> None:
           for (int k = 0; k < 40; ++k) large[k] = k + 1;
           common_ones[i] = 9;
           barrier();
-          outputs[lane] = int[](fixed_size[i], pairs[i].x, pairs[i].y, small[i], large[i], common_ones[i]);
+          outputs[lane] = int[](fixed_size[i], pairs[i].x, pairs[i].y,
+                                small[i], large[i], common_ones[i]);
           fixed_size[i] = -1;
           pairs[i] = ivec2(-2);
         }"""
@@ -271,12 +273,13 @@ def test_tensors(sennit: Sennit) -> None:
           float16_t pair[2], other, zero;
           bool flag;
           tensorReadARM(source, uint[](y, x, 1), pair);
-          tensorReadARM(source, uint[](y, x + 1, 0), other, gl_TensorOperandsOutOfBoundsValueARM, -4.0hf);
+          tensorReadARM(source, uint[](y, x + 1, 0), other,
+                        gl_TensorOperandsOutOfBoundsValueARM, -4.0hf);
           tensorReadARM(source, uint[](y - 1, x, 0), zero);
           tensorReadARM(flags, uint[](y, x), flag);
           tensorWriteARM(flags, uint[](y, x), !flag);
-          tensorWriteARM(target, uint[](y, x, 0),
-                         int[](int(pair[0]), int(pair[1]), int(other), int(zero), int(tensorSizeARM(source, 1))));
+          tensorWriteARM(target, uint[](y, x, 0), int[](int(pair[0]), int(pair[1]), int(other),
+                                                        int(zero), int(tensorSizeARM(source, 1))));
         }"""
     values = np.arange(1, 64, dtype=np.float16).reshape(3, 7, 3)
     flags = values[..., 0] % 2 == 0
