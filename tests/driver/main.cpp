@@ -227,7 +227,8 @@ VkCommandBuffer record_dispatch(const Device& device, const json& job,
 json measure(const Device& device, VkCommandBuffer dispatch, double seconds) {
   using Clock = std::chrono::steady_clock;
   std::vector<double> times;
-  for (double total = 0; total < 1000 * seconds; total += times.back()) {
+  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
+  while (times.empty() || Clock::now() < end) {
     const Clock::time_point start = Clock::now();
     device.run(dispatch);
     times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
