@@ -4,6 +4,8 @@ import argparse
 import itertools
 import json
 import sys
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 
 from bench import report
@@ -14,20 +16,24 @@ from bench.contenders import ARM_LAYER_NAME, PEER_NAMES, Case, Contender, Peer, 
 from bench.export import ensure_exported
 from bench.options import add_list, one_of, positive_integer
 from bench.process import SENNIT
-from bench.race import run_races
+from bench.race import SENNIT_NAME, run_races
+from bench.shader_cases import CASES
+from bench.shaders.race import ShaderRace, run_shader_races, shader_comparison
 from bench.vulkan.report import vulkan_comparison
 from tools.build import JOBS
 from tools.devices import Device, add_device_option, open_device
 
 #: Arm's emulation layer, among the peers.
 ARM = "arm"
+DEFAULT_MODELS = [model.name for model in TIMED]
+SHADERS = {case.name: case for case in CASES}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench", description=__doc__, epilog=f"Models: {', '.join(MODELS)}."
     )
-    add_list(parser, "--models", one_of(MODELS), [model.name for model in TIMED])
+    add_list(parser, "--models", one_of(MODELS), DEFAULT_MODELS)
     add_list(parser, "--threads", positive_integer, [1, 2])
     add_list(parser, "--precision", one_of(["f32", "bf16", "f16", "int8"]), ["f32"])
     add_list(parser, "--peers", one_of([*PEER_NAMES, ARM]), [*PEER_NAMES, ARM])
@@ -40,14 +46,17 @@ def parse_arguments() -> argparse.Namespace:
     modes.add_argument("--chart", type=Path, metavar="FILE", help="write a chart, as SVG or PNG")
     modes.add_argument("--ablate", metavar="PASS", help="race `--disable PASS` instead of peers")
     modes.add_argument("--tosa", action="store_true", help="race .tosa and .vgf against ONNX")
+    modes.add_argument(
+        "--shaders", nargs="*", choices=SHADERS, metavar="NAME", help="race only compute shaders"
+    )
     arguments = parser.parse_args()
     if arguments.device == "cpu":
         if "f16" in arguments.precision:
             parser.error("--precision f16 is for a Vulkan device")
         arguments.peers = [peer for peer in arguments.peers if peer != ARM]
     else:
-        if arguments.chart or arguments.tosa:
-            parser.error("--chart and --tosa are for the CPU")
+        if arguments.chart or arguments.tosa or arguments.shaders is not None:
+            parser.error("--chart, --tosa and --shaders are for the CPU")
         arguments.peers = [peer for peer in arguments.peers if peer in ("ncnn", ARM)]
         arguments.threads = [JOBS]
     return arguments
@@ -94,10 +103,33 @@ def describe_method(arguments: argparse.Namespace) -> str:
     return f"target {arguments.target}, {arguments.rounds} rounds of {arguments.seconds:g} s"
 
 
+def race_shaders(arguments: argparse.Namespace) -> list[ShaderRace]:
+    cases = [SHADERS[name] for name in arguments.shaders or SHADERS]
+    races = run_shader_races(
+        cases, arguments.threads, arguments.rounds, arguments.seconds, arguments.target
+    )
+    print("\n\n".join(shader_comparison(races)).rstrip())
+    return races
+
+
+def finish(
+    arguments: argparse.Namespace, record: Mapping[str, object], shaders: list[ShaderRace]
+) -> None:
+    if arguments.json:
+        record = {**record, "shaders": list(map(asdict, shaders))}
+        arguments.json.write_text(json.dumps(record, indent=1) + "\n")
+    if any(SENNIT_NAME in race.wrong for race in shaders):
+        sys.exit("Sennit gave wrong outputs.")
+
+
 def main() -> None:
     arguments = parse_arguments()
     if arguments.tosa:
         race_tosa(arguments)
+        return
+    if arguments.shaders is not None:
+        print(f"{report.cpu_name()}, {describe_method(arguments)}.\n")
+        finish(arguments, {"cpu": report.cpu_name()}, race_shaders(arguments))
         return
     device = open_device(SENNIT, arguments.device, validated=False)
     cases = select_cases(arguments, device)
@@ -133,11 +165,14 @@ def main() -> None:
         report.problem_list(races),
     ]
     print("\n\n".join(paragraphs).rstrip())
-    if arguments.json:
-        record = {"cpu": cpu, "peers": versions, "races": list(map(report.race_record, races))}
-        arguments.json.write_text(json.dumps(record, indent=1) + "\n")
     if arguments.chart and (drawn := [race for race in races if race.samples]):
         write_chart(drawn, cpu, arguments.chart)
+    shaders = []
+    if arguments.models == DEFAULT_MODELS and not disabled and not device.is_vulkan:
+        print()
+        shaders = race_shaders(arguments)
+    record = {"cpu": cpu, "peers": versions, "races": list(map(report.race_record, races))}
+    finish(arguments, record, shaders)
     if any(sennit.name in race.problems() for race in races for sennit in own):
         sys.exit("Sennit failed, or gave wrong outputs.")
 

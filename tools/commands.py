@@ -36,10 +36,15 @@ class Module(NamedTuple):
     name: str
     summary: str
     open_environment: Callable[[], Environment] = open_bench_tools
+    further_targets: tuple[str, ...] = ()
 
 
 MODULES = {
-    "bench": Module("bench", "time Sennit against other runtimes"),
+    "bench": Module(
+        "bench",
+        "time Sennit against other runtimes",
+        further_targets=("vulkan_dispatch", "shader_loops"),
+    ),
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
     "classify": Module(
         "examples.classify.classify", "print a trained ResNet's top classes for a photo"
@@ -75,7 +80,7 @@ def stress() -> None:
 def run_module(module: Module, options: list[str]) -> None:
     binary = os.environ.get("SENNIT_BINARY")
     if not binary:
-        build("sennit")
+        build("sennit", *module.further_targets)
     elif not Path(binary).is_file():
         sys.exit(f"SENNIT_BINARY names {binary}, which is not a file.")
     environment = module.open_environment()
