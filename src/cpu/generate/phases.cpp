@@ -2,6 +2,7 @@
 
 #include "cpu/generate/shader_code.hpp"
 #include "kernel/bindings.hpp"
+#include "kernel/interpret.hpp"
 #include "kernel/operations.hpp"
 
 #include <algorithm>
@@ -45,6 +46,19 @@ bool holds_barrier(const Instruction& instruction) {
          });
 }
 
+/// The first instruction that ends a phase, or else the end. A barrier that only arithmetic
+/// follows can wait until after that, which saves a phase.
+Instructions::iterator find_cut(Instructions instructions) {
+  const auto cut = std::ranges::find_if(instructions, holds_barrier);
+  if (cut == instructions.end() || cut->op != Op::barrier) {
+    return cut;
+  }
+  const Instructions rest(cut + 1, instructions.end());
+  return accesses_memory({rest.begin(), std::ranges::find_if(rest, holds_barrier)})
+             ? cut
+             : find_cut(rest);
+}
+
 class Phases {
 public:
   Phases(Writer& writer, const kernel::Function& function, int64_t parts,
@@ -75,8 +89,7 @@ public:
   /// Returns the ways that the parts took at the ending.
   Expr run(const Region& region, const Company& company, const Ending& ending) {
     Instructions rest = region.blocks[0].instructions;
-    for (auto cut = std::ranges::find_if(rest, holds_barrier); cut != rest.end();
-         cut = std::ranges::find_if(rest, holds_barrier)) {
+    for (auto cut = find_cut(rest); cut != rest.end(); cut = find_cut(rest)) {
       const Instructions before(rest.begin(), cut + 1);
       if (cut->op == Op::barrier) {
         run_phase(before, company, {});
@@ -146,13 +159,15 @@ private:
   /// The last of `instructions` is what ends the phase, and is left to `ending`.
   Expr run_phase(Instructions instructions, const Company& company, const Ending& ending) {
     const Expr no_way = w_.as({ElementType::i32}, 0);
+    const std::vector<Value> kept = find_outliving(instructions);
+    const int64_t parts = kept.empty() && !ending.action ? busy_parts(instructions) : parts_;
     const auto run_part = [&] {
       copy(instructions.first(instructions.size() - 1));
-      keep_what_outlives(instructions);
+      keep(kept, bound_[kept]);
       const Expr condition = ending.action ? ending.action() : Expr{};
       return Exprs{condition ? select(condition, no_way + way_true, no_way + way_false) : no_way};
     };
-    return w_.loop(0, parts_, 1, {no_way}, [&](Expr part, const Exprs& taken) {
+    return w_.loop(0, parts, 1, {no_way}, [&](Expr part, const Exprs& taken) {
       part_ = part;
       bound_ = given_;
       bound_.bind({function_.body.parameters[0]}, {part});
@@ -166,7 +181,48 @@ private:
     })[0];
   }
 
-  void keep_what_outlives(Instructions phase) {
+  /// Leaves out the last parts if all that the phase does is under an if that they never take, as
+  /// in `if (id < 16)` or the rounds of a tree reduction.
+  int64_t busy_parts(Instructions phase) const {
+    const auto acts = [](const Instruction& instruction) {
+      return instruction.op != Op::barrier && kernel::has_effect(instruction);
+    };
+    const auto guard = std::ranges::find_if(phase, acts);
+    if (std::ranges::count_if(phase, acts) != 1 || guard->op != Op::if_else ||
+        std::ranges::any_of(guard->regions[1].blocks[0].body(), acts)) {
+      return parts_;
+    }
+    kernel::Builder builder("guard");
+    const Expr condition = from_part(guard->operands[0], builder.parameter(kernel::index_type));
+    if (!condition) {
+      return parts_;
+    }
+    const kernel::Function is_taken = builder.finish({condition});
+    int64_t parts = parts_;
+    while (parts > 0 &&
+           interpret(is_taken, {Scalar::from_integer(ElementType::i64, parts - 1)})[0].bits == 0) {
+      --parts;
+    }
+    return parts;
+  }
+
+  /// None if the value depends on more than the part's number.
+  Expr from_part(Value value, Expr part) const {
+    const Instruction* recipe = recipes_[value.id];
+    if (recipe == nullptr) {
+      return value == function_.body.parameters[0] ? part : Expr{};
+    }
+    Exprs operands;
+    for (const Value operand : recipe->operands) {
+      if (!operands.emplace_back(from_part(operand, part))) {
+        return {};
+      }
+    }
+    return part.builder->replay(function_, *recipe, operands);
+  }
+
+  /// The values that a later phase must load.
+  std::vector<Value> find_outliving(Instructions phase) const {
     const Instructions body = phase.first(phase.size() - 1);
     std::vector<int> later_uses = uses_;
     const auto discount = [&](const Instruction& instruction) {
@@ -179,13 +235,13 @@ private:
     if (phase.back().op != Op::loop) {
       discount(phase.back());
     }
+    std::vector<Value> outliving;
     for (const Instruction& instruction : body) {
-      for (const Value result : instruction.results) {
-        if (later_uses[result.id] > 0 && recipes_[result.id] == nullptr) {
-          keep({&result, 1}, {bound_[result]});
-        }
-      }
+      std::ranges::copy_if(instruction.results, std::back_inserter(outliving), [&](Value result) {
+        return later_uses[result.id] > 0 && recipes_[result.id] == nullptr;
+      });
     }
+    return outliving;
   }
 
   Expr slot_of(Value value) {
@@ -235,6 +291,8 @@ private:
   Exprs copy(const Instruction& instruction, Exprs operands) {
     const std::vector<Region>& regions = instruction.regions;
     switch (instruction.op) {
+    case Op::barrier:
+      return {};
     case Op::loop:
       return w_.loop(operands[0], operands[1], operands[2],
                      {operands.begin() + kernel::loop_bounds, operands.end()},

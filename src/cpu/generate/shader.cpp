@@ -51,6 +51,7 @@ public:
                   const vectorize::Options& options)
       : w_(writer), shader_(shader), options_(options), extents_(extents_of(shader)),
         lane_axis_(choose_lane_axis(extents_)), code_(prepare_shader(shader, lane_axis_)) {
+    report_.wants_text = options.report != nullptr && options.report->wants_text;
     options_.report = &report_;
     for (const int64_t argument : shader.arguments) {
       arguments_.push_back({w_.argument(argument)});
@@ -79,7 +80,9 @@ public:
 private:
   /// For rows of that many invocations.
   int choose_lanes(int64_t row) const {
-    const int widest = w_.lanes() * (code_.is_latency_bound ? 2 : 1);
+    // A second vector hides the latency of the first. Around a search, though, masks that are two
+    // registers wide cost more than that, and more lanes wait for the slowest.
+    const int widest = w_.lanes() * (code_.loops_over_memory ? 1 : 2);
     return static_cast<int>(std::min<uint64_t>(widest, std::bit_ceil<uint64_t>(row)));
   }
 

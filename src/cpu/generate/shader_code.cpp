@@ -107,14 +107,6 @@ int64_t guess_work(const Region& region) {
   return std::min(work, most_work);
 }
 
-bool only_computes(const Instruction& loop) {
-  bool accesses = false;
-  visit_instructions({&loop, 1}, [&](const Instruction& instruction) {
-    accesses = accesses || kernel::is_access(instruction.op);
-  });
-  return !accesses;
-}
-
 } // namespace
 
 void visit_instructions(std::span<const Instruction> instructions,
@@ -127,6 +119,14 @@ void visit_instructions(std::span<const Instruction> instructions,
       }
     }
   }
+}
+
+bool accesses_memory(std::span<const Instruction> instructions) {
+  bool accesses = false;
+  visit_instructions(instructions, [&](const Instruction& instruction) {
+    accesses = accesses || kernel::is_access(instruction.op);
+  });
+  return accesses;
 }
 
 ShaderCode prepare_shader(const graph::Shader& shader, size_t lane_axis) {
@@ -143,8 +143,8 @@ ShaderCode prepare_shader(const graph::Shader& shader, size_t lane_axis) {
   for (const kernel::Block& block : function.body.blocks) {
     visit_instructions(block.instructions, [&](const Instruction& instruction) {
       code.cooperates = code.cooperates || instruction.op == Op::barrier;
-      code.is_latency_bound =
-          code.is_latency_bound || (is_loop(instruction) && only_computes(instruction));
+      code.loops_over_memory =
+          code.loops_over_memory || (is_loop(instruction) && accesses_memory({&instruction, 1}));
     });
   }
   return code;

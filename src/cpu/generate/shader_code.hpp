@@ -20,8 +20,8 @@ struct ShaderCode {
   std::vector<Allocation> allocations;
   /// Whether it has barriers or shared memory.
   bool cooperates = false;
-  /// Whether a loop only computes, and so waits for its own last round.
-  bool is_latency_bound = false;
+  /// Whether one of its loops loads or stores.
+  bool loops_over_memory = false;
   /// A guess at the instructions that one invocation runs.
   int64_t work = 0;
 };
@@ -31,5 +31,6 @@ ShaderCode prepare_shader(const graph::Shader& shader, size_t lane_axis);
 /// Visits each instruction, and after it those in its regions.
 void visit_instructions(std::span<const kernel::Instruction> instructions,
                         const std::function<void(const kernel::Instruction&)>& visit);
+bool accesses_memory(std::span<const kernel::Instruction> instructions);
 
 } // namespace sennit::cpu
