@@ -158,7 +158,9 @@ private:
     const ModelInfo& own = stage.source->info();
     std::vector<TensorType> types;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (i < stage.fed) {
+      // Buffers take any shape, and images have rules of their own.
+      const BindingInfo* binding = find_binding(own, own.inputs[i]);
+      if (i < stage.fed && (binding == nullptr || binding->kind == "tensor")) {
         builder.set_name(own.inputs[i].name);
         inputs[i] =
             builder.reshape(inputs[i], adapted_shape(builder.shape(inputs[i]), own.inputs[i]));

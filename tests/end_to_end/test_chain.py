@@ -72,6 +72,18 @@ def test_another_order_of_axes_is_refused_not_reshaped(sennit):
     assert f"{model}: input 'x': expected f32[1x3x8x8], but got f32[1x8x8x3]" in message
 
 
+def test_a_matrix_becomes_an_image_of_one_channel(sennit):
+    (sennit.folder / "corner.comp").write_text("""#version 450
+        layout(binding = 0, r32f) readonly uniform image2D picture;
+        layout(binding = 1) writeonly buffer Out { vec3 y; };
+        void main() { y = vec3(imageSize(picture), imageLoad(picture, ivec2(4, 1)).r); }""")
+    model = model_from_text("g (float[2,5] x) => (float[2,5] y) { y = Neg(x) }")
+    x = random_array(2, 5)
+    shader = ("corner.comp", "--groups", "1", "--output", "1=f32:3")
+    (y,) = run_chain(sennit, model, "--then", *shader, "-i", x).values()
+    np.testing.assert_array_equal(y, np.float32([5, 2, -x[1, 4]]))
+
+
 def test_graph_constants_get_new_ids_where_theirs_are_taken(sennit):
     graph = ROOT / "examples" / "sharpen" / "sharpen.spvasm"
     info = sennit.json("info", graph, "--then", graph)
