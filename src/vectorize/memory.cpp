@@ -66,15 +66,17 @@ void store_alone(const Access& access, Expr value, const LanePattern& pattern) {
       builder.store(access.buffer, pattern.base + pattern.offsets[lane], extract(value, lane));
     }
   };
+  const Expr takes_fast_path = is_regular(access, pattern);
   // Few targets can mask elements narrower than a word.
-  const bool can_mask = is_consecutive && size_of(value.type().element) >= 4;
+  const bool can_mask = is_consecutive && size_of(value.type().element) >= 4 &&
+                        takes_fast_path.value != pattern.holds.value;
   const auto irregular = [&] {
     if_else(
         pattern.holds & can_mask,
         [&] { builder.store(access.buffer, pattern.base, value, access.active().lanes); },
         [&] { scatter(access, value); });
   };
-  if_else(is_regular(access, pattern), regular, irregular);
+  if_else(takes_fast_path, regular, irregular);
 }
 
 /// `a - b` if that seems to be a constant, leaving aside what conversions may do to it.

@@ -84,7 +84,7 @@ std::string CodeGenerator::compile(const kernel::Function& function, const std::
   tidying.add(llvm::createLICMPass());
   tidying.run(module);
   if (!target_.has("avx512f")) {
-    widen_masks(*module.getFunction(symbol));
+    widen_masks(*module.getFunction(symbol), target_.lanes * 32);
   }
   if (form == CodeForm::llvm_ir) {
     module.print(stream, nullptr);

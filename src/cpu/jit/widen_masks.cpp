@@ -1,5 +1,6 @@
 #include "cpu/jit/widen_masks.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 
@@ -28,7 +29,8 @@ llvm::Type* wide_type(const Value* mask) {
 
 class Widening {
 public:
-  explicit Widening(llvm::LLVMContext& context) : ir_(context) {}
+  Widening(llvm::LLVMContext& context, unsigned register_bits)
+      : ir_(context), register_bits_(register_bits) {}
 
   void replace_phis(llvm::ArrayRef<PHINode*> phis) {
     llvm::SmallVector<PHINode*> replacements;
@@ -44,42 +46,75 @@ public:
       for (const auto [value, source] : llvm::zip(phi->incoming_values(), phi->blocks())) {
         Value* incoming = wide(value);
         ir_.SetInsertPoint(source->getTerminator());
-        replacement->addIncoming(ir_.CreateSExt(incoming, replacement->getType()), source);
+        replacement->addIncoming(ir_.CreateSExtOrTrunc(incoming, replacement->getType()), source);
       }
       phi->eraseFromParent();
     }
   }
 
-  void replace_distant_uses(Instruction* mask) {
+  void replace_uses(Instruction* mask) {
+    const bool everywhere = is_split_logic(mask);
     for (llvm::Use& use : llvm::make_early_inc_range(mask->uses())) {
       auto* user = llvm::cast<Instruction>(use.getUser());
-      if (user->getParent() != mask->getParent()) {
+      if (everywhere || user->getParent() != mask->getParent()) {
         Value* lanes = wide(mask);
         ir_.SetInsertPoint(user);
         use.set(ir_.CreateIsNeg(lanes));
+        wide_[use.get()] = lanes;
       }
     }
   }
 
 private:
+  /// Whether it combines masks that take several registers each.
+  bool is_split_logic(const Instruction* mask) const {
+    return (mask->isBitwiseLogicOp() || llvm::isa<llvm::SelectInst>(mask)) &&
+           wide_type(mask)->getPrimitiveSizeInBits() > register_bits_;
+  }
+
   Value* wide(Value* mask) {
-    Value*& result = wide_[mask];
-    if (result == nullptr) {
-      if (auto* instruction = llvm::dyn_cast<Instruction>(mask)) {
-        ir_.SetInsertPoint(instruction->getNextNode());
-      }
-      result = ir_.CreateSExt(mask, wide_type(mask));
+    if (!wide_.contains(mask)) {
+      auto* instruction = llvm::dyn_cast<Instruction>(mask);
+      Value* result =
+          instruction == nullptr ? ir_.CreateSExt(mask, wide_type(mask)) : widen(instruction);
+      wide_[mask] = result;
     }
-    return result;
+    return wide_[mask];
+  }
+
+  Value* widen(Instruction* mask) {
+    llvm::Type* type = wide_type(mask);
+    llvm::SmallVector<Value*> parts;
+    if (is_split_logic(mask)) {
+      for (Value* operand : mask->operands()) {
+        parts.push_back(wide(operand));
+      }
+    }
+    ir_.SetInsertPoint(mask->getNextNode());
+    if (Value* scalar = llvm::getSplatValue(mask)) {
+      return ir_.CreateVectorSplat(llvm::cast<llvm::VectorType>(type)->getElementCount(),
+                                   ir_.CreateSExt(scalar, type->getScalarType()));
+    }
+    if (parts.empty()) {
+      return ir_.CreateSExt(mask, type);
+    }
+    for (Value*& part : parts) {
+      part = ir_.CreateSExtOrTrunc(part, type);
+    }
+    if (const auto* logic = llvm::dyn_cast<llvm::BinaryOperator>(mask)) {
+      return ir_.CreateBinOp(logic->getOpcode(), parts[0], parts[1]);
+    }
+    return ir_.CreateSelect(ir_.CreateIsNeg(parts[0]), parts[1], parts[2]);
   }
 
   llvm::IRBuilder<> ir_;
+  unsigned register_bits_;
   llvm::DenseMap<Value*, Value*> wide_;
 };
 
 } // namespace
 
-void widen_masks(llvm::Function& function) {
+void widen_masks(llvm::Function& function, unsigned register_bits) {
   llvm::SmallVector<PHINode*> phis;
   llvm::SmallVector<Instruction*> others;
   for (Instruction& instruction : llvm::instructions(function)) {
@@ -90,10 +125,10 @@ void widen_masks(llvm::Function& function) {
     auto* phi = llvm::dyn_cast<PHINode>(&instruction);
     phi != nullptr ? phis.push_back(phi) : others.push_back(&instruction);
   }
-  Widening widening(function.getContext());
+  Widening widening(function.getContext(), register_bits);
   widening.replace_phis(phis);
   for (Instruction* mask : others) {
-    widening.replace_distant_uses(mask);
+    widening.replace_uses(mask);
   }
 }
 
