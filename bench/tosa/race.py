@@ -44,24 +44,16 @@ class Forms:
         options = ["--threads", str(threads), "--seconds", str(seconds)]
         return float(run_process([*self.command("bench", form), *options]).report()["median_ms"])
 
+    def run_reference(self, threads: int) -> tuple[float, list[Array]]:
+        """The reference model's time in ms, and its outputs."""
+        with tempfile.TemporaryDirectory() as folder:
+            command: Command = [sys.executable, "-m", "bench.tosa.reference", self.folder, folder]
+            finished = run_process(command, {"OMP_NUM_THREADS": str(threads)})
+            return finished.report()["ms"], load_arrays(Path(folder), "output")
+
     def copies(self) -> int:
         reports = (run_process(self.command("explain", form)).report() for form in ("TOSA", "VGF"))
         return max(len(report["copies"]) for report in reports)
-
-
-def time_reference(forms: Forms, threads: int, rounds: int) -> tuple[float, list[Array]]:
-    """The reference model's median time in ms, and its outputs."""
-    with tempfile.TemporaryDirectory() as folder:
-        command: Command = [
-            sys.executable,
-            "-m",
-            "bench.tosa.reference",
-            forms.folder,
-            folder,
-            str(rounds),
-        ]
-        finished = run_process(command, {"OMP_NUM_THREADS": str(threads)})
-        return finished.report()["median_ms"], load_arrays(Path(folder), "output")
 
 
 def judge(forms: Forms, reference: list[Array] | None) -> str:
@@ -80,14 +72,17 @@ def judge(forms: Forms, reference: list[Array] | None) -> str:
 
 def race(forms: Forms, threads: int, rounds: int, seconds: float) -> Row:
     samples: dict[str, list[float]] = {form: [] for form in forms.files}
+    reference_times, reference = [], None
     # The order reverses every round, so that none always runs on a machine warmed by another.
     for index in range(rounds):
         for form in reversed(samples) if index % 2 else samples:
             samples[form].append(forms.median_ms(form, threads, seconds))
+        # For floats the reference model is no better an oracle than ONNX Runtime, only slower.
+        if forms.model.element == "int8":
+            time, reference = forms.run_reference(threads)
+            reference_times.append(time)
     medians = {form: statistics.median(times) for form, times in samples.items()}
-    # For floats the reference model is no better an oracle than ONNX Runtime, only slower.
-    is_exact = forms.model.element == "int8"
-    reference_ms, reference = time_reference(forms, threads, rounds) if is_exact else (None, None)
+    reference_ms = statistics.median(reference_times) if reference_times else None
     return {
         "Model": forms.model.name,
         "Threads": str(threads),
