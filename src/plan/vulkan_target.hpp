@@ -26,7 +26,7 @@ struct VulkanTarget {
   /// Of all loops of one invocation together. Beyond them lavapipe leaves each loop at once.
   int64_t most_iterations = std::numeric_limits<int64_t>::max();
 
-  /// Whether shaders can ask to keep the NaNs, infinities and signed zeros of f32.
+  /// Whether shaders can ask to keep the NaNs, infinities and signed zeros of f32 and any f64.
   bool can_preserve_nans = false;
   /// Whether they can ask to round to nearest even, in each float type that the device has.
   bool can_round_to_even = false;

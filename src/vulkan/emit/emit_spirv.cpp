@@ -30,13 +30,13 @@ public:
   Emitter(const kernel::Function& function, const Facts& facts, const ShaderLayout& layout,
           const plan::VulkanTarget& target)
       : function_(function), facts_(facts), target_(target), scalars_(writer_),
-        memory_(writer_, scalars_, function, facts, layout), lanes_(function.types.size()),
+        memory_(writer_, scalars_, function, facts, layout, target), lanes_(function.types.size()),
         low_words_(function.types.size()) {}
 
   Module run(int64_t group_size) {
     if (target_.can_preserve_nans) {
-      writer_.set_float_mode(spv::ExecutionMode::SignedZeroInfNanPreserve,
-                             spv::Capability::SignedZeroInfNanPreserve, 32);
+      set_float_mode(spv::ExecutionMode::SignedZeroInfNanPreserve,
+                     spv::Capability::SignedZeroInfNanPreserve, 32);
     }
     for (size_t i = 0; i < coordinate_count; ++i) {
       lanes_[function_.body.parameters[i].id] = {memory_.coordinate(static_cast<Coordinate>(i))};
@@ -199,7 +199,9 @@ private:
       if (Ids sums = emit_half_multiply_add(value); !sums.empty()) {
         return sums;
       }
-      ask_for_ties_to_even();
+      if (target_.can_round_to_even) {
+        set_float_mode(spv::ExecutionMode::RoundingModeRTE, spv::Capability::RoundingModeRTE, 16);
+      }
     }
     const bool truncates = is_integer(element) && size_of(element) <= 4 && low_words_[value.id];
     return each_lane(count_of(value), [&](size_t lane) {
@@ -208,13 +210,10 @@ private:
     });
   }
 
-  /// Some devices have one mode for all widths.
-  void ask_for_ties_to_even() {
-    for (const Word width : {16, 32, 64}) {
-      if (target_.can_round_to_even && (width != 64 || target_.has_f64)) {
-        writer_.set_float_mode(spv::ExecutionMode::RoundingModeRTE,
-                               spv::Capability::RoundingModeRTE, width);
-      }
+  /// For all widths from `narrowest` on, since some devices have one mode for all.
+  void set_float_mode(spv::ExecutionMode mode, spv::Capability capability, Word narrowest) {
+    for (Word width = narrowest; width <= (target_.has_f64 ? 64 : 32); width *= 2) {
+      writer_.set_float_mode(mode, capability, width);
     }
   }
 

@@ -31,6 +31,14 @@ Expr integer_remainder(Expr dividend, Expr divisor) {
   return select(by_zero, 0, dividend - divide_integers(dividend, divisor) * divisor);
 }
 
+/// lavapipe's own instruction rounds some doubles to the wrong side.
+Expr round_by_floor(Expr value) {
+  const Expr below = floor(value);
+  const Expr fraction = value - below;
+  const Expr is_odd = not_equal(floor(below * 0.5), below * 0.5);
+  return select((fraction > 0.5) | (equal(fraction, 0.5) & is_odd), ceiling(value), below);
+}
+
 /// None if the operation is legal as it is.
 Expr guarded_arithmetic(Op op, Expr a, Expr b) {
   const ElementType element = a.type().element;
@@ -48,6 +56,8 @@ Expr guarded_arithmetic(Op op, Expr a, Expr b) {
     return a.builder->apply(op, {a, b & (8 * size_of(element) - 1)});
   case Op::absolute:
     return is_float(element) || is_signed(element) ? Expr{} : a;
+  case Op::round_even:
+    return element == ElementType::f64 ? round_by_floor(a) : Expr{};
   default:
     return {};
   }

@@ -44,8 +44,9 @@ spv::Op atomic_instruction(Atomic kind, bool has_sign) {
 
 MemoryWriter::MemoryWriter(ModuleWriter& writer, ScalarWriter& scalars,
                            const kernel::Function& function, const Facts& facts,
-                           const ShaderLayout& layout)
+                           const ShaderLayout& layout, const plan::VulkanTarget& target)
     : writer_(writer), scalars_(scalars), function_(function), facts_(facts), layout_(layout),
+      prefers_64_bits_(target.is_cpu && target.has_i64),
       push_constants_(
           writer.variable(StorageClass::PushConstant,
                           block_type(writer, Ids(layout.push_words, scalars.type(u32))))) {
@@ -151,7 +152,10 @@ MemoryWriter::Unit MemoryWriter::widest_unit(const Address& address, size_t lane
     return {buffer.element};
   }
   // Narrow elements go as words, which many drivers would otherwise move one by one.
-  const ElementType element = size < word_bytes ? u32 : buffer.element;
+  ElementType element = size < word_bytes ? u32 : buffer.element;
+  if (prefers_64_bits_ && bytes >= size_of(u64)) {
+    element = u64;
+  }
   return {element, bytes / size_of(element), bytes / size};
 }
 

@@ -1,6 +1,7 @@
 // A shader's interface and its memory: built-in variables, push constants, buffers and arrays.
 #pragma once
 
+#include "plan/vulkan_target.hpp"
 #include "vulkan/emit/facts.hpp"
 #include "vulkan/emit/layout.hpp"
 #include "vulkan/emit/scalars.hpp"
@@ -20,7 +21,7 @@ struct Address {
 class MemoryWriter {
 public:
   MemoryWriter(ModuleWriter& writer, ScalarWriter& scalars, const kernel::Function& function,
-               const Facts& facts, const ShaderLayout& layout);
+               const Facts& facts, const ShaderLayout& layout, const plan::VulkanTarget& target);
 
   Id coordinate(Coordinate which);
   void allocate(const kernel::Instruction& allocation);
@@ -62,6 +63,8 @@ private:
   const kernel::Function& function_;
   const Facts& facts_;
   const ShaderLayout& layout_;
+  /// A CPU's driver moves each component of a vector by itself, so wide ones pay.
+  bool prefers_64_bits_;
   Id push_constants_;
   /// By value.
   std::map<uint32_t, Buffer> buffers_;

@@ -137,7 +137,12 @@ Id ScalarWriter::convert(Id value, ElementType source, ElementType target) {
   } else {
     op = is_signed(source) ? OpSConvert : OpUConvert;
   }
-  return writer_.compute(op, type(target), {value});
+  const Id result = writer_.compute(op, type(target), {value});
+  if (op == OpFConvert && size_of(target) < size_of(source)) {
+    // A driver would otherwise drop the rounding where the result is widened again.
+    writer_.decorate(result, spv::Decoration::NoContraction);
+  }
+  return result;
 }
 
 Id ScalarWriter::reduce_subgroup(Op op, ElementType element, Id value) {

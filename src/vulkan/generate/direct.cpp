@@ -80,24 +80,30 @@ private:
   Exprs add_words(const Strip& strip, Expr row_tap, Expr column_tap, Expr word, Exprs sums) {
     const Position row =
         position_of(rows_, problem_.input.shape()[problem_.row_axis()], row_, row_tap);
-    std::vector<std::vector<Exprs>> inputs(choice_.taps, std::vector<Exprs>(choice_.strip));
+    std::vector<Exprs> inputs(choice_.strip);
     strip.visit(
         column_tap, choice_.taps,
         [&](const Position& column) {
           return product_.load_inputs(slice_, row, column, word, choice_.words);
         },
-        [&](int64_t pixel, int64_t tap, const Exprs& words) { inputs[tap][pixel] = words; });
+        [&](int64_t pixel, int64_t, const Exprs& words) {
+          inputs[pixel] = extended(inputs[pixel], words);
+        });
 
     const Expr first_row = (row_tap * columns_.taps + column_tap) * words_ + word;
     for (int64_t q = 0; q < quads_; ++q) {
+      Exprs weights;
       for (int64_t tap = 0; tap < choice_.taps; ++tap) {
         for (int k = 0; k < choice_.words; ++k) {
-          const Expr weights =
-              product_.load_weights(slice_, first_row + (tap * words_ + k), w_.number(q * quad));
-          for (int64_t pixel = 0; pixel < choice_.strip; ++pixel) {
-            Expr& sum = sums[pixel * quads_ + q];
-            sum = product_.add(sum, inputs[tap][pixel][k], weights);
-          }
+          weights.push_back(
+              product_.load_weights(slice_, first_row + (tap * words_ + k), w_.number(q * quad)));
+        }
+      }
+      // A sum gets all its products in a row, so that a spilled one is moved only once.
+      for (int64_t pixel = 0; pixel < choice_.strip; ++pixel) {
+        Expr& sum = sums[pixel * quads_ + q];
+        for (size_t i = 0; i < weights.size(); ++i) {
+          sum = product_.add(sum, inputs[pixel][i], weights[i]);
         }
       }
     }

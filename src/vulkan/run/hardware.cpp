@@ -23,7 +23,9 @@ void copy_limits(const VkPhysicalDeviceLimits& limits, plan::VulkanTarget& targe
 
 void copy_arithmetic(const VkPhysicalDeviceVulkan12Properties& properties,
                      plan::VulkanTarget& target) {
-  target.can_preserve_nans = properties.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE;
+  target.can_preserve_nans =
+      properties.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE &&
+      (properties.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE || !target.has_f64);
   target.can_round_to_even =
       properties.shaderRoundingModeRTEFloat16 == VK_TRUE &&
       properties.shaderRoundingModeRTEFloat32 == VK_TRUE &&

@@ -44,26 +44,27 @@ public:
 
   /// A CPU runs a subgroup as the lanes of its vectors, which go along the strips or the panels.
   DirectChoice for_cpu() const {
+    // Beyond these the loop outgrows the cache of decoded instructions, and compiles slowly too.
+    constexpr int64_t most_sums = 80;
+    constexpr int64_t most_products = 512;
+    DirectChoice choice{.arithmetic = arithmetic_, .taps = unrolled_taps(columns_, 7)};
+    choice.words = std::gcd(words_, (choice.taps == 1 ? 4 : 2) / (arithmetic_.has_dot ? 2 : 1));
+    const int64_t sums =
+        std::min(most_sums, most_products / (choice.taps * choice.words * arithmetic_.depth()));
     std::vector<DirectChoice> candidates;
-    for (int64_t strip = 1; strip <= std::min<int64_t>(problem_.columns(), 8); ++strip) {
-      for (int64_t outputs = quad; outputs <= 64 && strip * outputs <= most_sums; outputs += quad) {
-        DirectChoice choice{arithmetic_, strip, outputs};
-        unroll(choice);
+    for (choice.strip = std::min<int64_t>(problem_.columns(), 10); choice.strip > 0;
+         --choice.strip) {
+      for (choice.outputs = quad; choice.strip * choice.outputs <= sums; choice.outputs += quad) {
         for (const auto lanes : {&DirectChoice::strip_lanes, &DirectChoice::panel_lanes}) {
-          candidates.push_back(choice);
-          candidates.back().*lanes =
+          candidates.emplace_back(choice).*lanes =
               std::min<int64_t>(target_.subgroup_size, target_.largest_group());
         }
       }
     }
-    DirectChoice best =
-        std::ranges::min(candidates, {}, [&](const DirectChoice& each) { return cycles(each); });
-    return best;
+    return std::ranges::min(candidates, {}, [&](const DirectChoice& each) { return cycles(each); });
   }
 
 private:
-  static constexpr int64_t most_sums = 128;
-
   int64_t strips(const DirectChoice& choice) const {
     return element_count(strips_of(problem_, choice.strip));
   }
@@ -72,16 +73,11 @@ private:
     return problem_.groups * divide_up(problem_.outputs(), choice.outputs);
   }
 
-  void unroll(DirectChoice& choice) const {
-    choice.taps = unrolled_taps(columns_, 7);
-    choice.words = choice.taps == 1 ? std::gcd(words_, quad) : 1;
-  }
-
   /// Measured on lavapipe, where every access checks its bounds, and one whose address differs
   /// between lanes goes lane by lane.
   double cycles(const DirectChoice& choice) const {
-    constexpr double divergent_load = 24;
-    constexpr double uniform_load = 2;
+    constexpr double divergent_load = 10;
+    constexpr double uniform_load = 2.5;
     constexpr double product = 1;
     const auto load = [&](int64_t lanes) { return lanes > 1 ? divergent_load : uniform_load; };
     const double inputs =
