@@ -1,8 +1,8 @@
 // Convolutions and matrix products against the evaluator, by every algorithm.
 #include "cpu/select/transform.hpp"
-#include "cpu/surroundings.hpp"
 #include "cpu/target.hpp"
 #include "graph/evaluate.hpp"
+#include "support/cases.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -59,60 +59,10 @@ std::string check_convolution(const Graph& graph, api::Compiler& compiler) {
   return kind;
 }
 
-WindowAxis random_axis(Random& random) {
-  WindowAxis axis{random.pick({1, 1, 2, 3, 3, 3, 5, 7}), random.pick({1, 1, 1, 2, 2, 3}),
-                  random.pick({1, 1, 1, 1, 2, 3})};
-  if (!random.one_in(3)) {
-    axis.pad_before = random.between(0, axis.span());
-    axis.pad_after = random.between(0, axis.span());
-  }
-  return axis;
-}
-
-int64_t random_extent(Random& random, const WindowAxis& axis) {
-  return std::max<int64_t>(1, axis.span() - axis.pad_before - axis.pad_after) +
-         random.between(0, random.one_in(3) ? 2 : 20);
-}
-
-NodeId random_weights(Random& random, Surroundings& net, const Shape& shape, int64_t terms) {
-  if (random.one_in(4)) {
-    return net.times(net.operand(shape), net.number(1 / std::sqrt(terms)));
-  }
-  return net.weights(shape, terms, random.pick<ElementType>({f32, f32, f32, f16, bf16}));
-}
-
-struct Geometry {
-  Window window;
-  int64_t groups = 1;
-  Shape input;
-  Shape weights;
-};
-
-Geometry random_geometry(Random& random) {
-  const Window window =
-      random.one_in(6) ? Window(2) : Window{random_axis(random), random_axis(random)};
-  const bool is_depthwise = random.one_in(5);
-  const int64_t groups =
-      is_depthwise ? random.pick({3, 16, 21, 32}) : random.pick({1, 1, 1, 2, 3, 8});
-  const int64_t channels = is_depthwise ? 1 : random.pick({1, 3, 4, 8, 16, 17, 32});
-  const int64_t outputs = is_depthwise       ? random.pick({1, 1, 2})
-                          : random.one_in(5) ? channels
-                                             : random.pick({1, 5, 16, 35, 70});
-  return {window,
-          groups,
-          {random.pick({1, 1, 2, 3}), groups * channels, random_extent(random, window[0]),
-           random_extent(random, window[1])},
-          {groups * outputs, channels, window[0].taps, window[1].taps}};
-}
-
 TEST(Convolution, RandomOnesAgreeWithTheEvaluator) {
   for_each_seed(1, [](Random& random) {
-    Surroundings net(random);
-    const auto [window, groups, input, shape] = random_geometry(random);
-    const NodeId x = net.operand(input);
-    const NodeId weights = random_weights(random, net, shape, element_count(shape) / shape[0]);
-    const Graph graph = net.deliver(net.convolution(x, weights, window, groups));
-    check_convolution(graph, shared_compiler(net.options()));
+    const Graph graph = random_convolution(random).graph;
+    check_convolution(graph, shared_compiler(random_options(random)));
   });
 }
 
@@ -127,7 +77,8 @@ TEST(Convolution, SmallGroupsShareAVector) {
     const NodeId weights = net.weights({groups * size, size, window[0].taps, window[1].taps},
                                        size * window[0].taps * window[1].taps);
     const Graph graph = net.deliver(net.convolution(x, weights, window, groups));
-    EXPECT_TRUE(check_convolution(graph, shared_compiler(net.options())).ends_with("grouped"));
+    EXPECT_TRUE(
+        check_convolution(graph, shared_compiler(random_options(random))).ends_with("grouped"));
   });
 }
 
@@ -143,24 +94,13 @@ TEST(Convolution, FewOutputsRunAlongTheColumns) {
         net.weights({random.between(1, 2), channels, window[0].taps, window[1].taps},
                     channels * window[0].taps * window[1].taps);
     const Graph graph = net.deliver(net.convolution(x, weights, window));
-    EXPECT_TRUE(check_convolution(graph, shared_compiler(net.options())).ends_with("thin"));
+    EXPECT_TRUE(
+        check_convolution(graph, shared_compiler(random_options(random))).ends_with("thin"));
   });
 }
 
 TEST(Convolution, RandomIntegerOnesAreExact) {
-  for_each_seed(3, [](Random& random) {
-    Surroundings net(random);
-    const auto [window, groups, input, shape] = random_geometry(random);
-    const auto element = random.pick<ElementType>({u8, i8});
-    const int64_t zero_point = lowest(element).to_integer() + random.pick({0, 128, 255, 37});
-    const NodeId x = net.operand(input, element);
-    NodeId weights = net.weights(shape, 1, i8);
-    if (random.one_in(3)) {
-      weights = net.plus(net.convert(weights, i16), net.scalar(Scalar::from_integer(i16, 100)));
-    }
-    const Graph graph = net.deliver(net.convolution(x, weights, window, groups, false, zero_point));
-    expect_right(graph, 0, shared_compiler(net.options()));
-  });
+  check_on_cpu(3, random_integer_convolution);
 }
 
 /// Enough channels and pixels for the cost model to favour Winograd's method often.
@@ -178,7 +118,7 @@ TEST(Convolution, RandomWideOnesAgreeWithTheEvaluator) {
         {random.between(1, 2), shape[1], random.between(12, 30), random.between(12, 30)});
     const NodeId weights = net.weights(shape, element_count(shape) / shape[0]);
     const Graph graph = net.deliver(net.convolution(x, weights, window));
-    check_convolution(graph, shared_compiler(net.options()));
+    check_convolution(graph, shared_compiler(random_options(random)));
   });
 }
 
@@ -290,23 +230,7 @@ TEST(Convolution, Bf16FallsBackWithANotice) {
 }
 
 TEST(MatrixProduct, RandomOnesAgreeWithTheEvaluator) {
-  for_each_seed(2, [](Random& random) {
-    Surroundings net(random);
-    const int64_t terms = random.pick({1, 2, 7, 16, 33, 64, 300});
-    const auto shape = [&](int64_t rows, int64_t columns) {
-      Shape extents = random.pick<Shape>({{}, {}, {1}, {3}, {2, 1}, {2, 3}});
-      extents.insert(extents.end(), {rows, columns});
-      return extents;
-    };
-    const Shape left = shape(random.pick({1, 1, 2, 9, 16, 37}), terms);
-    const Shape right = shape(terms, random.pick({1, 5, 16, 37, 80}));
-    const size_t form = random.below(3);
-    const NodeId a = form == 0 ? net.weights(left, terms) : net.operand(left);
-    const NodeId b = form == 1 ? random_weights(random, net, right, terms) : net.operand(right);
-    const double scale = form == 2 ? std::sqrt(terms) : 1;
-    const Graph graph = net.deliver(net.matrix_product(a, b));
-    expect_right(graph, sum_tolerance(terms) * scale, shared_compiler(net.options()));
-  });
+  check_on_cpu(2, random_matrix_product);
 }
 
 TEST(Attention, RandomOnesAgreeWithTheEvaluator) {
@@ -323,7 +247,7 @@ TEST(Attention, RandomOnesAgreeWithTheEvaluator) {
     const Graph graph = net.deliver(net.matrix_product(net.softmax(scores, 2), values));
     // An error in a score changes the share of its value by up to twice as much.
     expect_right(graph, 2 * sum_tolerance(depth) + sum_tolerance(keys),
-                 shared_compiler(net.options()));
+                 shared_compiler(random_options(random)));
     // In bf16 each of four factors is rounded, and a score's error counts twice, as above. The
     // operands reach about 2.
     constexpr double bf16_rounding = 0x1p-8;

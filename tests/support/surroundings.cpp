@@ -1,4 +1,4 @@
-#include "cpu/surroundings.hpp"
+#include "support/surroundings.hpp"
 
 #include <algorithm>
 
@@ -68,12 +68,6 @@ Graph Surroundings::deliver(NodeId result) {
   }
 }
 
-CompileOptions Surroundings::options() {
-  return {.threads = static_cast<int>(random_.between(1, 2)),
-          .target = random_.pick(runnable_targets()),
-          .layout = random_.one_in(4) ? Layout::blocked16 : Layout::channels_last};
-}
-
 NodeId Surroundings::transposed_input(const TensorType& type, const Axes& order) {
   return transpose(input({type.element, permuted(type.shape, order)}), inverse(order));
 }
@@ -117,6 +111,12 @@ NodeId Surroundings::repeated(const TensorType& type, size_t axis) {
 
 NodeId Surroundings::stored(NodeId x) {
   return shape(x).size() == 4 ? max_pool(x, 2) : x;
+}
+
+CompileOptions random_options(Random& random) {
+  return {.threads = static_cast<int>(random.between(1, 2)),
+          .target = random.pick(runnable_targets()),
+          .layout = random.one_in(4) ? Layout::blocked16 : Layout::channels_last};
 }
 
 } // namespace sennit::test

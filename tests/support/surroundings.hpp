@@ -16,8 +16,6 @@ public:
   /// Ends the graph: `result` is stored in any order, in a window, in part, twice or behind an
   /// epilogue.
   Graph deliver(NodeId result);
-  /// For one of the targets, layouts and numbers of threads.
-  CompileOptions options();
 
 private:
   NodeId transposed_input(const TensorType& type, const Axes& order);
@@ -30,5 +28,8 @@ private:
 
   Random& random_;
 };
+
+/// For one of the CPU's targets, layouts and numbers of threads.
+CompileOptions random_options(Random& random);
 
 } // namespace sennit::test

@@ -1,0 +1,124 @@
+// Each tile and each arithmetic of convolutions and matrix products, and f16 storage.
+#include "graph/evaluate.hpp"
+#include "support/vulkan.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sennit::test {
+namespace {
+
+constexpr double f16_rounding = 0x1p-11;
+const VulkanSetup gpu{.gpu_tiles = true};
+const CompileOptions in_f16{.precision = Precision::f16};
+
+NodeId channels_last(Net& net, ElementType element, const Shape& shape) {
+  return net.transpose(net.input({element, permuted(shape, {0, 2, 3, 1})}), {0, 3, 1, 2});
+}
+
+Graph layer(const Shape& image, int64_t outputs, int64_t taps, int64_t groups = 1) {
+  Net net;
+  const Shape shape{outputs, image[1] / groups, taps, taps};
+  const NodeId weights = net.weights(shape, element_count(shape) / outputs);
+  const NodeId y =
+      net.convolution(channels_last(net, f32, image), weights, same_window(taps), groups);
+  return net.finish({net.transpose(y, {0, 2, 3, 1})});
+}
+
+std::string kind_after_check(const Graph& graph, double tolerance, api::Compiler& compiler) {
+  return expect_right(graph, tolerance, compiler).steps.back().kind;
+}
+
+void resemble_a_desktop(plan::VulkanTarget& target) {
+  target.subgroup_size = 32;
+}
+
+TEST(Tiles, GrowWithTheProblemAndTheDevice) {
+  const auto tile_for = [](const Shape& image, int64_t outputs, const VulkanSetup& setup) {
+    const Graph graph = layer(image, outputs, 1);
+    return kind_after_check(graph, sum_tolerance(image[1]), vulkan_compiler(setup)).substr(16);
+  };
+  const VulkanSetup desktop{.gpu_tiles = true, .adjust = resemble_a_desktop};
+  const VulkanSetup least{.gpu_tiles = true, .small_limits = true};
+  EXPECT_EQ(tile_for({1, 20, 63, 65}, 252, desktop), "tiled 128x128");
+  EXPECT_EQ(tile_for({1, 4, 63, 65}, 252, gpu), "tiled 128x64");
+  EXPECT_EQ(tile_for({1, 4, 63, 65}, 252, least), "tiled 64x64");
+  EXPECT_EQ(tile_for({2, 4, 90, 91}, 31, gpu), "tiled 128x32");
+  EXPECT_EQ(tile_for({2, 20, 90, 91}, 16, gpu), "tiled 64x16");
+  EXPECT_EQ(tile_for({1, 36, 9, 7}, 70, gpu), "tiled 64x64");
+  EXPECT_TRUE(tile_for({1, 36, 9, 7}, 70, {}).starts_with("direct"));
+}
+
+TEST(Tiles, ThinProblemsOnAGpuSkipSharedMemory) {
+  api::Compiler& compiler = vulkan_compiler(gpu);
+  EXPECT_EQ(kind_after_check(layer({1, 3, 50, 51}, 12, 3), sum_tolerance(27), compiler),
+            "convolution 3x3 direct 2x12");
+  EXPECT_EQ(kind_after_check(layer({1, 512, 1, 1}, 50, 1), sum_tolerance(512), compiler),
+            "convolution 1x1 direct 1x4");
+  EXPECT_EQ(kind_after_check(layer({2, 24, 9, 11}, 24, 3, 24), sum_tolerance(9), compiler),
+            "convolution 3x3 depthwise");
+}
+
+void drop_dot(plan::VulkanTarget& target) {
+  target.has_integer_dot = false;
+}
+
+TEST(IntegerProducts, AreExactWithAndWithoutDotProducts) {
+  const auto build = [](ElementType element, const Shape& image, int64_t zero_point) {
+    Net net;
+    const NodeId x = channels_last(net, element, image);
+    const NodeId weights = net.weights({18, image[1], 3, 3}, 1, i8);
+    return net.finish({net.convolution(x, weights, same_window(3), 1, false, zero_point)});
+  };
+  const Graph wide = build(u8, {1, 22, 7, 6}, 201);
+  EXPECT_TRUE(kind_after_check(wide, 0, vulkan_compiler()).ends_with("dot"));
+  EXPECT_TRUE(kind_after_check(wide, 0, vulkan_compiler(gpu)).ends_with("tiled 64x64 dot"));
+  EXPECT_TRUE(kind_after_check(wide, 0, vulkan_compiler({.gpu_tiles = true, .adjust = drop_dot}))
+                  .ends_with("i32"));
+  // Several invocations share the channels, and the zero point must count once.
+  EXPECT_TRUE(kind_after_check(build(i8, {1, 128, 1, 2}, -7), 0, vulkan_compiler(gpu))
+                  .ends_with("direct 2x4 dot"));
+}
+
+TEST(F16, HalvesFeatureMapsAndWeightsButNotTheSignature) {
+  Net net;
+  const NodeId a = net.convolve(net.floats({1, 16, 8, 8}), 32, 3);
+  const NodeId joined = net.concat({a, net.max_pool(a)}, 1);
+  const Graph graph = net.finish({net.convolve(net.sigmoid(joined), 16)});
+  const Explanation full = vulkan_compiler().compile(graph).explanation;
+  // Each layer rounds its operands, its result and up to 16 partial sums, all of about 1.
+  const double tolerance = 2 * std::sqrt(3 + 16) * f16_rounding;
+  for (const VulkanSetup& setup : {VulkanSetup{}, gpu}) {
+    api::Compiler& compiler = vulkan_compiler(setup, in_f16);
+    const Explanation half = expect_right(graph, tolerance, compiler);
+    EXPECT_EQ(half.arena_bytes * 2, full.arena_bytes);
+    EXPECT_TRUE(half.copies.empty());
+    EXPECT_EQ(half.steps[0].kind.ends_with("f16"), setup.gpu_tiles);
+    EXPECT_EQ(compiler.dump(graph, "assembly").find("%v4half %1 Fma") != std::string::npos,
+              setup.gpu_tiles);
+    EXPECT_TRUE(setup.gpu_tiles || half.constant_bytes * 2 == full.constant_bytes);
+  }
+}
+
+TEST(F16, LeavesSumsOfIntegersExact) {
+  Net net;
+  const auto bytes = [&](const Shape& shape) { return net.convert(net.input({i8, shape}), f32); };
+  const NodeId sums = net.convert(net.matrix_product(bytes({20, 200}), bytes({200, 20})), i32);
+  const Graph graph = net.finish({net.convert(sums, f32)});
+  for (const std::set<std::string>& disabled : {std::set<std::string>{}, {"fuse"}}) {
+    expect_right(graph, 0,
+                 vulkan_compiler(gpu, {.precision = Precision::f16, .disabled = disabled}));
+  }
+}
+
+TEST(F16, LeavesASoftmaxItsMask) {
+  Net net;
+  const NodeId scores = net.matrix_product(net.floats({4, 8}), net.weights({8, 8}, 8));
+  const NodeId masked = net.plus(scores, net.number(-1e30));
+  const Graph graph =
+      net.finish({net.softmax(masked, 1), net.reduce(masked, {1}, graph::Reducer::sum)});
+  expect_right(graph, sum_tolerance(8), vulkan_compiler({}, in_f16));
+}
+
+} // namespace
+} // namespace sennit::test
