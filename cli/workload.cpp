@@ -6,7 +6,7 @@
 namespace sennit::cli {
 namespace {
 
-/// Gives a shader one workgroup and open push constants, where it has none. Returns whether it did.
+/// Gives a shader workgroups and open push constants, where it has none. Returns whether it did.
 bool invent_dispatch(const ModelInfo& info, ShaderOptions& options) {
   const size_t given = options.push.size();
   for (const ParameterInfo& constant : info.push_constants) {
@@ -17,8 +17,10 @@ bool invent_dispatch(const ModelInfo& info, ShaderOptions& options) {
   if (options.groups) {
     return options.push.size() > given;
   }
-  print_message("taking one workgroup; --groups sets how many");
-  options.groups = {1, 1, 1};
+  // Enough to fill the lanes even where a workgroup is one invocation.
+  constexpr uint32_t groups = 32;
+  print_message(text("taking ", groups, " workgroups along x; --groups sets others"));
+  options.groups = {groups, 1, 1};
   return true;
 }
 
