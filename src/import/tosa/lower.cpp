@@ -1,20 +1,13 @@
 // Walks a TOSA program, and holds each result to the type that was declared for it.
 #include "import/tosa/lower.hpp"
 
+#include "base/declaration.hpp"
 #include "import/tosa/operators.hpp"
 
 #include <algorithm>
 
 namespace sennit::import::tosa {
 namespace {
-
-bool fits(const TensorType& type, const TensorInfo& declared) {
-  const auto fits_extent = [](int64_t extent, const Dimension& dimension) {
-    return dimension.size.value_or(extent) == extent;
-  };
-  return type.element == declared.element &&
-         (!declared.shape || std::ranges::equal(type.shape, *declared.shape, fits_extent));
-}
 
 std::string title_of(const Operation& operation) {
   return text("node '", operation.name, "' (", operation.op, ")");
@@ -38,7 +31,7 @@ void lower_operation(const Program& program, const Operation& operation, graph::
   for (size_t i = 0; i < results.size(); ++i) {
     const TensorInfo& declared = program.values[operation.results[i]].declared;
     const TensorType actual = builder.type(results[i]);
-    if (!fits(actual, declared)) {
+    if (!fits(declared, actual)) {
       fail_invalid("the result is declared as ", to_string(declared), ", but is ", actual);
     }
     nodes[operation.results[i]] = results[i];
