@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <set>
 
 namespace sennit::vectorize {
@@ -71,8 +72,8 @@ void Definitions::mark_reduction(const Region& body, Value carried, Value next) 
   std::set<uint32_t> feeding{next.id};
   std::vector<Value> chain;
   bool computes = false;
-  for (auto link = links.rbegin(); link != links.rend(); ++link) {
-    if (const Instruction& instruction = **link; feeding.contains(instruction.results[0].id)) {
+  for (const Instruction* link : std::views::reverse(links)) {
+    if (const Instruction& instruction = *link; feeding.contains(instruction.results[0].id)) {
       chain.push_back(instruction.results[0]);
       computes = computes || instruction.op != Op::phi;
       for (const Value operand : instruction.operands) {
