@@ -12,6 +12,7 @@ from pathlib import Path
 from conformance import tosa_batches
 from conformance.report import Outcome, Progress, format_table
 from conformance.suite import FOLDER, Batch, Case, FailedError, Sennit, Suite
+from tools.devices import add_device_option, open_device
 
 SUITES: dict[str, Suite] = {"tosa": tosa_batches}
 
@@ -19,7 +20,7 @@ SUITES: dict[str, Suite] = {"tosa": tosa_batches}
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev conformance", description=__doc__)
     parser.add_argument("suite", nargs="?", choices=SUITES, default="tosa")
-    parser.add_argument("--device", default="cpu", help="as for `sennit run`; default: cpu")
+    add_device_option(parser)
     parser.add_argument("--whole", action="store_true", help="also the tests with a slow oracle")
     parser.add_argument("--operators", nargs="+", type=str.upper, metavar="NAME")
     parser.add_argument("--match", default="", metavar="TEXT", help="only tests named with this")
@@ -84,13 +85,15 @@ class Passes:
 
 
 def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> list[Outcome]:
+    binary = Path(os.environ["SENNIT_BINARY"])
+    device = open_device(binary, options.device, validated=True)
     progress = Progress(len(batches))
     outcomes: dict[str, Outcome] = {}
     for index, batch in enumerate(batches):
         progress.show(index, batch.operator)
         cases = [case for case in choose_cases(batch, options) if case.name not in outcomes]
         with tempfile.TemporaryDirectory() as kernels:
-            sennit = Sennit(Path(os.environ["SENNIT_BINARY"]), options.device, Path(kernels))
+            sennit = Sennit(binary, device.id, Path(kernels))
             for case in cases:
                 is_kept = options.resume and case.name in passes
                 failure = None if is_kept else find_failure(case, sennit)

@@ -93,6 +93,15 @@ TEST_F(OwnDevice, RunsFollowEachOtherInOneArenaAndInSecondaryBuffers) {
   EXPECT_TRUE(holds(output, filtered(filtered(picture))));
 }
 
+TEST_F(OwnDevice, AnotherShapeUploadsNoConstantAgain) {
+  const CompiledModel compiled = VulkanDevice(application.info()).compile(filter());
+  compiled.prepare({{2, 3, 16, 20}});
+  const int64_t uploaded = compiled.statistics().constants_packed;
+  EXPECT_GT(uploaded, 0);
+  expect_filters(compiled.prepare({image_shape}));
+  EXPECT_EQ(compiled.statistics().constants_packed, uploaded);
+}
+
 PFN_vkVoidFunction find_as_discrete_gpu(VkInstance instance, const char* name) {
   if (std::string_view(name) != "vkGetPhysicalDeviceProperties2") {
     return vkGetInstanceProcAddr(instance, name);

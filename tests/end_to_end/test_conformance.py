@@ -21,8 +21,9 @@ def conformance(*options, binary=BINARY):
     )
 
 
-def test_the_sample_passes():
-    result = conformance("--sample", "2")
+@pytest.mark.parametrize(("device", "sample"), [("cpu", "2"), ("vulkan", "1")])
+def test_the_sample_passes(device, sample):
+    result = conformance("--device", device, "--sample", sample)
     assert result.returncode == 0, result.stderr
     operators = [line.split()[0] for line in result.stdout.splitlines()[1:-1]]
     assert len(operators) == 68

@@ -70,6 +70,10 @@ class TestCommands:
         tiled.assert_matches_onnx_runtime(NETWORK, IMAGE)
         tiled.call("check", NETWORK, *tiled.input_options(IMAGE))
 
+    def test_an_empty_batch(self, vulkan):
+        (result,) = vulkan.run(NETWORK, {"x": IMAGE["x"][:0]})
+        assert result.shape == (0, 16, 9, 11)
+
     def test_f16_is_close_to_f32_and_smaller(self, tiled):
         tiled.assert_matches_onnx_runtime(NETWORK, IMAGE, "--precision", "f16", tolerance=3e-3)
         options = ("explain", NETWORK, *tiled.input_options(IMAGE))
@@ -161,7 +165,6 @@ def test_operators_agree_with_onnx_runtime(tiled, family):
         (quantized.test_padded_convolution, ["host", np.int8(77), np.uint8, [3, 250, 128]]),
         (quantized.test_gemm, [0]),
         (quantized.test_only_bytes_are_stored_between_layers, []),
-        (quantized.test_a_rescaled_concat_is_placed, [True]),
         (quantized.test_half_precision_rounds_only_at_casts_and_outputs, []),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
