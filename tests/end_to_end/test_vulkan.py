@@ -20,9 +20,9 @@ NETWORK = model_from_text(
         b = Sigmoid(a)
         c = MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(b)
         d = Concat<axis = 1>(b, c)
-        y = Softmax<axis = 1>(d)
+        y = Conv(d, v)
     }""",
-    {"w": random_array(8, 5, 3, 3, seed=1) / 7},
+    {"w": random_array(8, 5, 3, 3, seed=1) / 7, "v": random_array(16, 16, 1, 1, seed=2)},
 )
 
 
