@@ -16,7 +16,8 @@ sennit::Tensor read_tensor(const std::string& file) {
 double median_ms(void (*run)(const loops::Job&), const loops::Job& job, double seconds) {
   using Clock = std::chrono::steady_clock;
   std::vector<double> times;
-  for (double total = 0; times.empty() || total < 1000 * seconds; total += times.back()) {
+  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
+  while (times.empty() || Clock::now() < end) {
     const Clock::time_point start = Clock::now();
     run(job);
     times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
