@@ -40,7 +40,7 @@ void drop_rounding_mode(plan::VulkanTarget& target) {
   target.can_round_to_even = false;
 }
 
-TEST_P(EachType, ConvertsToEveryOther) {
+TEST_P(EachType, ConvertsToEveryOtherAndThroughFloats) {
   const Tensor values = edges(GetParam());
   Net net;
   const NodeId x = net.input(values.type());
@@ -49,6 +49,10 @@ TEST_P(EachType, ConvertsToEveryOther) {
         const Expr value = arrays.read(x).load(at);
         for (const ElementType element : all_element_types) {
           arrays.write({element, values.shape()}).store(at, convert(value, element));
+        }
+        for (const ElementType element : {f16, bf16, f32}) {
+          const Expr back = convert(convert(value, element), GetParam());
+          arrays.write(values.type()).store(at, back);
         }
       }));
   expect_right(graph, 0, vulkan_compiler(), {values});

@@ -83,7 +83,7 @@ Graph shader_with(int64_t group_size, int64_t shared_words, int64_t rounds) {
   b.scatter(shared, ids[3], ids[3]);
   b.barrier();
   const Exprs first{b.gather(shared, ids[3] ^ 1)};
-  const auto scramble = [](Expr, const Exprs& x) { return Exprs{x[0] * x[0] + 1}; };
+  const auto scramble = [](Expr, const Exprs& x) { return Exprs{x[0] * 69069 + 1}; };
   b.scatter(result, ids[3], b.loop(0, rounds, 1, first, scramble)[0]);
   Net net;
   return net.finish(net.shader({.function = std::make_shared<kernel::Function>(b.finish()),
