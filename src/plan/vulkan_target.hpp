@@ -23,7 +23,7 @@ struct VulkanTarget {
   int64_t buffer_alignment = 256;
   int64_t most_buffers = 4;
   int64_t push_constant_bytes = 128;
-  /// Of all loops of one invocation together. Beyond them lavapipe leaves each loop at once.
+  /// Of all loops of one invocation together. Beyond them an old lavapipe leaves each loop.
   int64_t most_iterations = std::numeric_limits<int64_t>::max();
 
   /// Whether shaders can ask to keep the NaNs, infinities and signed zeros of f32 and any f64.

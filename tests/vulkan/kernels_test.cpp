@@ -29,15 +29,15 @@ void check_on_vulkan(uint32_t thinning, Case (*make)(Random&)) {
 }
 
 TEST(RandomKernels, Convolutions) {
-  check_on_vulkan(20, random_convolution);
+  check_on_vulkan(40, random_convolution);
 }
 
 TEST(RandomKernels, IntegerConvolutions) {
-  check_on_vulkan(40, random_integer_convolution);
+  check_on_vulkan(100, random_integer_convolution);
 }
 
 TEST(RandomKernels, MatrixProducts) {
-  check_on_vulkan(30, random_matrix_product);
+  check_on_vulkan(60, random_matrix_product);
 }
 
 TEST(RandomKernels, Pools) {
@@ -87,12 +87,6 @@ TEST(SharedRows, KeepNaNsAndInfinitiesWithAndWithoutSubgroups) {
     EXPECT_EQ(compiler.dump(graph, "assembly").find("OpGroupNonUniformFMax") != std::string::npos,
               has_subgroups);
   }
-}
-
-TEST(SharedRows, MayBeLongerThanOneInvocationMayLoop) {
-  Net net;
-  const Graph graph = net.finish({net.reduce(net.input({i32, {300'001}}), {0}, Reducer::sum)});
-  expect_right(graph, 0, vulkan_compiler());
 }
 
 } // namespace

@@ -100,10 +100,20 @@ TEST(Workgroups, TheirLimitsAreNamed) {
                  cramped().compile(shader_with(2, 4097, 3)));
 }
 
-TEST(Loops, RunUpToTheDriversCapAndAreRefusedBeyond) {
-  expect_right(shader_with(2, 2, 65'000), 0, vulkan_compiler());
-  EXPECT_FAILURE(resource, "stops after 65535",
-                 vulkan_compiler().compile(shader_with(2, 2, 66'000)));
+void cap_loops(plan::VulkanTarget& target) {
+  target.most_iterations = 65535;
+}
+
+TEST(Loops, KeepWithinACapOrAreRefused) {
+  api::Compiler& capped = vulkan_compiler({.adjust = cap_loops});
+  Net net;
+  const NodeId sum = net.reduce(net.input({i32, {300'001}}), {0}, graph::Reducer::sum);
+  expect_right(net.finish({sum}), 0, capped);
+  EXPECT_FAILURE(resource, "stops after 65535", capped.compile(shader_with(2, 2, 66'000)));
+}
+
+TEST(Loops, AreNotCutShortWhereNoCapIsKnown) {
+  expect_right(shader_with(2, 2, 70'001), 0, vulkan_compiler());
 }
 
 TEST(Features, AreNamedWhenMissing) {

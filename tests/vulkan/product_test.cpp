@@ -40,7 +40,7 @@ TEST(Tiles, GrowWithTheProblemAndTheDevice) {
   };
   const VulkanSetup desktop{.gpu_tiles = true, .adjust = resemble_a_desktop};
   const VulkanSetup least{.gpu_tiles = true, .small_limits = true};
-  EXPECT_EQ(tile_for({1, 20, 63, 65}, 252, desktop), "tiled 128x128");
+  EXPECT_EQ(tile_for({1, 4, 63, 65}, 252, desktop), "tiled 128x128");
   EXPECT_EQ(tile_for({1, 4, 63, 65}, 252, gpu), "tiled 128x64");
   EXPECT_EQ(tile_for({1, 4, 63, 65}, 252, least), "tiled 64x64");
   EXPECT_EQ(tile_for({2, 4, 90, 91}, 31, gpu), "tiled 128x32");

@@ -7,6 +7,10 @@
 
 namespace sennit::vulkan {
 
+inline constexpr std::int64_t word_bytes = 4;
+/// In bytes. Bindings start on a multiple of this, so that an aligned element stays aligned.
+inline constexpr std::int64_t widest_access = 16;
+
 /// A kernel starts with these parameters, all i32, and has only buffers after them. Workgroups and
 /// their invocations are numbered along one axis.
 enum class Coordinate : std::uint8_t { group, invocation, subgroup, subgroups, subgroup_lane };

@@ -17,9 +17,6 @@ using spv::StorageClass;
 using enum spv::Op;
 using enum ElementType;
 
-constexpr int64_t word_bytes = 4;
-constexpr int64_t widest_access = 16;
-
 Id block_type(ModuleWriter& writer, const Ids& members) {
   const Id block = writer.distinct_type(OpTypeStruct, fields(members));
   writer.decorate(block, Decoration::Block);

@@ -11,10 +11,6 @@ namespace {
 using plan::BufferRange;
 using plan::Space;
 
-constexpr int64_t word_bytes = 4;
-/// Bindings start on a multiple of this at least, so that an aligned element stays aligned.
-constexpr int64_t widest_access = 16;
-
 /// A range that holds several of the kernel's buffers.
 struct Cluster {
   BufferRange range;

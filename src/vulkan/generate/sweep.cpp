@@ -1,12 +1,13 @@
 #include "vulkan/generate/sweep.hpp"
 
+#include "vulkan/select/groups.hpp"
+
 #include <numeric>
 
 namespace sennit::vulkan {
 
 void for_each_invocation(Writer& writer, int64_t count, const std::function<void(Expr)>& body) {
-  // Two of the widest subgroups, and a size that every device allows.
-  const int64_t size = std::min<int64_t>(128, writer.target().largest_group());
+  const int64_t size = usual_group(writer.target());
   writer.dispatch(divide_up(count, size), size);
   const Expr number =
       writer.coordinate(Coordinate::group) * size + writer.coordinate(Coordinate::invocation);

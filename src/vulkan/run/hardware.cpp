@@ -30,10 +30,6 @@ void copy_arithmetic(const VkPhysicalDeviceVulkan12Properties& properties,
       properties.shaderRoundingModeRTEFloat16 == VK_TRUE &&
       properties.shaderRoundingModeRTEFloat32 == VK_TRUE &&
       (properties.shaderRoundingModeRTEFloat64 == VK_TRUE || !target.has_f64);
-  // No query tells this limit.
-  if (properties.driverID == VK_DRIVER_ID_MESA_LLVMPIPE) {
-    target.most_iterations = 65535;
-  }
 }
 
 Digest identify_driver(const VkPhysicalDeviceProperties& properties) {
@@ -65,6 +61,11 @@ Hardware describe(const PhysicalDeviceFunctions& vk, VkPhysicalDevice device) {
   plan::VulkanTarget& target = hardware.target;
   target.name = core.deviceName;
   target.is_cpu = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  // No query tells this limit, which lavapipe 26.2 no longer has.
+  if (v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
+      core.driverVersion < VK_MAKE_API_VERSION(0, 26, 2, 0)) {
+    target.most_iterations = 65535;
+  }
   target.subgroup_size = static_cast<int>(v11.subgroupSize);
   target.has_subgroup_arithmetic =
       (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&

@@ -1,17 +1,15 @@
 #include "vulkan/select/direct.hpp"
 
+#include "vulkan/select/groups.hpp"
 #include "vulkan/select/window.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
 namespace sennit::vulkan {
 namespace {
 
-int64_t power_of_two_for(int64_t count, int64_t most) {
-  return std::min<int64_t>(std::bit_ceil<uint64_t>(count), std::bit_floor<uint64_t>(most));
-}
+constexpr int64_t most_unrolled_taps = 7;
 
 class Chooser {
 public:
@@ -24,21 +22,23 @@ public:
   /// many invocations.
   DirectChoice for_gpu() const {
     DirectChoice choice{arithmetic_, std::min<int64_t>(problem_.columns(), 2)};
-    choice.taps = unrolled_taps(columns_, 7);
+    choice.taps = unrolled_taps(columns_, most_unrolled_taps);
     choice.words = std::gcd(words_, quad);
-    const int64_t size = std::min<int64_t>(128, target_.largest_group());
-    if (problem_.groups == 1 && strips(choice) * divide_up(problem_.outputs(), 16) >= 1024) {
-      choice.outputs = std::min<int64_t>(round_up(problem_.outputs(), quad), 16);
+    const int64_t size = usual_group(target_);
+    constexpr int64_t widest_panel = 16;
+    const int64_t wide_tiles = strips(choice) * divide_up(problem_.outputs(), widest_panel);
+    if (problem_.groups == 1 && wide_tiles >= few_invocations) {
+      choice.outputs = std::min(round_up(problem_.outputs(), quad), widest_panel);
       choice.strip_lanes = size;
       return choice;
     }
     if (strips(choice) * panels(choice) < busy_invocations) {
-      choice.shares = std::gcd(words_ / choice.words, power_of_two_for(32, size));
+      choice.shares = std::gcd(words_ / choice.words, lanes_for(32, size));
     }
     choice.panel_lanes =
-        power_of_two_for(panels(choice), std::min<int64_t>(32, size / choice.shares));
+        lanes_for(panels(choice), std::min<int64_t>(32, size / choice.shares));
     choice.strip_lanes =
-        power_of_two_for(strips(choice), size / choice.shares / choice.panel_lanes);
+        lanes_for(strips(choice), size / choice.shares / choice.panel_lanes);
     return choice;
   }
 
@@ -47,7 +47,7 @@ public:
     // Beyond these the loop outgrows the cache of decoded instructions, and compiles slowly too.
     constexpr int64_t most_sums = 80;
     constexpr int64_t most_products = 512;
-    DirectChoice choice{.arithmetic = arithmetic_, .taps = unrolled_taps(columns_, 7)};
+    DirectChoice choice{.arithmetic = arithmetic_, .taps = unrolled_taps(columns_, most_unrolled_taps)};
     choice.words = std::gcd(words_, (choice.taps == 1 ? 4 : 2) / (arithmetic_.has_dot ? 2 : 1));
     const int64_t sums =
         std::min(most_sums, most_products / (choice.taps * choice.words * arithmetic_.depth()));

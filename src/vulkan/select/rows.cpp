@@ -1,7 +1,8 @@
 #include "vulkan/select/rows.hpp"
 
+#include "vulkan/select/groups.hpp"
+
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
 namespace sennit::vulkan {
@@ -16,7 +17,7 @@ RowChoice choose_rows(const plan::Storage& input, const plan::VulkanTarget& targ
   const int run = lies_along ? std::gcd(length, quad) : 1;
   // Accesses coalesce if invocations go the way that the elements lie, which a CPU cares little
   // about. A long row is shared in any case, which also keeps the rounding errors of its sum small.
-  const bool has_enough_rows = rows >= (target.is_cpu ? target.subgroup_size : 1024);
+  const bool has_enough_rows = rows >= (target.is_cpu ? target.subgroup_size : few_invocations);
   if ((target.is_cpu || !lies_along) && has_enough_rows && length <= 1024) {
     return {1, run};
   }
@@ -25,7 +26,7 @@ RowChoice choose_rows(const plan::Storage& input, const plan::VulkanTarget& targ
   const int64_t wanted =
       std::max<int64_t>(divide_up(length / run, runs_each), target.subgroup_size);
   const int64_t most = std::min<int64_t>(rows < 64 ? 1024 : 256, target.largest_group());
-  return {std::min<int64_t>(std::bit_ceil<uint64_t>(wanted), std::bit_floor<uint64_t>(most)), run};
+  return {lanes_for(wanted, most), run};
 }
 
 } // namespace sennit::vulkan

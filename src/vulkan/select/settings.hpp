@@ -13,9 +13,6 @@ using namespace codegen;
 /// The lanes of the widest load or store.
 inline constexpr int quad = 4;
 
-/// About as many invocations as keep a GPU of middling size busy. Vulkan does not tell.
-inline constexpr int64_t busy_invocations = 16384;
-
 struct Settings {
   plan::VulkanTarget target;
   /// Whether products may round their operands and partial sums to f16. The target has that type.

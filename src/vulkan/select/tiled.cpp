@@ -1,5 +1,7 @@
 #include "vulkan/select/tiled.hpp"
 
+#include "vulkan/select/groups.hpp"
+
 #include <algorithm>
 
 namespace sennit::vulkan {
