@@ -21,7 +21,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev conformance", description=__doc__)
     parser.add_argument("suite", nargs="?", choices=SUITES, default="tosa")
     add_device_option(parser)
-    parser.add_argument("--whole", action="store_true", help="also the tests with a slow oracle")
+    parser.add_argument("--whole", action="store_true", help="also the costly tests")
     parser.add_argument("--operators", nargs="+", type=str.upper, metavar="NAME")
     parser.add_argument("--match", default="", metavar="TEXT", help="only tests named with this")
     parser.add_argument(
@@ -52,8 +52,7 @@ def choose_batches(batches: Sequence[Batch], options: argparse.Namespace) -> lis
 
 
 def choose_cases(batch: Batch, options: argparse.Namespace) -> list[Case]:
-    cases = [case for case in batch.cases() if options.match in case.name]
-    cases = [case for case in cases if options.whole or not case.is_slow]
+    cases = [case for case in batch.cases(options.whole) if options.match in case.name]
     random.Random(options.seed).shuffle(cases)
     return cases[: options.sample]
 

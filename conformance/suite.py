@@ -30,7 +30,8 @@ class Sennit:
 
     def run(self, model: Path, inputs: Sequence[str], output: Path, status: int = 0) -> None:
         """Fails unless `sennit run` ends with `status`."""
-        command = [self.binary, "run", model, "--device", self.device, "--json", "-o", output]
+        command: list[str | Path] = [self.binary, "run", model, "--device", self.device]
+        command += ["--json", "-o", output]
         command += [word for each in inputs for word in ("-i", each)]
         variables = {**os.environ, "SENNIT_CACHE_DIR": str(self.kernel_cache)}
         try:
@@ -60,10 +61,6 @@ class Case(Protocol):
     def column(self) -> str:
         """The part of the standard that it counts for."""
 
-    @property
-    def is_slow(self) -> bool:
-        """Whether its oracle takes so long that only a run of the whole suite includes it."""
-
     def check(self, sennit: Sennit, scratch: Path) -> None:
         """Raises `FailedError` unless Sennit passes. `scratch` is an empty folder."""
 
@@ -82,8 +79,8 @@ class Batch(Protocol):
     def is_small(self) -> bool:
         """Whether it is quick enough for a sample."""
 
-    def cases(self) -> Sequence[Case]:
-        """Generates the tests on first use."""
+    def cases(self, whole: bool) -> Sequence[Case]:
+        """Generates the tests on first use. Unless `whole`, it may leave out costly ones."""
 
 
 class Suite(Protocol):

@@ -6,6 +6,7 @@ commands, and each runs in a fork when its tests are first needed.
 
 import contextlib
 import io
+import itertools
 import logging
 import multiprocessing
 import os
@@ -30,6 +31,12 @@ EXTENSIONS = ["int16", "int4", "doubleround", "bf16", "fp8e4m3", "fp8e5m2", "fft
 COLUMNS = [*PROFILES, *EXTENSIONS, "errors"]
 
 
+def one_for_each_graph(cases: list[TosaCase]) -> list[TosaCase]:
+    """The graphs take turns with their data sets, so that all of those are used."""
+    groups = [list(group) for _, group in itertools.groupby(cases, lambda case: case.graph)]
+    return [group[turn % len(group)] for turn, group in enumerate(groups)]
+
+
 @dataclass(frozen=True)
 class TosaBatch:
     operator: str
@@ -42,9 +49,10 @@ class TosaBatch:
         own = " ".join(self.arguments[self.arguments.index("--test-type") :])
         return "--level-8k-sizes" not in own and not re.search(r"\b\d{3,}\b", own)
 
-    def cases(self) -> list[TosaCase]:
+    def cases(self, whole: bool) -> list[TosaCase]:
         ensure_folder(self.folder, self.generate)
-        return [TosaCase.load(file.parent) for file in sorted(self.folder.glob("*/*/desc.json"))]
+        cases = [TosaCase.load(file.parent) for file in sorted(self.folder.glob("*/*/desc.json"))]
+        return cases if whole else one_for_each_graph([case for case in cases if not case.is_slow])
 
     def generate(self, folder: Path) -> None:
         # The builder changes its tables as it goes, so each batch needs a process of its own.
@@ -59,7 +67,7 @@ class TosaBatch:
         logging.disable(logging.WARNING)
         # Checking its own output against its schemas would take a third of the time.
         with (
-            mock.patch.object(TestDescSchemaValidator, "validate_config", lambda *_, **__: None),
+            mock.patch.object(TestDescSchemaValidator, "validate_config", return_value=None),
             contextlib.redirect_stdout(io.StringIO()),
         ):
             sys.exit(builder.main([*self.arguments, "-o", str(folder)]))

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -67,6 +68,12 @@ class TosaCase:
     @property
     def name(self) -> str:
         return self.folder.name
+
+    @property
+    def graph(self) -> str:
+        """The same for the tests of a convolution or an average that differ only in their data."""
+        has_data_sets = re.search(r"CONV|AVG_POOL", self.description["test_details"]["operator"])
+        return re.sub(r"(?<!_is)_s\d$", "", self.name) if has_data_sets else self.name
 
     @property
     def column(self) -> str:
