@@ -122,7 +122,7 @@ TEST(Tosa, OperatorsGiveTheSameAfterATranspose) {
     };
   };
   const auto with_lists = [](const std::string& op,
-                             std::vector<std::vector<double>> lists) -> Step {
+                             const std::vector<std::vector<double>>& lists) -> Step {
     return [=](TosaProgram& p, Id x) {
       std::vector<Id> operands{x};
       std::ranges::transform(lists, std::back_inserter(operands),
