@@ -45,7 +45,10 @@ void print_line(std::string_view line) {
 }
 
 void print_lines(std::string_view lines) {
-  std::cout << printable_lines(lines, "");
+  // Assembly is laid out with tabs.
+  std::string spaced(lines);
+  std::ranges::replace(spaced, '\t', ' ');
+  std::cout << printable_lines(spaced, "");
 }
 
 void print_table(const Table& table) {

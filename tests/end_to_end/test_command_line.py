@@ -338,6 +338,7 @@ class TestExplain:
         dumps = {sennit.call("explain", model, "--dump", stage).stdout for stage in stages}
         assert len(dumps) > 1
         assert all(dumps)
+        assert not any("\\x09" in dump for dump in dumps)
         assert sennit.json("explain", model, "--dump", stages[0])["dump"] in dumps
 
     def test_page_draws_every_step_and_buffer(self, sennit):
