@@ -38,6 +38,7 @@
 namespace sennit::vulkan {
 
 // Each constructor throws a resource error if a command is missing.
+// NOLINTBEGIN(readability-identifier-naming): the members have Vulkan's names.
 
 struct InstanceFunctions {
   InstanceFunctions(PFN_vkGetInstanceProcAddr find, VkInstance owner);
@@ -53,6 +54,7 @@ struct DeviceFunctions {
   DeviceFunctions(PFN_vkGetDeviceProcAddr find, VkDevice owner);
   SENNIT_DEVICE_FUNCTIONS(SENNIT_DECLARE_FUNCTION)
 };
+// NOLINTEND(readability-identifier-naming)
 
 /// The entry point of the loader in that shared library, which then stays loaded for good.
 PFN_vkGetInstanceProcAddr open_loader(const char* library = "libvulkan.so.1");
