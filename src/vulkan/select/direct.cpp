@@ -35,10 +35,8 @@ public:
     if (strips(choice) * panels(choice) < busy_invocations) {
       choice.shares = std::gcd(words_ / choice.words, lanes_for(32, size));
     }
-    choice.panel_lanes =
-        lanes_for(panels(choice), std::min<int64_t>(32, size / choice.shares));
-    choice.strip_lanes =
-        lanes_for(strips(choice), size / choice.shares / choice.panel_lanes);
+    choice.panel_lanes = lanes_for(panels(choice), std::min<int64_t>(32, size / choice.shares));
+    choice.strip_lanes = lanes_for(strips(choice), size / choice.shares / choice.panel_lanes);
     return choice;
   }
 
@@ -47,7 +45,8 @@ public:
     // Beyond these the loop outgrows the cache of decoded instructions, and compiles slowly too.
     constexpr int64_t most_sums = 80;
     constexpr int64_t most_products = 512;
-    DirectChoice choice{.arithmetic = arithmetic_, .taps = unrolled_taps(columns_, most_unrolled_taps)};
+    DirectChoice choice{.arithmetic = arithmetic_,
+                        .taps = unrolled_taps(columns_, most_unrolled_taps)};
     choice.words = std::gcd(words_, (choice.taps == 1 ? 4 : 2) / (arithmetic_.has_dot ? 2 : 1));
     const int64_t sums =
         std::min(most_sums, most_products / (choice.taps * choice.words * arithmetic_.depth()));
