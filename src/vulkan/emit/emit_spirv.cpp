@@ -76,7 +76,7 @@ private:
   }
 
   template <typename Make>
-  static Ids each_lane(size_t count, Make make) {
+  static Ids each_lane(size_t count, const Make& make) {
     Ids ids;
     for (size_t lane = 0; lane < count; ++lane) {
       ids.push_back(make(lane));
