@@ -7,6 +7,7 @@
 // Every class is a handle that is cheap to copy or move. Failures throw `sennit::Error`.
 #pragma once
 
+#include <sennit/code_cache.hpp>
 #include <sennit/error.hpp>
 #include <sennit/load_options.hpp>
 #include <sennit/reports.hpp>
@@ -45,6 +46,8 @@ struct CompileOptions {
   /// Graph constants by id. `compile` copies them, so the caller may free them afterwards.
   /// `copy_strided` gathers one that is not row-major.
   std::map<std::uint32_t, Tensor> constants;
+  /// If given, it takes the place of the disk cache.
+  std::shared_ptr<CodeCache> cache;
 };
 
 std::vector<std::string> optimization_names();
@@ -109,6 +112,10 @@ private:
 class Execution {
 public:
   explicit Execution(const Plan& plan);
+  /// For the CPU: keeps the intermediate tensors in `arena`, which must outlive the execution. It
+  /// starts at a multiple of 64, and has `Explanation::arena_bytes` or more. Nothing in it lasts
+  /// from one run to the next.
+  Execution(const Plan& plan, std::span<std::byte> arena);
 
   /// Allocates nothing. The CPU reads `inputs` and writes `outputs` where they are, and a Vulkan
   /// device gets copies. An output may overlap no other tensor.

@@ -27,8 +27,8 @@ class Executable {
 public:
   virtual ~Executable() = default;
 
-  /// The executable must outlive the runner.
-  virtual std::unique_ptr<Runner> make_runner() const = 0;
+  /// The executable must outlive the runner. Without `arena`, the runner allocates one.
+  virtual std::unique_ptr<Runner> make_runner(std::byte* arena = nullptr) const = 0;
 };
 
 struct Compilation {

@@ -11,8 +11,8 @@ namespace {
 
 class CpuRunner final : public Runner {
 public:
-  CpuRunner(const plan::Program& program, int threads)
-      : steps_(program.launches.size()), executor_(program, threads) {}
+  CpuRunner(const plan::Program& program, int threads, std::byte* arena)
+      : steps_(program.launches.size()), executor_(program, threads, arena) {}
 
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
     executor_.run(inputs, outputs);
@@ -49,9 +49,9 @@ public:
   CpuExecutable(plan::Program program, cpu::Settings settings)
       : program_(std::move(program)), settings_(std::move(settings)) {}
 
-  std::unique_ptr<Runner> make_runner() const override {
+  std::unique_ptr<Runner> make_runner(std::byte* arena) const override {
     cpu::require_runnable(settings_.target);
-    return std::make_unique<CpuRunner>(program_, settings_.threads);
+    return std::make_unique<CpuRunner>(program_, settings_.threads, arena);
   }
 
 private:
@@ -71,7 +71,8 @@ cpu::Settings make_settings(const CompileOptions& options) {
 class CpuBackend final : public Backend {
 public:
   explicit CpuBackend(const CompileOptions& options)
-      : precision_(options.precision), compiler_(make_settings(options), open_kernel_cache()) {}
+      : precision_(options.precision),
+        compiler_(make_settings(options), open_kernel_cache(options.cache)) {}
 
   std::string target_name() const override { return compiler_.settings().target.name; }
 

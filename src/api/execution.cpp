@@ -1,6 +1,8 @@
 // Plans, and running them.
 #include "api/state.hpp"
 #include "api/validate.hpp"
+#include "base/allocation.hpp"
+#include "base/error.hpp"
 
 namespace sennit {
 
@@ -25,8 +27,8 @@ struct Execution::State {
   std::shared_ptr<const Plan::State> plan;
   std::unique_ptr<api::Runner> runner;
 
-  explicit State(std::shared_ptr<const Plan::State> shared)
-      : plan(std::move(shared)), runner(plan->compiled.executable->make_runner()) {}
+  State(std::shared_ptr<const Plan::State> shared, std::byte* arena)
+      : plan(std::move(shared)), runner(plan->compiled.executable->make_runner(arena)) {}
 
   void validate(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
     api::validate_buffers(plan->compiler->info(), plan->inputs, plan->compiled.outputs, inputs,
@@ -34,7 +36,15 @@ struct Execution::State {
   }
 };
 
-Execution::Execution(const Plan& plan) : state_(std::make_shared<State>(plan.state_)) {}
+Execution::Execution(const Plan& plan) : state_(std::make_shared<State>(plan.state_, nullptr)) {}
+
+Execution::Execution(const Plan& plan, std::span<std::byte> arena) {
+  const size_t needed = plan.state_->compiled.explanation.arena_bytes;
+  require(arena.size() >= needed, "the arena: expected ", needed, " bytes, but got ", arena.size());
+  require(reinterpret_cast<std::uintptr_t>(arena.data()) % cache_line_bytes == 0,
+          "the arena does not start at a multiple of ", cache_line_bytes);
+  state_ = std::make_shared<State>(plan.state_, arena.data());
+}
 
 void Execution::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
   state_->validate(inputs, outputs);

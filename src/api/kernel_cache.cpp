@@ -98,6 +98,19 @@ private:
   size_t room_ = 0;
 };
 
+class ApplicationCache final : public ObjectStore {
+public:
+  explicit ApplicationCache(std::shared_ptr<CodeCache> cache) : cache_(std::move(cache)) {}
+
+  std::optional<std::string> load(const Digest& key) override { return cache_->load(key.hex()); }
+  void save(const Digest& key, const std::string& object) override {
+    cache_->save(key.hex(), object);
+  }
+
+private:
+  std::shared_ptr<CodeCache> cache_;
+};
+
 std::optional<fs::path> default_folder() {
   if (const char* chosen = std::getenv("SENNIT_CACHE_DIR")) {
     return *chosen != 0 ? std::optional<fs::path>(chosen) : std::nullopt;
@@ -117,7 +130,10 @@ std::unique_ptr<ObjectStore> open_kernel_cache(const fs::path& folder, size_t ca
   return std::make_unique<KernelCache>(folder, capacity);
 }
 
-std::unique_ptr<ObjectStore> open_kernel_cache() {
+std::unique_ptr<ObjectStore> open_kernel_cache(std::shared_ptr<CodeCache> own) {
+  if (own) {
+    return std::make_unique<ApplicationCache>(std::move(own));
+  }
   const std::optional<fs::path> folder = default_folder();
   return folder ? open_kernel_cache(*folder, default_capacity) : nullptr;
 }

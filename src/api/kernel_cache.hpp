@@ -7,6 +7,8 @@
 
 #include "base/object_store.hpp"
 
+#include <sennit/code_cache.hpp>
+
 #include <filesystem>
 #include <memory>
 
@@ -16,7 +18,8 @@ namespace sennit::api {
 std::unique_ptr<ObjectStore> open_kernel_cache(const std::filesystem::path& folder,
                                                std::size_t capacity);
 
-/// In `SENNIT_CACHE_DIR`, or else the user's cache folder. Null if the variable is empty.
-std::unique_ptr<ObjectStore> open_kernel_cache();
+/// The application's own if it has one, or else in `SENNIT_CACHE_DIR` or the user's cache folder.
+/// Null if the variable is empty.
+std::unique_ptr<ObjectStore> open_kernel_cache(std::shared_ptr<CodeCache> own = nullptr);
 
 } // namespace sennit::api

@@ -85,7 +85,7 @@ public:
   VulkanBackend(const CompileOptions& options, const vulkan::SharedDevice& device,
                 VkPipelineCache cache)
       : precision_(options.precision), settings_(make_settings(options, device->hardware.target)),
-        loader_(device, {cache, open_kernel_cache()},
+        loader_(device, {cache, open_kernel_cache(options.cache)},
                 on_threads(cpu::choose_thread_count(options.threads))) {}
 
   std::string target_name() const override { return settings_.target.name; }
@@ -133,7 +133,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Runner> VulkanExecutable::make_runner() const {
+std::unique_ptr<Runner> VulkanExecutable::make_runner(std::byte* arena) const {
+  require(arena == nullptr, "a plan for a Vulkan device cannot use an arena in host memory");
   require(program_.device->queue != nullptr,
           "the plan is for an application's Vulkan device: run it through a VulkanExecution");
   return std::make_unique<VulkanRunner>(program_, steps_);

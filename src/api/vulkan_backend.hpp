@@ -12,7 +12,7 @@ public:
       : program_(std::move(program)), steps_(steps) {}
 
   const vulkan::Program& program() const { return program_; }
-  std::unique_ptr<Runner> make_runner() const override;
+  std::unique_ptr<Runner> make_runner(std::byte* arena) const override;
 
 private:
   vulkan::Program program_;

@@ -35,10 +35,11 @@ int useful_threads(const plan::Program& program, int threads) {
 
 } // namespace
 
-Executor::Executor(const plan::Program& program, int threads)
+Executor::Executor(const plan::Program& program, int threads, std::byte* arena)
     : program_(program), threads_(useful_threads(program, threads)),
       scratch_stride_(round_up(program.scratch_bytes, cache_line_bytes)),
-      memory_(allocate(program.arena_bytes + threads_ * scratch_stride_)),
+      memory_(allocate(threads_ * scratch_stride_ + (arena != nullptr ? 0 : program.arena_bytes))),
+      arena_(arena != nullptr ? arena : memory_.get() + threads_ * scratch_stride_),
       next_(program.launches.size() * threads_), done_(program.launches.size()) {
   size_t most_buffers = 0;
   for (const plan::Launch& launch : program.launches) {
@@ -67,7 +68,8 @@ void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outpu
 }
 
 void Executor::poison() {
-  std::memset(memory_.get(), 0xff, program_.arena_bytes + threads_ * scratch_stride_);
+  std::memset(memory_.get(), 0xff, threads_ * scratch_stride_);
+  std::memset(arena_, 0xff, program_.arena_bytes);
 }
 
 void Executor::work(int seat) noexcept {
@@ -82,9 +84,9 @@ std::byte* Executor::resolve(const plan::Binding& binding, int seat) const {
   using Base = plan::Binding::Base;
   switch (binding.base) {
   case Base::arena:
-    return memory_.get();
+    return arena_;
   case Base::scratch:
-    return memory_.get() + program_.arena_bytes + seat * scratch_stride_;
+    return memory_.get() + seat * scratch_stride_;
   case Base::input:
     return inputs_[binding.index].data();
   case Base::output:

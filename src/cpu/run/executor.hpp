@@ -18,8 +18,8 @@ class Executor final : private Team {
 public:
   using Clock = std::chrono::steady_clock;
 
-  /// `program` must outlive the executor.
-  Executor(const plan::Program& program, int threads);
+  /// `program` must outlive the executor, and so must `arena`. Without one it allocates its own.
+  Executor(const plan::Program& program, int threads, std::byte* arena = nullptr);
 
   /// If given, `finished` gets the time at which each launch ended.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
@@ -39,7 +39,9 @@ private:
   const plan::Program& program_;
   int threads_;
   size_t scratch_stride_;
+  /// The threads' scratch, and then the arena unless that is the caller's.
   std::shared_ptr<std::byte> memory_;
+  std::byte* arena_;
   /// By seat, the addresses for the current launch.
   std::vector<std::vector<std::byte*>> buffers_;
   /// By launch and seat, the next task of that seat's share; and by launch, the tasks done.
