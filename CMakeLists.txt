@@ -21,6 +21,8 @@ include(cmake/embed.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)
+add_subdirectory(layer)
+add_subdirectory(examples/graph_constants)
 add_subdirectory(examples/sharpen)
 if(SENNIT_BUILD_TESTS)
   enable_testing()

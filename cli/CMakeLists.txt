@@ -8,3 +8,5 @@ add_executable(sennit ${sources})
 target_include_directories(sennit PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sennit
   PRIVATE Sennit::sennit sennit_io CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_target_properties(sennit PROPERTIES INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
+install(TARGETS sennit)

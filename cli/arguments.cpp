@@ -214,6 +214,11 @@ void declare_commands(CLI::App& program, Arguments& arguments) {
       .with_tolerance()
       .with_compilation();
   command("devices", devices_command, "List the devices and their features");
+  program.add_subcommand("exec", "Run a Vulkan application with the data graph layer switched on")
+      ->callback([&arguments] { arguments.command = exec_command; })
+      ->add_option("APP", arguments.application, "After --, the program and its arguments")
+      ->required()
+      ->type_name("");
 }
 
 } // namespace
@@ -233,7 +238,7 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
     fail_invalid(error.what(), " (see --help)");
   }
   require(arguments.command != nullptr,
-          "expected a command: run, info, bench, explain, check or devices (see --help)");
+          "expected a command: run, info, bench, explain, check, devices or exec (see --help)");
   return arguments;
 }
 

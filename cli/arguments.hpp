@@ -36,6 +36,9 @@ struct Arguments {
   std::vector<std::string> constants;
   std::vector<std::string> shapes;
 
+  /// The program that `exec` runs, and its arguments.
+  std::vector<std::string> application;
+
   bool json = false;
   double seconds = 3;
   double tolerance = 1e-3;

@@ -11,5 +11,6 @@ Status bench_command(const Arguments& arguments);
 Status explain_command(const Arguments& arguments);
 Status check_command(const Arguments& arguments);
 Status devices_command(const Arguments& arguments);
+Status exec_command(const Arguments& arguments);
 
 } // namespace sennit::cli

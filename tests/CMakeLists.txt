@@ -22,3 +22,12 @@ sennit_unit_tests(memory test_support)
 sennit_unit_tests(cpu test_support)
 sennit_unit_tests(vulkan test_support SPIRV-Tools)
 sennit_unit_tests(api test_support Vulkan::Loader)
+
+# An ordinary Vulkan application, which loads the layer. It shares only the helpers for structures.
+sennit_unit_tests(layer sennit_spirv Vulkan::Loader)
+target_sources(layer_tests PRIVATE ${PROJECT_SOURCE_DIR}/layer/structures.cpp)
+target_include_directories(layer_tests
+  PRIVATE ${PROJECT_SOURCE_DIR}/layer ${PROJECT_BINARY_DIR}/layer)
+target_compile_definitions(layer_tests
+  PRIVATE SENNIT_LAYER_FOLDER="${PROJECT_BINARY_DIR}/share/vulkan/explicit_layer.d")
+add_dependencies(layer_tests sennit_layer)

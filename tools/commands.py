@@ -18,6 +18,7 @@ from tools.lint import lint, reformat
 from tools.oracles import open_arm_tools, oracle_variables
 
 PROGRAMS = BUILD / "bin"
+PRODUCTS = ("sennit", "sennit_layer", "graph_constants")
 STRESS_PROCESSES = 2
 #: A test program, its option that picks the tests, and the number of seeds.
 STRESS_SUITES = (
@@ -44,6 +45,9 @@ MODULES = {
         "bench",
         "time Sennit against other runtimes",
         further_targets=("vulkan_dispatch", "shader_loops"),
+    ),
+    "bench-layer": Module(
+        "bench.layer", "time the Vulkan layer against Arm's", further_targets=("sennit_layer",)
     ),
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
     "classify": Module(
@@ -95,7 +99,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, action, summary in (
         ("demo", demo, "build and run the built-in example"),
-        ("build", lambda: build("sennit"), "build build/bin/sennit"),
+        ("build", lambda: build(*PRODUCTS), "build the program, the Vulkan layer and its example"),
         ("test", test, "build and run every test"),
         ("stress", stress, "check many more random graphs than the tests do"),
     ):

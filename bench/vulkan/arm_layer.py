@@ -8,7 +8,7 @@ import time
 from importlib import metadata
 from pathlib import Path
 
-from bench.catalog import Model, array_files, load_arrays
+from bench.catalog import array_files, load_arrays
 from bench.contenders import ARM_LAYER_NAME, Case, Sample, loader_variables
 from bench.peers import FEWEST_RUNS
 from bench.process import Command, RunError, output_error, run_process
@@ -38,15 +38,19 @@ def layer_variables() -> dict[str, str]:
     }
 
 
-def write_scenario(model: Model, folder: Path) -> Path:
-    """Fills in the file names of the scenario that Arm's tools propose."""
+def scenario_runner() -> Path:
+    return package_folder("scenario_runner") / "binaries" / "bin" / "scenario-runner"
+
+
+def write_scenario(model: Path, folder: Path) -> Path:
+    """Fills in the scenario that Arm's tools propose, with the inputs that lie beside the model."""
     tool = arm.prefix() / "bin" / "vgf_dump"
-    scenario = json.loads(run_process([tool, "-i", model.file, "--scenario-template"]).printed)
-    inputs = iter(array_files(model.folder, "input"))
+    scenario = json.loads(run_process([tool, "-i", model, "--scenario-template"]).printed)
+    inputs = iter(array_files(model.parent, "input"))
     outputs = (folder / f"output_{index}.npy" for index in range(len(scenario["resources"])))
     for resource in scenario["resources"]:
         if "graph" in resource:
-            resource["graph"]["src"] = str(model.file)
+            resource["graph"]["src"] = str(model)
         elif "src" in resource["tensor"]:
             resource["tensor"]["src"] = str(next(inputs))
         else:
@@ -56,16 +60,19 @@ def write_scenario(model: Model, folder: Path) -> Path:
     return file
 
 
+def read_times(profile: Path) -> list[float]:
+    timestamps = json.loads(profile.read_text())["Timestamps"]
+    return [entry["Time for command [ms]"] for entry in timestamps]
+
+
 def run_scenario(case: Case, scenario: Path, runs: int) -> tuple[list[float], int]:
     """The milliseconds of each dispatch by the device's timestamps, and the peak memory."""
     profile = scenario.with_name("profile.json")
-    runner = package_folder("scenario_runner") / "binaries" / "bin" / "scenario-runner"
-    command: Command = [runner, "--scenario", scenario, "--repeat", str(runs)]
+    command: Command = [scenario_runner(), "--scenario", scenario, "--repeat", str(runs)]
     finished = run_process([*command, "--profiling-dump-path", profile], layer_variables())
     if f"Device: {case.device.name}," not in finished.printed:
         raise RunError("the scenario runner chose another device")
-    timestamps = json.loads(profile.read_text())["Timestamps"]
-    return [entry["Time for command [ms]"] for entry in timestamps], finished.peak_bytes
+    return read_times(profile), finished.peak_bytes
 
 
 class ArmLayer:
@@ -78,7 +85,7 @@ class ArmLayer:
 
     def sample(self, case: Case, seconds: float) -> Sample:
         with tempfile.TemporaryDirectory() as scratch:
-            scenario = write_scenario(case.model, Path(scratch))
+            scenario = write_scenario(case.model.file, Path(scratch))
             start = time.perf_counter()
             (first,), _ = run_scenario(case, scenario, 1)
             first_result_ms = (time.perf_counter() - start) * 1e3

@@ -37,7 +37,7 @@ def read_table(markdown):
 def read_includes(root):
     """Lists (file, header). Our own headers are paths from the root, and others stay as written."""
     includes = []
-    for top in ("src", "cli", "include"):
+    for top in ("src", "cli", "include", "layer"):
         for file in sorted(path for path in (root / top).rglob("*") if path.suffix in SUFFIXES):
             for name in INCLUDE.findall(file.read_text()):
                 places = (

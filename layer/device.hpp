@@ -1,0 +1,81 @@
+// A device, and all that the layer knows about its objects.
+#pragma once
+
+#include "instance.hpp"
+
+#include <map>
+#include <thread>
+
+namespace sennit {
+class VulkanDevice;
+}
+
+namespace sennit::layer {
+
+struct BinarySemaphore;
+struct CommandBuffer;
+struct DescriptorSet;
+struct GraphPipeline;
+class Memory;
+class PipelineCache;
+struct Queue;
+class Session;
+struct SetLayout;
+struct ShaderModule;
+struct TensorObject;
+class TensorRecords;
+struct TensorView;
+struct UpdateTemplate;
+
+/// The next layer's. One that is null under its own name is taken from its KHR extension.
+struct DeviceCommands {
+#define X(name) PFN_##name name = nullptr;
+#include "device_commands.inc"
+#undef X
+};
+
+struct Device {
+  using Handle = VkDevice;
+  static Device& of(const void* dispatchable);
+  VkResult fail() const noexcept { return physical.fail(); }
+
+  const PhysicalDevice& physical;
+  VkDevice handle = VK_NULL_HANDLE;
+  DeviceCommands vk;
+  /// Makes a command buffer that the layer allocated fit for the layers below.
+  VkResult (*set_loader_data)(VkDevice, void*) = nullptr;
+  /// False unless the application switched on the layer's extensions. The layer then has no hook on
+  /// the device but that of its destruction.
+  bool is_served = false;
+  Way way = Way::shaders;
+  /// Only for `Way::shaders`.
+  std::shared_ptr<const VulkanDevice> compiler;
+
+  // Whatever the application leaves behind is destroyed from the bottom up.
+  std::shared_ptr<TensorRecords> records;
+  Table<VkDeviceMemory, Memory> memories{"memory"};
+  Table<VkTensorARM, TensorObject> tensors{"tensor"};
+  Table<VkTensorViewARM, const TensorView> views{"tensor view"};
+  Table<VkShaderModule, const ShaderModule> modules{"shader module with a data graph"};
+  Table<VkPipelineCache, PipelineCache> caches{"pipeline cache"};
+  Table<VkPipeline, const GraphPipeline> graphs{"data graph pipeline"};
+  Table<VkDataGraphPipelineSessionARM, Session> sessions{"session"};
+  /// Only those with tensors, and likewise the sets.
+  Table<VkDescriptorSetLayout, const SetLayout> set_layouts{"descriptor set layout"};
+  Table<VkDescriptorSet, DescriptorSet> sets{"descriptor set with tensors"};
+  Table<VkPipelineLayout, const std::vector<std::shared_ptr<const SetLayout>>> pipeline_layouts{
+      "pipeline layout"};
+  Table<VkDescriptorUpdateTemplate, const UpdateTemplate> templates{"update template"};
+  Table<VkCommandBuffer, CommandBuffer> command_buffers{"command buffer"};
+  Table<VkSemaphore, BinarySemaphore> binary_semaphores{"binary semaphore"};
+  Table<VkQueue, Queue> queues{"queue"};
+
+  /// Guards the members below it.
+  std::mutex mutex;
+  /// Of the last graph pipeline that each thread failed to create.
+  std::map<std::thread::id, std::string> failure_logs;
+  /// For the objects that the driver does not know, by slot and object.
+  std::map<std::pair<VkPrivateDataSlot, uint64_t>, uint64_t> private_data;
+};
+
+} // namespace sennit::layer

@@ -1,0 +1,42 @@
+// A data graph, compiled for the tensors that the application describes.
+#pragma once
+
+#include "device.hpp"
+#include "tensor_layout.hpp"
+
+#include <sennit/sennit.hpp>
+
+namespace sennit::layer {
+
+/// An input or output.
+struct GraphResource {
+  /// Such as "input 'image' (set 0, binding 1)".
+  std::string title;
+  DescriptorBinding binding;
+  uint32_t array_element = 0;
+  bool is_output = false;
+  /// With the element type that the graph has.
+  TensorLayout layout;
+  /// Plans take packed tensors. Any other is copied through this place in the session's memory.
+  std::optional<VkDeviceSize> staging;
+};
+
+struct GraphPipeline {
+  Plan plan;
+  /// The plan's inputs, and then its outputs.
+  std::vector<GraphResource> resources;
+  /// The arena is at the start of the session's memory.
+  VkDeviceSize arena_bytes = 0;
+  VkDeviceSize session_bytes = 0;
+  std::string log;
+  bool was_cached = false;
+};
+
+/// SPIR-V's integers have no sign, so any of the right size will do for them.
+bool can_stand_for(ElementType given, ElementType declared);
+
+/// Absent if `info` forbids compiling, and the cache does not have the graph.
+std::optional<GraphPipeline> compile_graph(const Device& device, VkPipelineCache cache,
+                                           const VkDataGraphPipelineCreateInfoARM& info);
+
+} // namespace sennit::layer

@@ -1,0 +1,141 @@
+#include "images.hpp"
+
+namespace sennit::layer {
+namespace {
+
+VkFormat format_of_size(int64_t texel_bytes) {
+  static const std::map<int64_t, VkFormat> formats{
+      {1, VK_FORMAT_R8_UINT},         {2, VK_FORMAT_R16_UINT},          {3, VK_FORMAT_R8G8B8_UINT},
+      {4, VK_FORMAT_R32_UINT},        {6, VK_FORMAT_R16G16B16_UINT},    {8, VK_FORMAT_R32G32_UINT},
+      {12, VK_FORMAT_R32G32B32_UINT}, {16, VK_FORMAT_R32G32B32A32_UINT}};
+  const auto found = formats.find(texel_bytes);
+  return found != formats.end() ? found->second : VK_FORMAT_UNDEFINED;
+}
+
+bool is_supported(const Device& device, const VkImageCreateInfo& info) {
+  VkImageFormatProperties limits{};
+  return info.format != VK_FORMAT_UNDEFINED &&
+         device.physical.vk.vkGetPhysicalDeviceImageFormatProperties(
+             device.physical.handle, info.format, info.imageType, info.tiling, info.usage,
+             info.flags, &limits) == VK_SUCCESS &&
+         info.extent.width <= limits.maxExtent.width &&
+         info.extent.height <= limits.maxExtent.height &&
+         info.extent.depth <= limits.maxExtent.depth && info.mipLevels <= limits.maxMipLevels &&
+         info.arrayLayers <= limits.maxArrayLayers && (info.samples & limits.sampleCounts) != 0;
+}
+
+/// The distances of rows and of slices, where there is more than one.
+using Pitches = std::pair<VkDeviceSize, VkDeviceSize>;
+
+/// Asks the driver, by making such an image.
+Pitches find_pitches(const Device& device, const VkImageCreateInfo& info) {
+  VkImage image = VK_NULL_HANDLE;
+  check(device.vk.vkCreateImage(device.handle, &info, nullptr, &image));
+  const VkImageSubresource first{VK_IMAGE_ASPECT_COLOR_BIT};
+  VkSubresourceLayout layout{};
+  device.vk.vkGetImageSubresourceLayout(device.handle, image, &first, &layout);
+  device.vk.vkDestroyImage(device.handle, image, nullptr);
+  return {info.extent.height > 1 ? layout.rowPitch : 0,
+          info.extent.depth > 1 ? layout.depthPitch : 0};
+}
+
+/// A tensor does not tell the format or the usage of its image.
+VkImageCreateInfo plain_image(VkFormat format, VkExtent3D extent) {
+  return {.sType = type_of<VkImageCreateInfo>,
+          .imageType = extent.depth > 1 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
+          .format = format,
+          .extent = extent,
+          .mipLevels = 1,
+          .arrayLayers = 1,
+          .samples = VK_SAMPLE_COUNT_1_BIT,
+          .tiling = VK_IMAGE_TILING_LINEAR,
+          .usage = VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+}
+
+VkResult create_image(Device& device, const VkImageCreateInfo* requested,
+                      const VkAllocationCallbacks* allocator, VkImage* image) {
+  VkImageCreateInfo info = *requested;
+  if (translate_aliasing(info.tiling, info.usage)) {
+    const VkImageCreateInfo plain = plain_image(info.format, info.extent);
+    if (!is_supported(device, info) || !is_supported(device, plain) ||
+        find_pitches(device, info) != find_pitches(device, plain)) {
+      fail_unsupported("an image of the format ", info.format, " and the usage ", info.usage,
+                       " cannot alias a tensor, as the device has no such linear image");
+    }
+  }
+  return device.vk.vkCreateImage(device.handle, &info, allocator, image);
+}
+
+void foresee_requirements(Device& device, const VkDeviceImageMemoryRequirements* requested,
+                          VkMemoryRequirements2* requirements) {
+  VkImageCreateInfo image = *requested->pCreateInfo;
+  translate_aliasing(image.tiling, image.usage);
+  VkDeviceImageMemoryRequirements info = *requested;
+  info.pCreateInfo = &image;
+  device.vk.vkGetDeviceImageMemoryRequirements(device.handle, &info, requirements);
+}
+
+template <typename Info, auto create>
+VkResult create_render_pass(Device& device, const Info* requested,
+                            const VkAllocationCallbacks* allocator, VkRenderPass* pass) {
+  Info info = *requested;
+  Copies copies;
+  for (auto& attachment : copies.replace(info.pAttachments, info.attachmentCount)) {
+    translate_layout(attachment.initialLayout);
+    translate_layout(attachment.finalLayout);
+  }
+  return (device.vk.*create)(device.handle, &info, allocator, pass);
+}
+
+} // namespace
+
+bool translate_aliasing(VkImageTiling& tiling, VkImageUsageFlags& usage) {
+  if ((usage & VK_IMAGE_USAGE_TENSOR_ALIASING_BIT_ARM) == 0) {
+    return false;
+  }
+  usage &= ~VK_IMAGE_USAGE_TENSOR_ALIASING_BIT_ARM;
+  usage = usage != 0 ? usage : VkImageUsageFlags{VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+  if (tiling != VK_IMAGE_TILING_OPTIMAL) {
+    return false;
+  }
+  tiling = VK_IMAGE_TILING_LINEAR;
+  return true;
+}
+
+TensorLayout layout_as_image(const Device& device, const TensorType& type) {
+  TensorLayout layout = TensorLayout::packed(type);
+  const size_t rank = type.shape.size();
+  if (rank < 3) {
+    return layout;
+  }
+  const auto extent = [&](size_t from_end) {
+    return static_cast<uint32_t>(from_end <= rank ? type.shape[rank - from_end] : 1);
+  };
+  const VkImageCreateInfo image =
+      plain_image(format_of_size(layout.strides[rank - 2]), {extent(2), extent(3), extent(4)});
+  if (!is_supported(device, image)) {
+    fail_unsupported("the tensor ", type, " cannot alias an image, as the device has no linear ",
+                     "image of that size");
+  }
+  const auto [rows, slices] = find_pitches(device, image);
+  for (size_t axis = rank - 2; axis-- > 0;) {
+    const VkDeviceSize pitch = axis == rank - 3 ? rows : axis == rank - 4 ? slices : 0;
+    layout.strides[axis] =
+        std::max<int64_t>(pitch, layout.strides[axis + 1] * type.shape[axis + 1]);
+  }
+  return layout;
+}
+
+Hooks image_hooks() {
+  return {
+      SENNIT_HOOK(vkCreateImage, create_image),
+      SENNIT_HOOK(vkGetDeviceImageMemoryRequirements, foresee_requirements),
+      SENNIT_HOOK(vkCreateRenderPass,
+                  create_render_pass<VkRenderPassCreateInfo, &DeviceCommands::vkCreateRenderPass>),
+      SENNIT_HOOK(
+          vkCreateRenderPass2,
+          create_render_pass<VkRenderPassCreateInfo2, &DeviceCommands::vkCreateRenderPass2>),
+  };
+}
+
+} // namespace sennit::layer
