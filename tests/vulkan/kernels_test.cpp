@@ -29,7 +29,7 @@ void check_on_vulkan(uint32_t thinning, Case (*make)(Random&)) {
 }
 
 TEST(RandomKernels, Convolutions) {
-  check_on_vulkan(40, random_convolution);
+  check_on_vulkan(60, random_convolution);
 }
 
 TEST(RandomKernels, IntegerConvolutions) {

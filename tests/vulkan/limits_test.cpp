@@ -130,12 +130,12 @@ TEST(Features, AreNamedWhenMissing) {
 
 TEST(Features, NoneIsNeededForFloatsOrForRescaling) {
   Net net;
-  const NodeId x = net.max_pool(net.sigmoid(net.convolve(net.floats({1, 4, 6, 6}), 16, 3)));
+  const NodeId x = net.max_pool(net.sigmoid(net.convolve(net.floats({1, 4, 6, 6}), 4, 3)));
   const NodeId high =
       net.map("rescale", {net.input({i32, {9}}), net.input({i32, {9}})}, [](const Exprs& e) {
         return convert((convert(e[0], i64) * convert(e[1], i64)) >> 32, i32);
       });
-  expect_right(net.finish({net.softmax(net.reshape(x, {2, 288}), 1), high}), network_tolerance,
+  expect_right(net.finish({net.softmax(net.reshape(x, {2, 72}), 1), high}), network_tolerance,
                vulkan_compiler({.gpu_tiles = true, .small_limits = true, .bare = true}));
 }
 

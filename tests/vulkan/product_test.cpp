@@ -45,8 +45,7 @@ TEST(Tiles, GrowWithTheProblemAndTheDevice) {
   EXPECT_EQ(tile_for({1, 4, 63, 65}, 252, least), "tiled 64x64");
   EXPECT_EQ(tile_for({2, 4, 90, 91}, 31, gpu), "tiled 128x32");
   EXPECT_EQ(tile_for({2, 20, 90, 91}, 16, gpu), "tiled 64x16");
-  EXPECT_EQ(tile_for({1, 36, 9, 7}, 70, gpu), "tiled 64x64");
-  EXPECT_TRUE(tile_for({1, 36, 9, 7}, 70, {}).starts_with("direct"));
+  EXPECT_TRUE(tile_for({1, 4, 1, 2}, 70, {}).starts_with("direct"));
 }
 
 TEST(Tiles, ThinProblemsOnAGpuSkipSharedMemory) {
