@@ -122,17 +122,18 @@ PFN_vkVoidFunction get_instance_proc_addr(VkInstance handle, const char* command
 } // namespace
 } // namespace sennit::layer
 
-// NOLINTNEXTLINE(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-identifier-naming): these names are the loader's.
 extern "C" [[gnu::visibility("default")]] VkResult
-vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* agreement) {
+vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* pVersionStruct) {
   using namespace sennit::layer;
   constexpr uint32_t version = 2;
-  if (agreement->loaderLayerInterfaceVersion < version) {
+  if (pVersionStruct->loaderLayerInterfaceVersion < version) {
     return VK_ERROR_INITIALIZATION_FAILED;
   }
-  agreement->loaderLayerInterfaceVersion = version;
-  agreement->pfnGetInstanceProcAddr = get_instance_proc_addr;
-  agreement->pfnGetDeviceProcAddr = Guarded<get_device_proc_addr>::call;
-  agreement->pfnGetPhysicalDeviceProcAddr = Guarded<get_physical_device_proc_addr>::call;
+  pVersionStruct->loaderLayerInterfaceVersion = version;
+  pVersionStruct->pfnGetInstanceProcAddr = get_instance_proc_addr;
+  pVersionStruct->pfnGetDeviceProcAddr = Guarded<get_device_proc_addr>::call;
+  pVersionStruct->pfnGetPhysicalDeviceProcAddr = Guarded<get_physical_device_proc_addr>::call;
   return VK_SUCCESS;
 }
+// NOLINTEND(readability-identifier-naming)

@@ -29,7 +29,7 @@ const Structure* find_in(const void* chain) {
 
 template <typename Structure>
 Structure* find_in(void* chain) {
-  return static_cast<Structure*>(const_cast<void*>(find_link(chain, type_of<Structure>)));
+  return const_cast<Structure*>(find_in<Structure>(static_cast<const void*>(chain)));
 }
 
 /// Keeps arrays alive for structures that point to them.

@@ -2,6 +2,7 @@
 #include "api/models.hpp"
 #include "base/failure.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -47,6 +48,16 @@ TEST_F(Running, WritesTheCallersBuffersWhateverCameBefore) {
   execution.poison();
   execution.run(inputs, outputs);
   EXPECT_TRUE(agree(outputs, compiled.run(inputs)));
+}
+
+TEST_F(Running, UsesTheCallersArena) {
+  const Tensor memory(ElementType::u8, {static_cast<int64_t>(plan.explain().arena_bytes) + 1});
+  const std::span all = memory.values<std::byte>();
+  Execution(plan, all).run(inputs, outputs);
+  EXPECT_TRUE(agree(outputs, compiled.run(inputs)));
+  EXPECT_NE(std::ranges::max(all), std::byte{0});
+  EXPECT_FAILURE(invalid, "the arena: expected", Execution(plan, all.first(64)));
+  EXPECT_FAILURE(invalid, "a multiple of 64", Execution(plan, all.subspan(1)));
 }
 
 TEST_F(Running, TakesBuffersAtAnyAddress) {
