@@ -51,6 +51,7 @@ void get_features(PhysicalDevice& device, VkPhysicalDeviceFeatures2* features) {
 }
 
 VkPhysicalDeviceTensorPropertiesARM tensor_properties(const PhysicalDevice& device) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver fills it in.
   VkPhysicalDeviceVulkan12Properties v12{type_of<VkPhysicalDeviceVulkan12Properties>};
   VkPhysicalDeviceProperties2 chain{type_of<VkPhysicalDeviceProperties2>, &v12};
   device.vk.vkGetPhysicalDeviceProperties2(device.handle, &chain);
