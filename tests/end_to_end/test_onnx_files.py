@@ -140,7 +140,7 @@ def test_wrong_external_data_is_invalid(sennit, split_model, key, value, cause):
 
 
 def test_everything_unsupported_is_listed_at_once(sennit):
-    body = helper.make_graph([helper.make_node("Det", ["x"], ["d"])], "body", [], [])
+    body = helper.make_graph([helper.make_node("Multinomial", ["x"], ["d"])], "body", [], [])
     nodes = [
         helper.make_node("StringNormalizer", ["words"], ["plain"]),
         helper.make_node("Relu", ["x"], ["a"], domain="com.example"),
@@ -148,7 +148,13 @@ def test_everything_unsupported_is_listed_at_once(sennit):
     ]
     model = model_from_nodes([], INPUTS, ["y"], {"words": np.array(["a"], object)})
     model.graph.node.extend(nodes)
-    missing = ["Det", "SequenceMap", "StringNormalizer", "com.example.Relu", "string tensors"]
+    missing = [
+        "Multinomial",
+        "SequenceMap",
+        "StringNormalizer",
+        "com.example.Relu",
+        "string tensors",
+    ]
     assert sennit.json("info", model)["unsupported_operators"] == missing
     message = sennit.error("run", model, *sennit.input_options(INPUTS), "-o", "out", status=3)
     assert all(name in message for name in missing)

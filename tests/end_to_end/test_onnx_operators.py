@@ -1,67 +1,14 @@
 """Each ONNX operator against ONNX Runtime, against stated values, and on what it must refuse."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from harness import assert_agrees, model_from_nodes
+from harness import assert_agrees, model_from_nodes, model_from_text
 from harness import random_array as normal
+from onnx_cases import Fed, case, counting, floats, ints, other
 
 INT64_MIN, INT64_MAX = np.iinfo(np.int64).min, np.iinfo(np.int64).max
-
-
-def ints(*values):
-    return np.array(values, np.int64)
-
-
-def floats(*values):
-    return np.array(values, np.float32)
-
-
-def counting(*shape):
-    return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
-
-
-def other(*shape):
-    return normal(*shape, seed=1)
-
-
-@dataclass
-class Fed:
-    """Marks an operand after the first as an input. The others are initializers."""
-
-    array: np.ndarray
-
-
-@dataclass
-class Case:
-    op: str
-    operands: tuple
-    opset: int
-    outputs: int
-    attributes: dict
-
-    def __str__(self):
-        return self.op
-
-    def build(self):
-        """The model of one node, and its inputs."""
-        inputs, weights, names = {}, {}, []
-        for index, operand in enumerate(self.operands):
-            names.append("" if operand is None else f"x{index}")
-            if isinstance(operand, Fed):
-                inputs[names[-1]] = operand.array
-            elif operand is not None:
-                (weights if index else inputs)[names[-1]] = np.asarray(operand)
-        outputs = [f"y{index}" for index in range(self.outputs)]
-        node = helper.make_node(self.op, names, outputs, name="subject", **self.attributes)
-        return model_from_nodes([node], inputs, outputs, weights, self.opset), inputs
-
-
-def case(op, *operands, opset=19, outputs=1, **attributes):
-    return Case(op, operands, opset, outputs, attributes)
 
 
 def resize(x, *, roi=None, scales=None, sizes=None, coordinates="half_pixel", **attributes):
@@ -307,7 +254,6 @@ STATED = [
     (case("Slice", TEN, ints(0), ints(5), ints(0), ints(-1)), []),
     (case("Slice", TEN, ints(8), ints(0), ints(0), ints(INT64_MIN)), [8]),
     (case("Softmax", 0 * counting(2, 3, 4), opset=11, axis=1), np.full((2, 3, 4), 1 / 12)),
-    (case("ReduceMax", normal(0, 4), opset=20), [[-np.inf]]),
     *(
         (case("Pad", TEN[:3], ints(7, 9), mode=mode), np.pad(TEN[:3], (7, 9), mode))
         for mode in ["reflect", "wrap"]
@@ -320,6 +266,30 @@ STATED = [
 def test_gives_the_stated_values(sennit, subject, expected):
     (actual,) = sennit.run(*subject.build())
     assert_agrees(actual, np.asarray(expected, np.float32), 1e-6)
+
+
+@pytest.mark.parametrize("target", ["host", "avx2"])
+def test_integer_products_do_not_saturate(sennit, target):
+    operands = np.full((1, 64), 255, np.uint8), np.full((64, 16), 127, np.int8)
+    (actual,) = sennit.run(*case("MatMulInteger", *operands).build(), "--target", target)
+    assert_agrees(actual, np.full((1, 16), 2_072_640, np.int32))
+
+
+def test_an_open_axis_may_be_empty(sennit):
+    model = model_from_nodes(
+        [helper.make_node("ReduceMax", ["x"], ["y"])], {"x": ["N", 4]}, ["y"], opset=20
+    )
+    assert sennit.run(model, {"x": normal(0, 4)})[0].tolist() == [[-np.inf]]
+
+
+def test_a_declared_shape_does_not_keep_a_window_in_the_padding(sennit):
+    model = model_from_text(
+        """g (float[1,3,5,5] x) => (float[1,3,4,4] y) {
+          y = MaxPool<kernel_shape=[2,2], strides=[2,2], pads=[1,1,1,1], ceil_mode=1>(x)
+        }""",
+        opset=14,
+    )
+    assert sennit.run(model, {"x": normal(1, 3, 5, 5)})[0].shape == (1, 3, 3, 3)
 
 
 def test_an_uneven_split_has_a_shorter_last_part(sennit):
@@ -402,11 +372,15 @@ REFUSED = [
     (case("Squeeze", normal(1, 3), ints(0), opset=11), UNSUPPORTED, "input 1"),
     (case("Pad", BLOCK, ints(*[0] * 6), mode="mirror"), UNSUPPORTED, "the mode 'mirror'"),
     (case("Reshape", BLOCK, Fed(ints(60))), UNSUPPORTED, "depends on the data"),
-    (case("MaxPool", MAPS, kernel_shape=[2, 2], outputs=2), UNSUPPORTED, "output 1"),
-    (case("Conv", normal(1, 1, 2, 2, 2), other(1, 1, 1, 1, 1)), UNSUPPORTED, "3 axes"),
+    (case("Relu", BLOCK, outputs=2), UNSUPPORTED, "output 1"),
+    (case("NonZero", BLOCK), UNSUPPORTED, "depends on the data"),
+    (case("TopK", BLOCK, Fed(ints(2))), UNSUPPORTED, "depends on the data"),
+    (case("TopK", BLOCK, ints(6)), INVALID, "cannot take 6 of 5"),
+    (case("Einsum", BLOCK, equation="ij->i"), INVALID, "does not fit"),
+    (case("GatherElements", BLOCK, np.zeros((3, 5, 5), np.int64)), INVALID, "do not fit"),
+    (case("ScatterND", BLOCK, ints(0), other(5)), INVALID, "'updates' has shape"),
     (case("Dropout", BLOCK, np.float32(0.5), np.True_), UNSUPPORTED, "training"),
-    (case("Exp", BLOCK.astype(np.float64)), UNSUPPORTED, "f64"),
-    (case("Mod", BLOCK, other(5), fmod=1), UNSUPPORTED, "only integers"),
+    (case("Erf", BLOCK.astype(np.float64)), UNSUPPORTED, "f64"),
 ]
 
 

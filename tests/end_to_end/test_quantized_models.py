@@ -158,7 +158,7 @@ def test_a_rescaled_concat_is_placed(sennit, is_shared):
         ([1, 2], U8([0, 0]), {}, 2, "'scale' has 2 entries, expected 3"),
         ([1, 2, 3], U8(0), {}, 2, "the zero point is u8[], expected u8[3]"),
         (1, I8(0), {}, 2, "the zero point is i8[], expected u8[]"),
-        ([[1], [2]], U8([[0], [0]]), {"block_size": 3}, 3, "by blocks"),
+        ([[1], [2]], U8([[0], [0]]), {"block_size": 2}, 2, "expected [2x2]"),
     ],
 )
 def test_refuses_parameters_that_do_not_fit(sennit, scale, zero_point, attributes, status, cause):

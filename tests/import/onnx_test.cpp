@@ -136,24 +136,23 @@ TEST(Onnx, BoundsTheNestingOfSubgraphs) {
   EXPECT_TRUE(fails(ErrorKind::invalid, "nest deeper", [&] { load_string(model(graph)); }));
 }
 
-TEST(Onnx, TheDocumentationListsEveryOperator) {
-  std::ifstream page(SENNIT_TEST_DIR "/../../docs/operators.md");
-  std::string line;
-  while (std::getline(page, line) && line != "## ONNX") {
-  }
-  // The section's table sets the operators, and nothing else, as code.
-  std::set<std::string> documented;
-  while (std::getline(page, line) && !line.starts_with('#')) {
-    std::istringstream pieces(line.starts_with('|') ? line : "");
-    for (std::string name; std::getline(pieces, name, '`') && std::getline(pieces, name, '`');) {
-      documented.insert(name);
+std::string operator_table() {
+  std::string table = "| Family | Operators |\n|---|---|\n";
+  for (const onnx::Family& family : onnx::families()) {
+    table += text("| ", family.title, " |");
+    for (const auto& [name, lowering] : family.operators()) {
+      table += text(" `", name.substr(name.rfind('.') + 1), "`");
     }
+    table += " |\n";
   }
-  std::set<std::string> supported;
-  for (const auto& [name, lowering] : onnx::operators()) {
-    supported.emplace(name);
-  }
-  EXPECT_EQ(join(documented), join(supported));
+  return table;
+}
+
+TEST(Onnx, TheDocumentationHasTheTableOfOperators) {
+  std::ostringstream page;
+  page << std::ifstream(SENNIT_TEST_DIR "/../../docs/operators.md").rdbuf();
+  EXPECT_NE(page.str().find(operator_table() + "\n"), std::string::npos) << "The table must be:\n"
+                                                                         << operator_table();
 }
 
 } // namespace

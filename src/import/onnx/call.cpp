@@ -1,17 +1,21 @@
 // Checked access to a node's operands and attributes.
 #include "import/onnx/call.hpp"
 
+#include "import/onnx/operators.hpp"
+#include "import/onnx/scope.hpp"
+
 namespace sennit::import::onnx {
 namespace {
 
 /// Shapes, axes and the like are far shorter. A broadcast constant of any length costs a file
 /// nothing.
 constexpr int64_t longest_list = 65536;
+/// Of the operators that `invoke` and `delegate` reach.
+constexpr int64_t inner_opset = 21;
 
 /// The type of all the float inputs, if that is f16 or bf16. A node of nothing but constants keeps
 /// it, so that weights are not copied.
-std::optional<ElementType> type_to_widen(const graph::Builder& builder,
-                                         const std::vector<std::optional<Value>>& inputs) {
+std::optional<ElementType> type_to_widen(const graph::Builder& builder, const Arguments& inputs) {
   std::optional<ElementType> common;
   bool has_variables = false;
   for (const std::optional<Value>& input : inputs) {
@@ -31,20 +35,20 @@ std::optional<ElementType> type_to_widen(const graph::Builder& builder,
 
 } // namespace
 
-Call::Call(graph::Builder& builder, const Node& node, int64_t opset,
-           std::vector<std::optional<Value>> inputs)
-    : builder_(builder), node_(node), opset_(opset), inputs_(std::move(inputs)),
-      input_nodes_(inputs_.size()), widened_(type_to_widen(builder, inputs_)),
-      input_was_read_(inputs_.size()), attribute_was_read_(node.attributes.size()) {}
+Call::Call(Scope& scope, const Node& node, int64_t opset, Arguments inputs)
+    : scope_(scope), builder_(scope.builder()), node_(node), opset_(opset),
+      inputs_(std::move(inputs)), input_nodes_(inputs_.size()),
+      widened_(type_to_widen(builder_, inputs_)), input_was_read_(inputs_.size()),
+      attribute_was_read_(node.attributes.size()) {}
 
-std::vector<Value> Call::run(const Lowering& lowering) {
+Values Call::run(const Lowering& lowering) {
   try {
-    std::vector<Value> results;
+    Values results;
     for (const NodeId node : lowering(*this)) {
       results.push_back(result(node));
     }
     refuse_unread();
-    return results;
+    return given_.value_or(results);
   } catch (const Error& error) {
     throw Error(error.kind(), text(description(), ": ", error.what()));
   }
@@ -57,7 +61,7 @@ NodeId Call::input(size_t index) {
 }
 
 std::optional<NodeId> Call::optional_input(size_t index) {
-  if (index >= inputs_.size() || !inputs_[index]) {
+  if (!has_input(index)) {
     return std::nullopt;
   }
   if (!input_nodes_[index]) {
@@ -80,6 +84,30 @@ const Value& Call::held_input(size_t index) {
 
 void Call::declare_results(ElementType element, std::optional<Quantization> quantization) {
   declared_ = Value{0, element, quantization};
+}
+
+NodeIds Call::give(const Values& results) {
+  given_ = results;
+  return {};
+}
+
+Value Call::invoke(std::string op, Arguments inputs, std::vector<Attribute> attributes) {
+  const Node node{node_.name, std::move(op), {}, {node_.name}, std::move(attributes)};
+  return Call(scope_, node, inner_opset, std::move(inputs)).run(operators().at(node.op)).front();
+}
+
+Value Call::delegate(std::string_view op, Arguments inputs) {
+  Call inner(scope_, node_, inner_opset, std::move(inputs));
+  inner.attribute_was_read_ = attribute_was_read_;
+  const NodeIds results = operators().at(op)(inner);
+  attribute_was_read_ = inner.attribute_was_read_;
+  return inner.given_ ? inner.given_->front() : inner.result(results.front());
+}
+
+Values Call::run_graph(const Graph& graph, const Values& inputs) {
+  Values results = scope_.lower_subgraph(graph, inputs);
+  builder_.set_name(node_.name);
+  return results;
 }
 
 void Call::keep_form() {
@@ -106,6 +134,28 @@ NodeIds Call::inputs() {
   return all;
 }
 
+Tensor Call::known(NodeId tensor, std::string_view what) const {
+  if (std::optional<Tensor> value = builder_.value(tensor)) {
+    return std::move(*value);
+  }
+  if (element_count(builder_.shape(tensor)) > 0) {
+    fail_unsupported(what, " depends on the data, but must follow from constants and shapes");
+  }
+  return Tensor(builder_.type(tensor));
+}
+
+Tensor Call::known_input(size_t index) {
+  const NodeId tensor = input(index);
+  const std::string name = index < node_.inputs.size() ? node_.inputs[index] : "";
+  return known(tensor, text("input ", index, ", '", name, "',"));
+}
+
+Scalar Call::scalar_input(size_t index) {
+  const TensorType type = builder_.type(input(index));
+  require(element_count(type.shape) == 1, "input ", index, " is ", type, ", expected one element");
+  return Scalar::load(type.element, known_input(index).data(), 0);
+}
+
 std::optional<std::vector<Scalar>> Call::list_input(size_t index) {
   const std::optional<NodeId> given = optional_input(index);
   if (!given) {
@@ -116,13 +166,9 @@ std::optional<std::vector<Scalar>> Call::list_input(size_t index) {
   require(type.shape.size() <= 1 && count <= longest_list, "input ", index, " is ", type,
           ", expected a short list");
   std::vector<Scalar> list;
-  const std::optional<Tensor> value = builder_.value(*given);
-  if (!value && count > 0) {
-    fail_unsupported("input ", index, ", '", node_.inputs[index],
-                     "', depends on the data, but must follow from constants and shapes");
-  }
+  const Tensor value = known_input(index);
   for (int64_t i = 0; i < count; ++i) {
-    list.push_back(Scalar::load(type.element, value->data(), i));
+    list.push_back(Scalar::load(type.element, value.data(), i));
   }
   return list;
 }
@@ -230,6 +276,36 @@ void require_same_element(const graph::Builder& builder, const NodeIds& operands
     require(actual == expected, "the operands must have one element type, but have ", expected,
             " and ", actual);
   }
+}
+
+Shape require_rank(const graph::Builder& builder, NodeId operand, size_t rank,
+                   std::string_view name) {
+  Shape shape = builder.shape(operand);
+  require(shape.size() == rank, "'", name, "' has shape ", shape, ", expected ", rank, " axes");
+  return shape;
+}
+
+void require_shape(const graph::Builder& builder, NodeId operand, const Shape& shape,
+                   std::string_view name) {
+  const Shape actual = builder.shape(operand);
+  require(actual == shape, "'", name, "' has shape ", actual, ", expected ", shape);
+}
+
+NodeId as_f32(graph::Builder& builder, NodeId operand) {
+  const ElementType element = builder[operand].type.element;
+  require(is_float(element), "expected floats");
+  if (element == ElementType::f64) {
+    fail_unsupported("f64 is not supported");
+  }
+  return builder.widen(operand);
+}
+
+ElementType element_of_code(int64_t code) {
+  const std::optional<ElementType> element = io::onnx_element_type(code);
+  if (!element) {
+    fail_unsupported("the type ", io::onnx_type_name(code), " is not supported");
+  }
+  return *element;
 }
 
 void require_broadcast_to(const graph::Builder& builder, NodeId operand, const Shape& shape) {

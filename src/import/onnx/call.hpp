@@ -12,7 +12,12 @@ using graph::NodeId;
 using graph::NodeIds;
 using Integers = std::vector<int64_t>;
 
+using Values = std::vector<Value>;
+/// An absent one is left out.
+using Arguments = std::vector<std::optional<Value>>;
+
 class Call;
+class Scope;
 
 /// Adds one operator's primitives, and returns its outputs. Trailing ones may be left out.
 using Lowering = std::function<NodeIds(Call&)>;
@@ -21,21 +26,31 @@ using Lowering = std::function<NodeIds(Call&)>;
 /// `run` refuses the node, and no lowering has to list what it lacks.
 class Call {
 public:
-  Call(graph::Builder& builder, const Node& node, int64_t opset,
-       std::vector<std::optional<Value>> inputs);
+  Call(Scope& scope, const Node& node, int64_t opset, Arguments inputs);
 
   /// Errors name the node, its operator and the types of its inputs.
-  std::vector<Value> run(const Lowering& lowering);
+  Values run(const Lowering& lowering);
 
   graph::Builder& builder() const { return builder_; }
   int64_t opset() const { return opset_; }
   size_t output_count() const { return node_.outputs.size(); }
+  bool has_output(size_t index) const {
+    return index < output_count() && !node_.outputs[index].empty();
+  }
+  size_t input_count() const { return inputs_.size(); }
+  bool has_input(size_t index) const { return index < inputs_.size() && inputs_[index]; }
 
   /// Dequantized, and in f32 if the node computes on f16 or bf16.
   NodeId input(size_t index);
   std::optional<NodeId> optional_input(size_t index);
   /// All of them, and at least one.
   NodeIds inputs();
+  /// The elements of a tensor that decides a shape or a branch. Every lowering that needs data
+  /// while compiling asks here, and is refused if `tensor` depends on the model's inputs.
+  Tensor known(NodeId tensor, std::string_view what) const;
+  Tensor known_input(size_t index);
+  /// The one element of an input, which must be known likewise.
+  Scalar scalar_input(size_t index);
   /// The elements of a short list, which must be known while compiling.
   std::optional<std::vector<Scalar>> list_input(size_t index);
   std::optional<Integers> integers_input(size_t index);
@@ -46,9 +61,19 @@ public:
   const Value& held_input(size_t index);
   /// Gives the results this type in the model, and leaves their dequantization to their readers.
   void declare_results(ElementType element, std::optional<Quantization> quantization = {});
+  /// Makes these the results, each in its own form.
+  NodeIds give(const Values& results);
   /// For operators whose results are elements of input 0: has `input` give it as it is held, and
   /// the results held likewise. Call it first.
   void keep_form();
+
+  /// The first result of another operator, for those that are defined by way of others. It has the
+  /// meaning of a recent opset.
+  Value invoke(std::string op, Arguments inputs, std::vector<Attribute> attributes = {});
+  /// Likewise, with this node's attributes.
+  Value delegate(std::string_view op, Arguments inputs);
+  /// Lowers a subgraph once. It sees the tensors around this node.
+  Values run_graph(const Graph& graph, const Values& inputs);
 
   template <typename T>
   std::optional<T> attribute(std::string_view name) {
@@ -84,16 +109,19 @@ private:
   void refuse_unread() const;
   std::string description() const;
 
+  Scope& scope_;
   graph::Builder& builder_;
   const Node& node_;
   int64_t opset_;
-  std::vector<std::optional<Value>> inputs_;
+  Arguments inputs_;
   /// What `input` has given so far.
   std::vector<std::optional<NodeId>> input_nodes_;
   /// f16 or bf16, if f32 stands in for that type in this node's inputs and results.
   std::optional<ElementType> widened_;
   /// The form of all results, if the lowering has set one.
   std::optional<Value> declared_;
+  /// What `give` was given.
+  std::optional<Values> given_;
   std::vector<bool> input_was_read_;
   std::vector<bool> attribute_was_read_;
 };
@@ -118,6 +146,15 @@ std::string listed(const Integers& integers);
 
 void require_length(std::string_view name, size_t actual, size_t expected);
 void require_same_element(const graph::Builder& builder, const NodeIds& operands);
+/// Returns the shape.
+Shape require_rank(const graph::Builder& builder, NodeId operand, size_t rank,
+                   std::string_view name);
+void require_shape(const graph::Builder& builder, NodeId operand, const Shape& shape,
+                   std::string_view name);
+/// For operators that compute in f32: checks for floats and refuses f64. Widens f16 and bf16.
+NodeId as_f32(graph::Builder& builder, NodeId operand);
+/// The type that a code of `TensorProto.DataType` names.
+ElementType element_of_code(int64_t code);
 /// Checks that `operand` broadcasts to `shape` without making it grow.
 void require_broadcast_to(const graph::Builder& builder, NodeId operand, const Shape& shape);
 

@@ -13,7 +13,7 @@ std::string without_domain(const std::string& op) {
 
 std::vector<Scalar> read_attributes(Call& call, const Node& node) {
   std::map<std::string, Scalar> by_name;
-  for (const auto& [name, value] : node.attributes) {
+  for (const auto& [name, value, reference] : node.attributes) {
     if (std::holds_alternative<float>(value)) {
       by_name[name] = Scalar::from_double(ElementType::f32, call.real(name, 0));
     } else if (std::holds_alternative<int64_t>(value)) {

@@ -69,6 +69,34 @@ std::vector<float> floats_field(Bytes message, int number) {
   return floats;
 }
 
+std::vector<std::string> strings_field(Bytes message, int number) {
+  std::vector<std::string> strings;
+  for_each_field(message, [&](const Field& field) {
+    if (field.number() == number) {
+      strings.push_back(field.string());
+    }
+  });
+  return strings;
+}
+
+std::string qualified(const std::string& domain, const std::string& name,
+                      const std::string& overload) {
+  return (is_default_domain(domain) ? name : domain + "." + name) +
+         (overload.empty() ? "" : ":" + overload);
+}
+
+/// The default domain's version among the imports in the field `number`.
+std::optional<int64_t> default_opset(Bytes message, int number) {
+  enum { domain = 1, version = 2 };
+  std::optional<int64_t> opset;
+  for_each_field(message, [&](const Field& field) {
+    if (field.number() == number && is_default_domain(string_field(field.bytes(), domain))) {
+      opset = integer_field(field.bytes(), version);
+    }
+  });
+  return opset;
+}
+
 std::vector<Dimension> parse_shape(Bytes message) {
   enum { dim = 1 };
   enum { dim_value = 1, dim_param = 2 };
@@ -122,9 +150,29 @@ public:
     return graph;
   }
 
+  void add_function(Bytes message, std::map<std::string, Function>& functions) {
+    enum { name = 1, input = 4, output = 5, node = 7, opset_import = 9, domain = 10 };
+    enum { attribute_proto = 11, overload = 13 };
+    Function function{.opset = default_opset(message, opset_import)};
+    for_each_field(message, [&](const Field& field) {
+      if (field.number() == input) {
+        function.body.inputs.push_back({field.string()});
+      } else if (field.number() == output) {
+        function.body.outputs.push_back({field.string()});
+      } else if (field.number() == node) {
+        function.body.nodes.push_back(parse_node(field.bytes(), 0));
+      } else if (field.number() == attribute_proto) {
+        function.defaults.push_back(parse_attribute(field.bytes(), 0));
+      }
+    });
+    const std::string op = qualified(string_field(message, domain), string_field(message, name),
+                                     string_field(message, overload));
+    require(functions.emplace(op, std::move(function)).second, "two functions are named ", op);
+  }
+
 private:
   Node parse_node(Bytes message, int depth) {
-    enum { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7 };
+    enum { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7, overload = 8 };
     Node node{string_field(message, name), string_field(message, op_type)};
     for_each_field(message, [&](const Field& field) {
       if (field.number() == input) {
@@ -139,16 +187,19 @@ private:
       node.name = node.outputs.front();
     }
     require(!node.op.empty(), "node '", node.name, "' has no operator");
-    if (const std::string prefix = string_field(message, domain); !is_default_domain(prefix)) {
-      node.op = prefix + "." + node.op;
-    }
+    node.op = qualified(string_field(message, domain), node.op, string_field(message, overload));
     return node;
   }
 
   Attribute parse_attribute(Bytes message, int depth) {
-    enum { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats = 7, ints = 8, type = 20 };
-    enum { is_float = 1, is_int, is_string, is_tensor, is_graph, is_floats, is_ints };
+    enum { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats = 7, ints = 8, strings = 9 };
+    enum { type = 20, ref_attr_name = 21 };
+    enum { is_float = 1, is_int, is_string, is_tensor, is_graph, is_floats, is_ints, is_strings };
     Attribute attribute{string_field(message, name)};
+    attribute.reference = string_field(message, ref_attr_name);
+    if (!attribute.reference.empty()) {
+      return attribute;
+    }
     switch (integer_field(message, type)) {
     case is_float: {
       const std::optional<Field> field = find_field(message, f);
@@ -167,14 +218,16 @@ private:
       }
       break;
     case is_graph:
-      attribute.value =
-          std::make_shared<const Graph>(parse_graph(message_field(message, g), depth + 1));
+      attribute.value = std::make_shared<Graph>(parse_graph(message_field(message, g), depth + 1));
       break;
     case is_floats:
       attribute.value = floats_field(message, floats);
       break;
     case is_ints:
       attribute.value = integers_field(message, ints);
+      break;
+    case is_strings:
+      attribute.value = strings_field(message, strings);
       break;
     default:
       break;
@@ -240,13 +293,10 @@ private:
 /// Reads everything around the graph, and returns the graph's message.
 Bytes parse_header(Bytes message, Model& model) {
   enum { ir_version = 1, graph = 7, opset_import = 8, metadata_props = 14 };
-  enum { domain = 1, version = 2 };
+  model.opset = default_opset(message, opset_import);
   for_each_field(message, [&](const Field& field) {
     if (field.number() == metadata_props) {
       model.metadata.insert(io::parse_onnx_entry(field.bytes()));
-    } else if (field.number() == opset_import &&
-               is_default_domain(string_field(field.bytes(), domain))) {
-      model.opset = integer_field(field.bytes(), version);
     }
   });
   require(integer_field(message, ir_version) > 0, "it has no IR version");
@@ -261,7 +311,14 @@ Model parse_model(const io::SharedBytes& file, const io::ExternalFiles& external
   Model model;
   const Bytes graph = with_context("not an ONNX or SPIR-V model, or a truncated one",
                                    [&] { return parse_header(file.bytes, model); });
-  model.graph = GraphParser(file, external_files, model.unsupported).parse_graph(graph, 0);
+  GraphParser parser(file, external_files, model.unsupported);
+  model.graph = parser.parse_graph(graph, 0);
+  enum { functions = 25 };
+  for_each_field(file.bytes, [&](const Field& field) {
+    if (field.number() == functions) {
+      parser.add_function(field.bytes(), model.functions);
+    }
+  });
   return model;
 }
 

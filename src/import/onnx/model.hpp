@@ -13,20 +13,23 @@
 namespace sennit::import::onnx {
 
 struct Graph;
-using Subgraph = std::shared_ptr<const Graph>;
+using Subgraph = std::shared_ptr<Graph>;
 
 struct Attribute {
   std::string name;
   /// Empty for the kinds that no operator here takes, such as sparse tensors.
   std::variant<std::monostate, int64_t, float, std::string, std::vector<int64_t>,
-               std::vector<float>, graph::Constant, Subgraph>
+               std::vector<float>, std::vector<std::string>, graph::Constant, Subgraph>
       value;
+  /// In a function's body: the caller's attribute that stands in for `value`.
+  std::string reference;
 };
 
 struct Node {
   /// Its own, or else that of its first output.
   std::string name;
-  /// Outside the default domain it is qualified, as in "com.microsoft.Gelu".
+  /// Outside the default domain it is qualified, as in "com.microsoft.Gelu". The overload of a
+  /// function follows after a colon.
   std::string op;
   /// An empty name stands for one that is left out, here and among the outputs.
   std::vector<std::string> inputs;
@@ -43,8 +46,18 @@ struct Graph {
   std::vector<TensorInfo> outputs;
 };
 
+/// An operator that the model defines itself.
+struct Function {
+  Graph body;
+  std::vector<Attribute> defaults;
+  /// Of the default domain, if the function imports it.
+  std::optional<int64_t> opset;
+};
+
 struct Model {
   Graph graph;
+  /// By `Node::op`.
+  std::map<std::string, Function> functions;
   /// Of the default domain. Absent if the model does not import it.
   std::optional<int64_t> opset;
   std::map<std::string, std::string> metadata;

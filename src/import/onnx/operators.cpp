@@ -3,14 +3,37 @@
 
 namespace sennit::import::onnx {
 
+const std::vector<Family>& families() {
+  static const std::vector<Family> all{
+      {"Windows", window_operators},
+      {"Matrices", linear_operators},
+      {"Einstein sums", einsum_operators},
+      {"Attention", attention_operators},
+      {"Recurrent layers", recurrent_operators},
+      {"Normalization", normalization_operators},
+      {"Reductions", reduction_operators},
+      {"Order and running totals", order_operators},
+      {"Losses", loss_operators},
+      {"Elements", element_operators},
+      {"Resizing", resize_operators},
+      {"Sampling", sampling_operators},
+      {"Signals", signal_operators},
+      {"Axes", reshape_operators},
+      {"Parts", slice_operators},
+      {"Indexing", indexing_operators},
+      {"Constants", constant_operators},
+      {"Quantization", quantize_operators},
+      {"Control flow", control_operators},
+      {"com.microsoft", microsoft_operators},
+  };
+  return all;
+}
+
 const OperatorTable& operators() {
   static const OperatorTable table = [] {
     OperatorTable all;
-    for (const auto family :
-         {constant_operators, element_operators, linear_operators, normalization_operators,
-          quantize_operators, reduction_operators, reshape_operators, resize_operators,
-          slice_operators, window_operators}) {
-      all.merge(family());
+    for (const Family& family : families()) {
+      all.merge(family.operators());
     }
     return all;
   }();

@@ -2,22 +2,40 @@
 #pragma once
 
 #include "import/onnx/call.hpp"
+#include "import/onnx/tensors.hpp"
 
 namespace sennit::import::onnx {
 
 using OperatorTable = std::map<std::string_view, Lowering>;
 
-/// Every supported operator of the default domain.
+struct Family {
+  /// As the manual lists it.
+  std::string_view title;
+  OperatorTable (*operators)();
+};
+
+const std::vector<Family>& families();
+/// Every supported operator, by `Node::op`.
 const OperatorTable& operators();
 
+OperatorTable attention_operators();
 OperatorTable constant_operators();
+OperatorTable control_operators();
+OperatorTable einsum_operators();
 OperatorTable element_operators();
+OperatorTable indexing_operators();
 OperatorTable linear_operators();
+OperatorTable loss_operators();
+OperatorTable microsoft_operators();
 OperatorTable normalization_operators();
+OperatorTable order_operators();
 OperatorTable quantize_operators();
+OperatorTable recurrent_operators();
 OperatorTable reduction_operators();
 OperatorTable reshape_operators();
 OperatorTable resize_operators();
+OperatorTable sampling_operators();
+OperatorTable signal_operators();
 OperatorTable slice_operators();
 OperatorTable window_operators();
 

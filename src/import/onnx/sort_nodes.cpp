@@ -28,40 +28,61 @@ Producers find_producers(const Graph& graph) {
       }
     }
   }
-  for (const TensorInfo& output : graph.outputs) {
-    require(producers.contains(output.name), "nothing defines the output '", output.name, "'");
-  }
   return producers;
 }
 
-std::vector<DependentNode> find_dependencies(const Graph& graph) {
+using Names = std::set<std::string>;
+
+Names sort_graph(Graph& graph, bool is_nested);
+
+/// Its inputs, and what its subgraphs take from around them. Sorts those on the way.
+Names find_reads(const Node& node) {
+  Names reads(node.inputs.begin(), node.inputs.end());
+  reads.erase("");
+  for (const Attribute& attribute : node.attributes) {
+    if (const auto* subgraph = std::get_if<Subgraph>(&attribute.value)) {
+      reads.merge(sort_graph(**subgraph, true));
+    }
+  }
+  return reads;
+}
+
+/// Returns the tensors that the graph leaves to those around it.
+Names sort_graph(Graph& graph, bool is_nested) {
   const Producers producers = find_producers(graph);
+  Names outer;
+  for (const TensorInfo& output : graph.outputs) {
+    if (!producers.contains(output.name)) {
+      require(is_nested, "nothing defines the output '", output.name, "'");
+      outer.insert(output.name);
+    }
+  }
   std::vector<DependentNode> nodes;
   for (const Node& node : graph.nodes) {
     nodes.push_back({node.name});
-    for (const std::string& input : node.inputs) {
-      if (input.empty()) {
-        continue;
-      }
+    for (const std::string& input : find_reads(node)) {
       const auto producer = producers.find(input);
-      require(producer != producers.end(), "node '", node.name, "' reads the tensor '", input,
-              "', which nothing defines");
-      if (producer->second) {
+      if (producer == producers.end()) {
+        require(is_nested, "node '", node.name, "' reads the tensor '", input,
+                "', which nothing defines");
+        outer.insert(input);
+      } else if (producer->second) {
         nodes.back().producers.push_back(*producer->second);
       }
     }
   }
-  return nodes;
+  std::vector<Node> sorted;
+  for (const size_t position : dependency_order(nodes)) {
+    sorted.push_back(std::move(graph.nodes[position]));
+  }
+  graph.nodes = std::move(sorted);
+  return outer;
 }
 
 } // namespace
 
 void sort_nodes(Graph& graph) {
-  std::vector<Node> sorted;
-  for (const size_t position : dependency_order(find_dependencies(graph))) {
-    sorted.push_back(std::move(graph.nodes[position]));
-  }
-  graph.nodes = std::move(sorted);
+  sort_graph(graph, false);
 }
 
 } // namespace sennit::import::onnx

@@ -5,8 +5,8 @@
 
 namespace sennit::import::onnx {
 
-/// Nodes that are in order already keep it. Throws an invalid-input error for a cycle, and for a
-/// tensor that is defined twice or never.
+/// Sorts the subgraphs too. Nodes that are in order already keep it. Throws an invalid-input error
+/// for a cycle, and for a tensor that is defined twice or never.
 void sort_nodes(Graph& graph);
 
 } // namespace sennit::import::onnx

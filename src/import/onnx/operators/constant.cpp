@@ -7,13 +7,6 @@
 namespace sennit::import::onnx {
 namespace {
 
-template <typename T>
-NodeId list_constant(graph::Builder& builder, ElementType element, const std::vector<T>& values) {
-  Tensor tensor(element, {std::ssize(values)});
-  std::ranges::copy(values, tensor.values<T>().begin());
-  return builder.constant(tensor);
-}
-
 NodeIds constant(Call& call) {
   graph::Builder& builder = call.builder();
   if (const auto value = call.attribute<graph::Constant>("value")) {
@@ -90,14 +83,9 @@ Tensor float_range(ElementType type, double start, double limit, double delta) {
 NodeIds range(Call& call) {
   require_same_element(call.builder(), call.inputs());
   call.ignore("stash_type");
-  const auto scalar = [&](size_t index, std::string_view name) {
-    const std::vector<Scalar> list = required(call.list_input(index), name);
-    require(list.size() == 1, "'", name, "' has ", list.size(), " elements, expected 1");
-    return list.front();
-  };
-  const Scalar start = scalar(0, "start");
-  const Scalar limit = scalar(1, "limit");
-  const Scalar delta = scalar(2, "delta");
+  const Scalar start = call.scalar_input(0);
+  const Scalar limit = call.scalar_input(1);
+  const Scalar delta = call.scalar_input(2);
   require(delta.to_double() != 0, "'delta' is zero");
   return {call.builder().constant(
       is_float(start.type)
@@ -105,13 +93,27 @@ NodeIds range(Call& call) {
           : integer_range(start.type, start.to_integer(), limit.to_integer(), delta.to_integer()))};
 }
 
+NodeIds eye_like(Call& call) {
+  Builder& builder = call.builder();
+  const Value like = call.held_input(0);
+  const Shape shape = require_rank(builder, like.node, 2, "input");
+  const std::optional<int64_t> code = call.attribute<int64_t>("dtype");
+  const ElementType element = code ? element_of_code(*code) : like.element;
+  const int64_t diagonal = call.integer("k", 0);
+  const NodeId ones =
+      builder.map("diagonal", {positions(builder, shape[0], 2), positions(builder, shape[1])},
+                  [&](const Exprs& x) { return equal(x[1] - x[0], diagonal); });
+  call.declare_results(element);
+  return {builder.convert(ones, element)};
+}
+
 } // namespace
 
 OperatorTable constant_operators() {
   return {
-      {"Constant", constant},   {"ConstantOfShape", constant_of_shape},
-      {"Range", range},         {"Shape", shape_of},
-      {"Size", size_of_tensor},
+      {"Constant", constant}, {"ConstantOfShape", constant_of_shape},
+      {"EyeLike", eye_like},  {"Range", range},
+      {"Shape", shape_of},    {"Size", size_of_tensor},
   };
 }
 

@@ -1,5 +1,6 @@
 // Element-wise operators, each a map of plain scalar code through which NaN passes.
 #include "import/onnx/operators.hpp"
+#include "import/onnx/wide_math.hpp"
 #include "kernel/math.hpp"
 
 #include <cmath>
@@ -8,8 +9,6 @@
 namespace sennit::import::onnx {
 namespace {
 
-using kernel::Expr;
-using kernel::Exprs;
 using kernel::Operand;
 
 /// The element types that an operator takes.
@@ -129,6 +128,26 @@ Expr gelu(Expr x, Call& call) {
   return x * multiply_add(erf(x * (1 / sqrt2)), 0.5, 0.5);
 }
 
+Expr swish(Expr x, Call& call) {
+  return x * sigmoid(x * call.real("alpha", 1));
+}
+
+/// An activation of input 0, times input 1.
+Lowering gated(Lowering activation) {
+  return [activation = std::move(activation)](Call& call) -> NodeIds {
+    require_shape(call.builder(), call.input(1), call.builder().shape(call.input(0)), "B");
+    return {product_of(call.builder(), activation(call)[0], call.input(1))};
+  };
+}
+
+Expr shrink(Expr x, Call& call) {
+  const float bound = call.real("lambd", 0.5F);
+  const float bias = call.real("bias", 0);
+  const ElementType element = x.type().element;
+  const Expr real = is_float(element) ? x : convert(x, ElementType::f64);
+  return convert(select(real < -bound, real + bias, select(real > bound, real - bias, 0)), element);
+}
+
 Expr sign(Expr x) {
   const Expr one = x.builder->as(x.type(), 1);
   return select(x > 0, one, select(x < 0, -one, x));
@@ -140,18 +159,57 @@ Expr is_infinite(Expr x, Call& call) {
          (call.flag("detect_negative", true) ? equal(x, -HUGE_VAL) : never);
 }
 
+/// As C's `fmod`. Each round subtracts the divisor times a power of two, which is exact.
+Expr float_remainder(Expr x, Expr y) {
+  using enum ElementType;
+  constexpr int64_t fraction = (int64_t{1} << 52) - 1;
+  constexpr int64_t sign_bit = std::numeric_limits<int64_t>::min();
+  const Expr dividend = convert(x, f64);
+  const Expr divisor = absolute(convert(y, f64));
+  const Expr is_defined = (absolute(dividend) < HUGE_VAL) & (divisor > 0);
+  const Expr rest = x.builder->repeat({absolute(dividend)}, [&](const Exprs& left) {
+    const Expr level =
+        bit_cast((bit_cast(left[0], i64) & ~fraction) | (bit_cast(divisor, i64) & fraction), f64);
+    const Expr step = select(level > left[0], level * 0.5, level);
+    const Expr next = select(left[0] >= divisor, left[0] - step, left[0]);
+    return Exprs{is_defined & (next >= divisor), next};
+  })[0];
+  const Expr signed_rest =
+      bit_cast(bit_cast(rest, i64) | (bit_cast(dividend, i64) & sign_bit), f64);
+  return convert(select(is_defined, signed_rest, NAN), x.type().element);
+}
+
+/// The remainder that has the dividend's sign.
+Expr truncated_remainder(Expr x, Expr y) {
+  return is_float(x.type().element) ? float_remainder(x, y) : x % y;
+}
+
 /// The remainder that has the divisor's sign.
 Expr modulo(Expr x, Expr y) {
-  const Expr rest = x % y;
-  return select(not_equal(rest, 0) & ((rest ^ y) < 0), rest + y, rest);
+  const Expr rest = truncated_remainder(x, y);
+  const Expr zero = x.builder->as(x.type(), 0);
+  return select(equal(rest, 0), select(y < 0, -zero, zero),
+                select((rest < 0) ^ (y < 0), rest + y, rest));
 }
 
 NodeIds mod(Call& call) {
-  if (is_float(call.builder()[call.input(0)].type.element)) {
-    fail_unsupported("only integers are supported");
-  }
-  return (call.flag("fmod") ? binary("remainder", integers, [](Expr x, Expr y) { return x % y; })
-                            : binary("modulo", integers, modulo))(call);
+  return (call.flag("fmod") ? binary("remainder", numbers, truncated_remainder)
+                            : binary("modulo", numbers, modulo))(call);
+}
+
+/// A count beyond the width shifts everything out.
+template <bool is_left>
+Expr shift(Expr x, Expr count) {
+  const size_t width = 8 * size_of(x.type().element);
+  const Expr fits = (count >= 0) & (count < width);
+  return is_left ? select(fits, x << count, 0) : select(fits, x >> count, x >> (width - 1) >> 1);
+}
+
+NodeIds bit_shift(Call& call) {
+  required(call.attribute<std::string>("direction"), "direction");
+  const auto code =
+      call.choice<BinaryCode>("direction", {{"LEFT", shift<true>}, {"RIGHT", shift<false>}});
+  return binary("shift", integers, code)(call);
 }
 
 NodeIds mean(Call& call) {
@@ -182,9 +240,7 @@ NodeIds clip(Call& call) {
 NodeIds where(Call& call) {
   graph::Builder& builder = call.builder();
   require_domain(builder, {call.input(0)}, booleans);
-  require_same_element(builder, {call.input(1), call.input(2)});
-  return {builder.map("select", {call.input(0), call.input(1), call.input(2)},
-                      [](const Exprs& x) { return select(x[0], x[1], x[2]); })};
+  return {chosen(builder, call.input(0), call.input(1), call.input(2))};
 }
 
 /// By repeated squaring.
@@ -214,6 +270,17 @@ std::optional<NodeId> constant_power(graph::Builder& builder, NodeId base, doubl
                      [&](const Exprs& x) { return whole_power(x[0], static_cast<int>(exponent)); });
 }
 
+/// By repeated squaring, which wraps around. A negative exponent truncates towards zero.
+Expr integer_power(Expr base, Expr exponent) {
+  const Expr one = base.builder->as(base.type(), 1);
+  const Expr power =
+      base.builder->repeat({one, base, bit_cast(exponent, ElementType::u64)}, [](const Exprs& x) {
+        return Exprs{x[2] > 1, select(equal(x[2] & 1, 1), x[0] * x[1], x[0]), x[1] * x[1],
+                     x[2] >> 1};
+      })[0];
+  return select((exponent < 0) & not_equal(absolute(base), 1), 0, power);
+}
+
 NodeIds power(Call& call) {
   graph::Builder& builder = call.builder();
   const NodeId base = call.input(0);
@@ -228,6 +295,10 @@ NodeIds power(Call& call) {
     }
   }
   const ElementType element = builder[base].type.element;
+  if (is_integer(element) && is_integer(element_of(builder, exponent))) {
+    return {builder.map("integer_power", {base, builder.convert(exponent, ElementType::i64)},
+                        [](const Exprs& x) { return integer_power(x[0], x[1]); })};
+  }
   if (!is_float(element) || element == ElementType::f64) {
     fail_unsupported("a base of ", element, " needs a small, whole, constant exponent");
   }
@@ -244,12 +315,24 @@ NodeIds cast_to(Call& call, ElementType element) {
 }
 
 NodeIds cast(Call& call) {
-  const int64_t code = required(call.attribute<int64_t>("to"), "to");
-  const std::optional<ElementType> element = io::onnx_element_type(code);
-  if (!element) {
-    fail_unsupported("a cast to ", io::onnx_type_name(code), " is not supported");
-  }
-  return cast_to(call, *element);
+  return cast_to(call, element_of_code(required(call.attribute<int64_t>("to"), "to")));
+}
+
+NodeIds reinterpret(Call& call) {
+  Builder& builder = call.builder();
+  const Value input = call.held_input(0);
+  const ElementType element = element_of_code(required(call.attribute<int64_t>("to"), "to"));
+  require(size_of(element) == size_of(input.element), element, " has another size");
+  // `Builder::map` would widen 16-bit floats.
+  kernel::Builder code("bit_cast");
+  const Expr given = code.parameter({input.element});
+  const Expr bits = input.element == ElementType::boolean ? convert(given, ElementType::u8) : given;
+  const Expr result =
+      element == ElementType::boolean ? convert(bits, element) : bit_cast(bits, element);
+  call.declare_results(element);
+  return {builder.add({graph::Map{std::make_shared<kernel::Function>(code.finish({result}))},
+                       {input.as(builder, input.element)},
+                       {element, builder.shape(input.node)}})};
 }
 
 NodeIds cast_like(Call& call) {
@@ -278,8 +361,16 @@ OperatorTable element_operators() {
   // clang-format off
   return {
       {"Abs", unary("absolute", numbers, kernel::absolute)},
+      {"Acos", unary("acos", math, kernel::acos)},
+      {"Acosh", unary("acosh", math, kernel::acosh)},
       {"Add", binary("add", numbers, add)},
       {"And", binary("and", booleans, [](Expr x, Expr y) { return x & y; })},
+      {"Asin", unary("asin", math, kernel::asin)},
+      {"Asinh", unary("asinh", math, kernel::asinh)},
+      {"Atan", unary("atan", math, kernel::atan)},
+      {"Atanh", unary("atanh", math, kernel::atanh)},
+      {"BitCast", reinterpret},
+      {"BitShift", bit_shift},
       {"BitwiseAnd", binary("and", integers, [](Expr x, Expr y) { return x & y; })},
       {"BitwiseNot", unary("not", integers, [](Expr x) { return ~x; })},
       {"BitwiseOr", binary("or", integers, [](Expr x, Expr y) { return x | y; })},
@@ -289,13 +380,17 @@ OperatorTable element_operators() {
       {"Ceil", unary("ceiling", floats, kernel::ceiling)},
       {"Celu", unary("celu", math, celu)},
       {"Clip", clip},
+      {"Cos", unary("cos", math, kernel::cos)},
+      {"Cosh", unary("cosh", math, kernel::cosh)},
       {"Div", binary("divide", numbers, [](Expr x, Expr y) { return x / y; })},
       {"Dropout", dropout},
       {"Elu", unary("elu", math, [](Expr x, Call& call) { return elu(x, call.real("alpha", 1)); })},
       {"Equal", binary("equal", any, [](Expr x, Expr y) { return equal(x, y); })},
       {"Erf", unary("erf", math, kernel::erf)},
-      {"Exp", unary("exp", math, kernel::exp)},
+      {"Exp", unary("exp", floats, exponential)},
+      {"Expm1", unary("exp_less_one", floats, exp_less_one)},
       {"Floor", unary("floor", floats, kernel::floor)},
+      {"GeGLU", gated(unary("gelu", math, gelu))},
       {"Gelu", unary("gelu", math, gelu)},
       {"Greater", binary("greater", numbers, [](Expr x, Expr y) { return x > y; })},
       {"GreaterOrEqual", binary("greater_equal", numbers, [](Expr x, Expr y) { return x >= y; })},
@@ -313,7 +408,8 @@ OperatorTable element_operators() {
        })},
       {"Less", binary("less", numbers, [](Expr x, Expr y) { return x < y; })},
       {"LessOrEqual", binary("less_equal", numbers, [](Expr x, Expr y) { return x <= y; })},
-      {"Log", unary("log", math, kernel::log)},
+      {"Log", unary("log", floats, logarithm)},
+      {"Log1p", unary("log_of_one_plus", floats, log_of_one_plus)},
       {"Max", variadic("maximum", [](Expr x, Expr y) { return unless_nan(x, maximum(x, y)); })},
       {"Mean", mean},
       {"Min", variadic("minimum", [](Expr x, Expr y) { return unless_nan(x, minimum(x, y)); })},
@@ -329,17 +425,20 @@ OperatorTable element_operators() {
       {"Relu", unary("relu", numbers, [](Expr x) { return maximum(0, x); })},
       {"Round", unary("round", floats, kernel::round_even)},
       {"Selu", unary("selu", math, selu)},
+      {"Shrink", unary("shrink", numbers, shrink)},
       {"Sigmoid", unary("sigmoid", math, kernel::sigmoid)},
       {"Sign", unary("sign", numbers, sign)},
+      {"Sin", unary("sin", math, kernel::sin)},
+      {"Sinh", unary("sinh", math, kernel::sinh)},
       {"Softplus", unary("softplus", math, softplus)},
       {"Softsign", unary("softsign", floats, [](Expr x) { return x / (1 + absolute(x)); })},
       {"Sqrt", unary("square_root", floats, kernel::square_root)},
       {"Sub", binary("subtract", numbers, [](Expr x, Expr y) { return x - y; })},
       {"Sum", variadic("add", add)},
-      {"Swish", unary("swish", math, [](Expr x, Call& call) {
-         return x * sigmoid(x * call.real("alpha", 1));
-       })},
-      {"Tanh", unary("tanh", math, kernel::tanh)},
+      {"SwiGLU", gated(unary("swish", math, swish))},
+      {"Swish", unary("swish", math, swish)},
+      {"Tan", unary("tan", math, kernel::tan)},
+      {"Tanh", unary("tanh", floats, hyperbolic_tangent)},
       {"ThresholdedRelu", unary("thresholded_relu", floats, [](Expr x, Call& call) {
          return select(x > call.real("alpha", 1), x, 0);
        })},

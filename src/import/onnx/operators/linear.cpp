@@ -1,4 +1,5 @@
-// Matrix products.
+// Matrix products and determinants.
+#include "graph/for_each_index.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/product_operands.hpp"
 
@@ -7,6 +8,10 @@ namespace {
 
 NodeIds matrix_product(Call& call) {
   graph::Builder& builder = call.builder();
+  const ElementType element = call.held_input(0).element;
+  if (!is_float(element) || element == ElementType::f64) {
+    return {matrix_product_of(builder, call.input(0), call.input(1))};
+  }
   const size_t rank = builder.shape(call.held_input(1).node).size();
   const auto [a, b, zero_point, scale] =
       read_product_operands(call, rank - 1, Arithmetic::integers);
@@ -16,19 +21,7 @@ NodeIds matrix_product(Call& call) {
 /// Swaps the last two axes, if that is asked for and there are two.
 NodeId transposed_if(graph::Builder& builder, NodeId operand, bool is_asked) {
   const size_t rank = builder.shape(operand).size();
-  if (!is_asked || rank < 2) {
-    return operand;
-  }
-  Axes order = identity_order(rank);
-  std::swap(order[rank - 2], order[rank - 1]);
-  return builder.transpose(operand, order);
-}
-
-NodeId scaled(graph::Builder& builder, NodeId input, float factor) {
-  if (factor == 1) {
-    return input;
-  }
-  return builder.map("scale", {input}, [&](const kernel::Exprs& x) { return x[0] * factor; });
+  return is_asked && rank >= 2 ? moved_axis(builder, operand, rank - 1, rank - 2) : operand;
 }
 
 std::optional<NodeId> read_addend(Call& call, const Shape& result) {
@@ -58,10 +51,79 @@ NodeIds gemm(Call& call) {
   return {scale_and_bias(builder, sums, scale, read_addend(call, builder.shape(sums)))};
 }
 
+/// Each row times the matrices that it selects.
+NodeIds grouped_matrix_product(Call& call) {
+  Builder& builder = call.builder();
+  const Shape rows = require_rank(builder, call.input(0), 2, "input");
+  require_rank(builder, call.input(1), 3, "weights");
+  const NodeId groups = call.input(2);
+  require(require_rank(builder, groups, 2, "group_indices")[0] == rows[0],
+          "expected group indices for each row");
+  const NodeId weights = transposed_if(builder, call.input(1), call.flag("transB"));
+  const NodeId input = builder.reshape(call.input(0), {rows[0], 1, 1, rows[1]});
+  const NodeId products = matrix_product_of(builder, input, builder.gather(weights, groups, 0));
+  const NodeId result = picked(builder, products, 2, 0);
+  if (!call.has_input(3)) {
+    return {result};
+  }
+  require_shape(builder, call.input(3), permuted(builder.shape(weights), {0, 2}), "bias");
+  return {sum_of(builder, result, builder.gather(call.input(3), groups, 0))};
+}
+
+/// Clears a column below the diagonal, after swapping its largest entry there. Returns the factor
+/// that this contributes to the determinant.
+Expr eliminate(kernel::Builder& code, const graph::Array& matrices, Expr matrix, Expr column) {
+  const Expr size = matrices.extent(1);
+  const auto entry = [&](Expr row, Expr along) { return matrices.load({matrix, row, along}); };
+  const Expr best = code.loop(column + 1, size, 1, {column}, [&](Expr row, const Exprs& so_far) {
+    const Expr is_larger = absolute(entry(row, column)) > absolute(entry(so_far[0], column));
+    return Exprs{select(is_larger, row, so_far[0])};
+  })[0];
+  code.loop(column, size, 1, [&](Expr along) {
+    const Expr upper = entry(column, along);
+    matrices.store({matrix, column, along}, entry(best, along));
+    matrices.store({matrix, best, along}, upper);
+  });
+  const Expr pivot = entry(column, column);
+  code.loop(column + 1, size, 1, [&](Expr row) {
+    const Expr factor = select(equal(pivot, 0), pivot, entry(row, column) / pivot);
+    code.loop(column + 1, size, 1, [&](Expr along) {
+      matrices.store({matrix, row, along}, entry(row, along) - factor * entry(column, along));
+    });
+  });
+  return select(equal(best, column), pivot, -pivot);
+}
+
+NodeIds determinant(Call& call) {
+  Builder& builder = call.builder();
+  const TensorType type = builder.type(call.input(0));
+  const size_t rank = type.shape.size();
+  require(is_float(type.element) && rank >= 2 && type.shape[rank - 2] == type.shape.back(),
+          "expected square matrices of floats");
+  const NodeId input = around_axis(builder, builder.widen(call.input(0)), rank - 2);
+  const TensorType result{element_of(builder, input), {builder.shape(input)[0]}};
+  const NodeId products = graph::for_each_index(
+      builder, "determinant", result.shape, [&](graph::Arrays& arrays, const Exprs& at) {
+        kernel::Builder& code = arrays.code();
+        const graph::Array determinants = arrays.write(result);
+        const graph::Array matrices = arrays.update(input);
+        const auto next = [&](Expr column, const Exprs& product) {
+          return Exprs{product[0] * eliminate(code, matrices, at[0], column)};
+        };
+        const Expr one = code.as({result.element}, 1);
+        determinants.store(at, code.loop(0, matrices.extent(1), 1, {one}, next)[0]);
+      })[0];
+  return {builder.reshape(builder.convert(products, type.element),
+                          extents_of(type.shape, 0, rank - 2))};
+}
+
 } // namespace
 
 OperatorTable linear_operators() {
-  return {{"Gemm", gemm}, {"MatMul", matrix_product}};
+  return {{"Det", determinant},
+          {"Gemm", gemm},
+          {"GroupedMatMul", grouped_matrix_product},
+          {"MatMul", matrix_product}};
 }
 
 } // namespace sennit::import::onnx

@@ -1,13 +1,11 @@
 // Normalizations and softmax.
 #include "import/layers.hpp"
 #include "import/onnx/operators.hpp"
+#include "import/onnx/wide_math.hpp"
 #include "kernel/math.hpp"
 
 namespace sennit::import::onnx {
 namespace {
-
-using graph::Builder;
-using kernel::Exprs;
 
 constexpr float default_epsilon = 1e-5F;
 
@@ -86,24 +84,121 @@ NodeIds instance_normalization(Call& call) {
   return rounded(call, scale_and_shift(call.builder(), normalized, scale, shift));
 }
 
+NodeIds group_normalization(Call& call) {
+  Builder& builder = call.builder();
+  call.ignore("stash_type");
+  const NodeId input = float_input(call);
+  const Shape shape = builder.shape(input);
+  const int64_t groups = required(call.attribute<int64_t>("num_groups"), "num_groups");
+  require(shape.size() >= 2 && groups > 0 && shape[1] % groups == 0,
+          "the channels do not divide into ", groups, " groups");
+  const NodeId grouped =
+      builder.reshape(input, {shape[0], groups, count_of(shape, 1, shape.size()) / groups});
+  // Before opset 21, a whole group shares its scale and bias.
+  const NodeId target = call.opset() < 21 ? grouped : input;
+  const NodeId normalized =
+      builder.reshape(normalize_from(call, grouped, 2), builder.shape(target));
+  const NodeId scale = channel_input(call, 1, target);
+  const NodeId result = scale_and_shift(builder, normalized, scale, channel_input(call, 2, target));
+  return rounded(call, builder.reshape(result, shape));
+}
+
+/// An input that broadcasts to `data`, in its type.
+NodeId parameter_input(Call& call, size_t index, NodeId data) {
+  Builder& builder = call.builder();
+  require_broadcast_to(builder, call.input(index), builder.shape(data));
+  return builder.convert(call.input(index), element_of(builder, data));
+}
+
+/// The axes from the attribute `axis` on.
+Axes trailing_axes(Call& call, NodeId input) {
+  Axes axes = identity_order(call.builder().shape(input).size());
+  axes.erase(axes.begin(), axes.begin() + resolve_axis(call.integer("axis", -1), axes.size()));
+  return axes;
+}
+
+NodeId mean_square(Builder& builder, NodeId input, const Axes& axes) {
+  return mean_of(builder, product_of(builder, input, input), axes);
+}
+
+NodeId inverse_root_mean_square(Call& call, NodeId input, const Axes& axes) {
+  const float epsilon = call.real("epsilon", default_epsilon);
+  return call.builder().map("inverse_root", {mean_square(call.builder(), input, axes)},
+                            [&](const Exprs& x) { return 1 / square_root(x[0] + epsilon); });
+}
+
 NodeIds layer_normalization(Call& call) {
   Builder& builder = call.builder();
   // The statistics are always taken in f32, the wider of the two types that this can name.
+  const int64_t stash_type = call.integer("stash_type", 1);
+  const NodeId input = float_input(call);
+  const Axes axes = trailing_axes(call, input);
+  const NodeId normalized = normalize_from(call, input, axes.front());
+  const NodeId scale = parameter_input(call, 1, input);
+  const NodeId result = call.has_input(2) ? scale_and_shift(builder, normalized, scale,
+                                                            parameter_input(call, 2, input))
+                                          : product_of(builder, normalized, scale);
+  if (call.output_count() <= 1) {
+    return rounded(call, result);
+  }
+  const ElementType stashed = element_of_code(stash_type);
+  const NodeId mean = mean_of(builder, input, axes);
+  const NodeId factor = inverse_root_mean_square(call, difference_of(builder, input, mean), axes);
+  return call.give({{result, call.held_input(0).element}, {mean, stashed}, {factor, stashed}});
+}
+
+NodeIds root_mean_square_normalization(Call& call) {
+  Builder& builder = call.builder();
   call.ignore("stash_type");
   const NodeId input = float_input(call);
-  const TensorType type = builder.type(input);
-  const auto parameter = [&](size_t index) {
-    require_broadcast_to(builder, call.input(index), type.shape);
-    return builder.convert(call.input(index), type.element);
-  };
-  const size_t axis = resolve_axis(call.integer("axis", -1), type.shape.size());
-  const NodeId normalized = normalize_from(call, input, axis);
-  const NodeId scale = parameter(1);
-  if (call.optional_input(2)) {
-    return rounded(call, scale_and_shift(builder, normalized, scale, parameter(2)));
-  }
-  return rounded(call, builder.map("multiply", {normalized, scale},
-                                   [](const Exprs& x) { return x[0] * x[1]; }));
+  const NodeId factor = inverse_root_mean_square(call, input, trailing_axes(call, input));
+  const NodeId result =
+      product_of(builder, product_of(builder, input, factor), parameter_input(call, 1, input));
+  return call.give({{result, call.held_input(1).element}});
+}
+
+NodeIds mean_variance_normalization(Call& call) {
+  Builder& builder = call.builder();
+  const NodeId input = float_input(call);
+  const size_t rank = builder.shape(input).size();
+  const Integers given = call.attribute<Integers>("axes").value_or(Integers{0, 2, 3});
+  const Axes axes = given.empty() ? identity_order(rank) : resolve_axes(given, rank);
+  const float epsilon = call.real("epsilon", 1e-9F);
+  const NodeId centered = difference_of(builder, input, mean_of(builder, input, axes));
+  return rounded(call,
+                 builder.map("standardize", {centered, mean_square(builder, centered, axes)},
+                             [&](const Exprs& x) { return x[0] / (square_root(x[1]) + epsilon); }));
+}
+
+NodeIds unit_normalization(Call& call) {
+  Builder& builder = call.builder();
+  const NodeId input = float_input(call);
+  const int64_t p = call.integer("p", 2);
+  require(p == 1 || p == 2, "'p' is ", p, ", expected 1 or 2");
+  const NodeId axes = list_constant(builder, ElementType::i64, Integers{call.integer("axis", -1)});
+  const Value norm = call.invoke(p == 1 ? "ReduceL1" : "ReduceL2",
+                                 {Value::of(builder, input), Value::of(builder, axes)});
+  return rounded(call, builder.map("divide_by_norm", {input, norm.node}, [](const Exprs& x) {
+    return select(equal(x[1], 0), 0, x[0] / x[1]);
+  }));
+}
+
+NodeIds local_response_normalization(Call& call) {
+  Builder& builder = call.builder();
+  const NodeId input = as_f32(builder, call.input(0));
+  const Shape shape = builder.shape(input);
+  const int64_t size = required(call.attribute<int64_t>("size"), "size");
+  require(shape.size() >= 2 && size > 0, "expected at least 2 axes and a positive size");
+  const NodeId squares = around_axis(builder, product_of(builder, input, input), 1);
+  const NodeId sums = builder.pool(moved_axis(builder, squares, 1, 2),
+                                   {{size, 1, 1, (size - 1) / 2, size / 2}}, graph::Reducer::sum);
+  const float factor = call.real("alpha", 1e-4F) / static_cast<float>(size);
+  const float bias = call.real("bias", 1);
+  const float beta = call.real("beta", 0.75F);
+  const NodeId near = builder.reshape(moved_axis(builder, sums, 2, 1), shape);
+  return rounded(call, builder.map("local_response", {input, near}, [&](const Exprs& x) {
+    return x[0] * pow(multiply_add(x[1], factor, bias), x[0].builder->as(x[0].type(), -beta));
+  }));
 }
 
 NodeId softmax(Builder& builder, NodeId input, size_t axis) {
@@ -111,16 +206,28 @@ NodeId softmax(Builder& builder, NodeId input, size_t axis) {
 }
 
 NodeId log_softmax(Builder& builder, NodeId input, size_t axis) {
-  if (builder[input].type.element == ElementType::f64) {
-    fail_unsupported("f64 is not supported");
-  }
   const NodeId peak = builder.reduce(input, {axis}, graph::Reducer::maximum);
-  const NodeId lowered =
-      builder.map("subtract", {input, peak}, [](const Exprs& x) { return x[0] - x[1]; });
-  const NodeId powers = builder.map("exp", {lowered}, [](const Exprs& x) { return exp(x[0]); });
-  const NodeId total = builder.reduce(powers, {axis}, graph::Reducer::sum);
-  const NodeId offset = builder.map("log", {total}, [](const Exprs& x) { return log(x[0]); });
-  return builder.map("subtract", {lowered, offset}, [](const Exprs& x) { return x[0] - x[1]; });
+  const NodeId lowered = difference_of(builder, input, peak);
+  // The peak adds exactly 1. Keeping that apart saves the digits of a probability close to 1.
+  const auto total = [&](const char* name, const Builder::ElementCode& code) {
+    return builder.reduce(builder.map(name, {lowered}, code), {axis}, graph::Reducer::sum);
+  };
+  const NodeId peaks =
+      total("is_peak", [](const Exprs& x) { return convert(equal(x[0], 0), x[0].type().element); });
+  const NodeId rest =
+      total("exp", [](const Exprs& x) { return select(equal(x[0], 0), 0, exponential(x[0])); });
+  const NodeId offset = builder.map(
+      "log", {peaks, rest}, [](const Exprs& x) { return log_of_one_plus(x[0] - 1 + x[1]); });
+  return difference_of(builder, lowered, offset);
+}
+
+NodeId hardmax(Builder& builder, NodeId input, size_t axis) {
+  const Shape shape = builder.shape(input);
+  const NodeIds places{positions(builder, shape[axis], shape.size() - axis),
+                       find_extreme(builder, input, axis, graph::Reducer::maximum, false)};
+  const ElementType element = element_of(builder, input);
+  return builder.map("one_hot", places,
+                     [&](const Exprs& x) { return convert(equal(x[0], x[1]), element); });
 }
 
 /// Before opset 13, these operators span all the axes from the given one on.
@@ -141,9 +248,15 @@ Lowering along_softmax_axis(NodeId (*apply)(Builder&, NodeId, size_t)) {
 OperatorTable normalization_operators() {
   return {
       {"BatchNormalization", batch_normalization},
+      {"GroupNormalization", group_normalization},
+      {"Hardmax", along_softmax_axis(hardmax)},
       {"InstanceNormalization", instance_normalization},
       {"LayerNormalization", layer_normalization},
       {"LogSoftmax", along_softmax_axis(log_softmax)},
+      {"LpNormalization", unit_normalization},
+      {"LRN", local_response_normalization},
+      {"MeanVarianceNormalization", mean_variance_normalization},
+      {"RMSNormalization", root_mean_square_normalization},
       {"Softmax", along_softmax_axis(softmax)},
   };
 }

@@ -1,20 +1,42 @@
-// QuantizeLinear and DequantizeLinear, per tensor or per axis.
+// Quantizing and dequantizing, and the products that take integers.
 #include "import/onnx/operators.hpp"
+#include "import/onnx/quantized_inputs.hpp"
+#include "import/onnx/windows.hpp"
+#include "import/tosa/sums.hpp"
+
+#include <utility>
 
 namespace sennit::import::onnx {
 namespace {
-
-using graph::Builder;
 
 bool is_narrow_integer(ElementType element) {
   return is_integer(element) && size_of(element) <= 2;
 }
 
+/// Gives each element of input 0 the parameters of its block.
+Quantization read_blocks(Call& call, ElementType integers, int64_t size) {
+  Builder& builder = call.builder();
+  const Shape data = builder.shape(call.held_input(0).node);
+  const size_t axis = resolve_axis(call.integer("axis", 1), data.size());
+  require(size > 0, "'block_size' is ", size);
+  size = std::clamp<int64_t>(data[axis], 1, size);
+  Shape blocks = data;
+  blocks[axis] = divide_up(data[axis], size);
+  const auto spread = [&](NodeId parameter, std::string_view name) {
+    require_shape(builder, parameter, blocks, name);
+    return builder.slice(stretched(builder, parameter, axis, size), axis, 0, data[axis]);
+  };
+  const NodeId zero_point =
+      call.has_input(2) ? call.input(2) : filled(builder, integers, 0, blocks);
+  require(element_of(builder, zero_point) == integers, "the zero point must hold ", integers);
+  return {spread(as_f32(builder, call.input(1)), "scale"), spread(zero_point, "zero_point")};
+}
+
 /// Reads inputs 1 and 2, and shapes them to broadcast against input 0.
 Quantization read_quantization(Call& call, ElementType integers) {
   Builder& builder = call.builder();
-  if (call.integer("block_size", 0) != 0) {
-    fail_unsupported("quantization by blocks is not supported");
+  if (const int64_t size = call.integer("block_size", 0); size != 0) {
+    return read_blocks(call, integers, size);
   }
   const TensorType scale = builder.type(call.input(1));
   const int64_t count = element_count(scale.shape);
@@ -55,6 +77,10 @@ ElementType quantized_type(Call& call) {
 NodeIds quantize_linear(Call& call) {
   // It applies to 8-bit floats only.
   call.ignore("saturate");
+  if (const int64_t code = call.integer("precision", 0);
+      code != 0 && element_of_code(code) != ElementType::f32) {
+    fail_unsupported("only f32 is supported as the precision");
+  }
   const Quantization quantization = read_quantization(call, quantized_type(call));
   Builder& builder = call.builder();
   return {quantize(builder, builder.convert(call.input(0), ElementType::f32), quantization)};
@@ -65,14 +91,152 @@ NodeIds dequantize_linear(Call& call) {
   const ElementType element = call.builder()[integers].type.element;
   require(is_narrow_integer(element) || element == ElementType::i32,
           "expected integers of 8 or 16 bits, or i32");
-  call.declare_results(call.held_input(1).element, read_quantization(call, element));
+  const int64_t code = call.integer("output_dtype", 0);
+  const ElementType result = code != 0 ? element_of_code(code) : call.held_input(1).element;
+  require(is_float(result), "the result must hold floats");
+  call.declare_results(result, read_quantization(call, element));
   return {integers};
+}
+
+NodeIds dynamic_quantize_linear(Call& call) {
+  return quantize_dynamically(call.builder(), as_f32(call.builder(), call.input(0)));
+}
+
+NodeIds quantized_convolution(Call& call) {
+  const Value input = quantized_input(call, 0);
+  const Value weights = quantized_input(call, 3, 0);
+  const Value result =
+      call.delegate("Conv", {input, weights, product_bias(call, 8, input, weights)});
+  return quantized_result(call, result, 6, element_of(call.builder(), input.node));
+}
+
+NodeIds quantized_matrix_product(Call& call) {
+  const Value rows = quantized_input(call, 0, -2);
+  const Value result = call.delegate("MatMul", {rows, quantized_input(call, 3)});
+  return quantized_result(call, result, 6, element_of(call.builder(), rows.node));
+}
+
+/// An operand of ConvInteger or MatMulInteger.
+struct Bytes {
+  /// Less its zero point, if that is the same constant throughout.
+  tosa::Offset offset;
+  /// Any other zero point, shaped to broadcast.
+  std::optional<NodeId> zero_point;
+};
+
+/// A vector of zero points lies along the axis that `axes_after` others follow.
+Bytes read_bytes(Call& call, size_t index, NodeId bytes, size_t axes_after) {
+  Builder& builder = call.builder();
+  const TensorType type = builder.type(bytes);
+  require(is_integer(type.element) && size_of(type.element) == 1, "expected integers of 8 bits");
+  if (!call.has_input(index + 2)) {
+    return {{bytes}};
+  }
+  NodeId zero_point = call.input(index + 2);
+  require_same_element(builder, {bytes, zero_point});
+  if (const Shape shape = builder.shape(zero_point); shape.size() == 1) {
+    zero_point = builder.reshape(zero_point, joined(shape, Shape(axes_after, 1)));
+  }
+  require_broadcast_to(builder, zero_point, type.shape);
+  if (const std::optional<Tensor> known = builder.value(zero_point); known && known->size() > 0) {
+    const std::span all = known->values<std::byte>();
+    if (std::ranges::count(all, all.front()) == known->size()) {
+      return {{bytes, Scalar::load(type.element, known->data(), 0).to_integer()}};
+    }
+  }
+  return {{bytes}, zero_point};
+}
+
+tosa::Offset read_weights(Call& call, NodeId bytes, size_t axes_after) {
+  Builder& builder = call.builder();
+  if (element_count(builder.shape(bytes)) == 0) {
+    fail_unsupported("empty weights are not supported");
+  }
+  const Bytes weights = read_bytes(call, 1, bytes, axes_after);
+  if (!weights.zero_point) {
+    return weights.offset;
+  }
+  return {difference_of(builder, builder.convert(bytes, ElementType::i16),
+                        builder.convert(*weights.zero_point, ElementType::i16))};
+}
+
+NodeId sum_weights(Builder& builder, tosa::Offset weights, const Axes& axes) {
+  return builder.reduce(tosa::centered(builder, weights, ElementType::i32), axes,
+                        graph::Reducer::sum);
+}
+
+/// Takes out what the input's zero point added to the sums.
+NodeId less_zero_point(Builder& builder, NodeId sums, NodeId zero_point, NodeId weight_sums) {
+  return builder.map("less_zero_point", {sums, zero_point, weight_sums},
+                     [](const Exprs& x) { return x[0] - convert(x[1], ElementType::i32) * x[2]; });
+}
+
+NodeIds integer_matrix_product(Call& call) {
+  Builder& builder = call.builder();
+  const size_t left = builder.shape(call.input(0)).size();
+  const size_t right = builder.shape(call.input(1)).size();
+  require(left > 0 && right > 0, "expected vectors or matrices");
+  const size_t rank = std::max({left, right, size_t{2}});
+  const Bytes rows = read_bytes(call, 0, with_rank(builder, call.input(0), rank), 1);
+  const NodeId columns = right == 1 ? with_axis(builder, call.input(1), 1) : call.input(1);
+  const tosa::Offset weights = read_weights(call, with_rank(builder, columns, rank), 0);
+  require(builder.shape(rows.offset.node).back() == builder.shape(weights.node)[rank - 2],
+          "expected as many columns on the left as rows on the right");
+  NodeId sums = tosa::multiply(builder, rows.offset, weights);
+  if (rows.zero_point) {
+    sums =
+        less_zero_point(builder, sums, *rows.zero_point, sum_weights(builder, weights, {rank - 2}));
+  }
+  sums = right == 1 ? picked(builder, sums, rank - 1, 0) : sums;
+  return {left == 1 ? picked(builder, sums, rank - 2, 0) : sums};
+}
+
+NodeIds integer_convolution(Call& call) {
+  Builder& builder = call.builder();
+  const Shape extents = spatial_shape(builder, call.input(0));
+  graph::Window window = read_window(call, extents, read_taps(call, call.input(1)));
+  const Shape result = joined({builder.shape(call.input(0))[0], builder.shape(call.input(1))[0]},
+                              output_extents(window, extents));
+  const int64_t groups = call.integer("group", 1);
+  const int64_t channels = builder.shape(call.input(0))[1];
+  require(groups > 0 && result[1] % groups == 0 &&
+              checked_multiply(builder.shape(call.input(1))[1], groups) == channels,
+          "the weights do not fit ", channels, " channels in ", groups, " groups");
+  Bytes input = read_bytes(call, 0, call.input(0), 0);
+  const tosa::Offset weights = read_weights(call, call.input(1), window.size() + 1);
+  for (size_t i = 0; input.zero_point && i < window.size(); ++i) {
+    input.offset.node =
+        builder.pad(input.offset.node, 2 + i, std::exchange(window[i].pad_before, 0),
+                    std::exchange(window[i].pad_after, 0), *input.zero_point);
+  }
+  const int64_t zero_point = input.offset.zero_point;
+  const NodeId sums =
+      convolve_planes(builder, input.offset.node, weights.node, window, zero_point,
+                      [&](NodeId maps, NodeId filters, const graph::Window& plane) {
+                        return tosa::convolve(builder, {maps, zero_point},
+                                              {filters, weights.zero_point}, {plane, groups});
+                      });
+  if (!input.zero_point) {
+    return {sums};
+  }
+  Axes summed = identity_order(result.size());
+  summed.erase(summed.begin());
+  return {less_zero_point(builder, sums, *input.zero_point,
+                          moved_axis(builder, sum_weights(builder, weights, summed), 0, 1))};
 }
 
 } // namespace
 
 OperatorTable quantize_operators() {
-  return {{"DequantizeLinear", dequantize_linear}, {"QuantizeLinear", quantize_linear}};
+  return {
+      {"ConvInteger", integer_convolution},
+      {"DequantizeLinear", dequantize_linear},
+      {"DynamicQuantizeLinear", dynamic_quantize_linear},
+      {"MatMulInteger", integer_matrix_product},
+      {"QLinearConv", quantized_convolution},
+      {"QLinearMatMul", quantized_matrix_product},
+      {"QuantizeLinear", quantize_linear},
+  };
 }
 
 } // namespace sennit::import::onnx

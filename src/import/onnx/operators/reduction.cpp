@@ -1,14 +1,14 @@
 // Reductions over whole axes, the global pools among them.
 #include "import/onnx/operators.hpp"
+#include "import/onnx/wide_math.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace sennit::import::onnx {
 namespace {
 
-using graph::Builder;
 using graph::Reducer;
-using kernel::Exprs;
 
 /// Leaves each of the axes with extent 1.
 using Reduction = NodeId (*)(Builder&, NodeId, const Axes&);
@@ -16,15 +16,6 @@ using Reduction = NodeId (*)(Builder&, NodeId, const Axes&);
 template <Reducer reducer>
 NodeId plain(Builder& builder, NodeId input, const Axes& axes) {
   return builder.reduce(input, axes, reducer);
-}
-
-NodeId mean(Builder& builder, NodeId input, const Axes& axes) {
-  const int64_t count = element_count(permuted(builder.shape(input), axes));
-  const NodeId sum = builder.reduce(input, axes, Reducer::sum);
-  // An operand and not part of the code, so that another image size needs no other kernel.
-  const NodeId divisor = builder.scalar(
-      Scalar::from_integer(ElementType::i64, count).converted(builder[sum].type.element));
-  return builder.map("mean", {sum, divisor}, [](const Exprs& x) { return x[0] / x[1]; });
 }
 
 NodeId sum_of_magnitudes(Builder& builder, NodeId input, const Axes& axes) {
@@ -43,6 +34,22 @@ NodeId euclidean_norm(Builder& builder, NodeId input, const Axes& axes) {
   const NodeId floats = has_floats ? input : builder.convert(input, ElementType::f64);
   return builder.map("square_root", {sum_of_squares(builder, floats, axes)},
                      [](const Exprs& x) { return square_root(x[0]); });
+}
+
+NodeId log_of_sum(Builder& builder, NodeId input, const Axes& axes) {
+  require(is_float(element_of(builder, input)), "expected floats");
+  return builder.map("log", {builder.reduce(input, axes, Reducer::sum)},
+                     [](const Exprs& x) { return logarithm(x[0]); });
+}
+
+NodeId log_of_sum_of_powers(Builder& builder, NodeId input, const Axes& axes) {
+  require(is_float(element_of(builder, input)), "expected floats");
+  const NodeId peak = builder.reduce(input, axes, Reducer::maximum);
+  const NodeId shift = builder.map(
+      "finite", {peak}, [](const Exprs& x) { return select(absolute(x[0]) < HUGE_VAL, x[0], 0); });
+  const NodeId powers =
+      builder.map("exp", {input, shift}, [](const Exprs& x) { return exponential(x[0] - x[1]); });
+  return sum_of(builder, log_of_sum(builder, powers, axes), shift);
 }
 
 /// Reduces in a type that has arithmetic, and converts back.
@@ -87,12 +94,14 @@ Lowering global_pool(Reduction reduction) {
 
 OperatorTable reduction_operators() {
   return {
-      {"GlobalAveragePool", global_pool(mean)},
+      {"GlobalAveragePool", global_pool(mean_of)},
       {"GlobalMaxPool", global_pool(plain<Reducer::maximum>)},
       {"ReduceL1", over_axes(sum_of_magnitudes)},
       {"ReduceL2", over_axes(euclidean_norm)},
+      {"ReduceLogSum", over_axes(log_of_sum)},
+      {"ReduceLogSumExp", over_axes(log_of_sum_of_powers)},
       {"ReduceMax", over_axes(plain<Reducer::maximum>)},
-      {"ReduceMean", over_axes(mean)},
+      {"ReduceMean", over_axes(mean_of)},
       {"ReduceMin", over_axes(plain<Reducer::minimum>)},
       {"ReduceProd", over_axes(plain<Reducer::product>)},
       {"ReduceSum", over_axes(plain<Reducer::sum>, 13)},

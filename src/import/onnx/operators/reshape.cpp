@@ -6,8 +6,6 @@
 namespace sennit::import::onnx {
 namespace {
 
-using graph::Builder;
-
 NodeIds reshape(Call& call) {
   const NodeId input = call.input(0);
   const Shape old_shape = call.builder().shape(input);

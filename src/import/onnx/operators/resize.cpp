@@ -8,7 +8,6 @@
 namespace sennit::import::onnx {
 namespace {
 
-using graph::Builder;
 using ResampledAxes = std::vector<ResampledAxis>;
 using Reals = std::vector<double>;
 

@@ -7,8 +7,6 @@
 namespace sennit::import::onnx {
 namespace {
 
-using graph::Builder;
-
 size_t read_axis(Call& call, int64_t axis) {
   return resolve_axis(axis, call.builder().shape(call.input(0)).size());
 }
@@ -93,20 +91,6 @@ NodeIds slice(Call& call) {
   return {result};
 }
 
-/// Lays `times` copies end to end along the axis.
-NodeId repeat(Builder& builder, NodeId input, size_t axis, int64_t times) {
-  if (times == 1) {
-    return input;
-  }
-  Shape shape = builder.shape(input);
-  Shape copies = shape;
-  const auto count = copies.insert(copies.begin() + axis, 1, 1);
-  const NodeId single = builder.reshape(input, copies);
-  *count = times;
-  shape[axis] = checked_multiply(shape[axis], times);
-  return builder.reshape(builder.broadcast(single, copies), shape);
-}
-
 NodeIds tile(Call& call) {
   NodeId result = call.input(0);
   const size_t rank = call.builder().shape(result).size();
@@ -114,7 +98,7 @@ NodeIds tile(Call& call) {
   require_length("repeats", repeats.size(), rank);
   for (size_t axis = 0; axis < rank; ++axis) {
     require(repeats[axis] >= 0, "'repeats' holds ", repeats[axis]);
-    result = repeat(call.builder(), result, axis, repeats[axis]);
+    result = tiled(call.builder(), result, axis, repeats[axis]);
   }
   return {result};
 }
@@ -149,7 +133,7 @@ NodeId pad_side(Builder& builder, NodeId input, size_t axis, PadMode mode, Side 
   }
   const NodeId pattern = pad_pattern(builder, input, axis, mode, side, amount);
   const int64_t period = builder.shape(pattern)[axis];
-  const NodeId repeated = repeat(builder, pattern, axis, (amount - 1) / period + 1);
+  const NodeId repeated = tiled(builder, pattern, axis, (amount - 1) / period + 1);
   const int64_t surplus = builder.shape(repeated)[axis] - amount;
   return builder.slice(repeated, axis, side == Side::before ? surplus : 0, amount);
 }
@@ -199,15 +183,31 @@ NodeIds pad(Call& call) {
   return {result};
 }
 
+NodeIds center_crop_pad(Call& call) {
+  Builder& builder = call.builder();
+  NodeId result = call.input(0);
+  const TensorType type = builder.type(result);
+  const std::optional<Integers> given = call.attribute<Integers>("axes");
+  const size_t rank = type.shape.size();
+  const Axes axes = given ? resolve_axes(*given, rank) : identity_order(rank);
+  const Integers wanted = required(call.integers_input(1), "shape");
+  require_length("shape", wanted.size(), axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    require(wanted[i] >= 0, "'shape' holds ", wanted[i]);
+    const int64_t growth = wanted[i] - type.shape[axes[i]];
+    result = builder.pad(result, axes[i], growth / 2, growth - growth / 2,
+                         filled(builder, type.element, 0));
+  }
+  return {result};
+}
+
 } // namespace
 
 OperatorTable slice_operators() {
   return {
-      {"Concat", concat},
-      {"Gather", keeping_form(gather)},
-      {"Pad", pad},
-      {"Slice", keeping_form(slice)},
-      {"Split", keeping_form(split)},
+      {"CenterCropPad", center_crop_pad}, {"Concat", concat},
+      {"Gather", keeping_form(gather)},   {"Pad", pad},
+      {"Slice", keeping_form(slice)},     {"Split", keeping_form(split)},
       {"Tile", keeping_form(tile)},
   };
 }

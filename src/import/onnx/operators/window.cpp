@@ -1,60 +1,14 @@
 // Convolutions and pools.
+#include "graph/for_each_index.hpp"
 #include "import/layers.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/product_operands.hpp"
-#include "import/transposed_convolution.hpp"
+#include "import/onnx/windows.hpp"
 
 namespace sennit::import::onnx {
 namespace {
 
 using graph::Window;
-
-enum class AutoPad { given, none, odd_after, odd_before };
-
-/// The extents after the batch and the channels.
-Shape spatial_shape(const graph::Builder& builder, NodeId tensor) {
-  const Shape shape = builder.shape(tensor);
-  require(shape.size() >= 3, "expected at least 3 axes, but got ", shape);
-  if (shape.size() > 4) {
-    fail_unsupported("windows of ", shape.size() - 2, " axes are not supported");
-  }
-  return {shape.begin() + 2, shape.end()};
-}
-
-Integers sizes_attribute(Call& call, std::string_view name, size_t count, int64_t fallback) {
-  Integers sizes = call.attribute<Integers>(name).value_or(Integers(count, fallback));
-  require_length(name, sizes.size(), count);
-  return sizes;
-}
-
-AutoPad auto_pad(Call& call) {
-  return call.choice<AutoPad>("auto_pad", {{"NOTSET", AutoPad::given},
-                                           {"", AutoPad::given},
-                                           {"VALID", AutoPad::none},
-                                           {"SAME_UPPER", AutoPad::odd_after},
-                                           {"SAME_LOWER", AutoPad::odd_before}});
-}
-
-Window read_window(Call& call, const Shape& extents, const Shape& taps) {
-  const size_t rank = extents.size();
-  require_length("kernel_shape", taps.size(), rank);
-  const Integers strides = sizes_attribute(call, "strides", rank, 1);
-  const Integers dilations = sizes_attribute(call, "dilations", rank, 1);
-  const Integers pads = sizes_attribute(call, "pads", 2 * rank, 0);
-  const AutoPad rule = auto_pad(call);
-  Window window;
-  for (size_t i = 0; i < rank; ++i) {
-    graph::WindowAxis axis{taps[i], strides[i], dilations[i]};
-    if (rule == AutoPad::given) {
-      axis.pad_before = pads[i];
-      axis.pad_after = pads[rank + i];
-    } else if (rule != AutoPad::none) {
-      axis = graph::with_same_padding(axis, extents[i], rule == AutoPad::odd_after);
-    }
-    window.push_back(axis);
-  }
-  return window;
-}
 
 std::optional<NodeId> read_bias(Call& call, const Shape& result) {
   const std::optional<NodeId> bias = call.optional_input(2);
@@ -67,11 +21,13 @@ std::optional<NodeId> read_bias(Call& call, const Shape& result) {
   return along_channels(call.builder(), *bias, result.size());
 }
 
-Shape read_taps(Call& call, NodeId weights) {
-  Shape taps = spatial_shape(call.builder(), weights);
-  const Shape declared = call.attribute<Integers>("kernel_shape").value_or(taps);
-  require(declared == taps, "'kernel_shape' is ", declared, ", but the weights have ", taps);
-  return taps;
+NodeId convolve(Builder& builder, NodeId input, NodeId weights, const Window& window,
+                int64_t groups, int64_t zero_point = 0) {
+  return convolve_planes(builder, input, weights, window, zero_point,
+                         [&](NodeId maps, NodeId filters, const Window& plane) {
+                           return builder.convolution(maps, filters, plane, groups, false,
+                                                      zero_point);
+                         });
 }
 
 NodeIds convolution(Call& call) {
@@ -84,7 +40,7 @@ NodeIds convolution(Call& call) {
   // Integer dot products run along the input channels, of which groups have too few.
   auto [input, weights, zero_point, scale] =
       read_product_operands(call, 0, groups == 1 ? Arithmetic::integers : Arithmetic::floats);
-  const NodeId sums = builder.convolution(input, weights, window, groups, false, zero_point);
+  const NodeId sums = convolve(builder, input, weights, window, groups, zero_point);
   const Shape result = builder.shape(sums);
   if (scale) {
     scale = along_channels(builder, *scale, result.size());
@@ -139,8 +95,35 @@ NodeIds convolution_transposed(Call& call) {
   const auto add_bias = [&](NodeId sums) {
     return scale_and_bias(builder, sums, std::nullopt, read_bias(call, builder.shape(sums)));
   };
-  return {transposed_convolution(builder, input, weights, window, call.integer("group", 1), outputs,
-                                 add_bias)};
+  const int64_t groups = call.integer("group", 1);
+  const auto plain = [&](NodeId part, NodeId filters, const Window& phase) {
+    return convolve(builder, part, filters, phase, groups);
+  };
+  return {
+      transposed_convolution(builder, input, weights, window, groups, outputs, add_bias, plain)};
+}
+
+/// A depthwise convolution along time, whose padding is the end of the sequence before.
+NodeIds causal_convolution(Call& call) {
+  Builder& builder = call.builder();
+  const NodeId input = call.input(0);
+  const Shape shape = require_rank(builder, input, 3, "input");
+  const int64_t taps = require_rank(builder, call.input(1), 3, "weight")[2];
+  const graph::WindowAxis axis{taps, 1, call.integer("dilation", 1)};
+  require(taps > 0 && axis.dilation > 0, "taps and the dilation must be positive");
+  const Shape history{shape[0], shape[1], checked_multiply(taps - 1, axis.dilation)};
+  const NodeId past =
+      call.has_input(3) ? call.input(3) : filled(builder, element_of(builder, input), 0, history);
+  require_shape(builder, past, history, "past_state");
+  const NodeId whole = builder.concat({past, input}, 2);
+  const NodeId sums =
+      shape[2] == 0 ? input : builder.convolution(whole, call.input(1), {axis}, shape[1]);
+  NodeId result = scale_and_bias(builder, sums, std::nullopt, read_bias(call, shape));
+  if (call.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}})) {
+    result =
+        call.invoke("Swish", {Value::of(builder, result)}).as(builder, element_of(builder, result));
+  }
+  return {result, builder.slice(whole, 2, shape[2], history[2])};
 }
 
 struct PoolWindow {
@@ -162,26 +145,202 @@ PoolWindow read_pool_window(Call& call) {
   return {declared, extended};
 }
 
+/// Pools over the window's axes [first, end), which are one or two.
+using PoolAxes = std::function<NodeId(NodeId maps, size_t first, size_t end)>;
+
+Window part_of(const Window& window, size_t first, size_t end) {
+  return {window.begin() + first, window.begin() + end};
+}
+
+/// Every pool is separable, so the axes before the last two take a pass each.
+NodeId pool_separately(Builder& builder, NodeId input, const PoolAxes& pool) {
+  Shape shape = builder.shape(input);
+  const size_t rank = shape.size();
+  if (rank <= 4) {
+    return pool(input, 0, rank - 2);
+  }
+  const Shape planes{shape[0], count_of(shape, 1, rank - 2), shape[rank - 2], shape[rank - 1]};
+  NodeId result = pool(builder.reshape(input, planes), rank - 4, rank - 2);
+  shape = joined(extents_of(shape, 0, rank - 2), extents_of(builder.shape(result), 2, 4));
+  for (size_t axis = 2; axis < rank - 2; ++axis) {
+    const NodeId lines = around_axis(builder, builder.reshape(result, shape), axis);
+    result = pool(moved_axis(builder, lines, 2, 1), axis - 2, axis - 1);
+    shape[axis] = builder.shape(result)[2];
+    result = moved_axis(builder, result, 1, 2);
+  }
+  return builder.reshape(result, shape);
+}
+
+NodeId pool(Builder& builder, NodeId input, const Window& window, graph::Reducer reducer) {
+  return pool_separately(builder, input, [&](NodeId maps, size_t first, size_t end) {
+    return builder.pool(maps, part_of(window, first, end), reducer);
+  });
+}
+
+/// Where in the whole input each window first holds its maximum.
+NodeId find_maxima(Builder& builder, NodeId input, NodeId maxima, const Window& window,
+                   bool is_column_major) {
+  const TensorType type{ElementType::i64, builder.shape(maxima)};
+  const Shape taps = taps_of(window);
+  const NodeId wide_input = builder.widen(input);
+  const NodeId wide_maxima = builder.widen(maxima);
+  return graph::for_each_index(
+      builder, "find_maxima", type.shape, [&](graph::Arrays& arrays, const Exprs& at) {
+        kernel::Builder& code = arrays.code();
+        const graph::Array maps = arrays.read(wide_input);
+        const Expr peak = arrays.read(wide_maxima).load(at);
+        const auto try_tap = [&](Expr number, const Exprs& found) {
+          const Exprs tap = coordinates_of(number, taps);
+          Exprs seen = at;
+          Expr is_wanted = found[0] < 0;
+          for (size_t i = 0; i < window.size(); ++i) {
+            const Expr position = seen_position(window[i], at[2 + i], tap[i]);
+            is_wanted = is_wanted & is_within(position, maps.extent(2 + i));
+            seen[2 + i] = clamped(position, maps.extent(2 + i));
+          }
+          Expr index = at[0] * maps.extent(1) + at[1];
+          for (size_t i = 0; i < window.size(); ++i) {
+            const size_t axis = is_column_major ? at.size() - 1 - i : 2 + i;
+            index = index * maps.extent(axis) + seen[axis];
+          }
+          const Expr value = maps.load(seen);
+          const Expr is_peak = equal(value, peak) | not_equal(value, value);
+          return Exprs{select(is_wanted & is_peak, index, found[0])};
+        };
+        const Expr index = code.loop(0, element_count(taps), 1, {code.index(-1)}, try_tap)[0];
+        arrays.write(type).store(at, index);
+      })[0];
+}
+
 NodeIds max_pool(Call& call) {
-  call.ignore("storage_order");
+  Builder& builder = call.builder();
+  if (!call.has_output(1)) {
+    call.keep_form();
+  }
+  const bool is_column_major = call.flag("storage_order");
   const Window window = read_pool_window(call).extended;
-  return {call.builder().pool(call.input(0), window, graph::Reducer::maximum)};
+  const NodeId maxima = pool(builder, call.input(0), window, graph::Reducer::maximum);
+  if (!call.has_output(1)) {
+    return {maxima};
+  }
+  require(element_count(spatial_shape(builder, call.input(0))) > 0, "the maps are empty");
+  return {maxima, find_maxima(builder, call.input(0), maxima, window, is_column_major)};
 }
 
 NodeIds mean_pool(Call& call) {
-  require(is_float(call.builder()[call.input(0)].type.element), "expected floats");
+  Builder& builder = call.builder();
+  require(is_float(element_of(builder, call.input(0))), "expected floats");
   const auto [declared, extended] = read_pool_window(call);
   const Window counted = call.flag("count_include_pad") ? declared : unpadded(declared);
-  return {average_pool(call.builder(), call.input(0), extended, counted)};
+  return {pool_separately(builder, call.input(0), [&](NodeId maps, size_t first, size_t end) {
+    return average_pool(builder, maps, part_of(extended, first, end), part_of(counted, first, end));
+  })};
+}
+
+/// The p-norm of whatever `add_up` sums.
+NodeId norm(Call& call, const std::function<NodeId(NodeId)>& add_up) {
+  Builder& builder = call.builder();
+  const int64_t p = call.integer("p", 2);
+  require(p > 0, "'p' is ", p, ", expected a positive number");
+  const auto raised = [&](const Value& base, double exponent) {
+    return call
+        .invoke("Pow", {base, Value::of(builder, filled(builder, ElementType::f64, exponent))})
+        .node;
+  };
+  const Value magnitudes = call.invoke("Abs", {Value::of(builder, builder.widen(call.input(0)))});
+  const NodeId sums = add_up(raised(magnitudes, static_cast<double>(p)));
+  return builder.convert(raised(Value::of(builder, sums), 1 / static_cast<double>(p)),
+                         element_of(builder, call.input(0)));
+}
+
+NodeIds norm_pool(Call& call) {
+  const Window window = read_pool_window(call).extended;
+  return {norm(call, [&](NodeId powers) {
+    return pool(call.builder(), powers, window, graph::Reducer::sum);
+  })};
+}
+
+NodeIds global_norm_pool(Call& call) {
+  Axes axes = identity_order(spatial_shape(call.builder(), call.input(0)).size() + 2);
+  axes.erase(axes.begin(), axes.begin() + 2);
+  return {norm(call, [&](NodeId powers) {
+    return call.builder().reduce(powers, axes, graph::Reducer::sum);
+  })};
+}
+
+NodeIds max_unpool(Call& call) {
+  Builder& builder = call.builder();
+  const TensorType type = builder.type(call.input(0));
+  require_shape(builder, call.input(1), type.shape, "I");
+  const Shape inputs = spatial_shape(builder, call.input(0));
+  Window window =
+      read_window(call, inputs, required(call.attribute<Integers>("kernel_shape"), "kernel_shape"));
+  Shape shape = extents_of(type.shape, 0, 2);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    shape.push_back(fit_transposed_axis(window[i], inputs[i], 0, std::nullopt, AutoPad::given));
+  }
+  shape = call.integers_input(2).value_or(shape);
+  const auto flat = [&](NodeId tensor) {
+    return Value::of(builder, builder.reshape(tensor, {element_count(builder.shape(tensor))}));
+  };
+  const Value scattered =
+      call.invoke("ScatterElements", {flat(filled(builder, type.element, 0, shape)),
+                                      flat(call.input(1)), flat(call.input(0))});
+  return {builder.reshape(scattered.as(builder, type.element), shape)};
+}
+
+/// Each pixel sums the entries of the windows that cover it.
+NodeIds columns_to_image(Call& call) {
+  Builder& builder = call.builder();
+  const NodeId input = builder.widen(call.input(0));
+  const Shape shape = require_rank(builder, input, 3, "input");
+  const Shape image = required(call.integers_input(1), "image_shape");
+  const Shape taps = required(call.integers_input(2), "block_shape");
+  require(!image.empty() && element_of(builder, input) != ElementType::boolean,
+          "expected an image of numbers");
+  const Window window = read_window(call, image, taps);
+  const Shape blocks = output_extents(window, image);
+  const int64_t area = element_count(taps);
+  require(shape[1] % area == 0 && shape[2] == element_count(blocks) && shape[2] > 0, "the input ",
+          shape, " does not hold ", blocks, " blocks of ", taps);
+  const TensorType type{element_of(builder, input), joined({shape[0], shape[1] / area}, image)};
+  const NodeId sums = graph::for_each_index(
+      builder, "columns_to_image", type.shape, [&](graph::Arrays& arrays, const Exprs& at) {
+        kernel::Builder& code = arrays.code();
+        const graph::Array columns = arrays.read(input);
+        const auto add_tap = [&](Expr number, const Exprs& sum) {
+          const Exprs tap = coordinates_of(number, taps);
+          Expr block = code.index(0);
+          Expr is_covered = code.as(kernel::condition_type, 1);
+          for (size_t i = 0; i < window.size(); ++i) {
+            const Expr start = at[2 + i] - seen_position(window[i], code.index(0), tap[i]);
+            const Expr along = clamped(start / window[i].stride, code.index(blocks[i]));
+            is_covered = is_covered & equal(along * window[i].stride, start);
+            block = block * blocks[i] + along;
+          }
+          const Expr entry = columns.load({at[0], at[1] * area + number, block});
+          return Exprs{select(is_covered, sum[0] + entry, sum[0])};
+        };
+        const Expr sum = code.loop(0, area, 1, {code.as({type.element}, 0)}, add_tap)[0];
+        arrays.write(type).store(at, sum);
+      })[0];
+  return {builder.convert(sums, element_of(builder, call.input(0)))};
 }
 
 } // namespace
 
 OperatorTable window_operators() {
-  return {{"AveragePool", mean_pool},
-          {"Conv", convolution},
-          {"ConvTranspose", convolution_transposed},
-          {"MaxPool", keeping_form(max_pool)}};
+  return {
+      {"AveragePool", mean_pool},
+      {"CausalConvWithState", causal_convolution},
+      {"Col2Im", columns_to_image},
+      {"Conv", convolution},
+      {"ConvTranspose", convolution_transposed},
+      {"GlobalLpPool", global_norm_pool},
+      {"LpPool", norm_pool},
+      {"MaxPool", max_pool},
+      {"MaxUnpool", max_unpool},
+  };
 }
 
 } // namespace sennit::import::onnx

@@ -1,0 +1,283 @@
+// Attention in its quadratic and linear forms, and rotary embeddings.
+#include "import/onnx/operators.hpp"
+#include "kernel/math.hpp"
+
+#include <cmath>
+
+namespace sennit::import::onnx {
+namespace {
+
+using enum ElementType;
+
+/// Each step of linear attention is a few kernel launches.
+constexpr int64_t most_steps = 16384;
+
+NodeId float_input(Call& call, size_t index) {
+  return as_f32(call.builder(), call.input(index));
+}
+
+/// [batch, time, heads * width] to [batch, heads, time, width]
+NodeId split_heads(Builder& builder, NodeId input, int64_t heads) {
+  const Shape shape = builder.shape(input);
+  require(shape.size() == 3 && heads > 0 && shape[2] % heads == 0, shape, " does not divide into ",
+          heads, " heads");
+  return moved_axis(builder, builder.reshape(input, {shape[0], shape[1], heads, shape[2] / heads}),
+                    2, 1);
+}
+
+NodeId join_heads(Builder& builder, NodeId input) {
+  const Shape shape = builder.shape(input);
+  return builder.reshape(moved_axis(builder, input, 1, 2),
+                         {shape[0], shape[2], shape[1] * shape[3]});
+}
+
+/// An input by heads. One with three axes is divided as the attribute `heads` says.
+NodeId heads_input(Call& call, size_t index, std::string_view heads) {
+  const NodeId input = float_input(call, index);
+  const int64_t count = call.integer(heads, 0);
+  return call.builder().shape(input).size() == 4 ? input
+                                                 : split_heads(call.builder(), input, count);
+}
+
+/// Repeats each head, to make `count` of them.
+NodeId shared_heads(Builder& builder, NodeId input, int64_t count) {
+  const int64_t own = builder.shape(input)[1];
+  require(own > 0 && count % own == 0, own, " heads cannot serve ", count);
+  return stretched(builder, input, 1, count / own);
+}
+
+NodeId after_past(Call& call, size_t index, NodeId present) {
+  return call.has_input(index) ? call.builder().concat({float_input(call, index), present}, 2)
+                               : present;
+}
+
+NodeId masked(Builder& builder, NodeId is_allowed, std::optional<NodeId> bias) {
+  return chosen(builder, is_allowed, bias ? *bias : filled(builder, f32, 0),
+                filled(builder, f32, -HUGE_VAL));
+}
+
+std::optional<NodeId> read_mask(Call& call, const Shape& scores) {
+  if (!call.has_input(3)) {
+    return std::nullopt;
+  }
+  Builder& builder = call.builder();
+  const NodeId given = with_rank(builder, call.input(3), 4);
+  const int64_t missing = scores[3] - require_rank(builder, given, 4, "attn_mask")[3];
+  require(missing >= 0, "'attn_mask' is longer than the keys");
+  const NodeId bias = element_of(builder, given) == boolean ? masked(builder, given, std::nullopt)
+                                                            : builder.convert(given, f32);
+  const NodeId whole = builder.pad(bias, 3, 0, missing, filled(builder, f32, -HUGE_VAL));
+  require_broadcast_to(builder, whole, scores);
+  return whole;
+}
+
+/// What is added to the scores [batch, heads, queries, keys], with minus infinity for a key that
+/// a query may not see.
+std::optional<NodeId> read_bias(Call& call, const Shape& scores) {
+  Builder& builder = call.builder();
+  std::optional<NodeId> bias = read_mask(call, scores);
+  const NodeId keys = positions(builder, scores[3]);
+  const auto number = [&](int64_t value) {
+    return builder.scalar(Scalar::from_integer(i64, value));
+  };
+  // Where among the keys the first query lies.
+  NodeId offset = number(call.has_input(4) ? builder.shape(call.input(4))[2] : 0);
+  if (call.has_input(6)) {
+    require(!call.has_input(4), "'nonpad_kv_seqlen' does not go with past keys");
+    require_shape(builder, call.input(6), {scores[0]}, "nonpad_kv_seqlen");
+    const NodeId lengths = builder.reshape(call.input(6), {scores[0], 1, 1, 1});
+    offset = difference_of(builder, lengths, number(scores[2]));
+    bias = masked(builder,
+                  builder.map("less", {keys, lengths}, [](const Exprs& x) { return x[0] < x[1]; }),
+                  bias);
+  }
+  const int64_t left = call.integer("left_window_size", -1);
+  const int64_t window_right = call.integer("right_window_size", -1);
+  require(left >= -1 && window_right >= -1, "a window's size must be -1 or more");
+  const int64_t right = call.flag("is_causal") ? 0 : window_right;
+  if (left < 0 && right < 0) {
+    return bias;
+  }
+  const NodeIds places{keys, positions(builder, scores[2], 2), offset};
+  return masked(builder,
+                builder.map("in_window", places,
+                            [&](const Exprs& x) {
+                              constexpr int64_t open = std::numeric_limits<int64_t>::max();
+                              const Expr ahead = x[0] - x[1] - x[2];
+                              return (ahead >= (left < 0 ? -open : -left)) &
+                                     (ahead <= (right < 0 ? open : right));
+                            }),
+                bias);
+}
+
+NodeIds attention(Call& call) {
+  Builder& builder = call.builder();
+  if (const int64_t code = call.integer("softmax_precision", 0);
+      code != 0 && element_of_code(code) == f64) {
+    fail_unsupported("a softmax in f64 is not supported");
+  }
+  require(call.has_input(4) == call.has_input(5), "past keys and values go together");
+  const NodeId queries = heads_input(call, 0, "q_num_heads");
+  const NodeId keys = after_past(call, 4, heads_input(call, 1, "kv_num_heads"));
+  const NodeId values = after_past(call, 5, heads_input(call, 2, "kv_num_heads"));
+  const Shape shape = builder.shape(queries);
+  const NodeId products = builder.matrix_product(
+      queries, moved_axis(builder, shared_heads(builder, keys, shape[1]), 2, 3));
+  // The scores as they are after each of: scaling, capping, the bias and the softmax.
+  NodeIds stages(3, scaled(builder, products,
+                           call.real("scale", 1 / std::sqrt(static_cast<float>(shape[3])))));
+  if (const float cap = call.real("softcap", 0); cap > 0) {
+    stages[1] = stages[2] = builder.map("soft_cap", {stages[0]},
+                                        [&](const Exprs& x) { return tanh(x[0] / cap) * cap; });
+  }
+  const std::optional<NodeId> bias = read_bias(call, builder.shape(products));
+  std::optional<NodeId> sees_nothing;
+  if (bias) {
+    stages[2] = sum_of(builder, stages[1], *bias);
+    const NodeId peak = builder.reduce(with_rank(builder, *bias, 4), {3}, graph::Reducer::maximum);
+    sees_nothing =
+        builder.map("is_hidden", {peak}, [](const Exprs& x) { return equal(x[0], -HUGE_VAL); });
+  }
+  // Such a query gives zeros. Putting them in afterwards lets the softmax fuse with the products.
+  const auto cleared = [&](NodeId rows) {
+    return sees_nothing ? chosen(builder, *sees_nothing, filled(builder, f32, 0), rows) : rows;
+  };
+  const NodeId shares = builder.softmax(stages[2], 3);
+  stages.push_back(cleared(shares));
+  const NodeId result =
+      cleared(builder.matrix_product(shares, shared_heads(builder, values, shape[1])));
+  const int64_t stage = call.integer("qk_matmul_output_mode", 0);
+  require(stage >= 0 && stage < std::ssize(stages), "'qk_matmul_output_mode' is ", stage);
+  const ElementType element = call.held_input(0).element;
+  return call.give(
+      {{builder.shape(call.input(0)).size() == 3 ? join_heads(builder, result) : result, element},
+       {keys, element},
+       {values, call.held_input(2).element},
+       {stages[stage], element}});
+}
+
+/// The operands of linear attention, as [batch, heads, time, width].
+struct Recurrence {
+  NodeId queries = 0;
+  NodeId keys = 0;
+  NodeId values = 0;
+  /// What is kept of the state at each step.
+  std::optional<NodeId> retention;
+  /// How far each step corrects what the state recalls for its key.
+  std::optional<NodeId> rate;
+};
+
+Recurrence read_recurrence(Call& call) {
+  Builder& builder = call.builder();
+  const auto [decays, corrects] =
+      call.choice<std::pair<bool, bool>>("update_rule", {{"gated_delta", {true, true}},
+                                                         {"linear", {false, false}},
+                                                         {"gated", {true, false}},
+                                                         {"delta", {false, true}}});
+  require(call.has_input(4) == decays && call.has_input(5) == corrects,
+          "'decay' and 'beta' must be given exactly if the update rule uses them");
+  const int64_t key_heads = call.integer("kv_num_heads", 0);
+  const int64_t value_heads = call.integer("v_num_heads", 0);
+  const int64_t heads = value_heads != 0 ? value_heads : key_heads;
+  Recurrence result{
+      split_heads(builder, float_input(call, 0), call.integer("q_num_heads", 0)),
+      shared_heads(builder, split_heads(builder, float_input(call, 1), key_heads), heads),
+      split_heads(builder, float_input(call, 2), heads)};
+  if (value_heads != 0) {
+    result.queries = shared_heads(builder, result.queries, heads);
+  }
+  if (decays) {
+    result.retention = builder.map("exp", {split_heads(builder, float_input(call, 4), heads)},
+                                   [](const Exprs& x) { return exp(x[0]); });
+  }
+  if (corrects) {
+    const NodeId rate = float_input(call, 5);
+    result.rate = split_heads(builder, rate, require_rank(builder, rate, 3, "beta")[2]);
+  }
+  return result;
+}
+
+NodeIds linear_attention(Call& call) {
+  Builder& builder = call.builder();
+  call.ignore("chunk_size");
+  const Recurrence given = read_recurrence(call);
+  const Shape keys = builder.shape(given.keys);
+  const int64_t heads = builder.shape(given.queries)[1];
+  const Shape memory{keys[0], keys[1], keys[3], builder.shape(given.values)[3]};
+  if (keys[2] > most_steps) {
+    fail_unsupported("the sequence has ", keys[2], " steps, and the limit is ", most_steps);
+  }
+  NodeId state = call.has_input(3) ? float_input(call, 3) : filled(builder, f32, 0, memory);
+  require_shape(builder, state, memory, "past_state");
+  NodeIds outputs{filled(builder, f32, 0, {keys[0], heads, 0, memory[3]})};
+  NodeIds states{filled(builder, f32, 0, {keys[0], 0, keys[1], memory[2], memory[3]})};
+  for (int64_t time = 0; time < keys[2]; ++time) {
+    const auto row = [&](NodeId all) { return builder.slice(all, 2, time, 1); };
+    const auto column = [&](NodeId all) { return moved_axis(builder, row(all), 2, 3); };
+    if (given.retention) {
+      state = product_of(builder, state, column(*given.retention));
+    }
+    NodeId value = row(given.values);
+    if (given.rate) {
+      const NodeId error =
+          difference_of(builder, value, builder.matrix_product(row(given.keys), state));
+      value = product_of(builder, row(*given.rate), error);
+    }
+    state = sum_of(builder, state, product_of(builder, column(given.keys), value));
+    states.push_back(with_axis(builder, state, 1));
+    outputs.push_back(
+        builder.matrix_product(row(given.queries), shared_heads(builder, state, heads)));
+  }
+  const float scale = call.real("scale", 0);
+  const NodeId result =
+      scaled(builder, builder.concat(outputs, 2), scale != 0 ? scale : 1 / std::sqrt(keys[3]));
+  const ElementType stored = call.held_input(call.has_input(3) ? 3 : 0).element;
+  return call.give({{join_heads(builder, result), call.held_input(0).element},
+                    {state, stored},
+                    {builder.concat(states, 1), stored}});
+}
+
+NodeIds rotary_embedding(Call& call) {
+  Builder& builder = call.builder();
+  const NodeId input = heads_input(call, 0, "num_heads");
+  const Shape shape = builder.shape(input);
+  const int64_t asked = call.integer("rotary_embedding_dim", 0);
+  const int64_t width = asked != 0 ? asked : shape[3];
+  require(width > 0 && width % 2 == 0 && width <= shape[3], "cannot rotate ", width, " of ",
+          shape[3], " features");
+  const int64_t half = width / 2;
+  const auto table = [&](size_t index) {
+    const NodeId cache = float_input(call, index);
+    const NodeId rows = call.has_input(3) ? builder.gather(cache, call.input(3), 0) : cache;
+    require(require_rank(builder, rows, 3, "cache")[2] == half, "the caches must have ", half,
+            " columns");
+    require_broadcast_to(builder, rows, {shape[0], shape[2], half});
+    return with_axis(builder, rows, 1);
+  };
+  const bool is_interleaved = call.flag("interleaved");
+  const int64_t step = is_interleaved ? 2 : 1;
+  const NodeIds operands{builder.slice(input, 3, 0, half, step),
+                         builder.slice(input, 3, is_interleaved ? 1 : half, half, step), table(1),
+                         table(2)};
+  const NodeIds parts{builder.map("rotate_real", operands,
+                                  [](const Exprs& x) { return x[0] * x[2] - x[1] * x[3]; }),
+                      builder.map("rotate_imaginary", operands,
+                                  [](const Exprs& x) { return x[0] * x[3] + x[1] * x[2]; })};
+  const NodeId rotated = builder.reshape(stacked(builder, parts, is_interleaved ? 4 : 3),
+                                         {shape[0], shape[1], shape[2], width});
+  const NodeId result =
+      builder.concat({rotated, builder.slice(input, 3, width, shape[3] - width)}, 3);
+  return call.give(
+      {{builder.shape(call.input(0)).size() == 3 ? join_heads(builder, result) : result,
+        call.held_input(0).element}});
+}
+
+} // namespace
+
+OperatorTable attention_operators() {
+  return {{"Attention", attention},
+          {"LinearAttention", linear_attention},
+          {"RotaryEmbedding", rotary_embedding}};
+}
+
+} // namespace sennit::import::onnx

@@ -1,0 +1,282 @@
+// Operators that read or write at positions from the data. Reads out of range are clamped, and
+// writes out of range are dropped.
+#include "graph/for_each_index.hpp"
+#include "import/onnx/operators.hpp"
+
+namespace sennit::import::onnx {
+namespace {
+
+using graph::Array;
+using graph::Arrays;
+using enum ElementType;
+
+size_t read_axis(Call& call, std::string_view name, int64_t fallback) {
+  return resolve_axis(call.integer(name, fallback), call.builder().shape(call.input(0)).size());
+}
+
+NodeIds gather_elements(Call& call) {
+  return {take_along(call.builder(), call.input(0), call.input(1), read_axis(call, "axis", 0))};
+}
+
+/// Turns the tuples along the last axis of `indices` into row-major positions among `extents`,
+/// going on from `outer`. A tuple that is out of range is clamped, or else gives -1.
+NodeId flat_positions(Builder& builder, NodeId outer, NodeId indices, const Shape& extents,
+                      bool clamps) {
+  const Shape shape = builder.shape(indices);
+  NodeId result = builder.broadcast(outer, extents_of(shape, 0, shape.size() - 1));
+  for (int64_t i = 0; i < std::ssize(extents); ++i) {
+    const NodeIds operands{result, picked(builder, indices, shape.size() - 1, i),
+                           builder.scalar(Scalar::from_integer(i64, extents[i]))};
+    result = builder.map("flat_position", operands, [&](const Exprs& x) {
+      const Expr position = from_start(x[1], x[2]);
+      return clamps ? x[0] * x[2] + clamped(position, x[2])
+                    : select((x[0] >= 0) & is_within(position, x[2]), x[0] * x[2] + position, -1);
+    });
+  }
+  return result;
+}
+
+NodeIds gather_tuples(Call& call) {
+  Builder& builder = call.builder();
+  const Shape data = builder.shape(call.input(0));
+  const Shape indices = builder.shape(call.input(1));
+  const int64_t batch = call.integer("batch_dims", 0);
+  require(batch >= 0 && batch < std::ssize(indices) && indices.back() <= std::ssize(data) - batch &&
+              extents_of(data, 0, batch) == extents_of(indices, 0, batch),
+          "the indices ", indices, " do not fit the data ", data, " with ", batch, " batch axes");
+  const size_t end = batch + indices.back();
+  const NodeId items =
+      builder.reshape(positions(builder, count_of(data, 0, batch)),
+                      joined(extents_of(data, 0, batch), Shape(indices.size() - 1 - batch, 1)));
+  const NodeId rows =
+      flat_positions(builder, items, call.input(1), extents_of(data, batch, end), true);
+  const Shape listed = joined({count_of(data, 0, end)}, extents_of(data, end, data.size()));
+  return {builder.gather(builder.reshape(call.input(0), listed), rows, 0)};
+}
+
+/// What an update makes of the element that it lands on. Null for replacing it.
+using Merge = Expr (*)(Expr, Expr);
+
+bool is_boolean(Expr x) {
+  return x.type().element == boolean;
+}
+
+Merge read_merge(Call& call) {
+  const Merge add = [](Expr x, Expr y) { return is_boolean(x) ? x | y : x + y; };
+  const Merge multiply = [](Expr x, Expr y) { return is_boolean(x) ? x & y : x * y; };
+  const Merge greater = [](Expr x, Expr y) {
+    return is_boolean(x) ? x | y : select(not_equal(x, x), x, maximum(x, y));
+  };
+  const Merge lesser = [](Expr x, Expr y) {
+    return is_boolean(x) ? x & y : select(not_equal(x, x), x, minimum(x, y));
+  };
+  return call.choice<Merge>(
+      "reduction",
+      {{"none", nullptr}, {"add", add}, {"mul", multiply}, {"max", greater}, {"min", lesser}});
+}
+
+/// Each line along `axis` takes its updates in order, so repeated indices give the same result on
+/// any number of threads. Where `indices` has extent 1, it serves all lines.
+NodeId scatter_along(Builder& builder, NodeId data, NodeId indices, NodeId updates, size_t axis,
+                     Merge merge) {
+  require_same_element(builder, {data, updates});
+  const ElementType element = element_of(builder, data);
+  if (merge != nullptr) {
+    data = builder.widen(data);
+    updates = builder.widen(updates);
+  }
+  const Shape shared = builder.shape(indices);
+  Shape lines = builder.shape(updates);
+  lines.erase(lines.begin() + axis);
+  const auto code = [&](Arrays& arrays, const Exprs& line) {
+    const Array result = arrays.update(data);
+    const Array values = arrays.read(updates);
+    const Array places = arrays.read(indices);
+    arrays.code().loop(0, values.extent(axis), 1, [&](Expr number) {
+      Exprs at = line;
+      at.insert(at.begin() + axis, number);
+      Exprs among_indices = at;
+      for (size_t i = 0; i < at.size(); ++i) {
+        among_indices[i] = shared[i] == 1 ? arrays.code().index(0) : at[i];
+      }
+      const Expr value = values.load(at);
+      at[axis] = from_start(places.load(among_indices), result.extent(axis));
+      arrays.code().if_then(is_within(at[axis], result.extent(axis)), [&] {
+        result.store(at, merge != nullptr ? merge(result.load(at), value) : value);
+      });
+    });
+  };
+  return builder.convert(graph::for_each_index(builder, "scatter", lines, code)[0], element);
+}
+
+NodeIds scatter_elements(Call& call) {
+  Builder& builder = call.builder();
+  const Shape data = builder.shape(call.input(0));
+  const size_t axis = read_axis(call, "axis", 0);
+  const Shape indices = require_rank(builder, call.input(1), data.size(), "indices");
+  require_shape(builder, call.input(2), indices, "updates");
+  for (size_t i = 0; i < data.size(); ++i) {
+    require(i == axis || indices[i] <= data[i], "the indices ", indices, " do not fit the data ",
+            data);
+  }
+  return {
+      scatter_along(builder, call.input(0), call.input(1), call.input(2), axis, read_merge(call))};
+}
+
+/// -1 would count from the end, so positions that are out of range go beyond it.
+NodeId beyond_if_negative(Builder& builder, NodeId places) {
+  return builder.map("beyond", {places}, [](const Exprs& x) {
+    return select(x[0] < 0, std::numeric_limits<int64_t>::max(), x[0]);
+  });
+}
+
+NodeIds scatter_tuples(Call& call) {
+  Builder& builder = call.builder();
+  const Shape data = builder.shape(call.input(0));
+  const Shape indices = builder.shape(call.input(1));
+  require(!indices.empty() && indices.back() <= std::ssize(data), "the indices ", indices,
+          " do not fit the data ", data);
+  const size_t end = indices.back();
+  const Shape tuples = extents_of(indices, 0, indices.size() - 1);
+  require_shape(builder, call.input(2), joined(tuples, extents_of(data, end, data.size())),
+                "updates");
+  const NodeId rows = flat_positions(builder, filled(builder, i64, 0), call.input(1),
+                                     extents_of(data, 0, end), false);
+  const int64_t width = count_of(data, end, data.size());
+  const NodeId table = builder.reshape(call.input(0), {count_of(data, 0, end), width});
+  const NodeId places =
+      builder.reshape(beyond_if_negative(builder, rows), {element_count(tuples), 1});
+  const NodeId updates = builder.reshape(call.input(2), {element_count(tuples), width});
+  return {
+      builder.reshape(scatter_along(builder, table, places, updates, 0, read_merge(call)), data)};
+}
+
+/// A vector with an entry for each position of `axis`, shaped to broadcast.
+NodeId along(Builder& builder, NodeId vector, const Shape& shape, size_t axis,
+             std::string_view name) {
+  require_shape(builder, vector, {shape[axis]}, name);
+  require(element_of(builder, vector) == i64, "'", name, "' must hold i64");
+  Shape line(shape.size(), 1);
+  line[axis] = shape[axis];
+  return builder.reshape(vector, line);
+}
+
+NodeIds tensor_scatter(Call& call) {
+  Builder& builder = call.builder();
+  const Shape cache = builder.shape(call.input(0));
+  const size_t axis = read_axis(call, "axis", -2);
+  Shape update = cache;
+  update[axis] = require_rank(builder, call.input(1), cache.size(), "update")[axis];
+  require_shape(builder, call.input(1), update, "update");
+  require(axis > 0 && update[axis] <= cache[axis], "the update does not fit along axis ", axis);
+  const NodeId given = call.has_input(2) ? call.input(2) : filled(builder, i64, 0, {cache[0]});
+  const NodeId starts = along(builder, given, cache, 0, "write_indices");
+  NodeId places = sum_of(builder, starts, positions(builder, update[axis], cache.size() - axis));
+  if (call.choice<bool>("mode", {{"linear", false}, {"circular", true}})) {
+    places = builder.map("wrap", {places}, [&](const Exprs& x) { return x[0] % cache[axis]; });
+  }
+  return {scatter_along(builder, call.input(0), places, call.input(1), axis, nullptr)};
+}
+
+NodeIds reverse_sequence(Call& call) {
+  Builder& builder = call.builder();
+  const Shape shape = builder.shape(call.input(0));
+  const size_t time = read_axis(call, "time_axis", 0);
+  const size_t batch = read_axis(call, "batch_axis", 1);
+  require(time != batch, "the time and the batch must have different axes");
+  const NodeIds operands{positions(builder, shape[time], shape.size() - time),
+                         along(builder, call.input(1), shape, batch, "sequence_lens")};
+  const NodeId places = builder.map("mirror", operands, [](const Exprs& x) {
+    return select(x[0] < x[1], x[1] - 1 - x[0], x[0]);
+  });
+  return {take_along(builder, call.input(0), builder.broadcast(places, shape), time)};
+}
+
+NodeIds one_hot(Call& call) {
+  Builder& builder = call.builder();
+  const size_t rank = builder.shape(call.input(0)).size() + 1;
+  const size_t axis = resolve_axis(call.integer("axis", -1), rank);
+  const int64_t depth = call.scalar_input(1).to_integer();
+  require_shape(builder, call.input(2), {2}, "values");
+  const NodeIds places{with_axis(builder, builder.convert(call.input(0), i64), axis),
+                       positions(builder, depth, rank - axis)};
+  const NodeId is_hot = builder.map("is_hot", places, [&](const Exprs& x) {
+    return equal(call.opset() < 11 ? x[0] : from_start(x[0], x[0].builder->index(depth)), x[1]);
+  });
+  call.declare_results(call.held_input(2).element);
+  return {chosen(builder, is_hot, picked(builder, call.input(2), 0, 1),
+                 picked(builder, call.input(2), 0, 0))};
+}
+
+NodeIds triangle(Call& call) {
+  Builder& builder = call.builder();
+  const TensorType type = builder.type(call.input(0));
+  const size_t rank = type.shape.size();
+  require(rank >= 2, "expected at least 2 axes");
+  const NodeId diagonal =
+      call.has_input(1) ? builder.reshape(call.input(1), {}) : filled(builder, i64, 0);
+  const NodeIds places{positions(builder, type.shape[rank - 2], 2),
+                       positions(builder, type.shape[rank - 1]), builder.convert(diagonal, i64)};
+  const bool is_upper = call.flag("upper", true);
+  const NodeId is_kept = builder.map("triangle", places, [&](const Exprs& x) {
+    return is_upper ? x[1] - x[0] >= x[2] : x[1] - x[0] <= x[2];
+  });
+  return {chosen(builder, is_kept, call.input(0), filled(builder, type.element, 0))};
+}
+
+/// The row-major positions of an input's elements that are not zero.
+Integers find_non_zero(Call& call, size_t index) {
+  const Tensor tensor = call.known_input(index);
+  Integers found;
+  for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
+    if (Scalar::load(tensor.element(), tensor.data(), i).to_double() != 0) {
+      found.push_back(i);
+    }
+  }
+  return found;
+}
+
+NodeIds non_zero(Call& call) {
+  const Shape shape = call.builder().shape(call.input(0));
+  const Integers found = find_non_zero(call, 0);
+  Integers coordinates;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t stride = count_of(shape, axis + 1, shape.size());
+    for (const int64_t position : found) {
+      coordinates.push_back(position / stride % shape[axis]);
+    }
+  }
+  return {call.builder().reshape(list_constant(call.builder(), i64, coordinates),
+                                 {std::ssize(shape), std::ssize(found)})};
+}
+
+NodeIds compress(Call& call) {
+  Builder& builder = call.builder();
+  const Shape shape = builder.shape(call.input(0));
+  require_rank(builder, call.input(1), 1, "condition");
+  const NodeId kept = list_constant(builder, i64, find_non_zero(call, 1));
+  if (const std::optional<int64_t> axis = call.attribute<int64_t>("axis")) {
+    return {builder.gather(call.input(0), kept, resolve_axis(*axis, shape.size()))};
+  }
+  return {builder.gather(builder.reshape(call.input(0), {element_count(shape)}), kept, 0)};
+}
+
+} // namespace
+
+OperatorTable indexing_operators() {
+  return {
+      {"Compress", keeping_form(compress)},
+      {"GatherElements", keeping_form(gather_elements)},
+      {"GatherND", keeping_form(gather_tuples)},
+      {"NonZero", non_zero},
+      {"OneHot", one_hot},
+      {"ReverseSequence", keeping_form(reverse_sequence)},
+      {"Scatter", scatter_elements},
+      {"ScatterElements", scatter_elements},
+      {"ScatterND", scatter_tuples},
+      {"TensorScatter", tensor_scatter},
+      {"Trilu", triangle},
+  };
+}
+
+} // namespace sennit::import::onnx

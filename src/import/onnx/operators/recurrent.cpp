@@ -1,0 +1,266 @@
+// RNN, GRU and LSTM, unrolled in time. The inputs of all steps go through one matrix product.
+#include "import/onnx/operators.hpp"
+
+namespace sennit::import::onnx {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// Each step is a few kernel launches.
+constexpr int64_t most_steps = 16384;
+
+struct Activation {
+  std::string op;
+  std::vector<Attribute> parameters;
+};
+
+/// One direction of a layer. Its states are [batch, hidden]: H, and for an LSTM also C.
+struct Cell {
+  Call& call;
+  Builder& builder;
+  int64_t hidden = 0;
+  /// [hidden, gates * hidden]
+  NodeId weights = 0;
+  /// [gates * hidden], for the product with those weights.
+  NodeId bias = 0;
+  /// [3 * hidden]
+  std::optional<NodeId> peepholes;
+  std::span<const Activation> activations;
+  std::optional<float> clip;
+
+  /// The columns of `count` gates.
+  NodeId gates(NodeId all, int64_t first, int64_t count = 1) const {
+    return builder.slice(all, builder.shape(all).size() - 1, first * hidden, count * hidden);
+  }
+
+  NodeId recur(NodeId state, int64_t first, int64_t count) const {
+    const NodeId product = builder.matrix_product(state, gates(weights, first, count));
+    return sum_of(builder, product, gates(bias, first, count));
+  }
+
+  NodeId apply(size_t index, NodeId input) const {
+    const auto& [op, parameters] = activations[index];
+    return call.invoke(op, {Value::of(builder, input)}, parameters).node;
+  }
+
+  NodeId activate(size_t index, NodeId input) const {
+    return apply(index, !clip ? input : builder.map("clip", {input}, [&](const Exprs& x) {
+      return minimum(*clip, maximum(-*clip, x[0]));
+    }));
+  }
+};
+
+/// From what the input adds to the gates, and the states, to the next states.
+using Step = NodeIds (*)(const Cell& cell, NodeId input, const NodeIds& states);
+
+struct Kind {
+  int64_t gates = 1;
+  size_t states = 1;
+  Names activations;
+  Step step = nullptr;
+};
+
+/// (1 - share) * a + share * b
+NodeId blend(Builder& builder, NodeId share, NodeId a, NodeId b) {
+  return builder.map("blend", {share, a, b},
+                     [](const Exprs& x) { return multiply_add(1 - x[0], x[1], x[0] * x[2]); });
+}
+
+NodeIds plain_step(const Cell& cell, NodeId input, const NodeIds& states) {
+  return {cell.activate(0, sum_of(cell.builder, input, cell.recur(states[0], 0, 1)))};
+}
+
+NodeIds gated_step(const Cell& cell, NodeId input, const NodeIds& states) {
+  Builder& builder = cell.builder;
+  const NodeId both =
+      cell.activate(0, sum_of(builder, cell.gates(input, 0, 2), cell.recur(states[0], 0, 2)));
+  const NodeId reset = cell.gates(both, 1);
+  const NodeId recalled = cell.call.flag("linear_before_reset")
+                              ? product_of(builder, reset, cell.recur(states[0], 2, 1))
+                              : cell.recur(product_of(builder, reset, states[0]), 2, 1);
+  const NodeId candidate = cell.activate(1, sum_of(builder, cell.gates(input, 2), recalled));
+  return {blend(builder, cell.gates(both, 0), candidate, states[0])};
+}
+
+NodeIds long_short_step(const Cell& cell, NodeId input, const NodeIds& states) {
+  enum { input_gate, output_gate, forget_gate, content };
+  Builder& builder = cell.builder;
+  const NodeId all = sum_of(builder, input, cell.recur(states[0], 0, 4));
+  const auto gate = [&](int64_t index, NodeId memory) {
+    NodeId sum = cell.gates(all, index);
+    if (cell.peepholes) {
+      sum = sum_of(builder, sum, product_of(builder, memory, cell.gates(*cell.peepholes, index)));
+    }
+    return cell.activate(0, sum);
+  };
+  const NodeId admitted = gate(input_gate, states[1]);
+  const NodeId candidate = cell.activate(1, cell.gates(all, content));
+  const NodeId memory =
+      cell.call.flag("input_forget")
+          ? blend(builder, admitted, states[1], candidate)
+          : sum_of(builder, product_of(builder, gate(forget_gate, states[1]), states[1]),
+                   product_of(builder, admitted, candidate));
+  return {product_of(builder, gate(output_gate, memory), cell.apply(2, memory)), memory};
+}
+
+/// The functions that take an alpha or a beta use up those lists in order.
+std::vector<Activation> read_activations(Call& call, const Kind& kind, int64_t directions) {
+  static const std::map<std::string, size_t> parameter_counts{
+      {"Relu", 0}, {"Sigmoid", 0},   {"Softplus", 0},        {"Softsign", 0},   {"Tanh", 0},
+      {"Elu", 1},  {"LeakyRelu", 1}, {"ThresholdedRelu", 1}, {"HardSigmoid", 2}};
+  Names defaults;
+  for (int64_t i = 0; i < directions; ++i) {
+    std::ranges::copy(kind.activations, std::back_inserter(defaults));
+  }
+  const Names names = call.attribute<Names>("activations").value_or(defaults);
+  require(names.size() >= defaults.size(), "expected ", defaults.size(), " activations");
+  const Names parameters{"alpha", "beta"};
+  std::vector<std::vector<float>> values;
+  for (const std::string& name : parameters) {
+    values.push_back(
+        call.attribute<std::vector<float>>("activation_" + name).value_or(std::vector<float>()));
+  }
+  std::vector<Activation> activations;
+  for (const std::string& name : names) {
+    if (!parameter_counts.contains(name)) {
+      fail_unsupported("the activation '", name, "' is not supported");
+    }
+    activations.push_back({name});
+    for (size_t i = 0; i < parameter_counts.at(name); ++i) {
+      if (!values[i].empty()) {
+        activations.back().parameters.push_back({parameters[i], values[i].front()});
+        values[i].erase(values[i].begin());
+      }
+    }
+  }
+  return activations;
+}
+
+class Layer {
+public:
+  Layer(Call& call, const Kind& kind)
+      : call_(call), builder_(call.builder()), kind_(kind), is_batch_first_(call.flag("layout")),
+        directions_(call.choice<std::vector<bool>>(
+            "direction",
+            {{"forward", {false}}, {"reverse", {true}}, {"bidirectional", {false, true}}})),
+        activations_(read_activations(call, kind, std::ssize(directions_))),
+        hidden_(call.integer("hidden_size", require_rank(builder_, call.input(2), 3, "R")[2])),
+        input_(floats(0)), shape_(builder_.shape(input_)) {
+    require(shape_[0] > 0, "the sequence is empty");
+    if (shape_[0] > most_steps) {
+      fail_unsupported("the sequence has ", shape_[0], " steps, and the limit is ", most_steps);
+    }
+  }
+
+  Values run() {
+    std::vector<NodeIds> parts(1 + kind_.states);
+    for (int64_t direction = 0; direction < std::ssize(directions_); ++direction) {
+      const NodeIds results = run_direction(direction);
+      for (size_t i = 0; i < parts.size(); ++i) {
+        parts[i].push_back(results[i]);
+      }
+    }
+    Values results;
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const size_t axis = i == 0 ? 1 : 0;
+      const NodeId all = stacked(builder_, parts[i], axis);
+      results.push_back({is_batch_first_ ? moved_axis(builder_, all, axis + 1, 0) : all,
+                         call_.held_input(0).element});
+    }
+    return results;
+  }
+
+private:
+  /// The input or an initial state, with the batch as axis 1.
+  NodeId floats(size_t index) {
+    const NodeId given = as_f32(builder_, call_.input(index));
+    require_rank(builder_, given, 3, text("input ", index));
+    return is_batch_first_ ? moved_axis(builder_, given, 0, 1) : given;
+  }
+
+  /// One direction's part of the weights at `index`, or zeros.
+  NodeId parameter(size_t index, int64_t direction, const Shape& shape, std::string_view name) {
+    if (!call_.has_input(index)) {
+      return filled(builder_, ElementType::f32, 0, shape);
+    }
+    const bool is_state = name.starts_with("initial");
+    const NodeId all = is_state ? floats(index) : as_f32(builder_, call_.input(index));
+    require_shape(builder_, all, joined({std::ssize(directions_)}, shape), name);
+    return picked(builder_, all, 0, direction);
+  }
+
+  /// `value` where a sequence has not ended by `time`.
+  NodeId while_running(int64_t time, NodeId value, NodeId otherwise) {
+    if (!call_.has_input(4)) {
+      return value;
+    }
+    require_shape(builder_, call_.input(4), {shape_[1]}, "sequence_lens");
+    const NodeId lengths =
+        with_axis(builder_, builder_.convert(call_.input(4), ElementType::i32), 1);
+    const NodeId now = builder_.scalar(Scalar::from_integer(ElementType::i32, time));
+    return builder_.map("while_running", {value, otherwise, now, lengths},
+                        [](const Exprs& x) { return select(x[2] < x[3], x[0], x[1]); });
+  }
+
+  /// The outputs of all steps, and the last states.
+  NodeIds run_direction(int64_t direction) {
+    const int64_t width = checked_multiply(kind_.gates, hidden_);
+    require(call_.has_input(1), "'W' is missing");
+    const NodeId recurrent = parameter(2, direction, {width, hidden_}, "R");
+    const NodeId weights = parameter(1, direction, {width, shape_[2]}, "W");
+    const NodeId biases = parameter(3, direction, {2 * width}, "B");
+    const size_t count = kind_.activations.size();
+    Cell cell{call_, builder_, hidden_, builder_.transpose(recurrent, {1, 0}),
+              builder_.slice(biases, 0, width, width)};
+    cell.activations = std::span(activations_).subspan(direction * count, count);
+    cell.clip = call_.attribute<float>("clip");
+    NodeIds states{parameter(5, direction, {shape_[1], hidden_}, "initial_h")};
+    if (kind_.states == 2) {
+      states.push_back(parameter(6, direction, {shape_[1], hidden_}, "initial_c"));
+      if (call_.has_input(7)) {
+        cell.peepholes = parameter(7, direction, {3 * hidden_}, "P");
+      }
+    }
+    const NodeId products = builder_.matrix_product(input_, builder_.transpose(weights, {1, 0}));
+    const NodeId inputs = sum_of(builder_, products, builder_.slice(biases, 0, 0, width));
+    NodeIds outputs(shape_[0]);
+    for (int64_t step = 0; step < shape_[0]; ++step) {
+      const int64_t time = directions_[direction] ? shape_[0] - 1 - step : step;
+      const NodeIds next = kind_.step(cell, picked(builder_, inputs, 0, time), states);
+      for (size_t i = 0; i < states.size(); ++i) {
+        states[i] = while_running(time, next[i], states[i]);
+      }
+      outputs[time] = while_running(time, next[0], filled(builder_, ElementType::f32, 0));
+    }
+    states.insert(states.begin(), stacked(builder_, outputs, 0));
+    return states;
+  }
+
+  Call& call_;
+  Builder& builder_;
+  const Kind& kind_;
+  bool is_batch_first_;
+  /// Whether each runs backwards.
+  std::vector<bool> directions_;
+  std::vector<Activation> activations_;
+  int64_t hidden_;
+  NodeId input_;
+  /// [steps, batch, features]
+  Shape shape_;
+};
+
+Lowering layer(Kind kind) {
+  return [kind = std::move(kind)](Call& call) { return call.give(Layer(call, kind).run()); };
+}
+
+} // namespace
+
+OperatorTable recurrent_operators() {
+  return {
+      {"GRU", layer({3, 1, {"Sigmoid", "Tanh"}, gated_step})},
+      {"LSTM", layer({4, 2, {"Sigmoid", "Tanh", "Tanh"}, long_short_step})},
+      {"RNN", layer({1, 1, {"Tanh"}, plain_step})},
+  };
+}
+
+} // namespace sennit::import::onnx

@@ -1,0 +1,360 @@
+// Operators that interpolate maps at positions from the data. Every load is clamped to the map.
+#include "graph/for_each_index.hpp"
+#include "import/onnx/operators.hpp"
+#include "import/onnx/product_operands.hpp"
+#include "import/onnx/resampling.hpp"
+#include "import/onnx/windows.hpp"
+
+#include <cmath>
+
+namespace sennit::import::onnx {
+namespace {
+
+using graph::Array;
+using graph::Arrays;
+using enum ElementType;
+
+/// One neighbour along one axis. One that is not `inside` counts as zero.
+struct Tap {
+  Expr position;
+  Expr weight;
+  Expr inside;
+};
+
+using Taps = std::vector<Tap>;
+
+Expr real(Expr integer) {
+  return convert(integer, f32);
+}
+
+/// The neighbours of `x`, at whole positions that are still floats and may lie anywhere.
+Taps neighbours(Expr x, Filter filter) {
+  if (filter == Filter::nearest) {
+    return {{round_even(x), x.builder->as(x.type(), 1)}};
+  }
+  const Expr low = floor(x);
+  const Expr t = x - low;
+  if (filter == Filter::linear) {
+    return {{low, 1 - t}, {low + 1, t}};
+  }
+  constexpr float a = -0.75F;
+  const auto near = [](Expr d) { return ((a + 2) * d - (a + 3)) * d * d + 1; };
+  const auto far = [](Expr d) { return ((a * d - 5 * a) * d + 8 * a) * d - 4 * a; };
+  return {{low - 1, far(t + 1)}, {low, near(t)}, {low + 1, near(1 - t)}, {low + 2, far(2 - t)}};
+}
+
+/// Makes the positions integers within `extent`.
+Taps confined(Taps taps, Expr extent) {
+  for (Tap& tap : taps) {
+    tap.inside = (tap.position >= 0) & (tap.position < real(extent));
+    tap.position = clamped(convert(convert(tap.position, i32), i64), extent);
+  }
+  return taps;
+}
+
+Expr added(Expr x, Expr y) {
+  return x + y;
+}
+
+/// Combines the weighted elements of the axes that follow those in `at`.
+Expr interpolate(const Array& maps, const Exprs& at, std::span<const Taps> axes,
+                 Expr (*combine)(Expr, Expr) = added) {
+  if (axes.empty()) {
+    return maps.load(at);
+  }
+  Expr result;
+  for (const Tap& tap : axes.front()) {
+    Exprs inner = at;
+    inner.push_back(tap.position);
+    const Expr term =
+        select(tap.inside, tap.weight * interpolate(maps, inner, axes.subspan(1), combine), 0);
+    result = result ? combine(result, term) : term;
+  }
+  return result;
+}
+
+NodeId maps_input(Call& call) {
+  const NodeId maps = as_f32(call.builder(), call.input(0));
+  require(element_count(spatial_shape(call.builder(), maps)) > 0, "the maps are empty");
+  return maps;
+}
+
+enum class Border { zeros, edge, reflection };
+
+struct GridRule {
+  Filter filter = Filter::linear;
+  Border border = Border::zeros;
+  bool aligns_corners = false;
+
+  /// `coordinate` runs from -1 to 1 across the map.
+  Taps taps(Expr coordinate, Expr extent) const {
+    const Expr size = real(extent);
+    const Expr span = aligns_corners ? size - 1 : size;
+    const float start = aligns_corners ? 0 : -0.5F;
+    const auto fold = [&](Expr x) {
+      if (border == Border::edge) {
+        return minimum(maximum(x, 0), size - 1);
+      }
+      const Expr distance = absolute(x - start);
+      const Expr rest = distance - floor(distance / (2 * span)) * (2 * span);
+      return select(span > 0, span - absolute(span - rest) + start, 0);
+    };
+    const Expr x = aligns_corners ? (coordinate + 1) / 2 * span : ((coordinate + 1) * size - 1) / 2;
+    if (border == Border::zeros) {
+      return confined(neighbours(x, filter), extent);
+    }
+    const Expr is_outside = (x < start) | (x > span + start);
+    Taps result =
+        neighbours(filter == Filter::nearest ? x : select(is_outside, fold(x), x), filter);
+    for (Tap& tap : result) {
+      tap.position = round_even(fold(tap.position));
+    }
+    return confined(result, extent);
+  }
+};
+
+NodeIds grid_sample(Call& call) {
+  Builder& builder = call.builder();
+  const GridRule rule{call.choice<Filter>("mode", {{"linear", Filter::linear},
+                                                   {"bilinear", Filter::linear},
+                                                   {"nearest", Filter::nearest},
+                                                   {"cubic", Filter::cubic},
+                                                   {"bicubic", Filter::cubic}}),
+                      call.choice<Border>("padding_mode", {{"zeros", Border::zeros},
+                                                           {"border", Border::edge},
+                                                           {"reflection", Border::reflection}}),
+                      call.flag("align_corners")};
+  const NodeId input = maps_input(call);
+  const Shape shape = builder.shape(input);
+  const int64_t rank = std::ssize(shape) - 2;
+  if (rank > 3) {
+    fail_unsupported("maps of ", rank, " axes are not supported");
+  }
+  const Shape points =
+      extents_of(require_rank(builder, call.input(1), rank + 2, "grid"), 1, rank + 1);
+  require_shape(builder, call.input(1), joined(joined({shape[0]}, points), {rank}), "grid");
+  const NodeId grid =
+      builder.reshape(as_f32(builder, call.input(1)), {shape[0], element_count(points), rank});
+  const TensorType type{f32, {shape[0], shape[1], element_count(points)}};
+  const auto code = [&](Arrays& arrays, const Exprs& at) {
+    const Array maps = arrays.read(input);
+    const Array places = arrays.read(grid);
+    std::vector<Taps> axes;
+    for (int64_t i = 0; i < rank; ++i) {
+      const Expr coordinate = places.load({at[0], at[1], arrays.code().index(rank - 1 - i)});
+      axes.push_back(rule.taps(coordinate, maps.extent(2 + i)));
+    }
+    const Array result = arrays.write(type);
+    arrays.code().loop(0, maps.extent(1), 1, [&](Expr channel) {
+      result.store({at[0], channel, at[1]}, interpolate(maps, {at[0], channel}, axes));
+    });
+  };
+  const NodeId samples =
+      graph::for_each_index(builder, "grid_sample", {shape[0], type.shape[2]}, code)[0];
+  return call.give({{builder.reshape(samples, joined({shape[0], shape[1]}, points)),
+                     call.held_input(0).element}});
+}
+
+NodeIds affine_grid(Call& call) {
+  Builder& builder = call.builder();
+  const Shape size = required(call.integers_input(1), "size");
+  require(size.size() == 4 || size.size() == 5, "'size' must have 4 or 5 entries");
+  const int64_t rank = std::ssize(size) - 2;
+  const Shape points = extents_of(size, 2, size.size());
+  require_shape(builder, call.input(0), {size[0], rank, rank + 1}, "theta");
+  const bool aligns_corners = call.flag("align_corners");
+  NodeIds coordinates;
+  for (int64_t axis = rank; axis-- > 0;) {
+    const auto extent = static_cast<double>(points[axis]);
+    const NodeId line =
+        builder.map("grid", {positions(builder, points[axis], rank - axis)}, [&](const Exprs& x) {
+          const Expr place = convert(x[0], f64);
+          return aligns_corners ? 2 * place / std::max(extent - 1, 1.0) - 1
+                                : (2 * place + 1) / extent - 1;
+        });
+    coordinates.push_back(builder.broadcast(line, points));
+  }
+  coordinates.push_back(filled(builder, f64, 1, points));
+  const NodeId theta = builder.widen(call.input(0));
+  require(is_float(element_of(builder, theta)), "expected floats");
+  const NodeId base =
+      builder.reshape(stacked(builder, coordinates, rank), {element_count(points), rank + 1});
+  const NodeId grid = matrix_product_of(builder, builder.convert(base, element_of(builder, theta)),
+                                        moved_axis(builder, theta, 1, 2));
+  return call.give({{builder.reshape(grid, joined(joined({size[0]}, points), {rank})),
+                     call.held_input(0).element}});
+}
+
+/// Along one axis, the evenly spaced samples of one bin of a region.
+struct Bin {
+  Expr start;
+  Expr size;
+  Expr samples;
+  Expr extent;
+
+  /// The samples [first, end) that can lie on the map. The others are zero, and there can be any
+  /// number of them.
+  std::pair<Expr, Expr> reach() const {
+    const auto sample_at = [&](Expr x) { return (x - start) / size * real(samples); };
+    const auto bounded = [&](Expr x) { return clamped(convert(x, i64), samples + 1); };
+    const Expr rises = size > 0;
+    return {select(rises, bounded(sample_at(size.builder->as(size.type(), -1)) - 2), 0),
+            select(rises, bounded(sample_at(real(extent)) + 2), samples)};
+  }
+
+  Taps taps(Expr sample) const {
+    const Expr x = start + (real(sample) + 0.5) * size / real(samples);
+    Taps result =
+        confined(neighbours(minimum(maximum(x, 0), real(extent - 1)), Filter::linear), extent);
+    for (Tap& tap : result) {
+      tap.inside = (x >= -1) & (x <= real(extent));
+    }
+    return result;
+  }
+};
+
+Expr greater(Expr x, Expr y) {
+  return maximum(x, y);
+}
+
+Expr pool_bin(const Array& maps, const Exprs& at, const Bin& rows, const Bin& columns,
+              bool averages) {
+  kernel::Builder& code = *at[0].builder;
+  const auto combine = averages ? added : greater;
+  const auto [top, bottom] = rows.reach();
+  const std::pair<Expr, Expr> sides = columns.reach();
+  const Expr count = real(rows.samples) * real(columns.samples);
+  const Expr has_zeros = equal(count, 0) | (bottom - top < rows.samples) |
+                         (sides.second - sides.first < columns.samples);
+  const Expr zero = code.as({f32}, 0);
+  const Expr initial = averages ? zero : select(has_zeros, zero, -HUGE_VAL);
+  const Expr total = code.loop(top, bottom, 1, {initial}, [&](Expr row, const Exprs& above) {
+    const Taps down = rows.taps(row);
+    return code.loop(sides.first, sides.second, 1, above, [&](Expr column, const Exprs& so_far) {
+      const std::vector<Taps> axes{down, columns.taps(column)};
+      return Exprs{combine(so_far[0], interpolate(maps, at, axes, combine))};
+    });
+  })[0];
+  return averages ? total / maximum(count, 1) : total;
+}
+
+NodeIds region_align(Call& call) {
+  // Beyond it, f32 cannot tell neighbouring samples apart.
+  constexpr float most_samples = 0x1p22F;
+  Builder& builder = call.builder();
+  const NodeId input = maps_input(call);
+  const Shape shape = require_rank(builder, input, 4, "X");
+  const NodeId regions = as_f32(builder, call.input(1));
+  const int64_t count = require_rank(builder, call.input(2), 1, "batch_indices")[0];
+  require_shape(builder, regions, {count, 4}, "rois");
+  const NodeId images = builder.convert(call.input(2), i64);
+  const bool averages = call.choice<bool>("mode", {{"avg", true}, {"max", false}});
+  const bool is_centred =
+      call.opset() >= 16 && call.choice<bool>("coordinate_transformation_mode",
+                                              {{"half_pixel", true}, {"output_half_pixel", false}});
+  const float scale = call.real("spatial_scale", 1);
+  const int64_t ratio = call.integer("sampling_ratio", 0);
+  require(ratio >= 0 && ratio <= 1024, "'sampling_ratio' is ", ratio, ", expected 0 to 1024");
+  require(shape[0] > 0 || count == 0, "there is no image");
+  const TensorType type{
+      f32, {count, shape[1], call.integer("output_height", 1), call.integer("output_width", 1)}};
+  const auto code = [&](Arrays& arrays, const Exprs& at) {
+    const Array maps = arrays.read(input);
+    const Array corners = arrays.read(regions);
+    const auto bin = [&](size_t axis) {
+      const auto corner = [&](size_t index) {
+        return corners.load({at[0], arrays.code().index(index)}) * scale - (is_centred ? 0.5 : 0.0);
+      };
+      const Expr start = corner(3 - axis);
+      const Expr length = corner(5 - axis) - start;
+      const Expr size = (is_centred ? length : maximum(length, 1)) / type.shape[axis];
+      const Expr samples = ratio > 0
+                               ? arrays.code().index(ratio)
+                               : convert(minimum(maximum(ceiling(size), 0), most_samples), i64);
+      return Bin{start + real(at[axis]) * size, size, samples, maps.extent(axis)};
+    };
+    const Expr image = clamped(arrays.read(images).load({at[0]}), maps.extent(0));
+    const Bin rows = bin(2);
+    const Expr value = pool_bin(maps, {image, at[1]}, rows, bin(3), averages);
+    arrays.write(type).store(at, value);
+  };
+  return call.give({{graph::for_each_index(builder, "region_align", type.shape, code)[0],
+                     call.held_input(0).element}});
+}
+
+/// What each tap of each window sees, as [batch, groups, channels of a group, taps, outputs...].
+/// `offsets` are [batch, groups, taps, axes, outputs...].
+NodeId sample_windows(Builder& builder, NodeId input, NodeId offsets, const graph::Window& window) {
+  const Shape shape = builder.shape(offsets);
+  const int64_t members = builder.shape(input)[1] / shape[1];
+  const TensorType type{
+      f32, joined({shape[0], shape[1], members, shape[2]}, extents_of(shape, 4, shape.size()))};
+  return graph::for_each_index(
+      builder, "sample_windows", type.shape, [&](Arrays& arrays, const Exprs& at) {
+        const Array maps = arrays.read(input);
+        const Array shifts = arrays.read(offsets);
+        const Exprs tap = coordinates_of(at[3], taps_of(window));
+        std::vector<Taps> axes;
+        for (size_t i = 0; i < window.size(); ++i) {
+          Exprs place = at;
+          place[2] = at[3];
+          place[3] = arrays.code().index(i);
+          const Expr x = real(seen_position(window[i], at[4 + i], tap[i])) + shifts.load(place);
+          axes.push_back(confined(neighbours(x, Filter::linear), maps.extent(2 + i)));
+        }
+        const Expr value = interpolate(maps, {at[0], at[1] * members + at[2]}, axes);
+        arrays.write(type).store(at, value);
+      })[0];
+}
+
+NodeIds deformable_convolution(Call& call) {
+  Builder& builder = call.builder();
+  const NodeId input = maps_input(call);
+  const NodeId weights = as_f32(builder, call.input(1));
+  const Shape shape = builder.shape(input);
+  const Shape extents = spatial_shape(builder, input);
+  if (extents.size() > 3) {
+    fail_unsupported("maps of ", extents.size(), " axes are not supported");
+  }
+  const graph::Window window = read_window(call, extents, read_taps(call, weights));
+  const Shape outputs = output_extents(window, extents);
+  const int64_t taps = element_count(taps_of(window));
+  const int64_t groups = call.integer("offset_group", 1);
+  require(groups > 0 && shape[1] % groups == 0, "the channels do not divide into ", groups,
+          " groups");
+  const auto per_tap = [&](size_t index, const Shape& inner, std::string_view name) {
+    require_shape(builder, call.input(index), joined({shape[0], element_count(inner)}, outputs),
+                  name);
+    return builder.reshape(as_f32(builder, call.input(index)),
+                           joined(joined({shape[0]}, inner), outputs));
+  };
+  NodeId seen = sample_windows(builder, input,
+                               per_tap(2, {groups, taps, std::ssize(window)}, "offset"), window);
+  if (call.has_input(4)) {
+    seen = product_of(builder, seen, per_tap(4, {groups, 1, taps}, "mask"));
+  }
+  const Shape filters = builder.shape(weights);
+  const NodeId sums = builder.convolution(
+      builder.reshape(seen, {shape[0], shape[1] * taps, element_count(outputs)}),
+      builder.reshape(weights, {filters[0], filters[1] * taps, 1}), graph::Window(1),
+      call.integer("group", 1));
+  std::optional<NodeId> bias;
+  if (call.has_input(3)) {
+    require_shape(builder, call.input(3), {filters[0]}, "B");
+    bias = with_axis(builder, as_f32(builder, call.input(3)), 1);
+  }
+  const NodeId result = scale_and_bias(builder, sums, std::nullopt, bias);
+  return call.give({{builder.reshape(result, joined({shape[0], filters[0]}, outputs)),
+                     call.held_input(0).element}});
+}
+
+} // namespace
+
+OperatorTable sampling_operators() {
+  return {{"AffineGrid", affine_grid},
+          {"DeformConv", deformable_convolution},
+          {"GridSample", grid_sample},
+          {"RoiAlign", region_align}};
+}
+
+} // namespace sennit::import::onnx

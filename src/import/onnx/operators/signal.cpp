@@ -1,0 +1,136 @@
+// Window functions, and Fourier transforms as products with a table in f64.
+#include "import/onnx/operators.hpp"
+#include "import/tosa/sums.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace sennit::import::onnx {
+namespace {
+
+using enum ElementType;
+
+/// The table grows with the square of the length.
+constexpr int64_t longest_transform = 2048;
+constexpr double turn = 2 * std::numbers::pi;
+
+/// The sum of cosines whose amplitudes are `terms`.
+NodeIds cosine_window(Call& call, const std::vector<double>& terms) {
+  const int64_t size = call.scalar_input(0).to_integer();
+  const Tensor window(element_of_code(call.integer("output_datatype", 1)), {size});
+  const auto period = static_cast<double>(call.flag("periodic", true) ? size : size - 1);
+  for (int64_t i = 0; i < size; ++i) {
+    double sum = 0;
+    for (int64_t k = 0; k < std::ssize(terms); ++k) {
+      sum += terms[k] * std::cos(turn * static_cast<double>(k * i) / period);
+    }
+    Scalar::from_double(window.element(), sum).store(window.data(), i);
+  }
+  return {call.builder().constant(window)};
+}
+
+NodeIds hamming_window(Call& call) {
+  if (call.opset() < 29) {
+    return cosine_window(call, {25.0 / 46, -21.0 / 46});
+  }
+  return cosine_window(call, {call.real("alpha", 0.54F), -call.real("beta", 0.46F)});
+}
+
+struct Transform {
+  int64_t length = 0;
+  bool is_inverse = false;
+  /// Whether the spectrum leaves out its mirrored half, and so the signal is real.
+  bool is_one_sided = false;
+
+  int64_t frequencies() const { return is_one_sided ? length / 2 + 1 : length; }
+  int64_t outputs() const { return is_inverse ? length : frequencies(); }
+  int64_t output_parts() const { return is_inverse && is_one_sided ? 1 : 2; }
+
+  /// [inputs * parts, outputs * output parts]
+  Tensor table(int64_t inputs, int64_t parts) const {
+    Tensor result(f64, {inputs * parts, outputs() * output_parts()});
+    auto entry = result.values<double>().begin();
+    for (int64_t row = 0; row < inputs * parts; ++row) {
+      const int64_t input = row / parts;
+      const bool is_mirrored = is_one_sided && 2 * input % length != 0;
+      const double weight = is_inverse ? (is_mirrored ? 2 : 1) / static_cast<double>(length) : 1;
+      for (int64_t column = 0; column < result.shape()[1]; ++column) {
+        const int64_t phase = input * (column / output_parts()) % length * (is_inverse ? 1 : -1);
+        // An imaginary part is a quarter of a turn ahead.
+        const auto quarters = static_cast<double>(row % parts - column % output_parts());
+        *entry++ =
+            weight * std::cos(turn * (static_cast<double>(phase) / static_cast<double>(length) +
+                                      quarters / 4));
+      }
+    }
+    return result;
+  }
+
+  /// Along the axis before the last, which holds the real and perhaps the imaginary part.
+  NodeId apply(Builder& builder, NodeId input) const {
+    const Shape shape = builder.shape(input);
+    const size_t axis = shape.size() - 2;
+    require(is_float(element_of(builder, input)) && (shape.back() == 1 || shape.back() == 2),
+            "expected real or complex floats");
+    require(length > 0, "the length is ", length);
+    if (length > longest_transform) {
+      fail_unsupported("the length is ", length, ", and the limit is ", longest_transform);
+    }
+    const int64_t used = std::min(shape[axis], is_inverse ? frequencies() : length);
+    const NodeId rows = builder.reshape(builder.convert(builder.slice(input, axis, 0, used), f64),
+                                        {count_of(shape, 0, axis), used * shape.back()});
+    const NodeId sums =
+        matrix_product_of(builder, rows, builder.constant(table(used, shape.back())));
+    return builder.reshape(builder.convert(sums, element_of(builder, input)),
+                           joined(extents_of(shape, 0, axis), {outputs(), output_parts()}));
+  }
+};
+
+NodeIds fourier_transform(Call& call) {
+  Builder& builder = call.builder();
+  const Shape shape = builder.shape(call.input(0));
+  const int64_t fallback = call.opset() < 20 ? call.integer("axis", 1) : -2;
+  const size_t axis =
+      resolve_axis(call.has_input(2) ? call.scalar_input(2).to_integer() : fallback, shape.size());
+  require(axis + 1 < shape.size(), "the last axis holds the parts of a complex number");
+  Transform transform{shape[axis], call.flag("inverse"), call.flag("onesided")};
+  if (call.has_input(1)) {
+    transform.length = call.scalar_input(1).to_integer();
+  } else if (transform.is_inverse && transform.is_one_sided) {
+    transform.length = 2 * (shape[axis] - 1);
+  }
+  const size_t place = shape.size() - 2;
+  const NodeId result = transform.apply(builder, moved_axis(builder, call.input(0), axis, place));
+  return {moved_axis(builder, result, place, axis)};
+}
+
+NodeIds short_time_transform(Call& call) {
+  Builder& builder = call.builder();
+  int64_t length = require_rank(builder, call.input(0), 3, "signal")[1];
+  if (call.has_input(3)) {
+    length = call.scalar_input(3).to_integer();
+  } else if (call.has_input(2)) {
+    length = element_count(builder.shape(call.input(2)));
+  }
+  NodeId frames =
+      tosa::unfold(builder, {call.input(0)}, 1, {length, call.scalar_input(1).to_integer()});
+  if (call.has_input(2)) {
+    require_shape(builder, call.input(2), {length}, "window");
+    frames = product_of(builder, frames, with_axis(builder, call.input(2), 1));
+  }
+  return {Transform{length, false, call.flag("onesided", true)}.apply(builder, frames)};
+}
+
+} // namespace
+
+OperatorTable signal_operators() {
+  return {
+      {"BlackmanWindow", [](Call& call) { return cosine_window(call, {0.42, -0.5, 0.08}); }},
+      {"DFT", fourier_transform},
+      {"HammingWindow", hamming_window},
+      {"HannWindow", [](Call& call) { return cosine_window(call, {0.5, -0.5}); }},
+      {"STFT", short_time_transform},
+  };
+}
+
+} // namespace sennit::import::onnx

@@ -1,0 +1,115 @@
+// Reads windows from attributes, and folds the axes beyond two into the channels.
+#include "import/onnx/windows.hpp"
+
+#include "import/onnx/tensors.hpp"
+#include "import/tosa/sums.hpp"
+
+namespace sennit::import::onnx {
+
+using graph::Window;
+
+Shape spatial_shape(const Builder& builder, NodeId tensor) {
+  const Shape shape = builder.shape(tensor);
+  require(shape.size() >= 3, "expected at least 3 axes, but got ", shape);
+  return extents_of(shape, 2, shape.size());
+}
+
+Integers sizes_attribute(Call& call, std::string_view name, size_t count, int64_t fallback) {
+  Integers sizes = call.attribute<Integers>(name).value_or(Integers(count, fallback));
+  require_length(name, sizes.size(), count);
+  return sizes;
+}
+
+AutoPad auto_pad(Call& call) {
+  return call.choice<AutoPad>("auto_pad", {{"NOTSET", AutoPad::given},
+                                           {"", AutoPad::given},
+                                           {"VALID", AutoPad::none},
+                                           {"SAME_UPPER", AutoPad::odd_after},
+                                           {"SAME_LOWER", AutoPad::odd_before}});
+}
+
+Window read_window(Call& call, const Shape& extents, const Shape& taps) {
+  const size_t rank = extents.size();
+  require_length("kernel_shape", taps.size(), rank);
+  const Integers strides = sizes_attribute(call, "strides", rank, 1);
+  const Integers dilations = sizes_attribute(call, "dilations", rank, 1);
+  const Integers pads = sizes_attribute(call, "pads", 2 * rank, 0);
+  const AutoPad rule = auto_pad(call);
+  Window window;
+  for (size_t i = 0; i < rank; ++i) {
+    graph::WindowAxis axis{taps[i], strides[i], dilations[i]};
+    if (rule == AutoPad::given) {
+      axis.pad_before = pads[i];
+      axis.pad_after = pads[rank + i];
+    } else if (rule != AutoPad::none) {
+      axis = graph::with_same_padding(axis, extents[i], rule == AutoPad::odd_after);
+    }
+    window.push_back(axis);
+  }
+  return window;
+}
+
+Shape read_taps(Call& call, NodeId weights) {
+  Shape taps = spatial_shape(call.builder(), weights);
+  const Shape declared = call.attribute<Integers>("kernel_shape").value_or(taps);
+  require(declared == taps, "'kernel_shape' is ", declared, ", but the weights have ", taps);
+  return taps;
+}
+
+Shape taps_of(const Window& window) {
+  Shape taps;
+  for (const graph::WindowAxis& axis : window) {
+    taps.push_back(axis.taps);
+  }
+  return taps;
+}
+
+Shape output_extents(const Window& window, const Shape& inputs) {
+  Shape outputs;
+  for (size_t i = 0; i < window.size(); ++i) {
+    outputs.push_back(graph::output_extent(window[i], inputs[i]));
+  }
+  return outputs;
+}
+
+NodeId convolve_planes(Builder& builder, NodeId input, NodeId weights, const Window& window,
+                       int64_t zero_point, const Convolve& convolve) {
+  if (window.size() == 1) {
+    const NodeId row = with_axis(builder, input, 2);
+    return picked(builder, convolve(row, with_axis(builder, weights, 2), {{}, window[0]}), 2, 0);
+  }
+  if (window.size() == 2) {
+    return convolve(input, weights, window);
+  }
+  const auto merge_taps = [&](NodeId tensor, size_t channels) {
+    const Shape shape = builder.shape(tensor);
+    return builder.reshape(
+        tensor, joined({count_of(shape, 0, channels), count_of(shape, channels, channels + 2)},
+                       extents_of(shape, channels + 2, shape.size())));
+  };
+  // [batch, planes, channels, taps, ...]
+  const NodeId seen =
+      moved_axis(builder, tosa::unfold(builder, {input, zero_point}, 2, window[0]), 2, 1);
+  const NodeId planes = merge_taps(seen, 2);
+  const NodeId sums = convolve_planes(builder, planes, merge_taps(weights, 1),
+                                      {window.begin() + 1, window.end()}, zero_point, convolve);
+  const Shape shape = builder.shape(sums);
+  const Shape split =
+      joined(extents_of(builder.shape(seen), 0, 2), extents_of(shape, 1, shape.size()));
+  return moved_axis(builder, builder.reshape(sums, split), 1, 2);
+}
+
+Exprs coordinates_of(Expr number, const Shape& extents) {
+  Exprs coordinates(extents.size(), number);
+  for (size_t axis = extents.size(); axis-- > 1;) {
+    coordinates[axis] = coordinates[0] % extents[axis];
+    coordinates[0] = coordinates[0] / extents[axis];
+  }
+  return coordinates;
+}
+
+Expr seen_position(const graph::WindowAxis& axis, Expr output, Expr tap) {
+  return output * axis.stride + tap * axis.dilation - axis.pad_before;
+}
+
+} // namespace sennit::import::onnx

@@ -1,0 +1,32 @@
+// Windows of any number of axes: how a node describes them, and how they reach the graph's two.
+#pragma once
+
+#include "import/onnx/call.hpp"
+#include "import/transposed_convolution.hpp"
+
+namespace sennit::import::onnx {
+
+enum class AutoPad { given, none, odd_after, odd_before };
+
+/// The extents after the batch and the channels.
+Shape spatial_shape(const graph::Builder& builder, NodeId tensor);
+/// An attribute of `count` integers, which are all `fallback` if it is left out.
+Integers sizes_attribute(Call& call, std::string_view name, size_t count, int64_t fallback);
+AutoPad auto_pad(Call& call);
+/// The weights' spatial shape, checked against `kernel_shape`.
+Shape read_taps(Call& call, NodeId weights);
+graph::Window read_window(Call& call, const Shape& extents, const Shape& taps);
+Shape taps_of(const graph::Window& window);
+Shape output_extents(const graph::Window& window, const Shape& inputs);
+
+/// Calls `convolve` with two spatial axes. The taps of further ones become channels, and their
+/// padding holds `zero_point`.
+NodeId convolve_planes(graph::Builder& builder, NodeId input, NodeId weights,
+                       const graph::Window& window, int64_t zero_point, const Convolve& convolve);
+
+/// The coordinates of element `number` of a row-major array.
+kernel::Exprs coordinates_of(kernel::Expr number, const Shape& extents);
+/// Like `graph::input_position`.
+kernel::Expr seen_position(const graph::WindowAxis& axis, kernel::Expr output, kernel::Expr tap);
+
+} // namespace sennit::import::onnx
