@@ -9,12 +9,12 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance import tosa_batches
+from conformance import onnx_nodes, tosa_batches
 from conformance.report import Outcome, Progress, format_table
 from conformance.suite import FOLDER, Batch, Case, FailedError, Sennit, Suite
 from tools.devices import add_device_option, open_device
 
-SUITES: dict[str, Suite] = {"tosa": tosa_batches}
+SUITES: dict[str, Suite] = {"tosa": tosa_batches, "onnx": onnx_nodes}
 
 
 def parse_options() -> argparse.Namespace:

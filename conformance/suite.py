@@ -13,6 +13,8 @@ FOLDER = CACHE / "conformance"
 TIME_LIMIT_SECONDS = 600
 #: Sennit's exit status for an invalid model.
 INVALID = 2
+#: For a valid model that Sennit cannot run.
+UNSUPPORTED = 3
 
 
 class FailedError(Exception):

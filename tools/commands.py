@@ -53,7 +53,7 @@ MODULES = {
     "classify": Module(
         "examples.classify.classify", "print a trained ResNet's top classes for a photo"
     ),
-    "conformance": Module("conformance", "run Arm's TOSA conformance suite", open_arm_tools),
+    "conformance": Module("conformance", "run the TOSA or the ONNX test suite", open_arm_tools),
 }
 
 

@@ -1,4 +1,4 @@
-"""A seeded sample of Arm's TOSA conformance suite, and that its runner notices wrong results."""
+"""Seeded samples of the TOSA and ONNX conformance suites, and that their runner can fail."""
 
 import os
 import subprocess
@@ -29,6 +29,12 @@ def test_the_sample_passes(device, sample):
     assert len(operators) == 68
 
 
+def test_the_onnx_sample_passes():
+    result = conformance("onnx", "--sample", "2")
+    assert result.returncode == 0, result.stderr
+    assert len(result.stdout.splitlines()) > 150
+
+
 SPOIL_ONE_ELEMENT = """
 import subprocess, sys
 import numpy as np
@@ -41,19 +47,23 @@ np.save(file, result)
 
 
 @pytest.mark.parametrize(
-    ("program", "match", "complaint"),
+    ("program", "test", "complaint"),
     [
-        (SPOIL_ONE_ELEMENT, "clz_0_i32", "tosa_verify"),
-        ("", "WrongInputList", "status 0, expected 2"),
-        ("raise SystemExit(70)", "WrongInputList", "status 70, expected 2"),
+        (SPOIL_ONE_ELEMENT, "tosa clz clz_0_i32", "tosa_verify"),
+        ("", "tosa clz WrongInputList", "status 0, expected 2"),
+        ("raise SystemExit(70)", "tosa clz WrongInputList", "status 70, expected 2"),
+        (SPOIL_ONE_ELEMENT, "onnx bitwisenot 2d", "1 wrong values"),
+        ("raise SystemExit(3)", "onnx bitwisenot 2d", "status 3, expected 0"),
+        ("", "onnx nonzero example", "status 0, expected 3"),
     ],
-    ids=["wrong bit", "invalid graph accepted", "crash"],
+    ids=["wrong bit", "invalid graph accepted", "crash", "wrong node", "unlisted", "listed"],
 )
-def test_a_faulty_program_fails(tmp_path, program, match, complaint):
+def test_a_faulty_program_fails(tmp_path, program, test, complaint):
     faulty = tmp_path / "faulty"
     faulty.write_text(f"#!{sys.executable}\n{program.format(binary=str(BINARY))}")
     faulty.chmod(0o755)
-    result = conformance("--operators", "clz", "--match", match, binary=faulty)
+    suite, operator, match = test.split()
+    result = conformance(suite, "--operators", operator, "--match", match, binary=faulty)
     assert result.returncode == 1
     assert complaint in result.stderr
     assert result.stdout.split()[-1] == "0/1"
