@@ -1,5 +1,6 @@
 // The text form reads back as it was written, and bad text gets a message with its line.
 #include "base/failure.hpp"
+#include "graph/for_each_index.hpp"
 #include "graph/tensors.hpp"
 #include "graph/text.hpp"
 
@@ -29,7 +30,13 @@ Graph graph_of_every_operator() {
   x = b.add({Attention{}, {x, x, x}, b.type(x)});
   x = b.normalize(plus(b, x, b.reduce(x, {2}, Reducer::product)), 3, 1e-5F);
   x = b.slice(b.reshape(b.concat({x, b.softmax(x, 1)}, 2), {16}), 0, 15, 5, -3);
-  return b.finish({x, b.gather(x, indices, 0)});
+  const NodeIds results =
+      for_each_index(b, "negate_and_double", {5}, [&](Arrays& arrays, const kernel::Exprs& at) {
+        const kernel::Expr element = arrays.read(x).load(at);
+        arrays.write({f32, {5}}).store(at, -element);
+        arrays.update(x).store(at, element * 2);
+      });
+  return b.finish({plus(b, results[0], results[1]), b.gather(x, indices, 0)});
 }
 
 Graph graph_of(const Tensor& constant) {

@@ -113,7 +113,7 @@ TEST(SpirvGraph, RefusesWhatBreaksTheRulesOfTosa) {
   const std::vector<Breach> breaches{
       {"convolve", "CONV2D %pad %ones", "CONV2D %pad %twos", "must cover the 3 padded rows"},
       {"convolve", "CONV2D %pad", "CONV2D %ones", "'pad' is i32[2], expected a list of 4"},
-      {"convolve", "%Pair %i1\n", "%Pair %i0\n", "'stride' holds 0, expected at least 1"},
+      {"convolve", "%Pair %i1\n", "%Pair %i0\n", "'dilation' holds 0, expected at least 1"},
       {"convolve", "%Quad %i0", "%Quad %i1", "declared as f32[1x2x2x1], but is f32[1x3x2x1]"},
       {"convolve", "%i3 %yes", "%i2 %yes",
        "node 'filter' (CONV2D): 'acc_type' holds f16, expected f32"},
