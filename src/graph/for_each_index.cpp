@@ -176,8 +176,8 @@ NodeIds for_each_index(Builder& builder, const std::string& function_name, const
 }
 
 } // namespace sennit::graph
-#include "kernel/compact.hpp"
 #include "graph/for_each_index.hpp"
+#include "kernel/compact.hpp"
 
 #include "base/error.hpp"
 #include "graph/shader.hpp"

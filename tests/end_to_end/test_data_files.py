@@ -1,6 +1,5 @@
 """The files that `sennit run` reads and writes, against NumPy, ONNX and Pillow."""
 
-
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
