@@ -164,9 +164,9 @@ NodeId matrix_product_of(Builder& builder, NodeId a, NodeId b) {
 }
 
 NodeId with_axis(Builder& builder, NodeId input, size_t axis) {
-  Shape shape = builder.shape(input);
-  shape.insert(shape.begin() + axis, 1);
-  return builder.reshape(input, shape);
+  const Shape shape = builder.shape(input);
+  const Shape outer = joined(extents_of(shape, 0, axis), {1});
+  return builder.reshape(input, joined(outer, extents_of(shape, axis, shape.size())));
 }
 
 NodeId with_rank(Builder& builder, NodeId input, size_t rank) {
