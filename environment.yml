@@ -4,6 +4,7 @@ channels:
 dependencies:
   # Toolchain. clang-22 holds the built-in headers that clang-tidy needs.
   - gxx=15.3
+  - sysroot_linux-64=2.28 # The oldest glibc that the packages run on.
   - clang-tools=22.1
   - clang-22=22.1
   - cmake=4.4
@@ -19,7 +20,6 @@ dependencies:
   - libvulkan-loader=1.4
   - glfw=3
   - flatbuffers=25.12
-  - libprotobuf=7.35
   - xxhash=0.8
   - cli11=2.7
   - nlohmann_json=3.12
@@ -27,6 +27,11 @@ dependencies:
   - libjpeg-turbo=3.2
   - zlib=1.3
   - zstd=1.5
+  # The Python package.
+  - nanobind=2.12
+  - scikit-build-core=1.1
+  - patchelf=0.19
+  - auditwheel=6.6
   # Tests and Python's linters.
   - gtest=1.18
   - python=3.12

@@ -15,6 +15,7 @@ Status status_for(ErrorKind kind) {
   case ErrorKind::unsupported:
     return Status::unsupported;
   case ErrorKind::resource:
+  case ErrorKind::cancelled:
     return Status::resource;
   case ErrorKind::internal:
     break;

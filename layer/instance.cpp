@@ -28,6 +28,7 @@ VkResult result_for(ErrorKind kind) {
   case ErrorKind::resource:
     return VK_ERROR_OUT_OF_DEVICE_MEMORY;
   case ErrorKind::internal:
+  case ErrorKind::cancelled:
     break;
   }
   return VK_ERROR_UNKNOWN;

@@ -3,7 +3,6 @@ find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(flatbuffers CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
-find_package(protobuf CONFIG REQUIRED)
 find_package(SPIRV-Headers CONFIG REQUIRED)
 find_package(SPIRV-Tools CONFIG REQUIRED)
 find_package(glslang CONFIG REQUIRED)
@@ -14,8 +13,7 @@ llvm_map_components_to_libnames(llvm_libraries
   orcjit x86codegen x86desc x86info aarch64codegen aarch64desc aarch64info)
 
 sennit_component(base Threads::Threads)
-sennit_component(io sennit_base PNG::PNG JPEG::JPEG protobuf::libprotobuf-lite
-  nlohmann_json::nlohmann_json)
+sennit_component(io sennit_base PNG::PNG JPEG::JPEG nlohmann_json::nlohmann_json)
 sennit_component(spirv sennit_base SPIRV-Headers::SPIRV-Headers SPIRV-Tools glslang::glslang
   glslang::glslang-default-resource-limits)
 sennit_component(kernel sennit_base)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,8 @@ NO_TELEMETRY = {
 def read_requirements(file: Path) -> tuple[list[str], list[str]]:
     """The conda and the pip requirements. The system's Python may have no YAML parser."""
     dependencies = file.read_text().partition("\ndependencies:\n")[2]
+    if platform.machine() == "aarch64":
+        dependencies = dependencies.replace("linux-64", "linux-aarch64")
     lines = (line.partition("#")[0].strip() for line in dependencies.splitlines())
     entries = [line[2:] for line in lines if line.startswith("- ")]
     pip_start = entries.index("pip:") if "pip:" in entries else len(entries)

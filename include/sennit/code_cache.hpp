@@ -1,6 +1,8 @@
 // An application's own store for compiled code.
 #pragma once
 
+#include <sennit/export.h>
+
 #include <optional>
 #include <string>
 
@@ -8,7 +10,7 @@ namespace sennit {
 
 /// Several threads call it at once. A key covers all that the code depends on, including the
 /// version of the compiler. Sennit runs what `load` returns, so it must be exactly what was saved.
-class CodeCache {
+class SENNIT_API CodeCache {
 public:
   virtual ~CodeCache() = default;
 

@@ -1,6 +1,8 @@
 // The one exception type that Sennit throws.
 #pragma once
 
+#include <sennit/export.h>
+
 #include <stdexcept>
 #include <string>
 
@@ -12,9 +14,10 @@ enum class ErrorKind {
   unsupported, ///< A valid model that Sennit cannot run.
   resource,    ///< Out of memory, or a device failure.
   internal,    ///< A bug in Sennit.
+  cancelled,   ///< The caller stopped the run, or its time ran out.
 };
 
-class Error : public std::runtime_error {
+class SENNIT_API Error : public std::runtime_error {
 public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 

@@ -23,7 +23,7 @@ struct DescriptorBinding {
 };
 
 /// An input, output or graph constant as the model declares it.
-struct TensorInfo {
+struct SENNIT_API TensorInfo {
   std::string name;
   ElementType element = ElementType::f32;
   /// Absent when not even the rank is declared.
@@ -35,7 +35,7 @@ struct TensorInfo {
 };
 
 /// Such as "f32[batch x 3 x ? x ?]", or "f32[1x3x8x8]" when every size is declared.
-std::string to_string(const TensorInfo& info);
+SENNIT_API std::string to_string(const TensorInfo& info);
 
 /// A resource of a compute shader.
 struct BindingInfo {

@@ -26,7 +26,7 @@
 
 namespace sennit {
 
-std::string_view version();
+SENNIT_API std::string_view version();
 
 enum class Precision { f32, bf16, f16 };
 enum class Layout { channels_last, blocked16 };
@@ -50,14 +50,14 @@ struct CompileOptions {
   std::shared_ptr<CodeCache> cache;
 };
 
-std::vector<std::string> optimization_names();
+SENNIT_API std::vector<std::string> optimization_names();
 /// What `Plan::dump` takes, in the pipeline's order.
-std::vector<std::string> stage_names();
-std::vector<DeviceInfo> devices();
+SENNIT_API std::vector<std::string> stage_names();
+SENNIT_API std::vector<DeviceInfo> devices();
 /// Measures the f32 multiply-add rate of `threads` threads (0 for the default), in GFLOP/s.
-double measure_peak_gflops(int threads, const std::string& target = "host");
+SENNIT_API double measure_peak_gflops(int threads, const std::string& target = "host");
 /// The measure that `CompiledModel::check` uses. The tensors must have one type.
-double relative_error(const Tensor& actual, const Tensor& expected);
+SENNIT_API double relative_error(const Tensor& actual, const Tensor& expected);
 
 class CompiledModel;
 namespace api {
@@ -65,7 +65,7 @@ class Backend;
 }
 
 /// A parsed model file.
-class Model {
+class SENNIT_API Model {
 public:
   /// Tells the format by the content.
   static Model load(const std::filesystem::path& path, const LoadOptions& options = {});
@@ -87,10 +87,10 @@ private:
 /// Networks and shaders that run one after the other, compiled as one graph. Output i of each is
 /// input i of the next. The inputs left over are the chain's, from the first model to the last; so
 /// are the outputs left over, from the last model to the first.
-Model chain(const std::vector<Model>& models);
+SENNIT_API Model chain(const std::vector<Model>& models);
 
 /// A model compiled for one set of input shapes. It is immutable, and threads may share it.
-class Plan {
+class SENNIT_API Plan {
 public:
   const std::vector<TensorType>& inputs() const;
   const std::vector<TensorType>& outputs() const;
@@ -109,7 +109,7 @@ private:
 };
 
 /// The working memory for runs of one plan, to be used by one thread at a time.
-class Execution {
+class SENNIT_API Execution {
 public:
   explicit Execution(const Plan& plan);
   /// For the CPU: keeps the intermediate tensors in `arena`, which must outlive the execution. It
@@ -131,7 +131,7 @@ private:
 };
 
 /// A model with its options and constants, and the plans made for it so far. Threads may share it.
-class CompiledModel {
+class SENNIT_API CompiledModel {
 public:
   explicit CompiledModel(const Model& model, const CompileOptions& options = {});
 

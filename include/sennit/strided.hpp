@@ -8,7 +8,7 @@ namespace sennit {
 /// Gathers elements into a new tensor, as for a graph constant with padded rows. `data` is the
 /// first element, and `byte_strides` has the distance between neighbours along each axis. These
 /// may be zero or negative, and need no alignment. An empty list stands for row-major order.
-Tensor copy_strided(const TensorType& type, const void* data,
+SENNIT_API Tensor copy_strided(const TensorType& type, const void* data,
                     const std::vector<std::int64_t>& byte_strides);
 
 } // namespace sennit

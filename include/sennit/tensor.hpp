@@ -1,6 +1,8 @@
 // Element types, shapes and dense tensors.
 #pragma once
 
+#include <sennit/export.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -31,17 +33,17 @@ enum class ElementType : std::uint8_t {
   f8e5m2,
 };
 
-std::size_t size_of(ElementType type);
+SENNIT_API std::size_t size_of(ElementType type);
 /// "bool", "i8", "f32" and so on.
-std::string_view name_of(ElementType type);
-std::optional<ElementType> parse_element_type(std::string_view name);
+SENNIT_API std::string_view name_of(ElementType type);
+SENNIT_API std::optional<ElementType> parse_element_type(std::string_view name);
 
 using Shape = std::vector<std::int64_t>;
 
 /// Throws if an extent is negative or the product overflows.
-std::int64_t element_count(const Shape& shape);
+SENNIT_API std::int64_t element_count(const Shape& shape);
 
-struct TensorType {
+struct SENNIT_API TensorType {
   ElementType element = ElementType::f32;
   Shape shape;
 
@@ -50,10 +52,10 @@ struct TensorType {
 };
 
 /// Such as "f32[1x3x640x640]".
-std::string to_string(const TensorType& type);
+SENNIT_API std::string to_string(const TensorType& type);
 
 /// A handle to a row-major array. Copies share their elements.
-class Tensor {
+class SENNIT_API Tensor {
 public:
   /// A tensor of no elements.
   Tensor() = default;

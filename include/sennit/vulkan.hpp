@@ -37,7 +37,7 @@ struct VulkanDeviceInfo {
 };
 
 /// An application's device. Threads may share it.
-class VulkanDevice {
+class SENNIT_API VulkanDevice {
 public:
   explicit VulkanDevice(const VulkanDeviceInfo& info);
 
@@ -63,7 +63,7 @@ struct VulkanRange {
 
 /// A plan of a `VulkanDevice`, bound to the application's buffers. It is immutable, and threads may
 /// share it. It must live until every command buffer that it was recorded into has finished.
-class VulkanExecution {
+class SENNIT_API VulkanExecution {
 public:
   /// The working memory of one run, which may be 0. Nothing in it lasts from one run to the next.
   static VkDeviceSize arena_bytes(const Plan& plan);

@@ -7,27 +7,29 @@
 
 namespace sennit {
 
+[[noreturn, gnu::cold]] void fail(ErrorKind kind, std::initializer_list<Printable> message);
+
 /// The caller or the file broke a rule.
 template <typename... Parts>
 [[noreturn]] void fail_invalid(const Parts&... parts) {
-  throw Error(ErrorKind::invalid, text(parts...));
+  fail(ErrorKind::invalid, {parts...});
 }
 
 /// The input is valid, and Sennit cannot handle it.
 template <typename... Parts>
 [[noreturn]] void fail_unsupported(const Parts&... parts) {
-  throw Error(ErrorKind::unsupported, text(parts...));
+  fail(ErrorKind::unsupported, {parts...});
 }
 
 template <typename... Parts>
 [[noreturn]] void fail_resource(const Parts&... parts) {
-  throw Error(ErrorKind::resource, text(parts...));
+  fail(ErrorKind::resource, {parts...});
 }
 
 /// Sennit broke one of its own invariants.
 template <typename... Parts>
 [[noreturn]] void fail_internal(const Parts&... parts) {
-  throw Error(ErrorKind::internal, text("internal error: ", parts...));
+  fail(ErrorKind::internal, {"internal error: ", parts...});
 }
 
 /// Checks a rule that the input must keep.
@@ -52,7 +54,7 @@ decltype(auto) with_context(std::string_view context, Action&& action) {
   try {
     return std::forward<Action>(action)();
   } catch (const Error& error) {
-    throw Error(error.kind(), text(context, ": ", error.what()));
+    fail(error.kind(), {context, ": ", error.what()});
   }
 }
 

@@ -1,10 +1,8 @@
-// Decodes protobuf's wire format with the library's coded stream.
+// Decodes protobuf's wire format. Its library would add only the reading of a varint, at the price
+// of some 80 shared libraries of Abseil in every process.
 #include "io/protobuf.hpp"
 
 #include "base/error.hpp"
-
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
 #include <cstring>
@@ -12,41 +10,50 @@
 namespace sennit::io::protobuf {
 namespace {
 
-using Wire = google::protobuf::internal::WireFormatLite;
+/// The low bits of a tag. The field's number follows.
+enum WireType : std::uint8_t { varint = 0, fixed64 = 1, length_delimited = 2, fixed32 = 5 };
+constexpr uint32_t wire_type_bits = 3;
 
-/// A stream spans less than 2 GB, so each number gets its own, and a message may have any size.
+int wire_type_of(uint32_t tag) {
+  return static_cast<int>(tag % (1U << wire_type_bits));
+}
+
+/// Seven bits to a byte, the lowest first. The eighth says that more follow.
 uint64_t take_varint(Bytes& bytes) {
   constexpr size_t longest_varint = 10;
-  google::protobuf::io::CodedInputStream stream(
-      reinterpret_cast<const std::uint8_t*>(bytes.data()),
-      static_cast<int>(std::min(bytes.size(), longest_varint)));
   uint64_t value = 0;
-  require(stream.ReadVarint64(&value), "a protobuf number is cut short");
-  bytes = bytes.subspan(stream.CurrentPosition());
-  return value;
+  for (size_t i = 0; i < std::min(bytes.size(), longest_varint); ++i) {
+    const auto byte = std::to_integer<uint64_t>(bytes[i]);
+    value |= (byte & 0x7f) << (7 * i);
+    if (byte < 0x80) {
+      bytes = bytes.subspan(i + 1);
+      return value;
+    }
+  }
+  fail_invalid("a protobuf number is cut short");
 }
 
 /// The size of the payload that starts `message`, after taking any length prefix off it.
 uint64_t take_payload_size(uint32_t tag, Bytes& message) {
-  switch (Wire::GetTagWireType(tag)) {
-  case Wire::WIRETYPE_VARINT: {
+  switch (wire_type_of(tag)) {
+  case varint: {
     Bytes rest = message;
     take_varint(rest);
     return message.size() - rest.size();
   }
-  case Wire::WIRETYPE_FIXED32:
-    return Wire::kFixed32Size;
-  case Wire::WIRETYPE_FIXED64:
-    return Wire::kFixed64Size;
-  case Wire::WIRETYPE_LENGTH_DELIMITED:
+  case fixed32:
+    return sizeof(uint32_t);
+  case fixed64:
+    return sizeof(uint64_t);
+  case length_delimited:
     return take_varint(message);
   default:
-    fail_invalid("a protobuf field has the unknown wire type ", Wire::GetTagWireType(tag));
+    fail_invalid("a protobuf field has the unknown wire type ", wire_type_of(tag));
   }
 }
 
 bool is_packed(uint32_t tag) {
-  return Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
+  return wire_type_of(tag) == length_delimited;
 }
 
 } // namespace
@@ -65,29 +72,29 @@ Field Field::take(Bytes& message) {
 }
 
 int Field::number() const {
-  return Wire::GetTagFieldNumber(tag_);
+  return static_cast<int>(tag_ >> wire_type_bits);
 }
 
 Bytes Field::payload_as(int wire_type) const {
-  const int actual = Wire::GetTagWireType(tag_);
+  const int actual = wire_type_of(tag_);
   require(actual == wire_type, "protobuf field ", number(), " has wire type ", actual,
           ", expected ", wire_type);
   return payload_;
 }
 
 int64_t Field::integer() const {
-  Bytes payload = payload_as(Wire::WIRETYPE_VARINT);
+  Bytes payload = payload_as(varint);
   return static_cast<int64_t>(take_varint(payload));
 }
 
 float Field::real() const {
   float value = 0;
-  std::memcpy(&value, payload_as(Wire::WIRETYPE_FIXED32).data(), sizeof value);
+  std::memcpy(&value, payload_as(fixed32).data(), sizeof value);
   return value;
 }
 
 Bytes Field::bytes() const {
-  return payload_as(Wire::WIRETYPE_LENGTH_DELIMITED);
+  return payload_as(length_delimited);
 }
 
 std::string Field::string() const {
@@ -95,7 +102,7 @@ std::string Field::string() const {
 }
 
 void Field::append_integers(std::vector<int64_t>& integers) const {
-  Bytes rest = is_packed(tag_) ? payload_ : payload_as(Wire::WIRETYPE_VARINT);
+  Bytes rest = is_packed(tag_) ? payload_ : payload_as(varint);
   while (!rest.empty()) {
     integers.push_back(static_cast<int64_t>(take_varint(rest)));
   }
@@ -103,8 +110,8 @@ void Field::append_integers(std::vector<int64_t>& integers) const {
 
 Bytes Field::fixed_elements(size_t element_bytes) const {
   if (!is_packed(tag_)) {
-    return payload_as(element_bytes == Wire::kFixed32Size ? Wire::WIRETYPE_FIXED32
-                                                          : Wire::WIRETYPE_FIXED64);
+    return payload_as(element_bytes == sizeof(uint32_t) ? fixed32
+                                                          : fixed64);
   }
   require(payload_.size() % element_bytes == 0, "protobuf field ", number(), " has ",
           payload_.size(), " bytes, expected a multiple of ", element_bytes);
