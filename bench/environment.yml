@@ -7,6 +7,8 @@ dependencies:
   - torchvision=0.25
   - ultralytics=8.4.25
   - timm=1.0
+  - transformers=5
+  - onnxscript
   - onnx=1.21
   - numpy=2.5
   - tqdm=4.70
