@@ -11,6 +11,7 @@
 #include <sennit/error.hpp>
 #include <sennit/load_options.hpp>
 #include <sennit/reports.hpp>
+#include <sennit/run_options.hpp>
 #include <sennit/strided.hpp>
 #include <sennit/tensor.hpp>
 
@@ -119,9 +120,11 @@ public:
 
   /// Allocates nothing. The CPU reads `inputs` and writes `outputs` where they are, and a Vulkan
   /// device gets copies. An output may overlap no other tensor.
-  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+           const RunOptions& options = {});
   /// Runs, and times each of `Explanation::steps`.
-  std::vector<StepTime> profile(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+  std::vector<StepTime> profile(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+                                const RunOptions& options = {});
   /// Fills the working memory with NaNs, so that a test sees any read of what a run did not write.
   void poison();
 
@@ -142,13 +145,14 @@ public:
   CompileStatistics statistics() const;
 
   /// The plan for these input shapes, in the order of `info().inputs`; made on first use.
-  Plan prepare(const std::vector<Shape>& shapes) const;
+  Plan prepare(const std::vector<Shape>& shapes, const RunOptions& options = {}) const;
   /// Likewise by types, since a shader's buffer takes elements of any.
-  Plan prepare_for(const std::vector<TensorType>& inputs) const;
+  Plan prepare_for(const std::vector<TensorType>& inputs, const RunOptions& options = {}) const;
   /// Runs once, and returns new tensors in the order of `info().outputs`.
-  std::vector<Tensor> run(const std::vector<Tensor>& inputs) const;
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs, const RunOptions& options = {}) const;
   /// Compares a run with the plain evaluator.
-  CheckReport check(const std::vector<Tensor>& inputs, double tolerance = 1e-3) const;
+  CheckReport check(const std::vector<Tensor>& inputs, double tolerance = 1e-3,
+                    const RunOptions& options = {}) const;
 
 private:
   struct State;

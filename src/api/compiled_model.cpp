@@ -2,6 +2,7 @@
 #include "api/check.hpp"
 #include "api/state.hpp"
 #include "api/validate.hpp"
+#include "base/stop.hpp"
 
 #include <algorithm>
 #include <list>
@@ -98,7 +99,8 @@ CompileStatistics CompiledModel::statistics() const {
   return state_->compiler->statistics();
 }
 
-Plan CompiledModel::prepare(const std::vector<Shape>& shapes) const {
+Plan CompiledModel::prepare(const std::vector<Shape>& shapes, const RunOptions& options) const {
+  const StopScope scope(options);
   api::validate_input_count(info(), shapes.size());
   std::vector<TensorType> types;
   for (size_t i = 0; i < shapes.size(); ++i) {
@@ -107,11 +109,15 @@ Plan CompiledModel::prepare(const std::vector<Shape>& shapes) const {
   return state_->plan_for(types);
 }
 
-Plan CompiledModel::prepare_for(const std::vector<TensorType>& inputs) const {
+Plan CompiledModel::prepare_for(const std::vector<TensorType>& inputs,
+                                const RunOptions& options) const {
+  const StopScope scope(options);
   return state_->plan_for(inputs);
 }
 
-std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& inputs) const {
+std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& inputs,
+                                       const RunOptions& options) const {
+  const StopScope scope(options);
   std::vector<TensorType> types;
   std::ranges::transform(inputs, std::back_inserter(types), &Tensor::type);
   const Plan plan = state_->plan_for(types);
@@ -122,7 +128,9 @@ std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& inputs) const 
   return outputs;
 }
 
-CheckReport CompiledModel::check(const std::vector<Tensor>& inputs, double tolerance) const {
+CheckReport CompiledModel::check(const std::vector<Tensor>& inputs, double tolerance,
+                                 const RunOptions& options) const {
+  const StopScope scope(options);
   return api::check(*state_->compiler, inputs, tolerance);
 }
 

@@ -3,6 +3,7 @@
 #include "api/validate.hpp"
 #include "base/allocation.hpp"
 #include "base/error.hpp"
+#include "base/stop.hpp"
 
 namespace sennit {
 
@@ -46,13 +47,17 @@ Execution::Execution(const Plan& plan, std::span<std::byte> arena) {
   state_ = std::make_shared<State>(plan.state_, arena.data());
 }
 
-void Execution::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+void Execution::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+                    const RunOptions& options) {
+  const StopScope scope(options);
   state_->validate(inputs, outputs);
   state_->runner->run(inputs, outputs);
 }
 
 std::vector<StepTime> Execution::profile(std::span<const Tensor> inputs,
-                                         std::span<const Tensor> outputs) {
+                                         std::span<const Tensor> outputs,
+                                         const RunOptions& options) {
+  const StopScope scope(options);
   state_->validate(inputs, outputs);
   return state_->runner->profile(inputs, outputs);
 }
