@@ -10,7 +10,9 @@ import numpy as np
 from bench.agreement import Array
 from tools.cache import CACHE
 
-type Source = Literal["ultralytics", "torchvision", "timm", "timm-trained", "encoder", "tosa"]
+type Source = Literal[
+    "ultralytics", "torchvision", "timm", "timm-trained", "encoder", "tosa", "zoo"
+]
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ def reported_sample(finished: Finished, outputs: Sequence[Array], model: Model) 
 @dataclass(frozen=True)
 class Sennit:
     disabled_pass: str | None = None
+    #: Whether to time a start with an empty kernel cache too.
+    cold_start: bool = True
 
     @property
     def name(self) -> str:
@@ -79,8 +81,8 @@ class Sennit:
 
     def sample(self, case: Case, seconds: float) -> Sample:
         command = [*self.command("bench", case), "--json", "--seconds"]
-        if case.device.is_vulkan:
-            # Drivers have caches of their own, so that no start can be called a cold one.
+        # Drivers have caches of their own, so that no start on Vulkan can be called a cold one.
+        if case.device.is_vulkan or not self.cold_start:
             return reported_sample(*run_model([*command, str(seconds)], case.model), case.model)
         with tempfile.TemporaryDirectory() as cache:
             variables = {"SENNIT_CACHE_DIR": cache}

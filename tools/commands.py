@@ -50,6 +50,7 @@ MODULES = {
         "bench.layer", "time the Vulkan layer against Arm's", further_targets=("sennit_layer",)
     ),
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
+    "zoo": Module("bench.zoo", "check and time models of many kinds, at changing shapes"),
     "classify": Module(
         "examples.classify.classify", "print a trained ResNet's top classes for a photo"
     ),

@@ -1,0 +1,1 @@
+"""Models of many kinds, at several shapes each, set against ONNX Runtime."""
