@@ -78,7 +78,7 @@ std::string shortened(std::string_view valid, size_t limit) {
 }
 
 std::string fixed(double value, int decimals) {
-  return text(std::fixed, std::setprecision(decimals), value);
+  return text(&std::fixed, std::setprecision(decimals), value);
 }
 
 std::string format_bytes(size_t bytes) {
