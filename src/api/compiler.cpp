@@ -66,6 +66,7 @@ CompileStatistics Compiler::statistics() const {
 graph::Graph Compiler::import_graph(const std::vector<TensorType>& inputs) {
   return for_model(name_, [&] {
     validate_inputs(info(), inputs);
+    folds_.start_graph();
     graph::Builder builder(&folds_);
     graph::NodeIds nodes;
     for (size_t i = 0; i < inputs.size(); ++i) {

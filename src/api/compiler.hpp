@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/backend.hpp"
+#include "graph/fold_cache.hpp"
 #include "import/source.hpp"
 
 #include <sennit/sennit.hpp>

@@ -11,16 +11,7 @@
 
 namespace sennit::graph {
 
-/// Large folded constants, shared by all the graphs of one model. Threads may share it.
-class FoldCache {
-public:
-  /// The constant under `key`, which `fold` makes on first use.
-  Constant find(const Digest& key, const std::function<Tensor()>& fold);
-
-private:
-  std::mutex mutex_;
-  std::map<Digest, Constant> constants_;
-};
+class FoldCache;
 
 /// The shape that `a` and `b` broadcast to under NumPy's rules.
 Shape broadcast_shapes(const Shape& a, const Shape& b);

@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "graph/attributes.hpp"
 #include "graph/evaluate.hpp"
+#include "graph/fold_cache.hpp"
 #include "graph/repeats.hpp"
 #include "graph/text.hpp"
 #include "kernel/text.hpp"
@@ -80,16 +81,6 @@ Constant compute_distinct_elements(Node map, Constants operands, FoldCache* cach
 }
 
 } // namespace
-
-Constant FoldCache::find(const Digest& key, const std::function<Tensor()>& fold) {
-  // Folding under the lock keeps two threads from both computing the same weights.
-  const std::scoped_lock lock(mutex_);
-  if (const auto found = constants_.find(key); found != constants_.end()) {
-    return found->second;
-  }
-  const Tensor tensor = fold();
-  return constants_[key] = {tensor, View::dense(tensor.shape()), key};
-}
 
 Constant fold(const Graph& graph, const Node& node, FoldCache* cache) {
   Constants operands;

@@ -1,11 +1,14 @@
 // Constant folding: values, what stays shared and unexpanded, and keys.
 #include "base/failure.hpp"
+#include "graph/fold_cache.hpp"
 #include "graph/tensors.hpp"
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <random>
 #include <set>
+#include <string>
 
 namespace sennit::graph {
 namespace {
@@ -104,6 +107,28 @@ TEST(Fold, SpecializationsShareLargeResults) {
   const Constant first = specialize(1, &cache);
   EXPECT_EQ(specialize(8, &cache).storage.data(), first.storage.data());
   EXPECT_EQ(specialize(8, nullptr).key(), first.key());
+}
+
+TEST(Fold, TheCacheKeepsWeightsOfAnySizeAndForgetsOldShapes) {
+  FoldCache cache(20000);
+  std::map<std::string, int> folds;
+  const auto ask = [&](const std::string& name, int64_t elements) {
+    cache.find(Digest::of(name), [&] {
+      ++folds[name];
+      return Tensor(f32, {elements});
+    });
+  };
+  for (int shape = 0; shape < 50; ++shape) {
+    cache.start_graph();
+    ask("weights", 100000);
+    ask("mask " + std::to_string(shape), 1000);
+  }
+  cache.start_graph();
+  ask("mask 49", 1000);
+  ask("mask 40", 1000);
+  EXPECT_EQ(folds["weights"], 1);
+  EXPECT_EQ(folds["mask 49"], 1);
+  EXPECT_EQ(folds["mask 40"], 2);
 }
 
 TEST(Fold, DifferentResultsHaveDifferentKeys) {
