@@ -97,8 +97,8 @@ public:
     std::string all(reinterpret_cast<const char*>(words.data()), words.size_bytes());
     all += text(version(), ' ', device_.way == Way::cpu, ' ', load_.entry_point);
     for (const auto& [id, value] : load_.specialization) {
-      all +=
-          std::visit([&](auto number) { return text(' ', id, '=', std::hexfloat, number); }, value);
+      all += std::visit([&](auto number) { return text(' ', id, '=', &std::hexfloat, number); },
+                        value);
     }
     for (const GraphResource& resource : resources_) {
       all += text(' ', resource.layout.type);
