@@ -1,3 +1,6 @@
+# Other packages cache this later on. Seen here, it would add -pthread to every source from the
+# second configuration on, and so compile everything again.
+unset(THREADS_HAVE_PTHREAD_ARG CACHE)
 find_package(Threads REQUIRED)
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
