@@ -7,6 +7,5 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(sennit ${sources})
 target_include_directories(sennit PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sennit
-  PRIVATE Sennit::sennit sennit_io CLI11::CLI11 nlohmann_json::nlohmann_json)
-set_target_properties(sennit PROPERTIES INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
+  PRIVATE Sennit::sennit sennit_io sennit_cxx_runtime CLI11::CLI11 nlohmann_json::nlohmann_json)
 install(TARGETS sennit)

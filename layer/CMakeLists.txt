@@ -8,15 +8,15 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(sennit_layer MODULE ${sources})
 target_include_directories(sennit_layer PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(sennit_layer PRIVATE VK_NO_PROTOTYPES)
-target_link_libraries(sennit_layer PRIVATE Sennit::sennit sennit_spirv Vulkan::Headers)
-# The application may have loaded an older C++ library already. The layer is never unloaded, since
-# Sennit's worker threads outlive the instance.
-target_link_options(sennit_layer PRIVATE -static-libstdc++ LINKER:-z,nodelete LINKER:--no-undefined
+target_link_libraries(sennit_layer
+  PRIVATE Sennit::sennit sennit_spirv sennit_cxx_runtime Vulkan::Headers)
+# The layer is never unloaded, since Sennit's worker threads outlive the instance.
+target_link_options(sennit_layer PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # The build folder has the layout of an installation, so one manifest serves both.
 set_target_properties(sennit_layer PROPERTIES OUTPUT_NAME VkLayer_sennit_data_graph
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(manifests share/vulkan/explicit_layer.d)
 set(manifest ${PROJECT_BINARY_DIR}/${manifests}/VkLayer_sennit_data_graph.json)
 configure_file(manifest.json ${manifest} COPYONLY)
