@@ -19,8 +19,8 @@ llvm_map_components_to_libnames(llvm_libraries
 
 sennit_component(base Threads::Threads)
 sennit_component(io sennit_base PNG::PNG JPEG::JPEG nlohmann_json::nlohmann_json)
-sennit_component(spirv sennit_base SPIRV-Headers::SPIRV-Headers SPIRV-Tools glslang::glslang
-  glslang::glslang-default-resource-limits)
+sennit_component(spirv sennit_base SPIRV-Headers::SPIRV-Headers ${CMAKE_DL_LIBS}
+  $<COMPILE_ONLY:glslang::glslang>)
 sennit_component(kernel sennit_base)
 sennit_component(vectorize sennit_kernel)
 sennit_component(graph sennit_kernel)
@@ -33,6 +33,17 @@ sennit_component(cpu sennit_codegen sennit_vectorize ${llvm_libraries})
 sennit_component(vulkan sennit_codegen sennit_vectorize sennit_spirv Vulkan::Headers
   ${CMAKE_DL_LIBS})
 sennit_component(api sennit_import sennit_optimize sennit_memory sennit_cpu sennit_vulkan)
+
+# Loaded on demand: see spirv/tools.hpp.
+add_library(sennit_spirv_tools MODULE spirv_tools/glslang.cpp spirv_tools/module.cpp)
+target_link_libraries(sennit_spirv_tools PRIVATE sennit_spirv sennit_cxx_runtime SPIRV-Tools
+  glslang::glslang glslang::glslang-default-resource-limits)
+target_link_options(sennit_spirv_tools PRIVATE LINKER:--no-undefined
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/spirv_tools/exports.map)
+set_target_properties(sennit_spirv_tools
+  PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/sennit)
+install(TARGETS sennit_spirv_tools LIBRARY DESTINATION lib/sennit)
+add_dependencies(sennit_import sennit_spirv_tools)
 
 target_include_directories(sennit_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_include_directories(sennit_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

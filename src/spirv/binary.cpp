@@ -1,37 +1,18 @@
-// Byte order, and the calls into SPIRV-Tools' assembler and validator.
+// Tells SPIR-V's binary and text forms apart, and deals with their byte order and version.
 #include "spirv/binary.hpp"
 
 #include "base/error.hpp"
+#include "spirv/tools.hpp"
 
-#include <spirv-tools/libspirv.hpp>
 #include <spirv/unified1/spirv.hpp11>
 
 #include <algorithm>
 #include <cstring>
-#include <stdexcept>
 
 namespace sennit::spirv {
 namespace {
 
-constexpr spv_target_env environment = SPV_ENV_UNIVERSAL_1_6;
 constexpr std::uint32_t swapped_magic = __builtin_bswap32(spv::MagicNumber);
-
-/// The first error that SPIRV-Tools reports.
-struct Finding {
-  std::string message;
-  std::size_t line = 0;
-
-  spvtools::MessageConsumer recorder() {
-    return [this](spv_message_level_t level, const char*, const spv_position_t& position,
-                  const char* report) {
-      if (level <= SPV_MSG_ERROR && message.empty()) {
-        message = report;
-        message.erase(message.find_last_not_of(" \n") + 1);
-        line = position.line + 1;
-      }
-    };
-  }
-};
 
 } // namespace
 
@@ -77,14 +58,7 @@ Words read_binary(std::span<const std::byte> bytes) {
 }
 
 Words assemble(std::string_view source) {
-  Finding finding;
-  spvtools::SpirvTools tools(environment);
-  tools.SetMessageConsumer(finding.recorder());
-  Words words;
-  // The assembler may look for a terminating zero, which a mapped file lacks.
-  if (!tools.Assemble(std::string(without_byte_order_mark(source)), &words)) {
-    fail_invalid("line ", finding.line, " of the SPIR-V assembly: ", finding.message);
-  }
+  Words words = tools().assemble(without_byte_order_mark(source));
   // Some rules depend on the version, which the disassembler notes in a comment.
   constexpr std::string_view note = "; Version: 1.";
   const std::size_t position = source.find(note);
@@ -98,32 +72,11 @@ Words assemble(std::string_view source) {
 }
 
 std::string disassemble(const Words& words) {
-  std::string source;
-  ensure(
-      spvtools::SpirvTools(environment)
-          .Disassemble(words, &source,
-                       SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES | SPV_BINARY_TO_TEXT_OPTION_INDENT),
-      "a SPIR-V module cannot be disassembled");
-  return source;
+  return tools().disassemble(words);
 }
 
 void validate(const Words& words) {
-  Finding finding;
-  spvtools::SpirvTools tools(environment);
-  tools.SetMessageConsumer(finding.recorder());
-  // Which block layouts a device allows is its own affair: Sennit follows any offsets.
-  spvtools::ValidatorOptions options;
-  options.SetScalarBlockLayout(true);
-  bool is_valid = false;
-  try {
-    is_valid = tools.Validate(words.data(), words.size(), options);
-  } catch (const std::logic_error& error) {
-    // It reads past the operands of a tensor's shape that is a replicated composite.
-    fail_unsupported("the SPIR-V validator failed on this module: ", error.what());
-  }
-  if (!is_valid) {
-    fail_invalid("an invalid or truncated SPIR-V module: ", finding.message);
-  }
+  tools().validate(words);
 }
 
 } // namespace sennit::spirv

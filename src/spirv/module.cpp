@@ -2,13 +2,12 @@
 #include "spirv/module.hpp"
 
 #include "base/error.hpp"
-
-#include <spirv-tools/libspirv.hpp>
+#include "spirv/tools.hpp"
 
 namespace sennit::spirv {
 
 std::string name_of(spv::Op op) {
-  return text("Op", spvOpcodeString(static_cast<std::uint32_t>(op)));
+  return text("Op", tools().opcode_name(static_cast<std::uint32_t>(op)));
 }
 
 std::uint32_t Instruction::operand(std::size_t index) const {
@@ -34,16 +33,12 @@ Module::Module(Words words) : words_(std::move(words)) {
   validate(words_);
   constexpr std::size_t header_words = 5;
   std::span<const std::uint32_t> rest = std::span(words_).subspan(header_words);
-  const auto skip_header = [](spv_endianness_t, const spv_parsed_header_t&) { return SPV_SUCCESS; };
-  const auto take_instruction = [&](const spv_parsed_instruction_t& parsed) {
-    const std::size_t leading = 1 + (parsed.type_id != 0 ? 1 : 0) + (parsed.result_id != 0 ? 1 : 0);
-    add({static_cast<spv::Op>(parsed.opcode), parsed.type_id, parsed.result_id,
-         rest.first(parsed.num_words).subspan(leading)});
-    rest = rest.subspan(parsed.num_words);
-    return SPV_SUCCESS;
-  };
-  spvtools::SpirvTools tools(SPV_ENV_UNIVERSAL_1_6);
-  ensure(tools.Parse(words_, skip_header, take_instruction), "cannot parse a valid SPIR-V module");
+  for (const ParsedInstruction& parsed : tools().parse(words_)) {
+    const std::size_t leading = 1 + (parsed.type != 0 ? 1 : 0) + (parsed.result != 0 ? 1 : 0);
+    add({static_cast<spv::Op>(parsed.opcode), parsed.type, parsed.result,
+         rest.first(parsed.word_count).subspan(leading)});
+    rest = rest.subspan(parsed.word_count);
+  }
 }
 
 void Module::add(const Instruction& instruction) {
