@@ -1,6 +1,3 @@
-# Other packages cache this later on. Seen here, it would add -pthread to every source from the
-# second configuration on, and so compile everything again.
-unset(THREADS_HAVE_PTHREAD_ARG CACHE)
 # Other packages set this too, which would change the flags at the second configuration.
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
