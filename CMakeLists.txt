@@ -11,7 +11,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
 
 # The interpreter defines what each operation rounds to, so the compiler may not fuse any.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
@@ -21,6 +20,7 @@ add_link_options(LINKER:--exclude-libs,ALL LINKER:--gc-sections)
 include(cmake/components.cmake)
 include(cmake/cxx_runtime.cmake)
 include(cmake/embed.cmake)
+include(cmake/install.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)
@@ -32,3 +32,5 @@ if(SENNIT_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench/shaders)
 endif()
+
+include(cmake/package.cmake)

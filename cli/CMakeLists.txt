@@ -8,4 +8,4 @@ add_executable(sennit ${sources})
 target_include_directories(sennit PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(sennit
   PRIVATE Sennit::sennit sennit_io sennit_cxx_runtime CLI11::CLI11 nlohmann_json::nlohmann_json)
-install(TARGETS sennit)
+sennit_install(sennit bin COMPONENT runtime)

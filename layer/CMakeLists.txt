@@ -20,5 +20,5 @@ set_target_properties(sennit_layer PROPERTIES OUTPUT_NAME VkLayer_sennit_data_gr
 set(manifests share/vulkan/explicit_layer.d)
 set(manifest ${PROJECT_BINARY_DIR}/${manifests}/VkLayer_sennit_data_graph.json)
 configure_file(manifest.json ${manifest} COPYONLY)
-install(TARGETS sennit_layer LIBRARY DESTINATION lib)
-install(FILES ${manifest} DESTINATION ${manifests})
+sennit_install(sennit_layer lib COMPONENT runtime)
+install(FILES ${manifest} DESTINATION ${manifests} COMPONENT runtime)

@@ -39,7 +39,7 @@ target_link_options(sennit_spirv_tools PRIVATE LINKER:--no-undefined
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/spirv_tools/exports.map)
 set_target_properties(sennit_spirv_tools
   PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/sennit)
-install(TARGETS sennit_spirv_tools LIBRARY DESTINATION lib/sennit)
+sennit_install(sennit_spirv_tools lib/sennit COMPONENT runtime)
 add_dependencies(sennit_import sennit_spirv_tools)
 
 target_include_directories(sennit_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
@@ -61,11 +61,12 @@ target_compile_definitions(sennit_api PRIVATE SENNIT_VERSION="${PROJECT_VERSION}
 add_library(sennit_library SHARED $<TARGET_OBJECTS:sennit_api> $<TARGET_OBJECTS:sennit_base>)
 add_library(Sennit::sennit ALIAS sennit_library)
 target_link_libraries(sennit_library
-  PRIVATE sennit_api sennit_cxx_runtime INTERFACE $<BUILD_INTERFACE:$<COMPILE_ONLY:sennit_api>>)
+  PRIVATE $<BUILD_INTERFACE:sennit_api> $<BUILD_INTERFACE:sennit_cxx_runtime>
+  INTERFACE $<BUILD_INTERFACE:$<COMPILE_ONLY:sennit_api>>)
+target_compile_features(sennit_library INTERFACE cxx_std_20)
 # It is never unloaded, since its worker threads last as long as the process.
 target_link_options(sennit_library PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
   LINKER:-Bsymbolic-functions LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sennit_library PROPERTIES OUTPUT_NAME sennit EXPORT_NAME sennit SOVERSION 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINKER_LANGUAGE CXX
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-install(TARGETS sennit_library LIBRARY DESTINATION lib)

@@ -7,6 +7,7 @@ import sys
 
 from tools.cache import CACHE, ROOT
 from tools.environment import Environment
+from tools.notices import keep_licences
 
 BUILD = ROOT / "build"
 JOBS = len(os.sched_getaffinity(0))
@@ -22,6 +23,7 @@ def open_toolchain() -> Environment:
         CCACHE_NOHASHDIR="1",
     )
     toolchain.variables.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(JOBS))
+    keep_licences(toolchain.prefix)
     return toolchain
 
 

@@ -1,0 +1,45 @@
+"""What libsennit.so shows to a process, and what it asks of one."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness import BINARY, ROOT, model_from_text, random_array
+
+LIBRARIES = BINARY.parents[1] / "lib"
+LIBRARY = LIBRARIES / "libsennit.so.0"
+HEADERS = ROOT / "include" / "sennit"
+
+
+def symbols(binary, *options):
+    return subprocess.check_output(["nm", "-Dj", *options, binary], text=True).splitlines()
+
+
+def test_it_exports_only_what_the_public_headers_declare():
+    words = {word for file in HEADERS.iterdir() for word in re.findall(r"\w+", file.read_text())}
+
+    def is_public(symbol):
+        name = re.sub(r"^(typeinfo|typeinfo name|vtable) for |\[abi:\w+\]|\(.*", "", symbol)
+        parts = re.findall(r"\w+", name)
+        return name.startswith("sennit") and "State" not in parts and words.issuperset(parts)
+
+    exported = symbols(LIBRARY, "--defined-only", "--demangle")
+    assert "typeinfo for sennit::Error" in exported
+    assert [symbol for symbol in exported if not is_public(symbol)] == []
+
+
+@pytest.mark.parametrize("binary", [BINARY, LIBRARY, LIBRARIES / "libVkLayer_sennit_data_graph.so"])
+def test_of_the_process_cxx_library_it_needs_only_allocation_and_exception_state(binary):
+    shared = set(re.findall(r"^  (_\w+);", (ROOT / "cmake/cxx_runtime.map").read_text(), re.M))
+    imports = symbols(binary, "--undefined-only")
+    needed = {name.partition("@")[0] for name in imports if re.search("@(GLIBCXX|CXXABI)", name)}
+    assert {"__cxa_get_globals", "_Znwm"} <= needed <= shared
+
+
+def test_only_models_that_need_them_load_glslang_and_spirv_tools(sennit):
+    sennit.environment["LD_DEBUG"] = "files"
+    model = model_from_text("g (float[3] x) => (float[3] y) { y = Relu(x) }")
+    loaded = sennit.call("run", model, "-i", random_array(3), "-o", "out").stderr
+    assert not re.search("glslang|SPIRV", loaded)
+    assert "glslang" in sennit.call("info", ROOT / "examples/shaders/tone_map.comp").stderr
