@@ -56,17 +56,19 @@ set_source_files_properties(cpu/jit/code_generator.cpp
   PROPERTIES COMPILE_DEFINITIONS SENNIT_LOWERING_HASH="${lowering_hash}")
 target_compile_definitions(sennit_api PRIVATE SENNIT_VERSION="${PROJECT_VERSION}")
 
-# The one copy of the compiler, which the command, the layer and the Python extension share. The
-# public API is defined in these two components; what comes out of an archive stays hidden.
+# The one copy of the compiler, which the command, the layer and the Python extension share. These
+# two components define the public API, so the linker keeps all of them.
 add_library(sennit_library SHARED $<TARGET_OBJECTS:sennit_api> $<TARGET_OBJECTS:sennit_base>)
 add_library(Sennit::sennit ALIAS sennit_library)
 target_link_libraries(sennit_library
   PRIVATE $<BUILD_INTERFACE:sennit_api> $<BUILD_INTERFACE:sennit_cxx_runtime>
   INTERFACE $<BUILD_INTERFACE:$<COMPILE_ONLY:sennit_api>>)
 target_compile_features(sennit_library INTERFACE cxx_std_20)
-# It is never unloaded, since its worker threads last as long as the process.
-target_link_options(sennit_library PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
-  LINKER:-Bsymbolic-functions LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# It is never unloaded, since its worker threads last as long as the process. These replace the
+# project's options, whose --exclude-libs would hide the type information of `Error`.
+set_property(TARGET sennit_library PROPERTY LINK_OPTIONS
+  LINKER:-z,nodelete LINKER:--gc-sections LINKER:--no-undefined LINKER:-Bsymbolic-functions
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sennit_library PROPERTIES OUTPUT_NAME sennit EXPORT_NAME sennit SOVERSION 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINKER_LANGUAGE CXX
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

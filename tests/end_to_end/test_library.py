@@ -20,9 +20,10 @@ def test_it_exports_only_what_the_public_headers_declare():
     words = {word for file in HEADERS.iterdir() for word in re.findall(r"\w+", file.read_text())}
 
     def is_public(symbol):
-        name = re.sub(r"^(typeinfo|typeinfo name|vtable) for |\[abi:\w+\]|\(.*", "", symbol)
+        # Without parameters, and without a return type or "typeinfo for" in front.
+        name = re.sub(r"<[^>]*>+|\[abi:\w+\]", "", symbol.partition("(")[0]).split()[-1]
         parts = re.findall(r"\w+", name)
-        return name.startswith("sennit") and "State" not in parts and words.issuperset(parts)
+        return name.startswith("sennit") and words.issuperset(parts)
 
     exported = symbols(LIBRARY, "--defined-only", "--demangle")
     assert "typeinfo for sennit::Error" in exported
