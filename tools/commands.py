@@ -18,7 +18,7 @@ from tools.lint import lint, reformat
 from tools.oracles import open_arm_tools, oracle_variables
 
 PROGRAMS = BUILD / "bin"
-PRODUCTS = ("sennit", "sennit_layer", "graph_constants")
+PRODUCTS = ("sennit", "sennit_python", "sennit_layer", "graph_constants")
 STRESS_PROCESSES = 2
 #: A test program, its option that picks the tests, and the number of seeds.
 STRESS_SUITES = (
@@ -66,7 +66,7 @@ def test() -> None:
     toolchain = build("all")
     toolchain.variables.update(oracle_variables())
     toolchain.run("ctest", "--preset", "release", "--parallel", "2", "--no-tests=error")
-    toolchain.run("pytest", "tests/end_to_end")
+    toolchain.run("pytest", "tests/end_to_end", "tests/python")
 
 
 def stress() -> None:

@@ -1,0 +1,191 @@
+#include "runner.hpp"
+
+#include "arrays.hpp"
+#include "calls.hpp"
+#include "errors.hpp"
+#include "reports.hpp"
+
+#include <sennit/sennit.hpp>
+
+#include <cstdint>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace sennit::python {
+namespace {
+
+using Types = std::vector<std::pair<std::string, Shape>>;
+
+/// A driver's threads and connections stay in the parent, and the child would wait for them.
+void require_own_driver() {
+  static const int depth_of_first_use = fork_depth();
+  if (fork_depth() != depth_of_first_use) {
+    throw Error(ErrorKind::resource,
+                "Vulkan cannot be used after a fork: start processes with the method 'spawn'");
+  }
+}
+
+CompiledModel compile_released(const Model& model, const CompileOptions& options) {
+  if (options.device != "cpu") {
+    require_own_driver();
+  }
+  std::optional<CompiledModel> compiled;
+  call_released([&] { compiled.emplace(model, options); });
+  return *compiled;
+}
+
+class Runner {
+public:
+  Runner(const Model& model, const CompileOptions& options)
+      : compiled_(compile_released(model, options)), is_on_cpu_(options.device == "cpu") {}
+
+  const CompiledModel& compiled() const { return compiled_; }
+
+  Plan prepare(const Types& inputs, std::optional<double> timeout) const {
+    require_device();
+    std::vector<TensorType> types;
+    for (const auto& [element, shape] : inputs) {
+      types.push_back({element_named(element), shape});
+    }
+    std::optional<Plan> plan;
+    call_stoppable(timeout, nullptr, [&](const RunOptions& options) {
+      plan = compiled_.prepare_for(types, options);
+    });
+    return *plan;
+  }
+
+  /// `out` has an array or None for each output.
+  nb::list run(const nb::list& inputs, const std::optional<nb::list>& out,
+               std::optional<double> timeout, Terminator* terminator) const {
+    require_device();
+    const ModelInfo& info = compiled_.info();
+    std::vector<BorrowedArray> arrays;
+    arrays.reserve(info.inputs.size());
+    for (const nb::handle value : inputs) {
+      arrays.push_back(BorrowedArray::to_read(value, "input", info.inputs.at(arrays.size())));
+    }
+    std::vector<std::optional<BorrowedArray>> targets(out ? out->size() : 0);
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (const nb::object value = (*out)[i]; !value.is_none()) {
+        targets[i] = BorrowedArray::to_write(value, info.outputs.at(i));
+      }
+    }
+
+    std::vector<Tensor> outputs;
+    call_stoppable(timeout, terminator, [&](const RunOptions& options) {
+      outputs = run_borrowed(arrays, targets, options);
+    });
+
+    nb::list results;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      results.append(out && targets[i] ? nb::object((*out)[i]) : to_numpy(std::move(outputs[i])));
+    }
+    return results;
+  }
+
+private:
+  std::vector<Tensor> run_borrowed(const std::vector<BorrowedArray>& arrays,
+                                   const std::vector<std::optional<BorrowedArray>>& targets,
+                                   const RunOptions& options) const {
+    std::vector<Tensor> inputs;
+    inputs.reserve(arrays.size());
+    for (const BorrowedArray& array : arrays) {
+      inputs.push_back(array.dense());
+    }
+    if (targets.empty()) {
+      return compiled_.run(inputs, options);
+    }
+    std::vector<TensorType> types;
+    for (const Tensor& input : inputs) {
+      types.push_back(input.type());
+    }
+    const Plan plan = compiled_.prepare_for(types, options);
+    std::vector<Tensor> outputs;
+    for (const std::optional<BorrowedArray>& target : targets) {
+      outputs.push_back(target ? target->dense() : Tensor(plan.outputs().at(outputs.size())));
+    }
+    Execution(plan).run(inputs, outputs, options);
+    return outputs;
+  }
+
+  void require_device() const {
+    if (!is_on_cpu_) {
+      require_own_driver();
+    }
+  }
+
+  CompiledModel compiled_;
+  bool is_on_cpu_;
+};
+
+CompileOptions read_options(const ModelInfo& info, const nb::dict& settings,
+                            const nb::dict& constants) {
+  CompileOptions options{.device = nb::cast<std::string>(settings["device"]),
+                         .threads = nb::cast<int>(settings["threads"]),
+                         .target = nb::cast<std::string>(settings["target"]),
+                         .layout = static_cast<Layout>(nb::cast<int>(settings["layout"]))};
+  if (const auto precision = nb::cast<std::optional<int>>(settings["precision"])) {
+    options.precision = static_cast<Precision>(*precision);
+  }
+  for (const nb::handle name : settings["disable"]) {
+    options.disabled.insert(nb::cast<std::string>(name));
+  }
+  for (const auto [key, value] : constants) {
+    const auto id = nb::cast<std::uint32_t>(key);
+    // The dictionary keeps the memory alive, as these are arrays that `copy_constant` gave.
+    options.constants.emplace(
+        id, BorrowedArray::to_read(value, "graph constant", info.constants.at(id)).dense());
+  }
+  return options;
+}
+
+nb::object copy_constant(const Model& model, std::uint32_t id, nb::handle value) {
+  const TensorInfo& declared = model.info().constants.at(id);
+  return to_numpy(BorrowedArray::to_read(value, "graph constant", declared).dense().clone());
+}
+
+} // namespace
+
+void bind_runner(nb::module_& module) {
+  using namespace nb::literals;
+  module.def("copy_constant", &copy_constant, "model"_a, "number"_a, "value"_a.none());
+  module.def("make_runner",
+             [](const Model& model, const nb::dict& settings, const nb::dict& constants) {
+               return Runner(model, read_options(model.info(), settings, constants));
+             });
+  nb::class_<Runner>(module, "Runner")
+      .def("run", &Runner::run, "inputs"_a, "out"_a.none(), "timeout"_a.none(),
+           "terminator"_a.none())
+      .def(
+          "prepare",
+          [](const Runner& runner, const Types& inputs, std::optional<double> timeout) {
+            runner.prepare(inputs, timeout);
+          },
+          "inputs"_a, "timeout"_a.none())
+      .def("explain",
+           [](const Runner& runner, const Types& inputs) {
+             return describe(runner.prepare(inputs, std::nullopt).explain());
+           })
+      .def("threads", [](const Runner& runner) { return runner.compiled().threads(); })
+      .def("notices",
+           [](const Runner& runner) {
+             nb::list notices;
+             for (const std::string& notice : runner.compiled().notices()) {
+               notices.append(to_python(notice));
+             }
+             return notices;
+           })
+      .def("statistics", [](const Runner& runner) {
+        CompileStatistics statistics;
+        call_released([&] { statistics = runner.compiled().statistics(); });
+        return describe(statistics);
+      });
+}
+
+} // namespace sennit::python

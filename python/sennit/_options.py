@@ -1,0 +1,157 @@
+"""The options of loading and compiling, and the plain form in which the extension reads them."""
+
+from __future__ import annotations
+
+import numbers
+import operator
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, SupportsFloat, SupportsIndex, TypedDict
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sennit._arrays import element_of
+from sennit._errors import InvalidError
+
+# These are in the order of the C++ enumerations.
+_PRECISIONS = ("f32", "bf16", "f16")
+_LAYOUTS = ("channels-last", "blocked16")
+_FILTERS = ("nearest", "linear")
+_EDGES = ("clamp", "repeat", "mirror", "border")
+
+
+class LoadOptions(TypedDict, total=False):
+    """What a model's file leaves open. A binding goes by its name, its number or "SET.BINDING"."""
+
+    #: The SPIR-V entry point.
+    entry_point: str
+    #: SPIR-V specialization constants by id.
+    specialization: Mapping[int, float]
+    #: A shader's workgroup counts along up to three axes.
+    groups: int | Sequence[int]
+    #: Push constants by member name or index.
+    push: Mapping[Any, float | Iterable[float]]
+    #: The element type and shape of each writable binding that starts as zeros.
+    outputs: Mapping[Any, tuple[DTypeLike, Sequence[int]]]
+    #: The filter and edge mode of sampled images, such as "linear,clamp".
+    samplers: Mapping[Any, str]
+    #: ONNX custom operators by "Name" or "domain.Name": GLSL that defines the function `Name`.
+    functions: Mapping[str, str]
+
+
+def _position(word: str, known: Sequence[str], what: str) -> int:
+    if word not in known:
+        raise InvalidError(f"unknown {what} '{word}': expected one of {', '.join(known)}")
+    return known.index(word)
+
+
+def _natural(value: SupportsIndex, what: str, bits: int = 32) -> int:
+    number = operator.index(value)
+    if not 0 <= number < 2**bits:
+        raise InvalidError(f"{what}: expected a number from 0 to {2**bits - 1}, but got {number}")
+    return number
+
+
+def _text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{what}: expected a string, but got {type(value).__name__}")
+    return value
+
+
+def _number(value: SupportsFloat, what: str) -> float:
+    """Whole numbers keep all their 64 bits."""
+    if isinstance(value, numbers.Integral | np.bool_):
+        return int(value)
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{what}: expected a number, but got {type(value).__name__}")
+    return float(value)
+
+
+def _components(value: object, what: str) -> list[float]:
+    return [_number(each, what) for each in np.asarray(value, object).flat]
+
+
+def read_shape(sizes: Iterable[SupportsIndex], what: str) -> tuple[int, ...]:
+    return tuple(_natural(size, what, bits=63) for size in sizes)
+
+
+def _groups(value: int | Sequence[int]) -> list[int]:
+    counts = [_natural(count, "groups") for count in np.asarray(value, object).flat]
+    if not 1 <= len(counts) <= 3:
+        raise InvalidError(f"expected workgroup counts such as (80, 45, 1), but got {value}")
+    return [*counts, 1, 1][:3]
+
+
+def _sampler(modes: str) -> tuple[int, int]:
+    chosen_filter, chosen_edge = 0, 0
+    for mode in _text(modes, "samplers").split(","):
+        position = _position(mode.strip(), _FILTERS + _EDGES, "sampler mode")
+        if position < len(_FILTERS):
+            chosen_filter = position
+        else:
+            chosen_edge = position - len(_FILTERS)
+    return chosen_filter, chosen_edge
+
+
+def load_settings(options: LoadOptions) -> dict[str, Any]:
+    for name in options:
+        if name not in LoadOptions.__annotations__:
+            raise TypeError(f"unexpected keyword argument '{name}'")
+    return {
+        "entry_point": _text(options.get("entry_point", ""), "entry_point"),
+        "specialization": {
+            _natural(number, "specialization"): _number(value, f"specialization constant {number}")
+            for number, value in options.get("specialization", {}).items()
+        },
+        "groups": _groups(options["groups"]) if "groups" in options else None,
+        "push": {
+            str(name): _components(value, f"push constant '{name}'")
+            for name, value in options.get("push", {}).items()
+        },
+        "outputs": {
+            str(name): (
+                element_of(dtype, f"output '{name}'"),
+                read_shape(shape, f"output '{name}'"),
+            )
+            for name, (dtype, shape) in options.get("outputs", {}).items()
+        },
+        "samplers": {
+            str(name): _sampler(each) for name, each in options.get("samplers", {}).items()
+        },
+        "functions": {
+            str(name): _text(code, f"function '{name}'")
+            for name, code in options.get("functions", {}).items()
+        },
+    }
+
+
+def compile_settings(
+    device: str | None,
+    threads: int | None,
+    precision: str | None,
+    target: str | None,
+    layout: str | None,
+    disable: Collection[str] | None,
+) -> dict[str, Any]:
+    """Has only the options that were given."""
+    settings: dict[str, Any] = {}
+    if device is not None:
+        settings["device"] = _text(device, "device")
+    if threads is not None:
+        settings["threads"] = _natural(threads, "threads", bits=31)
+    if precision is not None:
+        settings["precision"] = _position(precision, _PRECISIONS, "precision")
+    if target is not None:
+        settings["target"] = _text(target, "target")
+    if layout is not None:
+        settings["layout"] = _position(layout, _LAYOUTS, "layout")
+    if disable is not None:
+        names = [disable] if isinstance(disable, str) else disable
+        settings["disable"] = frozenset(_text(name, "disable") for name in names)
+    return settings
+
+
+DEFAULT_SETTINGS = {
+    **compile_settings("cpu", 0, None, "host", "channels-last", ()),
+    "precision": None,
+}

@@ -1,0 +1,86 @@
+"""ONNX Runtime's Python interface, on Sennit.
+
+import sennit.ort as onnxruntime
+sennit.ort.install()  # or this, for libraries that import onnxruntime themselves
+"""
+
+import sennit
+from sennit.ort._errors import (
+    Fail,
+    InvalidArgument,
+    InvalidGraph,
+    InvalidProtobuf,
+    NoSuchFile,
+    RuntimeException,
+)
+from sennit.ort._install import VERSION, install
+from sennit.ort._metadata import ModelMetadata, NodeArg
+from sennit.ort._options import (
+    ExecutionMode,
+    ExecutionOrder,
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+)
+from sennit.ort._session import PROVIDER, InferenceSession
+from sennit.ort._values import IOBinding, OrtValue
+
+__version__ = VERSION
+
+__all__ = [
+    "ExecutionMode",
+    "ExecutionOrder",
+    "Fail",
+    "GraphOptimizationLevel",
+    "IOBinding",
+    "InferenceSession",
+    "InvalidArgument",
+    "InvalidGraph",
+    "InvalidProtobuf",
+    "ModelMetadata",
+    "NoSuchFile",
+    "NodeArg",
+    "OrtValue",
+    "RunOptions",
+    "RuntimeException",
+    "SessionOptions",
+    "disable_telemetry_events",
+    "enable_telemetry_events",
+    "get_all_providers",
+    "get_available_providers",
+    "get_build_info",
+    "get_device",
+    "get_version_string",
+    "install",
+    "preload_dlls",
+    "set_default_logger_severity",
+    "set_default_logger_verbosity",
+    "set_seed",
+]
+
+
+def get_available_providers() -> list[str]:
+    return [PROVIDER]
+
+
+get_all_providers = get_available_providers
+
+
+def get_device() -> str:
+    return "CPU"
+
+
+def get_version_string() -> str:
+    return VERSION
+
+
+def get_build_info() -> str:
+    return f"Sennit {sennit.__version__}"
+
+
+def _ignore(*arguments: object, **options: object) -> None:
+    """Sennit has no log, telemetry or CUDA libraries."""
+
+
+set_default_logger_severity = set_default_logger_verbosity = set_seed = _ignore
+enable_telemetry_events = disable_telemetry_events = preload_dlls = _ignore
