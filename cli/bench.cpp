@@ -1,5 +1,5 @@
 // `sennit bench`: the time to the first result, the latency afterwards, and where it goes.
-#include "base/text.hpp"
+#include "base/error.hpp"
 #include "commands.hpp"
 #include "format.hpp"
 #include "io/atomic_file.hpp"
@@ -62,19 +62,38 @@ size_t peak_resident_bytes() {
   return kibibytes * 1024;
 }
 
-/// A plan with all the memory that its runs reuse.
+/// A plan with all the memory that its runs reuse. A staged model keeps that itself.
 struct Runner {
   explicit Runner(const Workload& workload)
-      : inputs(tensors_of(workload.inputs)),
-        outputs(workload.plan.outputs().begin(), workload.plan.outputs().end()),
-        execution(workload.plan) {}
+      : model(workload.model), inputs(tensors_of(workload.inputs)) {
+    if (const Plan& plan = workload.plan; !plan.is_staged()) {
+      outputs = std::vector<Tensor>(plan.outputs().begin(), plan.outputs().end());
+      execution.emplace(plan);
+    }
+  }
 
-  void run() { execution.run(inputs, outputs); }
+  void run() {
+    if (execution) {
+      execution->run(inputs, outputs);
+    } else {
+      outputs = model.run(inputs);
+    }
+  }
 
+  std::vector<StepTime> profile() {
+    return execution ? execution->profile(inputs, outputs) : model.profile(inputs).times;
+  }
+
+  CompiledModel model;
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
-  Execution execution;
+  std::optional<Execution> execution;
 };
+
+Explanation explain(const Workload& workload) {
+  return workload.plan.is_staged() ? workload.model.profile(tensors_of(workload.inputs)).explanation
+                                   : workload.plan.explain();
+}
 
 void measure_latency(Runner& runner, double seconds, Benchmark& benchmark) {
   repeat(seconds * warm_up_share, 1, most_timed_runs, [&] { runner.run(); });
@@ -93,8 +112,10 @@ void measure_latency(Runner& runner, double seconds, Benchmark& benchmark) {
 Profile measure_profile(Runner& runner, double seconds, const std::vector<StepReport>& steps,
                         double peak_gflops) {
   std::vector<std::vector<StepTime>> runs;
-  repeat(seconds, fewest_runs, most_profiled_runs,
-         [&] { runs.push_back(runner.execution.profile(runner.inputs, runner.outputs)); });
+  repeat(seconds, fewest_runs, most_profiled_runs, [&] { runs.push_back(runner.profile()); });
+  // Random numbers can send a staged model another way.
+  std::erase_if(runs, [&](const std::vector<StepTime>& run) { return run.size() != steps.size(); });
+  require(!runs.empty(), "cannot profile a model that takes other steps on every run");
   std::ranges::sort(runs, {}, [](const std::vector<StepTime>& run) {
     return run.empty() ? 0 : run.back().start_ms + run.back().duration_ms;
   });
@@ -120,7 +141,7 @@ Profile measure_profile(Runner& runner, double seconds, const std::vector<StepRe
 
 Profile profile_and_write_files(const Workload& workload, Runner& runner,
                                 const Arguments& arguments) {
-  const Explanation explanation = workload.plan.explain();
+  const Explanation explanation = explain(workload);
   // Only the CPU's peak can be measured.
   const double peak = arguments.compile.device == "cpu"
                           ? measure_peak_gflops(workload.model.threads(), arguments.compile.target)
@@ -180,7 +201,7 @@ Status bench_command(const Arguments& arguments) {
   }
   print_table(timing_table(benchmark, arguments.compile.device == "cpu"
                                           ? counted(benchmark.threads, "thread")
-                                          : workload.plan.explain().target));
+                                          : explain(workload).target));
   return Status::success;
 }
 

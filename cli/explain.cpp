@@ -9,22 +9,31 @@
 namespace sennit::cli {
 
 Status explain_command(const Arguments& arguments) {
-  const Plan plan = open_workload(arguments, Missing::invent).plan;
-  const Explanation explanation = plan.explain();
+  const Workload workload = open_workload(arguments, Missing::invent);
+  const Plan& plan = workload.plan;
+  if (plan.is_staged()) {
+    print_message(
+        "the model has stages, so it is run once; -i gives it inputs that are not random");
+  }
+  const RunReport report = plan.is_staged() ? workload.model.profile(tensors_of(workload.inputs))
+                                            : RunReport{plan.explain()};
+  const Explanation& explanation = report.explanation;
   if (!arguments.html.empty()) {
     write_page(arguments.html, arguments.models.front().path, explanation, std::nullopt);
   }
   std::optional<std::string> dump;
   if (!arguments.dump.empty()) {
-    dump = plan.dump(arguments.dump);
+    dump = plan.is_staged() ? workload.model.dump(tensors_of(workload.inputs), arguments.dump)
+                            : plan.dump(arguments.dump);
   }
 
   if (arguments.json) {
-    print_explain_json(explanation, dump);
+    print_explain_json(explanation, report.stages, dump);
   } else if (dump) {
     print_lines(*dump);
   } else {
     print_table(step_table(explanation));
+    print_table(stage_table(report.stages));
     print_table(placement_table(explanation));
     print_table(copy_table(explanation));
     print_table(total_table(explanation));

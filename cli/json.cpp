@@ -49,6 +49,7 @@ SENNIT_JSON(StepReport, node, kind, fused, result, layout, kernel, flops, reads,
 SENNIT_JSON(BufferReport, name, space, bytes, offset, first_step, last_step)
 SENNIT_JSON(PlacementReport, node, kind, operand, outcome, reason, bytes)
 SENNIT_JSON(CopyReport, node, bytes, reason)
+SENNIT_JSON(StageReport, cause, first_step, step_count, runs)
 SENNIT_JSON(Explanation, target, steps, buffers, placements, copies, duplicated_bytes, arena_bytes,
             peak_live_bytes, constant_bytes)
 SENNIT_JSON(CompileStatistics, plans, kernels_compiled, kernels_loaded, constants_packed)
@@ -130,8 +131,12 @@ void print_bench_json(const Workload& workload, const Benchmark& benchmark) {
   print(json);
 }
 
-void print_explain_json(const Explanation& explanation, const std::optional<std::string>& dump) {
+void print_explain_json(const Explanation& explanation, const std::vector<StageReport>& stages,
+                        const std::optional<std::string>& dump) {
   Json json = explanation;
+  if (!stages.empty()) {
+    json["stages"] = stages;
+  }
   if (explanation.selects) {
     json["selects"] = *explanation.selects;
     json["mask_ops"] = or_null(explanation.mask_ops);

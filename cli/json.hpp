@@ -9,7 +9,8 @@ namespace sennit::cli {
 void print_run_json(const Workload& workload);
 void print_info_json(const ModelInfo& info);
 void print_bench_json(const Workload& workload, const Benchmark& benchmark);
-void print_explain_json(const Explanation& explanation, const std::optional<std::string>& dump);
+void print_explain_json(const Explanation& explanation, const std::vector<StageReport>& stages,
+                        const std::optional<std::string>& dump);
 void print_check_json(const std::vector<Comparison>& comparisons, bool passed, double tolerance);
 void print_devices_json(const std::vector<DeviceInfo>& devices);
 

@@ -29,6 +29,15 @@ Table step_table(const Explanation& explanation) {
   return table;
 }
 
+Table stage_table(const std::vector<StageReport>& stages) {
+  Table table{"Stages", {{"steps"}, number("runs"), {"cause"}}};
+  for (const auto& [cause, first, count, runs] : stages) {
+    table.rows.push_back(
+        {count == 1 ? text(first) : text(first, " to ", first + count - 1), text(runs), cause});
+  }
+  return table;
+}
+
 Table placement_table(const Explanation& explanation) {
   Table table{"Concats and splits",
               {{"node"}, {"kind"}, {"part"}, number("size"), {"outcome"}, {"reason"}}};

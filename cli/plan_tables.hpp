@@ -8,6 +8,7 @@ namespace sennit::cli {
 
 Table step_table(const Explanation& explanation);
 /// What became of each operand of each concat and split, and why.
+Table stage_table(const std::vector<StageReport>& stages);
 Table placement_table(const Explanation& explanation);
 Table copy_table(const Explanation& explanation);
 /// Rows of a label and a figure.

@@ -1,7 +1,7 @@
 // What `bench` and `check` find, as plain data.
 #pragma once
 
-#include <sennit/reports.hpp>
+#include <sennit/run_report.hpp>
 
 namespace sennit::cli {
 

@@ -12,6 +12,7 @@
 #include <sennit/load_options.hpp>
 #include <sennit/reports.hpp>
 #include <sennit/run_options.hpp>
+#include <sennit/run_report.hpp>
 #include <sennit/strided.hpp>
 #include <sennit/tensor.hpp>
 
@@ -93,6 +94,10 @@ SENNIT_API Model chain(const std::vector<Model>& models);
 /// A model compiled for one set of input shapes. It is immutable, and threads may share it.
 class SENNIT_API Plan {
 public:
+  /// Whether `CompiledModel::run` goes in stages, since sizes or branches depend on the data or a
+  /// loop is long. All below but `inputs`, and an `Execution`, need the model as one program: for
+  /// that they unroll the loops, and they throw if the cause is the data.
+  bool is_staged() const;
   const std::vector<TensorType>& inputs() const;
   const std::vector<TensorType>& outputs() const;
   Explanation explain() const;
@@ -144,12 +149,22 @@ public:
   std::vector<std::string> notices() const;
   CompileStatistics statistics() const;
 
-  /// The plan for these input shapes, in the order of `info().inputs`; made on first use.
+  /// The plan for these input shapes, in the order of `info().inputs`; made on first use. Of a
+  /// staged model, this prepares the first stage.
   Plan prepare(const std::vector<Shape>& shapes, const RunOptions& options = {}) const;
   /// Likewise by types, since a shader's buffer takes elements of any.
   Plan prepare_for(const std::vector<TensorType>& inputs, const RunOptions& options = {}) const;
   /// Runs once, and returns new tensors in the order of `info().outputs`.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs, const RunOptions& options = {}) const;
+  /// Likewise into the caller's tensors, which must have the types of the results and overlap no
+  /// other tensor. Each `Tensor()` among them is replaced by a new one.
+  void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                const RunOptions& options = {}) const;
+  /// Runs once, and tells the steps that it took through all stages, with their times.
+  RunReport profile(const std::vector<Tensor>& inputs, const RunOptions& options = {}) const;
+  /// Runs once, and gives what `Plan::dump` would for each program on the way.
+  std::string dump(const std::vector<Tensor>& inputs, const std::string& stage,
+                   const RunOptions& options = {}) const;
   /// Compares a run with the plain evaluator.
   CheckReport check(const std::vector<Tensor>& inputs, double tolerance = 1e-3,
                     const RunOptions& options = {}) const;

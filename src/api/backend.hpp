@@ -29,6 +29,8 @@ public:
 
   /// The executable must outlive the runner. Without `arena`, the runner allocates one.
   virtual std::unique_ptr<Runner> make_runner(std::byte* arena = nullptr) const = 0;
+  /// Whether `make_runner` can use an arena in the host's memory.
+  virtual bool takes_arena() const { return false; }
 };
 
 struct Compilation {

@@ -12,11 +12,13 @@ namespace {
 
 using graph::NodeId;
 using graph::NodeIds;
+using import::GraphConstants;
+using import::Lowered;
 
-struct Stage {
+struct Part {
   std::string name;
   std::shared_ptr<const import::Source> source;
-  /// How many of its first inputs the stage before gives.
+  /// How many of its first inputs the part before gives.
   size_t fed = 0;
   /// What is added to the ids of its graph constants.
   uint32_t first_constant = 0;
@@ -56,22 +58,21 @@ TensorInfo renamed(TensorInfo tensor, size_t position, const std::vector<TensorI
 
 class Chain final : public import::Source {
 public:
-  explicit Chain(std::vector<Stage> stages) : stages_(std::move(stages)), info_{.format = "chain"} {
-    for (size_t position = 0; position < stages_.size(); ++position) {
-      Stage& stage = stages_[position];
-      const ModelInfo& own = stage.source->info();
+  explicit Chain(std::vector<Part> parts) : parts_(std::move(parts)), info_{.format = "chain"} {
+    for (size_t position = 0; position < parts_.size(); ++position) {
+      Part& part = parts_[position];
+      const ModelInfo& own = part.source->info();
       if (position > 0) {
-        stage.fed =
-            std::min(own.inputs.size(), stages_[position - 1].source->info().outputs.size());
+        part.fed = std::min(own.inputs.size(), parts_[position - 1].source->info().outputs.size());
       }
-      for (size_t i = stage.fed; i < own.inputs.size(); ++i) {
+      for (size_t i = part.fed; i < own.inputs.size(); ++i) {
         expose(info_.inputs, own.inputs[i], position);
       }
-      add_constants(stage, position);
+      add_constants(part, position);
       add_contents(own);
     }
-    for (size_t position = stages_.size(); position-- > 0;) {
-      const std::vector<TensorInfo>& outputs = stages_[position].source->info().outputs;
+    for (size_t position = parts_.size(); position-- > 0;) {
+      const std::vector<TensorInfo>& outputs = parts_[position].source->info().outputs;
       for (size_t i = consumed_of(position); i < outputs.size(); ++i) {
         expose(info_.outputs, outputs[i], position);
       }
@@ -81,64 +82,115 @@ public:
   const ModelInfo& info() const override { return info_; }
 
   void require_entry_point() const override {
-    for (const Stage& stage : stages_) {
-      with_context(stage.name, [&] { stage.source->require_entry_point(); });
+    for (const Part& part : parts_) {
+      with_context(part.name, [&] { part.source->require_entry_point(); });
     }
   }
 
   std::vector<std::string> notices() const override {
     std::vector<std::string> all;
-    for (const Stage& stage : stages_) {
-      append(all, stage.source->notices());
+    for (const Part& part : parts_) {
+      append(all, part.source->notices());
     }
     return all;
   }
 
   NodeIds lower(graph::Builder& builder, const NodeIds& inputs,
-                const import::GraphConstants& constants) const override {
-    auto next_input = inputs.begin();
-    NodeIds passing;
-    NodeIds outputs;
-    for (size_t position = 0; position < stages_.size(); ++position) {
-      const Stage& stage = stages_[position];
-      while (passing.size() < stage.source->info().inputs.size()) {
-        passing.push_back(*next_input++);
-      }
-      passing = with_context(stage.name, [&] { return lower(stage, builder, passing, constants); });
-      const auto consumed = static_cast<int64_t>(consumed_of(position));
-      outputs.insert(outputs.begin(), passing.begin() + consumed, passing.end());
-      passing.resize(consumed);
-    }
-    return outputs;
+                const GraphConstants& constants) const override {
+    return std::get<NodeIds>(lower_from(builder, {.inputs = inputs}, {}, constants));
+  }
+
+  Lowered lower_stage(graph::Builder& builder, const NodeIds& inputs,
+                      const GraphConstants& constants) const override {
+    return lower_from(builder, {.may_cut = true, .inputs = inputs}, {}, constants);
   }
 
 private:
-  /// How many of a stage's first outputs the next one takes.
-  size_t consumed_of(size_t position) const {
-    return position + 1 < stages_.size() ? stages_[position + 1].fed : 0;
+  struct Progress {
+    bool may_cut = false;
+    /// Of the part that is being lowered.
+    size_t position = 0;
+    /// Those of the chain's inputs that no part has taken yet, and its outputs so far.
+    NodeIds inputs;
+    NodeIds outputs;
+  };
+
+  /// `fed` is what the part before gave.
+  Lowered lower_from(graph::Builder& builder, Progress progress, NodeIds fed,
+                     const GraphConstants& constants) const {
+    if (progress.position == parts_.size()) {
+      return progress.outputs;
+    }
+    const Part& part = parts_[progress.position];
+    const auto taken = static_cast<int64_t>(part.source->info().inputs.size() - fed.size());
+    fed.insert(fed.end(), progress.inputs.begin(), progress.inputs.begin() + taken);
+    progress.inputs.erase(progress.inputs.begin(), progress.inputs.begin() + taken);
+    Lowered lowered = with_context(
+        part.name, [&] { return lower_part(part, builder, fed, constants, progress.may_cut); });
+    return go_on(builder, std::move(progress), std::move(lowered), constants);
   }
 
-  /// Makes a stage's input or output one of the chain's.
+  /// `lowered` is what became of the current part.
+  Lowered go_on(graph::Builder& builder, Progress progress, Lowered lowered,
+                const GraphConstants& constants) const {
+    if (auto* cut = std::get_if<import::Cut>(&lowered)) {
+      return extended(std::move(*cut), progress, constants);
+    }
+    NodeIds passing = std::get<NodeIds>(std::move(lowered));
+    const auto consumed = static_cast<int64_t>(consumed_of(progress.position++));
+    progress.outputs.insert(progress.outputs.begin(), passing.begin() + consumed, passing.end());
+    passing.resize(consumed);
+    return lower_from(builder, std::move(progress), std::move(passing), constants);
+  }
+
+  /// Makes a part's cut the chain's: it carries the chain's own tensors too, ahead of the others.
+  import::Cut extended(import::Cut cut, const Progress& progress,
+                       const GraphConstants& constants) const {
+    NodeIds own = progress.inputs;
+    append(own, progress.outputs);
+    cut.carried.insert(cut.carried.begin(), own.begin(), own.end());
+    import::Routine& rest = cut.rest;
+    rest.identity = Digest::of(text(identity_.hex(), progress.position, rest.identity.hex()));
+    rest.names.insert(rest.names.begin(), own.size(), "");
+    std::ranges::for_each(rest.deciding, [&](size_t& position) { position += own.size(); });
+    rest.lower = [this, progress, constants, inner = std::move(rest.lower)](graph::Builder& builder,
+                                                                            const NodeIds& inputs) {
+      const auto outputs = inputs.begin() + std::ssize(progress.inputs);
+      const auto others = outputs + std::ssize(progress.outputs);
+      Lowered lowered = with_context(parts_[progress.position].name,
+                                     [&] { return inner(builder, {others, inputs.end()}); });
+      return go_on(builder, {true, progress.position, {inputs.begin(), outputs}, {outputs, others}},
+                   std::move(lowered), constants);
+    };
+    return cut;
+  }
+
+  /// How many of a part's first outputs the next one takes.
+  size_t consumed_of(size_t position) const {
+    return position + 1 < parts_.size() ? parts_[position + 1].fed : 0;
+  }
+
+  /// Makes a part's input or output one of the chain's.
   void expose(std::vector<TensorInfo>& tensors, const TensorInfo& tensor, size_t position) {
     TensorInfo exposed = renamed(tensor, position, tensors);
-    const BindingInfo* binding = find_binding(stages_[position].source->info(), tensor);
+    const BindingInfo* binding = find_binding(parts_[position].source->info(), tensor);
     if (binding != nullptr && find_binding(info_, exposed) == nullptr) {
       info_.bindings.emplace_back(*binding).name = exposed.name;
     }
     tensors.push_back(std::move(exposed));
   }
 
-  void add_constants(Stage& stage, size_t position) {
-    const auto& constants = stage.source->info().constants;
+  void add_constants(Part& part, size_t position) {
+    const auto& constants = part.source->info().constants;
     const auto is_taken = [&](const auto& entry) { return info_.constants.contains(entry.first); };
     if (std::ranges::any_of(constants, is_taken)) {
-      stage.first_constant = info_.constants.rbegin()->first + 1;
+      part.first_constant = info_.constants.rbegin()->first + 1;
     }
     std::vector<TensorInfo> earlier;
     std::ranges::copy(std::views::values(info_.constants), std::back_inserter(earlier));
     for (const auto& [id, own] : constants) {
       const TensorInfo declared = own.name.empty() ? own : renamed(own, position, earlier);
-      require(info_.constants.emplace(stage.first_constant + id, declared).second, stage.name,
+      require(info_.constants.emplace(part.first_constant + id, declared).second, part.name,
               ": no id is left for the graph constant ", id);
     }
   }
@@ -153,14 +205,14 @@ private:
     append(info_.push_constants, own.push_constants);
   }
 
-  static NodeIds lower(const Stage& stage, graph::Builder& builder, NodeIds inputs,
-                       const import::GraphConstants& constants) {
-    const ModelInfo& own = stage.source->info();
+  static Lowered lower_part(const Part& part, graph::Builder& builder, NodeIds inputs,
+                            const GraphConstants& constants, bool may_cut) {
+    const ModelInfo& own = part.source->info();
     std::vector<TensorType> types;
     for (size_t i = 0; i < inputs.size(); ++i) {
       // Buffers take any shape, and images have rules of their own.
       const BindingInfo* binding = find_binding(own, own.inputs[i]);
-      if (i < stage.fed && (binding == nullptr || binding->kind == "tensor")) {
+      if (i < part.fed && (binding == nullptr || binding->kind == "tensor")) {
         builder.set_name(own.inputs[i].name);
         inputs[i] =
             builder.reshape(inputs[i], adapted_shape(builder.shape(inputs[i]), own.inputs[i]));
@@ -168,15 +220,17 @@ private:
       types.push_back(builder.type(inputs[i]));
     }
     api::validate_inputs(own, types);
-    import::GraphConstants renumbered;
+    GraphConstants renumbered;
     for (const auto& [id, declared] : own.constants) {
-      renumbered.emplace(id, constants.at(stage.first_constant + id));
+      renumbered.emplace(id, constants.at(part.first_constant + id));
     }
-    return stage.source->lower(builder, inputs, renumbered);
+    return may_cut ? part.source->lower_stage(builder, inputs, renumbered)
+                   : part.source->lower(builder, inputs, renumbered);
   }
 
-  std::vector<Stage> stages_;
+  std::vector<Part> parts_;
   ModelInfo info_;
+  Digest identity_ = Digest::unique();
 };
 
 } // namespace
@@ -186,12 +240,12 @@ Model chain(const std::vector<Model>& models) {
   if (models.size() == 1) {
     return models[0];
   }
-  std::vector<Stage> stages;
-  stages.reserve(models.size());
+  std::vector<Part> parts;
+  parts.reserve(models.size());
   for (const Model& model : models) {
-    stages.push_back({model.state_->name, model.state_->source});
+    parts.push_back({model.state_->name, model.state_->source});
   }
-  return Model(std::make_shared<Model::State>("chain", std::make_shared<Chain>(std::move(stages))));
+  return Model(std::make_shared<Model::State>("chain", std::make_shared<Chain>(std::move(parts))));
 }
 
 } // namespace sennit

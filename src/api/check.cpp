@@ -96,6 +96,22 @@ Difference locate(Compiler& compiler, const graph::Graph& graph, const std::vect
   }
 }
 
+CheckReport compare(Compiler& compiler, const graph::Graph& graph,
+                    const std::vector<Tensor>& inputs, double tolerance) {
+  const std::vector<Tensor> actual = compile_and_run(compiler, graph, inputs);
+  const std::vector<Tensor> expected = graph::evaluate(graph, inputs);
+
+  CheckReport report;
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const double error = relative_error(actual[i], expected[i]);
+    report.outputs.push_back({graph[graph.outputs[i]].name, error});
+    if (error > tolerance && !report.first_difference) {
+      report.first_difference = locate(compiler, graph, inputs, graph.outputs[i], tolerance);
+    }
+  }
+  return report;
+}
+
 } // namespace
 
 std::vector<Tensor> compile_and_run(Compiler& compiler, const graph::Graph& graph,
@@ -108,20 +124,32 @@ std::vector<Tensor> compile_and_run(Compiler& compiler, const graph::Graph& grap
   return outputs;
 }
 
-CheckReport check(Compiler& compiler, const std::vector<Tensor>& inputs, double tolerance) {
-  std::vector<TensorType> types;
-  std::ranges::transform(inputs, std::back_inserter(types), &Tensor::type);
-  const graph::Graph graph = compiler.import_graph(types);
-  const std::vector<Tensor> actual = compile_and_run(compiler, graph, inputs);
-  const std::vector<Tensor> expected = graph::evaluate(graph, inputs);
+CheckReport check(Compiler& compiler, const graph::Graph& graph, const std::vector<Tensor>& inputs,
+                  double tolerance) {
+  CheckReport report = compare(compiler, graph, inputs, tolerance);
+  for (size_t i = 0; i < report.outputs.size(); ++i) {
+    report.outputs[i].node = compiler.info().outputs[i].name;
+  }
+  return report;
+}
 
+CheckReport check(Compiler& compiler, const Trace& trace, double tolerance) {
   CheckReport report;
-  for (size_t i = 0; i < actual.size(); ++i) {
-    const double error = relative_error(actual[i], expected[i]);
-    report.outputs.push_back({compiler.info().outputs[i].name, error});
-    if (error > tolerance && !report.first_difference) {
-      report.first_difference = locate(compiler, graph, inputs, graph.outputs[i], tolerance);
+  double worst = 0;
+  for (const Trace::Visit& visit : trace.visits()) {
+    if (visit.call != nullptr || !visit.stage->compiled.executable || report.first_difference) {
+      continue;
     }
+    const LoweredStage lowered =
+        lower_stage(compiler, visit.routine, types_of(visit.inputs), visit.inputs);
+    const CheckReport own = compare(compiler, lowered.graph, visit.inputs, tolerance);
+    for (const Difference& output : own.outputs) {
+      worst = std::max(worst, output.relative_error);
+    }
+    report.first_difference = own.first_difference;
+  }
+  for (const TensorInfo& output : compiler.info().outputs) {
+    report.outputs.push_back({output.name, worst});
   }
   return report;
 }

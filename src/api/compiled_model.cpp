@@ -1,74 +1,88 @@
-// A model's plans by input shape, and the executions that its runs borrow.
+// Running a model on whatever shapes and values come.
 #include "api/check.hpp"
+#include "api/context.hpp"
+#include "api/stage_runner.hpp"
 #include "api/state.hpp"
 #include "api/validate.hpp"
 #include "base/stop.hpp"
 
 #include <algorithm>
-#include <list>
 
 namespace sennit {
+namespace {
+
+using api::Effort;
+using api::Tensors;
+
+bool is_left_out(const Tensor& output) {
+  return output.data() == nullptr && output.type() == Tensor().type();
+}
+
+} // namespace
 
 struct CompiledModel::State {
-  /// Plans are cheap to make again, as kernels and packed weights outlive them.
-  static constexpr size_t most_plans = 64;
-  /// Each holds an arena.
-  static constexpr size_t most_idle_executions = 8;
-
   std::shared_ptr<api::Compiler> compiler;
-  /// Threads that meet a new shape together compile it once. Runs of known shapes go on meanwhile.
-  std::mutex compiling;
-  std::mutex mutex;
-  /// The most recently used first, both.
-  std::list<Plan> plans;
-  std::list<std::pair<Plan, Execution>> idle;
+  api::Routine entry;
+  api::StageCache stages;
+  api::WorkspacePool workspaces;
 
-  std::optional<Plan> find_plan(const std::vector<TensorType>& inputs) {
-    const std::scoped_lock lock(mutex);
-    const auto found = std::ranges::find(plans, inputs, &Plan::inputs);
-    if (found == plans.end()) {
-      return std::nullopt;
-    }
-    plans.splice(plans.begin(), plans, found);
-    return plans.front();
+  explicit State(std::shared_ptr<api::Compiler> shared)
+      : compiler(std::move(shared)), entry(compiler->entry()), stages(*compiler) {}
+
+  /// Runs `action` with the options in force, and has its failures name the model.
+  template <typename Action>
+  auto guarded(const RunOptions& options, const Action& action) const {
+    const StopScope scope(options);
+    return api::for_model(compiler->name(), action);
   }
 
-  Plan plan_for(const std::vector<TensorType>& inputs) {
-    if (std::optional<Plan> known = find_plan(inputs)) {
-      return *known;
-    }
-    const std::scoped_lock turn(compiling);
-    if (std::optional<Plan> made_meanwhile = find_plan(inputs)) {
-      return *made_meanwhile;
-    }
-    Plan plan(std::make_shared<Plan::State>(compiler, inputs,
-                                            compiler->compile(compiler->import_graph(inputs))));
-    const std::scoped_lock lock(mutex);
-    plans.push_front(plan);
-    if (plans.size() > most_plans) {
-      plans.pop_back();
-    }
-    return plan;
+  Tensors run_stages(const api::SharedStage& first, std::span<const Tensor> inputs,
+                     api::Trace* trace) {
+    api::WorkspacePool::Loan loan = workspaces.borrow();
+    api::StageRunner runner(stages, loan.front(), compiler->may_evaluate(), trace);
+    Tensors results = runner.run_from(first, entry, {inputs.begin(), inputs.end()});
+    workspaces.give_back(std::move(loan));
+    return results;
   }
 
-  Execution borrow(const Plan& plan) {
-    std::unique_lock lock(mutex);
-    const auto found =
-        std::ranges::find(idle, plan.state_, [](auto& entry) { return entry.first.state_; });
-    if (found == idle.end()) {
-      lock.unlock();
-      return Execution(plan);
-    }
-    Execution execution = std::move(found->second);
-    idle.erase(found);
-    return execution;
+  api::Trace trace(std::span<const Tensor> inputs) {
+    api::Trace trace;
+    run_stages(stages.find(entry, inputs, Effort::every_stage), inputs, &trace);
+    return trace;
   }
 
-  void give_back(const Plan& plan, Execution execution) {
-    const std::scoped_lock lock(mutex);
-    idle.emplace_front(plan, std::move(execution));
-    if (idle.size() > most_idle_executions) {
-      idle.pop_back();
+  void run_single_stage(const api::SharedStage& stage, std::span<const Tensor> inputs,
+                        std::span<Tensor> outputs) {
+    const std::vector<TensorType>& types = stage->compiled.outputs;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (is_left_out(outputs[i])) {
+        outputs[i] = Tensor(types[i]);
+      }
+    }
+    api::validate_outputs(compiler->info(), types, inputs, outputs);
+    api::WorkspacePool::Loan loan = workspaces.borrow();
+    loan.front().runner_for(stage).run(inputs, outputs);
+    workspaces.give_back(std::move(loan));
+  }
+
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+    const ModelInfo& info = compiler->info();
+    require(outputs.size() == info.outputs.size(), "expected ", info.outputs.size(),
+            " outputs, but got ", outputs.size());
+    const api::SharedStage first = stages.find(entry, inputs, Effort::every_stage);
+    if (!first->handover) {
+      run_single_stage(first, inputs, outputs);
+      return;
+    }
+    const Tensors results = run_stages(first, inputs, nullptr);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      outputs[i] = is_left_out(outputs[i]) ? results[i] : outputs[i];
+    }
+    api::validate_outputs(info, api::types_of(results), inputs, outputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].data() != results[i].data()) {
+        std::copy_n(results[i].data(), results[i].bytes(), outputs[i].data());
+      }
     }
   }
 };
@@ -78,10 +92,8 @@ CompiledModel::CompiledModel(const Model& model, const CompileOptions& options)
 
 CompiledModel::CompiledModel(const Model& model, const CompileOptions& options,
                              std::unique_ptr<api::Backend> backend)
-    : state_(std::make_shared<State>()) {
-  state_->compiler = std::make_shared<api::Compiler>(model.state_->source, model.state_->name,
-                                                     options, std::move(backend));
-}
+    : state_(std::make_shared<State>(std::make_shared<api::Compiler>(
+          model.state_->source, model.state_->name, options, std::move(backend)))) {}
 
 const ModelInfo& CompiledModel::info() const {
   return state_->compiler->info();
@@ -100,38 +112,60 @@ CompileStatistics CompiledModel::statistics() const {
 }
 
 Plan CompiledModel::prepare(const std::vector<Shape>& shapes, const RunOptions& options) const {
-  const StopScope scope(options);
   api::validate_input_count(info(), shapes.size());
   std::vector<TensorType> types;
   for (size_t i = 0; i < shapes.size(); ++i) {
     types.push_back({info().inputs[i].element, shapes[i]});
   }
-  return state_->plan_for(types);
+  return prepare_for(types, options);
 }
 
 Plan CompiledModel::prepare_for(const std::vector<TensorType>& inputs,
                                 const RunOptions& options) const {
-  const StopScope scope(options);
-  return state_->plan_for(inputs);
+  return state_->guarded(options, [&] {
+    api::validate_inputs(info(), inputs);
+    return Plan(std::make_shared<Plan::State>(
+        state_->compiler, inputs, state_->stages.find(state_->entry, inputs, Effort::every_stage)));
+  });
 }
 
 std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& inputs,
                                        const RunOptions& options) const {
-  const StopScope scope(options);
-  std::vector<TensorType> types;
-  std::ranges::transform(inputs, std::back_inserter(types), &Tensor::type);
-  const Plan plan = state_->plan_for(types);
-  std::vector<Tensor> outputs(plan.outputs().begin(), plan.outputs().end());
-  Execution execution = state_->borrow(plan);
-  execution.run(inputs, outputs);
-  state_->give_back(plan, std::move(execution));
+  std::vector<Tensor> outputs(info().outputs.size());
+  run_into(inputs, outputs, options);
   return outputs;
+}
+
+void CompiledModel::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                             const RunOptions& options) const {
+  state_->guarded(options, [&] { state_->run(inputs, outputs); });
+}
+
+RunReport CompiledModel::profile(const std::vector<Tensor>& inputs,
+                                 const RunOptions& options) const {
+  return state_->guarded(options, [&] {
+    RunReport report = state_->trace(inputs).report();
+    report.explanation.target = state_->compiler->target_name();
+    return report;
+  });
+}
+
+std::string CompiledModel::dump(const std::vector<Tensor>& inputs, const std::string& stage,
+                                const RunOptions& options) const {
+  api::require_one_of("stage", stage, stage_names());
+  return state_->guarded(
+      options, [&] { return api::dump(*state_->compiler, state_->trace(inputs), stage); });
 }
 
 CheckReport CompiledModel::check(const std::vector<Tensor>& inputs, double tolerance,
                                  const RunOptions& options) const {
-  const StopScope scope(options);
-  return api::check(*state_->compiler, inputs, tolerance);
+  return state_->guarded(options, [&] {
+    api::Compiler& compiler = *state_->compiler;
+    const api::LoweredStage first =
+        api::lower_stage(compiler, state_->entry, api::types_of(inputs), inputs);
+    return first.handover ? api::check(compiler, state_->trace(inputs), tolerance)
+                          : api::check(compiler, first.graph, inputs, tolerance);
+  });
 }
 
 } // namespace sennit

@@ -23,7 +23,7 @@ std::vector<std::string> optimization_names() {
     names.emplace_back(pass.name);
   }
   names.insert(names.end(), {"in-place", "winograd", "cpu-tiles", "simplify-blends",
-                             "decision-diagram", "skip-arms"});
+                             "decision-diagram", "skip-arms", "evaluate-small-stages"});
   return names;
 }
 
@@ -63,18 +63,34 @@ CompileStatistics Compiler::statistics() const {
   return backend_->statistics();
 }
 
-graph::Graph Compiler::import_graph(const std::vector<TensorType>& inputs) {
-  return for_model(name_, [&] {
-    validate_inputs(info(), inputs);
-    folds_.start_graph();
-    graph::Builder builder(&folds_);
-    graph::NodeIds nodes;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      builder.set_name(info().inputs[i].name);
-      nodes.push_back(builder.input(inputs[i]));
+import::Routine Compiler::entry() const {
+  import::Routine routine{.identity = Digest::unique(), .cause = "the model starts"};
+  std::ranges::transform(info().inputs, std::back_inserter(routine.names), &TensorInfo::name);
+  routine.lower = [this](graph::Builder& builder, const graph::NodeIds& inputs) {
+    std::vector<TensorType> types;
+    for (const graph::NodeId input : inputs) {
+      types.push_back(builder.type(input));
     }
-    return builder.finish(source_->lower(builder, nodes, constants_));
-  });
+    validate_inputs(info(), types);
+    return source_->lower_stage(builder, inputs, constants_);
+  };
+  return routine;
+}
+
+graph::Builder Compiler::start_graph() {
+  folds_.start_graph();
+  return graph::Builder(&folds_);
+}
+
+graph::Graph Compiler::import_graph(const std::vector<TensorType>& inputs) {
+  validate_inputs(info(), inputs);
+  graph::Builder builder = start_graph();
+  graph::NodeIds nodes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    builder.set_name(info().inputs[i].name);
+    nodes.push_back(builder.input(inputs[i]));
+  }
+  return builder.finish(source_->lower(builder, nodes, constants_));
 }
 
 plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& observe) {
@@ -103,18 +119,16 @@ plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& obse
 }
 
 Compiled Compiler::compile(graph::Graph graph) {
-  return for_model(name_, [&] {
-    const plan::Schedule schedule = make_schedule(graph, [](std::string_view, const auto&) {});
-    const std::scoped_lock lock(backend_mutex_);
-    Compilation compilation = backend_->compile(graph, schedule);
+  const plan::Schedule schedule = make_schedule(graph, [](std::string_view, const auto&) {});
+  const std::scoped_lock lock(backend_mutex_);
+  Compilation compilation = backend_->compile(graph, schedule);
 
-    Compiled compiled{{}, {}, explain(graph, schedule, compilation, backend_->target_name())};
-    compiled.executable = std::move(compilation.executable);
-    for (const graph::NodeId output : graph.outputs) {
-      compiled.outputs.push_back(graph[output].type);
-    }
-    return compiled;
-  });
+  Compiled compiled{{}, {}, explain(graph, schedule, compilation, backend_->target_name())};
+  compiled.executable = std::move(compilation.executable);
+  for (const graph::NodeId output : graph.outputs) {
+    compiled.outputs.push_back(graph[output].type);
+  }
+  return compiled;
 }
 
 std::string Compiler::dump(graph::Graph graph, const std::string& stage) {

@@ -26,11 +26,20 @@ public:
            const CompileOptions& options, std::unique_ptr<Backend> backend);
 
   const ModelInfo& info() const { return source_->info(); }
+  const std::string& name() const { return name_; }
   int threads() const { return threads_; }
   const std::vector<std::string>& notices() const { return notices_; }
   CompileStatistics statistics() const;
 
-  /// The graph as the importer gives it.
+  std::string target_name() const { return backend_->target_name(); }
+  /// Whether small stages may go without machine code.
+  bool may_evaluate() const { return !disabled_.contains("evaluate-small-stages"); }
+
+  /// The model, to be lowered stage by stage. It refers to this compiler.
+  import::Routine entry() const;
+  /// A builder that shares folded constants with the model's other graphs.
+  graph::Builder start_graph();
+  /// The whole model as the importer gives it, if it can be one graph.
   graph::Graph import_graph(const std::vector<TensorType>& inputs);
   Compiled compile(graph::Graph graph);
   std::string dump(graph::Graph graph, const std::string& stage);

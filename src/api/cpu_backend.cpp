@@ -54,6 +54,8 @@ public:
     return std::make_unique<CpuRunner>(program_, settings_.threads, arena);
   }
 
+  bool takes_arena() const override { return true; }
+
 private:
   plan::Program program_;
   cpu::Settings settings_;

@@ -1,7 +1,9 @@
 // What the public handles point to.
 #pragma once
 
-#include "api/compiler.hpp"
+#include "api/stage.hpp"
+
+#include <mutex>
 
 namespace sennit {
 
@@ -13,7 +15,14 @@ struct Model::State {
 struct Plan::State {
   std::shared_ptr<api::Compiler> compiler;
   std::vector<TensorType> inputs;
-  api::Compiled compiled;
+  std::shared_ptr<const api::Stage> first_stage;
+  mutable std::mutex mutex;
+  mutable std::optional<api::Compiled> unrolled;
+
+  /// The model as one program. If it has stages only because its loops are long, they are unrolled
+  /// on first use. Throws if it has them because of its data.
+  const api::Compiled& compiled() const;
+  graph::Graph import_graph() const;
 };
 
 } // namespace sennit

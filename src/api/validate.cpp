@@ -72,7 +72,12 @@ void validate_buffers(const ModelInfo& info, std::span<const TensorType> input_t
                       std::span<const TensorType> output_types, std::span<const Tensor> inputs,
                       std::span<const Tensor> outputs) {
   validate_types("input", info.inputs, input_types, inputs);
-  validate_types("output", info.outputs, output_types, outputs);
+  validate_outputs(info, output_types, inputs, outputs);
+}
+
+void validate_outputs(const ModelInfo& info, std::span<const TensorType> types,
+                      std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  validate_types("output", info.outputs, types, outputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const auto clashes = [&](const Tensor& other) { return overlap(outputs[i], other); };
     require(std::ranges::none_of(inputs, clashes) &&

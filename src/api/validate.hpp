@@ -18,6 +18,9 @@ void validate_inputs(const ModelInfo& info, const std::vector<TensorType>& input
 void validate_buffers(const ModelInfo& info, std::span<const TensorType> input_types,
                       std::span<const TensorType> output_types, std::span<const Tensor> inputs,
                       std::span<const Tensor> outputs);
+/// The part of that which concerns the outputs.
+void validate_outputs(const ModelInfo& info, std::span<const TensorType> types,
+                      std::span<const Tensor> inputs, std::span<const Tensor> outputs);
 
 void require_one_of(std::string_view what, const std::string& name,
                     const std::vector<std::string>& known);

@@ -114,13 +114,13 @@ struct VulkanExecution::State {
 };
 
 VkDeviceSize VulkanExecution::arena_bytes(const Plan& plan) {
-  return program_of(plan.state_->compiled).arena_bytes;
+  return program_of(plan.state_->compiled()).arena_bytes;
 }
 
 VulkanExecution::VulkanExecution(const Plan& plan, const std::vector<VulkanRange>& inputs,
                                  const std::vector<VulkanRange>& outputs,
                                  const std::optional<VulkanRange>& arena) {
-  const vulkan::Program& program = program_of(plan.state_->compiled);
+  const vulkan::Program& program = program_of(plan.state_->compiled());
   const ModelInfo& info = plan.state_->compiler->info();
   RangeChecker checker(program.device->hardware.target);
   vulkan::Places places;

@@ -1,7 +1,7 @@
 // What every importer gives: a model that is parsed once and lowered to a graph per shape.
 #pragma once
 
-#include "graph/builder.hpp"
+#include "import/routine.hpp"
 
 #include <sennit/reports.hpp>
 
@@ -26,6 +26,12 @@ public:
   /// at once.
   virtual graph::NodeIds lower(graph::Builder& builder, const graph::NodeIds& inputs,
                                const GraphConstants& constants) const = 0;
+  /// Likewise, but it ends in a cut where `lower` would refuse the model for depending on data, or
+  /// unroll a long loop.
+  virtual Lowered lower_stage(graph::Builder& builder, const graph::NodeIds& inputs,
+                              const GraphConstants& constants) const {
+    return lower(builder, inputs, constants);
+  }
 };
 
 } // namespace sennit::import

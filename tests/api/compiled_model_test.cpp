@@ -53,7 +53,7 @@ TEST(Shapes, MayChangeBetweenRuns) {
 TEST(Shapes, APlanOutlivesItsModelAndTheListOfPlans) {
   std::optional compiled = compile(model_from(layer("Neg", {"x"}, "y")));
   const Plan plan = compiled->prepare({{2}});
-  for (int64_t size = 3; size < 100; ++size) {
+  for (int64_t size = 3; size < 300; ++size) {
     compiled->run({Tensor(f32, {size})});
   }
   compiled.reset();

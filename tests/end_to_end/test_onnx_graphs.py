@@ -56,16 +56,11 @@ def test_control_flow_follows_the_shapes(sennit, graph, rows):
     sennit.assert_matches_onnx_runtime(model_from_text(graph), {"x": normal(rows, 3)})
 
 
-def test_a_branch_on_the_data_is_refused(sennit):
-    model = model_from_text(BRANCH.replace("Size(x)", "ArgMax(x)").replace("N,3", "2,1"))
-    assert "the condition depends on the data" in sennit.error("explain", model, status=3)
-
-
 def test_an_endless_loop_is_refused(sennit):
     model = model_from_text("""g (float[2] x) => (float[2] y) {
       y = Loop ("", "", x) <body = b (int64 i, bool c, float[2] s) => (bool c, float[2] s) {}>
     }""")
-    assert "unroll to more than" in sennit.error("explain", model, status=3)
+    assert "never ends" in sennit.error("explain", model, status=3)
 
 
 def with_functions(body):

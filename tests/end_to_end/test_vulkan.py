@@ -7,6 +7,7 @@ import pytest
 from onnx import compose, numpy_helper
 
 import test_onnx_operators as operators
+import test_onnx_stages as stages
 import test_quantized_models as quantized
 from bench.dispatch import run_on_driver, sennit_arguments
 from bench.shader_cases import CASES
@@ -73,6 +74,11 @@ class TestCommands:
     def test_an_empty_batch(self, vulkan):
         (result,) = vulkan.run(NETWORK, {"x": IMAGE["x"][:0]})
         assert result.shape == (0, 16, 9, 11)
+
+    @pytest.mark.parametrize("name", ["filter", "while"])
+    def test_stages(self, vulkan, name):
+        inputs = {"x": random_array(40, 3)}
+        vulkan.assert_matches_onnx_runtime(stages.staged(name), inputs, *stages.NO_EVALUATOR)
 
     def test_f16_is_close_to_f32_and_smaller(self, tiled):
         tiled.assert_matches_onnx_runtime(NETWORK, IMAGE, "--precision", "f16", tolerance=3e-3)

@@ -2,7 +2,9 @@
 #include "import/onnx/call.hpp"
 
 #include "import/onnx/operators.hpp"
-#include "import/onnx/scope.hpp"
+#include "import/onnx/stages.hpp"
+
+#include <algorithm>
 
 namespace sennit::import::onnx {
 namespace {
@@ -93,11 +95,14 @@ NodeIds Call::give(const Values& results) {
 
 Value Call::invoke(std::string op, Arguments inputs, std::vector<Attribute> attributes) {
   const Node node{node_.name, std::move(op), {}, {node_.name}, std::move(attributes)};
-  return Call(scope_, node, inner_opset, std::move(inputs)).run(operators().at(node.op)).front();
+  Call inner(scope_, node, inner_opset, std::move(inputs));
+  inner.is_inner_ = true;
+  return inner.run(operators().at(node.op)).front();
 }
 
 Value Call::delegate(std::string_view op, Arguments inputs) {
   Call inner(scope_, node_, inner_opset, std::move(inputs));
+  inner.is_inner_ = true;
   inner.attribute_was_read_ = attribute_was_read_;
   const NodeIds results = operators().at(op)(inner);
   attribute_was_read_ = inner.attribute_was_read_;
@@ -108,6 +113,80 @@ Values Call::run_graph(const Graph& graph, const Values& inputs) {
   Values results = scope_.lower_subgraph(graph, inputs);
   builder_.set_name(node_.name);
   return results;
+}
+
+NodeIds Call::compute_on_host(const NodeIds& operands,
+                              std::function<Tensors(const Tensors&)> compute) {
+  const auto is_constant = [&](NodeId id) { return builder_[id].is<graph::Constant>(); };
+  if (!is_inner_ && !std::ranges::all_of(operands, is_constant)) {
+    leave_to_host(
+        operands,
+        [compute = std::move(compute)](Machine&, const Tensors& values) { return compute(values); },
+        "the size of its result depends on the data", true);
+  }
+  Tensors values;
+  for (const NodeId operand : operands) {
+    values.push_back(known(operand, "the size of a result"));
+  }
+  Values results;
+  for (const Tensor& tensor : compute(values)) {
+    results.push_back(Value::of(builder_, builder_.constant(tensor)));
+  }
+  return give(results);
+}
+
+bool Call::may_cut() const {
+  return scope_.shared().may_cut && !is_inner_;
+}
+
+int64_t Call::inlined_nodes() const {
+  return scope_.shared().inlined;
+}
+
+Closure Call::close_over(const Graph& graph, std::string_view role) {
+  SavedValues values;
+  for (const std::string& name : graph.captures) {
+    const std::optional<Value> value = scope_.find(name);
+    values.save(builder_, name, value);
+  }
+  builder_.set_name(node_.name);
+  for (const TensorInfo& input : graph.inputs) {
+    values.expect(input.name);
+  }
+  const NodeIds captured = values.carried();
+  return {make_routine(scope_.frame().enter(graph), std::move(values),
+                       text("the ", role, " of '", node_.name, "'")),
+          captured};
+}
+
+Closure Call::close_over(Lowering part, const Arguments& captured, size_t count,
+                         std::string_view role) {
+  SavedValues values;
+  for (const std::optional<Value>& value : captured) {
+    values.save(builder_, "", value);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    values.expect("");
+  }
+  const NodeIds nodes = values.carried();
+  return {make_routine(scope_.frame(), node_, std::move(part), std::move(values),
+                       text("the ", role, " of '", node_.name, "'")),
+          nodes};
+}
+
+void Call::leave_to_host(const NodeIds& operands, decltype(HostCall::run) run,
+                         std::string_view cause, bool sizes_vary) {
+  ensure(!is_inner_, node_.op, " cannot run on the host as part of another operator");
+  refuse_unread();
+  block(HostCall{node_.name, node_.op, operands, std::move(run), output_count(), sizes_vary},
+        cause);
+}
+
+void Call::block(decltype(Blocked::remedy) remedy, std::string_view cause) const {
+  if (!scope_.shared().may_cut) {
+    fail_unsupported(cause, ", so the model has no single plan: use CompiledModel::run");
+  }
+  throw Blocked{std::move(remedy), text("node '", node_.name, "' (", node_.op, "): ", cause)};
 }
 
 void Call::keep_form() {
@@ -139,7 +218,7 @@ Tensor Call::known(NodeId tensor, std::string_view what) const {
     return std::move(*value);
   }
   if (element_count(builder_.shape(tensor)) > 0) {
-    fail_unsupported(what, " depends on the data, but must follow from constants and shapes");
+    block(tensor, text(what, " depends on the data"));
   }
   return Tensor(builder_.type(tensor));
 }

@@ -5,6 +5,7 @@
 #include "graph/builder.hpp"
 #include "import/onnx/model.hpp"
 #include "import/onnx/value.hpp"
+#include "import/routine.hpp"
 
 namespace sennit::import::onnx {
 
@@ -15,6 +16,20 @@ using Integers = std::vector<int64_t>;
 using Values = std::vector<Value>;
 /// An absent one is left out.
 using Arguments = std::vector<std::optional<Value>>;
+
+/// Thrown by a node that cannot be lowered until the graph so far has run. It is no `Error`, and
+/// never leaves the importer.
+struct Blocked {
+  /// A tensor with whose elements the node can be lowered, or a call that takes the node's place.
+  std::variant<NodeId, HostCall> remedy;
+  std::string cause;
+};
+
+/// A body that runs by itself. Its routine takes `captured`, and then the body's own inputs.
+struct Closure {
+  Routine routine;
+  NodeIds captured;
+};
 
 class Call;
 class Scope;
@@ -46,7 +61,8 @@ public:
   /// All of them, and at least one.
   NodeIds inputs();
   /// The elements of a tensor that decides a shape or a branch. Every lowering that needs data
-  /// while compiling asks here, and is refused if `tensor` depends on the model's inputs.
+  /// while compiling asks here. If `tensor` depends on the model's inputs, the lowering is
+  /// abandoned, and repeated in a later stage for each value that turns up.
   Tensor known(NodeId tensor, std::string_view what) const;
   Tensor known_input(size_t index);
   /// The one element of an input, which must be known likewise.
@@ -74,6 +90,21 @@ public:
   Value delegate(std::string_view op, Arguments inputs);
   /// Lowers a subgraph once. It sees the tensors around this node.
   Values run_graph(const Graph& graph, const Values& inputs);
+
+  /// For an operator whose sizes depend on its elements: `compute` gives the node's outputs, now if
+  /// the operands are constants, and else between two stages.
+  NodeIds compute_on_host(const NodeIds& operands, std::function<Tensors(const Tensors&)> compute);
+  /// Whether `leave_to_host` may be called.
+  bool may_cut() const;
+  /// How many nodes of subgraphs and functions this graph has taken so far.
+  int64_t inlined_nodes() const;
+  Closure close_over(const Graph& graph, std::string_view role);
+  /// Likewise for a part of this node's own lowering, which `role` tells from the others. It gets a
+  /// call with this node's attributes, whose inputs are `captured` and `count` more.
+  Closure close_over(Lowering part, const Arguments& captured, size_t count, std::string_view role);
+  /// Abandons the lowering. Between two stages, `run` gives the node's outputs.
+  [[noreturn]] void leave_to_host(const NodeIds& operands, decltype(HostCall::run) run,
+                                  std::string_view cause, bool sizes_vary = false);
 
   template <typename T>
   std::optional<T> attribute(std::string_view name) {
@@ -108,12 +139,16 @@ private:
   Value result(NodeId node) const;
   void refuse_unread() const;
   std::string description() const;
+  /// Refuses the model if it has to be one graph.
+  [[noreturn]] void block(decltype(Blocked::remedy) remedy, std::string_view cause) const;
 
   Scope& scope_;
   graph::Builder& builder_;
   const Node& node_;
   int64_t opset_;
   Arguments inputs_;
+  /// Whether it is part of another node's lowering, whose outputs are not its own.
+  bool is_inner_ = false;
   /// What `input` has given so far.
   std::vector<std::optional<NodeId>> input_nodes_;
   /// f16 or bf16, if f32 stands in for that type in this node's inputs and results.

@@ -44,6 +44,8 @@ struct Graph {
   /// Without those that an initializer gives.
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  /// The tensors that a subgraph takes from the graphs around it. Sorting finds them.
+  std::set<std::string> captures;
 };
 
 /// An operator that the model defines itself.

@@ -21,6 +21,7 @@ const std::vector<Family>& families() {
       {"Axes", reshape_operators},
       {"Parts", slice_operators},
       {"Indexing", indexing_operators},
+      {"Selection", selection_operators},
       {"Constants", constant_operators},
       {"Quantization", quantize_operators},
       {"Control flow", control_operators},

@@ -35,6 +35,7 @@ OperatorTable reduction_operators();
 OperatorTable reshape_operators();
 OperatorTable resize_operators();
 OperatorTable sampling_operators();
+OperatorTable selection_operators();
 OperatorTable signal_operators();
 OperatorTable slice_operators();
 OperatorTable window_operators();

@@ -1,7 +1,8 @@
-// Subgraphs and functions are inlined, once for each time that they run.
+// Subgraphs and functions are inlined, once for each time that they run, unless they are blocked.
 #include "import/onnx/scope.hpp"
 
 #include "import/onnx/operators.hpp"
+#include "import/onnx/stages.hpp"
 
 #include <algorithm>
 
@@ -20,55 +21,88 @@ constexpr int64_t most_inlined_nodes = 200000;
                    "', is not supported");
 }
 
+/// For a function that has stages of its own, and so cannot be inlined.
+HostCall call_on_host(const graph::Builder& builder, const Node& node, const Frame& frame,
+                      const Arguments& inputs) {
+  SavedValues values;
+  for (size_t i = 0; i < frame.graph->inputs.size(); ++i) {
+    values.save(builder, frame.graph->inputs[i].name, i < inputs.size() ? inputs[i] : std::nullopt);
+  }
+  HostCall call{node.name, node.op, values.carried(), nullptr, node.outputs.size()};
+  call.run = [body = make_routine(frame, std::move(values), text("the body of '", node.name, "'"))](
+                 Machine& machine, const Tensors& operands) { return machine.run(body, operands); };
+  return call;
+}
+
 } // namespace
 
-Scope::Scope(Shared& shared, const Graph& graph)
-    : shared_(shared), graph_(graph), opset_(shared.model.opset.value_or(oldest_opset)) {}
+Frame Frame::of(const Model& model, const CustomOperators& custom) {
+  return {&model, &custom, &model.graph, model.opset.value_or(oldest_opset)};
+}
+
+Frame Frame::enter(const Graph& inner) const {
+  require(depth < deepest_scope, "functions and subgraphs nest deeper than ", deepest_scope);
+  Frame frame = *this;
+  frame.graph = &inner;
+  ++frame.depth;
+  return frame;
+}
+
+void Scope::define_inputs(const Arguments& inputs) {
+  const std::vector<TensorInfo>& declared = frame_.graph->inputs;
+  for (size_t i = 0; i < declared.size(); ++i) {
+    define(declared[i].name, i < inputs.size() ? inputs[i] : std::nullopt);
+  }
+}
 
 Values Scope::lower(const Arguments& inputs) {
-  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
-    values_[graph_.inputs[i].name] = i < inputs.size() ? inputs[i] : std::nullopt;
-  }
-  for (const Node& node : graph_.nodes) {
+  define_inputs(inputs);
+  for (const Node& node : frame_.graph->nodes) {
     lower_node(node);
   }
   Values outputs;
-  for (const TensorInfo& output : graph_.outputs) {
+  for (const TensorInfo& output : frame_.graph->outputs) {
     outputs.push_back(required(find(output.name), output.name));
   }
   return outputs;
 }
 
+NodeIds Scope::outputs() {
+  NodeIds nodes;
+  for (const TensorInfo& output : frame_.graph->outputs) {
+    const Value value = required(find(output.name), output.name);
+    builder().set_name(output.name);
+    nodes.push_back(value.as(builder(), value.element));
+  }
+  return nodes;
+}
+
 Values Scope::lower_subgraph(const Graph& graph, const Values& inputs) {
   require(inputs.size() == graph.inputs.size(), "the subgraph takes ", graph.inputs.size(),
           " inputs, expected ", inputs.size());
-  Scope inner = nested(graph);
+  Scope inner = nested(frame_.enter(graph));
   inner.outer_ = this;
-  inner.attributes_ = attributes_;
   return inner.lower(Arguments(inputs.begin(), inputs.end()));
 }
 
-Scope Scope::nested(const Graph& graph) const {
-  require(depth_ < deepest_scope, "functions and subgraphs nest deeper than ", deepest_scope);
-  shared_.inlined += std::ssize(graph.nodes) + 1;
+Scope Scope::nested(Frame frame) const {
+  shared_.inlined += std::ssize(frame.graph->nodes) + 1;
   if (shared_.inlined > most_inlined_nodes) {
     fail_unsupported("loops and functions unroll to more than ", most_inlined_nodes, " nodes");
   }
-  Scope inner(shared_, graph);
-  inner.opset_ = opset_;
-  inner.depth_ = depth_ + 1;
-  return inner;
+  return {shared_, std::move(frame)};
 }
 
 std::optional<Value> Scope::find(const std::string& name) {
   if (const auto found = values_.find(name); found != values_.end()) {
     return found->second;
   }
-  if (const auto found = graph_.initializers.find(name); found != graph_.initializers.end()) {
+  const Graph& graph = *frame_.graph;
+  if (const auto found = graph.initializers.find(name); found != graph.initializers.end()) {
     builder().set_name(name);
     return values_[found->first] = Value::of(builder(), builder().constant(found->second));
   }
-  for (const Node& node : graph_.nodes) {
+  for (const Node& node : graph.nodes) {
     if (std::ranges::count(node.outputs, name) != 0) {
       refuse_omitted_output(node, name);
     }
@@ -84,31 +118,37 @@ void Scope::lower_node(const Node& node) {
   }
   builder().set_name(node.name);
   const Node complete = bound(node);
-  const bool is_custom = shared_.custom.defines(node.op);
-  const auto function = shared_.model.functions.find(node.op);
+  const bool is_custom = frame_.custom->defines(node.op);
+  const auto function = frame_.model->functions.find(node.op);
   const Values results =
-      !is_custom && function != shared_.model.functions.end()
-          ? call_function(function->second, complete, inputs)
-          : Call(*this, complete, opset_, inputs)
-                .run(is_custom ? shared_.custom.lowering(complete) : operators().at(node.op));
+      !is_custom && function != frame_.model->functions.end()
+          ? call_function(function->second, node, complete, inputs)
+          : Call(*this, complete, frame_.opset, inputs)
+                .run(is_custom ? frame_.custom->lowering(complete) : operators().at(node.op));
   for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
     values_[node.outputs[i]] = results[i];
   }
 }
 
-Values Scope::call_function(const Function& function, const Node& node,
+Values Scope::call_function(const Function& function, const Node& node, const Node& complete,
                             const Arguments& inputs) const {
-  Scope inner = nested(function.body);
+  Frame frame = frame_.enter(function.body);
+  frame.opset = function.opset.value_or(frame.opset);
+  frame.attributes = complete.attributes;
+  std::ranges::copy(function.defaults, std::back_inserter(frame.attributes));
+  frame.callers.push_back(&node);
+  Scope inner = nested(std::move(frame));
   return with_context(text("node '", node.name, "' (", node.op, ")"), [&] {
     require(inputs.size() <= function.body.inputs.size(), "the function takes ",
             function.body.inputs.size(), " inputs, but got ", inputs.size());
-    inner.opset_ = function.opset.value_or(opset_);
-    if (inner.opset_ < oldest_opset) {
-      fail_unsupported("opset ", inner.opset_, " is not supported");
+    if (inner.frame_.opset < oldest_opset) {
+      fail_unsupported("opset ", inner.frame_.opset, " is not supported");
     }
-    inner.attributes_ = node.attributes;
-    std::ranges::copy(function.defaults, std::back_inserter(inner.attributes_));
-    return inner.lower(inputs);
+    try {
+      return inner.lower(inputs);
+    } catch (const Blocked& blocked) {
+      throw Blocked{call_on_host(builder(), node, inner.frame_, inputs), blocked.cause};
+    }
   });
 }
 
@@ -119,8 +159,8 @@ Node Scope::bound(Node node) const {
       attributes.push_back(std::move(attribute));
       continue;
     }
-    const auto given = std::ranges::find(attributes_, attribute.reference, &Attribute::name);
-    if (given == attributes_.end()) {
+    const auto given = std::ranges::find(frame_.attributes, attribute.reference, &Attribute::name);
+    if (given == frame_.attributes.end()) {
       continue;
     }
     if (std::holds_alternative<Subgraph>(given->value)) {
@@ -130,21 +170,6 @@ Node Scope::bound(Node node) const {
   }
   node.attributes = std::move(attributes);
   return node;
-}
-
-NodeIds lower_model(graph::Builder& builder, const Model& model, const CustomOperators& custom,
-                    const NodeIds& inputs) {
-  Arguments arguments;
-  for (const NodeId input : inputs) {
-    arguments.emplace_back(Value::of(builder, input));
-  }
-  Scope::Shared shared{builder, model, custom};
-  NodeIds outputs;
-  for (const Value& output : Scope(shared, model.graph).lower(arguments)) {
-    builder.set_name(model.graph.outputs[outputs.size()].name);
-    outputs.push_back(output.as(builder, output.element));
-  }
-  return outputs;
 }
 
 } // namespace sennit::import::onnx

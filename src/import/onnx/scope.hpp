@@ -2,15 +2,29 @@
 #pragma once
 
 #include "import/onnx/custom_operators.hpp"
+#include "import/onnx/saved_values.hpp"
 
 namespace sennit::import::onnx {
 
 /// Before it, broadcasting followed other rules.
 constexpr int64_t oldest_opset = 7;
 
-/// The model's graphs must be sorted, and all its operators defined.
-NodeIds lower_model(graph::Builder& builder, const Model& model, const CustomOperators& custom,
-                    const NodeIds& inputs);
+/// What gives the nodes of a graph their meaning. It outlasts a lowering.
+struct Frame {
+  const Model* model = nullptr;
+  const CustomOperators* custom = nullptr;
+  const Graph* graph = nullptr;
+  int64_t opset = oldest_opset;
+  int depth = 0;
+  /// Those of the call that the graph is in, followed by the function's defaults.
+  std::vector<Attribute> attributes;
+  /// The nodes that called those functions, from the outermost on.
+  std::vector<const Node*> callers;
+
+  /// For the model's own graph. Its graphs must be sorted, and all its operators defined.
+  static Frame of(const Model& model, const CustomOperators& custom);
+  Frame enter(const Graph& inner) const;
+};
 
 /// The tensors of one graph by name, while it is being lowered.
 class Scope {
@@ -18,37 +32,43 @@ public:
   /// What all the scopes of one lowering share.
   struct Shared {
     graph::Builder& builder;
-    const Model& model;
-    const CustomOperators& custom;
+    /// Whether a node may throw `Blocked`. Otherwise it is unrolled, or refused.
+    bool may_cut = false;
     /// The nodes of subgraphs and functions that were lowered so far.
     int64_t inlined = 0;
   };
 
-  Scope(Shared& shared, const Graph& graph);
+  Scope(Shared& shared, Frame frame) : shared_(shared), frame_(std::move(frame)) {}
 
   graph::Builder& builder() const { return shared_.builder; }
-  /// Returns the graph's outputs.
+  const Shared& shared() const { return shared_; }
+  const Frame& frame() const { return frame_; }
+
+  /// The name must outlive the scope.
+  void define(std::string_view name, const std::optional<Value>& value) { values_[name] = value; }
+  void define_inputs(const Arguments& inputs);
+  /// Absent for an input of a function that its caller left out.
+  std::optional<Value> find(const std::string& name);
+  void lower_node(const Node& node);
+  /// The graph's outputs, in the types that the model gives them.
+  NodeIds outputs();
+
+  /// Lowers all nodes, and returns the graph's outputs.
   Values lower(const Arguments& inputs);
   Values lower_subgraph(const Graph& graph, const Values& inputs);
 
 private:
   /// A scope one level further down, which sees nothing of this one yet.
-  Scope nested(const Graph& graph) const;
-  /// Absent for an input of a function that its caller left out.
-  std::optional<Value> find(const std::string& name);
-  void lower_node(const Node& node);
-  Values call_function(const Function& function, const Node& node, const Arguments& inputs) const;
+  Scope nested(Frame frame) const;
+  Values call_function(const Function& function, const Node& node, const Node& complete,
+                       const Arguments& inputs) const;
   /// The node with the caller's attributes in place of references to them.
   Node bound(Node node) const;
 
   Shared& shared_;
-  const Graph& graph_;
-  int64_t opset_;
-  int depth_ = 0;
+  Frame frame_;
   /// The scope whose tensors a subgraph sees.
   Scope* outer_ = nullptr;
-  /// Those of the call that this scope is in, followed by the function's defaults.
-  std::vector<Attribute> attributes_;
   std::unordered_map<std::string_view, std::optional<Value>> values_;
 };
 

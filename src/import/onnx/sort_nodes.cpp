@@ -76,6 +76,7 @@ Names sort_graph(Graph& graph, bool is_nested) {
     sorted.push_back(std::move(graph.nodes[position]));
   }
   graph.nodes = std::move(sorted);
+  graph.captures = outer;
   return outer;
 }
 

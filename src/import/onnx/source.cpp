@@ -5,8 +5,8 @@
 #include "import/onnx/custom_operators.hpp"
 #include "import/onnx/external_data.hpp"
 #include "import/onnx/operators.hpp"
-#include "import/onnx/scope.hpp"
 #include "import/onnx/sort_nodes.hpp"
+#include "import/onnx/stages.hpp"
 
 #include <algorithm>
 
@@ -81,7 +81,12 @@ public:
 
   NodeIds lower(graph::Builder& builder, const NodeIds& inputs,
                 const GraphConstants& /*constants*/) const override {
-    return lower_model(builder, model_, custom_, inputs);
+    return lower_whole(builder, Frame::of(model_, custom_), inputs);
+  }
+
+  Lowered lower_stage(graph::Builder& builder, const NodeIds& inputs,
+                      const GraphConstants& /*constants*/) const override {
+    return lower_first_stage(builder, Frame::of(model_, custom_), inputs);
   }
 
 private:

@@ -224,51 +224,12 @@ NodeIds triangle(Call& call) {
   return {chosen(builder, is_kept, call.input(0), filled(builder, type.element, 0))};
 }
 
-/// The row-major positions of an input's elements that are not zero.
-Integers find_non_zero(Call& call, size_t index) {
-  const Tensor tensor = call.known_input(index);
-  Integers found;
-  for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
-    if (Scalar::load(tensor.element(), tensor.data(), i).to_double() != 0) {
-      found.push_back(i);
-    }
-  }
-  return found;
-}
-
-NodeIds non_zero(Call& call) {
-  const Shape shape = call.builder().shape(call.input(0));
-  const Integers found = find_non_zero(call, 0);
-  Integers coordinates;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t stride = count_of(shape, axis + 1, shape.size());
-    for (const int64_t position : found) {
-      coordinates.push_back(position / stride % shape[axis]);
-    }
-  }
-  return {call.builder().reshape(list_constant(call.builder(), i64, coordinates),
-                                 {std::ssize(shape), std::ssize(found)})};
-}
-
-NodeIds compress(Call& call) {
-  Builder& builder = call.builder();
-  const Shape shape = builder.shape(call.input(0));
-  require_rank(builder, call.input(1), 1, "condition");
-  const NodeId kept = list_constant(builder, i64, find_non_zero(call, 1));
-  if (const std::optional<int64_t> axis = call.attribute<int64_t>("axis")) {
-    return {builder.gather(call.input(0), kept, resolve_axis(*axis, shape.size()))};
-  }
-  return {builder.gather(builder.reshape(call.input(0), {element_count(shape)}), kept, 0)};
-}
-
 } // namespace
 
 OperatorTable indexing_operators() {
   return {
-      {"Compress", keeping_form(compress)},
       {"GatherElements", keeping_form(gather_elements)},
       {"GatherND", keeping_form(gather_tuples)},
-      {"NonZero", non_zero},
       {"OneHot", one_hot},
       {"ReverseSequence", keeping_form(reverse_sequence)},
       {"Scatter", scatter_elements},

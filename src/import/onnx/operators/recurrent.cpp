@@ -1,4 +1,6 @@
-// RNN, GRU and LSTM, unrolled in time. The inputs of all steps go through one matrix product.
+// RNN, GRU and LSTM, unrolled in time: a short sequence whole, and a long one a few steps at a
+// time. The inputs of all steps go through one matrix product.
+#include "import/onnx/host/loops.hpp"
 #include "import/onnx/operators.hpp"
 
 namespace sennit::import::onnx {
@@ -6,8 +8,12 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// Each step is a few kernel launches.
+/// Each step is a few kernel launches. These are for a model that has to be one graph, and for one
+/// that may have stages.
 constexpr int64_t most_steps = 16384;
+constexpr int64_t most_steps_in_line = 64;
+/// Enough to hide what it costs to start a stage.
+constexpr int64_t steps_at_once = 16;
 
 struct Activation {
   std::string op;
@@ -136,6 +142,69 @@ std::vector<Activation> read_activations(Call& call, const Kind& kind, int64_t d
   return activations;
 }
 
+/// What the steps of one direction work on.
+struct Course {
+  /// As in `Cell`.
+  NodeId weights = 0;
+  NodeId bias = 0;
+  std::optional<NodeId> peepholes;
+  /// What the input adds to the gates, [steps, batch, gates * hidden]. Then, if the sequences
+  /// differ in length, whether each is still running, [steps, batch, 1].
+  NodeIds sequences;
+  NodeIds states;
+};
+
+/// One direction of a layer, without its tensors.
+struct Direction {
+  Step step = nullptr;
+  int64_t hidden = 0;
+  bool is_backwards = false;
+  std::vector<Activation> activations;
+
+  /// The outputs of all steps, and the last states.
+  NodeIds unroll(Call& call, const Course& course) const {
+    Builder& builder = call.builder();
+    const Cell cell{call,        builder,          hidden,      course.weights,
+                    course.bias, course.peepholes, activations, call.attribute<float>("clip")};
+    const auto while_running = [&](int64_t time, NodeId value, NodeId otherwise) {
+      return course.sequences.size() == 1
+                 ? value
+                 : chosen(builder, picked(builder, course.sequences[1], 0, time), value, otherwise);
+    };
+    const int64_t length = builder.shape(course.sequences[0])[0];
+    NodeIds states = course.states;
+    NodeIds outputs(length);
+    for (int64_t done = 0; done < length; ++done) {
+      const int64_t time = is_backwards ? length - 1 - done : done;
+      const NodeIds next = step(cell, picked(builder, course.sequences[0], 0, time), states);
+      for (size_t i = 0; i < states.size(); ++i) {
+        states[i] = while_running(time, next[i], states[i]);
+      }
+      outputs[time] = while_running(time, next[0], filled(builder, ElementType::f32, 0));
+    }
+    states.insert(states.begin(), stacked(builder, outputs, 0));
+    return states;
+  }
+
+  /// `unroll` for any part of the sequences.
+  Closure close_over(Call& call, const Course& course) const {
+    const auto value_of = [&](NodeId node) { return Value::of(call.builder(), node); };
+    const Arguments captured{value_of(course.weights), value_of(course.bias),
+                             course.peepholes ? std::optional(value_of(*course.peepholes))
+                                              : std::nullopt};
+    const size_t first_state = captured.size() + course.sequences.size();
+    const auto part = [self = *this, first_state](Call& inner) {
+      Course given{inner.input(0), inner.input(1), inner.optional_input(2)};
+      for (size_t i = 3; i < inner.input_count(); ++i) {
+        (i < first_state ? given.sequences : given.states).push_back(inner.input(i));
+      }
+      return self.unroll(inner, given);
+    };
+    return call.close_over(part, captured, course.sequences.size() + course.states.size(),
+                           is_backwards ? "backward steps" : "forward steps");
+  }
+};
+
 class Layer {
 public:
   Layer(Call& call, const Kind& kind)
@@ -147,15 +216,18 @@ public:
         hidden_(call.integer("hidden_size", require_rank(builder_, call.input(2), 3, "R")[2])),
         input_(floats(0)), shape_(builder_.shape(input_)) {
     require(shape_[0] > 0, "the sequence is empty");
-    if (shape_[0] > most_steps) {
-      fail_unsupported("the sequence has ", shape_[0], " steps, and the limit is ", most_steps);
-    }
   }
 
   Values run() {
+    if (shape_[0] > most_steps_in_line && call_.may_cut()) {
+      leave_to_host();
+    }
+    if (shape_[0] > most_steps) {
+      fail_unsupported("the sequence has ", shape_[0], " steps, and one plan holds ", most_steps);
+    }
     std::vector<NodeIds> parts(1 + kind_.states);
     for (int64_t direction = 0; direction < std::ssize(directions_); ++direction) {
-      const NodeIds results = run_direction(direction);
+      const NodeIds results = describe(direction).unroll(call_, read_course(direction));
       for (size_t i = 0; i < parts.size(); ++i) {
         parts[i].push_back(results[i]);
       }
@@ -189,51 +261,63 @@ private:
     return picked(builder_, all, 0, direction);
   }
 
-  /// `value` where a sequence has not ended by `time`.
-  NodeId while_running(int64_t time, NodeId value, NodeId otherwise) {
-    if (!call_.has_input(4)) {
-      return value;
-    }
-    require_shape(builder_, call_.input(4), {shape_[1]}, "sequence_lens");
-    const NodeId lengths =
-        with_axis(builder_, builder_.convert(call_.input(4), ElementType::i32), 1);
-    const NodeId now = builder_.scalar(Scalar::from_integer(ElementType::i32, time));
-    return builder_.map("while_running", {value, otherwise, now, lengths},
-                        [](const Exprs& x) { return select(x[2] < x[3], x[0], x[1]); });
+  Direction describe(int64_t direction) const {
+    const int64_t count = std::ssize(kind_.activations);
+    const auto first = activations_.begin() + direction * count;
+    return {kind_.step, hidden_, directions_[direction], {first, first + count}};
   }
 
-  /// The outputs of all steps, and the last states.
-  NodeIds run_direction(int64_t direction) {
+  NodeId running_mask() {
+    require_shape(builder_, call_.input(4), {shape_[1]}, "sequence_lens");
+    const NodeId lengths =
+        with_axis(builder_, builder_.convert(call_.input(4), ElementType::i64), 1);
+    return builder_.map("is_running", {positions(builder_, shape_[0], 3), lengths},
+                        [](const Exprs& x) { return x[0] < x[1]; });
+  }
+
+  Course read_course(int64_t direction) {
     const int64_t width = checked_multiply(kind_.gates, hidden_);
     require(call_.has_input(1), "'W' is missing");
     const NodeId recurrent = parameter(2, direction, {width, hidden_}, "R");
     const NodeId weights = parameter(1, direction, {width, shape_[2]}, "W");
     const NodeId biases = parameter(3, direction, {2 * width}, "B");
-    const size_t count = kind_.activations.size();
-    Cell cell{call_, builder_, hidden_, builder_.transpose(recurrent, {1, 0}),
-              builder_.slice(biases, 0, width, width)};
-    cell.activations = std::span(activations_).subspan(direction * count, count);
-    cell.clip = call_.attribute<float>("clip");
-    NodeIds states{parameter(5, direction, {shape_[1], hidden_}, "initial_h")};
+    Course course{builder_.transpose(recurrent, {1, 0}), builder_.slice(biases, 0, width, width)};
+    course.states = {parameter(5, direction, {shape_[1], hidden_}, "initial_h")};
     if (kind_.states == 2) {
-      states.push_back(parameter(6, direction, {shape_[1], hidden_}, "initial_c"));
+      course.states.push_back(parameter(6, direction, {shape_[1], hidden_}, "initial_c"));
       if (call_.has_input(7)) {
-        cell.peepholes = parameter(7, direction, {3 * hidden_}, "P");
+        course.peepholes = parameter(7, direction, {3 * hidden_}, "P");
       }
     }
     const NodeId products = builder_.matrix_product(input_, builder_.transpose(weights, {1, 0}));
-    const NodeId inputs = sum_of(builder_, products, builder_.slice(biases, 0, 0, width));
-    NodeIds outputs(shape_[0]);
-    for (int64_t step = 0; step < shape_[0]; ++step) {
-      const int64_t time = directions_[direction] ? shape_[0] - 1 - step : step;
-      const NodeIds next = kind_.step(cell, picked(builder_, inputs, 0, time), states);
-      for (size_t i = 0; i < states.size(); ++i) {
-        states[i] = while_running(time, next[i], states[i]);
-      }
-      outputs[time] = while_running(time, next[0], filled(builder_, ElementType::f32, 0));
+    course.sequences = {sum_of(builder_, products, builder_.slice(biases, 0, 0, width))};
+    if (call_.has_input(4)) {
+      course.sequences.push_back(running_mask());
     }
-    states.insert(states.begin(), stacked(builder_, outputs, 0));
-    return states;
+    return course;
+  }
+
+  [[noreturn]] void leave_to_host() {
+    host::Recurrence rolled{.states = kind_.states,
+                            .steps_at_once = steps_at_once,
+                            .is_batch_first = is_batch_first_,
+                            .element = call_.held_input(0).element};
+    NodeIds operands;
+    for (int64_t index = 0; index < std::ssize(directions_); ++index) {
+      const Direction direction = describe(index);
+      const Course course = read_course(index);
+      // One step here checks the attributes, and marks those that the layer reads.
+      Course first = course;
+      first.sequences = {builder_.slice(course.sequences[0], 0, 0, 1)};
+      direction.unroll(call_, first);
+      const Closure steps = direction.close_over(call_, course);
+      rolled.directions.push_back({steps.routine, steps.captured.size(), direction.is_backwards});
+      rolled.sequences = course.sequences.size();
+      for (const NodeIds* nodes : {&steps.captured, &course.sequences, &course.states}) {
+        operands.insert(operands.end(), nodes->begin(), nodes->end());
+      }
+    }
+    call_.leave_to_host(operands, rolled, "its sequence is long");
   }
 
   Call& call_;

@@ -1,0 +1,44 @@
+// A model's latest stages, by routine, input types and deciding values.
+#pragma once
+
+#include "api/stage.hpp"
+
+#include <condition_variable>
+#include <list>
+
+namespace sennit::api {
+
+using SharedStage = std::shared_ptr<const Stage>;
+
+/// Threads may share it. Those that meet a new stage together plan it once, and runs of other
+/// stages go on meanwhile.
+class StageCache {
+public:
+  /// Stages are cheap to make again, as kernels and packed weights outlive them.
+  static constexpr size_t most_stages = 256;
+
+  explicit StageCache(Compiler& compiler) : compiler_(compiler) {}
+
+  SharedStage find(const Routine& routine, std::span<const Tensor> inputs, Effort effort);
+  /// For a routine without deciding inputs.
+  SharedStage find(const Routine& routine, const std::vector<TensorType>& inputs, Effort effort);
+
+private:
+  using Entries = std::list<std::pair<Digest, SharedStage>>;
+
+  /// Null if the caller is to plan it, and to call `settle` then.
+  SharedStage find_or_claim(const Digest& key);
+  /// With null if planning failed.
+  void settle(const Digest& key, const SharedStage& stage);
+  SharedStage plan(const Digest& key, const std::function<LoweredStage()>& lower, Effort effort);
+
+  Compiler& compiler_;
+  std::mutex mutex_;
+  std::condition_variable settled_;
+  /// The most recently used first.
+  Entries entries_;
+  std::map<Digest, Entries::iterator> by_key_;
+  std::set<Digest> claimed_;
+};
+
+} // namespace sennit::api

@@ -1,0 +1,104 @@
+// Operators whose results have as many elements as the data says. They run on the host.
+#include "import/onnx/host/selection.hpp"
+#include "import/onnx/host/suppression.hpp"
+#include "import/onnx/operators.hpp"
+
+namespace sennit::import::onnx {
+namespace {
+
+using enum ElementType;
+
+/// In the type that the model gives it.
+NodeId plain_input(Call& call, size_t index) {
+  const Value& value = call.held_input(index);
+  return value.as(call.builder(), value.element);
+}
+
+NodeIds non_zero(Call& call) {
+  return call.compute_on_host(
+      {call.builder().convert(plain_input(call, 0), boolean)},
+      [](const Tensors& operands) { return Tensors{host::non_zero(operands[0])}; });
+}
+
+/// Flattens the tensor, unless the node names an axis.
+size_t axis_or_flatten(Call& call, NodeId& tensor) {
+  const Shape shape = call.builder().shape(tensor);
+  if (const std::optional<int64_t> axis = call.attribute<int64_t>("axis")) {
+    return resolve_axis(*axis, shape.size());
+  }
+  tensor = call.builder().reshape(tensor, {element_count(shape)});
+  return 0;
+}
+
+NodeIds compress(Call& call) {
+  Builder& builder = call.builder();
+  require_rank(builder, call.input(1), 1, "condition");
+  const NodeId condition = builder.convert(call.input(1), boolean);
+  const std::optional<Tensor> known = builder.value(condition);
+  NodeId data = known ? call.input(0) : plain_input(call, 0);
+  const size_t axis = axis_or_flatten(call, data);
+  if (known) {
+    return {builder.gather(data, list_constant(builder, i64, host::find_true(*known)), axis)};
+  }
+  return call.compute_on_host({data, condition}, [axis](const Tensors& operands) {
+    const host::Positions kept = host::find_true(operands[1]);
+    const int64_t extent = operands[0].shape()[axis];
+    require(kept.empty() || kept.back() < extent, "the condition is true beyond the ", extent,
+            " elements of axis ", axis);
+    return Tensors{host::taken(operands[0], axis, kept)};
+  });
+}
+
+NodeIds unique(Call& call) {
+  NodeId data = plain_input(call, 0);
+  const size_t axis = axis_or_flatten(call, data);
+  const bool sorts = call.flag("sorted", true);
+  return call.compute_on_host(
+      {data}, [=](const Tensors& operands) { return host::unique(operands[0], axis, sorts); });
+}
+
+/// An input of one element, or of none if it was left out.
+NodeId setting(Call& call, size_t index, ElementType element) {
+  Builder& builder = call.builder();
+  if (!call.has_input(index)) {
+    return builder.constant(Tensor(element, {0}));
+  }
+  const TensorType type = builder.type(call.input(index));
+  require(element_count(type.shape) <= 1, "input ", index, " is ", type, ", expected one element");
+  return builder.convert(call.input(index), element);
+}
+
+template <typename Number>
+std::optional<Number> read_setting(const Tensor& tensor) {
+  return tensor.size() > 0 ? std::optional(tensor.values<Number>()[0]) : std::nullopt;
+}
+
+NodeIds non_maximum_suppression(Call& call) {
+  Builder& builder = call.builder();
+  const Shape scores = require_rank(builder, call.input(1), 3, "scores");
+  require_shape(builder, call.input(0), {scores[0], scores[2], 4}, "boxes");
+  const bool is_centered = call.flag("center_point_box");
+  const NodeIds operands{as_f32(builder, call.input(0)), as_f32(builder, call.input(1)),
+                         setting(call, 2, i64), setting(call, 3, f32), setting(call, 4, f32)};
+  return call.compute_on_host(operands, [is_centered](const Tensors& values) {
+    const host::Suppression options{is_centered, read_setting<int64_t>(values[2]).value_or(0),
+                                    read_setting<float>(values[3]).value_or(0),
+                                    read_setting<float>(values[4])};
+    require(options.most_overlap >= 0 && options.most_overlap <= 1, "'iou_threshold' is ",
+            options.most_overlap, ", expected 0 to 1");
+    return Tensors{host::suppress(values[0], values[1], options)};
+  });
+}
+
+} // namespace
+
+OperatorTable selection_operators() {
+  return {
+      {"Compress", keeping_form(compress)},
+      {"NonMaxSuppression", non_maximum_suppression},
+      {"NonZero", non_zero},
+      {"Unique", unique},
+  };
+}
+
+} // namespace sennit::import::onnx
