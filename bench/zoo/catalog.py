@@ -60,16 +60,19 @@ class Workload(Model):
 
 MINILM = Network("minilm", "minilm", samples.sentences, ((1, 12), (1, 128), (1, 384), (8, 45)))
 YOLO = Network("yolov8n", "yolo", samples.pictures, ((1, 3, 384, 640), (2, 3, 320, 256)), True)
+YOLO_NMS = Network("yolov8n-nms", "yolo_nms", samples.scenes, ((1, 3, 640, 640),), True)
 
 NETWORKS = {
     network.name: network
     for network in (
         MINILM,
         YOLO,
+        YOLO_NMS,
         Network("deeplabv3", "deeplab", samples.normalized_pictures, ((1, 3, 390, 520),)),
         Network("espcn", "super_resolution", samples.pictures, ((1, 1, 240, 320),)),
         Network("edsr", "super_resolution", samples.pictures, ((1, 3, 90, 120),)),
         Network("detr", "detr", samples.normalized_photos, ((1, 3, 480, 640),), True),
         Network("whisper-encoder", "whisper", samples.spectrograms, ((1, 80, 3000),)),
+        Network("piper", "piper", samples.phonemes, ((1, 81),)),
     )
 }

@@ -37,3 +37,17 @@ def sentences(random: np.random.Generator, shape: Shape) -> list[Array]:
     lengths[0] = length
     mask = (np.arange(length) < lengths).astype(np.int64)
     return [random.integers(2000, 30000, shape) * mask, mask, np.zeros_like(mask)]
+
+
+def scenes(random: np.random.Generator, shape: Shape) -> list[Array]:
+    """Pictures of any contrast, in which a detector finds from nothing to hundreds of boxes."""
+    contrast = np.float32(random.uniform(0.7, 1.2))
+    return [np.clip(0.5 + contrast * (pictures(random, shape)[0] - 0.5), 0, 1)]
+
+
+def phonemes(random: np.random.Generator, shape: Shape) -> list[Array]:
+    """Piper's inputs for random letters, each followed by a pause, and without noise."""
+    batch, length = shape
+    ids = random.integers(14, 39, shape) * (np.arange(length) % 2 == 0)
+    ids[:, 0], ids[:, -1] = 1, 2
+    return [ids, np.full(batch, length), np.array([0, 1, 0], np.float32)]
