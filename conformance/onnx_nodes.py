@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,13 @@ from tools.cache import ROOT, ensure_folder
 
 EXPORTER = Path(__file__).with_name("onnx_export.py")
 REFUSED = Path(__file__).with_name("onnx_refused.txt")
-#: The list of refused tests explains all but the first.
-COLUMNS = ["passes", "shape-input", "data", "missing", "disputed"]
+#: The second has the same tests with constants for inputs. The list explains the other three.
+COLUMNS = ["passes", "frozen", "refused", "random", "disputed"]
 
 
 @dataclass(frozen=True)
 class NodeCase:
     folder: Path
-    column: str
     name: str
     operator: str
     inputs: int
@@ -30,15 +29,23 @@ class NodeCase:
     outputs: int
     relative_tolerance: float
     absolute_tolerance: float
+    column: str = "passes"
+    #: What the message of a refusal must name.
+    cause: str = ""
+
+    def frozen(self) -> "NodeCase":
+        name = f"{self.name}_frozen"
+        return replace(self, name=name, column="frozen", inputs=self.frozen_inputs)
 
     def check(self, sennit: Sennit, scratch: Path) -> None:
+        model = self.folder / ("frozen.onnx" if self.column == "frozen" else "model.onnx")
         files = [str(self.folder / f"input_{index}.npy") for index in range(self.inputs)]
-        status = 0 if self.column in {"passes", "disputed"} else UNSUPPORTED
-        sennit.run(self.folder / "model.onnx", files, scratch, status)
-        if self.column == "shape-input":
-            sennit.run(self.folder / "frozen.onnx", files[: self.frozen_inputs], scratch)
-        elif status != 0:
+        if self.column == "refused":
+            message = sennit.run(model, files, scratch, UNSUPPORTED)
+            if self.cause not in message.replace(str(model), ""):
+                raise FailedError(f"the refusal does not name {self.cause}: {message}")
             return
+        sennit.run(model, files, scratch)
         for index in range(self.outputs):
             self.verify(scratch, f"output_{index}.npy")
 
@@ -48,7 +55,9 @@ class NodeCase:
             wanted = f"{expected.dtype}{expected.shape}"
             raise FailedError(f"{file} is {actual.dtype}{actual.shape}, expected {wanted}")
         is_right = actual == expected
-        if expected.dtype.kind == "f":
+        if self.column == "random":
+            is_right = np.isin(actual, [0, 1])
+        elif expected.dtype.kind == "f":
             tolerances = self.relative_tolerance, self.absolute_tolerance
             is_right = np.isclose(actual, expected, *tolerances, equal_nan=True)
         if not is_right.all():
@@ -64,7 +73,8 @@ class NodeBatch:
     is_small: bool = True
 
     def cases(self, whole: bool) -> Sequence[NodeCase]:
-        return self.members
+        frozen = [case.frozen() for case in self.members if whole and case.column == "passes"]
+        return self.members + frozen
 
 
 def export_tests() -> Path:
@@ -76,17 +86,19 @@ def export_tests() -> Path:
 
 
 def read_refused() -> dict[str, dict[str, Any]]:
-    """By name, what the list says of a test: its column, and perhaps another tolerance."""
+    """By name, what the list says of a test: its column, and a cause or a tolerance."""
     listed: dict[str, dict[str, Any]] = {}
     column = ""
     for line in REFUSED.read_text().splitlines():
         if line.startswith("["):
             column = line.strip("[]")
         elif line and not line.startswith("#"):
-            name, *tolerance = line.split()
+            name, _, detail = line.partition(" ")
             listed[name] = {"column": column}
-            if tolerance:
-                listed[name]["absolute_tolerance"] = float(tolerance[0])
+            if column == "disputed":
+                listed[name]["absolute_tolerance"] = float(detail)
+            elif column == "refused":
+                listed[name]["cause"] = detail
     return listed
 
 
@@ -94,7 +106,7 @@ def batches() -> list[NodeBatch]:
     folder, refused = export_tests(), read_refused()
     by_operator: dict[str, list[NodeCase]] = {}
     for entry in json.loads((folder / "index.json").read_text()):
-        fields = entry | refused.pop(entry["name"], {"column": "passes"})
+        fields = entry | refused.pop(entry["name"], {})
         case = NodeCase(folder / entry["name"], **fields)
         by_operator.setdefault(case.operator, []).append(case)
     if refused:

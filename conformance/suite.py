@@ -30,8 +30,8 @@ class Sennit:
     #: Thousands of kernels that no model needs would push the user's out of their own cache.
     kernel_cache: Path
 
-    def run(self, model: Path, inputs: Sequence[str], output: Path, status: int = 0) -> None:
-        """Fails unless `sennit run` ends with `status`."""
+    def run(self, model: Path, inputs: Sequence[str], output: Path, status: int = 0) -> str:
+        """Fails unless `sennit run` ends with `status`. Returns its message."""
         command: list[str | Path] = [self.binary, "run", model, "--device", self.device]
         command += ["--json", "-o", output]
         command += [word for each in inputs for word in ("-i", each)]
@@ -47,9 +47,10 @@ class Sennit:
             )
         except subprocess.TimeoutExpired as error:
             raise FailedError(f"no result after {TIME_LIMIT_SECONDS} s") from error
+        message = result.stderr.strip()
         if result.returncode != status:
-            message = result.stderr.strip()
             raise FailedError(f"status {result.returncode}, expected {status}: {message}")
+        return message
 
 
 class Case(Protocol):

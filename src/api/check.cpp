@@ -1,6 +1,7 @@
 #include "api/check.hpp"
 
 #include "base/error.hpp"
+#include "graph/entropy.hpp"
 #include "graph/evaluate.hpp"
 
 #include <algorithm>
@@ -96,8 +97,9 @@ Difference locate(Compiler& compiler, const graph::Graph& graph, const std::vect
   }
 }
 
-CheckReport compare(Compiler& compiler, const graph::Graph& graph,
-                    const std::vector<Tensor>& inputs, double tolerance) {
+CheckReport compare(Compiler& compiler, graph::Graph graph, const std::vector<Tensor>& inputs,
+                    double tolerance) {
+  graph::freeze_entropy(graph);
   const std::vector<Tensor> actual = compile_and_run(compiler, graph, inputs);
   const std::vector<Tensor> expected = graph::evaluate(graph, inputs);
 

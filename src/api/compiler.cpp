@@ -1,10 +1,12 @@
 #include "api/compiler.hpp"
 
 #include "api/context.hpp"
+#include "api/entropy.hpp"
 #include "api/explain.hpp"
 #include "api/validate.hpp"
 #include "base/error.hpp"
 #include "cpu/run/thread_count.hpp"
+#include "graph/entropy.hpp"
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
 #include "memory/arena.hpp"
@@ -119,12 +121,13 @@ plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& obse
 }
 
 Compiled Compiler::compile(graph::Graph graph) {
+  const size_t keys = graph::expose_entropy(graph);
   const plan::Schedule schedule = make_schedule(graph, [](std::string_view, const auto&) {});
   const std::scoped_lock lock(backend_mutex_);
   Compilation compilation = backend_->compile(graph, schedule);
 
   Compiled compiled{{}, {}, explain(graph, schedule, compilation, backend_->target_name())};
-  compiled.executable = std::move(compilation.executable);
+  compiled.executable = with_entropy(std::move(compilation.executable), keys);
   for (const graph::NodeId output : graph.outputs) {
     compiled.outputs.push_back(graph[output].type);
   }
@@ -133,6 +136,7 @@ Compiled Compiler::compile(graph::Graph graph) {
 
 std::string Compiler::dump(graph::Graph graph, const std::string& stage) {
   require_one_of("stage", stage, stage_names());
+  graph::expose_entropy(graph);
   std::optional<std::string> printed;
   const plan::Schedule schedule =
       make_schedule(graph, [&](std::string_view name, const auto& print) {

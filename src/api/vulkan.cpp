@@ -34,7 +34,8 @@ vulkan::SharedDevice borrow_device(const VulkanDeviceInfo& info) {
 const vulkan::Program& program_of(const api::Compiled& compiled) {
   const auto* executable = dynamic_cast<const api::VulkanExecutable*>(compiled.executable.get());
   require(executable != nullptr && !executable->program().device->queue,
-          "the plan was not compiled through a VulkanDevice");
+          "the plan was not compiled through a VulkanDevice, or it draws unseeded random numbers, "
+          "which recorded commands cannot");
   return executable->program();
 }
 

@@ -1,5 +1,7 @@
 #include "graph/evaluation_cost.hpp"
 
+#include "graph/entropy.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -49,7 +51,7 @@ double cost_of(const Graph& graph, const Node& node) {
     return elements * length_of(*map->function) * per_batched_instruction;
   }
   if (const auto* shader = node.as<Shader>()) {
-    return shader_cost(graph, node, *shader);
+    return is_entropy(node) ? HUGE_VAL : shader_cost(graph, node, *shader);
   }
   if (node.is<Concat>()) {
     return elements * per_copied_element;

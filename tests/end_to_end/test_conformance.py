@@ -54,9 +54,18 @@ np.save(file, result)
         ("raise SystemExit(70)", "tosa clz WrongInputList", "status 70, expected 2"),
         (SPOIL_ONE_ELEMENT, "onnx bitwisenot 2d", "1 wrong values"),
         ("raise SystemExit(3)", "onnx bitwisenot 2d", "status 3, expected 0"),
-        ("", "onnx nonzero example", "status 0, expected 3"),
+        ("", "onnx imagedecoder png", "status 0, expected 3"),
+        ("raise SystemExit(3)", "onnx imagedecoder png", "does not name ImageDecoder"),
     ],
-    ids=["wrong bit", "invalid graph accepted", "crash", "wrong node", "unlisted", "listed"],
+    ids=[
+        "wrong bit",
+        "invalid graph accepted",
+        "crash",
+        "wrong node",
+        "unlisted",
+        "listed",
+        "mute",
+    ],
 )
 def test_a_faulty_program_fails(tmp_path, program, test, complaint):
     faulty = tmp_path / "faulty"

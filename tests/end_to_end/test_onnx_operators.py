@@ -377,7 +377,7 @@ REFUSED = [
     (case("GatherElements", BLOCK, np.zeros((3, 5, 5), np.int64)), INVALID, "do not fit"),
     (case("ScatterND", BLOCK, ints(0), other(5)), INVALID, "'updates' has shape"),
     (case("Dropout", BLOCK, np.float32(0.5), np.True_), UNSUPPORTED, "training"),
-    (case("Erf", BLOCK.astype(np.float64)), UNSUPPORTED, "f64"),
+    (case("Asin", BLOCK.astype(np.float64)), UNSUPPORTED, "f64"),
 ]
 
 

@@ -24,6 +24,9 @@ const std::vector<Family>& families() {
       {"Selection", selection_operators},
       {"Constants", constant_operators},
       {"Quantization", quantize_operators},
+      {"Packed codes", packing_operators},
+      {"Random numbers", random_operators},
+      {"Text", text_operators},
       {"Control flow", control_operators},
       {"com.microsoft", microsoft_operators},
   };

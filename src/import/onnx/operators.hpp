@@ -29,7 +29,9 @@ OperatorTable loss_operators();
 OperatorTable microsoft_operators();
 OperatorTable normalization_operators();
 OperatorTable order_operators();
+OperatorTable packing_operators();
 OperatorTable quantize_operators();
+OperatorTable random_operators();
 OperatorTable recurrent_operators();
 OperatorTable reduction_operators();
 OperatorTable reshape_operators();
@@ -38,6 +40,7 @@ OperatorTable sampling_operators();
 OperatorTable selection_operators();
 OperatorTable signal_operators();
 OperatorTable slice_operators();
+OperatorTable text_operators();
 OperatorTable window_operators();
 
 } // namespace sennit::import::onnx

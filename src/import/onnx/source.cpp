@@ -5,10 +5,12 @@
 #include "import/onnx/custom_operators.hpp"
 #include "import/onnx/external_data.hpp"
 #include "import/onnx/operators.hpp"
+#include "import/onnx/sequences.hpp"
 #include "import/onnx/sort_nodes.hpp"
 #include "import/onnx/stages.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace sennit::import::onnx {
 namespace {
@@ -31,6 +33,17 @@ void count_operators(const Model& model, const Graph& graph,
       }
     }
   }
+}
+
+/// Whether the operator had in the first opset the definition that it has in `oldest_opset`.
+bool never_changed(const std::string& op) {
+  constexpr std::string_view unchanged =
+      " ArgMax ArgMin Constant Conv ConvTranspose DepthToSpace Flatten Gather GlobalAveragePool "
+      "GlobalMaxPool Hardmax Identity LRN LogSoftmax LpNormalization MatMul MaxPool Not ReduceL1 "
+      "ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
+      "ReduceSumSquare Shape Size Slice Softmax Softplus Softsign SpaceToDepth Squeeze TopK "
+      "Transpose Unsqueeze ";
+  return unchanged.find(' ' + op + ' ') != std::string_view::npos;
 }
 
 ModelInfo describe(const Model& model, const CustomOperators& custom) {
@@ -56,7 +69,8 @@ ModelInfo describe(const Model& model, const CustomOperators& custom) {
   if (std::ranges::any_of(unsupported, is_blocked)) {
     unsupported.emplace_back("ONNX Runtime's layout for one CPU (use the original file)");
   }
-  if (model.opset && *model.opset < oldest_opset) {
+  if (model.opset && *model.opset < oldest_opset &&
+      !std::ranges::all_of(info.operators | std::views::keys, never_changed)) {
     unsupported.push_back(text("opset ", *model.opset, " (the oldest is ", oldest_opset, ")"));
   }
   unsupported.insert(unsupported.end(), model.unsupported.begin(), model.unsupported.end());
@@ -99,7 +113,9 @@ private:
 
 std::unique_ptr<Source> load(const io::SharedBytes& file, const std::filesystem::path& path,
                              const LoadOptions& options) {
-  return std::make_unique<OnnxSource>(parse_model(file, external_files_beside(path)), options);
+  Model model = parse_model(file, external_files_beside(path));
+  dissolve_sequences(model);
+  return std::make_unique<OnnxSource>(std::move(model), options);
 }
 
 } // namespace sennit::import::onnx

@@ -11,6 +11,7 @@ namespace sennit::import::onnx {
 namespace {
 
 using kernel::Expr;
+using kernel::Exprs;
 using enum ElementType;
 
 constexpr int fraction_bits = 52;
@@ -33,6 +34,35 @@ Expr exp_series(Expr x) {
 
 Expr power_of_two(Expr exponent) {
   return bit_cast((exponent + exponent_bias) << fraction_bits, f64);
+}
+
+/// By repeated squaring, for an exponent whose magnitude is below 2^`bits`.
+Expr whole_power(Expr base, Expr exponent, int bits) {
+  const Expr count = convert(absolute(exponent), i32);
+  Expr result = base.builder->as(base.type(), 1);
+  for (int bit = 0; bit < bits; ++bit) {
+    result = select(not_equal(count & (1 << bit), 0), result * base, result);
+    base = base * base;
+  }
+  return select(exponent < 0, 1 / result, result);
+}
+
+/// sin(x + quarters * pi / 2)
+Expr shifted_sine(Expr x, int quarters) {
+  const Expr steps = round_even(x * (2 * std::numbers::inv_pi));
+  Expr rest = x;
+  for (const double part : {std::numbers::pi / 2, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110}) {
+    rest = multiply_add(steps, -part, rest);
+  }
+  Expr odd = x.builder->as(x.type(), 1);
+  Expr even = odd;
+  for (int term = 18; term > 0; term -= 2) {
+    odd = multiply_add(odd, rest * rest * (-1.0 / (term * (term + 1))), 1);
+    even = multiply_add(even, rest * rest * (-1.0 / (term * (term - 1))), 1);
+  }
+  const Expr quarter = convert(steps, i64) + quarters;
+  const Expr result = select(equal(quarter & 1, 0), rest * odd, even);
+  return select(absolute(x) <= 0x1p48, select(equal(quarter & 2, 0), result, -result), NAN);
 }
 
 } // namespace
@@ -81,6 +111,53 @@ Expr hyperbolic_tangent(Expr x) {
   // From 20 on the result rounds to 1.
   const Expr grown = exp_less_one(2 * minimum(20, maximum(-20, x)));
   return grown / (grown + 2);
+}
+
+Expr sine(Expr x) {
+  return is_wide(x) ? shifted_sine(x, 0) : sin(x);
+}
+
+Expr cosine(Expr x) {
+  return is_wide(x) ? shifted_sine(x, 1) : cos(x);
+}
+
+Expr logistic(Expr x) {
+  return is_wide(x) ? 1 / (1 + exponential(-x)) : sigmoid(x);
+}
+
+Expr error_function(Expr x) {
+  if (!is_wide(x)) {
+    return erf(x);
+  }
+  // The sum of (2x^2)^n / (2n + 1)!! has no term that cancels another. From 6 on, erf rounds to 1.
+  constexpr int terms = 104;
+  const Expr square = x * x;
+  const auto add_term = [&](Expr number, const Exprs& sum) {
+    return Exprs{multiply_add(sum[0], square / (terms + 0.5 - convert(number, f64)), 1)};
+  };
+  const Expr one = x.builder->as(x.type(), 1);
+  const Expr sum = x.builder->loop(0, terms, 1, {one}, add_term)[0];
+  const Expr result = x * (2 * std::numbers::inv_sqrtpi) * exponential(-square) * sum;
+  return select(x >= 6, one, select(x <= -6, -one, minimum(1, maximum(-1, result))));
+}
+
+Expr raised(Expr base, Expr exponent) {
+  if (!is_wide(base)) {
+    return pow(base, exponent);
+  }
+  constexpr int whole_bits = 6;
+  const Expr size = absolute(base);
+  const Expr is_whole = equal(floor(exponent), exponent);
+  const Expr is_odd = is_whole & not_equal(floor(exponent * 0.5), exponent * 0.5);
+  const Expr magnitude = base.builder->branch(
+      is_whole & (absolute(exponent) < (1 << whole_bits)),
+      [&] { return whole_power(size, exponent, whole_bits); },
+      [&] {
+        const Expr is_one = equal(base, 1) | (equal(size, 1) & is_whole);
+        return select(is_one, 1, exponential(exponent * logarithm(size)));
+      });
+  const Expr result = select(is_odd & (bit_cast(base, i64) < 0), -magnitude, magnitude);
+  return select((base < 0) & (base > -HUGE_VAL) & ~is_whole, NAN, result);
 }
 
 } // namespace sennit::import::onnx

@@ -2,7 +2,7 @@
 #include "import/onnx/windows.hpp"
 
 #include "import/onnx/tensors.hpp"
-#include "import/tosa/sums.hpp"
+#include "import/sums.hpp"
 
 namespace sennit::import::onnx {
 
@@ -88,8 +88,7 @@ NodeId convolve_planes(Builder& builder, NodeId input, NodeId weights, const Win
                        extents_of(shape, channels + 2, shape.size())));
   };
   // [batch, planes, channels, taps, ...]
-  const NodeId seen =
-      moved_axis(builder, tosa::unfold(builder, {input, zero_point}, 2, window[0]), 2, 1);
+  const NodeId seen = moved_axis(builder, unfold(builder, {input, zero_point}, 2, window[0]), 2, 1);
   const NodeId planes = merge_taps(seen, 2);
   const NodeId sums = convolve_planes(builder, planes, merge_taps(weights, 1),
                                       {window.begin() + 1, window.end()}, zero_point, convolve);

@@ -110,12 +110,19 @@ std::optional<NodeId> read_bias(Call& call, const Shape& scores) {
                 bias);
 }
 
+/// In f32 unless f64 is asked for.
+NodeId softmax_of_scores(Call& call, NodeId scores) {
+  Builder& builder = call.builder();
+  const int64_t code = call.integer("softmax_precision", 0);
+  if (code == 0 || element_of_code(code) != f64) {
+    return builder.softmax(scores, 3);
+  }
+  return call.invoke("Softmax", {Value::of(builder, builder.convert(scores, f64))})
+      .as(builder, f32);
+}
+
 NodeIds attention(Call& call) {
   Builder& builder = call.builder();
-  if (const int64_t code = call.integer("softmax_precision", 0);
-      code != 0 && element_of_code(code) == f64) {
-    fail_unsupported("a softmax in f64 is not supported");
-  }
   require(call.has_input(4) == call.has_input(5), "past keys and values go together");
   const NodeId queries = heads_input(call, 0, "q_num_heads");
   const NodeId keys = after_past(call, 4, heads_input(call, 1, "kv_num_heads"));
@@ -142,7 +149,7 @@ NodeIds attention(Call& call) {
   const auto cleared = [&](NodeId rows) {
     return sees_nothing ? chosen(builder, *sees_nothing, filled(builder, f32, 0), rows) : rows;
   };
-  const NodeId shares = builder.softmax(stages[2], 3);
+  const NodeId shares = softmax_of_scores(call, stages[2]);
   stages.push_back(cleared(shares));
   const NodeId result =
       cleared(builder.matrix_product(shares, shared_heads(builder, values, shape[1])));

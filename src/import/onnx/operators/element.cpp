@@ -93,7 +93,8 @@ Expr leaky_relu(Expr x, Operand slope) {
 
 Expr elu(Expr x, float alpha, float width = 1) {
   return x.builder->branch(
-      x < 0, [&] { return (exp(width == 1 ? x : x / width) - 1) * alpha; }, [&] { return x; });
+      x < 0, [&] { return (exponential(width == 1 ? x : x / width) - 1) * alpha; },
+      [&] { return x; });
 }
 
 Expr celu(Expr x, Call& call) {
@@ -123,13 +124,13 @@ Expr gelu(Expr x, Call& call) {
   if (call.choice<bool>("approximate", {{"none", false}, {"tanh", true}})) {
     // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and cancels nothing.
     constexpr double factor = 2 * sqrt2 * std::numbers::inv_sqrtpi;
-    return x * sigmoid(x * multiply_add(x * x, 0.044715 * factor, factor));
+    return x * logistic(x * multiply_add(x * x, 0.044715 * factor, factor));
   }
-  return x * multiply_add(erf(x * (1 / sqrt2)), 0.5, 0.5);
+  return x * multiply_add(error_function(x * (1 / sqrt2)), 0.5, 0.5);
 }
 
 Expr swish(Expr x, Call& call) {
-  return x * sigmoid(x * call.real("alpha", 1));
+  return x * logistic(x * call.real("alpha", 1));
 }
 
 /// An activation of input 0, times input 1.
@@ -281,6 +282,14 @@ Expr integer_power(Expr base, Expr exponent) {
   return select((exponent < 0) & not_equal(absolute(base), 1), 0, power);
 }
 
+/// Truncated. What rounding alone keeps from being whole, such as 9^1.5, counts as whole.
+Expr real_power(Expr base, Expr exponent) {
+  const Expr power = raised(convert(base, ElementType::f64), exponent);
+  const Expr nearest = round_even(power);
+  const Expr is_whole = absolute(power - nearest) <= absolute(nearest) * 0x1p-46;
+  return convert(select(is_whole, nearest, power), base.type().element);
+}
+
 NodeIds power(Call& call) {
   graph::Builder& builder = call.builder();
   const NodeId base = call.input(0);
@@ -299,11 +308,13 @@ NodeIds power(Call& call) {
     return {builder.map("integer_power", {base, builder.convert(exponent, ElementType::i64)},
                         [](const Exprs& x) { return integer_power(x[0], x[1]); })};
   }
-  if (!is_float(element) || element == ElementType::f64) {
-    fail_unsupported("a base of ", element, " needs a small, whole, constant exponent");
+  if (is_integer(element)) {
+    return {builder.map("real_power", {base, builder.convert(exponent, ElementType::f64)},
+                        [](const Exprs& x) { return real_power(x[0], x[1]); })};
   }
-  return {builder.map("power", {base, builder.convert(exponent, ElementType::f32)},
-                      [](const Exprs& x) { return pow(x[0], x[1]); })};
+  const ElementType computed = element == ElementType::f64 ? element : ElementType::f32;
+  return {builder.map("power", {base, builder.convert(exponent, computed)},
+                      [](const Exprs& x) { return raised(x[0], x[1]); })};
 }
 
 NodeIds cast_to(Call& call, ElementType element) {
@@ -339,15 +350,24 @@ NodeIds cast_like(Call& call) {
   return cast_to(call, call.held_input(1).element);
 }
 
+NodeIds identity(Call& call) {
+  return {call.input(0)};
+}
+
+/// Of a tensor, or of an input that is left out. There are no optional values.
+NodeIds is_present(Call& call) {
+  const bool is_given = call.optional_input(0).has_value();
+  return {filled(call.builder(), ElementType::boolean, is_given ? 1 : 0)};
+}
+
 NodeIds dropout(Call& call) {
   graph::Builder& builder = call.builder();
   call.ignore("ratio");
   call.ignore("seed");
-  call.optional_input(1);
-  for (const Scalar& training : call.list_input(2).value_or(std::vector<Scalar>())) {
-    if (training.bits != 0) {
-      fail_unsupported("training mode is not supported");
-    }
+  const bool has_ratio = call.optional_input(1).has_value();
+  if (call.has_input(2) && call.scalar_input(2).bits != 0 &&
+      (!has_ratio || call.scalar_input(1).to_double() != 0)) {
+    fail_unsupported("training mode is not supported, unless the ratio is zero");
   }
   const NodeId input = call.input(0);
   const ElementType mask = call.opset() < 10 ? builder[input].type.element : ElementType::boolean;
@@ -378,20 +398,20 @@ OperatorTable element_operators() {
       {"Cast", cast},
       {"CastLike", cast_like},
       {"Ceil", unary("ceiling", floats, kernel::ceiling)},
-      {"Celu", unary("celu", math, celu)},
+      {"Celu", unary("celu", floats, celu)},
       {"Clip", clip},
-      {"Cos", unary("cos", math, kernel::cos)},
+      {"Cos", unary("cos", floats, cosine)},
       {"Cosh", unary("cosh", math, kernel::cosh)},
       {"Div", binary("divide", numbers, [](Expr x, Expr y) { return x / y; })},
       {"Dropout", dropout},
-      {"Elu", unary("elu", math, [](Expr x, Call& call) { return elu(x, call.real("alpha", 1)); })},
+      {"Elu", unary("elu", floats, [](Expr x, Call& call) { return elu(x, call.real("alpha", 1)); })},
       {"Equal", binary("equal", any, [](Expr x, Expr y) { return equal(x, y); })},
-      {"Erf", unary("erf", math, kernel::erf)},
+      {"Erf", unary("erf", floats, error_function)},
       {"Exp", unary("exp", floats, exponential)},
       {"Expm1", unary("exp_less_one", floats, exp_less_one)},
       {"Floor", unary("floor", floats, kernel::floor)},
-      {"GeGLU", gated(unary("gelu", math, gelu))},
-      {"Gelu", unary("gelu", math, gelu)},
+      {"GeGLU", gated(unary("gelu", floats, gelu))},
+      {"Gelu", unary("gelu", floats, gelu)},
       {"Greater", binary("greater", numbers, [](Expr x, Expr y) { return x > y; })},
       {"GreaterOrEqual", binary("greater_equal", numbers, [](Expr x, Expr y) { return x >= y; })},
       {"HardSigmoid", unary("hard_sigmoid", floats, [](Expr x, Call& call) {
@@ -400,7 +420,7 @@ OperatorTable element_operators() {
       {"HardSwish", unary("hard_swish", floats, [](Expr x) {
          return x * hard_sigmoid(x, 1.0F / 6, 0.5F);
        })},
-      {"Identity", keeping_form([](Call& call) { return NodeIds{call.input(0)}; })},
+      {"Identity", keeping_form(identity)},
       {"IsInf", unary("is_infinite", floats, is_infinite)},
       {"IsNaN", unary("is_nan", floats, [](Expr x) { return not_equal(x, x); })},
       {"LeakyRelu", unary("leaky_relu", floats, [](Expr x, Call& call) {
@@ -418,25 +438,27 @@ OperatorTable element_operators() {
       {"Mul", binary("multiply", numbers, [](Expr x, Expr y) { return x * y; })},
       {"Neg", unary("negate", numbers, [](Expr x) { return -x; })},
       {"Not", unary("not", booleans, [](Expr x) { return ~x; })},
+      {"OptionalGetElement", keeping_form(identity)},
+      {"OptionalHasElement", is_present},
       {"Or", binary("or", booleans, [](Expr x, Expr y) { return x | y; })},
       {"PRelu", binary("prelu", numbers, [](Expr x, Expr slope) { return leaky_relu(x, slope); })},
       {"Pow", power},
       {"Reciprocal", unary("reciprocal", floats, [](Expr x) { return 1 / x; })},
       {"Relu", unary("relu", numbers, [](Expr x) { return maximum(0, x); })},
       {"Round", unary("round", floats, kernel::round_even)},
-      {"Selu", unary("selu", math, selu)},
+      {"Selu", unary("selu", floats, selu)},
       {"Shrink", unary("shrink", numbers, shrink)},
-      {"Sigmoid", unary("sigmoid", math, kernel::sigmoid)},
+      {"Sigmoid", unary("sigmoid", floats, logistic)},
       {"Sign", unary("sign", numbers, sign)},
-      {"Sin", unary("sin", math, kernel::sin)},
+      {"Sin", unary("sin", floats, sine)},
       {"Sinh", unary("sinh", math, kernel::sinh)},
       {"Softplus", unary("softplus", math, softplus)},
       {"Softsign", unary("softsign", floats, [](Expr x) { return x / (1 + absolute(x)); })},
       {"Sqrt", unary("square_root", floats, kernel::square_root)},
       {"Sub", binary("subtract", numbers, [](Expr x, Expr y) { return x - y; })},
       {"Sum", variadic("add", add)},
-      {"SwiGLU", gated(unary("swish", math, swish))},
-      {"Swish", unary("swish", math, swish)},
+      {"SwiGLU", gated(unary("swish", floats, swish))},
+      {"Swish", unary("swish", floats, swish)},
       {"Tan", unary("tan", math, kernel::tan)},
       {"Tanh", unary("tanh", floats, hyperbolic_tangent)},
       {"ThresholdedRelu", unary("thresholded_relu", floats, [](Expr x, Call& call) {

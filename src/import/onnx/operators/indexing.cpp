@@ -61,8 +61,11 @@ bool is_boolean(Expr x) {
   return x.type().element == boolean;
 }
 
+Expr add(Expr x, Expr y) {
+  return is_boolean(x) ? x | y : x + y;
+}
+
 Merge read_merge(Call& call) {
-  const Merge add = [](Expr x, Expr y) { return is_boolean(x) ? x | y : x + y; };
   const Merge multiply = [](Expr x, Expr y) { return is_boolean(x) ? x & y : x * y; };
   const Merge greater = [](Expr x, Expr y) {
     return is_boolean(x) ? x | y : select(not_equal(x, x), x, maximum(x, y));
@@ -109,6 +112,46 @@ NodeId scatter_along(Builder& builder, NodeId data, NodeId indices, NodeId updat
   return builder.convert(graph::for_each_index(builder, "scatter", lines, code)[0], element);
 }
 
+/// The floor of (high * 2^32 + low) / count, where the sum itself may not fit into 64 bits.
+Expr long_quotient(Expr high, Expr low, Expr count) {
+  const Expr upper = high / count - convert(high % count < 0, i64);
+  const Expr rest = convert(((high - upper * count) << 32) + low, u64);
+  return (upper << 32) + convert(rest / convert(count, u64), i64);
+}
+
+/// Each element becomes the mean of itself and its updates. Integers are summed in halves.
+NodeId scatter_mean(Builder& builder, NodeId data, NodeId indices, NodeId updates, size_t axis) {
+  require_same_element(builder, {data, updates});
+  const ElementType element = element_of(builder, data);
+  require(element != boolean, "expected numbers");
+  const auto total = [&](const char* name, const Builder::ElementCode& part) {
+    const NodeId own = builder.map(name, {data}, part);
+    return scatter_along(builder, own, indices, builder.map(name, {updates}, part), axis, add);
+  };
+  const NodeId counts =
+      scatter_along(builder, filled(builder, i64, 1, builder.shape(data)), indices,
+                    filled(builder, i64, 1, builder.shape(updates)), axis, add);
+  if (is_float(element)) {
+    const NodeId sums = total("convert", [](const Exprs& x) { return convert(x[0], f64); });
+    return builder.convert(quotient_of(builder, sums, builder.convert(counts, f64)), element);
+  }
+  const NodeId high = total("high_half", [&](const Exprs& x) {
+    return convert(convert(x[0], is_signed(element) ? i64 : u64) >> 32, i64);
+  });
+  const NodeId low =
+      total("low_half", [](const Exprs& x) { return convert(x[0], i64) & 0xffffffff; });
+  return builder.map("mean", {high, low, counts}, [&](const Exprs& x) {
+    return convert(long_quotient(x[0], x[1], x[2]), element);
+  });
+}
+
+/// As the attribute `reduction` says.
+NodeId scatter(Call& call, NodeId data, NodeId indices, NodeId updates, size_t axis) {
+  return call.attribute<std::string>("reduction") == "mean"
+             ? scatter_mean(call.builder(), data, indices, updates, axis)
+             : scatter_along(call.builder(), data, indices, updates, axis, read_merge(call));
+}
+
 NodeIds scatter_elements(Call& call) {
   Builder& builder = call.builder();
   const Shape data = builder.shape(call.input(0));
@@ -119,8 +162,7 @@ NodeIds scatter_elements(Call& call) {
     require(i == axis || indices[i] <= data[i], "the indices ", indices, " do not fit the data ",
             data);
   }
-  return {
-      scatter_along(builder, call.input(0), call.input(1), call.input(2), axis, read_merge(call))};
+  return {scatter(call, call.input(0), call.input(1), call.input(2), axis)};
 }
 
 /// -1 would count from the end, so positions that are out of range go beyond it.
@@ -147,8 +189,7 @@ NodeIds scatter_tuples(Call& call) {
   const NodeId places =
       builder.reshape(beyond_if_negative(builder, rows), {element_count(tuples), 1});
   const NodeId updates = builder.reshape(call.input(2), {element_count(tuples), width});
-  return {
-      builder.reshape(scatter_along(builder, table, places, updates, 0, read_merge(call)), data)};
+  return {builder.reshape(scatter(call, table, places, updates, 0), data)};
 }
 
 /// A vector with an entry for each position of `axis`, shaped to broadcast.

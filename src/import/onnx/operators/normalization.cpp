@@ -29,10 +29,33 @@ NodeId merge_from(Builder& builder, NodeId input, size_t axis) {
   return builder.reshape(input, shape);
 }
 
+NodeId mean_square(Builder& builder, NodeId input, const Axes& axes) {
+  return mean_of(builder, product_of(builder, input, input), axes);
+}
+
+NodeId inverse_root_mean_square(Call& call, NodeId input, const Axes& axes) {
+  const float epsilon = call.real("epsilon", default_epsilon);
+  return call.builder().map("inverse_root", {mean_square(call.builder(), input, axes)},
+                            [&](const Exprs& x) { return 1 / square_root(x[0] + epsilon); });
+}
+
+/// The fused primitives take f32 only, so f64 is spelled out.
+bool is_wide(const Builder& builder, NodeId input) {
+  return element_of(builder, input) == ElementType::f64;
+}
+
+NodeId normalize(Call& call, NodeId input, size_t axis) {
+  Builder& builder = call.builder();
+  if (!is_wide(builder, input)) {
+    return builder.normalize(input, axis, call.real("epsilon", default_epsilon));
+  }
+  const NodeId centered = difference_of(builder, input, mean_of(builder, input, {axis}));
+  return product_of(builder, centered, inverse_root_mean_square(call, centered, {axis}));
+}
+
 NodeId normalize_from(Call& call, NodeId input, size_t axis) {
   Builder& builder = call.builder();
-  const NodeId merged = merge_from(builder, input, axis);
-  const NodeId normalized = builder.normalize(merged, axis, call.real("epsilon", default_epsilon));
+  const NodeId normalized = normalize(call, merge_from(builder, input, axis), axis);
   return builder.reshape(normalized, builder.shape(input));
 }
 
@@ -53,27 +76,56 @@ NodeId channel_input(Call& call, size_t index, NodeId data) {
                         type.shape.size());
 }
 
-NodeIds batch_normalization(Call& call) {
+NodeId standardize_channels(Call& call, NodeId input, NodeId mean, NodeId variance) {
   Builder& builder = call.builder();
-  call.ignore("momentum");
-  if (call.flag("training_mode") || call.output_count() > 1) {
-    fail_unsupported("training mode is not supported");
-  }
-  if (!call.flag("spatial", true)) {
-    fail_unsupported("only statistics per channel are supported");
-  }
-  const NodeId input = float_input(call);
   const NodeId gain = channel_input(call, 1, input);
   const NodeId bias = channel_input(call, 2, input);
-  const NodeId mean = channel_input(call, 3, input);
-  const NodeId variance = channel_input(call, 4, input);
   const float epsilon = call.real("epsilon", default_epsilon);
   const NodeId scale = builder.map("batch_scale", {gain, variance}, [&](const Exprs& x) {
     return x[0] / square_root(x[1] + epsilon);
   });
   const NodeId shift = builder.map("batch_shift", {mean, scale, bias},
                                    [](const Exprs& x) { return multiply_add(-x[0], x[1], x[2]); });
-  return rounded(call, scale_and_shift(builder, input, scale, shift));
+  return scale_and_shift(builder, input, scale, shift);
+}
+
+/// With the statistics of the batch itself, which also move the running ones.
+NodeIds train_batch_normalization(Call& call, NodeId input) {
+  Builder& builder = call.builder();
+  const Shape shape = builder.shape(input);
+  require(shape.size() >= 2, "expected at least 2 axes");
+  Axes axes = identity_order(shape.size());
+  axes.erase(axes.begin() + 1);
+  const NodeId mean = mean_of(builder, input, axes);
+  const NodeId variance = mean_square(builder, difference_of(builder, input, mean), axes);
+  const double momentum = call.real("momentum", 0.9F);
+  const auto running = [&](size_t index, NodeId current) -> Value {
+    const NodeId moved =
+        builder.map("running", {channel_input(call, index, input), current},
+                    [&](const Exprs& x) { return x[0] * momentum + x[1] * (1 - momentum); });
+    const ElementType element = call.held_input(index).element;
+    const ElementType held = element == ElementType::f64 ? element : ElementType::f32;
+    return {builder.convert(builder.reshape(moved, {shape[1]}), held), element};
+  };
+  return call.give({{standardize_channels(call, input, mean, variance), call.held_input(0).element},
+                    running(3, mean),
+                    running(4, variance)});
+}
+
+NodeIds batch_normalization(Call& call) {
+  if (!call.flag("spatial", true)) {
+    fail_unsupported("only statistics per channel are supported");
+  }
+  const NodeId input = float_input(call);
+  if (call.flag("training_mode")) {
+    return train_batch_normalization(call, input);
+  }
+  if (call.output_count() > 1) {
+    fail_unsupported("training mode is supported only by the attribute of opset 14");
+  }
+  call.ignore("momentum");
+  const NodeId mean = channel_input(call, 3, input);
+  return rounded(call, standardize_channels(call, input, mean, channel_input(call, 4, input)));
 }
 
 NodeIds instance_normalization(Call& call) {
@@ -115,16 +167,6 @@ Axes trailing_axes(Call& call, NodeId input) {
   Axes axes = identity_order(call.builder().shape(input).size());
   axes.erase(axes.begin(), axes.begin() + resolve_axis(call.integer("axis", -1), axes.size()));
   return axes;
-}
-
-NodeId mean_square(Builder& builder, NodeId input, const Axes& axes) {
-  return mean_of(builder, product_of(builder, input, input), axes);
-}
-
-NodeId inverse_root_mean_square(Call& call, NodeId input, const Axes& axes) {
-  const float epsilon = call.real("epsilon", default_epsilon);
-  return call.builder().map("inverse_root", {mean_square(call.builder(), input, axes)},
-                            [&](const Exprs& x) { return 1 / square_root(x[0] + epsilon); });
 }
 
 NodeIds layer_normalization(Call& call) {
@@ -202,7 +244,13 @@ NodeIds local_response_normalization(Call& call) {
 }
 
 NodeId softmax(Builder& builder, NodeId input, size_t axis) {
-  return builder.softmax(input, axis);
+  if (!is_wide(builder, input)) {
+    return builder.softmax(input, axis);
+  }
+  const NodeId peak = builder.reduce(input, {axis}, graph::Reducer::maximum);
+  const NodeId powers =
+      builder.map("exp", {input, peak}, [](const Exprs& x) { return exponential(x[0] - x[1]); });
+  return quotient_of(builder, powers, builder.reduce(powers, {axis}, graph::Reducer::sum));
 }
 
 NodeId log_softmax(Builder& builder, NodeId input, size_t axis) {

@@ -2,7 +2,7 @@
 #include "import/onnx/operators.hpp"
 #include "import/onnx/quantized_inputs.hpp"
 #include "import/onnx/windows.hpp"
-#include "import/tosa/sums.hpp"
+#include "import/sums.hpp"
 
 #include <utility>
 
@@ -119,7 +119,7 @@ NodeIds quantized_matrix_product(Call& call) {
 /// An operand of ConvInteger or MatMulInteger.
 struct Bytes {
   /// Less its zero point, if that is the same constant throughout.
-  tosa::Offset offset;
+  Offset offset;
   /// Any other zero point, shaped to broadcast.
   std::optional<NodeId> zero_point;
 };
@@ -147,7 +147,7 @@ Bytes read_bytes(Call& call, size_t index, NodeId bytes, size_t axes_after) {
   return {{bytes}, zero_point};
 }
 
-tosa::Offset read_weights(Call& call, NodeId bytes, size_t axes_after) {
+Offset read_weights(Call& call, NodeId bytes, size_t axes_after) {
   Builder& builder = call.builder();
   if (element_count(builder.shape(bytes)) == 0) {
     fail_unsupported("empty weights are not supported");
@@ -160,9 +160,8 @@ tosa::Offset read_weights(Call& call, NodeId bytes, size_t axes_after) {
                         builder.convert(*weights.zero_point, ElementType::i16))};
 }
 
-NodeId sum_weights(Builder& builder, tosa::Offset weights, const Axes& axes) {
-  return builder.reduce(tosa::centered(builder, weights, ElementType::i32), axes,
-                        graph::Reducer::sum);
+NodeId sum_weights(Builder& builder, Offset weights, const Axes& axes) {
+  return builder.reduce(centered(builder, weights, ElementType::i32), axes, graph::Reducer::sum);
 }
 
 /// Takes out what the input's zero point added to the sums.
@@ -179,10 +178,10 @@ NodeIds integer_matrix_product(Call& call) {
   const size_t rank = std::max({left, right, size_t{2}});
   const Bytes rows = read_bytes(call, 0, with_rank(builder, call.input(0), rank), 1);
   const NodeId columns = right == 1 ? with_axis(builder, call.input(1), 1) : call.input(1);
-  const tosa::Offset weights = read_weights(call, with_rank(builder, columns, rank), 0);
+  const Offset weights = read_weights(call, with_rank(builder, columns, rank), 0);
   require(builder.shape(rows.offset.node).back() == builder.shape(weights.node)[rank - 2],
           "expected as many columns on the left as rows on the right");
-  NodeId sums = tosa::multiply(builder, rows.offset, weights);
+  NodeId sums = multiply(builder, rows.offset, weights);
   if (rows.zero_point) {
     sums =
         less_zero_point(builder, sums, *rows.zero_point, sum_weights(builder, weights, {rank - 2}));
@@ -203,7 +202,7 @@ NodeIds integer_convolution(Call& call) {
               checked_multiply(builder.shape(call.input(1))[1], groups) == channels,
           "the weights do not fit ", channels, " channels in ", groups, " groups");
   Bytes input = read_bytes(call, 0, call.input(0), 0);
-  const tosa::Offset weights = read_weights(call, call.input(1), window.size() + 1);
+  const Offset weights = read_weights(call, call.input(1), window.size() + 1);
   for (size_t i = 0; input.zero_point && i < window.size(); ++i) {
     input.offset.node =
         builder.pad(input.offset.node, 2 + i, std::exchange(window[i].pad_before, 0),
@@ -213,8 +212,8 @@ NodeIds integer_convolution(Call& call) {
   const NodeId sums =
       convolve_planes(builder, input.offset.node, weights.node, window, zero_point,
                       [&](NodeId maps, NodeId filters, const graph::Window& plane) {
-                        return tosa::convolve(builder, {maps, zero_point},
-                                              {filters, weights.zero_point}, {plane, groups});
+                        return convolve(builder, {maps, zero_point}, {filters, weights.zero_point},
+                                        {plane, groups});
                       });
   if (!input.zero_point) {
     return {sums};

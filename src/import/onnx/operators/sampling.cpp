@@ -5,6 +5,7 @@
 #include "import/onnx/resampling.hpp"
 #include "import/onnx/windows.hpp"
 
+#include <array>
 #include <cmath>
 
 namespace sennit::import::onnx {
@@ -348,12 +349,58 @@ NodeIds deformable_convolution(Call& call) {
                      call.held_input(0).element}});
 }
 
+/// The pixels [first, end) of one of `cells` along an axis of a region. Rounds as Caffe does.
+std::array<Expr, 2> cell_span(Expr low, Expr high, Expr cell, int64_t cells, Expr extent) {
+  const auto rounded = [](Expr x) { return select(x < 0, ceiling(x - 0.5), floor(x + 0.5)); };
+  const Expr step = maximum(rounded(high) - rounded(low) + 1, 1) / cells;
+  const auto pixel = [&](Expr offset) {
+    return minimum(maximum(convert(rounded(low) + offset, i64), 0), extent);
+  };
+  return {pixel(floor(real(cell) * step)), pixel(ceiling(real(cell + 1) * step))};
+}
+
+NodeIds region_maxima(Call& call) {
+  Builder& builder = call.builder();
+  const NodeId input = maps_input(call);
+  const Shape shape = require_rank(builder, input, 4, "X");
+  const NodeId regions = as_f32(builder, call.input(1));
+  const int64_t count = require_rank(builder, regions, 2, "rois")[0];
+  require_shape(builder, regions, {count, 5}, "rois");
+  const Integers cells = required(call.attribute<Integers>("pooled_shape"), "pooled_shape");
+  require_length("pooled_shape", cells.size(), 2);
+  require(shape[0] > 0 || count == 0, "there are regions but no images");
+  const float scale = call.real("spatial_scale", 1);
+  const TensorType type{f32, {count, shape[1], cells[0], cells[1]}};
+  call.declare_results(call.held_input(0).element);
+  return graph::for_each_index(
+      builder, "region_maxima", type.shape, [&](Arrays& arrays, const Exprs& at) {
+        kernel::Builder& code = arrays.code();
+        const Array maps = arrays.read(input);
+        const Array boxes = arrays.read(regions);
+        const auto field = [&](int64_t index) { return boxes.load({at[0], code.index(index)}); };
+        const Expr image = clamped(convert(field(0), i64), maps.extent(0));
+        const auto rows =
+            cell_span(field(2) * scale, field(4) * scale, at[2], cells[0], maps.extent(2));
+        const auto columns =
+            cell_span(field(1) * scale, field(3) * scale, at[3], cells[1], maps.extent(3));
+        const auto visit_row = [&](Expr row, const Exprs& above) {
+          return code.loop(columns[0], columns[1], 1, above, [&](Expr column, const Exprs& peak) {
+            return Exprs{maximum(maps.load({image, at[1], row, column}), peak[0])};
+          });
+        };
+        const Expr is_empty = (rows[0] >= rows[1]) | (columns[0] >= columns[1]);
+        const Expr start = select(is_empty, code.as({f32}, 0), -HUGE_VAL);
+        arrays.write(type).store(at, code.loop(rows[0], rows[1], 1, {start}, visit_row)[0]);
+      });
+}
+
 } // namespace
 
 OperatorTable sampling_operators() {
   return {{"AffineGrid", affine_grid},
           {"DeformConv", deformable_convolution},
           {"GridSample", grid_sample},
+          {"MaxRoiPool", region_maxima},
           {"RoiAlign", region_align}};
 }
 

@@ -1,6 +1,6 @@
-// Window functions, and Fourier transforms as products with a table in f64.
+// Window functions, mel filters, and Fourier transforms as products with a table in f64.
 #include "import/onnx/operators.hpp"
-#include "import/tosa/sums.hpp"
+#include "import/sums.hpp"
 
 #include <cmath>
 #include <numbers>
@@ -34,6 +34,44 @@ NodeIds hamming_window(Call& call) {
     return cosine_window(call, {25.0 / 46, -21.0 / 46});
   }
   return cosine_window(call, {call.real("alpha", 0.54F), -call.real("beta", 0.46F)});
+}
+
+/// The bins at which the triangular filters start, peak and end, evenly spaced in mels.
+Integers mel_corners(Call& call, int64_t filters, int64_t length) {
+  const double rate = call.scalar_input(2).to_double();
+  const double lowest_mel = std::log1p(call.scalar_input(3).to_double() / 700);
+  const double highest_mel = std::log1p(call.scalar_input(4).to_double() / 700);
+  require(rate > 0 && lowest_mel >= 0 && highest_mel >= lowest_mel,
+          "expected a positive rate, and edges that rise from 0 Hz or more");
+  const double step = (highest_mel - lowest_mel) / static_cast<double>(filters + 2);
+  Integers corners;
+  for (int64_t i = 0; i < filters + 2; ++i) {
+    const double hertz = 700 * std::expm1(lowest_mel + static_cast<double>(i) * step);
+    const double bin = std::floor((static_cast<double>(length) + 1) * hertz / rate);
+    require(2 * bin <= static_cast<double>(length), "a filter lies beyond half the sample rate");
+    corners.push_back(static_cast<int64_t>(bin));
+  }
+  return corners;
+}
+
+NodeIds mel_filters(Call& call) {
+  const int64_t filters = call.scalar_input(0).to_integer();
+  const int64_t length = call.scalar_input(1).to_integer();
+  require(filters >= 0 && length >= 0, "the sizes must not be negative");
+  const Tensor weights(element_of_code(call.integer("output_datatype", 1)),
+                       {length / 2 + 1, filters});
+  const Integers corners = mel_corners(call, filters, length);
+  for (int64_t filter = 0; filter < filters; ++filter) {
+    const int64_t peak = corners[filter + 1];
+    for (int64_t bin = corners[filter]; bin <= corners[filter + 2]; ++bin) {
+      const int64_t foot = corners[bin < peak ? filter : filter + 2];
+      const double weight = bin == peak ? 1
+                                        : static_cast<double>(std::abs(bin - foot)) /
+                                              static_cast<double>(std::abs(peak - foot));
+      Scalar::from_double(weights.element(), weight).store(weights.data(), bin * filters + filter);
+    }
+  }
+  return {call.builder().constant(weights)};
 }
 
 struct Transform {
@@ -112,8 +150,7 @@ NodeIds short_time_transform(Call& call) {
   } else if (call.has_input(2)) {
     length = element_count(builder.shape(call.input(2)));
   }
-  NodeId frames =
-      tosa::unfold(builder, {call.input(0)}, 1, {length, call.scalar_input(1).to_integer()});
+  NodeId frames = unfold(builder, {call.input(0)}, 1, {length, call.scalar_input(1).to_integer()});
   if (call.has_input(2)) {
     require_shape(builder, call.input(2), {length}, "window");
     frames = product_of(builder, frames, with_axis(builder, call.input(2), 1));
@@ -129,6 +166,7 @@ OperatorTable signal_operators() {
       {"DFT", fourier_transform},
       {"HammingWindow", hamming_window},
       {"HannWindow", [](Call& call) { return cosine_window(call, {0.5, -0.5}); }},
+      {"MelWeightMatrix", mel_filters},
       {"STFT", short_time_transform},
   };
 }

@@ -201,13 +201,48 @@ NodeIds center_crop_pad(Call& call) {
   return {result};
 }
 
+/// In the form that `dissolve_sequences` gives it: (tensor, position, sizes of the parts).
+NodeIds part_of_split(Call& call) {
+  Builder& builder = call.builder();
+  const NodeId input = call.input(0);
+  const size_t axis = resolve_axis(call.integer("axis", 0), builder.shape(input).size());
+  const int64_t extent = builder.shape(input)[axis];
+  const bool keeps_axis = call.flag("keepdims", true) || call.has_input(2);
+  const Integers sizes = call.integers_input(2).value_or(Integers{1});
+  const auto position_among = [&](int64_t count) {
+    const int64_t position = call.scalar_input(1).to_integer();
+    require(position >= -count && position < count, "there is no part ", position, " among ",
+            count);
+    return position < 0 ? position + count : position;
+  };
+  if (call.has_input(2) && !builder.shape(call.input(2)).empty()) {
+    Integers starts{0};
+    for (const int64_t size : sizes) {
+      require(size >= 0, "a part has the size ", size);
+      starts.push_back(checked_add(starts.back(), size));
+    }
+    require(starts.back() == extent, listed(sizes), " does not split ", extent, " elements");
+    const int64_t position = position_among(std::ssize(sizes));
+    return {builder.slice(input, axis, starts[position], sizes[position])};
+  }
+  const int64_t size = sizes[0];
+  require(size > 0, "a part has the size ", size);
+  const int64_t start = size * position_among(extent == 0 ? 0 : (extent - 1) / size + 1);
+  return {keeps_axis ? builder.slice(input, axis, start, std::min(size, extent - start))
+                     : picked(builder, input, axis, start)};
+}
+
 } // namespace
 
 OperatorTable slice_operators() {
   return {
-      {"CenterCropPad", center_crop_pad}, {"Concat", concat},
-      {"Gather", keeping_form(gather)},   {"Pad", pad},
-      {"Slice", keeping_form(slice)},     {"Split", keeping_form(split)},
+      {"CenterCropPad", center_crop_pad},
+      {"Concat", concat},
+      {"Gather", keeping_form(gather)},
+      {"Pad", pad},
+      {"SequenceAt", keeping_form(part_of_split)},
+      {"Slice", keeping_form(slice)},
+      {"Split", keeping_form(split)},
       {"Tile", keeping_form(tile)},
   };
 }

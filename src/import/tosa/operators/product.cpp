@@ -1,8 +1,8 @@
 // The convolutions and the matrix product. Floats are summed in f32, which is at least as exact as
 // any accumulator that TOSA offers, and are rounded once, after the bias.
 #include "import/layers.hpp"
+#include "import/sums.hpp"
 #include "import/tosa/operators.hpp"
-#include "import/tosa/sums.hpp"
 #include "import/transposed_convolution.hpp"
 
 namespace sennit::import::tosa {

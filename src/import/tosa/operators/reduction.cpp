@@ -1,8 +1,8 @@
 // Reductions over an axis or over windows.
 #include "import/layers.hpp"
+#include "import/sums.hpp"
 #include "import/tosa/operators.hpp"
 #include "import/tosa/scaling.hpp"
-#include "import/tosa/sums.hpp"
 
 #include <bit>
 #include <numeric>

@@ -1,9 +1,16 @@
-#include "import/tosa/sums.hpp"
+#include "import/sums.hpp"
 
-namespace sennit::import::tosa {
+#include "base/error.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace sennit::import {
 namespace {
 
 using graph::Builder;
+using graph::NodeId;
+using graph::NodeIds;
 using kernel::Expr;
 using kernel::Exprs;
 using enum ElementType;
@@ -174,4 +181,4 @@ NodeId pad(Builder& builder, Offset input, size_t axis, int64_t before, int64_t 
   return builder.pad(input.node, axis, before, after, builder.scalar(fill));
 }
 
-} // namespace sennit::import::tosa
+} // namespace sennit::import
