@@ -21,6 +21,13 @@ void validate_types(std::string_view role, const std::vector<TensorInfo>& names,
   }
 }
 
+/// ONNX files declare no axes both for a scalar and for an unknown shape, and callers pass [1] for
+/// a scalar. ONNX Runtime takes any shape for such an input.
+bool is_tolerated(const ModelInfo& info, const TensorInfo& declared, const TensorType& given) {
+  return info.format == "onnx" && declared.shape && declared.shape->empty() &&
+         declared.element == given.element;
+}
+
 bool overlap(const Tensor& a, const Tensor& b) {
   return std::less{}(std::max(a.data(), b.data()),
                      std::min(a.data() + a.bytes(), b.data() + b.bytes()));
@@ -62,7 +69,8 @@ void validate_inputs(const ModelInfo& info, const std::vector<TensorType>& input
   validate_input_count(info, inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     // A shader's importer knows which tensors can back a binding.
-    require(find_binding(info, info.inputs[i]) != nullptr || fits(info.inputs[i], inputs[i]),
+    require(find_binding(info, info.inputs[i]) != nullptr || fits(info.inputs[i], inputs[i]) ||
+                is_tolerated(info, info.inputs[i], inputs[i]),
             "input '", info.inputs[i].name, "': expected ", to_string(info.inputs[i]), ", but got ",
             inputs[i]);
   }

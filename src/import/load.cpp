@@ -20,6 +20,8 @@ void refuse_other_formats(std::string_view content) {
   require(!content.empty(), "the model is empty");
   require(!content.starts_with("version https://git-lfs"),
           "this is a Git LFS pointer, not the model: fetch it with `git lfs pull`");
+  require(!content.starts_with("\xFF\xFE") && !content.starts_with("\xFE\xFF"),
+          "this is text in UTF-16: save it as UTF-8");
 }
 
 std::unique_ptr<Source> load_spirv(spirv::Words words, const LoadOptions& options) {

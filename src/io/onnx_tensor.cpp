@@ -72,8 +72,8 @@ struct TensorFields {
   int64_t data_type = 0;
   Shape shape;
   std::optional<Bytes> raw;
-  /// The list of floats or doubles.
-  std::vector<std::byte> reals;
+  /// The list of floats or doubles, which writers pack into one piece.
+  std::vector<Bytes> reals;
   /// The list of integers, which also holds the bits of narrow floats.
   std::vector<int64_t> integers;
   bool is_external = false;
@@ -104,12 +104,10 @@ TensorFields read_fields(Bytes message) {
       fields.data_type = field.integer();
       break;
     case float_data:
-    case double_data: {
-      const Bytes reals =
-          field.fixed_elements(field.number() == float_data ? sizeof(float) : sizeof(double));
-      fields.reals.insert(fields.reals.end(), reals.begin(), reals.end());
+    case double_data:
+      fields.reals.push_back(
+          field.fixed_elements(field.number() == float_data ? sizeof(float) : sizeof(double)));
       break;
-    }
     case int32_data:
     case int64_data:
     case uint64_data:
@@ -179,6 +177,18 @@ Tensor from_raw(const TensorType& type, const SharedBytes& raw) {
   return tensor;
 }
 
+Tensor from_reals(const TensorType& type, const std::vector<Bytes>& pieces,
+                  const std::shared_ptr<const void>& owner) {
+  if (pieces.size() == 1) {
+    return from_raw(type, {pieces[0], owner});
+  }
+  std::vector<std::byte> joined;
+  for (const Bytes piece : pieces) {
+    joined.insert(joined.end(), piece.begin(), piece.end());
+  }
+  return from_raw(type, {joined});
+}
+
 Tensor from_integers(const TensorType& type, const std::vector<int64_t>& integers) {
   const int64_t count = element_count(type.shape);
   require(std::ssize(integers) == count, type, " needs ", count, " elements, but has ",
@@ -200,7 +210,7 @@ Tensor find_elements(const TensorType& type, const TensorFields& fields,
     return from_raw(type, {*fields.raw, owner});
   }
   if (type.element == ElementType::f32 || type.element == ElementType::f64) {
-    return from_raw(type, {fields.reals});
+    return from_reals(type, fields.reals, owner);
   }
   return from_integers(type, fields.integers);
 }

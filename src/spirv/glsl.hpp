@@ -7,7 +7,7 @@
 
 namespace sennit::spirv {
 
-/// Whether the first thing after any comments is a preprocessor directive such as `#version`.
+/// Whether it starts with a comment, a directive such as `#version`, or a `layout`.
 bool is_glsl(std::string_view source);
 
 /// Accepts a byte-order mark and CRLF. Throws an invalid-input error that names the line.

@@ -1,11 +1,14 @@
 """ONNX files as they come: damaged, unsorted, in several parts, or beyond what Sennit supports."""
 
+import itertools
+import subprocess
+
 import numpy as np
 import onnx
 import pytest
-from onnx import helper
+from onnx import helper, numpy_helper
 
-from harness import model_from_nodes, model_from_text, random_array
+from harness import BINARY, model_from_nodes, model_from_text, random_array
 
 INPUTS = {"x": random_array(2, 80)}
 
@@ -57,6 +60,8 @@ def test_a_truncated_file_is_invalid(sennit, size):
         (b"VGF1" + bytes(124), 2, "damaged"),
         (bytes(4) + b"TOSA", 2, "damaged"),
         (b"#version 450\n", 2, "GLSL"),
+        (b"// A sketch.\nfloat twice(float x);\n", 2, "GLSL"),
+        ("#version 450\n".encode("utf-16"), 2, "save it as UTF-8"),
     ],
 )
 def test_other_files_are_told_by_their_content(sennit, content, status, cause):
@@ -100,6 +105,57 @@ def test_a_stale_output_shape_is_ignored(sennit):
     np.testing.assert_array_equal(sennit.run(model, INPUTS)[0], np.maximum(INPUTS["x"], 0))
 
 
+def test_a_newer_ir_version_and_unused_domains_are_accepted(sennit):
+    model = two_layers()
+    model.ir_version = onnx.IR_VERSION + 5
+    model.opset_import.extend(helper.make_opsetid(name, 1) for name in ["ai.onnx.ml", "org.torch"])
+    np.testing.assert_array_equal(sennit.run(model, INPUTS), sennit.run(two_layers(), INPUTS))
+
+
+@pytest.mark.parametrize(
+    ("declarations", "a", "b"),
+    [
+        ("float[N,N] a, float[N] b", (2, 3), (1,)),
+        ("float[2] a, float b", (2,), (1,)),
+        ("float a, float[?,-1] b", (3,), (2, 3)),
+    ],
+)
+def test_input_shapes_are_as_free_as_in_onnx_runtime(sennit, declarations, a, b):
+    model = model_from_text(f"g ({declarations}) => (float[] y) {{ y = Add(a, b) }}")
+    sennit.assert_matches_onnx_runtime(model, {"a": random_array(*a), "b": random_array(*b)})
+
+
+def test_weights_in_lists_and_sparse_tensors(sennit):
+    model = two_layers()
+    weights = numpy_helper.to_array(model.graph.initializer[0])
+    del model.graph.initializer[:]
+    listed = helper.make_tensor("w", onnx.TensorProto.FLOAT, weights.shape, weights.ravel())
+    model.graph.initializer.append(listed)
+    values = numpy_helper.from_array(random_array(2), "b")
+    for indices in ([[0, 3], [1, 69]], [3, 139]):
+        places = numpy_helper.from_array(np.array(indices))
+        del model.graph.sparse_initializer[:]
+        model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, places, [2, 70]))
+        sennit.assert_matches_onnx_runtime(model, INPUTS)
+
+
+def test_weights_beyond_4_gb_are_mapped_and_not_read(sennit):
+    rows, width = 1_200_000, 1024
+    model = model_from_text("g (int64[2] x) => (float[2,1024] y) { y = Gather(table, x) }")
+    table = model.graph.initializer.add(name="table", dims=[rows, width])
+    table.data_type, table.data_location = onnx.TensorProto.FLOAT, onnx.TensorProto.EXTERNAL
+    table.external_data.add(key="location", value="table.bin")
+    last = random_array(width)
+    with (sennit.folder / "table.bin").open("wb") as sparse:
+        sparse.seek((rows - 1) * last.nbytes)
+        sparse.write(last.tobytes())
+    files = sennit.save(model), "-i", sennit.save(np.array([rows - 1, 5]))
+    # Limits the memory that is allocated, of which a mapped file is none.
+    command = ["prlimit", f"--data={2**30}", BINARY, "run", *files, "--threads", "1", "-o", "y.npy"]
+    subprocess.run(command, cwd=sennit.folder, env=sennit.environment, check=True)
+    np.testing.assert_array_equal(np.load(sennit.folder / "y.npy"), [last, 0 * last])
+
+
 def test_external_data_is_found_beside_the_model(sennit, split_model):
     sennit.assert_matches_onnx_runtime(split_model, INPUTS)
 
@@ -111,6 +167,27 @@ def test_external_data_follows_the_links_of_a_model_cache(sennit, split_model):
         (snapshot / name).symlink_to(split_model.with_name(name))
     linked = sennit.run(snapshot / "model.onnx", INPUTS)
     np.testing.assert_array_equal(linked, sennit.run(two_layers(), INPUTS))
+
+
+@pytest.mark.parametrize("shared", [["weights.bin"], ["model.onnx"], ["weights.bin", "model.onnx"]])
+def test_external_data_follows_links_into_the_shared_blobs(sennit, split_model, shared):
+    """As in Hugging Face's cache, where large files lie in one store for all repositories."""
+    repository = sennit.folder / "hub" / "models--owner--name"
+    snapshot = repository / "snapshots" / "revision" / "onnx"
+    for name in ["model.onnx", "weights.bin"]:
+        places = [snapshot / name, repository / "blobs" / name]
+        places += [repository.parent / "blobs" / name[:2] / name] * (name in shared)
+        for place in places:
+            place.parent.mkdir(parents=True, exist_ok=True)
+        for link, target in itertools.pairwise(places):
+            link.symlink_to(target.relative_to(link.parent, walk_up=True))
+        places[-1].write_bytes(split_model.with_name(name).read_bytes())
+    linked = sennit.run(snapshot / "model.onnx", INPUTS)
+    np.testing.assert_array_equal(linked, sennit.run(split_model, INPUTS))
+
+    (repository / "blobs" / "weights.bin").unlink()
+    (repository / "blobs" / "weights.bin").symlink_to(split_model.with_name("weights.bin"))
+    assert "leaves the model's folder" in sennit.error("info", snapshot / "model.onnx")
 
 
 @pytest.mark.parametrize("location", ["../outside.bin", "a/../../outside.bin", "{}", "link.bin"])
@@ -140,7 +217,7 @@ def test_wrong_external_data_is_invalid(sennit, split_model, key, value, cause):
 
 
 def test_everything_unsupported_is_listed_at_once(sennit):
-    body = helper.make_graph([helper.make_node("Multinomial", ["x"], ["d"])], "body", [], [])
+    body = helper.make_graph([helper.make_node("ImageDecoder", ["x"], ["d"])], "body", [], [])
     nodes = [
         helper.make_node("StringNormalizer", ["words"], ["plain"]),
         helper.make_node("Relu", ["x"], ["a"], domain="com.example"),
@@ -149,7 +226,7 @@ def test_everything_unsupported_is_listed_at_once(sennit):
     model = model_from_nodes([], INPUTS, ["y"], {"words": np.array(["a"], object)})
     model.graph.node.extend(nodes)
     missing = [
-        "Multinomial",
+        "ImageDecoder",
         "SequenceMap",
         "StringNormalizer",
         "com.example.Relu",

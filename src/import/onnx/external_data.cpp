@@ -4,7 +4,9 @@
 #include "base/error.hpp"
 #include "io/mapped_file.hpp"
 
+#include <algorithm>
 #include <map>
+#include <vector>
 
 namespace sennit::import::onnx {
 namespace {
@@ -23,14 +25,31 @@ fs::path resolve(const fs::path& path) {
   return resolved;
 }
 
+/// Where the links of a snapshot in Hugging Face's cache lead: to the blobs of its repository, and
+/// from there to a store that all repositories share. None for a folder elsewhere.
+std::vector<fs::path> blob_folders(fs::path folder) {
+  for (; folder.has_relative_path(); folder = folder.parent_path()) {
+    const fs::path repository = folder.parent_path();
+    if (folder.filename() == "snapshots" &&
+        repository.filename().string().find("--") != std::string::npos) {
+      return {repository / "blobs", repository.parent_path() / "blobs"};
+    }
+  }
+  return {};
+}
+
 fs::path locate(const fs::path& model, const fs::path& location) {
-  require(!model.empty(), "a model in memory has no folder to find it in");
+  require(!model.empty(),
+          "a model in memory has no folder to find it in: load the model by its path");
   require(stays_inside(location), "the path leaves the model's folder");
   const fs::path folder = resolve(model.has_parent_path() ? model.parent_path() : ".");
   fs::path file = resolve(folder / location);
-  require(stays_inside(file.lexically_relative(folder)) ||
-              stays_inside(file.lexically_relative(resolve(model).parent_path())),
-          "a symbolic link leaves the model's folder");
+  std::vector<fs::path> allowed = blob_folders(folder);
+  allowed.insert(allowed.end(), {folder, resolve(model).parent_path()});
+  const auto holds_file = [&](const fs::path& place) {
+    return stays_inside(file.lexically_relative(place));
+  };
+  require(std::ranges::any_of(allowed, holds_file), "a symbolic link leaves the model's folder");
   // Opening a pipe would wait for ever.
   std::error_code error;
   require(fs::is_regular_file(file, error), "it is not a regular file");

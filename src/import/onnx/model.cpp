@@ -2,6 +2,7 @@
 #include "import/onnx/model.hpp"
 
 #include "base/error.hpp"
+#include "import/onnx/sparse.hpp"
 #include "import/stored_constant.hpp"
 #include "io/protobuf.hpp"
 
@@ -130,7 +131,7 @@ public:
         graph.nodes.push_back(parse_node(field.bytes(), depth));
         break;
       case initializer:
-        add_initializer(field.bytes(), graph);
+        add_initializer(parse_tensor(field.bytes()), graph);
         break;
       case input:
         add_declaration(field.bytes(), graph.inputs);
@@ -139,7 +140,7 @@ public:
         add_declaration(field.bytes(), graph.outputs);
         break;
       case sparse_initializer:
-        unsupported_.insert("sparse tensors");
+        add_initializer(parse_sparse_tensor(field.bytes()), graph);
         break;
       default:
         break;
@@ -235,8 +236,7 @@ private:
     return attribute;
   }
 
-  void add_initializer(Bytes message, Graph& graph) {
-    const io::OnnxTensor parsed = parse_tensor(message);
+  void add_initializer(const io::OnnxTensor& parsed, Graph& graph) {
     if (std::optional<graph::Constant> constant = wrap(parsed)) {
       const bool is_new = graph.initializers.emplace(parsed.name, std::move(*constant)).second;
       require(is_new, "two initializers are named '", parsed.name, "'");
@@ -271,6 +271,19 @@ private:
 
   io::OnnxTensor parse_tensor(Bytes message) const {
     return io::parse_onnx_weights({message, file_.owner}, external_files_);
+  }
+
+  io::OnnxTensor parse_sparse_tensor(Bytes message) const {
+    enum { values = 1, indices = 2, dims = 3 };
+    io::OnnxTensor parsed = parse_tensor(message_field(message, values));
+    const std::optional<Tensor> places = parse_tensor(message_field(message, indices)).tensor;
+    with_context("sparse tensor '" + parsed.name + "'", [&] {
+      require(places.has_value(), "expected integer indices");
+      if (parsed.tensor) {
+        parsed.tensor = densify(*parsed.tensor, *places, integers_field(message, dims));
+      }
+    });
+    return parsed;
   }
 
   std::optional<graph::Constant> wrap(const io::OnnxTensor& parsed) {
