@@ -102,9 +102,9 @@ private:
   void add_input_options() {
     app_.option_defaults()->group("INPUTS");
     list("-i,--input", "[NAME=]FILE", arguments_.inputs,
-         "An input, by position or name: .npy, .pb, safetensors, PNG or JPEG");
+         "An input, by position or name: .npy, .npz, .pb, safetensors, PNG or JPEG");
     list("-c,--constant", "[ID=]FILE", arguments_.constants,
-         "A graph constant by id or name, or a safetensors file of them");
+         "A graph constant by id or name, or a .npz or safetensors file of them");
     list("--shape", "NAME=1x3x640x640", arguments_.shapes, "Fix an input's open sizes");
   }
 

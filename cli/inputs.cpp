@@ -3,8 +3,10 @@
 #include "base/binding.hpp"
 #include "base/element.hpp"
 #include "base/error.hpp"
+#include "io/conversion.hpp"
 #include "io/data_file.hpp"
 #include "io/npy.hpp"
+#include "io/npz.hpp"
 #include "terminal.hpp"
 #include "values.hpp"
 
@@ -27,6 +29,30 @@ Tensor random_tensor(const TensorType& type, uint64_t seed) {
 
 Input given(const TensorInfo& declared, const Tensor& tensor, const std::string& source) {
   return {declared.name, tensor.type(), tensor, source};
+}
+
+/// A shader may view any tensor as bytes, so for a binding only NumPy's default types are taken
+/// for a slip. One of u8 holds mixed types.
+bool needs_conversion(ElementType held, const TensorInfo& declared) {
+  const ElementType wanted = declared.element;
+  const bool is_default = held == ElementType::f64 || held == ElementType::i64;
+  return held != wanted && io::is_convertible(held, wanted) &&
+         (!declared.binding || (is_default && wanted != ElementType::u8));
+}
+
+/// In the declared type, where that changes no value by more than rounding.
+Input from_tensor(const TensorInfo& declared, const Tensor& saved, const std::string& file) {
+  return with_context(text(file, " as '", declared.name, "'"), [&] {
+    const Tensor tensor = io::from_stand_in(saved, declared.element);
+    if (!needs_conversion(tensor.element(), declared)) {
+      return given(declared, tensor, file);
+    }
+    const Tensor converted = io::convert_checked(tensor, declared.element);
+    const std::string source =
+        text(file, ": converted from ", tensor.element(), " to ", declared.element);
+    print_message(text(source, " for '", declared.name, "'"));
+    return given(declared, converted, source);
+  });
 }
 
 const Tensor& pick(const io::NamedTensors& tensors, const std::string& name) {
@@ -61,17 +87,26 @@ Shape invent_shape(const TensorInfo& binding) {
 
 Input to_input(const io::Data& data, const std::string& file, const TensorInfo& declared,
                const io::ImageOptions& options) {
-  return with_context(text(file, " as '", declared.name, "'"), [&] {
-    if (const auto* image = std::get_if<io::Image>(&data)) {
-      const io::ImageTensor converted = io::image_to_tensor(*image, as_picture(declared), options);
-      return given(declared, converted.tensor, text(file, ": ", converted.applied));
-    }
-    const auto* named = std::get_if<io::NamedTensors>(&data);
-    return given(declared,
-                 named != nullptr ? pick(*named, declared.name)
-                                  : io::from_stand_in(std::get<Tensor>(data), declared.element),
-                 file);
+  if (const auto* tensor = std::get_if<Tensor>(&data)) {
+    return from_tensor(declared, *tensor, file);
+  }
+  const std::string context = text(file, " as '", declared.name, "'");
+  if (const auto* named = std::get_if<io::NamedTensors>(&data)) {
+    const Tensor tensor = with_context(context, [&] { return pick(*named, declared.name); });
+    return from_tensor(declared, tensor, file);
+  }
+  const io::ImageTensor converted = with_context(context, [&] {
+    return io::image_to_tensor(std::get<io::Image>(data), as_picture(declared), options);
   });
+  return given(declared, converted.tensor, text(file, ": ", converted.applied));
+}
+
+/// Each array that `numpy.savez` was given without a name counts as a file of its own.
+std::vector<io::Data> separate(const io::Data& data) {
+  const auto* named = std::get_if<io::NamedTensors>(&data);
+  const std::vector<Tensor> arrays =
+      named != nullptr ? io::positional_arrays(*named) : std::vector<Tensor>();
+  return arrays.empty() ? std::vector{data} : std::vector<io::Data>(arrays.begin(), arrays.end());
 }
 
 std::string_view before_equals(std::string_view word) {
@@ -93,7 +128,9 @@ public:
     std::vector<std::pair<std::string, io::Data>> unnamed;
     for (const std::string& word : arguments_.inputs) {
       if (std::optional<io::Data> data = read_by_name(word)) {
-        unnamed.emplace_back(word, std::move(*data));
+        for (io::Data& part : separate(*data)) {
+          unnamed.emplace_back(word, std::move(part));
+        }
       }
     }
     for (const auto& [file, data] : unnamed) {
@@ -156,7 +193,7 @@ private:
     bool any = false;
     for (size_t index = 0; index < declared_.size(); ++index) {
       if (const auto found = tensors.find(declared_[index].name); found != tensors.end()) {
-        assign(index, given(declared_[index], found->second, file));
+        assign(index, from_tensor(declared_[index], found->second, file));
         any = true;
       }
     }
@@ -246,7 +283,7 @@ uint32_t constant_id(const ModelInfo& model, std::string_view key) {
   return *id;
 }
 
-/// What one -c gives: ID=FILE, or a safetensors file whose names are those of the constants.
+/// What one -c gives: ID=FILE, or a file of tensors whose names are those of the constants.
 std::vector<std::pair<uint32_t, Tensor>> read_constant_option(const ModelInfo& model,
                                                               const std::string& word) {
   const std::string_view key = before_equals(word);
@@ -264,10 +301,12 @@ std::vector<std::pair<uint32_t, Tensor>> read_constant_option(const ModelInfo& m
   }
   const io::Data data = io::read_data_file(word);
   const auto* tensors = std::get_if<io::NamedTensors>(&data);
-  require(tensors != nullptr, "-c: expected ID=FILE or a safetensors file, found '", word, "'");
+  require(tensors != nullptr, "-c: expected ID=FILE or a safetensors or .npz file, found '", word,
+          "'");
   std::vector<std::pair<uint32_t, Tensor>> constants;
   for (const auto& [name, tensor] : *tensors) {
-    constants.emplace_back(with_context(word, [&] { return constant_id(model, name); }), tensor);
+    const uint32_t id = with_context(word, [&] { return constant_id(model, name); });
+    constants.emplace_back(id, *from_tensor(model.constants.at(id), tensor, word).tensor);
   }
   return constants;
 }

@@ -92,19 +92,21 @@ std::vector<Output> assign_files(const ModelInfo& model, const std::vector<std::
 }
 
 void write_outputs(std::vector<Output>& outputs, const std::vector<Tensor>& tensors) {
+  io::FileSet files;
   for (size_t index = 0; index < outputs.size(); ++index) {
     Output& output = outputs[index];
     output.tensor = tensors.at(index);
     for (const std::string& file : output.files) {
       if (is_png_name(file)) {
-        io::write_png(file, with_context(text('\'', output.name, "' as ", file), [&] {
-                        return io::tensor_to_image(output.tensor, output.is_image);
-                      }));
+        io::add_png(files, file, with_context(text('\'', output.name, "' as ", file), [&] {
+                      return io::tensor_to_image(output.tensor, output.is_image);
+                    }));
       } else {
-        io::write_npy(file, output.tensor);
+        io::add_npy(files, file, output.tensor);
       }
     }
   }
+  files.commit();
 }
 
 Table output_table(const std::vector<Output>& outputs) {

@@ -3,6 +3,7 @@ set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(flatbuffers CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(SPIRV-Headers CONFIG REQUIRED)
@@ -15,7 +16,7 @@ llvm_map_components_to_libnames(llvm_libraries
   orcjit x86codegen x86desc x86info aarch64codegen aarch64desc aarch64info)
 
 sennit_component(base Threads::Threads)
-sennit_component(io sennit_base PNG::PNG JPEG::JPEG nlohmann_json::nlohmann_json)
+sennit_component(io sennit_base PNG::PNG JPEG::JPEG ZLIB::ZLIB nlohmann_json::nlohmann_json)
 sennit_component(spirv sennit_base SPIRV-Headers::SPIRV-Headers ${CMAKE_DL_LIBS}
   $<COMPILE_ONLY:glslang::glslang>)
 sennit_component(kernel sennit_base)

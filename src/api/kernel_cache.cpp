@@ -5,6 +5,7 @@
 #include <sennit/error.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <fstream>
 #include <mutex>
@@ -52,6 +53,8 @@ public:
     }
     try {
       make_room(entry.size());
+      // A link or a pipe under the entry's name would be written through.
+      fs::remove(path_of(key));
       io::write_atomically(path_of(key), std::as_bytes(std::span(entry)));
     } catch (const std::runtime_error&) {
       // A full or read-only disk only means that the kernel is compiled again next time.
@@ -76,7 +79,12 @@ private:
   void shrink_to(size_t limit) const {
     std::vector<std::tuple<fs::file_time_type, size_t, fs::path>> entries;
     std::error_code gone;
+    // No writer takes so long, unless it was killed.
+    const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
     for (const fs::directory_entry& file : fs::directory_iterator(folder_)) {
+      if (io::is_draft(file.path()) && file.last_write_time(gone) < long_ago && !gone) {
+        fs::remove(file.path(), gone);
+      }
       const size_t size = file.path().extension() == extension ? file.file_size(gone) : 0;
       if (size != 0 && !gone) {
         entries.emplace_back(file.last_write_time(gone), size, file.path());

@@ -4,6 +4,7 @@
 #include "io/jpeg.hpp"
 #include "io/mapped_file.hpp"
 #include "io/npy.hpp"
+#include "io/npz.hpp"
 #include "io/onnx_tensor.hpp"
 #include "io/png.hpp"
 
@@ -21,6 +22,9 @@ Data parse(const std::shared_ptr<const MappedFile>& file) {
   if (is_npy(bytes)) {
     return parse_npy(bytes);
   }
+  if (is_npz(bytes)) {
+    return parse_npz(bytes);
+  }
   if (is_png(bytes)) {
     return decode_png(bytes);
   }
@@ -30,7 +34,7 @@ Data parse(const std::shared_ptr<const MappedFile>& file) {
   if (is_safetensors(bytes)) {
     return parse_safetensors(bytes);
   }
-  require(is_onnx_tensor(bytes), "expected a .npy, .pb, safetensors, PNG or JPEG file");
+  require(is_onnx_tensor(bytes), "expected a .npy, .npz, .pb, safetensors, PNG or JPEG file");
   // The copy is writable and aligned like every other tensor; the mapped bytes are neither.
   return with_context("as an ONNX tensor", [&] { return parse_onnx_tensor(bytes, file).clone(); });
 }

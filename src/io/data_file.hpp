@@ -9,7 +9,7 @@
 
 namespace sennit::io {
 
-/// One tensor from .npy or ONNX's .pb, several from safetensors, or a picture from PNG or JPEG.
+/// One tensor from .npy or ONNX's .pb, several from .npz or safetensors, or a PNG or JPEG.
 using Data = std::variant<Tensor, NamedTensors, Image>;
 
 /// Messages name the file.

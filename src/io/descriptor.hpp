@@ -12,7 +12,8 @@ namespace sennit::io {
 /// Throws for the current `errno`. A machine that ran out of something is not the caller's fault.
 [[noreturn]] inline void fail_system_call(const char* action) {
   const int code = errno;
-  const bool exhausted = code == ENOMEM || code == ENOSPC || code == EDQUOT || code == EMFILE;
+  const bool exhausted =
+      code == ENOMEM || code == ENOSPC || code == EDQUOT || code == EFBIG || code == EMFILE;
   throw Error(exhausted ? ErrorKind::resource : ErrorKind::invalid,
               text("cannot ", action, ": ", std::generic_category().message(code)));
 }

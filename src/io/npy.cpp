@@ -3,7 +3,6 @@
 #include "base/element.hpp"
 #include "base/error.hpp"
 #include "base/view.hpp"
-#include "io/atomic_file.hpp"
 #include "io/raw_tensor.hpp"
 
 #include <algorithm>
@@ -214,13 +213,18 @@ Tensor parse_npy(Bytes bytes) {
 }
 
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
+  FileSet files;
+  add_npy(files, path, tensor);
+  files.commit();
+}
+
+void add_npy(FileSet& files, const std::filesystem::path& path, const Tensor& tensor) {
   require(tensor.shape().size() <= most_axes, path.string(), ": a .npy file holds at most ",
           most_axes, " axes, not ", tensor.shape().size());
   const Tensor stored =
       numpy_lacks(tensor.element()) ? converted(tensor, ElementType::f32) : tensor;
   const std::string header = format_header(stored.type());
-  write_parts_atomically(path,
-                         {std::as_bytes(std::span(header)), Bytes(stored.data(), stored.bytes())});
+  files.add(path, {std::as_bytes(std::span(header)), Bytes(stored.data(), stored.bytes())});
 }
 
 } // namespace sennit::io

@@ -1,6 +1,7 @@
 // NumPy's .npy files.
 #pragma once
 
+#include "io/atomic_file.hpp"
 #include "io/bytes.hpp"
 
 #include <sennit/tensor.hpp>
@@ -20,5 +21,6 @@ Tensor from_stand_in(const Tensor& tensor, ElementType wanted);
 
 /// NumPy has no bf16 and no 8-bit floats, so those are widened to f32, which loses nothing.
 void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+void add_npy(FileSet& files, const std::filesystem::path& path, const Tensor& tensor);
 
 } // namespace sennit::io

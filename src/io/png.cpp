@@ -1,7 +1,6 @@
 #include "io/png.hpp"
 
 #include "base/error.hpp"
-#include "io/atomic_file.hpp"
 #include "io/exif.hpp"
 
 #include <png.h>
@@ -74,6 +73,12 @@ Image decode_png(Bytes bytes) {
 }
 
 void write_png(const std::filesystem::path& path, const Image& image) {
+  FileSet files;
+  add_png(files, path, image);
+  files.commit();
+}
+
+void add_png(FileSet& files, const std::filesystem::path& path, const Image& image) {
   std::vector<png_byte> levels(image.samples().size());
   std::ranges::transform(image.samples(), levels.begin(), [](Image::Sample sample) {
     return static_cast<png_byte>((sample + Image::samples_per_level / 2) /
@@ -91,7 +96,7 @@ void write_png(const std::filesystem::path& path, const Image& image) {
   if (png_image_write_to_memory(&header, file.data(), &size, 0, levels.data(), 0, nullptr) == 0) {
     fail_invalid(path.string(), ": cannot encode a PNG: ", header.message);
   }
-  write_atomically(path, Bytes(file).first(size));
+  files.add(path, {Bytes(file).first(size)});
 }
 
 } // namespace sennit::io

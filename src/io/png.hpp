@@ -1,6 +1,7 @@
 // PNG files, through libpng.
 #pragma once
 
+#include "io/atomic_file.hpp"
 #include "io/bytes.hpp"
 #include "io/image.hpp"
 
@@ -16,5 +17,6 @@ Image decode_png(Bytes bytes);
 
 /// Writes 8 bits a channel.
 void write_png(const std::filesystem::path& path, const Image& image);
+void add_png(FileSet& files, const std::filesystem::path& path, const Image& image);
 
 } // namespace sennit::io

@@ -168,7 +168,7 @@ class TestBadInput:
 
     @pytest.mark.parametrize("command", ["run", "bench", "check"])
     def test_wrong_shape_or_type(self, sennit, command):
-        for wrong, found in ((X[:, :3], "1x3x8x8"), (X[0], "4x8x8"), (X.astype("f8"), "f64")):
+        for wrong, found in ((X[:, :3], "1x3x8x8"), (X[0], "4x8x8"), (X.astype("i8"), "i64")):
             assert_refused(sennit, [command, NETWORK, "-i", wrong], "'x'", "1x4x8x8", found)
 
     @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The files that `sennit run` reads and writes, against NumPy, ONNX and Pillow."""
 
+import zipfile
+
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
@@ -72,6 +74,81 @@ def test_safetensors_give_inputs_by_name(sennit):
         assert_same(np.stack(sennit.run(identity(a=a, b=b), {}, *options)), np.stack([a, b]))
     assert_same(as_read(sennit, write_safetensors(sennit.new_path(), lone=a), a), a)
     assert "none of its 3 tensors is called 'x'" in sennit.error("run", identity(x=a), "-i", both)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("is_zip64", [False, True])
+def test_npz_gives_inputs_by_name_or_position(sennit, monkeypatch, save, is_zip64):
+    if is_zip64:
+        # Every size and offset then takes the form that it has beyond 2 GB.
+        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1)
+    a, b = random_array(30, 50, seed=1), random_array(30, 50, seed=2)
+    save(sennit.folder / "named.npz", b=np.asfortranarray(b), größe=a + b, a=a.astype(">f8"))
+    save(sennit.folder / "listed.npz", a, b)
+    for file in ["named.npz", "listed.npz"]:
+        assert_same(np.stack(sennit.run(identity(a=a, b=b), {}, "-i", file)), np.stack([a, b]))
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_damaged_npz_is_refused(sennit, save):
+    array, file = random_array(5), sennit.folder / "array.npz"
+    save(file, x=array)
+    content = file.read_bytes()
+    content_byte = content.index(b"PK\1\2") - 6
+    file.write_bytes(content[:content_byte] + b"?" + content[content_byte + 1 :])
+    assert "array.npz: array 'x': its " in sennit.error("run", identity(x=array), "-i", file)
+
+
+def test_an_npz_of_objects_is_refused(sennit):
+    np.savez(sennit.folder / "objects.npz", x=np.array([{}]))
+    message = sennit.error("run", identity(x=[1]), "-i", "objects.npz")
+    assert "array 'x'" in message
+    assert "'|O'" in message
+
+
+@pytest.mark.parametrize(
+    ("saved_array", "wanted"),
+    [
+        (np.array([0.1, -1e30, 1e-60, np.inf, np.nan]), "f4"),
+        (np.float32([0.1, 65504]), "f2"),
+        (np.array([-(2**31), 2**31 - 1]), "i4"),
+        (np.array([0, 1]), "?"),
+        (np.int32([-5, 7]), "i8"),
+    ],
+)
+def test_other_widths_are_converted_with_a_notice(sennit, saved_array, wanted):
+    expected = saved_array.astype(wanted)
+    result = sennit.call("run", identity(x=expected), "-i", saved_array, "-o", "read.npy")
+    assert "converted from" in result.stderr
+    assert_same(np.load(sennit.folder / "read.npy"), expected)
+
+
+@pytest.mark.parametrize(
+    ("saved_array", "wanted", "cause"),
+    [
+        (np.array([0, 1e39]), "f4", "f64 to f32: element 1 is 1e+39"),
+        (np.array([0, 2**31]), "i4", "i64 to i32: element 1 is 2147483648"),
+        (np.array([0, -1]), "u8", "i64 to u64: element 1 is -1"),
+        (np.array([0, 2]), "?", "i64 to bool: element 1 is 2"),
+        (np.array([0, 1.5]), "i4", "expected i32[2], but got f64[2]"),
+    ],
+)
+def test_a_conversion_that_changes_values_is_refused(sennit, saved_array, wanted, cause):
+    message = sennit.error("run", identity(x=np.zeros(2, wanted)), "-i", saved_array)
+    assert "'x'" in message
+    assert cause in message
+
+
+def test_paths_may_have_spaces_and_accents(sennit):
+    folder, array = sennit.folder / "Données d'été 写真", random_array(3)
+    folder.mkdir()
+    model = sennit.save(identity(x=array)).rename(folder / "modèle (1).onnx")
+    file = sennit.save(array).rename(folder / "entrée a=1.npy")
+    sennit.environment["SENNIT_CACHE_DIR"] = str(folder / "mémoire cache")
+    for word in [file, f"x={file}"]:
+        report = sennit.json("run", model, "-i", word, "-o", folder / "résultats finaux")
+        assert str(file) in str(report["inputs"][0]["source"])
+        assert_same(np.load(folder / "résultats finaux" / "output_0.npy"), array)
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
@@ -155,11 +232,14 @@ def test_png_output(sennit, channels):
 
 
 @pytest.mark.parametrize("share", [0.05, 0.5, 0.9])
-@pytest.mark.parametrize("kind", ["npy", "pb", "safetensors", "PNG", "JPEG"])
+@pytest.mark.parametrize("kind", ["npy", "npz", "pb", "safetensors", "PNG", "JPEG"])
 def test_truncated_files_are_refused(sennit, kind, share):
     array, file = random_array(1, 17, 23, 3), sennit.new_path()
     if kind == "npy":
         file = sennit.save(array)
+    elif kind == "npz":
+        with file.open("wb") as stream:
+            np.savez(stream, x=array)
     elif kind == "pb":
         file.write_bytes(numpy_helper.from_array(array).SerializeToString())
     elif kind == "safetensors":

@@ -55,10 +55,20 @@ def test_every_form_of_a_file(sennit: Sennit) -> None:
     windows.write_bytes(commented.replace("\n", "\r\n").encode())
     subprocess.run(["glslang", "--quiet", "-V", "-gVS", "-o", binary, plain], check=True)
     subprocess.run(["spirv-dis", "-o", assembly, binary], check=True)
+    windows_assembly, versionless = sennit.new_path(), sennit.new_path()
+    windows_assembly.write_bytes(f"\ufeff{assembly.read_text()}".replace("\n", "\r\n").encode())
+    versionless.write_text("// Doubles each value." + DOUBLE[DOUBLE.index("\nlayout") :])
     values = np.arange(6, dtype=np.float32).reshape(2, 3)
-    for path in [plain, windows, binary, assembly]:
+    for path in [plain, windows, binary, assembly, windows_assembly, versionless]:
         [doubled] = sennit.run(path, {"values": values}, "--groups", "2,1,1")
         np.testing.assert_array_equal(doubled, 2 * values)
+
+
+def test_numpys_default_type_is_not_taken_for_raw_bytes(sennit: Sennit) -> None:
+    path = sennit.new_path(".comp")
+    path.write_text(DOUBLE)
+    [doubled] = sennit.run(path, {"values": np.arange(6.0)}, "--groups", "2,1,1")
+    np.testing.assert_array_equal(doubled, np.arange(0, 12, 2, dtype=np.float32), strict=True)
 
 
 def test_includes(sennit: Sennit) -> None:
