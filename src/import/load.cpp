@@ -22,6 +22,7 @@ void refuse_other_formats(std::string_view content) {
           "this is a Git LFS pointer, not the model: fetch it with `git lfs pull`");
   require(!content.starts_with("\xFF\xFE") && !content.starts_with("\xFE\xFF"),
           "this is text in UTF-16: save it as UTF-8");
+  require(!content.starts_with("\x1B["), "this is text with colour codes: save it without them");
 }
 
 std::unique_ptr<Source> load_spirv(spirv::Words words, const LoadOptions& options) {

@@ -62,6 +62,7 @@ def test_a_truncated_file_is_invalid(sennit, size):
         (b"#version 450\n", 2, "GLSL"),
         (b"// A sketch.\nfloat twice(float x);\n", 2, "GLSL"),
         ("#version 450\n".encode("utf-16"), 2, "save it as UTF-8"),
+        (b"\x1b[1;30m; SPIR-V\x1b[0m\n", 2, "colour codes"),
     ],
 )
 def test_other_files_are_told_by_their_content(sennit, content, status, cause):
