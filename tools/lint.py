@@ -34,7 +34,7 @@ def find_files(paths: list[Path]) -> Files:
             sys.exit(f"{root} is not a file or folder of {ROOT}")
     files = sorted({file for root in roots for file in walk(root)})
     return Files(
-        cpp=[file for file in files if file.suffix in {".cpp", ".hpp", ".h"}],
+        cpp=[file for file in files if file.suffix in {".c", ".cpp", ".hpp", ".h"}],
         python=[file for file in files if file.suffix == ".py" or file == ROOT / "dev"],
     )
 

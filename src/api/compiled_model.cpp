@@ -20,7 +20,7 @@ bool is_left_out(const Tensor& output) {
 
 } // namespace
 
-struct CompiledModel::State {
+struct [[gnu::visibility("hidden")]] CompiledModel::State {
   std::shared_ptr<api::Compiler> compiler;
   api::Routine entry;
   api::StageCache stages;

@@ -45,7 +45,7 @@ std::string Plan::dump(const std::string& stage) const {
   return state_->compiler->dump(state_->import_graph(), stage);
 }
 
-struct Execution::State {
+struct [[gnu::visibility("hidden")]] Execution::State {
   std::shared_ptr<const Plan::State> plan;
   const api::Compiled& compiled;
   std::unique_ptr<api::Runner> runner;

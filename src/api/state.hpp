@@ -7,12 +7,12 @@
 
 namespace sennit {
 
-struct Model::State {
+struct [[gnu::visibility("hidden")]] Model::State {
   std::string name;
   std::shared_ptr<const import::Source> source;
 };
 
-struct Plan::State {
+struct [[gnu::visibility("hidden")]] Plan::State {
   std::shared_ptr<api::Compiler> compiler;
   std::vector<TensorType> inputs;
   std::shared_ptr<const api::Stage> first_stage;

@@ -94,7 +94,7 @@ private:
 
 } // namespace
 
-struct VulkanDevice::State {
+struct [[gnu::visibility("hidden")]] VulkanDevice::State {
   vulkan::SharedDevice device;
 };
 
@@ -106,7 +106,7 @@ CompiledModel VulkanDevice::compile(const Model& model, const CompileOptions& op
   return {model, options, api::make_vulkan_backend(options, state_->device, cache)};
 }
 
-struct VulkanExecution::State {
+struct [[gnu::visibility("hidden")]] VulkanExecution::State {
   /// Keeps the program alive.
   Plan plan;
   const vulkan::Device& device;

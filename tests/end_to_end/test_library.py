@@ -23,11 +23,17 @@ def test_it_exports_only_what_the_public_headers_declare():
         # Without parameters, and without a return type or "typeinfo for" in front.
         name = re.sub(r"<[^>]*>+|\[abi:\w+\]", "", symbol.partition("(")[0]).split()[-1]
         parts = re.findall(r"\w+", name)
-        return name.startswith("sennit") and words.issuperset(parts)
+        return name.startswith("sennit") and "State" not in parts and words.issuperset(parts)
 
     exported = symbols(LIBRARY, "--defined-only", "--demangle")
     assert "typeinfo for sennit::Error" in exported
     assert [symbol for symbol in exported if not is_public(symbol)] == []
+
+
+def test_it_exports_every_function_of_the_c_header():
+    declared = re.findall(r"SENNIT_API [^(]*?(\w+)\(", (HEADERS / "sennit.h").read_text())
+    exported = [name for name in symbols(LIBRARY, "--defined-only") if name.startswith("sennit_")]
+    assert sorted(declared) == sorted(exported)
 
 
 @pytest.mark.parametrize("binary", [BINARY, LIBRARY, LIBRARIES / "libVkLayer_sennit_data_graph.so"])
