@@ -10,7 +10,9 @@ target_link_libraries(sennit_python PRIVATE Sennit::sennit sennit_cxx_runtime)
 set_source_files_properties(${NB_DIR}/src/nb_enum.cpp PROPERTIES COMPILE_OPTIONS -Wno-shadow)
 set_target_properties(sennit_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-install(TARGETS sennit_python LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+target_link_options(sennit_python
+  PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+sennit_install(sennit_python . COMPONENT python EXCLUDE_FROM_ALL)
 
 # Links make build/python importable, and an edit to the Python sources needs no build.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/sennit

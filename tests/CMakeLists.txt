@@ -32,3 +32,7 @@ target_include_directories(layer_tests
 target_compile_definitions(layer_tests
   PRIVATE SENNIT_LAYER_FOLDER="${PROJECT_BINARY_DIR}/share/vulkan/explicit_layer.d")
 add_dependencies(layer_tests sennit_layer)
+
+# `./dev package` builds it against the archive. It is a target here for clang-tidy's sake.
+add_executable(consumer EXCLUDE_FROM_ALL packages/consumer/main.cpp)
+target_link_libraries(consumer PRIVATE Sennit::sennit)

@@ -16,6 +16,7 @@ from tools.cache import ROOT
 from tools.environment import Environment
 from tools.lint import lint, reformat
 from tools.oracles import open_arm_tools, oracle_variables
+from tools.package import package
 
 PROGRAMS = BUILD / "bin"
 PRODUCTS = ("sennit", "sennit_python", "sennit_layer", "graph_constants")
@@ -112,6 +113,9 @@ def make_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary)
         command.add_argument("paths", nargs="*", type=Path, help="default: the whole project")
         command.set_defaults(action=file_action)
+    command = commands.add_parser("package", help="make the wheels and the archive, and check them")
+    command.add_argument("--all-pythons", action="store_true", help="a wheel for every version")
+    command.set_defaults(action=package)
     for name, module in MODULES.items():
         commands.add_parser(name, help=module.summary)
     return parser

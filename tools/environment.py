@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import platform
 import shutil
@@ -46,15 +47,21 @@ def install_rattler(folder: Path) -> None:
         sys.exit("Setting up needs micromamba, mamba or conda, or else a Python with working pip.")
 
 
+def find_package_manager() -> str | None:
+    return next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
+
+
 def install_conda_packages(prefix: Path, packages: list[str]) -> None:
-    manager = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
+    manager = find_package_manager()
     variables = dict(os.environ)
     if manager:
         command = [manager, "create", "--yes", "--quiet", "--prefix", str(prefix)]
         command += ["--override-channels", "--channel", CHANNEL]
     else:
-        folder = CACHE / "rattler" / f"{sys.implementation.cache_tag}-{digest([RATTLER.encode()])}"
-        variables["PYTHONPATH"] = str(ensure_folder(folder, install_rattler))
+        # When pip builds Sennit, it has installed py-rattler already.
+        if not importlib.util.find_spec("rattler"):
+            name = f"{sys.implementation.cache_tag}-{digest([RATTLER.encode()])}"
+            variables["PYTHONPATH"] = str(ensure_folder(CACHE / "rattler" / name, install_rattler))
         script = ROOT / "tools" / "rattler_install.py"
         command = [sys.executable, str(script), str(prefix), CHANNEL]
     subprocess.run([*command, *packages], env=variables, stdout=sys.stderr, check=True)
