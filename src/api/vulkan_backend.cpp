@@ -101,7 +101,10 @@ public:
   }
 
   CompileStatistics statistics() const override { return loader_.statistics(); }
-  std::set<std::string> skipped_passes() const override { return {"attention"}; }
+  /// A device need not fuse a multiply-add, which the second relies on.
+  std::set<std::string> skipped_passes() const override {
+    return {"attention", "cheapen-rounding"};
+  }
   bool stores_f16() const override { return settings_.f16; }
 
   Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) override {

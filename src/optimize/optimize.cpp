@@ -2,6 +2,7 @@
 
 #include "optimize/absorb_pads.hpp"
 #include "optimize/attention.hpp"
+#include "optimize/cheapen_rounding.hpp"
 #include "optimize/fuse.hpp"
 #include "optimize/hoist_maps.hpp"
 #include "optimize/move_scales.hpp"
@@ -29,6 +30,8 @@ std::span<const Pass> passes() {
       Pass{"fuse", fuse},
       Pass{"attention", recognize_attention},
       Pass{"tabulate", tabulate},
+      // It leaves a quantization in a form that the passes above would not recognize.
+      Pass{"cheapen-rounding", cheapen_rounding},
   };
   return all;
 }

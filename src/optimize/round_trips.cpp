@@ -1,5 +1,7 @@
 #include "optimize/round_trips.hpp"
 
+#include "optimize/straight_line.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -8,27 +10,6 @@ namespace {
 
 using kernel::Expr;
 using kernel::Op;
-
-/// Null unless `expr` is the result of `op`.
-Expr operand(Expr expr, Op op, size_t position) {
-  return expr ? expr.builder->operand_of(expr, op, position) : Expr{};
-}
-
-/// A value as `rest op offset` with a constant offset, which is 0 for any other value.
-struct Shifted {
-  Expr rest;
-  double offset = 0;
-};
-
-Shifted split(Expr expr, Op op) {
-  const Expr right = operand(expr, op, 1);
-  const std::optional<Scalar> offset = right ? right.builder->constant_of(right) : std::nullopt;
-  return offset ? Shifted{operand(expr, op, 0), offset->to_double()} : Shifted{expr};
-}
-
-bool is_f32(Expr expr) {
-  return expr && expr.type().element == ElementType::f32;
-}
 
 Expr cancel_round_trip(Expr expr) {
   const auto [widened, subtracted] = split(expr, Op::subtract);
@@ -49,12 +30,6 @@ Expr cancel_round_trip(Expr expr) {
   return is_signed(element) ? select(equal(rounded, rounded), clamped, -zero) : clamped;
 }
 
-bool is_straight_line(const kernel::Function& function) {
-  const auto has_regions = [](const kernel::Instruction& each) { return !each.regions.empty(); };
-  return function.body.blocks.size() == 1 &&
-         std::ranges::none_of(function.body.blocks[0].instructions, has_regions);
-}
-
 } // namespace
 
 Expr inline_without_round_trips(kernel::Builder& builder, const kernel::Function& function,
@@ -62,19 +37,7 @@ Expr inline_without_round_trips(kernel::Builder& builder, const kernel::Function
   if (!is_straight_line(function)) {
     return builder.inline_call(function, arguments)[0];
   }
-  kernel::Exprs values(function.types.size());
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    values[function.body.parameters[i].id] = arguments[i];
-  }
-  for (const kernel::Instruction& instruction : function.body.blocks[0].body()) {
-    kernel::Exprs operands;
-    for (const kernel::Value value : instruction.operands) {
-      operands.push_back(values[value.id]);
-    }
-    values[instruction.results[0].id] =
-        cancel_round_trip(builder.replay(function, instruction, operands));
-  }
-  return values[function.results()[0].id];
+  return inline_rewritten(builder, function, arguments, cancel_round_trip);
 }
 
 } // namespace sennit::optimize

@@ -1,6 +1,7 @@
 #include "optimize/tabulate.hpp"
 
 #include "kernel/interpret.hpp"
+#include "optimize/straight_line.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -154,8 +155,6 @@ private:
   }
 
   Expr look_up(Expr source, Value result) const {
-    // Adding this leaves a whole number in the low bits of the float.
-    constexpr double to_low_bits = 0x1.8p23;
     const Expr index = source.type().element == ElementType::f32
                            ? bit_cast(source + to_low_bits, ElementType::i32)
                            : convert(source, ElementType::i32);
@@ -169,33 +168,12 @@ private:
   std::vector<const Instruction*> definitions_;
 };
 
-/// Element functions that have branches are flattened only when a kernel is generated.
-bool is_straight(const Function& function) {
-  const std::vector<kernel::Block>& blocks = function.body.blocks;
-  return blocks.size() == 1 &&
-         std::ranges::all_of(blocks[0].body(), [](const Instruction& instruction) {
-           return instruction.regions.empty();
-         });
-}
-
-void shorten(kernel::SharedFunction& function) {
-  if (function && is_straight(*function)) {
-    function = std::make_shared<Function>(Tabulator(*function).rewrite());
-  }
-}
-
 } // namespace
 
 graph::Graph tabulate(const graph::Graph& graph, graph::FoldCache* /*cache*/) {
-  graph::Graph result = graph;
-  for (graph::Node& node : result.nodes) {
-    if (auto* map = std::get_if<graph::Map>(&node.operation)) {
-      shorten(map->function);
-    }
-    shorten(node.prologue.function);
-    shorten(node.epilogue.function);
-  }
-  return result;
+  return rewrite_straight_lines(graph, [](const kernel::SharedFunction& function) {
+    return std::make_shared<Function>(Tabulator(*function).rewrite());
+  });
 }
 
 } // namespace sennit::optimize

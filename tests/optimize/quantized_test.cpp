@@ -37,7 +37,8 @@ TEST_F(Quantized, AnActivationBetweenTwoRoundingsBecomesATable) {
   EXPECT_EQ(steps({quantize(apply(Op::multiply, x, gate), 0.25, i8)}), "convolution+:i8[1x2x4x4]");
   const std::string epilogue = print(*result[result.outputs[0]].epilogue.function);
   EXPECT_NE(epilogue.find("lookup"), std::string::npos);
-  EXPECT_EQ(epilogue.find("multiply_add"), std::string::npos);
+  // Only the first rounding's is left, and nothing of the sigmoid's polynomial.
+  EXPECT_EQ(epilogue.find("multiply_add"), epilogue.rfind("multiply_add"));
 }
 
 TEST_F(Quantized, ATableHoldsEveryByteOfEitherSign) {

@@ -1,0 +1,64 @@
+#include "optimize/straight_line.hpp"
+
+#include <algorithm>
+
+namespace sennit::optimize {
+
+using kernel::Expr;
+using kernel::Exprs;
+
+bool is_straight_line(const kernel::Function& function) {
+  const auto has_regions = [](const kernel::Instruction& each) { return !each.regions.empty(); };
+  return function.body.blocks.size() == 1 &&
+         std::ranges::none_of(function.body.blocks[0].instructions, has_regions);
+}
+
+Expr inline_rewritten(kernel::Builder& builder, const kernel::Function& function,
+                      const Exprs& arguments, const std::function<Expr(Expr)>& rewrite) {
+  Exprs values(function.types.size());
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    values[function.body.parameters[i].id] = arguments[i];
+  }
+  for (const kernel::Instruction& instruction : function.body.blocks[0].body()) {
+    Exprs operands;
+    for (const kernel::Value value : instruction.operands) {
+      operands.push_back(values[value.id]);
+    }
+    values[instruction.results[0].id] = rewrite(builder.replay(function, instruction, operands));
+  }
+  return values[function.results()[0].id];
+}
+
+graph::Graph rewrite_straight_lines(
+    graph::Graph graph,
+    const std::function<kernel::SharedFunction(const kernel::SharedFunction&)>& rewrite) {
+  const auto visit = [&](kernel::SharedFunction& function) {
+    if (function && is_straight_line(*function)) {
+      function = rewrite(function);
+    }
+  };
+  for (graph::Node& node : graph.nodes) {
+    if (auto* map = std::get_if<graph::Map>(&node.operation)) {
+      visit(map->function);
+    }
+    visit(node.prologue.function);
+    visit(node.epilogue.function);
+  }
+  return graph;
+}
+
+Expr operand(Expr expr, kernel::Op op, size_t position) {
+  return expr ? expr.builder->operand_of(expr, op, position) : Expr{};
+}
+
+Split split(Expr expr, kernel::Op op) {
+  const Expr right = operand(expr, op, 1);
+  const std::optional<Scalar> constant = right ? right.builder->constant_of(right) : std::nullopt;
+  return constant ? Split{operand(expr, op, 0), constant->to_double()} : Split{expr};
+}
+
+bool is_f32(Expr expr) {
+  return expr && expr.type().element == ElementType::f32;
+}
+
+} // namespace sennit::optimize
