@@ -31,7 +31,8 @@ public:
                 {is_turned_ ? problem.column_axis() : problem.channel_axis()}),
         outputs_(writer.argument(problem.outputs())), panel_count_(writer.argument(panels())),
         run_count_(writer.count(runs_)),
-        run_length_(writer.count(choice.run_length, longest_unrolled_run)),
+        // Unrolling a lone run would spare one loop, and spill sums.
+        run_length_(writer.count(choice.run_length, runs_ > 1 ? longest_unrolled_run : 1)),
         chunk_runs_(is_chunked() ? writer.argument(choice.runs_per_chunk) : run_count_) {}
 
   void emit() {
@@ -54,6 +55,7 @@ public:
                                ElementType::i32);
     }
     const Expr tiles = unsigned_divide(pixel_count_ + (tile_.rows - 1), w_.index(tile_.rows));
+    pace_ = prefetch_pace(tile_, tiles);
 
     w_.loop_over(panels_, [&](Expr panel) {
       const Expr panel_index = prepare_panel(panel);
@@ -151,8 +153,8 @@ private:
     }
 
     const Expr run_words = run_length_ * tile_.width();
-    const Expr share = next_chunk_share(tile_, panel_index + runs.begin * run_words, tile,
-                                        chunk_runs_ * run_length_);
+    const WeightPrefetch share = next_chunk_share(tile_, panel_index + runs.begin * run_words,
+                                                  chunk_runs_ * run_length_, tile, pace_);
     Exprs pixels;
     for (int row = 0; row < tile_.rows; ++row) {
       pixels.push_back(field(first_pixel + row, patch_index));
@@ -170,15 +172,11 @@ private:
             row = run_offsets_ ? row + w_.load(run_offsets_, run) : row;
           }
           if (problem_.constant_weights && choice_.run_length > longest_unrolled_run) {
-            operands.prefetch_index = share + (run - runs.begin) * run_length_ * words_per_line;
+            operands.prefetch = share.after((run - runs.begin) * run_length_);
           }
           return accumulate(w_, tile_, operands, so_far);
         });
 
-    if (has_short_epilogue() && !keeps_all_sums()) {
-      emit_epilogue_in_registers(panel, first_pixel, sums);
-      return;
-    }
     // Through memory, the epilogue is emitted once rather than once for each register.
     store_sums(w_, tile_, sums_, sums_index, tile_.width(), sums);
     if (!is_turned_) {
@@ -233,6 +231,10 @@ private:
 
   void emit_epilogue(Expr panel, Expr first_pixel, Expr sums_index) {
     const Expr rows = minimum(pixel_count_ - first_pixel, tile_.rows);
+    if (has_short_epilogue()) {
+      emit_epilogue_by_rows(panel, first_pixel, rows, sums_index);
+      return;
+    }
     for_lanes(w_, outputs_of(panel), epilogue_lanes(), is_ragged(), [&](Expr output, Lanes lanes) {
       lanes.aligned = outputs_are_aligned();
       const Exprs shared = output_.load_shared(output_at(panel, output, first_pixel), lanes);
@@ -245,19 +247,23 @@ private:
     });
   }
 
-  void emit_epilogue_in_registers(Expr panel, Expr first_pixel, const Exprs& sums) {
+  /// The vectors of a row share the work of finding their pixel.
+  void emit_epilogue_by_rows(Expr panel, Expr first_pixel, Expr rows, Expr sums_index) {
     Lanes lanes{w_.lanes()};
     lanes.aligned = outputs_are_aligned();
-    for (int row = 0; row < tile_.rows; ++row) {
-      w_.if_then(first_pixel + row < pixel_count_, [&] {
-        Exprs at = output_at(panel, 0, first_pixel + row);
-        output_.prefetch(in_next_tile(at), tile_.width());
-        for (int v = 0; v < tile_.vectors; ++v) {
-          output_.store(at, lanes, sums[row * tile_.vectors + v]);
-          at[problem_.channel_axis()] = at[problem_.channel_axis()] + w_.lanes();
-        }
-      });
+    std::vector<Exprs> shared;
+    for (int v = 0; v < tile_.vectors; ++v) {
+      shared.push_back(output_.load_shared(output_at(panel, v * lanes.count, first_pixel), lanes));
     }
+    w_.loop(0, rows, 1, [&](Expr row) {
+      Exprs at = output_at(panel, 0, first_pixel + row);
+      output_.prefetch(in_next_tile(at), tile_.width());
+      for (int v = 0; v < tile_.vectors; ++v) {
+        const Expr index = sums_index + row * tile_.width() + v * lanes.count;
+        output_.store(at, lanes, w_.load(sums_, index, lanes.count), shared[v]);
+        at[problem_.channel_axis()] = at[problem_.channel_axis()] + lanes.count;
+      }
+    });
   }
 
   /// A long epilogue is one chain of dependent operations, which narrow vectors run side by side.
@@ -267,9 +273,10 @@ private:
     return fills_lines ? int{words_per_line} : w_.lanes();
   }
 
-  /// Around a short epilogue, counting would take as long as the work.
+  /// Short enough to be emitted for each vector of a row. After integer products, which take a
+  /// quarter of the time, a longer one repays that.
   bool has_short_epilogue() const {
-    constexpr size_t most_values = 16;
+    const size_t most_values = problem_.is_integer() ? 64 : 24;
     const kernel::SharedFunction& function = problem_.output.function;
     return problem_.outputs() % tile_.width() == 0 &&
            (!function || function->types.size() <= most_values);
@@ -299,6 +306,7 @@ private:
   Expr pixels_;
   Expr pixel_count_;
   Expr weights_;
+  Expr pace_;
   /// For integers: what the zero point adds to each output, negated.
   Expr corrections_;
   Expr sums_;

@@ -270,12 +270,16 @@ Patch read_in_place(Writer& w, const Problem& problem, const DirectChoice& choic
                     const Block& block) {
   const Access input(w, problem.input.storage, {problem.channel_axis()});
   const int64_t per_word = choice.tile.arithmetic.elements_per_word();
-  const auto pixel_index = [=, channels = w.argument(problem.channels())](Expr row, Expr column) {
-    return input.index(extended(block.batch, {block.group * channels, row, column})) / per_word;
+  const auto pixel_index = [=, channels = w.argument(problem.channels()),
+                            down = w.argument(problem.window[0].stride),
+                            right = w.argument(problem.window[1].stride)](Expr row, Expr column) {
+    const Exprs at = extended(block.batch, {block.group * channels, row * down, column * right});
+    return input.index(at) / per_word;
   };
   Patch patch{w.reinterpret(input.buffer(), word_type(choice.tile)), pixel_index};
   const View& view = problem.input.storage.pieces[0].view;
-  patch.next_tile = w.argument(view.step(problem.column_axis()) / per_word * choice.tile.rows);
+  patch.next_tile = w.argument(view.step(problem.column_axis()) / per_word *
+                               problem.window[1].stride * choice.tile.rows);
   for (int64_t channel = 0; channel < problem.channels(); channel += choice.run_length * per_word) {
     patch.run_offsets.push_back(view.displacement(problem.channel_axis(), channel) / per_word);
   }

@@ -18,8 +18,8 @@ void add_step(Writer& w, const Tile& tile, const TileRun& run, Expr step, Exprs&
     const Expr index = run.weight_index + step * tile.width() + v * tile.lanes;
     weights.push_back(w.load(run.weights, index, tile.lanes));
   }
-  if (run.prefetch_index) {
-    w.prefetch(run.weights, run.prefetch_index + step * words_per_line, 2);
+  if (run.prefetch) {
+    w.prefetch(run.weights, run.prefetch->after(step).index, 2);
   }
   for (int r = 0; r < tile.rows; ++r) {
     const Expr input = splat(w.load(run.inputs, run.rows[r] + step * run.input_stride), tile.lanes);
@@ -89,10 +89,18 @@ void store_sums(Writer& writer, const Tile& tile, Expr buffer, Expr index, Opera
   }
 }
 
-Expr next_chunk_share(const Tile& tile, Expr chunk_index, Expr ordinal, Expr steps) {
-  // Later tiles prefetch what they are about to load anyway, which costs no traffic.
-  const Expr share = chunk_index + steps * tile.width() + ordinal * (steps * words_per_line);
-  return select(ordinal < divide_up(tile.width(), words_per_line), share, chunk_index);
+Expr prefetch_pace(const Tile& tile, Expr tiles) {
+  constexpr int64_t slowest = words_per_line / 4;
+  const Expr even = unsigned_divide(tiles + (tile.width() - 1), tiles);
+  return minimum(maximum(even, slowest), words_per_line);
+}
+
+WeightPrefetch next_chunk_share(const Tile& tile, Expr chunk_index, Expr steps, Expr ordinal,
+                                Expr pace) {
+  // Spare tiles prefetch what they are about to load anyway, which costs no traffic.
+  const Expr before = ordinal * pace;
+  return {select(before < tile.width(), chunk_index + steps * (before + tile.width()), chunk_index),
+          pace};
 }
 
 } // namespace sennit::cpu

@@ -7,6 +7,14 @@
 
 namespace sennit::cpu {
 
+/// Weights that the steps of a run ask for ahead of their use: step i those at `index + i * pace`.
+struct WeightPrefetch {
+  Expr index;
+  Expr pace;
+
+  WeightPrefetch after(Expr steps) const { return {index + steps * pace, pace}; }
+};
+
 /// One run of a reduction. Indices count words.
 struct TileRun {
   Expr length;
@@ -17,8 +25,7 @@ struct TileRun {
   /// The weights of the first step, which the others follow.
   Expr weights;
   Expr weight_index;
-  /// Step i prefetches the i-th cache line from here. May be none.
-  Expr prefetch_index;
+  std::optional<WeightPrefetch> prefetch;
   /// Whether `length` is known to be even.
   bool is_even = false;
   /// If given, each line of each row is prefetched this many words further on, for the next tile.
@@ -37,9 +44,12 @@ void store_sums(Writer& writer, const Tile& tile, Expr buffer, Expr index, Opera
                 const Exprs& sums);
 
 /// Weights come from far away, but all tiles of a task pass over one chunk of `steps` steps before
-/// any needs the next. So the first few each prefetch a share of that next chunk. This gives the
-/// `prefetch_index` of the tile with this ordinal, at the start of the chunk.
-Expr next_chunk_share(const Tile& tile, Expr chunk_index, Expr ordinal, Expr steps);
+/// any needs the next. So each prefetches a share of that next chunk, at a pace that keeps memory
+/// evenly busy: a burst would outrun it, and stall the arithmetic.
+Expr prefetch_pace(const Tile& tile, Expr tiles);
+/// The share of the tile with this ordinal.
+WeightPrefetch next_chunk_share(const Tile& tile, Expr chunk_index, Expr steps, Expr ordinal,
+                                Expr pace);
 
 inline constexpr int64_t words_per_line = 16;
 /// A run of a constant length up to this has no loop.

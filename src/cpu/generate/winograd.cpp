@@ -189,6 +189,7 @@ private:
   void multiply(Expr panel, Expr patches) {
     const Expr tiles = unsigned_divide(patches + (tile_.rows - 1), w_.index(tile_.rows));
     const int64_t steps = problem_.channels();
+    const Expr pace = prefetch_pace(tile_, tiles);
     w_.loop(0, choice_.positions(), 1, [&](Expr position) {
       const Expr chunk = (panel * choice_.positions() + position) * (steps * tile_.width());
       w_.loop(0, tiles, 1, [&](Expr tile) {
@@ -200,7 +201,7 @@ private:
                     1,
                     weights_,
                     chunk,
-                    next_chunk_share(tile_, chunk, tile, w_.index(steps)),
+                    next_chunk_share(tile_, chunk, w_.index(steps), tile, pace),
                     steps % 2 == 0};
         for (int row = 0; row < tile_.rows; ++row) {
           run.rows.push_back(inputs_.index(slot + row, 0, position, w_.index(0)));

@@ -39,8 +39,8 @@ bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
   const plan::Storage& input = problem.input.storage;
   const size_t channel_axis = problem.channel_axis();
   if (!input.is_whole() || problem.input.function || input.type.element != arithmetic.input ||
-      !is_contiguous(input, channel_axis) || !problem.window[0].is_pointwise() ||
-      !problem.window[1].is_pointwise()) {
+      !is_contiguous(input, channel_axis) || problem.taps() != 1 || problem.window[0].is_padded() ||
+      problem.window[1].is_padded()) {
     return false;
   }
   const View& view = input.pieces[0].view;
