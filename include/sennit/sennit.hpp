@@ -160,6 +160,10 @@ public:
   /// other tensor. Each `Tensor()` among them is replaced by a new one.
   void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                 const RunOptions& options = {}) const;
+  /// Like `run_into`. The CPU reads transposed, sliced and broadcast inputs where they lie, with a
+  /// plan for each layout. It copies small ones, and those that no such view gives.
+  void run_strided(std::span<const StridedTensor> inputs, std::span<Tensor> outputs,
+                   const RunOptions& options = {}) const;
   /// Runs once, and tells the steps that it took through all stages, with their times.
   RunReport profile(const std::vector<Tensor>& inputs, const RunOptions& options = {}) const;
   /// Runs once, and gives what `Plan::dump` would for each program on the way.

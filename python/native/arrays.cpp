@@ -2,8 +2,6 @@
 
 #include "errors.hpp"
 
-#include <sennit/strided.hpp>
-
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -94,7 +92,7 @@ BorrowedArray BorrowedArray::to_read(nb::handle value, std::string_view role,
 BorrowedArray BorrowedArray::to_write(nb::handle value, const TensorInfo& declared) {
   BorrowedArray array =
       borrow<nb::ndarray<nb::device::cpu>>(value, "output", declared, "adapt_to_write");
-  if (!array.byte_strides_.empty()) {
+  if (!array.is_row_major()) {
     throw Error(ErrorKind::invalid, "output '" + declared.name +
                                         "': expected a contiguous array, but got a strided one");
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/reports.hpp>
+#include <sennit/strided.hpp>
 #include <sennit/tensor.hpp>
 
 #include <cstdint>
@@ -21,7 +22,8 @@ public:
   /// Refuses what is read-only or not row-major.
   static BorrowedArray to_write(nanobind::handle value, const TensorInfo& declared);
 
-  const TensorType& type() const { return type_; }
+  bool is_row_major() const { return byte_strides_.empty(); }
+  StridedTensor strided() const { return {type_, array_.data(), byte_strides_}; }
   /// The elements in row-major order: where they are if they have it, or else copied.
   Tensor dense() const;
 

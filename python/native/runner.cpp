@@ -7,6 +7,7 @@
 
 #include <sennit/sennit.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -38,6 +39,17 @@ CompiledModel compile_released(const Model& model, const CompileOptions& options
   std::optional<CompiledModel> compiled;
   call_released([&] { compiled.emplace(model, options); });
   return *compiled;
+}
+
+template <typename Result>
+std::vector<Result> map(const std::vector<BorrowedArray>& arrays,
+                        Result (BorrowedArray::*form)() const) {
+  std::vector<Result> results;
+  results.reserve(arrays.size());
+  for (const BorrowedArray& array : arrays) {
+    results.push_back((array.*form)());
+  }
+  return results;
 }
 
 class Runner {
@@ -93,24 +105,17 @@ private:
   std::vector<Tensor> run_borrowed(const std::vector<BorrowedArray>& arrays,
                                    const std::vector<std::optional<BorrowedArray>>& targets,
                                    const RunOptions& options) const {
-    std::vector<Tensor> inputs;
-    inputs.reserve(arrays.size());
-    for (const BorrowedArray& array : arrays) {
-      inputs.push_back(array.dense());
+    std::vector<Tensor> outputs(compiled_.info().outputs.size());
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (targets[i]) {
+        outputs.at(i) = targets[i]->dense();
+      }
     }
-    if (targets.empty()) {
-      return compiled_.run(inputs, options);
+    if (std::ranges::all_of(arrays, &BorrowedArray::is_row_major)) {
+      compiled_.run_into(map(arrays, &BorrowedArray::dense), outputs, options);
+    } else {
+      compiled_.run_strided(map(arrays, &BorrowedArray::strided), outputs, options);
     }
-    std::vector<TensorType> types;
-    for (const Tensor& input : inputs) {
-      types.push_back(input.type());
-    }
-    const Plan plan = compiled_.prepare_for(types, options);
-    std::vector<Tensor> outputs;
-    for (const std::optional<BorrowedArray>& target : targets) {
-      outputs.push_back(target ? target->dense() : Tensor(plan.outputs().at(outputs.size())));
-    }
-    Execution(plan).run(inputs, outputs, options);
     return outputs;
   }
 

@@ -54,6 +54,8 @@ public:
   virtual std::set<std::string> skipped_passes() const { return {}; }
   /// Whether feature maps of f32 are to be kept in f16.
   virtual bool stores_f16() const { return false; }
+  /// Whether a run touches only those elements of its inputs that the graph reads.
+  virtual bool reads_in_place() const { return false; }
 
   virtual Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) = 0;
   /// For those of `stage_names()` that follow placement.

@@ -3,6 +3,7 @@
 #include "api/context.hpp"
 #include "api/stage_runner.hpp"
 #include "api/state.hpp"
+#include "api/strided_inputs.hpp"
 #include "api/validate.hpp"
 #include "base/stop.hpp"
 
@@ -25,6 +26,7 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
   api::Routine entry;
   api::StageCache stages;
   api::WorkspacePool workspaces;
+  api::InputViewer viewer;
 
   explicit State(std::shared_ptr<api::Compiler> shared)
       : compiler(std::move(shared)), entry(compiler->entry()), stages(*compiler) {}
@@ -36,49 +38,51 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
     return api::for_model(compiler->name(), action);
   }
 
-  Tensors run_stages(const api::SharedStage& first, std::span<const Tensor> inputs,
-                     api::Trace* trace) {
+  Tensors run_stages(const api::SharedStage& first, const api::Routine& routine,
+                     std::span<const Tensor> inputs, api::Trace* trace) {
     api::WorkspacePool::Loan loan = workspaces.borrow();
     api::StageRunner runner(stages, loan.front(), compiler->may_evaluate(), trace);
-    Tensors results = runner.run_from(first, entry, {inputs.begin(), inputs.end()});
+    Tensors results = runner.run_from(first, routine, {inputs.begin(), inputs.end()});
     workspaces.give_back(std::move(loan));
     return results;
   }
 
   api::Trace trace(std::span<const Tensor> inputs) {
     api::Trace trace;
-    run_stages(stages.find(entry, inputs, Effort::every_stage), inputs, &trace);
+    run_stages(stages.find(entry, inputs, Effort::every_stage), entry, inputs, &trace);
     return trace;
   }
 
   void run_single_stage(const api::SharedStage& stage, std::span<const Tensor> inputs,
-                        std::span<Tensor> outputs) {
+                        std::span<const Tensor> footprints, std::span<Tensor> outputs) {
     const std::vector<TensorType>& types = stage->compiled.outputs;
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (is_left_out(outputs[i])) {
         outputs[i] = Tensor(types[i]);
       }
     }
-    api::validate_outputs(compiler->info(), types, inputs, outputs);
+    api::validate_outputs(compiler->info(), types, footprints, outputs);
     api::WorkspacePool::Loan loan = workspaces.borrow();
     loan.front().runner_for(stage).run(inputs, outputs);
     workspaces.give_back(std::move(loan));
   }
 
-  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  /// `footprints` are the memory that the inputs take, which no output may share.
+  void run(const api::Routine& routine, std::span<const Tensor> inputs,
+           std::span<const Tensor> footprints, std::span<Tensor> outputs) {
     const ModelInfo& info = compiler->info();
     require(outputs.size() == info.outputs.size(), "expected ", info.outputs.size(),
             " outputs, but got ", outputs.size());
-    const api::SharedStage first = stages.find(entry, inputs, Effort::every_stage);
+    const api::SharedStage first = stages.find(routine, inputs, Effort::every_stage);
     if (!first->handover) {
-      run_single_stage(first, inputs, outputs);
+      run_single_stage(first, inputs, footprints, outputs);
       return;
     }
-    const Tensors results = run_stages(first, inputs, nullptr);
+    const Tensors results = run_stages(first, routine, inputs, nullptr);
     for (size_t i = 0; i < outputs.size(); ++i) {
       outputs[i] = is_left_out(outputs[i]) ? results[i] : outputs[i];
     }
-    api::validate_outputs(info, api::types_of(results), inputs, outputs);
+    api::validate_outputs(info, api::types_of(results), footprints, outputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i].data() != results[i].data()) {
         std::copy_n(results[i].data(), results[i].bytes(), outputs[i].data());
@@ -138,7 +142,16 @@ std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& inputs,
 
 void CompiledModel::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                              const RunOptions& options) const {
-  state_->guarded(options, [&] { state_->run(inputs, outputs); });
+  state_->guarded(options, [&] { state_->run(state_->entry, inputs, inputs, outputs); });
+}
+
+void CompiledModel::run_strided(std::span<const StridedTensor> inputs, std::span<Tensor> outputs,
+                                const RunOptions& options) const {
+  state_->guarded(options, [&] {
+    const api::ViewedInputs viewed =
+        state_->viewer.view(state_->entry, inputs, state_->compiler->may_view_inputs());
+    state_->run(viewed.entry, viewed.parents, viewed.footprints, outputs);
+  });
 }
 
 RunReport CompiledModel::profile(const std::vector<Tensor>& inputs,

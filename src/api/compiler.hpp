@@ -34,6 +34,10 @@ public:
   std::string target_name() const { return backend_->target_name(); }
   /// Whether small stages may go without machine code.
   bool may_evaluate() const { return !disabled_.contains("evaluate-small-stages"); }
+  /// Whether a slice of an input is free, and leaves the rest of that input untouched.
+  bool may_view_inputs() const {
+    return backend_->reads_in_place() && !disabled_.contains("in-place");
+  }
 
   /// The model, to be lowered stage by stage. It refers to this compiler.
   import::Routine entry() const;

@@ -76,6 +76,7 @@ public:
       : precision_(options.precision),
         compiler_(make_settings(options), open_kernel_cache(options.cache)) {}
 
+  bool reads_in_place() const override { return true; }
   std::string target_name() const override { return compiler_.settings().target.name; }
 
   std::vector<std::string> notices() const override {

@@ -1,0 +1,46 @@
+// Reads strided inputs where they lie. Each is taken as a view of a row-major parent, and the graph
+// starts with the slices and transposes that give it back, which cost nothing:
+//
+//   f32[3x4] with strides (1, 6)   is   transpose(slice(f32[4x6], columns 0 to 3))
+#pragma once
+
+#include "base/digest.hpp"
+#include "import/routine.hpp"
+
+#include <sennit/strided.hpp>
+
+#include <mutex>
+#include <set>
+#include <span>
+
+namespace sennit::api {
+
+struct ViewedInputs {
+  import::Routine entry;
+  /// What `entry` takes. The last row of a parent may reach past the caller's memory, so only
+  /// generated code may read these, and only through the views.
+  import::Tensors parents;
+  /// The bytes from each input's lowest address to its highest.
+  import::Tensors footprints;
+};
+
+/// Decides for one model which inputs are worth a plan of their own. Threads may share it.
+class InputViewer {
+public:
+  /// A smaller input is copied sooner than its plan is found.
+  static constexpr std::size_t least_bytes = 4096;
+  /// Crops of ever new pictures would otherwise need a new plan on every run.
+  static constexpr std::size_t most_layouts_with_gaps = 8;
+
+  /// Copies the inputs that it does not view, which without `may_view` are all the strided ones.
+  ViewedInputs view(const import::Routine& entry, std::span<const StridedTensor> inputs,
+                    bool may_view);
+
+private:
+  bool admit(const Digest& layout);
+
+  std::mutex mutex_;
+  std::set<Digest> layouts_with_gaps_;
+};
+
+} // namespace sennit::api
