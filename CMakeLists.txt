@@ -35,6 +35,7 @@ if(SENNIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench/shaders)
+  add_subdirectory(robustness)
 endif()
 
 include(cmake/package.cmake)

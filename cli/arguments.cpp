@@ -36,6 +36,11 @@ public:
     add_image_options();
     add_compiler_options();
     app_.option_defaults()->group("OPTIONS");
+    const auto set_timeout = [&timeout = arguments_.run.timeout](const std::string& value) {
+      timeout.emplace(parse_number(value));
+      require(timeout->count() > 0, "expected more than 0, found ", value);
+    };
+    parsed("--timeout", "S", set_timeout, "Give up if compiling or one run takes over S seconds");
     return *this;
   }
 

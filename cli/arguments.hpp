@@ -28,6 +28,8 @@ struct Arguments {
   std::vector<ModelFile> models{1};
   /// Without its constants, which are read once the model has declared them.
   CompileOptions compile;
+  /// For compiling, and for each run.
+  RunOptions run;
   io::ImageOptions image;
 
   /// As typed, since only the model can tell a NAME=FILE from a file with "=" in its name.

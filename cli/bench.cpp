@@ -64,8 +64,8 @@ size_t peak_resident_bytes() {
 
 /// A plan with all the memory that its runs reuse. A staged model keeps that itself.
 struct Runner {
-  explicit Runner(const Workload& workload)
-      : model(workload.model), inputs(tensors_of(workload.inputs)) {
+  Runner(const Workload& workload, const RunOptions& limits)
+      : model(workload.model), options(limits), inputs(tensors_of(workload.inputs)) {
     if (const Plan& plan = workload.plan; !plan.is_staged()) {
       outputs = std::vector<Tensor>(plan.outputs().begin(), plan.outputs().end());
       execution.emplace(plan);
@@ -74,25 +74,28 @@ struct Runner {
 
   void run() {
     if (execution) {
-      execution->run(inputs, outputs);
+      execution->run(inputs, outputs, options);
     } else {
-      outputs = model.run(inputs);
+      outputs = model.run(inputs, options);
     }
   }
 
   std::vector<StepTime> profile() {
-    return execution ? execution->profile(inputs, outputs) : model.profile(inputs).times;
+    return execution ? execution->profile(inputs, outputs, options)
+                     : model.profile(inputs, options).times;
   }
 
   CompiledModel model;
+  RunOptions options;
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   std::optional<Execution> execution;
 };
 
-Explanation explain(const Workload& workload) {
-  return workload.plan.is_staged() ? workload.model.profile(tensors_of(workload.inputs)).explanation
-                                   : workload.plan.explain();
+Explanation explain(const Workload& workload, const RunOptions& options) {
+  return workload.plan.is_staged()
+             ? workload.model.profile(tensors_of(workload.inputs), options).explanation
+             : workload.plan.explain();
 }
 
 void measure_latency(Runner& runner, double seconds, Benchmark& benchmark) {
@@ -141,7 +144,7 @@ Profile measure_profile(Runner& runner, double seconds, const std::vector<StepRe
 
 Profile profile_and_write_files(const Workload& workload, Runner& runner,
                                 const Arguments& arguments) {
-  const Explanation explanation = explain(workload);
+  const Explanation explanation = explain(workload, arguments.run);
   // Only the CPU's peak can be measured.
   const double peak = arguments.compile.device == "cpu"
                           ? measure_peak_gflops(workload.model.threads(), arguments.compile.target)
@@ -174,7 +177,7 @@ Table timing_table(const Benchmark& benchmark, const std::string& place) {
 Status bench_command(const Arguments& arguments) {
   const Clock::time_point start = Clock::now();
   Workload workload = open_workload(arguments, Missing::randomize);
-  Runner runner(workload);
+  Runner runner(workload, arguments.run);
   runner.run();
 
   Benchmark benchmark{.first_result_ms = milliseconds_since(start),
@@ -201,7 +204,7 @@ Status bench_command(const Arguments& arguments) {
   }
   print_table(timing_table(benchmark, arguments.compile.device == "cpu"
                                           ? counted(benchmark.threads, "thread")
-                                          : explain(workload).target));
+                                          : explain(workload, arguments.run).target));
   return Status::success;
 }
 

@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 
 Comparison check_model(const Arguments& arguments) {
   const Workload workload = open_workload(arguments, Missing::invent);
-  const CheckReport report = workload.model.check(tensors_of(workload.inputs), arguments.tolerance);
+  const CheckReport report =
+      workload.model.check(tensors_of(workload.inputs), arguments.tolerance, arguments.run);
   if (!arguments.json) {
     print_table(input_table(workload.inputs));
   }
@@ -47,12 +48,14 @@ std::vector<Tensor> read_numbered(const fs::path& data_set, std::string_view pre
   return tensors;
 }
 
-Comparison check_data_set(const CompiledModel& model, const fs::path& data_set, double tolerance) {
+Comparison check_data_set(const CompiledModel& model, const fs::path& data_set,
+                          const Arguments& arguments) {
+  const double tolerance = arguments.tolerance;
   const ModelInfo& info = model.info();
   const std::vector<Tensor> inputs = read_numbered(data_set, "input_", info.inputs);
   const std::vector<Tensor> expected = read_numbered(data_set, "output_", info.outputs);
   const std::vector<Tensor> actual =
-      with_context(data_set.string(), [&] { return model.run(inputs); });
+      with_context(data_set.string(), [&] { return model.run(inputs, arguments.run); });
 
   Comparison comparison{data_set.filename(), true};
   for (size_t i = 0; i < expected.size(); ++i) {
@@ -67,7 +70,8 @@ Comparison check_data_set(const CompiledModel& model, const fs::path& data_set, 
   }
   if (!comparison.passed) {
     // The files hold only outputs, so it takes the evaluator to tell where a run goes astray.
-    comparison.report.first_difference = model.check(inputs, tolerance).first_difference;
+    comparison.report.first_difference =
+        model.check(inputs, tolerance, arguments.run).first_difference;
   }
   return comparison;
 }
@@ -80,7 +84,7 @@ std::vector<Comparison> check_folder(Arguments arguments) {
   const CompiledModel model = open_model(arguments, Missing::refuse);
   std::vector<Comparison> comparisons;
   for (const fs::path& data_set : find_data_sets(folder)) {
-    comparisons.push_back(check_data_set(model, data_set, arguments.tolerance));
+    comparisons.push_back(check_data_set(model, data_set, arguments));
   }
   print_notices(model);
   return comparisons;

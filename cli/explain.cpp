@@ -15,16 +15,18 @@ Status explain_command(const Arguments& arguments) {
     print_message(
         "the model has stages, so it is run once; -i gives it inputs that are not random");
   }
-  const RunReport report = plan.is_staged() ? workload.model.profile(tensors_of(workload.inputs))
-                                            : RunReport{plan.explain()};
+  const RunReport report = plan.is_staged()
+                               ? workload.model.profile(tensors_of(workload.inputs), arguments.run)
+                               : RunReport{plan.explain()};
   const Explanation& explanation = report.explanation;
   if (!arguments.html.empty()) {
     write_page(arguments.html, arguments.models.front().path, explanation, std::nullopt);
   }
   std::optional<std::string> dump;
   if (!arguments.dump.empty()) {
-    dump = plan.is_staged() ? workload.model.dump(tensors_of(workload.inputs), arguments.dump)
-                            : plan.dump(arguments.dump);
+    dump = plan.is_staged()
+               ? workload.model.dump(tensors_of(workload.inputs), arguments.dump, arguments.run)
+               : plan.dump(arguments.dump);
   }
 
   if (arguments.json) {

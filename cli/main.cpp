@@ -1,8 +1,10 @@
 // The `sennit` program: runs one command, and turns its failure into a message and a status.
 #include "arguments.hpp"
 #include "base/error.hpp"
+#include "interrupt.hpp"
 #include "terminal.hpp"
 
+#include <cstdlib>
 #include <iostream>
 
 namespace sennit::cli {
@@ -23,16 +25,27 @@ Status status_for(ErrorKind kind) {
   return Status::internal;
 }
 
+Status run_interruptibly(Arguments arguments) {
+  arguments.run.cancellation = &catch_interrupts();
+  return arguments.command(arguments);
+}
+
 Status run_program(int count, const char* const* words) {
   try {
     const std::optional<Arguments> arguments = parse_arguments(count, words);
-    const Status status = arguments ? arguments->command(*arguments) : Status::success;
+    const Status status = arguments ? run_interruptibly(*arguments) : Status::success;
     if (!std::cout.flush()) {
       fail_resource("cannot write to standard output");
     }
     return status;
   } catch (const Error& error) {
+    end_if_interrupted();
     print_message(error.what());
+    if (error.kind() == ErrorKind::cancelled) {
+      // A Vulkan driver may still be at work, and would not survive its own exit handlers.
+      std::cout.flush();
+      std::_Exit(static_cast<int>(status_for(error.kind())));
+    }
     return status_for(error.kind());
   } catch (const std::bad_alloc&) {
     std::cerr << "sennit: out of memory\n";
@@ -49,5 +62,7 @@ Status run_program(int count, const char* const* words) {
 } // namespace sennit::cli
 
 int main(int count, char** words) {
-  return static_cast<int>(sennit::cli::run_program(count, words));
+  const sennit::cli::Status status = sennit::cli::run_program(count, words);
+  sennit::cli::end_if_interrupted();
+  return static_cast<int>(status);
 }

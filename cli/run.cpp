@@ -8,7 +8,7 @@ namespace sennit::cli {
 
 Status run_command(const Arguments& arguments) {
   Workload workload = open_workload(arguments, Missing::refuse);
-  write_outputs(workload.outputs, workload.model.run(tensors_of(workload.inputs)));
+  write_outputs(workload.outputs, workload.model.run(tensors_of(workload.inputs), arguments.run));
   if (arguments.json) {
     print_run_json(workload);
   } else {

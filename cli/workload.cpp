@@ -54,7 +54,7 @@ Workload open_workload(const Arguments& arguments, Missing missing) {
   const CompiledModel model = open_model(arguments, missing);
   std::vector<Output> outputs = assign_files(model.info(), arguments.outputs);
   std::vector<Input> inputs = read_inputs(model.info(), arguments, missing);
-  const Plan plan = model.prepare_for(types_of(inputs));
+  const Plan plan = model.prepare_for(types_of(inputs), arguments.run);
   print_notices(model);
   return {model, std::move(inputs), std::move(outputs), plan};
 }

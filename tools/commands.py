@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-from tools.build import BUILD, build
+from tools.build import BUILD, build, open_toolchain
 from tools.cache import ROOT
 from tools.environment import Environment
 from tools.lint import lint, reformat
@@ -56,6 +56,9 @@ MODULES = {
         "examples.classify.classify", "print a trained ResNet's top classes for a photo"
     ),
     "conformance": Module("conformance", "run the TOSA or the ONNX test suite", open_arm_tools),
+    "robustness": Module(
+        "robustness", "try damaged models, heavy use and large graphs", open_toolchain, ("soak",)
+    ),
 }
 
 

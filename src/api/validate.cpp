@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace sennit::api {
 namespace {
@@ -31,6 +32,35 @@ bool is_tolerated(const ModelInfo& info, const TensorInfo& declared, const Tenso
 bool overlap(const Tensor& a, const Tensor& b) {
   return std::less{}(std::max(a.data(), b.data()),
                      std::min(a.data() + a.bytes(), b.data() + b.bytes()));
+}
+
+/// Whether no output overlaps another tensor. A run must not allocate, so this sorts the outputs in
+/// batches, and looks up in each batch the inputs and the outputs before it.
+bool lie_apart(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  std::array<const Tensor*, 512> room; // NOLINT(*-member-init): clearing would slow every run.
+  const auto start_of = [](const Tensor* tensor) { return tensor->data(); };
+  for (size_t first = 0; first < outputs.size(); first += room.size()) {
+    size_t count = 0;
+    for (size_t i = first; i < std::min(first + room.size(), outputs.size()); ++i) {
+      if (outputs[i].bytes() != 0) {
+        room.at(count++) = &outputs[i];
+      }
+    }
+    const std::span batch(room.data(), count);
+    std::ranges::sort(batch, {}, start_of);
+    const auto meet = [](const Tensor* a, const Tensor* b) { return overlap(*a, *b); };
+    const auto meets_batch = [&](const Tensor& other) {
+      const auto next = std::ranges::lower_bound(batch, other.data(), {}, start_of);
+      return (next != batch.end() && overlap(**next, other)) ||
+             (next != batch.begin() && overlap(*next[-1], other));
+    };
+    if (std::ranges::adjacent_find(batch, meet) != batch.end() ||
+        std::ranges::any_of(inputs, meets_batch) ||
+        std::ranges::any_of(outputs.first(first), meets_batch)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 } // namespace
@@ -86,6 +116,9 @@ void validate_buffers(const ModelInfo& info, std::span<const TensorType> input_t
 void validate_outputs(const ModelInfo& info, std::span<const TensorType> types,
                       std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
   validate_types("output", info.outputs, types, outputs);
+  if (lie_apart(inputs, outputs)) {
+    return;
+  }
   for (size_t i = 0; i < outputs.size(); ++i) {
     const auto clashes = [&](const Tensor& other) { return overlap(outputs[i], other); };
     require(std::ranges::none_of(inputs, clashes) &&

@@ -8,24 +8,39 @@
 #include "vulkan/backend.hpp"
 #include "vulkan/run/executor.hpp"
 
+#include <thread>
+
 namespace sennit::api {
 namespace {
 
 class VulkanRunner final : public Runner {
 public:
-  VulkanRunner(const vulkan::Program& program, size_t steps)
-      : program_(program), steps_(steps), executor_(program) {}
+  VulkanRunner(std::shared_ptr<const vulkan::Program> program, size_t steps)
+      : steps_(steps), work_(std::make_shared<Work>(std::move(program))) {}
+
+  /// Whoever stopped a run should not have to wait for it here.
+  ~VulkanRunner() override {
+    if (!work_->executor.is_busy()) {
+      return;
+    }
+    const auto settle = [work = work_] { work->executor.settle(never_stopped); };
+    try {
+      std::thread(settle).detach();
+    } catch (const std::exception&) {
+      settle();
+    }
+  }
 
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
-    executor_.run(inputs, outputs);
+    work_->executor.run(inputs, outputs);
   }
 
   std::vector<StepTime> profile(std::span<const Tensor> inputs,
                                 std::span<const Tensor> outputs) override {
-    const std::vector<double> durations = executor_.profile(inputs, outputs);
+    const std::vector<double> durations = work_->executor.profile(inputs, outputs);
     std::vector<StepTime> times(steps_);
     for (size_t i = 0; i < durations.size(); ++i) {
-      times[program_.dispatches[i].step].duration_ms += durations[i];
+      times[work_->program->dispatches[i].step].duration_ms += durations[i];
     }
     for (size_t i = 1; i < times.size(); ++i) {
       times[i].start_ms = times[i - 1].start_ms + times[i - 1].duration_ms;
@@ -33,12 +48,20 @@ public:
     return times;
   }
 
-  void poison() override { executor_.poison(); }
+  void poison() override { work_->executor.poison(); }
 
 private:
-  const vulkan::Program& program_;
+  /// All that the device uses during a run.
+  struct Work {
+    explicit Work(std::shared_ptr<const vulkan::Program> shared)
+        : program(std::move(shared)), executor(*program) {}
+
+    std::shared_ptr<const vulkan::Program> program;
+    vulkan::Executor executor;
+  };
+
   size_t steps_;
-  vulkan::Executor executor_;
+  std::shared_ptr<Work> work_;
 };
 
 vulkan::Settings make_settings(const CompileOptions& options, const plan::VulkanTarget& target) {
@@ -138,7 +161,7 @@ private:
 
 std::unique_ptr<Runner> VulkanExecutable::make_runner(std::byte* arena) const {
   require(arena == nullptr, "a plan for a Vulkan device cannot use an arena in host memory");
-  require(program_.device->queue != nullptr,
+  require(program_->device->queue != nullptr,
           "the plan is for an application's Vulkan device: run it through a VulkanExecution");
   return std::make_unique<VulkanRunner>(program_, steps_);
 }

@@ -9,13 +9,14 @@ namespace sennit::api {
 class VulkanExecutable final : public Executable {
 public:
   VulkanExecutable(vulkan::Program program, size_t steps)
-      : program_(std::move(program)), steps_(steps) {}
+      : program_(std::make_shared<const vulkan::Program>(std::move(program))), steps_(steps) {}
 
-  const vulkan::Program& program() const { return program_; }
+  const vulkan::Program& program() const { return *program_; }
   std::unique_ptr<Runner> make_runner(std::byte* arena) const override;
 
 private:
-  vulkan::Program program_;
+  /// A run that was stopped may need it for longer than the executable lives.
+  std::shared_ptr<const vulkan::Program> program_;
   size_t steps_;
 };
 

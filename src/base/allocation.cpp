@@ -1,6 +1,7 @@
 #include "base/allocation.hpp"
 
 #include "base/error.hpp"
+#include "base/memory_limit.hpp"
 
 #include <cstdint>
 #include <cstdlib>
@@ -22,7 +23,10 @@ std::shared_ptr<std::byte> map_pages(std::size_t bytes) {
   std::byte* aligned = static_cast<std::byte*>(start) + skipped;
   // The ragged end keeps small pages, so that no memory is resident beyond what was asked for.
   madvise(aligned, bytes / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
-  return {aligned, [start, mapped](std::byte*) { munmap(start, mapped); }};
+  return {aligned, [start, mapped, bytes](std::byte*) {
+            munmap(start, mapped);
+            release_memory(bytes);
+          }};
 }
 
 std::shared_ptr<std::byte> take_from_heap(std::size_t bytes) {
@@ -32,15 +36,20 @@ std::shared_ptr<std::byte> take_from_heap(std::size_t bytes) {
     return nullptr;
   }
   std::memset(start, 0, padded);
-  return {static_cast<std::byte*>(start), [](std::byte* block) { std::free(block); }};
+  return {static_cast<std::byte*>(start), [bytes](std::byte* block) {
+            std::free(block);
+            release_memory(bytes);
+          }};
 }
 
 } // namespace
 
 std::shared_ptr<std::byte> allocate(std::size_t bytes) {
+  reserve_memory(bytes);
   std::shared_ptr<std::byte> block =
       bytes >= huge_page_bytes ? map_pages(bytes) : take_from_heap(bytes);
   if (!block) {
+    release_memory(bytes);
     fail_resource("out of memory: cannot allocate ", bytes, " bytes");
   }
   return block;

@@ -20,7 +20,6 @@ constexpr auto relay_period = 5ms;
 /// Longer limits are none, and would overflow the clock.
 constexpr auto longest_timeout = std::chrono::years(100);
 
-constinit const StopWord never_set{0};
 constinit thread_local const StopScope* innermost = nullptr;
 
 } // namespace
@@ -120,7 +119,7 @@ StopScope::StopScope(const RunOptions& options) : options_(options) {
   }
   outer_ = innermost;
   if (find_cause(now) != nullptr) {
-    fail_stopped();
+    refuse();
   }
   if (options.timeout || outer_ != nullptr) {
     Watchdog::instance().watch(*this, now);
@@ -149,7 +148,7 @@ const StopScope* StopScope::find_cause(Clock::time_point now) const {
   return outer_ != nullptr ? outer_->find_cause(now) : nullptr;
 }
 
-void StopScope::fail_stopped() const {
+void StopScope::refuse() const {
   const Clock::time_point now = Clock::now();
   const StopScope* cause = find_cause(now);
   if (cause != nullptr && cause->options_.timeout && now >= cause->deadline_) {
@@ -160,12 +159,17 @@ void StopScope::fail_stopped() const {
 }
 
 const StopWord& stop_word() {
-  return innermost != nullptr ? *innermost->word_ : never_set;
+  return innermost != nullptr ? *innermost->word_ : never_stopped;
+}
+
+void fail_stopped() {
+  ensure(innermost != nullptr, "work has stopped that nobody can stop");
+  innermost->refuse();
 }
 
 void throw_if_stopped() {
-  if (innermost != nullptr && innermost->word_->load(std::memory_order_relaxed) != 0) {
-    innermost->fail_stopped();
+  if (stop_word().load(std::memory_order_relaxed) != 0) {
+    fail_stopped();
   }
 }
 

@@ -8,6 +8,11 @@ namespace sennit {
 /// Zero until the work is to stop. Generated code reads it too.
 using StopWord = std::atomic<std::int32_t>;
 
+inline constinit const StopWord never_stopped{0};
+
+/// Throws an error of the kind `cancelled`, for work that has seen `stop_word` set.
+[[noreturn]] void fail_stopped();
+
 /// Applies `RunOptions` to all that this thread does while the scope lives, in addition to those of
 /// the scopes around it. Empty options cost nothing. A time limit takes the help of one thread,
 /// which all scopes share.
@@ -23,14 +28,14 @@ private:
   using Clock = std::chrono::steady_clock;
   class Watchdog;
   friend const StopWord& stop_word();
-  friend void throw_if_stopped();
+  friend void fail_stopped();
 
   bool is_empty() const { return word_ == nullptr; }
   /// Whether a flag has to be copied into `own_word_`.
   bool relays() const { return options_.cancellation != nullptr || outer_ != nullptr; }
   /// This scope or one around it, if its options say to stop.
   const StopScope* find_cause(Clock::time_point now) const;
-  [[noreturn]] void fail_stopped() const;
+  [[noreturn]] void refuse() const;
 
   RunOptions options_;
   Clock::time_point deadline_ = Clock::time_point::max();
@@ -41,10 +46,10 @@ private:
   StopScope* next_watched_ = nullptr;
 };
 
-/// This thread's, to be handed to threads that work for it. Outside any scope it stays zero.
+/// This thread's, to be handed to threads that work for it. Outside any scope, `never_stopped`.
 const StopWord& stop_word();
 
-/// Throws an error of the kind `cancelled` if `stop_word` is set. Cheap enough for any loop.
+/// Looks at `stop_word`. Cheap enough for any loop.
 void throw_if_stopped();
 
 } // namespace sennit

@@ -2,6 +2,8 @@
 #include "graph/builder.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/stop.hpp"
 #include "graph/fold.hpp"
 #include "graph/types.hpp"
 
@@ -129,6 +131,8 @@ NodeId Builder::add(Node node) {
 
 NodeId Builder::append(Node node) {
   const NodeId id = graph_.size();
+  throw_if_stopped();
+  limits::nodes.check(id + 1);
   if (const auto* input = node.as<Input>()) {
     graph_.inputs.resize(std::max(graph_.inputs.size(), input->index + 1));
     graph_.inputs[input->index] = id;
@@ -144,8 +148,9 @@ NodeId Builder::apply(Operation operation, NodeIds operands, Shape shape) {
 }
 
 NodeId Builder::add_constant(const Constant& constant, std::string name) {
-  return append(
-      {constant, {}, {constant.storage.element(), constant.view.shape()}, std::move(name)});
+  TensorType type{constant.storage.element(), constant.view.shape()};
+  require_within_limits(type);
+  return append({constant, {}, std::move(type), std::move(name)});
 }
 
 /// Only a reduction, a pool, a convolution or a matrix product makes elements out of none.

@@ -3,6 +3,7 @@
 
 #include "base/denormals.hpp"
 #include "base/error.hpp"
+#include "base/stop.hpp"
 #include "graph/evaluate_sums.hpp"
 #include "graph/shader.hpp"
 #include "graph/types.hpp"
@@ -55,6 +56,7 @@ void for_each_pixel(const Shape& shape, Visit visit) {
   for (int64_t map = 0; map < shape[0] * shape[1]; ++map) {
     for (int64_t row = 0; row < shape[2]; ++row) {
       for (int64_t column = 0; column < shape[3]; ++column) {
+        throw_if_stopped();
         visit(index++, map, row, column);
       }
     }
@@ -347,6 +349,7 @@ NodeIds last_readers(const Graph& graph) {
 } // namespace
 
 Tensor evaluate(const Node& node, const std::vector<Tensor>& operands) {
+  throw_if_stopped();
   const size_t expected = node.all_operands().size();
   ensure(operands.size() == expected, "expected ", expected, " operands, got ", operands.size());
   if (is_empty(node.type)) {

@@ -5,6 +5,8 @@
 #include <array>
 #include <cmath>
 
+#include "base/stop.hpp"
+
 namespace sennit::graph {
 namespace {
 
@@ -64,6 +66,7 @@ void multiply(const double* left, const ColumnReader& read_right, double* produc
       }
     }
     for (int64_t row = 0; row < rows; ++row) {
+      throw_if_stopped();
       const PanelRow sums = multiply_row(left + row * depth, panel);
       for (int64_t lane = 0; lane < lanes; ++lane) {
         product[row * columns + first + lane] = sums[lane];

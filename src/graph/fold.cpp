@@ -2,6 +2,7 @@
 #include "graph/fold.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "graph/attributes.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/fold_cache.hpp"
@@ -43,7 +44,19 @@ bool is_costly(const Node& node, const Constants& operands) {
          std::ranges::any_of(operands, is_large, [](const Constant& c) { return c.view.shape(); });
 }
 
+/// Weights may be as large as they come, and so may what is made of them element by element.
+void limit_growth(const Node& node, const Constants& operands) {
+  int64_t stored = 0;
+  for (const Constant& operand : operands) {
+    stored += operand.storage.size();
+  }
+  if (const int64_t count = element_count(node.type.shape); count > stored) {
+    limits::generated_elements.check(count);
+  }
+}
+
 Constant compute(const Node& node, const Constants& operands, FoldCache* cache) {
+  limit_growth(node, operands);
   const auto make = [&] {
     std::vector<Tensor> values;
     values.reserve(operands.size());

@@ -2,6 +2,7 @@
 #include "graph/graph.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "graph/repeats.hpp"
 
 #include <array>
@@ -31,6 +32,9 @@ Constant Constant::unique(const Tensor& tensor) {
 Tensor Constant::dense() const {
   const TensorType type{storage.element(), view.shape()};
   if (type.bytes() == 0 || !view.is_dense()) {
+    if (const int64_t count = element_count(type.shape); count > storage.size()) {
+      limits::generated_elements.check(count);
+    }
     return gather_view(storage, view);
   }
   std::byte* first = storage.data() + view.offset * static_cast<int64_t>(size_of(type.element));

@@ -2,6 +2,7 @@
 #include "graph/types.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "graph/shader.hpp"
 
 #include <algorithm>
@@ -344,9 +345,22 @@ TensorType infer_type(const Graph& graph, const Node& node) {
           " cannot have a prologue or an epilogue");
   TensorType result =
       after_fused_map(graph, node.epilogue, std::visit(Rules(graph, node), node.operation));
-  // This throws for a negative extent, and for a size that later arithmetic could not hold.
-  static_cast<void>(result.bytes());
+  require_within_limits(result);
   return result;
+}
+
+void require_within_limits(const TensorType& type) {
+  limits::axes.check(std::ssize(type.shape));
+  // This throws for a negative extent, and if the product below would overflow.
+  static_cast<void>(type.bytes());
+  int64_t count = 1;
+  for (const int64_t extent : type.shape) {
+    count *= std::max<int64_t>(extent, 1);
+  }
+  if (count > limits::elements.most) {
+    fail_resource("out of memory: too many ", limits::elements.counted, ": ", count,
+                  ", and the limit is ", limits::elements.most);
+  }
 }
 
 bool repeats_to(const Shape& from, const Shape& to) {

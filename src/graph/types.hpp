@@ -21,4 +21,7 @@ inline bool is_empty(const TensorType& type) {
   return element_count(type.shape) == 0;
 }
 
+/// Refuses a negative extent, and more axes or elements than `limits` allows.
+void require_within_limits(const TensorType& type);
+
 } // namespace sennit::graph

@@ -2,6 +2,7 @@
 #include "graph/window.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 
 #include <algorithm>
 
@@ -31,6 +32,7 @@ int64_t output_extent(const WindowAxis& axis, int64_t input) {
   require(room >= 0 || input == 0, "a window that spans ", axis.span(),
           " does not fit an extent of ", input, " with pads of ", axis.pad_before, " and ",
           axis.pad_after);
+  limits::window_reach.check(std::max({axis.span(), axis.stride, axis.pad_before, axis.pad_after}));
   return room < 0 ? 0 : room / axis.stride + 1;
 }
 

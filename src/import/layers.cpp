@@ -3,6 +3,9 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
+#include "base/stop.hpp"
+
 namespace sennit::import {
 namespace {
 
@@ -12,8 +15,11 @@ using kernel::Exprs;
 /// The divisor of each window along one axis, or a single one if they are all equal.
 std::vector<float> count_taps(const graph::WindowAxis& axis, const graph::WindowAxis& counted,
                               int64_t input) {
-  std::vector<float> counts(graph::output_extent(axis, input));
+  const int64_t outputs = graph::output_extent(axis, input);
+  limits::generated_elements.check(outputs);
+  std::vector<float> counts(outputs);
   for (int64_t output = 0; output < std::ssize(counts); ++output) {
+    throw_if_stopped();
     counts[output] = static_cast<float>(
         graph::taps_within(axis, output, -counted.pad_before, input + counted.pad_after));
   }
@@ -29,6 +35,7 @@ Tensor window_sizes(const Shape& input, const graph::Window& window, const graph
   std::vector<float> sizes{1};
   for (size_t axis = 0; axis < window.size(); ++axis) {
     const std::vector<float> counts = count_taps(window[axis], counted[axis], input[2 + axis]);
+    limits::generated_elements.check(checked_multiply(std::ssize(sizes), std::ssize(counts)));
     std::vector<float> products;
     for (const float size : sizes) {
       for (const float count : counts) {

@@ -1,6 +1,7 @@
 #include "import/sums.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -165,7 +166,9 @@ NodeId multiply(Builder& builder, Offset a, Offset b) {
 
 NodeId unfold(Builder& builder, Offset input, size_t axis, const graph::WindowAxis& window) {
   const int64_t extent = builder.shape(input.node)[axis];
-  const Tensor positions(i32, {graph::output_extent(window, extent), window.taps});
+  const Shape table{graph::output_extent(window, extent), window.taps};
+  limits::generated_elements.check(element_count(table));
+  const Tensor positions(i32, table);
   int64_t index = 0;
   for (std::int32_t& position : positions.values<std::int32_t>()) {
     const int64_t seen = graph::input_position(window, index / window.taps, index % window.taps);

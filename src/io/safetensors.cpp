@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "io/raw_tensor.hpp"
 
 #include <nlohmann/json.hpp>
@@ -54,6 +55,24 @@ Tensor read_entry(const Json& entry, Bytes data) {
   return copy_raw_tensor(type, data.subspan(range[0], range[1] - range[0]));
 }
 
+/// The parser would spend dozens of bytes on each bracket of the header.
+void limit_nesting(std::string_view json) {
+  int64_t depth = 0;
+  bool is_quoted = false;
+  for (size_t i = 0; i < json.size(); ++i) {
+    const char character = json[i];
+    if (character == '\\') {
+      ++i;
+    } else if (character == '"') {
+      is_quoted = !is_quoted;
+    } else if (!is_quoted && (character == '[' || character == '{')) {
+      limits::nested_json.check(++depth);
+    } else if (!is_quoted && (character == ']' || character == '}')) {
+      --depth;
+    }
+  }
+}
+
 } // namespace
 
 bool is_safetensors(Bytes bytes) {
@@ -66,6 +85,7 @@ NamedTensors parse_safetensors(Bytes bytes) {
   const uint64_t length = *read_unsigned(bytes, 0, length_size);
   const Bytes rest = bytes.subspan(length_size);
   require(length <= rest.size(), "the file ends inside its safetensors header");
+  limit_nesting(as_text(rest.first(length)));
   const Json header = Json::parse(as_text(rest.first(length)), nullptr, /*allow_exceptions=*/false);
   require(header.is_object(), "the safetensors header is not a JSON object");
 

@@ -2,6 +2,8 @@
 #include "kernel/builder.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/stop.hpp"
 #include "kernel/builder_state.hpp"
 #include "kernel/compact.hpp"
 #include "kernel/operations.hpp"
@@ -74,6 +76,8 @@ size_t Builder::State::ComputationHash::operator()(const Computation& computatio
 
 Value Builder::State::define(Type type) {
   ensure(!regions.empty(), "the function ", name, " is finished already");
+  throw_if_stopped();
+  limits::kernel_values.check(std::ssize(types) + 1);
   types.push_back(type);
   definitions.push_back({open_scopes.back()});
   return {static_cast<uint32_t>(types.size() - 1)};

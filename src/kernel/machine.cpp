@@ -1,6 +1,7 @@
 #include "kernel/machine.hpp"
 
 #include "base/error.hpp"
+#include "base/stop.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/verify.hpp"
 
@@ -133,6 +134,7 @@ void Machine::copy(std::span<const Value> targets, std::span<const Value> source
 }
 
 void Machine::run_region(Code& code) {
+  throw_if_stopped();
   const std::span<BlockId> next(code.next.data(), count_);
   if (!std::exchange(code.is_held_up, false)) {
     std::ranges::fill(next, 0);

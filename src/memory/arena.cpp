@@ -1,10 +1,12 @@
 #include "memory/arena.hpp"
 
 #include "base/allocation.hpp"
+#include "memory/free_ranges.hpp"
 
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <map>
 #include <numeric>
 
 namespace sennit::memory {
@@ -93,6 +95,37 @@ int64_t pack(std::vector<Slot>& slots, const std::vector<std::vector<size_t>>& r
   return top;
 }
 
+/// Whether so many slots are live together that comparing each with its rivals takes quadratic
+/// time.
+bool is_crowded(const std::vector<Slot>& slots) {
+  constexpr int64_t most_pairs_for_each = 64;
+  int64_t pairs = 0;
+  for (auto slot = slots.begin(); slot != slots.end(); ++slot) {
+    const auto end =
+        std::ranges::upper_bound(slot, slots.end(), slot->lifetime.last, {},
+                                 [](const Slot& other) { return other.lifetime.first; });
+    pairs += end - slot - 1;
+  }
+  return pairs > most_pairs_for_each * std::ssize(slots);
+}
+
+/// Allocates and frees as a run would, with no look ahead.
+int64_t pack_in_order(std::vector<Slot>& slots) {
+  FreeRanges free;
+  std::multimap<size_t, const Slot*> by_last_step;
+  int64_t top = 0;
+  for (Slot& slot : slots) {
+    while (!by_last_step.empty() && by_last_step.begin()->first < slot.lifetime.first) {
+      const Slot& dead = *by_last_step.extract(by_last_step.begin()).mapped();
+      free.give_back(dead.offset, dead.bytes);
+    }
+    slot.offset = free.take(slot.bytes);
+    by_last_step.emplace(slot.lifetime.last, &slot);
+    top = std::max(top, slot.offset + slot.bytes);
+  }
+  return top;
+}
+
 /// The problem is NP-hard, and no greedy order wins on every graph, so the best of a few is kept.
 int64_t pack_tightly(std::vector<Slot>& slots) {
   constexpr std::array<int64_t (*)(const Slot&), 4> priorities{
@@ -165,7 +198,7 @@ void assign_arena(Schedule& schedule, bool update_in_place) {
     }
   }
 
-  schedule.arena_bytes = pack_tightly(slots);
+  schedule.arena_bytes = is_crowded(slots) ? pack_in_order(slots) : pack_tightly(slots);
   schedule.peak_live_bytes = peak_live_bytes(slots, schedule.steps.size());
   for (const RootId id : roots) {
     schedule.roots[id].offset = slots[slot_of[id]].offset;

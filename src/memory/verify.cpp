@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <map>
 #include <numeric>
 
@@ -236,22 +237,26 @@ void verify_arena(const Schedule& schedule, const std::vector<std::vector<Use>>&
       births.emplace(uses[id].front().step, id);
     }
   }
-  std::vector<RootId> live;
+  // By offset, the roots that nothing has overwritten yet. They lie apart.
+  std::map<size_t, RootId> intact;
+  const auto end_of = [&](RootId id) {
+    return schedule.roots[id].offset + schedule.roots[id].bytes();
+  };
   for (const auto& [turn, id] : births) {
     const Root& root = schedule.roots[id];
-    ensure(root.offset + root.bytes() <= schedule.arena_bytes, "'", root.name,
-           "' ends outside the arena");
-    std::erase_if(live, [&](RootId other) { return uses[other].back().step < turn; });
-    for (const RootId other : live) {
-      const Root& rival = schedule.roots[other];
-      const bool apart =
-          root.offset + root.bytes() <= rival.offset || rival.offset + rival.bytes() <= root.offset;
-      ensure(apart ||
-                 (uses[other].back().step == turn && is_update_in_place(schedule, turn, other, id)),
-             "'", root.name, "' and '", rival.name, "' share bytes while both are live in step ",
-             turn);
+    ensure(end_of(id) <= schedule.arena_bytes, "'", root.name, "' ends outside the arena");
+    auto rival = intact.lower_bound(root.offset);
+    if (rival != intact.begin() && end_of(std::prev(rival)->second) > root.offset) {
+      --rival;
     }
-    live.push_back(id);
+    for (; rival != intact.end() && rival->first < end_of(id); rival = intact.erase(rival)) {
+      const RootId other = rival->second;
+      const size_t last = uses[other].back().step;
+      ensure(last < turn || (last == turn && is_update_in_place(schedule, turn, other, id)), "'",
+             root.name, "' and '", schedule.roots[other].name,
+             "' share bytes while both are live in step ", turn);
+    }
+    intact.emplace(root.offset, id);
   }
 }
 

@@ -37,10 +37,12 @@ std::vector<int> nesting_of_parts(const Graph& graph, const Readers& readers) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.is<graph::Concat>() && std::ranges::all_of(node.operands, absorbs_a_map)) {
-      for (const NodeId part : node.operands) {
-        // A part that is listed twice would be mapped twice.
-        const bool is_repeated = std::ranges::count(node.operands, part) > 1;
-        nesting[id] = std::max(nesting[id], (is_repeated ? deepest_nesting : nesting[part]) + 1);
+      // A part that is listed twice would be mapped twice.
+      NodeIds parts = node.operands;
+      std::ranges::sort(parts);
+      const bool repeats = std::ranges::adjacent_find(parts) != parts.end();
+      for (const NodeId part : parts) {
+        nesting[id] = std::max(nesting[id], (repeats ? deepest_nesting : nesting[part]) + 1);
       }
       nesting[id] = nesting[id] <= deepest_nesting ? nesting[id] : 0;
     } else if (const auto variable = only_variable(graph, node);

@@ -3,13 +3,16 @@
 
 #include "base/arithmetic.hpp"
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
 namespace sennit::plan {
 
-/// Runs one task of a launch. The tasks of a launch write disjoint memory, in any order.
-using KernelEntry = void (*)(std::byte* const* buffers, const int64_t* arguments, int64_t task);
+/// Runs one task of a launch. The tasks of a launch write disjoint memory, in any order. A loop
+/// without a bound reads `stop` in each round, and unless that is zero the task returns false.
+using KernelEntry = bool (*)(std::byte* const* buffers, const int64_t* arguments, int64_t task,
+                             const std::atomic<std::int32_t>* stop);
 
 struct Binding {
   enum class Base : std::uint8_t {

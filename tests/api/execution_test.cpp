@@ -1,5 +1,6 @@
 // Running a plan in the caller's buffers.
 #include "api/models.hpp"
+#include "api/validate.hpp"
 #include "base/failure.hpp"
 
 #include <algorithm>
@@ -75,7 +76,8 @@ TEST_F(Running, AllocatesNothing) {
   const long before = allocations;
   ASSERT_GT(before, 0);
   execution.run(inputs, outputs);
-  execution.run(inputs, outputs);
+  const Cancellation cancellation;
+  execution.run(inputs, outputs, {.cancellation = &cancellation});
   EXPECT_EQ(allocations, before);
 }
 
@@ -133,6 +135,24 @@ TEST_F(Running, RefusesOutputsThatOverlapAndTakesNeighbours) {
   EXPECT_FAILURE(invalid, "output 'y' shares memory",
                  run_with_y_at(block.data() + outputs[0].bytes() - 1));
   EXPECT_NO_THROW(run_with_y_at(block.data() + outputs[0].bytes()));
+}
+
+TEST(ManyOutputs, OverlapIsFoundBetweenAnyTwo) {
+  constexpr int64_t count = 1100;
+  ModelInfo info;
+  info.outputs.resize(count);
+  const Tensor block(u8, {2 * count});
+  const std::vector<TensorType> types(count, {u8, {2}});
+  Tensors apart;
+  for (int64_t i = 0; i < count; ++i) {
+    apart.push_back(Tensor::borrow(types[i], block.data() + i * 7 % count * 2));
+  }
+  EXPECT_NO_THROW(api::validate_outputs(info, types, {}, apart));
+  for (const auto& [moved, onto] : {std::pair{3, 4}, {3, 600}, {1099, 511}, {1050, 1030}}) {
+    Tensors outputs = apart;
+    outputs[moved] = Tensor::borrow(types[moved], apart[onto].data() + 1);
+    EXPECT_FAILURE(invalid, "shares memory", api::validate_outputs(info, types, {}, outputs));
+  }
 }
 
 } // namespace

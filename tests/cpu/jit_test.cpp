@@ -3,6 +3,7 @@
 #include "cpu/jit/linker.hpp"
 
 #include "base/denormals.hpp"
+#include "base/stop.hpp"
 #include "base/text.hpp"
 #include "kernel/interpret.hpp"
 #include "kernel/operations.hpp"
@@ -141,7 +142,7 @@ private:
       std::copy_n(tensor.data(), tensor.bytes(), buffers.back());
     }
     const FlushDenormals flush;
-    entry(buffers.data(), nullptr, 0);
+    EXPECT_TRUE(entry(buffers.data(), nullptr, 0, &stop_word()));
     return copies;
   }
 

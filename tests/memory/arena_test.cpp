@@ -151,5 +151,23 @@ TEST(Arena, HoldsTwoLayersOfAChain) {
   EXPECT_EQ(report.arena_bytes, report.peak_live_bytes);
 }
 
+TEST(Arena, ReusesMemoryAmongHundredsOfLiveRoots) {
+  Net net;
+  NodeId x = net.floats({1, 16, 6, 6});
+  for (int fan = 0; fan < 2; ++fan) {
+    NodeIds branches;
+    for (int64_t i = 0; i < 200; ++i) {
+      branches.push_back(net.max_pool(net.slice(x, 2, 0, 3 + i % 4)));
+    }
+    for (size_t i = 0; i < branches.size(); ++i) {
+      const NodeId branch = branches[i * 37 % branches.size()];
+      x = net.plus(net.max_pool(x), net.slice(branch, 2, 1, 1));
+    }
+  }
+  const Explanation report = expect_right(net.finish({x}));
+  EXPECT_GT(report.peak_live_bytes, 200 * 16 * 3 * 6 * 4);
+  EXPECT_LE(report.arena_bytes, 1.1 * report.peak_live_bytes);
+}
+
 } // namespace
 } // namespace sennit::test

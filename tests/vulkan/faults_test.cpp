@@ -1,5 +1,6 @@
 // Whatever Vulkan fails to do becomes a resource error that says so, and nothing leaks.
 #include "base/failure.hpp"
+#include "base/stop.hpp"
 #include "vulkan/diamond.hpp"
 #include "vulkan/run/instance.hpp"
 
@@ -102,6 +103,27 @@ TEST_F(Faults, ALostDeviceThatReportsSuccessWritesNoOutput) {
   EXPECT_TRUE(agree(outputs, {Diamond::values(3)}));
   device->vk = healthy;
   EXPECT_FAILURE(resource, "has failed before", executor.run({}, outputs));
+}
+
+TEST_F(Faults, ARunThatHangsIsLeftAndTheNextWaitsForIt) {
+  const auto device = open_for_tampering();
+  const vulkan::Program program = Diamond::load(device);
+  Executor executor(program);
+  static Cancellation cancellation;
+  const vulkan::DeviceFunctions healthy = device->vk;
+  device->vk.vkWaitForFences = [](VkDevice, uint32_t, const VkFence*, VkBool32, uint64_t) {
+    cancellation.cancel();
+    return VK_TIMEOUT;
+  };
+  const Tensors outputs{Diamond::values(3)};
+  {
+    const StopScope scope({.cancellation = &cancellation});
+    EXPECT_FAILURE(cancelled, "cancelled", executor.run(Tensors{Diamond::values(4)}, outputs));
+  }
+  EXPECT_TRUE(executor.is_busy());
+  device->vk = healthy;
+  EXPECT_TRUE(Diamond::runs_right(executor));
+  EXPECT_FALSE(executor.is_busy());
 }
 
 TEST_F(Faults, ALostDeviceIsOpenedAfresh) {

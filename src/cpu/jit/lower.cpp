@@ -6,6 +6,7 @@
 #include "cpu/jit/operations.hpp"
 #include "kernel/operations.hpp"
 
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
 namespace sennit::cpu {
@@ -30,7 +31,7 @@ public:
   void run() {
     ir_.SetInsertPoint(new_block());
     lower_region(function_.body, load_parameters());
-    ir_.CreateRetVoid();
+    ir_.CreateRet(ir_.getInt8(1));
   }
 
 private:
@@ -193,6 +194,19 @@ private:
     return always_enters ? last : merge(initial, before, last, latch);
   }
 
+  /// It leaves the whole task, since the code after a loop may rely on the loop's condition to stay
+  /// within its buffers.
+  void return_if_stopped() {
+    BasicBlock* stopped = new_block();
+    BasicBlock* goes_on = new_block();
+    Value* word = ir_.CreateLoad(ir_.getInt32Ty(), entry_.getArg(3), /*isVolatile=*/true);
+    ir_.CreateCondBr(ir_.CreateIsNotNull(word), stopped, goes_on,
+                     llvm::MDBuilder(ir_.getContext()).createUnlikelyBranchWeights());
+    ir_.SetInsertPoint(stopped);
+    ir_.CreateRet(ir_.getInt8(0));
+    ir_.SetInsertPoint(goes_on);
+  }
+
   Values lower_repeat(const Region& body, llvm::ArrayRef<Value*> initial) {
     BasicBlock* before = ir_.GetInsertBlock();
     BasicBlock* header = new_block();
@@ -200,6 +214,7 @@ private:
     ir_.SetInsertPoint(header);
     const Values carried = merge(initial, before, {}, nullptr);
     addresses_.enter_loop(header);
+    return_if_stopped();
     const Values last = lower_region(body, carried);
     addresses_.leave_loop();
     for (size_t i = 0; i < carried.size(); ++i) {
@@ -256,8 +271,9 @@ void lower(const kernel::Function& function, const Target& target, const std::st
            llvm::Module& module) {
   llvm::LLVMContext& context = module.getContext();
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
-  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context),
-                                       {pointer, pointer, llvm::Type::getInt64Ty(context)}, false);
+  auto* type =
+      llvm::FunctionType::get(llvm::Type::getInt8Ty(context),
+                              {pointer, pointer, llvm::Type::getInt64Ty(context), pointer}, false);
   auto* entry = llvm::Function::Create(type, llvm::Function::ExternalLinkage, symbol, module);
   entry->addFnAttr(llvm::Attribute::NoUnwind);
   // Without these, x86 splits 512-bit vectors in two.

@@ -9,22 +9,6 @@
 namespace sennit::cpu {
 namespace {
 
-/// Launches follow each other within microseconds, so waiting spins. It yields after a while, in
-/// case the thread that it waits for needs this core.
-void wait_until(const std::atomic<int64_t>& counter, int64_t value) {
-  constexpr int64_t patience = 2000;
-  for (int64_t spins = 0; counter.load(std::memory_order_acquire) != value; ++spins) {
-    if (spins > patience) {
-      std::this_thread::yield();
-    }
-#ifdef __x86_64__
-    __builtin_ia32_pause();
-#else
-    asm volatile("yield");
-#endif
-  }
-}
-
 int useful_threads(const plan::Program& program, int threads) {
   int64_t most_tasks = 1;
   for (const plan::Launch& launch : program.launches) {
@@ -57,6 +41,8 @@ void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outpu
   inputs_ = inputs;
   outputs_ = outputs;
   finished_ = finished;
+  stop_ = &stop_word();
+  is_given_up_.store(false, std::memory_order_relaxed);
   for (size_t launch = 0; launch < done_.size(); ++launch) {
     done_[launch].value.store(0, std::memory_order_relaxed);
     for (int seat = 0; seat < threads_; ++seat) {
@@ -65,6 +51,9 @@ void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outpu
     }
   }
   run_team(*this, threads_);
+  if (is_given_up_.load(std::memory_order_relaxed)) {
+    fail_stopped();
+  }
 }
 
 void Executor::poison() {
@@ -75,9 +64,32 @@ void Executor::poison() {
 void Executor::work(int seat) noexcept {
   const FlushDenormals flush;
   for (size_t launch = 0; launch < done_.size(); ++launch) {
-    take_part(launch, seat);
-    wait_until(done_[launch].value, program_.launches[launch].tasks);
+    if (!take_part(launch, seat) || !wait_for(launch)) {
+      is_given_up_.store(true, std::memory_order_relaxed);
+      return;
+    }
   }
+}
+
+/// Launches follow each other within microseconds, so waiting spins. It yields after a while, in
+/// case the thread that it waits for needs this core.
+bool Executor::wait_for(size_t index) const {
+  constexpr int64_t patience = 2000;
+  const int64_t tasks = program_.launches[index].tasks;
+  for (int64_t spins = 0; done_[index].value.load(std::memory_order_acquire) != tasks; ++spins) {
+    if (is_given_up_.load(std::memory_order_relaxed)) {
+      return false;
+    }
+    if (spins > patience) {
+      std::this_thread::yield();
+    }
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    asm volatile("yield");
+#endif
+  }
+  return true;
 }
 
 std::byte* Executor::resolve(const plan::Binding& binding, int seat) const {
@@ -97,7 +109,7 @@ std::byte* Executor::resolve(const plan::Binding& binding, int seat) const {
   return const_cast<std::byte*>(program_.constants[binding.index].get());
 }
 
-void Executor::take_part(size_t index, int seat) {
+bool Executor::take_part(size_t index, int seat) {
   const plan::Launch& launch = program_.launches[index];
   std::byte** buffers = buffers_[seat].data();
   for (size_t i = 0; i < launch.buffers.size(); ++i) {
@@ -111,19 +123,23 @@ void Executor::take_part(size_t index, int seat) {
     // Looking before taking leaves the cache lines of finished shares unwritten.
     while (next.load(std::memory_order_relaxed) < end) {
       if (const int64_t task = next.fetch_add(1, std::memory_order_relaxed); task < end) {
-        launch.entry(buffers, launch.arguments.data(), task);
+        if (stop_->load(std::memory_order_relaxed) != 0 ||
+            !launch.entry(buffers, launch.arguments.data(), task, stop_)) {
+          return false;
+        }
         ++done;
       }
     }
   }
   if (done == 0) {
-    return;
+    return true;
   }
   const bool is_last =
       done_[index].value.fetch_add(done, std::memory_order_release) + done == launch.tasks;
   if (is_last && !finished_.empty()) {
     finished_[index] = Clock::now();
   }
+  return true;
 }
 
 } // namespace sennit::cpu

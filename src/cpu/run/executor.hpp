@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/allocation.hpp"
+#include "base/stop.hpp"
 #include "cpu/run/thread_pool.hpp"
 #include "plan/program.hpp"
 
@@ -21,7 +22,8 @@ public:
   /// `program` must outlive the executor, and so must `arena`. Without one it allocates its own.
   Executor(const plan::Program& program, int threads, std::byte* arena = nullptr);
 
-  /// If given, `finished` gets the time at which each launch ended.
+  /// If given, `finished` gets the time at which each launch ended. It heeds the caller's
+  /// `StopScope` before each task, and inside loops without a bound.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
            std::span<Clock::time_point> finished = {});
   /// Fills the working memory with NaNs.
@@ -34,7 +36,9 @@ private:
 
   void work(int seat) noexcept override;
   std::byte* resolve(const plan::Binding& binding, int seat) const;
-  void take_part(size_t index, int seat);
+  // These two return false if the run has been given up.
+  bool take_part(size_t index, int seat);
+  bool wait_for(size_t index) const;
 
   const plan::Program& program_;
   int threads_;
@@ -51,6 +55,9 @@ private:
   std::span<const Tensor> inputs_;
   std::span<const Tensor> outputs_;
   std::span<Clock::time_point> finished_;
+  const StopWord* stop_ = nullptr;
+  /// Whether a task was left undone. Unlike the word, nobody can take this back during the run.
+  std::atomic<bool> is_given_up_{false};
 };
 
 } // namespace sennit::cpu

@@ -1,6 +1,7 @@
 #include "cpu/run/thread_count.hpp"
 
 #include "base/arithmetic.hpp"
+#include "base/control_groups.hpp"
 #include "base/error.hpp"
 
 #include <algorithm>
@@ -40,22 +41,14 @@ int64_t cores_in_quota(int64_t quota, int64_t period) {
 }
 
 int64_t cgroup_cores() {
-  const fs::path mount = "/sys/fs/cgroup";
+  const fs::path mount = control_group_mount;
   int64_t quota = 0;
   int64_t period = 0;
   std::ifstream(mount / "cpu/cpu.cfs_quota_us") >> quota;
   std::ifstream(mount / "cpu/cpu.cfs_period_us") >> period;
   int64_t cores = cores_in_quota(quota, period);
 
-  // Under version 2, the process's group and each of its ancestors may set a limit.
-  fs::path group = "/";
-  std::ifstream membership("/proc/self/cgroup");
-  for (std::string line; std::getline(membership, line);) {
-    group = line.starts_with("0::/") ? fs::path(line.substr(3)) : group;
-  }
-  fs::path folder = mount;
-  for (const fs::path& level : group) {
-    folder /= level.relative_path();
+  for (const fs::path& folder : control_groups()) {
     if (std::ifstream(folder / "cpu.max") >> quota >> period) {
       cores = std::min(cores, cores_in_quota(quota, period));
     }

@@ -9,6 +9,8 @@
 #include <system_error>
 #include <thread>
 
+#include "base/stop.hpp"
+
 namespace sennit::cpu {
 namespace {
 
@@ -110,6 +112,7 @@ public:
   void work(int seat) noexcept override {
     try {
       for (size_t index = next_++; index < count_; index = next_++) {
+        throw_if_stopped();
         body_(index, seat);
       }
     } catch (...) {

@@ -22,7 +22,8 @@ protected:
 /// exist, and still works in the child of a `fork`.
 void run_team(Team& team, int seats);
 
-/// Calls `body(index, seat)` for each index below `count`, and rethrows the first exception.
+/// Calls `body(index, seat)` for each index below `count`, and rethrows the first exception. It
+/// heeds the caller's `StopScope` between calls.
 void parallel_for(size_t count, int threads, const std::function<void(size_t, int)>& body);
 
 } // namespace sennit::cpu

@@ -2,6 +2,7 @@
 #include "import/onnx/model.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "import/onnx/sparse.hpp"
 #include "import/stored_constant.hpp"
 #include "io/protobuf.hpp"
@@ -14,9 +15,6 @@ namespace {
 using io::Bytes;
 using io::protobuf::Field;
 using io::protobuf::for_each_field;
-
-/// Graphs nest through attributes, which is the only recursion here.
-constexpr int deepest_subgraph = 32;
 
 bool is_default_domain(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx";
@@ -123,7 +121,8 @@ public:
 
   Graph parse_graph(Bytes message, int depth) {
     enum { node = 1, initializer = 5, input = 11, output = 12, sparse_initializer = 15 };
-    require(depth <= deepest_subgraph, "subgraphs nest deeper than ", deepest_subgraph);
+    require(depth <= limits::nested_subgraphs, "subgraphs nest deeper than ",
+            limits::nested_subgraphs);
     Graph graph;
     for_each_field(message, [&](const Field& field) {
       switch (field.number()) {

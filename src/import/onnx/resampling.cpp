@@ -1,7 +1,10 @@
 // Finds where each output lies in the input, and which elements around there it weighs.
 #include "import/onnx/resampling.hpp"
 
+#include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/stop.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -75,10 +78,12 @@ std::int32_t clamped_index(double index, const ResampledAxis& axis) {
 
 /// One tap of weight 1 for each output.
 ResamplingTables picking_tables(const Resampling& resampling, const ResampledAxis& axis) {
+  limits::generated_elements.check(axis.output);
   ResamplingTables tables{Tensor(ElementType::i32, {axis.output, 1}),
                           Tensor(ElementType::f32, {axis.output, 1})};
   const std::span indices = tables.indices.values<std::int32_t>();
   for (int64_t i = 0; i < axis.output; ++i) {
+    throw_if_stopped();
     const double position = snapped(position_of(i, axis, resampling.coordinates));
     indices[i] = clamped_index(round_position(position, resampling.rounding, axis.scale), axis);
   }
@@ -91,6 +96,7 @@ ResamplingTables weighing_tables(const Resampling& resampling, const ResampledAx
   const double reach = std::ceil((resampling.filter == Filter::linear ? 1 : 2) * stretch);
   require(reach < 0x1p31, "a scale of ", axis.scale, " is too small");
   const int64_t taps = 2 * static_cast<int64_t>(reach);
+  limits::generated_elements.check(checked_multiply(axis.output, taps));
   ResamplingTables tables{Tensor(ElementType::i32, {axis.output, taps}),
                           Tensor(ElementType::f32, {axis.output, taps})};
   const std::span indices = tables.indices.values<std::int32_t>();
@@ -99,6 +105,7 @@ ResamplingTables weighing_tables(const Resampling& resampling, const ResampledAx
   for (int64_t i = 0; i < axis.output; ++i) {
     const double position = position_of(i, axis, resampling.coordinates);
     for (int64_t tap = 0; tap < taps; ++tap) {
+      throw_if_stopped();
       const double index = std::floor(position) - reach + 1 + static_cast<double>(tap);
       indices[i * taps + tap] = clamped_index(index, axis);
       const bool is_excluded = resampling.exclude_outside && indices[i * taps + tap] != index;

@@ -1,6 +1,7 @@
 // Subgraphs and functions are inlined, once for each time that they run, unless they are blocked.
 #include "import/onnx/scope.hpp"
 
+#include "base/limits.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/stages.hpp"
 
@@ -8,11 +9,6 @@
 
 namespace sennit::import::onnx {
 namespace {
-
-/// Only a function that calls itself goes deeper.
-constexpr int deepest_scope = 64;
-/// A few bytes of a file can ask for any number of nodes.
-constexpr int64_t most_inlined_nodes = 200000;
 
 /// Lowerings may leave out optional outputs, which is fine until one is read.
 [[noreturn]] void refuse_omitted_output(const Node& node, const std::string& name) {
@@ -41,7 +37,8 @@ Frame Frame::of(const Model& model, const CustomOperators& custom) {
 }
 
 Frame Frame::enter(const Graph& inner) const {
-  require(depth < deepest_scope, "functions and subgraphs nest deeper than ", deepest_scope);
+  require(depth < limits::nested_scopes, "functions and subgraphs nest deeper than ",
+          limits::nested_scopes);
   Frame frame = *this;
   frame.graph = &inner;
   ++frame.depth;
@@ -87,8 +84,9 @@ Values Scope::lower_subgraph(const Graph& graph, const Values& inputs) {
 
 Scope Scope::nested(Frame frame) const {
   shared_.inlined += std::ssize(frame.graph->nodes) + 1;
-  if (shared_.inlined > most_inlined_nodes) {
-    fail_unsupported("loops and functions unroll to more than ", most_inlined_nodes, " nodes");
+  if (shared_.inlined > limits::inlined_onnx_nodes) {
+    fail_unsupported("loops and functions unroll to more than ", limits::inlined_onnx_nodes,
+                     " nodes");
   }
   return {shared_, std::move(frame)};
 }

@@ -1,6 +1,7 @@
 // Each of these is a few views, or one map.
 #include "import/onnx/tensors.hpp"
 
+#include "base/limits.hpp"
 #include "graph/for_each_index.hpp"
 #include "import/onnx/call.hpp"
 #include "import/onnx/wide_math.hpp"
@@ -83,6 +84,7 @@ NodeId filled(Builder& builder, ElementType element, double value, const Shape& 
 }
 
 NodeId positions(Builder& builder, int64_t count, size_t rank) {
+  limits::generated_elements.check(count);
   const Tensor tensor(ElementType::i64, joined({count}, Shape(rank - 1, 1)));
   const std::span values = tensor.values<int64_t>();
   std::iota(values.begin(), values.end(), int64_t{0});

@@ -3,6 +3,7 @@
 #include "import/shader/control.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "import/shader/instructions.hpp"
 
 #include <algorithm>
@@ -18,7 +19,13 @@ using spv::Op;
 /// A loop is unrolled if it ends within so many rounds and SPIR-V instructions.
 constexpr int most_rounds = 16;
 constexpr int64_t most_unrolled = 3000;
-constexpr int64_t most_instructions = 1 << 20;
+
+/// What the frames of one attempt count together.
+struct Tally {
+  int64_t instructions = 0;
+  int64_t open_calls = 0;
+  int64_t open_loops = 0;
+};
 
 struct Path {
   Edge edge;
@@ -103,9 +110,9 @@ void merge(Context& context, const Paths& paths) {
 /// One call of a function.
 class Frame {
 public:
-  Frame(Context& context, Id function, int64_t& instructions)
+  Frame(Context& context, Id function, Tally& tally)
       : c_(context), routine_(context.program.routines.at(function)), end_(routine_.blocks.size()),
-        instructions_(instructions), lessons_before_(context.lessons.count) {}
+        tally_(tally), lessons_before_(context.lessons.count) {}
 
   Exprs run(const std::vector<SharedValue>& arguments) {
     for (size_t i = 0; i < arguments.size(); ++i) {
@@ -142,7 +149,9 @@ private:
         continue;
       }
       if (routine_.blocks[position].loop_merge != 0) {
+        limits::nested_loops.check(++tally_.open_loops);
         run_loop(position);
+        --tally_.open_loops;
       } else {
         resume(position);
         run_block(routine_.blocks[position]);
@@ -151,11 +160,8 @@ private:
   }
 
   void run_block(const BasicBlock& block) {
-    instructions_ += std::ssize(block.instructions);
-    if (instructions_ > most_instructions) {
-      fail_unsupported("the shader has more than ", most_instructions,
-                       " instructions once its calls are inlined");
-    }
+    tally_.instructions += std::ssize(block.instructions);
+    limits::shader_instructions.check(tally_.instructions);
     for (const Instruction& instruction : block.instructions.first(block.instructions.size() - 1)) {
       if (instruction.op == Op::OpFunctionCall) {
         call(instruction);
@@ -180,9 +186,11 @@ private:
     for (const Id argument : instruction.operands.subspan(1)) {
       arguments.push_back(c_.find(argument));
     }
-    Frame callee(c_, instruction.operand(0), instructions_);
+    Frame callee(c_, instruction.operand(0), tally_);
     callee.lessons_before_ = lessons_before_;
+    limits::nested_calls.check(++tally_.open_calls);
     c_.define(instruction.result, {callee.run(arguments)});
+    --tally_.open_calls;
   }
 
   Exprs no_result() { return c_.zeros(c_.program.types[routine_.result_type]); }
@@ -256,13 +264,13 @@ private:
   void run_loop(size_t header) {
     Lessons& lessons = c_.lessons;
     const Id label = routine_.blocks[header].label;
-    const int64_t start = instructions_;
+    const int64_t start = tally_.instructions;
     const int lessons_before = lessons.count;
     for (int round = 0; waiting_.contains(header); ++round) {
       resume(header);
       if (lessons.rolled_loops.contains(label)) {
         roll(header);
-      } else if (round <= most_rounds && instructions_ - start <= most_unrolled) {
+      } else if (round <= most_rounds && tally_.instructions - start <= most_unrolled) {
         run_round(header);
       } else {
         // An inner loop that has just proved too long will take less room next time.
@@ -406,8 +414,8 @@ private:
   const Routine& routine_;
   /// The position at which paths wait once they have returned.
   size_t end_;
-  /// Of the whole attempt, as is the next.
-  int64_t& instructions_;
+  Tally& tally_;
+  /// Of the whole attempt.
   int lessons_before_;
   /// By the position of their target.
   std::map<size_t, Paths> waiting_;
@@ -416,8 +424,8 @@ private:
 } // namespace
 
 Exprs run_function(Context& context, Id function, const std::vector<SharedValue>& arguments) {
-  int64_t instructions = 0;
-  return Frame(context, function, instructions).run(arguments);
+  Tally tally;
+  return Frame(context, function, tally).run(arguments);
 }
 
 } // namespace sennit::import::shader

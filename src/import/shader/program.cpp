@@ -1,6 +1,7 @@
 #include "import/shader/program.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "import/shader/dispatch.hpp"
 #include "import/shader/features.hpp"
 
@@ -16,7 +17,6 @@ using spv::StorageClass;
 
 /// Far beyond any device's limit.
 constexpr int64_t largest_workgroup = 1 << 16;
-constexpr size_t deepest_call = 256;
 
 const Instruction& find_entry_point(const Program& program, const std::string& name) {
   const std::vector<std::string>& names = program.entry_points;
@@ -145,9 +145,7 @@ void find_resources(Program& program) {
 void reach_from(Program& program, Id function, std::vector<Id>& callers) {
   require(std::ranges::count(callers, function) == 0, "the function ",
           program.module.name(function, text('%', function)), " calls itself");
-  if (callers.size() == deepest_call) {
-    fail_unsupported("calls are nested more than ", deepest_call, " deep");
-  }
+  limits::nested_calls.check(std::ssize(callers));
   if (program.routines.contains(function)) {
     return;
   }

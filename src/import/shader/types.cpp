@@ -1,7 +1,9 @@
 #include "import/shader/types.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace sennit::import::shader {
@@ -76,6 +78,7 @@ std::string describe(const Type& type) {
 }
 
 Types::Types(const spirv::Module& module, const spirv::Constants& constants) {
+  std::unordered_map<Id, int64_t> depths;
   for (const spirv::Instruction& instruction : module.instructions()) {
     Type type{.op = instruction.op, .id = instruction.result};
     const auto repeat = [&](int64_t count) {
@@ -133,6 +136,12 @@ Types::Types(const spirv::Module& module, const spirv::Constants& constants) {
       }
       type.unsupported = spirv::name_of(type.op);
     }
+    int64_t depth = 0;
+    for (const Type* part : type.parts) {
+      depth = std::max(depth, depths[part->id] + 1);
+    }
+    limits::nested_types.check(depth);
+    depths[type.id] = depth;
     types_.try_emplace(type.id, std::move(type));
   }
 }

@@ -51,7 +51,29 @@ Commands::Commands(SharedDevice device, const Recorder& record) : device_(std::m
   check(vk.vkEndCommandBuffer(buffer_), action);
 }
 
-VkResult Commands::submit_and_wait() {
+VkResult Commands::wait(const StopWord& stop) {
+  const uint64_t nanoseconds_between_looks = &stop == &never_stopped ? UINT64_MAX : 5'000'000;
+  VkFence fence = fence_.get();
+  for (;;) {
+    const VkResult result =
+        device_->vk.vkWaitForFences(device_->handle, 1, &fence, VK_TRUE, nanoseconds_between_looks);
+    is_pending_ = result == VK_TIMEOUT;
+    if (!is_pending_) {
+      return result;
+    }
+    if (stop.load(std::memory_order_relaxed) != 0) {
+      fail_stopped();
+    }
+  }
+}
+
+void Commands::settle(const StopWord& stop) {
+  if (is_pending_ && wait(stop) != VK_SUCCESS) {
+    device_->queue->has_failed = true;
+  }
+}
+
+VkResult Commands::submit_and_wait(const StopWord& stop) {
   const DeviceFunctions& vk = device_->vk;
   Queue& queue = *device_->queue;
   VkFence fence = fence_.get();
@@ -62,7 +84,7 @@ VkResult Commands::submit_and_wait() {
   VkResult result = vk.vkQueueSubmit(queue.handle, 1, &submission, fence);
   lock.unlock();
   if (result == VK_SUCCESS) {
-    result = vk.vkWaitForFences(device_->handle, 1, &fence, VK_TRUE, UINT64_MAX);
+    result = wait(stop);
   }
   // Waiting on a lost device may report success, so only the last command proves that all ran.
   if (result == VK_SUCCESS &&
@@ -78,7 +100,7 @@ VkResult Commands::submit_and_wait() {
   return result;
 }
 
-void Commands::run() {
+void Commands::run(const StopWord& stop) {
   constexpr std::string_view action = "run commands";
   if (device_->queue->has_failed) {
     fail_resource("the Vulkan device has failed before: compile the model again to open it afresh");
@@ -86,12 +108,12 @@ void Commands::run() {
   VkFence fence = fence_.get();
   check(device_->vk.vkResetFences(device_->handle, 1, &fence), action);
   check(device_->vk.vkResetEvent(device_->handle, finished_.get()), action);
-  check(submit_and_wait(), action);
+  check(submit_and_wait(stop), action);
 }
 
 void run_once(const SharedDevice& device, const Recorder& record) {
   if (device->queue) {
-    Commands(device, record).run();
+    Commands(device, record).run(never_stopped);
   } else {
     device->lent_queue(record);
   }

@@ -57,11 +57,12 @@ Commands Executor::make_commands(const Recorder& record_dispatches) const {
 
 void Executor::exchange(Commands& commands, std::span<const Tensor> inputs,
                         std::span<const Tensor> outputs) {
+  settle(stop_word());
   for (size_t i = 0; i < inputs.size(); ++i) {
     std::copy_n(inputs[i].data(), inputs[i].bytes(), inputs_.mapped.data() + inputs_.offsets[i]);
   }
   inputs_.mapped.publish_host_writes();
-  commands.run();
+  commands.run(stop_word());
   outputs_.mapped.fetch_device_writes();
   for (size_t i = 0; i < outputs.size(); ++i) {
     std::copy_n(outputs_.mapped.data() + outputs_.offsets[i], outputs[i].bytes(),
@@ -123,7 +124,19 @@ std::vector<double> Executor::profile(std::span<const Tensor> inputs,
   return milliseconds;
 }
 
+bool Executor::is_busy() const {
+  return commands_.is_pending() || (timed_commands_ && timed_commands_->is_pending());
+}
+
+void Executor::settle(const StopWord& stop) {
+  commands_.settle(stop);
+  if (timed_commands_) {
+    timed_commands_->settle(stop);
+  }
+}
+
 void Executor::poison() {
+  settle(stop_word());
   run_once(program_.device, [&](VkCommandBuffer commands) {
     arena_.record_poison(commands);
     outputs_.for_shaders().record_poison(commands);

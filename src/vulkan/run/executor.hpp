@@ -18,6 +18,12 @@ public:
   /// Fills the arena and the outputs' buffer with NaNs.
   void poison();
 
+  /// Whether the device is still at a run that was stopped. Then the executor must not be
+  /// destroyed.
+  bool is_busy() const;
+  /// Waits until it is not, unless `stop` makes it throw.
+  void settle(const StopWord& stop);
+
 private:
   /// All inputs, or all outputs, one after the other.
   struct Port {

@@ -1,4 +1,6 @@
 // Operators whose results are known while compiling: constants, shapes and ranges.
+#include "base/limits.hpp"
+#include "base/stop.hpp"
 #include "import/onnx/operators.hpp"
 
 #include <algorithm>
@@ -57,9 +59,11 @@ NodeIds size_of_tensor(Call& call) {
 template <typename Element>
 Tensor tabulate(ElementType type, double count, const Element& element) {
   require(count < 0x1p62, "the range has no end");
-  Tensor tensor(type, {static_cast<int64_t>(std::max(count, 0.0))});
-  const int64_t size = tensor.size();
+  const auto size = static_cast<int64_t>(std::max(count, 0.0));
+  limits::generated_elements.check(size);
+  Tensor tensor(type, {size});
   for (int64_t i = 0; i < size; ++i) {
+    throw_if_stopped();
     element(i).store(tensor.data(), i);
   }
   return tensor;

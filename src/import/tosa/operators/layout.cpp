@@ -1,4 +1,5 @@
 // The operators that only move elements.
+#include "base/limits.hpp"
 #include "graph/for_each_index.hpp"
 #include "import/tosa/operators.hpp"
 
@@ -131,6 +132,7 @@ NodeIds gather(const Call& call) {
   const Shape shape = picked_shape(builder, values, indices);
   const int64_t rows = builder.shape(values)[1];
   const bool is_small = std::in_range<std::int32_t>(shape[0] * rows);
+  limits::generated_elements.check(shape[0]);
   const Tensor starts(is_small ? ElementType::i32 : ElementType::i64, {shape[0], 1});
   for (int64_t i = 0; i < shape[0]; ++i) {
     Scalar::from_integer(starts.element(), i * rows).store(starts.data(), i);

@@ -1,0 +1,1 @@
+"""Checks that Sennit survives damaged models, heavy use and large graphs."""

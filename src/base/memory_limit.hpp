@@ -1,0 +1,14 @@
+// A bound on all the tensors, weights and arenas of the process together. Linux grants more memory
+// than it has, and kills the process that then uses it; an error is kinder.
+#pragma once
+
+#include <cstddef>
+
+namespace sennit {
+
+/// Counts `bytes` as used, or throws a resource error that names the limit. That is
+/// `SENNIT_MEMORY_LIMIT`, or else what the machine or the container has, with swap.
+void reserve_memory(std::size_t bytes);
+void release_memory(std::size_t bytes) noexcept;
+
+} // namespace sennit
