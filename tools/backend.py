@@ -62,6 +62,8 @@ def wheel_settings(minor: int) -> Settings:
     return {
         "wheel.tags": [f"{abi}-linux_{platform.machine()}"],
         "cmake.define.Python_EXECUTABLE": str(open_python(minor) / "bin" / "python"),
+        # It names the extension's file, and would otherwise be that of the toolchain's Python.
+        "cmake.define.SKBUILD_SOABI": f"cpython-3{minor}-{platform.machine()}-linux-gnu",
     }
 
 
