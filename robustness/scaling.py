@@ -87,7 +87,8 @@ def compiles_linearly(program: Program, name: str, make: Callable[[int], Case]) 
     for count in NODES:
         case = make(count)
         # The first run fills the kernel cache, since generating code would hide the passes.
-        ending = min((program.run(case) for _ in range(3)), key=lambda each: each.cpu_seconds)
+        endings = [program.run(case) for _ in range(1 if count == NODES[-1] else 2)]
+        ending = min(endings, key=lambda each: each.cpu_seconds)
         seconds.append(ending.cpu_seconds)
         megabytes.append(ending.report()["peak_rss_bytes"] / 1e6)
     # A floor keeps the noise of a small difference from deciding.

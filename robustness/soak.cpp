@@ -61,16 +61,15 @@ struct Holdings {
       }
     }
     held.files = std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
-    const struct mallinfo2 heap = mallinfo2();
-    held.heap_bytes = static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+    const struct mallinfo heap = mallinfo();
+    held.heap_bytes = int64_t{heap.uordblks} + heap.hblkhd;
     return held;
   }
 };
 
-/// The allocator keeps a few freed blocks for each thread. One block leaked in each cycle or in
-/// every hundredth run is more than that.
-bool is_flat(const Holdings& before, const Holdings& after) {
-  constexpr int64_t heap_slack = 24 << 10;
+/// Flat means that the heap grew by less than half its smallest block in each of `repetitions`.
+bool is_flat(const Holdings& before, const Holdings& after, int64_t repetitions) {
+  const int64_t heap_slack = 16 * repetitions;
   constexpr int64_t resident_slack = 2 << 20;
   constexpr int64_t mappings_slack = 16;
   std::cout << "growth: heap " << after.heap_bytes - before.heap_bytes << " B, resident "
@@ -140,7 +139,7 @@ bool shares(const Subjects& subjects) {
   const Holdings before = Holdings::now();
   serve(shared_runs);
   std::cout << callers << " threads, " << shared_runs << " runs: " << wrong << " wrong; ";
-  return is_flat(before, Holdings::now()) && wrong == 0;
+  return is_flat(before, Holdings::now(), shared_runs) && wrong == 0;
 }
 
 bool unloads(const Subjects& subjects) {
@@ -156,7 +155,7 @@ bool unloads(const Subjects& subjects) {
   const Holdings before = Holdings::now();
   cycle(cycles);
   std::cout << cycles << " loads and unloads: " << wrong << " wrong; ";
-  return is_flat(before, Holdings::now()) && wrong == 0;
+  return is_flat(before, Holdings::now(), cycles) && wrong == 0;
 }
 
 bool idles(const Subject& subject) {

@@ -23,6 +23,10 @@ def check_soak(program: Program, _: range) -> bool:
     paths = [program.folder / f"soak{index}.onnx" for index in range(len(MODELS))]
     for path, graph in zip(paths, MODELS, strict=True):
         path.write_bytes(from_text(graph).SerializeToString())
-    variables = {"SENNIT_CACHE_DIR": str(program.folder / "cache")}
+    variables = {
+        "SENNIT_CACHE_DIR": str(program.folder / "cache"),
+        # The freed blocks that each thread keeps for itself would count as used.
+        "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
+    }
     soak = SENNIT.with_name("soak")
     return subprocess.run([soak, *paths], env=variables, check=False).returncode == 0

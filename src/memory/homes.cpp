@@ -76,6 +76,7 @@ public:
   Supply trace(NodeId id, const Storage& window, NodeId owner, int depth, Claim claim) {
     const Node& node = graph_[id];
     if (depth > deepest_trace || ++visits_ > longest_trace) {
+      proposal_.is_cut_short = true;
       return copy(id, window, owner, "it is nested too deeply");
     }
     const bool wants_home = node.is_computed() || node.is<graph::Concat>() ||

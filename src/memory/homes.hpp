@@ -40,6 +40,8 @@ struct Proposal {
   std::vector<Copy> copies;
   /// For each concat in `homes`, by part.
   std::map<graph::NodeId, std::vector<Supply>> parts;
+  /// Whether the trace gave up somewhere, for its depth or its length.
+  bool is_cut_short = false;
 };
 
 /// Whether a shader can take it as a buffer: one row-major run, aligned for any element type.

@@ -187,7 +187,8 @@ private:
     }
     const View view = blocked.value_or(View::dense(type.shape, problem_.orders[id]));
     Proposal proposal = homes_.propose(id, Storage::whole(type.element, next_root(), view), true);
-    if (!at_any_cost && !proposal.supply.obstacle.empty()) {
+    // So vast a concat cannot be read in pieces, and refusing it would trace each inner one anew.
+    if (!at_any_cost && !proposal.is_cut_short && !proposal.supply.obstacle.empty()) {
       obstacles_[id] = proposal.supply.obstacle;
       return;
     }

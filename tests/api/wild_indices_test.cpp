@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 namespace sennit::test {
 namespace {
@@ -106,11 +107,15 @@ TEST(WildIndices, Sampling) {
 }
 
 TEST(WildIndices, Tosa) {
-  const auto expect_right_between_guards = [](const std::string& op, const Tensors& inputs) {
+  const auto expect_right_between_guards = [](const std::string& op, const Tensors& inputs,
+                                              const std::optional<Tensor>& table = {}) {
     TosaProgram program;
     std::vector<TosaProgram::Id> operands;
     for (const Tensor& input : inputs) {
       operands.push_back(program.input(input.type()));
+    }
+    if (table) {
+      operands.push_back(program.constant(*table));
     }
     const ElementType result = inputs[0].element() == i16 ? i32 : inputs[0].element();
     const Graph graph = program.lower(program.operation(op, result, operands));
@@ -122,8 +127,8 @@ TEST(WildIndices, Tosa) {
   };
   expect_right_between_guards("GATHER", {data({2, 5, 3}), wild(i32, {2, 23})});
   expect_right_between_guards("SCATTER", {data({1, 5, 3}), wild(i32, {1, 19}), data({1, 19, 3})});
-  expect_right_between_guards("TABLE", {wild(i8, {23}), varied({i8, {256}}, 1)});
-  expect_right_between_guards("TABLE", {wild(i16, {23}), wild(i16, {513})});
+  expect_right_between_guards("TABLE", {wild(i8, {23})}, varied({i8, {256}}, 1));
+  expect_right_between_guards("TABLE", {wild(i16, {23})}, varied({i16, {513}}, 1));
 }
 
 TEST(WildIndices, Shaders) {

@@ -169,5 +169,15 @@ TEST(Arena, ReusesMemoryAmongHundredsOfLiveRoots) {
   EXPECT_LE(report.arena_bytes, 1.1 * report.peak_live_bytes);
 }
 
+TEST(Arena, AConcatThatGrowsForLongIsCopiedRarely) {
+  Net net;
+  const NodeId x = net.floats({1, 4});
+  NodeId joined = net.sigmoid(x);
+  for (int i = 0; i < 300; ++i) {
+    joined = net.concat({joined, net.plus(x, net.number(i))}, 0);
+  }
+  EXPECT_LE(expect_right(net.finish({net.softmax(joined, 0)})).copies.size(), 2);
+}
+
 } // namespace
 } // namespace sennit::test
