@@ -404,7 +404,9 @@ OperatorTable element_operators() {
       {"Cosh", unary("cosh", math, kernel::cosh)},
       {"Div", binary("divide", numbers, [](Expr x, Expr y) { return x / y; })},
       {"Dropout", dropout},
-      {"Elu", unary("elu", floats, [](Expr x, Call& call) { return elu(x, call.real("alpha", 1)); })},
+      {"Elu", unary("elu", floats, [](Expr x, Call& call) {
+         return elu(x, call.real("alpha", 1));
+       })},
       {"Equal", binary("equal", any, [](Expr x, Expr y) { return equal(x, y); })},
       {"Erf", unary("erf", floats, error_function)},
       {"Exp", unary("exp", floats, exponential)},
