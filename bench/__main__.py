@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bench import report
-from bench.ablation import ablation
+from bench.ablation import ablation, run_duels
 from bench.catalog import CONVOLUTION, MODELS, TIMED, Model
 from bench.chart import write_chart
 from bench.contenders import ARM_LAYER_NAME, PEER_NAMES, Case, Contender, Peer, Sennit
@@ -112,6 +112,13 @@ def race_shaders(arguments: argparse.Namespace) -> list[ShaderRace]:
     return races
 
 
+def ablate(arguments: argparse.Namespace, cases: list[Case], machine: str) -> None:
+    duels = run_duels(cases, arguments.ablate, arguments.rounds, arguments.seconds)
+    heading = f"{machine}, {describe_method(arguments)}."
+    print("\n\n".join([heading, *ablation(duels, arguments.ablate)]))
+    finish(arguments, {"cpu": report.cpu_name(), "duels": list(map(asdict, duels))}, [])
+
+
 def finish(
     arguments: argparse.Namespace, record: Mapping[str, object], shaders: list[ShaderRace]
 ) -> None:
@@ -135,16 +142,20 @@ def main() -> None:
     cases = select_cases(arguments, device)
     if not cases:
         sys.exit("None of these models has an int8 variant.")
-    disabled = Sennit(arguments.ablate) if arguments.ablate else None
-    peers = [] if disabled else [peer for peer in arguments.peers if peer != ARM]
-    own = [Sennit(), disabled] if disabled else [Sennit()]
-    contenders: list[Contender] = [*own, *map(Peer, peers)]
     for case in cases:
         ensure_exported(case.model)
-        if "ncnn" in peers:
+    cpu = report.cpu_name()
+    machine = f"{device.name} on {cpu}" if device.is_vulkan else cpu
+    if arguments.ablate:
+        ablate(arguments, cases, machine)
+        return
+    peers = [peer for peer in arguments.peers if peer != ARM]
+    contenders: list[Contender] = [Sennit(), *map(Peer, peers)]
+    if "ncnn" in peers:
+        for case in cases:
             ensure_exported(case.model.single_image())
     versions = report.peer_versions(peers)
-    if ARM in arguments.peers and not disabled:
+    if ARM in arguments.peers:
         # These install Arm's tools, which the other peers do without.
         from bench.vulkan import arm_layer, convolution
 
@@ -155,25 +166,23 @@ def main() -> None:
 
     races = run_races(cases, contenders, arguments.rounds, arguments.seconds)
 
-    cpu = report.cpu_name()
-    machine = f"{device.name} on {cpu}" if device.is_vulkan else cpu
     comparison = vulkan_comparison if device.is_vulkan else report.comparison
     method = describe_method(arguments)
     paragraphs = [
         ", ".join([machine, method, *map(" ".join, versions.items())]) + ".",
-        *(ablation(races, disabled) if disabled else comparison(races)),
+        *comparison(races),
         report.problem_list(races),
     ]
     print("\n\n".join(paragraphs).rstrip())
     if arguments.chart and (drawn := [race for race in races if race.samples]):
         write_chart(drawn, cpu, arguments.chart)
     shaders = []
-    if arguments.models == DEFAULT_MODELS and not disabled and not device.is_vulkan:
+    if arguments.models == DEFAULT_MODELS and not device.is_vulkan:
         print()
         shaders = race_shaders(arguments)
     record = {"cpu": cpu, "peers": versions, "races": list(map(report.race_record, races))}
     finish(arguments, record, shaders)
-    if any(sennit.name in race.problems() for race in races for sennit in own):
+    if any(SENNIT_NAME in race.problems() for race in races):
         sys.exit("Sennit failed, or gave wrong outputs.")
 
 

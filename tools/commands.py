@@ -45,7 +45,7 @@ MODULES = {
     "bench": Module(
         "bench",
         "time Sennit against other runtimes",
-        further_targets=("vulkan_dispatch", "shader_loops"),
+        further_targets=("sennit_python", "vulkan_dispatch", "shader_loops"),
     ),
     "bench-layer": Module(
         "bench.layer", "time the Vulkan layer against Arm's", further_targets=("sennit_layer",)
