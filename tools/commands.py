@@ -52,6 +52,11 @@ MODULES = {
     ),
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
     "zoo": Module("bench.zoo", "check and time models of many kinds, at changing shapes"),
+    "clients": Module(
+        "bench.clients",
+        "check the Python package with Ultralytics, PyTorch, ONNX's runner and Ray",
+        further_targets=("sennit_python", "call_cost"),
+    ),
     "classify": Module(
         "examples.classify.classify", "print a trained ResNet's top classes for a photo"
     ),

@@ -1,0 +1,1 @@
+"""Checks the Python package with the programs of others: `./dev clients`."""
