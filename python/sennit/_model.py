@@ -25,6 +25,8 @@ class Message(Protocol):
 
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | Message
+#: How ONNX encodes the key under which a tensor names its file.
+_EXTERNAL_DATA_KEY = b"\x0a\x08location"
 _Recipe = tuple[Callable[..., "Model"], tuple[Any, ...]]
 
 
@@ -110,6 +112,20 @@ def _from_file(path: str, settings: dict[str, Any]) -> Model:
     return Model(
         native, lambda: (_restore, (str(file.path), file.content()[:], settings)), file.content
     )
+
+
+def load_detached(path: str) -> Model:
+    """Reads an ONNX file into memory of its own, so that overwriting the file changes nothing. One
+    that has external data stays mapped, since only its path leads to that."""
+    settings = load_settings({})
+    mapped = _from_file(path, settings)
+    if mapped.format != "onnx" or not Path(path).is_file():
+        return mapped
+    content = mapped._content()
+    if content.find(_EXTERNAL_DATA_KEY) >= 0:
+        return mapped
+    native = _native.load_bytes(content[:], os.fsencode(path), settings)
+    return Model(native, mapped._recipe, mapped._content)
 
 
 def _restore(path: str, content: bytes, settings: dict[str, Any]) -> Model:

@@ -13,6 +13,7 @@ import numpy as np
 
 import sennit
 from sennit._arrays import Array
+from sennit._model import load_detached
 from sennit.ort import _errors
 from sennit.ort._metadata import ModelMetadata, NodeArg, describe_tensor, read_header
 from sennit.ort._options import RunOptions, SessionOptions
@@ -35,7 +36,9 @@ def _check_providers(providers: Providers | None) -> None:
 
 def _load(source: str | bytes | os.PathLike[str]) -> sennit.Model:
     try:
-        return sennit.load(source)
+        return (
+            sennit.load(source) if isinstance(source, bytes) else load_detached(os.fspath(source))
+        )
     except sennit.Error as error:
         is_missing = not isinstance(source, bytes) and not Path(source).exists()
         invalid = _errors.NoSuchFile if is_missing else _errors.InvalidProtobuf
