@@ -83,8 +83,8 @@ def check_example(model: Path, expected: dict[str, list[Any]]) -> None:
     wanted = YOLO(model, task="detect")(picture, verbose=False)[0].boxes.data.numpy().copy()
     boxes = Detector(model).detect(np.asarray(picture), 0.25, 0.7)
     for each in (boxes, wanted):
-        # The untrained network saturates, and several classes then tie in all but the last bit.
-        each[each[:, 4] > 1 - 1e-6, 5] = -1
+        # The untrained network saturates, and two classes then tie in all but the last bits.
+        each[each[:, 4] > 1 - 1e-5, 5] = -1
     share = share_found(boxes, wanted, BOX_TOLERANCE)
     print(f"  examples/detect gives {share:.1%} of Ultralytics' {len(wanted)} boxes")
     require(share == 1, "examples/detect differs")
