@@ -125,7 +125,7 @@ import::Routine behind_views(const import::Routine& entry,
 
 ViewedInputs InputViewer::view(const import::Routine& entry, std::span<const StridedTensor> inputs,
                                bool may_view) {
-  ViewedInputs viewed;
+  ViewedInputs viewed{.entry = entry};
   std::vector<std::pair<size_t, Placement>> placements;
   for (const StridedTensor& input : inputs) {
     const auto& [type, data, strides] = input;
@@ -143,7 +143,9 @@ ViewedInputs InputViewer::view(const import::Routine& entry, std::span<const Str
     viewed.parents.push_back(Tensor::borrow({type.element, placement->parent}, lowest));
     placements.emplace_back(viewed.parents.size() - 1, std::move(*placement));
   }
-  viewed.entry = placements.empty() ? entry : behind_views(entry, std::move(placements));
+  if (!placements.empty()) {
+    viewed.entry = behind_views(entry, std::move(placements));
+  }
   return viewed;
 }
 
