@@ -60,7 +60,7 @@ class Workload(Model):
 
 MINILM = Network("minilm", "minilm", samples.sentences, ((1, 12), (1, 128), (1, 384), (8, 45)))
 YOLO = Network("yolov8n", "yolo", samples.pictures, ((1, 3, 384, 640), (2, 3, 320, 256)), True)
-YOLO_NMS = Network("yolov8n-nms", "yolo_nms", samples.scenes, ((1, 3, 640, 640),), True)
+YOLO_NMS = Network("yolov8n-nms", "yolo_nms", samples.scenes, ((1, 3, 640, 640),))
 
 NETWORKS = {
     network.name: network

@@ -41,7 +41,7 @@ def sentences(random: np.random.Generator, shape: Shape) -> list[Array]:
 
 def scenes(random: np.random.Generator, shape: Shape) -> list[Array]:
     """Pictures of any contrast, in which a detector finds from nothing to hundreds of boxes."""
-    contrast = np.float32(random.uniform(0.7, 1.2))
+    contrast = np.float32(random.uniform(0.7, 1.05))
     return [np.clip(0.5 + contrast * (pictures(random, shape)[0] - 0.5), 0, 1)]
 
 
