@@ -277,3 +277,16 @@ def test_bench_and_check_go_through_all_stages(sennit):
 def test_values_that_do_not_fit_are_invalid(sennit, subject, cause):
     model, inputs = subject.build()
     assert cause in sennit.error("run", model, *sennit.input_options(inputs), "-o", "results")
+
+
+def test_a_product_of_two_inputs_has_one_kernel_for_all_depths(sennit):
+    model = model_from_text(
+        "g (float[64,K] a, float[K,32] b) => (float[64,32] y) {y = MatMul(a, b)}"
+    )
+    kernels = set()
+    for depth in (99, 105):
+        inputs = {"a": normal(64, depth), "b": other(depth, 32)}
+        sennit.assert_matches_onnx_runtime(model, inputs)
+        (step,) = sennit.json("explain", model, *sennit.input_options(inputs))["steps"]
+        kernels.add(step["kernel"])
+    assert len(kernels) == 1

@@ -127,7 +127,7 @@ private:
     };
     const Expr first = block_.group * outputs_ + panel * tile_.width();
     PanelSource(w_, problem_.weights, axis, taps == 1 ? std::optional(axis + 1) : std::nullopt)
-        .stage({first, first + outputs_of(panel).end}, outputs_are_aligned(), w_.index(steps_),
+        .stage({first, first + outputs_of(panel).end}, outputs_are_aligned(), w_.argument(steps_),
                locate, weights_, w_.index(0), tile_.width());
     return w_.index(0);
   }
