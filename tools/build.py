@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 
@@ -23,7 +24,9 @@ def open_toolchain() -> Environment:
         CCACHE_NOHASHDIR="1",
     )
     toolchain.variables.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(JOBS))
-    keep_licences(toolchain.prefix)
+    # Only installing needs them, and it tells what to do if they are gone already.
+    with contextlib.suppress(FileNotFoundError):
+        keep_licences(toolchain.prefix)
     return toolchain
 
 
