@@ -79,7 +79,7 @@ SennitStatus make_handle(Handle** result, const Contents& contents) noexcept {
   return guarded([&] {
     require(result != nullptr, "the place for the new handle is NULL");
     *result = nullptr;
-    *result = new Handle(contents());
+    *result = std::make_unique<Handle>(contents()).release();
   });
 }
 
