@@ -29,7 +29,7 @@ def find_problem(program: Program, case: Case, values: Array) -> str | None:
     try:
         (folder / case.name).write_bytes(case.content)
         np.save(folder / "x.npy", values)
-        given = (folder / case.name, "-i", folder / "x.npy", *case.options)
+        given = (str(folder / case.name), "-i", str(folder / "x.npy"), *case.options)
         for ending in (program.call("run", *given, "-o", folder), program.call("check", *given)):
             if ending.status != 0:
                 return f"status {ending.status}: {ending.message or ending.output[-250:]}"

@@ -78,8 +78,8 @@ class Program:
             child.returncode = os.waitstatus_to_exitcode(status)
             output.seek(0)
             message.seek(0)
-            printed = (stream.read().decode(errors="replace") for stream in (output, message))
-            return Ending(child.returncode, *printed, usage.ru_utime + usage.ru_stime)
+            printed, said = (stream.read().decode(errors="replace") for stream in (output, message))
+            return Ending(child.returncode, printed, said, usage.ru_utime + usage.ru_stime)
 
     def run(self, case: Case, *options: str, seconds: float = 0) -> Ending:
         """Compiles the case, and runs it a few times on random inputs."""

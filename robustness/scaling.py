@@ -91,10 +91,10 @@ def compiles_linearly(program: Program, name: str, make: Callable[[int], Case]) 
         ending = min(endings, key=lambda each: each.cpu_seconds)
         seconds.append(ending.cpu_seconds)
         megabytes.append(ending.report()["peak_rss_bytes"] / 1e6)
-    # A floor keeps the noise of a small difference from deciding.
+    # Floors keep noise from deciding, such as the freed memory that a small graph fits into.
     growths = [
         (large - start) / max(small - start, floor) * (NODES[1] - NODES[0]) / (NODES[2] - NODES[0])
-        for (start, small, large), floor in ((seconds, 0.02), (megabytes, 1.0))
+        for (start, small, large), floor in ((seconds, 0.02), (megabytes, 2.0))
     ]
     print(
         f"{name:16} {seconds[1]:5.2f} to {seconds[2]:5.2f} s, {megabytes[1]:4.0f} to "

@@ -31,6 +31,10 @@ TOO_LARGE = {
         "(float[1] x) => (float[] y) <int64[2] s = {65536,65536}> "
         "{ c = ConstantOfShape(s) y = ReduceSum(c) }"
     ),
+    "elements in a generated constant: 2147483648": (
+        "(float[2147483648,2] x) => (float[] y) <float[2] r = {0,2}, int64[1] s = {3}> { y = "
+        'Resize<axes = [1], coordinate_transformation_mode = "tf_crop_and_resize">(x, r, , s) }'
+    ),
     "elements in a window's span, stride or pad": (
         "(float[1,1,4] x) => (float[] y) "
         "{ y = MaxPool<kernel_shape = [1], strides = [4611686018427387904]>(x) }"

@@ -130,9 +130,11 @@ ResamplingTables make_tables(const Resampling& resampling, const ResampledAxis& 
 }
 
 Tensor find_outside(const ResampledAxis& axis) {
+  limits::generated_elements.check(axis.output);
   Tensor outside(ElementType::boolean, {axis.output});
   const std::span flags = outside.values<bool>();
   for (int64_t i = 0; i < axis.output; ++i) {
+    throw_if_stopped();
     const double position = snapped(position_of(i, axis, Coordinates::tf_crop_and_resize));
     flags[i] = position < 0 || position > static_cast<double>(axis.input - 1);
   }
