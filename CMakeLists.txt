@@ -37,6 +37,7 @@ if(SENNIT_BUILD_TESTS)
   add_subdirectory(bench/clients)
   add_subdirectory(bench/shaders)
   add_subdirectory(robustness)
+  add_subdirectory(bench/zoo)
 endif()
 
 include(cmake/package.cmake)

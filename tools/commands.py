@@ -51,7 +51,11 @@ MODULES = {
         "bench.layer", "time the Vulkan layer against Arm's", further_targets=("sennit_layer",)
     ),
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
-    "zoo": Module("bench.zoo", "check and time models of many kinds, at changing shapes"),
+    "zoo": Module(
+        "bench.zoo",
+        "check and time models of many kinds, at changing shapes",
+        further_targets=("zoo_replay",),
+    ),
     "clients": Module(
         "bench.clients",
         "check the Python package with Ultralytics, PyTorch, ONNX's runner and Ray",

@@ -5,11 +5,13 @@ import sys
 
 from bench import report
 from bench.agree import check
+from bench.agreement import TOLERANCE
 from bench.contenders import PEER_NAMES, Case, Contender, Peer, Sennit
 from bench.options import add_list, one_of, positive_integer
 from bench.race import SENNIT_NAME, Race, run_races
-from bench.zoo.catalog import NETWORKS
-from bench.zoo.prepare import ensure_workload
+from bench.zoo import shapes
+from bench.zoo.catalog import MINILM, NETWORKS, Network
+from bench.zoo.prepare import ensure_network, ensure_workload
 
 ORACLE = "onnxruntime"
 
@@ -22,7 +24,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=1.0, help="for each contender and round")
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--agree", action="store_true", help="only compare the outputs")
+    modes.add_argument("--shapes", action="store_true", help="time runs at ever new shapes")
+    modes.add_argument("--memory", action="store_true", help="follow memory over random shapes")
     return parser.parse_args()
+
+
+def peer_version() -> str:
+    return " ".join(*report.peer_versions([ORACLE]).items())
 
 
 def compare_outputs(cases: list[Case]) -> bool:
@@ -49,9 +57,9 @@ def latency_row(race: Race) -> report.Row:
 def compare_speed(cases: list[Case], rounds: int, seconds: float) -> bool:
     contenders: list[Contender] = [Sennit(cold_start=False), Peer(ORACLE)]
     races = run_races(cases, contenders, rounds, seconds)
-    peer = " ".join(*report.peer_versions([ORACLE]).items())
+    method = f"{rounds} rounds of {seconds:g} s"
     paragraphs = [
-        f"{report.cpu_name()}, {rounds} rounds of {seconds:g} s, {peer}. Median latency in ms.",
+        f"{report.cpu_name()}, {method}, {peer_version()}. Median latency in ms.",
         report.table([latency_row(race) for race in races]),
         report.problem_list(races),
     ]
@@ -59,20 +67,46 @@ def compare_speed(cases: list[Case], rounds: int, seconds: float) -> bool:
     return all(SENNIT_NAME not in race.problems() for race in races)
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    networks = [NETWORKS[name] for name in arguments.models]
+def compare_new_shapes(networks: list[Network], threads: list[int], rounds: int) -> bool:
+    streams = [stream for stream in shapes.STREAMS if stream.network in networks]
+    if not streams:
+        sys.exit("None of these models is timed at changing shapes.")
+    for stream in streams:
+        ensure_network(stream.network)
+    results = [shapes.race_stream(stream, count, rounds) for count in threads for stream in streams]
+    print(
+        f"{report.cpu_name()}, {rounds} rounds of {shapes.MEASURED_SHAPES} new shapes after "
+        f"{shapes.FIRST_SHAPES} others. Times in ms, and speed-ups over {peer_version()}.\n"
+    )
+    print(report.table([row for row, _ in results]))
+    return all(error <= TOLERANCE for _, error in results)
+
+
+def follow_memory(threads: list[int]) -> None:
+    ensure_network(MINILM)
+    print("The most resident memory in MB, from one number of runs to the next.\n")
+    print(report.table([shapes.memory_row(count) for count in threads]))
+
+
+def prepare_cases(networks: list[Network], threads: list[int]) -> list[Case]:
     workloads = [network.at(shape) for network in networks for shape in network.timed_shapes]
     for workload in workloads:
         ensure_workload(workload)
-    cases = [
-        Case(workload, "f32", threads, "host")
-        for threads in arguments.threads
-        for workload in workloads
-    ]
-    if arguments.agree:
-        is_right = compare_outputs(cases)
+    return [Case(workload, "f32", count, "host") for count in threads for workload in workloads]
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    networks, threads = [NETWORKS[name] for name in arguments.models], arguments.threads
+    if arguments.memory:
+        follow_memory(threads)
+        return
+    if arguments.shapes:
+        is_right = compare_new_shapes(networks, threads, arguments.rounds)
+    elif arguments.agree:
+        is_right = compare_outputs(prepare_cases(networks, threads))
     else:
+        cases = prepare_cases(networks, threads)
         is_right = compare_speed(cases, arguments.rounds, arguments.seconds)
     if not is_right:
         sys.exit("Sennit failed, or gave wrong outputs.")
