@@ -101,8 +101,9 @@ plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& obse
   observe("import", print_graph);
 
   for (const optimize::Pass& pass : optimize::passes()) {
-    if (!disabled_.contains(std::string(pass.name))) {
-      graph = pass.run(graph, &folds_);
+    const bool is_on = !disabled_.contains(std::string(pass.name));
+    if (std::optional<graph::Graph> changed = is_on ? pass.run(graph, &folds_) : std::nullopt) {
+      graph = std::move(*changed);
       with_context(text("after ", pass.name), [&] { graph::verify(graph); });
     }
     observe(pass.name, print_graph);

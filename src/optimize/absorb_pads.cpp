@@ -37,9 +37,9 @@ std::optional<NodeId> strip_zeros(const graph::Graph& graph, const Node& node,
 
 } // namespace
 
-graph::Graph absorb_pads(const graph::Graph& graph, graph::FoldCache* cache) {
+std::optional<graph::Graph> absorb_pads(const graph::Graph& graph, graph::FoldCache* cache) {
   return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
-    if (!graph[id].is<graph::Convolution>()) {
+    if (!graph[id].is<graph::Convolution>() || !graph[graph[id].operands[0]].is<graph::Concat>()) {
       return std::nullopt;
     }
     Node node = graph[id];

@@ -5,8 +5,10 @@
 
 #include "graph/builder.hpp"
 
+#include <optional>
+
 namespace sennit::optimize {
 
-graph::Graph absorb_pads(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> absorb_pads(const graph::Graph& graph, graph::FoldCache* cache);
 
 } // namespace sennit::optimize

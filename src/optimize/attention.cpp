@@ -121,7 +121,7 @@ NodeId build_attention(Rewriter& rewriter, const Graph& graph, NodeId id, const 
 
 } // namespace
 
-Graph recognize_attention(const Graph& graph, graph::FoldCache* cache) {
+std::optional<Graph> recognize_attention(const Graph& graph, graph::FoldCache* cache) {
   const Matcher matcher(graph);
   return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) {
     const std::optional<Match> match = matcher.match(id);

@@ -121,7 +121,8 @@ kernel::SharedFunction cheapen(const kernel::SharedFunction& function) {
 
 } // namespace
 
-graph::Graph cheapen_rounding(const graph::Graph& graph, graph::FoldCache* /*cache*/) {
+std::optional<graph::Graph> cheapen_rounding(const graph::Graph& graph,
+                                             graph::FoldCache* /*cache*/) {
   return rewrite_straight_lines(graph, cheapen);
 }
 

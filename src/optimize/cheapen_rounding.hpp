@@ -8,8 +8,10 @@
 
 #include "graph/builder.hpp"
 
+#include <optional>
+
 namespace sennit::optimize {
 
-graph::Graph cheapen_rounding(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> cheapen_rounding(const graph::Graph& graph, graph::FoldCache* cache);
 
 } // namespace sennit::optimize

@@ -38,7 +38,7 @@ public:
 private:
   /// The group as one function. Its first parameter is `passing`, if given; the other values from
   /// outside are its operands.
-  graph::FusedMap compose(const Rewriter& rewriter, const Group& group,
+  graph::FusedMap compose(Rewriter& rewriter, const Group& group,
                           std::optional<NodeId> passing) const {
     kernel::Builder builder(group.maps.size() == 1 ? function_of(group.maps[0]).name : "fused");
     std::map<NodeId, kernel::Expr> values;
@@ -95,7 +95,7 @@ private:
 
 } // namespace
 
-Graph fuse(const Graph& graph, graph::FoldCache* cache) {
+std::optional<Graph> fuse(const Graph& graph, graph::FoldCache* cache) {
   const Fuser fuser(graph);
   return Rewriter::apply(
       graph, cache, [&](Rewriter& rewriter, NodeId id) { return fuser.rewrite(rewriter, id); });

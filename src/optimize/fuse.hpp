@@ -11,8 +11,10 @@
 
 #include "graph/builder.hpp"
 
+#include <optional>
+
 namespace sennit::optimize {
 
-graph::Graph fuse(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> fuse(const graph::Graph& graph, graph::FoldCache* cache);
 
 } // namespace sennit::optimize

@@ -27,7 +27,7 @@ bool feeds_only_maps(const graph::Graph& graph, const Readers& readers, NodeId i
 
 } // namespace
 
-graph::Graph hoist_maps(const graph::Graph& graph, graph::FoldCache* cache) {
+std::optional<graph::Graph> hoist_maps(const graph::Graph& graph, graph::FoldCache* cache) {
   const Readers readers(graph);
   const auto rule = [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
     if (!graph[id].is<graph::Map>()) {

@@ -5,8 +5,10 @@
 
 #include "graph/builder.hpp"
 
+#include <optional>
+
 namespace sennit::optimize {
 
-graph::Graph hoist_maps(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> hoist_maps(const graph::Graph& graph, graph::FoldCache* cache);
 
 } // namespace sennit::optimize

@@ -28,7 +28,10 @@ bool computes(const Node& node, size_t operands, const graph::Builder::ElementCo
 }
 
 bool computes(const Node& node, kernel::Op op) {
-  return computes(node, 2,
+  // Passes ask this of every map, and building the pattern is slow.
+  const auto* map = node.as<graph::Map>();
+  return map != nullptr && map->function->body.blocks[0].instructions[0].op == op &&
+         computes(node, 2,
                   [&](const kernel::Exprs& x) { return x[0].builder->apply(op, {x[0], x[1]}); });
 }
 

@@ -35,24 +35,29 @@ std::optional<Scaled> as_scaled(const graph::Graph& graph, const Node& node) {
 
 } // namespace
 
-graph::Graph move_scales(const graph::Graph& graph, graph::FoldCache* cache) {
+std::optional<graph::Graph> move_scales(const graph::Graph& graph, graph::FoldCache* cache) {
   const Readers readers(graph);
   const auto can_fuse = [&](NodeId input) {
     const Chain chain = chain_under(graph, input);
     return graph[chain.base].can_absorb_maps() && is_private(readers, chain);
   };
+  const auto movable_scale = [&](NodeId operand) {
+    const Chain chain = chain_under(graph, operand);
+    const std::optional<Scaled> scaled = as_scaled(graph, graph[chain.base]);
+    return scaled && is_private(readers, chain) && !can_fuse(scaled->input) ? scaled : std::nullopt;
+  };
   return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
-    if (!graph[id].is<graph::MatrixProduct>()) {
+    if (!graph[id].is<graph::MatrixProduct>() ||
+        (!movable_scale(graph[id].operands[0]) && !movable_scale(graph[id].operands[1]))) {
       return std::nullopt;
     }
     graph::Builder& builder = rewriter.builder();
     Node product = graph[id];
     double factor = 1;
     for (NodeId& operand : product.operands) {
-      const Chain chain = chain_under(graph, operand);
-      const std::optional<Scaled> scaled = as_scaled(graph, graph[chain.base]);
+      const std::optional<Scaled> scaled = movable_scale(operand);
       operand = rewriter[operand];
-      if (scaled && is_private(readers, chain) && !can_fuse(scaled->input)) {
+      if (scaled) {
         operand = redo(builder, chain_under(builder, operand), rewriter[scaled->input]);
         factor *= scaled->factor;
       }

@@ -6,8 +6,10 @@
 
 #include "graph/builder.hpp"
 
+#include <optional>
+
 namespace sennit::optimize {
 
-graph::Graph move_scales(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> move_scales(const graph::Graph& graph, graph::FoldCache* cache);
 
 } // namespace sennit::optimize

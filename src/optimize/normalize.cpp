@@ -108,7 +108,7 @@ private:
 
 } // namespace
 
-Graph recognize_normalize(const Graph& graph, graph::FoldCache* cache) {
+std::optional<Graph> recognize_normalize(const Graph& graph, graph::FoldCache* cache) {
   return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
     const Node& quotient = graph[id];
     const std::optional<Lines> lines =

@@ -9,6 +9,7 @@
 #include "optimize/normalize.hpp"
 #include "optimize/pool_first.hpp"
 #include "optimize/split_maps.hpp"
+#include "optimize/split_taps.hpp"
 #include "optimize/split_upsample.hpp"
 #include "optimize/tabulate.hpp"
 
@@ -22,6 +23,7 @@ std::span<const Pass> passes() {
       Pass{"normalize", recognize_normalize},
       Pass{"pool-first", pool_first},
       Pass{"split-upsample", split_upsample},
+      Pass{"split-taps", split_taps},
       Pass{"move-scales", move_scales},
       // These two bring maps, also those made above, next to the operators that can run them.
       Pass{"split-maps", split_maps},

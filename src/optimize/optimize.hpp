@@ -3,6 +3,7 @@
 
 #include "graph/builder.hpp"
 
+#include <optional>
 #include <span>
 
 namespace sennit::optimize {
@@ -10,7 +11,8 @@ namespace sennit::optimize {
 struct Pass {
   /// What `--disable` takes.
   std::string_view name;
-  graph::Graph (*run)(const graph::Graph& graph, graph::FoldCache* cache);
+  /// Gives nothing if it finds nothing to change.
+  std::optional<graph::Graph> (*run)(const graph::Graph& graph, graph::FoldCache* cache);
 };
 
 std::span<const Pass> passes();

@@ -33,7 +33,7 @@ NodeId add_pooled_bias(graph::Builder& builder, NodeId sums, NodeId bias,
 
 } // namespace
 
-graph::Graph pool_first(const graph::Graph& graph, graph::FoldCache* cache) {
+std::optional<graph::Graph> pool_first(const graph::Graph& graph, graph::FoldCache* cache) {
   const Readers readers(graph);
   return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
     if (!is_shrinking_sum(graph, graph[id])) {

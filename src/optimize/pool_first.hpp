@@ -5,8 +5,10 @@
 
 #include "graph/builder.hpp"
 
+#include <optional>
+
 namespace sennit::optimize {
 
-graph::Graph pool_first(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> pool_first(const graph::Graph& graph, graph::FoldCache* cache);
 
 } // namespace sennit::optimize

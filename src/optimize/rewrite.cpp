@@ -1,6 +1,7 @@
 #include "optimize/rewrite.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sennit::optimize {
 
@@ -21,32 +22,58 @@ Readers::Readers(const graph::Graph& graph) : readers_(graph.size()), is_output_
   }
 }
 
-graph::Graph Rewriter::apply(const graph::Graph& graph, graph::FoldCache* cache, const Rule& rule) {
-  Rewriter rewriter(cache);
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    rewriter.builder_.set_name(node.name);
-    std::optional<NodeId> counterpart =
-        node.is<graph::Input>() ? rewriter.builder_.input(node.type) : rule(rewriter, id);
-    rewriter.counterparts_.push_back(counterpart ? *counterpart
-                                                 : rewriter.builder_.add(rewriter.translate(node)));
+std::optional<graph::Graph> Rewriter::apply(const graph::Graph& graph, graph::FoldCache* cache,
+                                            const Rule& rule) {
+  Rewriter rewriter(graph, cache);
+  bool has_changed = false;
+  for (NodeId& id = rewriter.next_; id < graph.size(); ++id) {
+    if (graph[id].is<graph::Input>()) {
+      continue;
+    }
+    if (const std::optional<NodeId> counterpart = rule(rewriter, id)) {
+      rewriter.counterparts_.push_back(*counterpart);
+      has_changed = true;
+    }
   }
-  return rewriter.builder_.finish(rewriter[graph.outputs]);
+  if (!has_changed) {
+    return std::nullopt;
+  }
+  return rewriter.builder().finish(rewriter[graph.outputs]);
 }
 
-NodeIds Rewriter::operator[](const NodeIds& old) const {
+void Rewriter::catch_up() {
+  while (counterparts_.size() < next_) {
+    Node node = graph_.nodes[counterparts_.size()];
+    node.renumber(counterparts_);
+    builder_.set_name(node.name);
+    counterparts_.push_back(node.is<graph::Input>() ? builder_.input(node.type)
+                                                    : builder_.add(std::move(node)));
+  }
+}
+
+graph::Builder& Rewriter::builder() {
+  catch_up();
+  builder_.set_name(next_ < graph_.size() ? graph_[next_].name : "");
+  return builder_;
+}
+
+NodeId Rewriter::operator[](NodeId old) {
+  catch_up();
+  return counterparts_[old];
+}
+
+NodeIds Rewriter::operator[](const NodeIds& old) {
   NodeIds translated;
   for (const NodeId id : old) {
-    translated.push_back(counterparts_[id]);
+    translated.push_back((*this)[id]);
   }
   return translated;
 }
 
-Node Rewriter::translate(const Node& old) const {
+Node Rewriter::translate(const Node& old) {
+  catch_up();
   Node node = old;
-  node.operands = (*this)[old.operands];
-  node.prologue.operands = (*this)[old.prologue.operands];
-  node.epilogue.operands = (*this)[old.epilogue.operands];
+  node.renumber(counterparts_);
   return node;
 }
 

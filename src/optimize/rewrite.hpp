@@ -4,6 +4,7 @@
 #include "graph/builder.hpp"
 
 #include <functional>
+#include <optional>
 
 namespace sennit::optimize {
 
@@ -28,20 +29,28 @@ public:
   /// Gives the counterpart of an old node, or nothing to have it copied.
   using Rule = std::function<std::optional<graph::NodeId>(Rewriter&, graph::NodeId old)>;
 
-  /// Offers each node to `rule`, in order. Nodes that end up unread are dropped.
-  static graph::Graph apply(const graph::Graph& graph, graph::FoldCache* cache, const Rule& rule);
+  /// Offers each node to `rule`, in order. Nodes that end up unread are dropped. Gives nothing if
+  /// the rule took none, and copies nothing until the rule asks for the new graph.
+  static std::optional<graph::Graph> apply(const graph::Graph& graph, graph::FoldCache* cache,
+                                           const Rule& rule);
 
-  graph::Builder& builder() { return builder_; }
-  graph::NodeId operator[](graph::NodeId old) const { return counterparts_[old]; }
-  graph::NodeIds operator[](const graph::NodeIds& old) const;
+  graph::Builder& builder();
+  graph::NodeId operator[](graph::NodeId old);
+  graph::NodeIds operator[](const graph::NodeIds& old);
   /// An old node with its operands' counterparts.
-  graph::Node translate(const graph::Node& old) const;
+  graph::Node translate(const graph::Node& old);
 
 private:
-  explicit Rewriter(graph::FoldCache* cache) : builder_(cache) {}
+  Rewriter(const graph::Graph& graph, graph::FoldCache* cache) : graph_(graph), builder_(cache) {}
 
+  /// Copies the nodes that the rule has passed over.
+  void catch_up();
+
+  const graph::Graph& graph_;
   graph::Builder builder_;
   graph::NodeIds counterparts_;
+  /// The old node on offer.
+  graph::NodeId next_ = 0;
 };
 
 /// Adds the names of `other`, and of what was fused into it, to those fused into `node`.

@@ -78,7 +78,7 @@ NodeId map_parts(graph::Builder& builder, const Node& map, size_t variable) {
 
 } // namespace
 
-Graph split_maps(const Graph& graph, graph::FoldCache* cache) {
+std::optional<Graph> split_maps(const Graph& graph, graph::FoldCache* cache) {
   const std::vector<int> nesting = nesting_of_parts(graph, Readers(graph));
   return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
     const std::optional<size_t> variable = only_variable(graph, graph[id]);

@@ -145,7 +145,7 @@ private:
 
 } // namespace
 
-graph::Graph split_upsample(const graph::Graph& graph, graph::FoldCache* cache) {
+std::optional<graph::Graph> split_upsample(const graph::Graph& graph, graph::FoldCache* cache) {
   Splitter splitter(graph);
   return Rewriter::apply(
       graph, cache, [&](Rewriter& rewriter, NodeId id) { return splitter.rewrite(rewriter, id); });

@@ -9,8 +9,10 @@
 
 #include "graph/builder.hpp"
 
+#include <optional>
+
 namespace sennit::optimize {
 
-graph::Graph split_upsample(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> split_upsample(const graph::Graph& graph, graph::FoldCache* cache);
 
 } // namespace sennit::optimize

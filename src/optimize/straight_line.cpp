@@ -29,22 +29,25 @@ Expr inline_rewritten(kernel::Builder& builder, const kernel::Function& function
   return values[function.results()[0].id];
 }
 
-graph::Graph rewrite_straight_lines(
-    graph::Graph graph,
+std::optional<graph::Graph> rewrite_straight_lines(
+    const graph::Graph& graph,
     const std::function<kernel::SharedFunction(const kernel::SharedFunction&)>& rewrite) {
-  const auto visit = [&](kernel::SharedFunction& function) {
-    if (function && is_straight_line(*function)) {
-      function = rewrite(function);
+  std::optional<graph::Graph> result;
+  for (graph::NodeId id = 0; id < graph.size(); ++id) {
+    const auto visit = [&](const auto& function_in) {
+      const kernel::SharedFunction& old = function_in(graph[id]);
+      if (const kernel::SharedFunction made = old && is_straight_line(*old) ? rewrite(old) : old;
+          made != old) {
+        function_in((result ? *result : result.emplace(graph)).nodes[id]) = made;
+      }
+    };
+    if (graph[id].is<graph::Map>()) {
+      visit([](auto& node) -> auto& { return std::get<graph::Map>(node.operation).function; });
     }
-  };
-  for (graph::Node& node : graph.nodes) {
-    if (auto* map = std::get_if<graph::Map>(&node.operation)) {
-      visit(map->function);
-    }
-    visit(node.prologue.function);
-    visit(node.epilogue.function);
+    visit([](auto& node) -> auto& { return node.prologue.function; });
+    visit([](auto& node) -> auto& { return node.epilogue.function; });
   }
-  return graph;
+  return result;
 }
 
 Expr operand(Expr expr, kernel::Op op, size_t position) {

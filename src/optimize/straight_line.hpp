@@ -4,6 +4,8 @@
 #include "graph/graph.hpp"
 #include "kernel/builder.hpp"
 
+#include <optional>
+
 namespace sennit::optimize {
 
 /// Element functions that have branches are flattened only when a kernel is generated.
@@ -14,9 +16,10 @@ kernel::Expr inline_rewritten(kernel::Builder& builder, const kernel::Function& 
                               const kernel::Exprs& arguments,
                               const std::function<kernel::Expr(kernel::Expr)>& rewrite);
 
-/// Replaces the straight-line function of each map, prologue and epilogue.
-graph::Graph rewrite_straight_lines(
-    graph::Graph graph,
+/// Replaces the straight-line function of each map, prologue and epilogue. Gives nothing if
+/// `rewrite` returns each as it is.
+std::optional<graph::Graph> rewrite_straight_lines(
+    const graph::Graph& graph,
     const std::function<kernel::SharedFunction(const kernel::SharedFunction&)>& rewrite);
 
 /// None unless `expr` is the result of `op`. `expr` may be none.

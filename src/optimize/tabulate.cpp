@@ -28,6 +28,8 @@ struct Fact {
   /// Set if it follows from one such value alone, at this cost.
   Value source;
   int cost = 0;
+
+  bool is_tabulated() const { return lowest && source && cost > lookup_cost; }
 };
 
 class Tabulator {
@@ -44,6 +46,8 @@ public:
     }
   }
 
+  bool finds_table() const { return std::ranges::any_of(facts_, &Fact::is_tabulated); }
+
   Function rewrite() const {
     kernel::Builder builder(function_.name);
     Exprs values(function_.types.size());
@@ -53,9 +57,8 @@ public:
     for (const Instruction& instruction : body()) {
       const Value result = instruction.results[0];
       const Fact& fact = facts_[result.id];
-      const bool is_tabulated = fact.lowest && fact.source && fact.cost > lookup_cost;
-      values[result.id] = is_tabulated ? look_up(values[fact.source.id], result)
-                                       : replay(builder, instruction, values);
+      values[result.id] = fact.is_tabulated() ? look_up(values[fact.source.id], result)
+                                              : replay(builder, instruction, values);
     }
     return builder.finish({values[function_.results()[0].id]});
   }
@@ -170,9 +173,11 @@ private:
 
 } // namespace
 
-graph::Graph tabulate(const graph::Graph& graph, graph::FoldCache* /*cache*/) {
+std::optional<graph::Graph> tabulate(const graph::Graph& graph, graph::FoldCache* /*cache*/) {
   return rewrite_straight_lines(graph, [](const kernel::SharedFunction& function) {
-    return std::make_shared<Function>(Tabulator(*function).rewrite());
+    const Tabulator tabulator(*function);
+    return tabulator.finds_table() ? std::make_shared<const Function>(tabulator.rewrite())
+                                   : function;
   });
 }
 

@@ -7,8 +7,10 @@
 
 #include "graph/builder.hpp"
 
+#include <optional>
+
 namespace sennit::optimize {
 
-graph::Graph tabulate(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> tabulate(const graph::Graph& graph, graph::FoldCache* cache);
 
 } // namespace sennit::optimize

@@ -14,7 +14,7 @@ using Words = std::vector<std::string>;
 
 class Rewrite : public testing::Test {
 protected:
-  using Pass = Graph (*)(const Graph&, graph::FoldCache*);
+  using Pass = std::optional<Graph> (*)(const Graph&, graph::FoldCache*);
 
   /// Runs the passes, which must keep every bit of the outputs. Lists the nodes that compute or
   /// join, with `<` for a prologue and `>` for an epilogue.
@@ -22,7 +22,7 @@ protected:
     const Graph original = net.finish(outputs);
     result = original;
     for (const Pass pass : passes) {
-      result = pass(result, nullptr);
+      result = pass(result, nullptr).value_or(result);
       graph::verify(result);
     }
     const Tensors inputs = inputs_for(original);

@@ -57,7 +57,7 @@ protected:
     const Graph original = b.finish(outputs);
     result = original;
     for (const Pass& pass : passes()) {
-      result = pass.run(result, nullptr);
+      result = pass.run(result, nullptr).value_or(result);
       verify(result);
     }
     expect_same_values(original);
