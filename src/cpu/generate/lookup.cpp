@@ -30,12 +30,22 @@ public:
   /// The weighted sum of `term` over the coordinates that output `at` takes from.
   Expr sum(Writer& writer, const Exprs& at, const Lanes& lanes,
            const std::function<Expr(Expr)>& term) const {
+    return sum_by_tap(writer, at, lanes, [&](Expr tap) { return term(source(at, tap, lanes)); });
+  }
+
+  Expr source(const Exprs& at, Expr tap, const Lanes& lanes) const {
+    return as_coordinate(indices_.load({at[axis_], tap}, lanes));
+  }
+
+  /// Likewise, with a `term` that takes the number of the tap.
+  Expr sum_by_tap(Writer& writer, const Exprs& at, const Lanes& lanes,
+                  const std::function<Expr(Expr)>& term) const {
     if (!weights_) {
-      return term(as_coordinate(indices_.load({at[axis_], writer.index(0)}, lanes)));
+      return term(writer.index(0));
     }
     const Exprs zero{writer.as({ElementType::f32, lanes.count}, 0)};
     return writer.loop(0, count_, 1, zero, [&](Expr tap, const Exprs& so_far) {
-      const Expr value = term(as_coordinate(indices_.load({at[axis_], tap}, lanes)));
+      const Expr value = term(tap);
       return Exprs{multiply_add(weights_->load({at[axis_], tap}, lanes), value, so_far[0])};
     })[0];
   }
@@ -46,6 +56,41 @@ private:
   Access indices_;
   std::optional<Access> weights_;
 };
+
+/// Lanes along a row must gather their elements, which is slow. So each tap keeps the input row
+/// that it last took, resampled, for the next rows of the output. `resample` takes an input row.
+void emit_by_kept_rows(Writer& w, const Shape& shape, ElementType element, const Taps& rows,
+                       const PortAccess& output,
+                       const std::function<Expr(const Exprs&, const Lanes&, Expr)>& resample) {
+  constexpr int least_rows = 16;
+  const Sweep part = divide_sweep(w, shape, 1, least_rows);
+  const int64_t row_elements = round_up(shape.back(), w.lanes());
+  const Expr kept = w.scratch(element, checked_multiply(rows.count(), row_elements));
+  const Expr stride = w.argument(row_elements);
+  const Expr kept_rows = w.scratch(ElementType::i64, rows.count());
+  const auto along = [&](Expr y, const SweepBody& body) {
+    for_lanes(w, part.columns, w.lanes(), true,
+              [&](Expr x, const Lanes& lanes) { body(extended(part.outer, {y, x}), lanes); });
+  };
+
+  w.loop(0, rows.count(), 1, [&](Expr tap) { w.store(kept_rows, tap, w.index(-1)); });
+  w.loop_over(part.rows, [&](Expr y) {
+    w.loop(0, rows.count(), 1, [&](Expr tap) {
+      const Expr row = rows.source(extended(part.outer, {y}), tap, {});
+      w.if_then(~equal(row, w.load(kept_rows, tap)), [&] {
+        w.store(kept_rows, tap, row);
+        along(y, [&](const Exprs& at, const Lanes& lanes) {
+          w.store(kept, tap * stride + at[3], resample(at, lanes, row));
+        });
+      });
+    });
+    along(y, [&](const Exprs& at, const Lanes& lanes) {
+      output.store(at, lanes, rows.sum_by_tap(w, at, lanes, [&](Expr tap) {
+        return w.load(kept, tap * stride + at[3], lanes.count);
+      }));
+    });
+  });
+}
 
 } // namespace
 
@@ -58,14 +103,20 @@ Kernel generate_resize(Writer& writer, const graph::Node& node, const plan::Step
   const Taps rows(writer, step, 2, lane_axis, is_weighted);
   const Taps columns(writer, step, 3, lane_axis, is_weighted);
 
-  const auto emit = [&](const Exprs& at, const Lanes& lanes) {
-    output.store(at, lanes, rows.sum(writer, at, lanes, [&](Expr row) {
-      return columns.sum(writer, at, lanes, [&](Expr column) {
-        return input.load({at[0], at[1], row, column}, lanes);
-      });
-    }));
+  const auto resample = [&](const Exprs& at, const Lanes& lanes, Expr row) {
+    return columns.sum(writer, at, lanes,
+                       [&](Expr column) { return input.load({at[0], at[1], row, column}, lanes); });
   };
-  sweep(writer, node.type.shape, order, writer.lanes(), rows.count() * columns.count(), emit);
+  const auto emit = [&](const Exprs& at, const Lanes& lanes) {
+    output.store(at, lanes,
+                 rows.sum(writer, at, lanes, [&](Expr row) { return resample(at, lanes, row); }));
+  };
+  if (lane_axis == 3) {
+    emit_by_kept_rows(writer, node.type.shape, input_port(node, step).element_after(), rows, output,
+                      resample);
+  } else {
+    sweep(writer, node.type.shape, order, writer.lanes(), rows.count() * columns.count(), emit);
+  }
   return writer.finish_kernel("resize");
 }
 
