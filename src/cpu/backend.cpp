@@ -6,6 +6,7 @@
 #include "base/file_pages.hpp"
 #include "cpu/generate/generate.hpp"
 #include "cpu/run/thread_pool.hpp"
+#include "cpu/twins.hpp"
 #include "kernel/moves.hpp"
 #include "kernel/text.hpp"
 #include "kernel/verify.hpp"
@@ -31,6 +32,16 @@ std::shared_ptr<const std::byte> share_elements(const Tensor& tensor) {
 
 void release_source(const Packing& packing) {
   release_file_pages({packing.source.data(), packing.source.bytes()});
+}
+
+/// The names of a graph's inputs, which tell the stages of a model apart, and their types.
+std::pair<std::string, std::vector<TensorType>> inputs_of(const graph::Graph& graph) {
+  std::pair<std::string, std::vector<TensorType>> inputs;
+  for (const graph::NodeId id : graph.inputs) {
+    inputs.first += graph[id].name;
+    inputs.second.push_back(graph[id].type);
+  }
+  return inputs;
 }
 
 /// Lists each constant of a program once.
@@ -69,31 +80,50 @@ plan::Binding bind_root(const plan::Root& root, int64_t offset, ConstantList& co
 
 } // namespace
 
-Backend::Backend(Settings settings, std::unique_ptr<ObjectStore> store)
-    : settings_(std::move(settings)), store_(std::move(store)) {
+Backend::Backend(Settings settings, std::unique_ptr<ObjectStore> store, size_t most_kernels)
+    : settings_(std::move(settings)), store_(std::move(store)), most_kernels_(most_kernels) {
   if (missing_features(settings_.target).empty()) {
     linker_ = std::make_shared<Linker>();
   }
 }
 
 Compilation Backend::compile(const graph::Graph& graph, const plan::Schedule& schedule) {
-  const std::vector<Built> steps = build(graph, schedule);
+  if (entries_.size() > most_kernels_ + schedule.steps.size()) {
+    // The old code goes with the last program that holds its linker.
+    linker_ = linker_ ? std::make_shared<Linker>() : nullptr;
+    entries_.clear();
+  }
+  std::erase_if(packed_, [](const auto& entry) { return entry.second.expired(); });
+  Job job = start_job(graph, schedule);
+  const std::vector<Built> steps = build(job);
   link(steps);
-  pack(steps);
+  pack(steps, job.packed);
+  Compilation compilation = assemble(job, steps);
+  latest_constants_ = compilation.program.constants;
+  first_inputs_.insert(inputs_of(graph));
   ++statistics_.plans;
-  return assemble(schedule, steps);
+  return compilation;
 }
 
-Kernel Backend::generate_step(const graph::Graph& graph, const plan::Schedule& schedule,
-                              size_t step, vectorize::Report* report) const {
-  Settings settings = settings_;
-  settings.vectorizer.report = report;
-  const graph::Node& node = graph[schedule.steps[step].node];
-  return with_context(text("node '", node.name, "'"), [&] {
-    Kernel kernel = generate(node, schedule.steps[step], schedule.roots, settings,
-                             [&](const Digest& key) { return packed_.contains(key); });
-    kernel::verify(kernel.function);
-    return kernel;
+Backend::Job Backend::start_job(const graph::Graph& graph, const plan::Schedule& schedule) const {
+  Job job{graph, schedule, settings_, {}};
+  const auto [names, types] = inputs_of(graph);
+  const auto first = first_inputs_.find(names);
+  job.settings.shapes_vary =
+      !names.empty() && first != first_inputs_.end() && first->second != types;
+  for (const auto& [key, weak] : packed_) {
+    if (std::shared_ptr<const std::byte> data = weak.lock()) {
+      job.packed.emplace_hint(job.packed.end(), key, std::move(data));
+    }
+  }
+  return job;
+}
+
+Kernel Backend::generate_step(const Job& job, size_t step) {
+  const graph::Node& node = job.graph[job.schedule.steps[step].node];
+  return with_context("node '" + node.name + "'", [&] {
+    return generate(node, job.schedule.steps[step], job.schedule.roots, job.settings,
+                    [&](const Digest& key) { return job.packed.contains(key); });
   });
 }
 
@@ -102,19 +132,54 @@ Digest Backend::key_of(const kernel::Function& function) const {
                          join(settings_.target.features)));
 }
 
-std::vector<Backend::Built> Backend::build(const graph::Graph& graph,
-                                           const plan::Schedule& schedule) const {
-  std::vector<Built> steps(schedule.steps.size());
+std::vector<Backend::Built> Backend::build(const Job& job) const {
+  const plan::Schedule& schedule = job.schedule;
+  const std::vector<size_t> twins = find_twins(job.graph, schedule);
+  std::vector<size_t> firsts = identity_order(twins.size());
+  std::erase_if(firsts, [&](size_t index) { return twins[index] != index; });
+  std::vector<Built> steps(twins.size());
+  build_steps(job, firsts, steps);
+
+  const auto is_packed = [&](const Kernel& kernel) {
+    return std::ranges::all_of(
+        kernel.packings, [&](const Packing& packing) { return job.packed.contains(packing.key); });
+  };
+  std::vector<size_t> others;
+  for (size_t index = 0; index < twins.size(); ++index) {
+    if (twins[index] == index) {
+      continue;
+    }
+    const Built& first = steps[twins[index]];
+    std::optional<Kernel> kernel =
+        for_twin(first.kernel, schedule.steps[twins[index]], schedule.steps[index], schedule.roots);
+    // The choice of an algorithm weighs which weights are packed already.
+    if (kernel && is_packed(*kernel) == is_packed(first.kernel)) {
+      steps[index] = {std::move(*kernel), first.key, first.is_copy};
+    } else {
+      others.push_back(index);
+    }
+  }
+  build_steps(job, others, steps);
+  return steps;
+}
+
+void Backend::build_steps(const Job& job, const std::vector<size_t>& chosen,
+                          std::vector<Built>& steps) const {
   std::vector<std::unique_ptr<CodeGenerator>> generators(settings_.threads);
   std::mutex mutex;
   std::set<Digest> claimed;
+  for (const Built& step : steps) {
+    if (step.object) {
+      claimed.insert(step.key);
+    }
+  }
   const auto claim = [&](const Digest& key) {
     const std::scoped_lock lock(mutex);
     return !entries_.contains(key) && claimed.insert(key).second;
   };
-  parallel_for(steps.size(), settings_.threads, [&](size_t index, int seat) {
-    Built& step = steps[index];
-    step.kernel = generate_step(graph, schedule, index);
+  parallel_for(chosen.size(), settings_.threads, [&](size_t turn, int seat) {
+    Built& step = steps[chosen[turn]];
+    step.kernel = generate_step(job, chosen[turn]);
     const kernel::Function function = std::move(step.kernel.function);
     step.key = key_of(function);
     step.is_copy = kernel::only_moves_elements(function);
@@ -126,6 +191,8 @@ std::vector<Backend::Built> Backend::build(const graph::Graph& graph,
     if (step.was_stored) {
       return;
     }
+    const graph::Node& node = job.graph[job.schedule.steps[chosen[turn]].node];
+    with_context("node '" + node.name + "'", [&] { kernel::verify(function); });
     if (!generators[seat]) {
       generators[seat] = std::make_unique<CodeGenerator>(settings_.target);
     }
@@ -134,7 +201,6 @@ std::vector<Backend::Built> Backend::build(const graph::Graph& graph,
       store_->save(step.key, *step.object);
     }
   });
-  return steps;
 }
 
 void Backend::link(const std::vector<Built>& steps) {
@@ -146,7 +212,7 @@ void Backend::link(const std::vector<Built>& steps) {
   }
 }
 
-void Backend::pack(const std::vector<Built>& steps) {
+void Backend::pack(const std::vector<Built>& steps, Packed& packed) {
   struct Part {
     const Packing* packing;
     size_t offset;
@@ -160,7 +226,7 @@ void Backend::pack(const std::vector<Built>& steps) {
   size_t bytes = 0;
   for (const Built& step : steps) {
     for (const Packing& packing : step.kernel.packings) {
-      if (packed_.contains(packing.key) || !offsets.try_emplace(packing.key, bytes).second) {
+      if (packed.contains(packing.key) || !offsets.try_emplace(packing.key, bytes).second) {
         continue;
       }
       unfinished.emplace_back(packing.parts);
@@ -169,6 +235,9 @@ void Backend::pack(const std::vector<Built>& steps) {
       }
       bytes += round_up(packing.bytes, cache_line_bytes);
     }
+  }
+  if (offsets.empty()) {
+    return;
   }
   const std::shared_ptr<std::byte> block = allocate(bytes);
   parallel_for(parts.size(), settings_.threads, [&](size_t i, int) {
@@ -184,13 +253,13 @@ void Backend::pack(const std::vector<Built>& steps) {
     std::ranges::for_each(step.kernel.packings, release_source);
   }
   for (const auto& [key, offset] : offsets) {
-    packed_[key] = {block, block.get() + offset};
+    packed_[key] = packed[key] = {block, block.get() + offset};
   }
   statistics_.constants_packed += std::ssize(offsets);
 }
 
-Compilation Backend::assemble(const plan::Schedule& schedule,
-                              const std::vector<Built>& steps) const {
+Compilation Backend::assemble(const Job& job, const std::vector<Built>& steps) const {
+  const plan::Schedule& schedule = job.schedule;
   Compilation result;
   plan::Program& program = result.program;
   program.code = linker_;
@@ -209,7 +278,7 @@ Compilation Backend::assemble(const plan::Schedule& schedule,
         launch.buffers.push_back(constants.bind(share_elements(table), table.bytes(), offset));
       } else {
         const Packing& packing = kernel.packings[index];
-        launch.buffers.push_back(constants.bind(packed_.at(packing.key), packing.bytes, offset));
+        launch.buffers.push_back(constants.bind(job.packed.at(packing.key), packing.bytes, offset));
       }
     }
     program.launches.push_back(std::move(launch));
@@ -223,10 +292,11 @@ Compilation Backend::assemble(const plan::Schedule& schedule,
 std::string Backend::dump(const graph::Graph& graph, const plan::Schedule& schedule,
                           std::optional<CodeForm> form) const {
   CodeGenerator generator(settings_.target);
+  const Job job = start_job(graph, schedule);
   std::set<Digest> seen;
   std::string out;
   for (size_t step = 0; step < schedule.steps.size(); ++step) {
-    Kernel kernel = generate_step(graph, schedule, step);
+    Kernel kernel = generate_step(job, step);
     const Digest key = key_of(kernel.function);
     if (seen.insert(key).second) {
       kernel.function.name = symbol_of(key);
@@ -241,10 +311,12 @@ std::string Backend::dump(const graph::Graph& graph, const plan::Schedule& sched
 
 std::string Backend::dump_vectorization(const graph::Graph& graph,
                                         const plan::Schedule& schedule) const {
+  Job job = start_job(graph, schedule);
   std::string out;
   for (size_t step = 0; step < schedule.steps.size(); ++step) {
     vectorize::Report report;
-    const Kernel kernel = generate_step(graph, schedule, step, &report);
+    job.settings.vectorizer.report = &report;
+    const Kernel kernel = generate_step(job, step);
     out += text("; step ", step, ": ", kernel.kind, '\n', report.text, '\n');
   }
   return out;

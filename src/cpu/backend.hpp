@@ -10,6 +10,10 @@
 #include "plan/step_summary.hpp"
 
 #include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace sennit::cpu {
 
@@ -20,11 +24,12 @@ struct Compilation {
 };
 
 /// Serves all plans of one model, which share its machine code and its packed weights. For one
-/// thread at a time; it uses more by itself.
+/// thread at a time; it uses more by itself. It keeps packed weights while a program uses them, and
+/// a bounded number of kernels beyond those that programs use.
 class Backend {
 public:
   /// `store` may be null.
-  Backend(Settings settings, std::unique_ptr<ObjectStore> store);
+  Backend(Settings settings, std::unique_ptr<ObjectStore> store, size_t most_kernels = 1024);
 
   const Settings& settings() const { return settings_; }
   const CompileStatistics& statistics() const { return statistics_; }
@@ -47,20 +52,38 @@ private:
     bool was_stored = false;
   };
 
-  Kernel generate_step(const graph::Graph& graph, const plan::Schedule& schedule, size_t step,
-                       vectorize::Report* report = nullptr) const;
+  /// Packed constants by `Packing::key`.
+  using Packed = std::map<Digest, std::shared_ptr<const std::byte>>;
+
+  /// What the kernels of one plan are written for.
+  struct Job {
+    const graph::Graph& graph;
+    const plan::Schedule& schedule;
+    Settings settings;
+    Packed packed;
+  };
+
+  Job start_job(const graph::Graph& graph, const plan::Schedule& schedule) const;
+  static Kernel generate_step(const Job& job, size_t step);
   Digest key_of(const kernel::Function& function) const;
-  std::vector<Built> build(const graph::Graph& graph, const plan::Schedule& schedule) const;
+  std::vector<Built> build(const Job& job) const;
+  void build_steps(const Job& job, const std::vector<size_t>& chosen,
+                   std::vector<Built>& steps) const;
   void link(const std::vector<Built>& steps);
-  void pack(const std::vector<Built>& steps);
-  Compilation assemble(const plan::Schedule& schedule, const std::vector<Built>& steps) const;
+  void pack(const std::vector<Built>& steps, Packed& packed);
+  Compilation assemble(const Job& job, const std::vector<Built>& steps) const;
 
   Settings settings_;
   std::unique_ptr<ObjectStore> store_;
+  size_t most_kernels_;
   /// Null if this machine cannot run the target.
   std::shared_ptr<Linker> linker_;
   std::map<Digest, plan::KernelEntry> entries_;
-  std::map<Digest, std::shared_ptr<const std::byte>> packed_;
+  std::map<Digest, std::weak_ptr<const std::byte>> packed_;
+  /// Those of the latest program, whose weights the next will want even if it is gone by then.
+  std::vector<std::shared_ptr<const std::byte>> latest_constants_;
+  /// By the names of a graph's inputs, the types that they first had.
+  std::map<std::string, std::vector<TensorType>> first_inputs_;
   CompileStatistics statistics_;
 };
 

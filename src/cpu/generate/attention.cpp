@@ -98,7 +98,9 @@ private:
 
 } // namespace
 
-Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& step, bool bf16) {
+Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& step,
+                          const Settings& settings) {
+  const bool bf16 = settings.bf16;
   const plan::Storage& query_storage = step.operands[0].storage;
   const size_t last = query_storage.rank() - 1;
   const Shape heads(node.type.shape.begin(), node.type.shape.end() - 2);
@@ -109,8 +111,8 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& 
 
   // Neither tile depends on the number of queries, and few on that of keys.
   const ElementType factor = bf16 ? ElementType::bf16 : ElementType::f32;
-  const Tile score_tile =
-      choose_tile(w.target(), many_rows, key_count, most_tile_rows, {factor, factor});
+  const Tile score_tile = choose_tile(w.target(), many_rows, settings.tiled_extent(key_count),
+                                      most_tile_rows, {factor, factor});
   const Tile result_tile =
       choose_tile(w.target(), many_rows, features, most_tile_rows, {factor, factor});
   const int64_t block = std::lcm(score_tile.rows, result_tile.rows);

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "cpu/generate/access.hpp"
+#include "cpu/select/problem.hpp"
 
 namespace sennit::cpu {
 
 Kernel generate_attention(Writer& writer, const graph::Node& node, const plan::Step& step,
-                          bool bf16);
+                          const Settings& settings);
 
 } // namespace sennit::cpu

@@ -73,7 +73,7 @@ Kernel generate(const graph::Node& node, const plan::Step& step,
     return writer.finish_kernel(kind_of(node));
   }
   if (node.is<graph::Attention>()) {
-    return generate_attention(writer, node, step, settings.bf16);
+    return generate_attention(writer, node, step, settings);
   }
   if (const auto* shader = node.as<graph::Shader>()) {
     return generate_shader(writer, *shader, step, settings.vectorizer);

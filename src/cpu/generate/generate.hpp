@@ -7,6 +7,8 @@
 namespace sennit::cpu {
 
 /// `is_packed` tells whether the weights with a `Packing::key` exist already.
+/// Steps that differ only in the values of their constants get the same kernel, unless it has a
+/// packing without `repeat`.
 Kernel generate(const graph::Node& node, const plan::Step& step,
                 const std::vector<plan::Root>& roots, const Settings& settings,
                 const std::function<bool(const Digest&)>& is_packed);

@@ -18,6 +18,9 @@ struct Packing {
   /// `fill` writes one of this many parts into zeroed memory; threads may fill several at once.
   int64_t parts = 1;
   std::function<void(std::byte* packed, int64_t part)> fill;
+  /// The same recipe for another constant in place of `source`, given its elements and identity.
+  /// Null if the kernel's code or arguments depend on the values of the weights.
+  std::function<Packing(const Tensor& other, const Digest& identity)> repeat;
 };
 
 /// What one buffer parameter points into.

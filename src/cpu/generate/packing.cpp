@@ -111,6 +111,14 @@ struct WinogradPacker {
   }
 };
 
+/// A `Packing::repeat` that calls `pack` with the same view and the same further arguments.
+template <typename Pack, typename... Arguments>
+auto repeating(Pack* pack, const graph::Constant& weights, Arguments... arguments) {
+  return [=, view = weights.view](const Tensor& other, const Digest& identity) {
+    return pack({other, view, identity}, arguments...);
+  };
+}
+
 } // namespace
 
 Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& tile,
@@ -127,8 +135,12 @@ Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& 
       Digest::of(text(weights.key().hex(), " direct ", groups, ' ', tile.width(), ' ',
                       tile.arithmetic.weight, ' ', packer.is_planar && packer.taps() > 1));
   const int64_t parts = groups * packer.panels;
-  return {key, weights.storage,
-          static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())), parts, packer};
+  return {key,
+          weights.storage,
+          static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())),
+          parts,
+          packer,
+          repeating(pack_direct, weights, groups, tile, staging)};
 }
 
 Packing pack_corrections(const graph::Constant& weights, int64_t groups, const Tile& tile,
@@ -151,7 +163,12 @@ Packing pack_corrections(const graph::Constant& weights, int64_t groups, const T
   };
   const Digest key =
       Digest::of(text(weights.key().hex(), " corrections ", groups, ' ', padded, ' ', zero_point));
-  return {key, weights.storage, static_cast<size_t>(groups * padded * 4), groups, fill};
+  return {key,
+          weights.storage,
+          static_cast<size_t>(groups * padded * 4),
+          groups,
+          fill,
+          repeating(pack_corrections, weights, groups, tile, zero_point)};
 }
 
 Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice) {
@@ -168,8 +185,12 @@ Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choi
       factor /= winograd_headroom;
     }
   }
-  return {key, weights.storage, bytes, panels,
-          WinogradPacker{weights, rows, choice.columns.filter, width}};
+  return {key,
+          weights.storage,
+          bytes,
+          panels,
+          WinogradPacker{weights, rows, choice.columns.filter, width},
+          repeating(pack_winograd, weights, choice)};
 }
 
 } // namespace sennit::cpu

@@ -185,8 +185,9 @@ int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs) {
 
 DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
   DirectChoice choice;
-  choice.tile = choose_tile(settings.target, problem.rows() * problem.columns(), problem.outputs(),
-                            most_tile_rows, choose_arithmetic(problem, settings));
+  choice.tile =
+      choose_tile(settings.target, settings.tiled_extent(problem.rows() * problem.columns()),
+                  problem.outputs(), most_tile_rows, choose_arithmetic(problem, settings));
   choice.staging = choose_staging(problem, choice.tile.arithmetic);
   choose_runs(problem, settings.target, choice);
   choose_tasks(problem, settings, choice);

@@ -19,6 +19,12 @@ struct Settings {
   /// Whether products may round their operands to bf16. The target has the instruction.
   bool bf16 = false;
   vectorize::Options vectorizer;
+  /// Whether the model has met other shapes, so that more are to be expected.
+  bool shapes_vary = false;
+
+  /// The extent to choose a register tile for, given one that follows the input's shape. A tile
+  /// that fits each shape gains a few percent, and costs a kernel to compile.
+  int64_t tiled_extent(int64_t extent) const { return shapes_vary ? int64_t{1} << 16 : extent; }
 
   /// How long equal tasks take, in units of one. Cores never run quite in step, and the faster can
   /// only help in whole tasks.

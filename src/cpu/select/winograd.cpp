@@ -144,6 +144,8 @@ choose_winograd(const Problem& problem, const Settings& settings,
     }
   }
   if (best) {
+    best->tile = choose_tile(settings.target, settings.tiled_extent(patch_count(problem, *best)),
+                             problem.outputs(), most_tile_rows);
     choose_tasks(problem, settings, *best);
   }
   return best;
