@@ -21,16 +21,18 @@ FIRST_SHAPES = 10
 MEASURED_SHAPES = 20
 MEMORY_SHAPES = 2000
 MEMORY_MARKS = (10, 100, 250, 500, 1000, 1500, MEMORY_SHAPES)
+#: The tokenizer puts one before a sentence, and one after.
+FEWEST_TOKENS = 2
 MOST_TOKENS = 256
 
 
 def random_length(random: np.random.Generator) -> Shape:
-    return 1, int(random.integers(1, MOST_TOKENS + 1))
+    return 1, int(random.integers(FEWEST_TOKENS, MOST_TOKENS + 1))
 
 
 def random_batch(random: np.random.Generator) -> Shape:
     batch = int(random.integers(1, 17))
-    return batch, int(random.integers(1, MOST_TOKENS // batch + 1))
+    return batch, int(random.integers(FEWEST_TOKENS, MOST_TOKENS // batch + 1))
 
 
 def random_picture(random: np.random.Generator) -> Shape:

@@ -38,6 +38,8 @@ struct Compilation {
   std::vector<plan::StepSummary> steps;
   size_t arena_bytes = 0;
   size_t constant_bytes = 0;
+  /// The part of those that is there for this shape alone, as far as the back end knows.
+  size_t own_constant_bytes = 0;
 };
 
 /// Serves all plans of one model, for one thread at a time.

@@ -129,6 +129,8 @@ Compiled Compiler::compile(graph::Graph graph) {
 
   Compiled compiled{{}, {}, explain(graph, schedule, compilation, backend_->target_name())};
   compiled.executable = with_entropy(std::move(compilation.executable), keys);
+  constexpr size_t bytes_per_step = 2048;
+  compiled.own_bytes = compilation.own_constant_bytes + schedule.steps.size() * bytes_per_step;
   for (const graph::NodeId output : graph.outputs) {
     compiled.outputs.push_back(graph[output].type);
   }

@@ -16,6 +16,8 @@ struct Compiled {
   std::vector<TensorType> outputs;
   std::unique_ptr<const Executable> executable;
   Explanation explanation;
+  /// About how much memory dropping it would free.
+  size_t own_bytes = 0;
 };
 
 /// One model under one set of options. Threads may share it.

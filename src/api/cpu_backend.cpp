@@ -95,7 +95,8 @@ public:
   Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) override {
     cpu::Compilation made = compiler_.compile(graph, schedule);
     return {std::make_unique<CpuExecutable>(std::move(made.program), compiler_.settings()),
-            std::move(made.steps), schedule.arena_bytes, made.constant_bytes};
+            std::move(made.steps), schedule.arena_bytes, made.constant_bytes,
+            made.own_constant_bytes};
   }
 
   std::string dump(const graph::Graph& graph, const plan::Schedule& schedule,

@@ -110,7 +110,9 @@ void StageCache::settle(const Digest& key, const SharedStage& stage) {
   }
   entries_.emplace_front(key, stage);
   by_key_.emplace(key, entries_.begin());
-  if (entries_.size() > most_stages) {
+  own_bytes_ += stage->compiled.own_bytes;
+  while (entries_.size() > (own_bytes_ > most_bytes ? fewest_stages : most_stages)) {
+    own_bytes_ -= entries_.back().second->compiled.own_bytes;
     by_key_.erase(entries_.back().first);
     entries_.pop_back();
   }

@@ -16,6 +16,9 @@ class StageCache {
 public:
   /// Stages are cheap to make again, as kernels and packed weights outlive them.
   static constexpr size_t most_stages = 256;
+  /// Fewer are kept, down to `fewest_stages`, if they hold more than this for their shapes alone.
+  static constexpr size_t most_bytes = size_t{64} << 20;
+  static constexpr size_t fewest_stages = 16;
 
   explicit StageCache(Compiler& compiler) : compiler_(compiler) {}
 
@@ -39,6 +42,7 @@ private:
   Entries entries_;
   std::map<Digest, Entries::iterator> by_key_;
   std::set<Digest> claimed_;
+  size_t own_bytes_ = 0;
 };
 
 } // namespace sennit::api

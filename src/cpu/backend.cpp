@@ -97,10 +97,15 @@ Compilation Backend::compile(const graph::Graph& graph, const plan::Schedule& sc
   Job job = start_job(graph, schedule);
   const std::vector<Built> steps = build(job);
   link(steps);
-  pack(steps, job.packed);
+  const size_t packed_bytes = pack(steps, job.packed);
   Compilation compilation = assemble(job, steps);
-  latest_constants_ = compilation.program.constants;
-  first_inputs_.insert(inputs_of(graph));
+  if (job.first != nullptr) {
+    compilation.own_constant_bytes = packed_bytes + new_table_bytes(job, steps);
+  } else {
+    auto [names, types] = inputs_of(graph);
+    const auto& constants = compilation.program.constants;
+    first_plans_[names] = {std::move(types), {constants.begin(), constants.end()}};
+  }
   ++statistics_.plans;
   return compilation;
 }
@@ -108,9 +113,10 @@ Compilation Backend::compile(const graph::Graph& graph, const plan::Schedule& sc
 Backend::Job Backend::start_job(const graph::Graph& graph, const plan::Schedule& schedule) const {
   Job job{graph, schedule, settings_, {}};
   const auto [names, types] = inputs_of(graph);
-  const auto first = first_inputs_.find(names);
-  job.settings.shapes_vary =
-      !names.empty() && first != first_inputs_.end() && first->second != types;
+  if (const auto first = first_plans_.find(names); first != first_plans_.end()) {
+    job.first = &first->second;
+    job.settings.shapes_vary = !names.empty() && types != job.first->inputs;
+  }
   for (const auto& [key, weak] : packed_) {
     if (std::shared_ptr<const std::byte> data = weak.lock()) {
       job.packed.emplace_hint(job.packed.end(), key, std::move(data));
@@ -212,7 +218,7 @@ void Backend::link(const std::vector<Built>& steps) {
   }
 }
 
-void Backend::pack(const std::vector<Built>& steps, Packed& packed) {
+size_t Backend::pack(const std::vector<Built>& steps, Packed& packed) {
   struct Part {
     const Packing* packing;
     size_t offset;
@@ -237,7 +243,7 @@ void Backend::pack(const std::vector<Built>& steps, Packed& packed) {
     }
   }
   if (offsets.empty()) {
-    return;
+    return 0;
   }
   const std::shared_ptr<std::byte> block = allocate(bytes);
   parallel_for(parts.size(), settings_.threads, [&](size_t i, int) {
@@ -256,6 +262,25 @@ void Backend::pack(const std::vector<Built>& steps, Packed& packed) {
     packed_[key] = packed[key] = {block, block.get() + offset};
   }
   statistics_.constants_packed += std::ssize(offsets);
+  return bytes;
+}
+
+size_t Backend::new_table_bytes(const Job& job, const std::vector<Built>& steps) {
+  std::set<std::shared_ptr<const std::byte>> seen = job.first->constants;
+  size_t bytes = 0;
+  for (const Built& step : steps) {
+    for (const BufferSource& buffer : step.kernel.buffers) {
+      if (buffer.kind != BufferSource::Kind::root) {
+        continue;
+      }
+      const plan::Root& root = job.schedule.roots[buffer.index];
+      if (root.space == plan::Space::constant &&
+          seen.insert(share_elements(root.contents)).second) {
+        bytes += root.bytes();
+      }
+    }
+  }
+  return bytes;
 }
 
 Compilation Backend::assemble(const Job& job, const std::vector<Built>& steps) const {

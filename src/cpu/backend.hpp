@@ -12,6 +12,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,11 +22,13 @@ struct Compilation {
   plan::Program program;
   std::vector<plan::StepSummary> steps;
   size_t constant_bytes = 0;
+  /// The part of those that is there for this shape alone.
+  size_t own_constant_bytes = 0;
 };
 
 /// Serves all plans of one model, which share its machine code and its packed weights. For one
-/// thread at a time; it uses more by itself. It keeps packed weights while a program uses them, and
-/// a bounded number of kernels beyond those that programs use.
+/// thread at a time; it uses more by itself. It keeps the constants of the first plan,
+/// those of other shapes only while a program uses them, and a bounded number of kernels.
 class Backend {
 public:
   /// `store` may be null.
@@ -55,12 +58,20 @@ private:
   /// Packed constants by `Packing::key`.
   using Packed = std::map<Digest, std::shared_ptr<const std::byte>>;
 
+  struct FirstPlan {
+    std::vector<TensorType> inputs;
+    /// Holding these keeps the weights packed, whichever plans come and go.
+    std::set<std::shared_ptr<const std::byte>> constants;
+  };
+
   /// What the kernels of one plan are written for.
   struct Job {
     const graph::Graph& graph;
     const plan::Schedule& schedule;
     Settings settings;
     Packed packed;
+    /// Null if there is none yet.
+    const FirstPlan* first = nullptr;
   };
 
   Job start_job(const graph::Graph& graph, const plan::Schedule& schedule) const;
@@ -70,7 +81,10 @@ private:
   void build_steps(const Job& job, const std::vector<size_t>& chosen,
                    std::vector<Built>& steps) const;
   void link(const std::vector<Built>& steps);
-  void pack(const std::vector<Built>& steps, Packed& packed);
+  /// Returns the bytes that it added.
+  size_t pack(const std::vector<Built>& steps, Packed& packed);
+  /// Of the constants that kernels read as they are, those that the first plan lacks.
+  static size_t new_table_bytes(const Job& job, const std::vector<Built>& steps);
   Compilation assemble(const Job& job, const std::vector<Built>& steps) const;
 
   Settings settings_;
@@ -80,10 +94,8 @@ private:
   std::shared_ptr<Linker> linker_;
   std::map<Digest, plan::KernelEntry> entries_;
   std::map<Digest, std::weak_ptr<const std::byte>> packed_;
-  /// Those of the latest program, whose weights the next will want even if it is gone by then.
-  std::vector<std::shared_ptr<const std::byte>> latest_constants_;
-  /// By the names of a graph's inputs, the types that they first had.
-  std::map<std::string, std::vector<TensorType>> first_inputs_;
+  /// By the names of the graph's inputs, which tell the stages of a model apart.
+  std::map<std::string, FirstPlan> first_plans_;
   CompileStatistics statistics_;
 };
 

@@ -78,6 +78,7 @@ Graph Builder::finish(const NodeIds& outputs) {
     }
   }
   NodeIds new_ids(all.size());
+  graph_.nodes.reserve(all.size());
   for (NodeId id = 0; id < all.size(); ++id) {
     if (needed[id] || all[id].is<Input>()) {
       all.nodes[id].renumber(new_ids);

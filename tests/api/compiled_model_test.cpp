@@ -38,6 +38,15 @@ TEST(Shapes, AnotherLargeSizeOrBatchCompilesAndPacksNothing) {
   EXPECT_EQ(compiled.statistics().constants_packed, before.constants_packed);
 }
 
+TEST(Shapes, AfterTheSecondEvenAFewPixelsCompileNothing) {
+  const CompiledModel compiled = compile(model_from(convolution("x", "y", 3, 32, 1)));
+  compiled.prepare({{1, 3, 1, 9}});
+  const Plan second = compiled.prepare({{1, 3, 1, 10}});
+  for (int64_t columns = 11; columns < 40; ++columns) {
+    EXPECT_EQ(new_kernels(second, compiled.prepare({{1, 3, 1, columns}})), "") << columns;
+  }
+}
+
 TEST(Shapes, MayChangeBetweenRuns) {
   const CompiledModel compiled = compile(network(), {.threads = 2});
   const Tensors first = compiled.run({image(2, 32, 32)});

@@ -46,9 +46,7 @@ std::string key_of(const CompileOptions& options) {
 api::Compiler& shared_compiler(const CompileOptions& options) {
   static std::map<std::string, std::unique_ptr<api::Compiler>> compilers;
   auto& compiler = compilers[key_of(options)];
-  // Each kernel takes memory mappings, of which a process has a limited number.
-  constexpr int64_t most_kernels = 6000;
-  if (!compiler || compiler->statistics().kernels_compiled > most_kernels) {
+  if (!compiler) {
     compiler = new_compiler(options);
   }
   return *compiler;

@@ -17,27 +17,39 @@ constexpr std::string_view purpose = "constants";
 
 std::vector<UploadedConstant> Constants::load(const std::vector<plan::DeviceConstant>& constants,
                                               CompileStatistics& statistics) {
-  for (const Block& block : gather_missing(constants)) {
+  Present present;
+  for (const auto& [key, place] : known_) {
+    if (std::shared_ptr<const Buffer> block = place.first.lock()) {
+      present[key] = {std::move(block), place.second};
+    }
+  }
+  std::erase_if(known_, [&](const auto& entry) { return !present.contains(entry.first); });
+  for (const Block& block : gather_missing(constants, present)) {
     const auto buffer = std::make_shared<const Buffer>(upload(block));
     for (const auto& [constant, offset] : block.members) {
       known_[constant->key] = {buffer, offset};
+      present[constant->key] = {buffer, offset};
     }
     statistics.constants_packed += std::ssize(block.members);
   }
   std::vector<UploadedConstant> uploaded;
   for (const plan::DeviceConstant& constant : constants) {
-    uploaded.push_back(known_.at(constant.key));
+    uploaded.push_back(present.at(constant.key));
+  }
+  if (first_.empty()) {
+    first_ = uploaded;
   }
   return uploaded;
 }
 
 std::vector<Constants::Block>
-Constants::gather_missing(const std::vector<plan::DeviceConstant>& constants) const {
+Constants::gather_missing(const std::vector<plan::DeviceConstant>& constants,
+                          const Present& present) const {
   const size_t capacity = std::min(usual_block_bytes, device_->hardware.most_allocation_bytes);
   std::vector<Block> blocks;
   std::set<Digest> seen;
   for (const plan::DeviceConstant& constant : constants) {
-    if (known_.contains(constant.key) || !seen.insert(constant.key).second) {
+    if (present.contains(constant.key) || !seen.insert(constant.key).second) {
       continue;
     }
     const size_t bytes = padded_for_binding(*device_, constant.bytes);

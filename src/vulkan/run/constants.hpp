@@ -6,6 +6,9 @@
 #include "vulkan/run/for_each.hpp"
 
 #include <map>
+#include <memory>
+#include <utility>
+#include <vector>
 
 namespace sennit::vulkan {
 
@@ -14,7 +17,8 @@ struct UploadedConstant {
   size_t offset = 0;
 };
 
-/// For one thread at a time.
+/// Keeps the first plan's constants, and those of other shapes only while a program uses them. For
+/// one thread at a time.
 class Constants {
 public:
   Constants(SharedDevice device, ForEach for_each)
@@ -31,13 +35,17 @@ private:
     size_t bytes = 0;
   };
 
-  std::vector<Block> gather_missing(const std::vector<plan::DeviceConstant>& constants) const;
+  using Present = std::map<Digest, UploadedConstant>;
+
+  std::vector<Block> gather_missing(const std::vector<plan::DeviceConstant>& constants,
+                                    const Present& present) const;
   Buffer fill(const Block& block, Memory memory) const;
   Buffer upload(const Block& block) const;
 
   SharedDevice device_;
   ForEach for_each_;
-  std::map<Digest, UploadedConstant> known_;
+  std::map<Digest, std::pair<std::weak_ptr<const Buffer>, size_t>> known_;
+  std::vector<UploadedConstant> first_;
 };
 
 } // namespace sennit::vulkan

@@ -75,6 +75,10 @@ std::optional<std::string> read_cache(const Device& device, VkPipelineCache cach
 
 std::vector<std::shared_ptr<const Pipeline>>
 Pipelines::load(const std::vector<plan::ComputeShader>& shaders, CompileStatistics& statistics) {
+  constexpr size_t most_pipelines = 1024;
+  if (known_.size() > most_pipelines) {
+    std::erase_if(known_, [](const auto& entry) { return entry.second.use_count() == 1; });
+  }
   Shaders missing;
   for (const plan::ComputeShader& shader : shaders) {
     if (!known_.contains(shader.key)) {
