@@ -30,7 +30,7 @@ bool expect_same_values(float scale, const Quantize& quantize) {
   const NodeId input = b.input(inputs.type());
   const Graph plain =
       b.finish({b.map("quantize", {input}, [&](const Exprs& x) { return quantize(x[0]); })});
-  const Graph cheap = cheapen_rounding(plain, nullptr);
+  const Graph cheap = cheapen_rounding(plain, nullptr).value_or(plain);
   EXPECT_EQ(graph::numbers_of(evaluate(cheap, {inputs})[0]),
             graph::numbers_of(evaluate(plain, {inputs})[0]))
       << "scale " << scale;
