@@ -43,7 +43,7 @@ protected:
     return backend.compile(graph, schedule_of(graph));
   }
 
-  graph::Constant weights = graph::Constant::unique(varied({f32, {16, 16}}));
+  graph::Constant weights = graph::Constant::unique(varied({f32, {16, 16}}, 0));
   cpu::Backend backend{{cpu::find_target("host")}, nullptr, 2};
 };
 
