@@ -9,8 +9,8 @@ from bench.agreement import TOLERANCE
 from bench.contenders import PEER_NAMES, Case, Contender, Peer, Sennit
 from bench.options import add_list, one_of, positive_integer
 from bench.race import SENNIT_NAME, Race, run_races
-from bench.zoo import shapes
-from bench.zoo.catalog import MINILM, NETWORKS, Network
+from bench.zoo import frames, shapes
+from bench.zoo.catalog import MINILM, NETWORKS, YOLO_NMS, Network
 from bench.zoo.prepare import ensure_network, ensure_workload
 
 ORACLE = "onnxruntime"
@@ -26,6 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     modes.add_argument("--agree", action="store_true", help="only compare the outputs")
     modes.add_argument("--shapes", action="store_true", help="time runs at ever new shapes")
     modes.add_argument("--memory", action="store_true", help="follow memory over random shapes")
+    modes.add_argument("--frames", action="store_true", help="run a detector on ever new images")
     return parser.parse_args()
 
 
@@ -82,6 +83,17 @@ def compare_new_shapes(networks: list[Network], threads: list[int], rounds: int)
     return all(error <= TOLERANCE for _, error in results)
 
 
+def compare_frames(threads: list[int]) -> bool:
+    ensure_network(YOLO_NMS)
+    results = [frames.race_frames(count) for count in threads]
+    print(
+        f"{report.cpu_name()}, {YOLO_NMS.name} on {frames.FRAMES} images, timed after the first "
+        f"{frames.FIRST_FRAMES}. Times in ms, and speed-ups over {peer_version()}.\n"
+    )
+    print(report.table([row for row, _ in results]))
+    return all(is_right for _, is_right in results)
+
+
 def follow_memory(threads: list[int]) -> None:
     ensure_network(MINILM)
     print("The most resident memory in MB, from one number of runs to the next.\n")
@@ -103,6 +115,8 @@ def main() -> None:
         return
     if arguments.shapes:
         is_right = compare_new_shapes(networks, threads, arguments.rounds)
+    elif arguments.frames:
+        is_right = compare_frames(threads)
     elif arguments.agree:
         is_right = compare_outputs(prepare_cases(networks, threads))
     else:
