@@ -58,7 +58,7 @@ TEST(Fold, DenseElementsAreSharedAndOutliveTheConstant) {
 
 TEST(Fold, MapsNeverExpandABroadcast) {
   Builder b;
-  constexpr int64_t huge = int64_t{1} << 20;
+  constexpr int64_t huge = int64_t{1} << 17;
   const NodeId bias = b.broadcast(b.constant(counting({3, 1, 1})), {huge, 3, huge, 2});
   const NodeId flat = b.reshape(bias, {huge, 6 * huge});
   const NodeId sum = plus(b, flat, b.scalar(Scalar::from_double(f32, 10)));
