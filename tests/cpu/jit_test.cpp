@@ -315,6 +315,17 @@ TEST(Jit, RandomBranchesAndLoops) {
   }
 }
 
+TEST(Jit, AnIndexOfSharedSumsIsNotExpanded) {
+  Trial t;
+  const Expr data = t.buffer("data", Tensor(ElementType::i64, {2}));
+  Expr index = t.load(data, 0);
+  for (int doubling = 0; doubling < 60; ++doubling) {
+    index = index + index;
+  }
+  t.store(data, index + 1, t.index(7));
+  t.expect_same_as_interpreted({"host"});
+}
+
 TEST(Jit, VectorizedControlFlow) {
   using vectorize::RandomControlFlow;
   for (uint32_t seed = 0; seed < 40; ++seed) {

@@ -40,8 +40,10 @@ void Addresses::split(Term term, llvm::SmallVectorImpl<Term>& terms) {
     const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(value);
     return constant != nullptr && constant->getValue().isSignedIntN(31);
   };
+  // Sums may share their parts, so that a short program has exponentially many terms.
+  constexpr size_t most_terms = 64;
   const bool is_sum = match(term.value, pattern::m_Add(pattern::m_Value(a), pattern::m_Value(b)));
-  if (is_sum) {
+  if (is_sum && terms.size() < most_terms) {
     part(a, term.scale, term.stride);
     part(b, term.scale, term.stride);
     return;
