@@ -123,8 +123,9 @@ TEST(Evaluate, PoolInCeilMode) {
 }
 
 TEST(Evaluate, APoolSpendsNoTimeInItsPadding) {
-  constexpr int64_t huge = int64_t{1} << 50;
-  EXPECT_EQ(results(counting({1, 1, 3}), pool({{huge + 3, 1, 1, huge}}, Reducer::sum)), Numbers{6});
+  constexpr int64_t huge = int64_t{1} << 23;
+  const Window window{{huge + 1, 1, 1, huge}, {huge + 3, 1, 1, huge}};
+  EXPECT_EQ(results(counting({1, 1, 1, 3}), pool(window, Reducer::sum)), Numbers{6});
 }
 
 TEST(Evaluate, Reductions) {

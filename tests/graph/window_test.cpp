@@ -32,7 +32,8 @@ TEST(Window, RefusesOverflow) {
   EXPECT_FAILURE(invalid, "overflows", output_extent({.taps = 3, .dilation = largest}, 5));
   EXPECT_FAILURE(invalid, "overflows", output_extent({.pad_before = largest}, 5));
   EXPECT_FAILURE(invalid, "overflows", with_ceil_mode({.stride = largest - 2}, largest));
-  EXPECT_EQ(ceil_mode_extent({.taps = 2, .stride = largest}, 5), 1);
+  EXPECT_FAILURE(unsupported, "stride", ceil_mode_extent({.taps = 2, .stride = largest}, 5));
+  EXPECT_EQ(ceil_mode_extent({.taps = 2, .stride = 1 << 24}, 5), 1);
 }
 
 TEST(Window, SamePaddingCountsDilation) {
