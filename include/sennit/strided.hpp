@@ -16,6 +16,6 @@ struct StridedTensor {
 /// first element, and `byte_strides` has the distance between neighbours along each axis. These
 /// may be zero or negative, and need no alignment. An empty list stands for row-major order.
 SENNIT_API Tensor copy_strided(const TensorType& type, const void* data,
-                    const std::vector<std::int64_t>& byte_strides);
+                               const std::vector<std::int64_t>& byte_strides);
 
 } // namespace sennit

@@ -110,8 +110,7 @@ void Field::append_integers(std::vector<int64_t>& integers) const {
 
 Bytes Field::fixed_elements(size_t element_bytes) const {
   if (!is_packed(tag_)) {
-    return payload_as(element_bytes == sizeof(uint32_t) ? fixed32
-                                                          : fixed64);
+    return payload_as(element_bytes == sizeof(uint32_t) ? fixed32 : fixed64);
   }
   require(payload_.size() % element_bytes == 0, "protobuf field ", number(), " has ",
           payload_.size(), " bytes, expected a multiple of ", element_bytes);

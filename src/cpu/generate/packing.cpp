@@ -113,7 +113,7 @@ struct WinogradPacker {
 
 /// A `Packing::repeat` that calls `pack` with the same view and the same further arguments.
 template <typename Pack, typename... Arguments>
-auto repeating(Pack* pack, const graph::Constant& weights, Arguments... arguments) {
+auto repeating(Pack* pack, const graph::Constant& weights, const Arguments&... arguments) {
   return [=, view = weights.view](const Tensor& other, const Digest& identity) {
     return pack({other, view, identity}, arguments...);
   };
