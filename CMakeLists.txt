@@ -22,6 +22,7 @@ include(cmake/components.cmake)
 include(cmake/cxx_runtime.cmake)
 include(cmake/embed.cmake)
 include(cmake/install.cmake)
+include(cmake/sanitizers.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)

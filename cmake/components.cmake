@@ -20,3 +20,10 @@ function(sennit_unit_tests folder)
   target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main ${ARGN})
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
+
+# Exempts a target from the project's --exclude-libs.
+function(sennit_export_from_archives target)
+  get_target_property(options ${target} LINK_OPTIONS)
+  list(FILTER options EXCLUDE REGEX "--exclude-libs")
+  set_property(TARGET ${target} PROPERTY LINK_OPTIONS ${options})
+endfunction()

@@ -65,10 +65,11 @@ target_link_libraries(sennit_library
   PRIVATE $<BUILD_INTERFACE:sennit_api> $<BUILD_INTERFACE:sennit_cxx_runtime>
   INTERFACE $<BUILD_INTERFACE:$<COMPILE_ONLY:sennit_api>>)
 target_compile_features(sennit_library INTERFACE cxx_std_20)
-# It is never unloaded, since its worker threads last as long as the process. These replace the
-# project's options, whose --exclude-libs would hide the type information of `Error`.
-set_property(TARGET sennit_library PROPERTY LINK_OPTIONS
-  LINKER:-z,nodelete LINKER:--gc-sections LINKER:--no-undefined LINKER:-Bsymbolic-functions
+# --exclude-libs would hide the type information of `Error`.
+sennit_export_from_archives(sennit_library)
+# It is never unloaded, since its worker threads last as long as the process.
+target_link_options(sennit_library PRIVATE
+  LINKER:-z,nodelete LINKER:--no-undefined LINKER:-Bsymbolic-functions
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sennit_library PROPERTIES OUTPUT_NAME sennit EXPORT_NAME sennit SOVERSION 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINKER_LANGUAGE CXX
