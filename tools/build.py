@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+from pathlib import Path
 
 from tools.cache import CACHE, ROOT
 from tools.environment import Environment
@@ -30,23 +31,27 @@ def open_toolchain() -> Environment:
     return toolchain
 
 
-def configure(toolchain: Environment) -> None:
-    settings_file = BUILD / "CMakeCache.txt"
+def build_folder(preset: str) -> Path:
+    return BUILD if preset == "release" else BUILD / preset
+
+
+def configure(toolchain: Environment, preset: str = "release") -> None:
+    settings_file = build_folder(preset) / "CMakeCache.txt"
     settings = settings_file.read_text() if settings_file.exists() else ""
     # CMake's saved settings survive neither another toolchain nor a move of the clone.
     usable = all(f"={path}\n" in settings for path in (toolchain.prefix, ROOT))
-    result = toolchain.capture("cmake", "--preset", "release", *([] if usable else ["--fresh"]))
+    result = toolchain.capture("cmake", "--preset", preset, *([] if usable else ["--fresh"]))
     if result.returncode != 0:
         sys.exit(result.stdout)
 
 
-def build_configured(toolchain: Environment, *targets: str) -> None:
-    toolchain.run("cmake", "--build", BUILD, "--target", *targets)
+def build_configured(toolchain: Environment, *targets: str, preset: str = "release") -> None:
+    toolchain.run("cmake", "--build", build_folder(preset), "--target", *targets)
 
 
-def build(*targets: str) -> Environment:
+def build(*targets: str, preset: str = "release") -> Environment:
     """Does all set-up, builds the targets, and returns the toolchain."""
     toolchain = open_toolchain()
-    configure(toolchain)
-    build_configured(toolchain, *targets)
+    configure(toolchain, preset)
+    build_configured(toolchain, *targets, preset=preset)
     return toolchain

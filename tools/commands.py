@@ -17,6 +17,7 @@ from tools.environment import Environment
 from tools.lint import lint, reformat
 from tools.oracles import open_arm_tools, oracle_variables
 from tools.package import package
+from tools.sanitize import PRESETS, sanitize
 
 PROGRAMS = BUILD / "bin"
 PRODUCTS = ("sennit", "sennit_python", "sennit_layer", "graph_constants")
@@ -65,6 +66,7 @@ MODULES = {
         "examples.classify.classify", "print a trained ResNet's top classes for a photo"
     ),
     "conformance": Module("conformance", "run the TOSA or the ONNX test suite", open_arm_tools),
+    "fuzz": Module("fuzz", "search for files that break a reader or an importer", open_arm_tools),
     "robustness": Module(
         "robustness", "try damaged models, heavy use and large graphs", open_toolchain, ("soak",)
     ),
@@ -128,6 +130,9 @@ def make_parser() -> argparse.ArgumentParser:
     command = commands.add_parser("package", help="make the wheels and the archive, and check them")
     command.add_argument("--all-pythons", action="store_true", help="a wheel for every version")
     command.set_defaults(action=package)
+    command = commands.add_parser("sanitize", help="run the tests under ASan, UBSan and TSan")
+    command.add_argument("--only", choices=PRESETS, help="address has ASan and UBSan")
+    command.set_defaults(action=sanitize)
     for name, module in MODULES.items():
         commands.add_parser(name, help=module.summary)
     return parser

@@ -1,6 +1,7 @@
 #include "base/allocation.hpp"
 
 #include "base/error.hpp"
+#include "base/guard_pages.hpp"
 #include "base/memory_limit.hpp"
 
 #include <cstdint>
@@ -42,12 +43,21 @@ std::shared_ptr<std::byte> take_from_heap(std::size_t bytes) {
           }};
 }
 
+std::shared_ptr<std::byte> take_guarded(std::size_t bytes) {
+  const std::shared_ptr<std::byte> block = allocate_guarded(bytes);
+  if (!block) {
+    return nullptr;
+  }
+  return {block.get(), [block, bytes](std::byte*) { release_memory(bytes); }};
+}
+
 } // namespace
 
 std::shared_ptr<std::byte> allocate(std::size_t bytes) {
   reserve_memory(bytes);
-  std::shared_ptr<std::byte> block =
-      bytes >= huge_page_bytes ? map_pages(bytes) : take_from_heap(bytes);
+  std::shared_ptr<std::byte> block = wants_guard_pages()        ? take_guarded(bytes)
+                                     : bytes >= huge_page_bytes ? map_pages(bytes)
+                                                                : take_from_heap(bytes);
   if (!block) {
     release_memory(bytes);
     fail_resource("out of memory: cannot allocate ", bytes, " bytes");

@@ -17,8 +17,9 @@ bool is_onnx_tensor(Bytes bytes) {
   return as_text(bytes).find_first_of("\x08\x0a\x10") == 0;
 }
 
-Data parse(const std::shared_ptr<const MappedFile>& file) {
-  const Bytes bytes = file->bytes();
+} // namespace
+
+Data parse_data(Bytes bytes) {
   if (is_npy(bytes)) {
     return parse_npy(bytes);
   }
@@ -36,13 +37,12 @@ Data parse(const std::shared_ptr<const MappedFile>& file) {
   }
   require(is_onnx_tensor(bytes), "expected a .npy, .npz, .pb, safetensors, PNG or JPEG file");
   // The copy is writable and aligned like every other tensor; the mapped bytes are neither.
-  return with_context("as an ONNX tensor", [&] { return parse_onnx_tensor(bytes, file).clone(); });
+  return with_context("as an ONNX tensor",
+                      [&] { return parse_onnx_tensor(bytes, nullptr).clone(); });
 }
 
-} // namespace
-
 Data read_data_file(const std::filesystem::path& path) {
-  return with_context(path.string(), [&] { return parse(MappedFile::open(path)); });
+  return with_context(path.string(), [&] { return parse_data(MappedFile::open(path)->bytes()); });
 }
 
 } // namespace sennit::io

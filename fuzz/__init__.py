@@ -1,0 +1,1 @@
+"""Coverage-guided fuzzers for the readers and importers."""

@@ -1,0 +1,20 @@
+// What is done with each file. Both functions throw whatever Sennit throws.
+#pragma once
+
+#include "io/bytes.hpp"
+
+namespace sennit::fuzz {
+
+enum class Depth {
+  /// As far as the plan, or the first stage's. That is all of the importer, and quick.
+  plan,
+  /// Through machine code, and a run on made-up inputs.
+  run,
+};
+
+void exercise_model(io::Bytes file, Depth depth);
+
+/// Reads tensors or a picture, and converts them as the command line would.
+void exercise_data(io::Bytes file, Depth depth);
+
+} // namespace sennit::fuzz
