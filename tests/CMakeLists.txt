@@ -10,6 +10,7 @@ target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC sennit_api GTest::gtest)
 
 add_subdirectory(c)
+add_subdirectory(docs)
 add_subdirectory(driver)
 
 sennit_unit_tests(base sennit_base)

@@ -81,7 +81,7 @@ def test() -> None:
     toolchain = build("all")
     toolchain.variables.update(oracle_variables())
     toolchain.run("ctest", "--preset", "release", "--parallel", "2", "--no-tests=error")
-    toolchain.run("pytest", "tests/end_to_end", "tests/python")
+    toolchain.run("pytest", "tests/end_to_end", "tests/python", "tests/docs")
 
 
 def stress() -> None:

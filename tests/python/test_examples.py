@@ -1,6 +1,4 @@
-"""The Python examples, and those of docs/python.md."""
-
-import re
+"""The Python examples."""
 
 import numpy as np
 import onnx
@@ -8,7 +6,7 @@ from onnx import helper
 from package_harness import finish, start_python
 from PIL import Image
 
-from harness import ROOT, model_from_text, run_onnx_runtime
+from harness import ROOT, model_from_text
 
 EXAMPLES = ROOT / "examples"
 
@@ -45,18 +43,3 @@ def test_the_graph_constants_demo_sharpens(tmp_path):
         sharp, soft = (half[12:-12, 12:-12] for half in np.hsplit(np.asarray(picture, float), 2))
     assert np.abs(np.diff(sharp, axis=0)).mean() > 1.2 * np.abs(np.diff(soft, axis=0)).mean() > 0
     assert np.abs(sharp - soft).mean() < 0.1 * soft.mean()
-
-
-def test_the_manuals_examples_run(tmp_path):
-    """They form one script, whose last results are checked."""
-    blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL
-    )
-    onnx.save(small_detector(384, 640), tmp_path / "model.onnx")
-    (tmp_path / "examples").symlink_to(EXAMPLES)
-    ending = "np.savez('kept', images=images, output=outputs['output0'], head=head)"
-    finish(start_python("-c", "\n".join([*blocks, ending]), cwd=tmp_path))
-    kept = np.load(tmp_path / "kept.npz")
-    (expected,) = run_onnx_runtime(tmp_path / "model.onnx", {"images": kept["images"]})
-    for name in ("output", "head"):
-        np.testing.assert_allclose(kept[name], expected, rtol=1e-5)
