@@ -91,6 +91,22 @@ vulkan::TensorSizes tensor_sizes(const graph::Graph& graph) {
   return {sizes_of(graph.inputs), sizes_of(graph.outputs)};
 }
 
+/// Dividing the steps of a far larger plan among bindings would take long, and be in vain.
+void require_room(const plan::Schedule& schedule, size_t most_bytes) {
+  const auto require_room_for = [&](std::string_view purpose, size_t bytes) {
+    if (bytes > most_bytes) {
+      fail_resource("cannot allocate ", bytes, " bytes for ", purpose,
+                    ": the Vulkan device allocates at most ", most_bytes, " at once");
+    }
+  };
+  for (const plan::Root& root : schedule.roots) {
+    if (root.space == plan::Space::input || root.space == plan::Space::output) {
+      require_room_for(text("an ", name_of(root.space)), root.bytes());
+    }
+  }
+  require_room_for("the arena", schedule.arena_bytes);
+}
+
 std::string disassemble(const vulkan::Compilation& compilation) {
   std::set<size_t> seen;
   std::string out;
@@ -108,6 +124,7 @@ public:
   VulkanBackend(const CompileOptions& options, const vulkan::SharedDevice& device,
                 VkPipelineCache cache)
       : precision_(options.precision), settings_(make_settings(options, device->hardware.target)),
+        most_allocation_bytes_(device->hardware.most_allocation_bytes),
         loader_(device, {cache, open_kernel_cache(options.cache)},
                 on_threads(cpu::choose_thread_count(options.threads))) {}
 
@@ -131,6 +148,7 @@ public:
   bool stores_f16() const override { return settings_.f16; }
 
   Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) override {
+    require_room(schedule, most_allocation_bytes_);
     vulkan::Compilation made = vulkan::compile(graph, schedule, settings_);
     vulkan::Program program = loader_.load(made.program, tensor_sizes(graph));
     Compilation result{nullptr, std::move(made.steps), program.arena_bytes};
@@ -143,6 +161,7 @@ public:
 
   std::string dump(const graph::Graph& graph, const plan::Schedule& schedule,
                    const std::string& stage) const override {
+    require_room(schedule, most_allocation_bytes_);
     if (stage == "kernel") {
       return vulkan::dump_kernels(graph, schedule, settings_);
     }
@@ -154,6 +173,7 @@ public:
 private:
   std::optional<Precision> precision_;
   vulkan::Settings settings_;
+  size_t most_allocation_bytes_;
   vulkan::ProgramLoader loader_;
 };
 

@@ -9,11 +9,28 @@
 #include "vulkan/generate/generate.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 
 namespace sennit::vulkan {
 namespace {
+
+/// Coordinates are i32. A tensor that fits a binding can still outgrow them, if it is a broadcast.
+void require_small_coordinates(const plan::Step& step) {
+  constexpr int64_t most = std::numeric_limits<int32_t>::max();
+  // A kernel may join the axes of its result into one.
+  int64_t longest = element_count(step.result.shape());
+  for (const plan::Operand& operand : step.operands) {
+    for (const int64_t extent : operand.storage.shape()) {
+      longest = std::max(longest, extent);
+    }
+  }
+  if (longest > most) {
+    fail_resource("it steps through ", longest, " elements, and Vulkan kernels count no more than ",
+                  most);
+  }
+}
 
 /// Makes the kernels of steps: one each, or more where a tensor exceeds a binding.
 class KernelMaker {
@@ -60,6 +77,7 @@ private:
     const Kernel kernel = make(part);
     const int64_t whole = excess(kernel);
     if (whole == 0) {
+      require_small_coordinates(part.step);
       visit(kernel);
       return;
     }

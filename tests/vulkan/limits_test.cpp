@@ -72,6 +72,28 @@ TEST(BufferCount, IsNamed) {
   EXPECT_FAILURE(resource, "it needs 5 buffers", cramped().compile(graph));
 }
 
+TEST(Coordinates, BeyondI32AreRefusedRatherThanWrapped) {
+  constexpr int64_t length = (int64_t{1} << 32) + 5;
+  Net row;
+  const NodeId sum = row.reduce(row.broadcast(row.floats({1}), {length}), {0}, graph::Reducer::sum);
+  EXPECT_FAILURE(resource, "steps through 4294967301 elements",
+                 vulkan_compiler().compile(row.finish({sum})));
+
+  Net window;
+  const NodeId x = window.broadcast(window.floats({1}), {1, 1 << 12, 1 << 10, 1 << 10});
+  const graph::WindowAxis all{1 << 10};
+  const NodeId y = window.convolution(x, x, {all, all});
+  EXPECT_FAILURE(resource, "each sum has 4294967296 terms",
+                 vulkan_compiler().compile(window.finish({y})));
+}
+
+TEST(Allocations, OneThatIsTooLargeIsRefusedBeforeAnyStepIsDivided) {
+  Net net;
+  const Graph graph = net.finish({net.leaky(net.floats({1 << 18, 1 << 18}))});
+  EXPECT_FAILURE(resource, "cannot allocate 274877906944 bytes for an ",
+                 vulkan_compiler().compile(graph));
+}
+
 Graph shader_with(int64_t group_size, int64_t shared_words, int64_t rounds) {
   kernel::Builder b("demanding");
   Exprs ids;

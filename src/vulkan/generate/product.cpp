@@ -1,5 +1,9 @@
 #include "vulkan/generate/product.hpp"
 
+#include "base/error.hpp"
+
+#include <limits>
+
 namespace sennit::vulkan {
 
 Expr as_factor(Expr input, const Arithmetic& arithmetic) {
@@ -15,6 +19,10 @@ Product::Product(Writer& writer, const Problem& problem, const Arithmetic& arith
                  PanelShape panel)
     : w_(writer), problem_(problem), arithmetic_(arithmetic), panel_(panel),
       input_(writer, problem.input, Use::read), output_(writer, problem.output, Use::write) {
+  if (constexpr int64_t most = std::numeric_limits<int32_t>::max(); panel.rows > most) {
+    fail_resource("each sum has ", panel.rows, " terms, and Vulkan kernels count no more than ",
+                  most);
+  }
   if (!problem.constant_weights) {
     unpacked_.emplace(writer, problem.weights);
     return;
