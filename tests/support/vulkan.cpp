@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
+#include <optional>
 
 namespace sennit::test {
 namespace {
@@ -108,10 +110,26 @@ void apply(const VulkanSetup& setup, vulkan::Hardware& hardware) {
   }
 }
 
-/// Never destroyed, since the layer's own statics are gone by then.
+/// What all tests of a program share.
+struct Shared {
+  std::optional<vulkan::Instance> instance;
+  std::list<std::pair<VulkanSetup, vulkan::SharedDevice>> devices;
+  std::list<std::pair<std::pair<VulkanSetup, std::string>, std::unique_ptr<api::Compiler>>>
+      compilers;
+};
+
+/// Destroys that while the layer's own statics exist, so the layer reports any object that is left.
+class Sharing final : public testing::Environment {
+public:
+  void TearDown() override { objects = {}; }
+
+  Shared objects;
+};
+
+Shared& shared = static_cast<Sharing*>(testing::AddGlobalTestEnvironment(new Sharing))->objects;
+
 template <typename Key, typename Value>
-Value& lasting(const Key& key) {
-  static auto& entries = *new std::list<std::pair<Key, Value>>;
+Value& find_or_add(std::list<std::pair<Key, Value>>& entries, const Key& key) {
   const auto found = std::ranges::find(entries, key, &std::pair<Key, Value>::first);
   return (found != entries.end() ? *found : entries.emplace_back(key, Value{})).second;
 }
@@ -123,8 +141,9 @@ PFN_vkGetInstanceProcAddr validating_loader() {
 }
 
 vulkan::SharedDevice vulkan_device(const VulkanSetup& setup) {
-  static const auto& instance = *new vulkan::Instance(validating_loader());
-  auto& device = lasting<VulkanSetup, vulkan::SharedDevice>(setup);
+  const vulkan::Instance& instance =
+      shared.instance ? *shared.instance : shared.instance.emplace(validating_loader());
+  auto& device = find_or_add(shared.devices, setup);
   if (!device) {
     device = instance.open(instance.best_device(),
                            [&](vulkan::Hardware& hardware) { apply(setup, hardware); });
@@ -133,8 +152,7 @@ vulkan::SharedDevice vulkan_device(const VulkanSetup& setup) {
 }
 
 api::Compiler& vulkan_compiler(const VulkanSetup& setup, const CompileOptions& options) {
-  auto& compiler = lasting<std::pair<VulkanSetup, std::string>, std::unique_ptr<api::Compiler>>(
-      {setup, key_of(options)});
+  auto& compiler = find_or_add(shared.compilers, {setup, key_of(options)});
   if (!compiler) {
     compiler = new_compiler(options, api::make_vulkan_backend(options, vulkan_device(setup)));
   }

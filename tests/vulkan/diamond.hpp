@@ -23,7 +23,7 @@ struct Diamond {
   static Tensor values(uint32_t seed) { return varied({u32, {size}}, seed); }
 
   static plan::DeviceConstant packed(uint32_t seed) {
-    return {Digest{0, seed}, bytes,
+    return {Digest{2, seed}, bytes,
             [seed](std::byte* to) { std::copy_n(values(seed).data(), bytes, to); }};
   }
 

@@ -6,6 +6,7 @@
 
 #include <gtest/gtest-spi.h>
 
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -163,6 +164,51 @@ TEST_P(Staging, PlansShareTheirPipelinesAndConstants) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Staging, testing::Bool(), testing::PrintToStringParamName());
+
+TEST(Eviction, TakesTheConstantsOfLaterPlansWithTheirLastUser) {
+  vulkan::ProgramLoader loader(vulkan_device(), {}, in_turn);
+  const auto packed_for = [&](const plan::VulkanProgram& source) {
+    const int64_t before = loader.statistics().constants_packed;
+    EXPECT_TRUE(Diamond::runs_right(Diamond::load(loader, source)));
+    return loader.statistics().constants_packed - before;
+  };
+  plan::VulkanProgram later = Diamond::program();
+  later.constants[1].key = Digest::unique();
+  EXPECT_EQ(packed_for(Diamond::program()), 2);
+
+  std::optional<vulkan::Program> user = Diamond::load(loader, later);
+  const std::weak_ptr<const vulkan::Buffer> block = user->constants[1].block;
+  EXPECT_EQ(packed_for(later), 0);
+  user.reset();
+  EXPECT_TRUE(block.expired());
+  EXPECT_EQ(packed_for(later), 1);
+  EXPECT_EQ(packed_for(Diamond::program()), 0);
+}
+
+TEST(Eviction, TakesUnusedPipelinesOnceThereAreMany) {
+  vulkan::ProgramLoader loader(vulkan_device(), {}, in_turn);
+  const vulkan::Program used = Diamond::load(loader);
+  const spirv::Words idle = spirv::compile_glsl("#version 450\nvoid main() {}");
+  const auto load_unused = [&](size_t count) {
+    plan::VulkanProgram source;
+    for (size_t i = 0; i < count; ++i) {
+      source.shaders.push_back({Digest::unique(), idle});
+    }
+    return std::weak_ptr(loader.load(source, {}).pipelines.front());
+  };
+  const auto oldest = load_unused(1023);
+  load_unused(1);
+  EXPECT_FALSE(oldest.expired());
+  EXPECT_EQ(Diamond::load(loader).pipelines, used.pipelines);
+  EXPECT_TRUE(oldest.expired());
+  EXPECT_TRUE(Diamond::runs_right(used));
+}
+
+TEST(Memory, BindingsSuitTheWidestAccessWhereAnyWordWouldDo) {
+  const auto device =
+      vulkan_device({.adjust = [](plan::VulkanTarget& target) { target.buffer_alignment = 4; }});
+  EXPECT_EQ(vulkan::padded_for_binding(*device, 20), 32);
+}
 
 TEST(Memory, ConstantsAreDividedWhereTheArenaCannotBe) {
   const vulkan::Program program = Diamond::load(

@@ -110,7 +110,9 @@ void Buffer::record_poison(VkCommandBuffer commands) const {
 }
 
 size_t padded_for_binding(const Device& device, size_t bytes) {
-  return round_up(bytes, std::max(device.hardware.target.buffer_alignment, word_bytes));
+  // Some GPUs bind at any word, and would then have to divide the widest accesses.
+  constexpr int64_t widest_access = 16;
+  return round_up(bytes, std::max(device.hardware.target.buffer_alignment, widest_access));
 }
 
 } // namespace sennit::vulkan
