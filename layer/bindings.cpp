@@ -67,10 +67,22 @@ void push_constants(CommandBuffer& commands, VkPipelineLayout layout, VkShaderSt
       StateLog::Key{"constants", stages, offset, size});
 }
 
+/// Records `command`, which pushes `writes`, and logs it if those will still be valid.
+void record_push(CommandBuffer& commands, const DescriptorWrites& writes,
+                 StateLog::Command command) {
+  if (writes.is_self_contained()) {
+    commands.set_state(std::move(command));
+  } else {
+    command(commands.part);
+    commands.unlogged_command = "vkCmdPushDescriptorSet";
+  }
+}
+
 void push_writes(CommandBuffer& commands, VkPipelineBindPoint point, VkPipelineLayout layout,
                  uint32_t index, const DescriptorWrites& writes) {
   if (point != graphs) {
-    return commands.set_state([=, next = commands.vk.vkCmdPushDescriptorSet](VkCommandBuffer part) {
+    const auto next = commands.vk.vkCmdPushDescriptorSet;
+    return record_push(commands, writes, [=](VkCommandBuffer part) {
       next(part, point, layout, index, writes.list().size(), writes.list().data());
     });
   }
@@ -119,13 +131,13 @@ void push_constants_2(CommandBuffer& commands, const VkPushConstantsInfo* info) 
 void push_set_2(CommandBuffer& commands, const VkPushDescriptorSetInfo* info) {
   const DescriptorWrites writes(commands.device,
                                 {info->pDescriptorWrites, info->descriptorWriteCount});
-  commands.set_state(
-      [writes, kept = *info, next = commands.vk.vkCmdPushDescriptorSet2](VkCommandBuffer part) {
-        VkPushDescriptorSetInfo translated = kept;
-        translated.pNext = nullptr;
-        translated.pDescriptorWrites = writes.list().data();
-        next(part, &translated);
-      });
+  const auto next = commands.vk.vkCmdPushDescriptorSet2;
+  record_push(commands, writes, [writes, kept = *info, next](VkCommandBuffer part) {
+    VkPushDescriptorSetInfo translated = kept;
+    translated.pNext = nullptr;
+    translated.pDescriptorWrites = writes.list().data();
+    next(part, &translated);
+  });
 }
 
 void push_template_2(CommandBuffer& commands, const VkPushDescriptorSetWithTemplateInfo* info) {

@@ -95,6 +95,7 @@ DescriptorWrites::DescriptorWrites(const Device& device,
   for (const VkWriteDescriptorSet& write : writes) {
     if (payload_of(write.descriptorType) == Payload::other) {
       writes_.push_back(write);
+      is_self_contained_ = false;
     } else {
       add(device, write, descriptors_of(write), std::nullopt);
     }

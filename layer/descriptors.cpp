@@ -1,6 +1,9 @@
 // Descriptor layouts, pools, sets and templates, in which tensors become storage buffers.
 #include "descriptors.hpp"
 
+#include <cstddef>
+#include <cstring>
+
 namespace sennit::layer {
 namespace {
 
@@ -166,9 +169,28 @@ void destroy_template(Device& device, VkDescriptorUpdateTemplate handle,
   }
 }
 
+/// Whether an image among the descriptors has the layout that the driver does not know.
+bool has_aliasing_layout(const VkDescriptorUpdateTemplateEntry& entry, const void* data) {
+  const bool holds_images = entry.descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ||
+                            entry.descriptorType == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE ||
+                            entry.descriptorType == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+  for (size_t i = 0; holds_images && i < entry.descriptorCount; ++i) {
+    VkDescriptorImageInfo image{};
+    std::memcpy(&image, static_cast<const std::byte*>(data) + entry.offset + i * entry.stride,
+                sizeof image);
+    if (image.imageLayout == VK_IMAGE_LAYOUT_TENSOR_ALIASING_ARM) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void update_with_template(Device& device, VkDescriptorSet set, VkDescriptorUpdateTemplate handle,
                           const void* data) {
-  if (const auto pattern = device.templates.at(handle); pattern->has_tensors) {
+  const auto pattern = device.templates.at(handle);
+  if (pattern->has_tensors || std::ranges::any_of(pattern->entries, [&](const auto& entry) {
+        return has_aliasing_layout(entry, data);
+      })) {
     apply(device, DescriptorWrites(device, *pattern, set, data));
   } else {
     device.vk.vkUpdateDescriptorSetWithTemplate(device.handle, set, handle, data);

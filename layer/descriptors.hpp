@@ -32,7 +32,7 @@ struct UpdateTemplate {
   bool has_tensors;
 };
 
-/// Descriptor writes as the driver gets them. They point to nothing of the application's.
+/// Descriptor writes as the driver gets them.
 class DescriptorWrites {
 public:
   DescriptorWrites(const Device& device, std::span<const VkWriteDescriptorSet> writes);
@@ -40,6 +40,8 @@ public:
                    const void* data);
 
   const std::vector<VkWriteDescriptorSet>& list() const { return writes_; }
+  /// False if they point to the application's memory, as those of a vendor's own types do.
+  bool is_self_contained() const { return is_self_contained_; }
   /// Notes the tensors in the sets that they are written to, or else all in `pushed`.
   void note_tensors(const Device& device, DescriptorSet* pushed = nullptr) const;
 
@@ -56,6 +58,7 @@ private:
   Copies copies_;
   std::vector<VkWriteDescriptorSet> writes_;
   std::vector<TensorWrite> tensors_;
+  bool is_self_contained_ = true;
 };
 
 } // namespace sennit::layer

@@ -50,23 +50,26 @@ struct StagingCopy {
   std::vector<VkBufferCopy> runs;
 };
 
+enum class Transfer { inputs_in, all_in, outputs_out };
+
 std::vector<StagingCopy> list_copies(const Session& session, const BoundTensors& tensors,
-                                     bool of_outputs) {
+                                     Transfer transfer) {
+  const bool goes_out = transfer == Transfer::outputs_out;
   std::vector<StagingCopy> copies;
   for (size_t i = 0; i < tensors.size(); ++i) {
     const GraphResource& resource = session.pipeline().resources[i];
-    if (!resource.staging || resource.is_output != of_outputs) {
+    if (!resource.staging || (transfer != Transfer::all_in && resource.is_output != goes_out)) {
       continue;
     }
     StagingCopy copy{&tensors[i]->buffer, &session.memory(),
                      list_runs(tensors[i]->layout, TensorLayout::packed(resource.layout.type))};
     for (VkBufferCopy& run : copy.runs) {
       run.dstOffset += *resource.staging;
-      if (of_outputs) {
+      if (goes_out) {
         std::swap(run.srcOffset, run.dstOffset);
       }
     }
-    if (of_outputs) {
+    if (goes_out) {
       std::swap(copy.from, copy.to);
     }
     copies.push_back(std::move(copy));
@@ -79,8 +82,8 @@ class HostRun {
 public:
   HostRun(std::shared_ptr<Session> session, BoundTensors tensors)
       : session_(std::move(session)), tensors_(std::move(tensors)),
-        before_(list_copies(*session_, tensors_, false)),
-        after_(list_copies(*session_, tensors_, true)) {
+        before_(list_copies(*session_, tensors_, Transfer::inputs_in)),
+        after_(list_copies(*session_, tensors_, Transfer::outputs_out)) {
     for (size_t i = 0; i < tensors_.size(); ++i) {
       const GraphResource& resource = session_->pipeline().resources[i];
       // This maps the memory, so that nothing is left to fail in the run.
@@ -133,9 +136,12 @@ void record_copies(const CommandBuffer& commands, const std::vector<StagingCopy>
 void record_shaders(CommandBuffer& commands, Session& session, const BoundTensors& tensors) {
   const std::shared_ptr<const VulkanExecution> execution = session.execution_for(tensors);
   commands.retained.push_back(execution);
-  record_copies(commands, list_copies(session, tensors, false));
+  // Conditional rendering skips shaders but no copy, so the outputs must get back what they held.
+  const bool may_be_skipped = commands.vk.vkCmdBeginConditionalRenderingEXT != nullptr;
+  record_copies(commands, list_copies(session, tensors,
+                                      may_be_skipped ? Transfer::all_in : Transfer::inputs_in));
   execution->record(commands.part);
-  record_copies(commands, list_copies(session, tensors, true));
+  record_copies(commands, list_copies(session, tensors, Transfer::outputs_out));
   commands.restore_state();
 }
 

@@ -53,10 +53,13 @@ bool is_extension_command(std::string_view name) {
 PFN_vkVoidFunction find_recording_command(const Device& device, std::string_view name,
                                           PFN_vkVoidFunction next) {
   static const Index& index = make_index({forwarding_hooks()});
-  // Sennit's shaders disturb descriptor buffers. Once a command buffer is cut, however, every
-  // command must go to its latest part, and one that the layer does not know cannot.
-  const bool needs_hook =
-      device.way == Way::cpu || name.find("DescriptorBuffer") != std::string_view::npos;
+  const auto mentions = [&](std::string_view part) {
+    return name.find(part) != std::string_view::npos;
+  };
+  // Sennit's shaders disturb descriptor buffers and heaps. Once a command buffer is cut, however,
+  // every command must go to its latest part, and one that the layer does not know cannot.
+  const bool needs_hook = device.way == Way::cpu || mentions("DescriptorBuffer") ||
+                          mentions("Heap") || mentions("PushData");
   return needs_hook ? look_up(index, name) : next;
 }
 

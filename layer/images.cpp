@@ -35,6 +35,10 @@ Pitches find_pitches(const Device& device, const VkImageCreateInfo& info) {
   VkSubresourceLayout layout{};
   device.vk.vkGetImageSubresourceLayout(device.handle, image, &first, &layout);
   device.vk.vkDestroyImage(device.handle, image, nullptr);
+  if (layout.offset != 0) {
+    fail_unsupported("no image can alias a tensor, as the device keeps ", layout.offset,
+                     " bytes before the texels");
+  }
   return {info.extent.height > 1 ? layout.rowPitch : 0,
           info.extent.depth > 1 ? layout.depthPitch : 0};
 }

@@ -81,6 +81,9 @@ void Buffer::get_requirements(VkMemoryRequirements2& requirements) const {
   // Applications leave `sType` out here, which drivers forgive.
   VkMemoryRequirements2 found{type_of<VkMemoryRequirements2>, requirements.pNext};
   device_.vk.vkGetBufferMemoryRequirements2(device_.handle, &info, &found);
+  // A driver may ask for no more than a word, which is too little for 64-bit elements.
+  VkDeviceSize& alignment = found.memoryRequirements.alignment;
+  alignment = std::max<VkDeviceSize>(alignment, sizeof(uint64_t));
   if (device_.way == Way::cpu) {
     found.memoryRequirements.memoryTypeBits &= device_.physical.memory_types_with(host_coherent);
   }

@@ -72,6 +72,13 @@ void get_private_data(Device& device, VkObjectType type, uint64_t object, VkPriv
   *data = device.private_data[{slot, object}];
 }
 
+/// The driver may give the handle to a later slot, which must start with zeros.
+void destroy_slot(Device& device, VkPrivateDataSlot slot, const VkAllocationCallbacks* allocator) {
+  const std::scoped_lock lock(device.mutex);
+  std::erase_if(device.private_data, [&](const auto& entry) { return entry.first.first == slot; });
+  device.vk.vkDestroyPrivateDataSlot(device.handle, slot, allocator);
+}
+
 } // namespace
 
 Hooks object_data_hooks() {
@@ -82,7 +89,8 @@ Hooks object_data_hooks() {
           SENNIT_HOOK(vkSetDebugUtilsObjectNameEXT, set_name),
           SENNIT_HOOK(vkSetDebugUtilsObjectTagEXT, set_tag),
           SENNIT_HOOK(vkSetPrivateData, set_private_data),
-          SENNIT_HOOK(vkGetPrivateData, get_private_data)};
+          SENNIT_HOOK(vkGetPrivateData, get_private_data),
+          SENNIT_HOOK(vkDestroyPrivateDataSlot, destroy_slot)};
 }
 
 } // namespace sennit::layer

@@ -100,8 +100,9 @@ bool can_shaders_access(const PhysicalDevice& device, ElementType element) {
   }
 }
 
-bool graphs_have_64_bits(const PhysicalDevice& device) {
-  return device.way == Way::cpu || device.features.shaderInt64;
+bool can_graphs_access(const PhysicalDevice& device, ElementType element) {
+  return element != ElementType::f64 &&
+         (device.way == Way::cpu || can_shaders_access(device, element));
 }
 
 VkFormatFeatureFlags2 tensor_features(const PhysicalDevice& device, ElementType element) {
@@ -110,7 +111,7 @@ VkFormatFeatureFlags2 tensor_features(const PhysicalDevice& device, ElementType 
   if (can_shaders_access(device, element)) {
     features |= VK_FORMAT_FEATURE_2_TENSOR_SHADER_BIT_ARM;
   }
-  if (size_of(element) < 8 || (element != ElementType::f64 && graphs_have_64_bits(device))) {
+  if (can_graphs_access(device, element)) {
     features |= VK_FORMAT_FEATURE_2_TENSOR_DATA_GRAPH_BIT_ARM;
   }
   return features;
@@ -255,7 +256,7 @@ VkResult get_tosa_properties(PhysicalDevice& device, uint32_t family,
   static constexpr VkDataGraphTOSANameQualityARM extensions[]{
       {"EXT-BF16", quality}, {"EXT-FP8E4M3", quality},     {"EXT-FP8E5M2", quality},
       {"EXT-FFT", quality},  {"EXT-DOUBLEROUND", quality}, {"EXT-INT16", quality}};
-  const bool has_integers = graphs_have_64_bits(device);
+  const bool has_integers = can_graphs_access(device, ElementType::i64);
   answer(*reinterpret_cast<VkQueueFamilyDataGraphTOSAPropertiesARM*>(properties),
          {.profileCount = has_integers ? 2U : 1U,
           .pProfiles = profiles,

@@ -318,7 +318,9 @@ private:
 
   Id write_access(Op access, Id element, const AccessOptions& options, const Place& place,
                   Id value) {
-    const ElementType type = *spirv::find_element_type(module_.definition(element));
+    const std::optional<ElementType> known = spirv::find_element_type(module_.definition(element));
+    require(known.has_value(), "no tensor format has the elements that the shader accesses");
+    const ElementType type = *known;
     const bool is_boolean = type == ElementType::boolean;
     const Id stored = is_boolean ? editor_.type(Op::OpTypeInt, {8, 0}) : element;
     const auto bytes = static_cast<uint32_t>(size_of(type));
