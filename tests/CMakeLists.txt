@@ -23,10 +23,10 @@ sennit_unit_tests(optimize test_support)
 sennit_unit_tests(memory test_support)
 sennit_unit_tests(cpu test_support)
 sennit_unit_tests(vulkan test_support SPIRV-Tools)
-sennit_unit_tests(api test_support Vulkan::Loader)
+sennit_unit_tests(api test_support Vulkan::Loader manual)
 
 # An ordinary Vulkan application, which loads the layer. It shares only the helpers for structures.
-sennit_unit_tests(layer sennit_spirv Vulkan::Loader)
+sennit_unit_tests(layer sennit_spirv Vulkan::Loader manual)
 target_sources(layer_tests PRIVATE ${PROJECT_SOURCE_DIR}/layer/structures.cpp)
 target_include_directories(layer_tests
   PRIVATE ${PROJECT_SOURCE_DIR}/layer ${PROJECT_BINARY_DIR}/layer)

@@ -5,6 +5,7 @@
 #include "support/run.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace sennit::test {
@@ -91,6 +92,29 @@ TEST_F(OwnDevice, RunsFollowEachOtherInOneArenaAndInSecondaryBuffers) {
     vkCmdExecuteCommands(commands, 1, &inner);
   }));
   EXPECT_TRUE(holds(output, filtered(filtered(picture))));
+}
+
+TEST_F(OwnDevice, RunsTheManualsExample) {
+  const Tensor large = image(1, 224, 224);
+  const VulkanRange result = application.reserve(large.bytes());
+  const VkDeviceSize output_offset = result.offset;
+  const VkDeviceSize output_bytes = result.bytes;
+  const auto [buffer, input_offset, input_bytes] = application.place(large);
+  const VkDeviceSize arena_offset = application.reserve(size_t{2} << 20).offset;
+  VkInstance instance = application.info().instance;
+  VkPhysicalDevice physical_device = application.info().physical_device;
+  VkDevice device = application.info().device;
+  const VkDeviceCreateInfo& device_create_info = *application.info().create_info;
+  VkPipelineCache pipeline_cache = VK_NULL_HANDLE;
+  const Model model = filter();
+  const CompileOptions options;
+
+  std::optional<VulkanExecution> recorded;
+  application.submit(application.record([&](VkCommandBuffer command_buffer) {
+#include "manual/own_device.inc"
+    recorded = execution;
+  }));
+  EXPECT_TRUE(holds(result, filtered(large)));
 }
 
 TEST_F(OwnDevice, AnotherShapeUploadsNoConstantAgain) {

@@ -2,6 +2,8 @@
 #include "client.hpp"
 #include "newer_vulkan.hpp"
 
+#include <cstdlib>
+#include <filesystem>
 #include <set>
 
 #define OF_INSTANCE(name) reinterpret_cast<PFN_##name>(vkGetInstanceProcAddr(instance, #name))
@@ -93,6 +95,23 @@ TEST_P(Discovery, AClientAsksTheInstanceEarlyAndSwitchesOnNextToNothing) {
   Floats input(60);
   input[1] = 4;
   EXPECT_EQ(target.read(), mix(input));
+}
+
+TEST(Manual, BundlesTheLayer) {
+  const auto bundle = std::filesystem::path(SENNIT_LAYER_FOLDER) / "../../..";
+  const char* const others = std::getenv("VK_ADD_LAYER_PATH");
+  const std::string former_path = others != nullptr ? others : "";
+  const VkApplicationInfo application{.sType = type_of<VkApplicationInfo>,
+                                      .apiVersion = VK_API_VERSION_1_3};
+  VkInstanceCreateInfo instance_info{.sType = type_of<VkInstanceCreateInfo>,
+                                     .pApplicationInfo = &application};
+#include "manual/bundled_layer.inc"
+  VkInstance instance = VK_NULL_HANDLE;
+  const VkResult result = vkCreateInstance(&instance_info, nullptr, &instance);
+  setenv("VK_ADD_LAYER_PATH", former_path.c_str(), 1);
+  ASSERT_VK(result);
+  EXPECT_NE(OF_INSTANCE(vkCreateDataGraphPipelinesARM), nullptr);
+  vkDestroyInstance(instance, nullptr);
 }
 
 TEST_P(Discovery, ADeviceWithoutTheExtensionsIsLeftAlone) {
