@@ -15,6 +15,8 @@ const std::vector<Family>& families() {
       {"Order and running totals", order_operators},
       {"Losses", loss_operators},
       {"Elements", element_operators},
+      {"Activations", activation_operators},
+      {"Casts and identities", cast_operators},
       {"Resizing", resize_operators},
       {"Sampling", sampling_operators},
       {"Signals", signal_operators},

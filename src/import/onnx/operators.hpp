@@ -18,7 +18,9 @@ const std::vector<Family>& families();
 /// Every supported operator, by `Node::op`.
 const OperatorTable& operators();
 
+OperatorTable activation_operators();
 OperatorTable attention_operators();
+OperatorTable cast_operators();
 OperatorTable constant_operators();
 OperatorTable control_operators();
 OperatorTable einsum_operators();

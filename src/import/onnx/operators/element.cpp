@@ -1,78 +1,16 @@
-// Element-wise operators, each a map of plain scalar code through which NaN passes.
+// Arithmetic, logic and math functions, each a map of plain scalar code through which NaN passes.
+#include "import/onnx/element_maps.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/wide_math.hpp"
 #include "kernel/math.hpp"
 
 #include <cmath>
-#include <numbers>
+#include <limits>
 
 namespace sennit::import::onnx {
 namespace {
 
-using kernel::Operand;
-
-/// The element types that an operator takes.
-enum class Domain {
-  any,
-  booleans,
-  integers,
-  numbers,
-  floats,
-  /// The floats that the math functions cover, which is all but f64.
-  math,
-};
 using enum Domain;
-
-void require_domain(const graph::Builder& builder, const NodeIds& operands, Domain domain) {
-  require_same_element(builder, operands);
-  const ElementType element = builder[operands.front()].type.element;
-  const bool is_boolean = element == ElementType::boolean;
-  require(domain != booleans || is_boolean, "expected booleans");
-  require(domain != integers || is_integer(element), "expected integers");
-  require(domain != numbers || !is_boolean, "expected numbers");
-  require((domain != floats && domain != math) || is_float(element), "expected floats");
-  if (domain == math && element == ElementType::f64) {
-    fail_unsupported("f64 is not supported");
-  }
-}
-
-/// For code that reads attributes.
-Lowering unary(const char* name, Domain domain, const std::function<Expr(Expr, Call&)>& code) {
-  return [=](Call& call) -> NodeIds {
-    const NodeIds operands{call.input(0)};
-    require_domain(call.builder(), operands, domain);
-    return {call.builder().map(name, operands, [&](const Exprs& x) { return code(x[0], call); })};
-  };
-}
-
-Lowering unary(const char* name, Domain domain, Expr (*code)(Expr)) {
-  return unary(name, domain, [code](Expr x, Call&) { return code(x); });
-}
-
-using BinaryCode = Expr (*)(Expr, Expr);
-
-/// Combines the operands from the left, with one map per pair.
-NodeId combine(graph::Builder& builder, const NodeIds& operands, const char* name, Domain domain,
-               BinaryCode code) {
-  require_domain(builder, operands, domain);
-  NodeId result = operands.front();
-  for (const NodeId next : std::span(operands).subspan(1)) {
-    result = builder.map(name, {result, next}, [&](const Exprs& x) { return code(x[0], x[1]); });
-  }
-  return result;
-}
-
-Lowering binary(const char* name, Domain domain, BinaryCode code) {
-  return [=](Call& call) -> NodeIds {
-    return {combine(call.builder(), {call.input(0), call.input(1)}, name, domain, code)};
-  };
-}
-
-Lowering variadic(const char* name, BinaryCode code) {
-  return [=](Call& call) -> NodeIds {
-    return {combine(call.builder(), call.inputs(), name, numbers, code)};
-  };
-}
 
 Expr add(Expr x, Expr y) {
   return x + y;
@@ -81,72 +19,6 @@ Expr add(Expr x, Expr y) {
 /// `minimum` and `maximum` pass on a NaN in their second operand; this adds the first.
 Expr unless_nan(Expr x, Expr result) {
   return is_float(x.type().element) ? select(not_equal(x, x), x, result) : result;
-}
-
-Expr clamp(Expr x, Operand low, Operand high) {
-  return minimum(high, maximum(low, x));
-}
-
-Expr leaky_relu(Expr x, Operand slope) {
-  return select(x < 0, x * slope, x);
-}
-
-Expr elu(Expr x, float alpha, float width = 1) {
-  return x.builder->branch(
-      x < 0, [&] { return (exponential(width == 1 ? x : x / width) - 1) * alpha; },
-      [&] { return x; });
-}
-
-Expr celu(Expr x, Call& call) {
-  const float alpha = call.real("alpha", 1);
-  return elu(x, alpha, alpha);
-}
-
-Expr selu(Expr x, Call& call) {
-  return elu(x, call.real("alpha", 1.67326319F)) * call.real("gamma", 1.05070102F);
-}
-
-Expr hard_sigmoid(Expr x, float alpha, float beta) {
-  return clamp(multiply_add(x, alpha, beta), 0, 1);
-}
-
-Expr softplus(Expr x) {
-  // Below this, 1 + small keeps few of its digits, and two terms of the series are better.
-  constexpr float series_limit = 0x1p-8F;
-  const Expr small = exp(-absolute(x));
-  return maximum(0, x) + x.builder->branch(
-                             small < series_limit, [&] { return small * (1 - small * 0.5); },
-                             [&] { return log(1 + small); });
-}
-
-Expr gelu(Expr x, Call& call) {
-  using std::numbers::sqrt2;
-  if (call.choice<bool>("approximate", {{"none", false}, {"tanh", true}})) {
-    // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and cancels nothing.
-    constexpr double factor = 2 * sqrt2 * std::numbers::inv_sqrtpi;
-    return x * logistic(x * multiply_add(x * x, 0.044715 * factor, factor));
-  }
-  return x * multiply_add(error_function(x * (1 / sqrt2)), 0.5, 0.5);
-}
-
-Expr swish(Expr x, Call& call) {
-  return x * logistic(x * call.real("alpha", 1));
-}
-
-/// An activation of input 0, times input 1.
-Lowering gated(Lowering activation) {
-  return [activation = std::move(activation)](Call& call) -> NodeIds {
-    require_shape(call.builder(), call.input(1), call.builder().shape(call.input(0)), "B");
-    return {product_of(call.builder(), activation(call)[0], call.input(1))};
-  };
-}
-
-Expr shrink(Expr x, Call& call) {
-  const float bound = call.real("lambd", 0.5F);
-  const float bias = call.real("bias", 0);
-  const ElementType element = x.type().element;
-  const Expr real = is_float(element) ? x : convert(x, ElementType::f64);
-  return convert(select(real < -bound, real + bias, select(real > bound, real - bias, 0)), element);
 }
 
 Expr sign(Expr x) {
@@ -218,24 +90,6 @@ NodeIds mean(Call& call) {
   const NodeId sum = combine(call.builder(), operands, "add", floats, add);
   return {
       call.builder().map("average", {sum}, [&](const Exprs& x) { return x[0] / operands.size(); })};
-}
-
-NodeIds clip(Call& call) {
-  graph::Builder& builder = call.builder();
-  const NodeId input = call.input(0);
-  const TensorType type = builder.type(input);
-  const auto bound = [&](std::string_view name, size_t index, Scalar open) {
-    if (call.opset() < 11) {
-      const std::optional<float> value = call.attribute<float>(name);
-      return builder.scalar(value ? Scalar::from_double(type.element, *value) : open);
-    }
-    const std::optional<NodeId> given = call.optional_input(index);
-    return given ? builder.reshape(*given, {}) : builder.scalar(open);
-  };
-  const NodeIds operands{input, bound("min", 1, lowest(type.element)),
-                         bound("max", 2, highest(type.element))};
-  require_domain(builder, operands, numbers);
-  return {builder.map("clip", operands, [](const Exprs& x) { return clamp(x[0], x[1], x[2]); })};
 }
 
 NodeIds where(Call& call) {
@@ -317,64 +171,6 @@ NodeIds power(Call& call) {
                       [](const Exprs& x) { return raised(x[0], x[1]); })};
 }
 
-NodeIds cast_to(Call& call, ElementType element) {
-  // These two apply to 8-bit floats only.
-  call.ignore("saturate");
-  call.ignore("round_mode");
-  call.declare_results(element);
-  return {call.builder().convert(call.input(0), element)};
-}
-
-NodeIds cast(Call& call) {
-  return cast_to(call, element_of_code(required(call.attribute<int64_t>("to"), "to")));
-}
-
-NodeIds reinterpret(Call& call) {
-  Builder& builder = call.builder();
-  const Value input = call.held_input(0);
-  const ElementType element = element_of_code(required(call.attribute<int64_t>("to"), "to"));
-  require(size_of(element) == size_of(input.element), element, " has another size");
-  // `Builder::map` would widen 16-bit floats.
-  kernel::Builder code("bit_cast");
-  const Expr given = code.parameter({input.element});
-  const Expr bits = input.element == ElementType::boolean ? convert(given, ElementType::u8) : given;
-  const Expr result =
-      element == ElementType::boolean ? convert(bits, element) : bit_cast(bits, element);
-  call.declare_results(element);
-  return {builder.add({graph::Map{std::make_shared<kernel::Function>(code.finish({result}))},
-                       {input.as(builder, input.element)},
-                       {element, builder.shape(input.node)}})};
-}
-
-NodeIds cast_like(Call& call) {
-  return cast_to(call, call.held_input(1).element);
-}
-
-NodeIds identity(Call& call) {
-  return {call.input(0)};
-}
-
-/// Of a tensor, or of an input that is left out. There are no optional values.
-NodeIds is_present(Call& call) {
-  const bool is_given = call.optional_input(0).has_value();
-  return {filled(call.builder(), ElementType::boolean, is_given ? 1 : 0)};
-}
-
-NodeIds dropout(Call& call) {
-  graph::Builder& builder = call.builder();
-  call.ignore("ratio");
-  call.ignore("seed");
-  const bool has_ratio = call.optional_input(1).has_value();
-  if (call.has_input(2) && call.scalar_input(2).bits != 0 &&
-      (!has_ratio || call.scalar_input(1).to_double() != 0)) {
-    fail_unsupported("training mode is not supported, unless the ratio is zero");
-  }
-  const NodeId input = call.input(0);
-  const ElementType mask = call.opset() < 10 ? builder[input].type.element : ElementType::boolean;
-  const NodeId kept = builder.scalar(Scalar::from_double(mask, 1));
-  return {input, builder.broadcast(kept, builder.shape(input))};
-}
-
 } // namespace
 
 OperatorTable element_operators() {
@@ -389,45 +185,24 @@ OperatorTable element_operators() {
       {"Asinh", unary("asinh", math, kernel::asinh)},
       {"Atan", unary("atan", math, kernel::atan)},
       {"Atanh", unary("atanh", math, kernel::atanh)},
-      {"BitCast", reinterpret},
       {"BitShift", bit_shift},
       {"BitwiseAnd", binary("and", integers, [](Expr x, Expr y) { return x & y; })},
       {"BitwiseNot", unary("not", integers, [](Expr x) { return ~x; })},
       {"BitwiseOr", binary("or", integers, [](Expr x, Expr y) { return x | y; })},
       {"BitwiseXor", binary("xor", integers, [](Expr x, Expr y) { return x ^ y; })},
-      {"Cast", cast},
-      {"CastLike", cast_like},
       {"Ceil", unary("ceiling", floats, kernel::ceiling)},
-      {"Celu", unary("celu", floats, celu)},
-      {"Clip", clip},
       {"Cos", unary("cos", floats, cosine)},
       {"Cosh", unary("cosh", math, kernel::cosh)},
       {"Div", binary("divide", numbers, [](Expr x, Expr y) { return x / y; })},
-      {"Dropout", dropout},
-      {"Elu", unary("elu", floats, [](Expr x, Call& call) {
-         return elu(x, call.real("alpha", 1));
-       })},
       {"Equal", binary("equal", any, [](Expr x, Expr y) { return equal(x, y); })},
       {"Erf", unary("erf", floats, error_function)},
       {"Exp", unary("exp", floats, exponential)},
       {"Expm1", unary("exp_less_one", floats, exp_less_one)},
       {"Floor", unary("floor", floats, kernel::floor)},
-      {"GeGLU", gated(unary("gelu", floats, gelu))},
-      {"Gelu", unary("gelu", floats, gelu)},
       {"Greater", binary("greater", numbers, [](Expr x, Expr y) { return x > y; })},
       {"GreaterOrEqual", binary("greater_equal", numbers, [](Expr x, Expr y) { return x >= y; })},
-      {"HardSigmoid", unary("hard_sigmoid", floats, [](Expr x, Call& call) {
-         return hard_sigmoid(x, call.real("alpha", 0.2F), call.real("beta", 0.5F));
-       })},
-      {"HardSwish", unary("hard_swish", floats, [](Expr x) {
-         return x * hard_sigmoid(x, 1.0F / 6, 0.5F);
-       })},
-      {"Identity", keeping_form(identity)},
       {"IsInf", unary("is_infinite", floats, is_infinite)},
       {"IsNaN", unary("is_nan", floats, [](Expr x) { return not_equal(x, x); })},
-      {"LeakyRelu", unary("leaky_relu", floats, [](Expr x, Call& call) {
-         return leaky_relu(x, call.real("alpha", 0.01F));
-       })},
       {"Less", binary("less", numbers, [](Expr x, Expr y) { return x < y; })},
       {"LessOrEqual", binary("less_equal", numbers, [](Expr x, Expr y) { return x <= y; })},
       {"Log", unary("log", floats, logarithm)},
@@ -435,37 +210,22 @@ OperatorTable element_operators() {
       {"Max", variadic("maximum", [](Expr x, Expr y) { return unless_nan(x, maximum(x, y)); })},
       {"Mean", mean},
       {"Min", variadic("minimum", [](Expr x, Expr y) { return unless_nan(x, minimum(x, y)); })},
-      {"Mish", unary("mish", math, [](Expr x) { return x * tanh(softplus(x)); })},
       {"Mod", mod},
       {"Mul", binary("multiply", numbers, [](Expr x, Expr y) { return x * y; })},
       {"Neg", unary("negate", numbers, [](Expr x) { return -x; })},
       {"Not", unary("not", booleans, [](Expr x) { return ~x; })},
-      {"OptionalGetElement", keeping_form(identity)},
-      {"OptionalHasElement", is_present},
       {"Or", binary("or", booleans, [](Expr x, Expr y) { return x | y; })},
-      {"PRelu", binary("prelu", numbers, [](Expr x, Expr slope) { return leaky_relu(x, slope); })},
       {"Pow", power},
       {"Reciprocal", unary("reciprocal", floats, [](Expr x) { return 1 / x; })},
-      {"Relu", unary("relu", numbers, [](Expr x) { return maximum(0, x); })},
       {"Round", unary("round", floats, kernel::round_even)},
-      {"Selu", unary("selu", floats, selu)},
-      {"Shrink", unary("shrink", numbers, shrink)},
-      {"Sigmoid", unary("sigmoid", floats, logistic)},
       {"Sign", unary("sign", numbers, sign)},
       {"Sin", unary("sin", floats, sine)},
       {"Sinh", unary("sinh", math, kernel::sinh)},
-      {"Softplus", unary("softplus", math, softplus)},
-      {"Softsign", unary("softsign", floats, [](Expr x) { return x / (1 + absolute(x)); })},
       {"Sqrt", unary("square_root", floats, kernel::square_root)},
       {"Sub", binary("subtract", numbers, [](Expr x, Expr y) { return x - y; })},
       {"Sum", variadic("add", add)},
-      {"SwiGLU", gated(unary("swish", floats, swish))},
-      {"Swish", unary("swish", floats, swish)},
       {"Tan", unary("tan", math, kernel::tan)},
       {"Tanh", unary("tanh", floats, hyperbolic_tangent)},
-      {"ThresholdedRelu", unary("thresholded_relu", floats, [](Expr x, Call& call) {
-         return select(x > call.real("alpha", 1), x, 0);
-       })},
       {"Where", where},
       {"Xor", binary("xor", booleans, [](Expr x, Expr y) { return x ^ y; })},
   };

@@ -1,0 +1,81 @@
+// Operators that pass each element on, in another type or as it is.
+#include "import/onnx/operators.hpp"
+
+#include <memory>
+
+namespace sennit::import::onnx {
+namespace {
+
+NodeIds cast_to(Call& call, ElementType element) {
+  // These two apply to 8-bit floats only.
+  call.ignore("saturate");
+  call.ignore("round_mode");
+  call.declare_results(element);
+  return {call.builder().convert(call.input(0), element)};
+}
+
+NodeIds cast(Call& call) {
+  return cast_to(call, element_of_code(required(call.attribute<int64_t>("to"), "to")));
+}
+
+NodeIds reinterpret(Call& call) {
+  Builder& builder = call.builder();
+  const Value input = call.held_input(0);
+  const ElementType element = element_of_code(required(call.attribute<int64_t>("to"), "to"));
+  require(size_of(element) == size_of(input.element), element, " has another size");
+  // `Builder::map` would widen 16-bit floats.
+  kernel::Builder code("bit_cast");
+  const Expr given = code.parameter({input.element});
+  const Expr bits = input.element == ElementType::boolean ? convert(given, ElementType::u8) : given;
+  const Expr result =
+      element == ElementType::boolean ? convert(bits, element) : bit_cast(bits, element);
+  call.declare_results(element);
+  return {builder.add({graph::Map{std::make_shared<kernel::Function>(code.finish({result}))},
+                       {input.as(builder, input.element)},
+                       {element, builder.shape(input.node)}})};
+}
+
+NodeIds cast_like(Call& call) {
+  return cast_to(call, call.held_input(1).element);
+}
+
+NodeIds identity(Call& call) {
+  return {call.input(0)};
+}
+
+/// Of a tensor, or of an input that is left out. There are no optional values.
+NodeIds is_present(Call& call) {
+  const bool is_given = call.optional_input(0).has_value();
+  return {filled(call.builder(), ElementType::boolean, is_given ? 1 : 0)};
+}
+
+NodeIds dropout(Call& call) {
+  graph::Builder& builder = call.builder();
+  call.ignore("ratio");
+  call.ignore("seed");
+  const bool has_ratio = call.optional_input(1).has_value();
+  if (call.has_input(2) && call.scalar_input(2).bits != 0 &&
+      (!has_ratio || call.scalar_input(1).to_double() != 0)) {
+    fail_unsupported("training mode is not supported, unless the ratio is zero");
+  }
+  const NodeId input = call.input(0);
+  const ElementType mask = call.opset() < 10 ? builder[input].type.element : ElementType::boolean;
+  const NodeId kept = builder.scalar(Scalar::from_double(mask, 1));
+  return {input, builder.broadcast(kept, builder.shape(input))};
+}
+
+} // namespace
+
+OperatorTable cast_operators() {
+  return {
+      {"BitCast", reinterpret},
+      {"Cast", cast},
+      {"CastLike", cast_like},
+      {"Dropout", dropout},
+      {"Identity", keeping_form(identity)},
+      {"OptionalGetElement", keeping_form(identity)},
+      {"OptionalHasElement", is_present},
+  };
+}
+
+} // namespace sennit::import::onnx
