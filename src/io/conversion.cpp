@@ -31,18 +31,27 @@ bool is_convertible(ElementType from, ElementType to) {
   return is_float(from) ? is_float(to) : is_integer(from) && !is_float(to);
 }
 
+Tensor converted(const Tensor& tensor, ElementType element) {
+  if (tensor.element() == element) {
+    return tensor;
+  }
+  Tensor result(element, tensor.shape());
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
+    Scalar::load(tensor.element(), tensor.data(), i).converted(element).store(result.data(), i);
+  }
+  return result;
+}
+
 Tensor convert_checked(const Tensor& tensor, ElementType element) {
-  Tensor converted(element, tensor.shape());
+  Tensor result = converted(tensor, element);
   for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
     const Scalar given = Scalar::load(tensor.element(), tensor.data(), i);
-    const Scalar result = given.converted(element);
-    if (!keeps_value(given, result)) {
+    if (!keeps_value(given, Scalar::load(element, result.data(), i))) {
       fail_invalid("cannot convert ", tensor.element(), " to ", element, ": element ", i, " is ",
                    spelled(given), ", which is out of range");
     }
-    result.store(converted.data(), i);
   }
-  return converted;
+  return result;
 }
 
 } // namespace sennit::io

@@ -1,4 +1,4 @@
-// Bringing a tensor from the type that it was saved in, often NumPy's default, to a model's.
+// Bringing a tensor to another element type, as from NumPy's default to a model's.
 #pragma once
 
 #include <sennit/tensor.hpp>
@@ -7,6 +7,9 @@ namespace sennit::io {
 
 /// Floats become other floats, and integers other integers or booleans.
 bool is_convertible(ElementType from, ElementType to);
+
+/// As `Scalar::converted`. The result is the same tensor if it has that type already.
+Tensor converted(const Tensor& tensor, ElementType element);
 
 /// Floats are rounded to the nearest. Throws an invalid-input error that names the first element
 /// that would change by more: a finite float that overflows, or an integer out of range.

@@ -3,10 +3,13 @@
 
 #include "base/arithmetic.hpp"
 
-#include <vector>
+#include <sennit/tensor.hpp>
+
+#include <span>
 
 namespace sennit::io {
 
+/// Copies share their samples, as tensors do.
 class Image {
 public:
   using Sample = std::uint16_t;
@@ -22,17 +25,18 @@ public:
   int64_t channels() const { return channels_; }
 
   /// The channels of one pixel. The rest of its row follows, then the rows below.
-  Sample* pixel(int64_t x, int64_t y) { return samples_.data() + (y * width_ + x) * channels_; }
-  const Sample* pixel(int64_t x, int64_t y) const {
-    return samples_.data() + (y * width_ + x) * channels_;
+  Sample* pixel(int64_t x, int64_t y) const {
+    return reinterpret_cast<Sample*>(samples_.data()) + (y * width_ + x) * channels_;
   }
-  const std::vector<Sample>& samples() const { return samples_; }
+  std::span<const Sample> samples() const { return samples_.values<Sample>(); }
 
 private:
   int64_t width_;
   int64_t height_;
   int64_t channels_;
-  std::vector<Sample> samples_;
+  /// A tensor counts against the limit on memory, and a large one takes its pages only as they are
+  /// written. So the header of a file that lacks its pixels costs nothing.
+  Tensor samples_;
 };
 
 } // namespace sennit::io

@@ -5,6 +5,10 @@
 
 #include <sennit/reports.hpp>
 
+#include <optional>
+#include <string>
+#include <vector>
+
 namespace sennit::io {
 
 /// What happens when the picture and the input differ in their proportions.

@@ -3,6 +3,7 @@
 #include "base/element.hpp"
 #include "base/error.hpp"
 #include "base/view.hpp"
+#include "io/conversion.hpp"
 #include "io/raw_tensor.hpp"
 
 #include <algorithm>
@@ -164,14 +165,6 @@ bool numpy_lacks(ElementType element) {
 
 Scalar element_at(const Tensor& tensor, int64_t index) {
   return Scalar::load(tensor.element(), tensor.data(), index);
-}
-
-Tensor converted(const Tensor& tensor, ElementType element) {
-  Tensor result(element, tensor.shape());
-  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
-    element_at(tensor, i).converted(element).store(result.data(), i);
-  }
-  return result;
 }
 
 } // namespace

@@ -193,7 +193,8 @@ Tensor from_integers(const TensorType& type, const std::vector<int64_t>& integer
   const int64_t count = element_count(type.shape);
   require(std::ssize(integers) == count, type, " needs ", count, " elements, but has ",
           integers.size());
-  const ElementType stored = is_float(type.element) ? ElementType::u16 : type.element;
+  const ElementType bits = size_of(type.element) == 1 ? ElementType::u8 : ElementType::u16;
+  const ElementType stored = is_float(type.element) ? bits : type.element;
   Tensor tensor(type);
   for (int64_t i = 0; i < count; ++i) {
     Scalar::from_integer(stored, integers[i]).store(tensor.data(), i);

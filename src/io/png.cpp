@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <vector>
 
 namespace sennit::io {
 namespace {
@@ -25,6 +26,14 @@ void read_bytes(png_structp png, png_bytep target, size_t count) {
   require(count <= rest.size(), "invalid PNG: the file ends early");
   std::memcpy(target, rest.data(), count);
   rest = rest.subspan(count);
+}
+
+/// libpng would otherwise inflate and keep up to a thousand such chunks of 8 MB each.
+void skip_compressed_metadata(png_structp png) {
+  for (const char* name : {"iCCP", "iTXt", "zTXt"}) {
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER,
+                                reinterpret_cast<png_const_bytep>(name), 1);
+  }
 }
 
 struct Decoder {
@@ -51,6 +60,7 @@ Image decode_png(Bytes bytes) {
     fail_resource("out of memory: cannot start the PNG decoder");
   }
   png_set_read_fn(png, &bytes, read_bytes);
+  skip_compressed_metadata(png);
   png_read_info(png, info);
   png_set_expand_16(png);
   png_set_swap(png);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 namespace sennit::io {
 namespace {
@@ -28,20 +29,16 @@ Taps triangle(double centre, double radius, int64_t extent) {
 
 /// Resamples the rows and writes them as columns, so that two passes do both axes.
 Image resample_rows_into_columns(const Image& image, Interval part, int64_t count) {
+  Image result(image.height(), count, image.channels());
   const double step = part.length / static_cast<double>(count);
-  std::vector<Taps> filter;
   for (int64_t i = 0; i < count; ++i) {
     const double centre = part.start + (static_cast<double>(i) + 0.5) * step;
-    filter.push_back(triangle(centre, std::max(step, 1.0), image.width()));
-  }
-
-  Image result(image.height(), count, image.channels());
-  for (int64_t y = 0; y < image.height(); ++y) {
-    for (int64_t i = 0; i < count; ++i) {
+    const Taps taps = triangle(centre, std::max(step, 1.0), image.width());
+    for (int64_t y = 0; y < image.height(); ++y) {
       for (int64_t channel = 0; channel < image.channels(); ++channel) {
         double sum = 0;
-        int64_t x = filter[i].first;
-        for (const double weight : filter[i].weights) {
+        int64_t x = taps.first;
+        for (const double weight : taps.weights) {
           sum += weight * image.pixel(x++, y)[channel];
         }
         result.pixel(y, i)[channel] = static_cast<Image::Sample>(std::lround(sum));

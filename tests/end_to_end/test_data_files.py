@@ -1,5 +1,6 @@
 """The files that `sennit run` reads and writes, against NumPy, ONNX and Pillow."""
 
+import struct
 import zipfile
 
 import numpy as np
@@ -173,6 +174,24 @@ def test_jpeg_modes(sennit, mode, progressive):
     file = saved(sennit, picture, "JPEG", progressive=progressive)
     with Image.open(file) as decoded:
         assert_shows(as_read(sennit, file, ANY_RGB), decoded.convert("RGB"), levels=1.01)
+
+
+def test_a_jpeg_may_not_ask_for_more_work_than_it_holds(sennit):
+    file = saved(sennit, noise(), "JPEG", progressive=True)
+    whole, model = file.read_bytes(), identity(x=ANY_RGB)
+    sizes = whole.index(b"\xff\xc2") + 5
+    file.write_bytes(whole[:sizes] + struct.pack(">HH", 16000, 16000) + whole[sizes + 4 :])
+    assert "cannot hold 16000x16000 pixels" in sennit.error("run", model, "-i", file)
+    start = whole.index(b"\xff\xda")
+    first_scan = whole[start : whole.index(b"\xff\xc4", start)]
+    file.write_bytes(whole[:start] + first_scan * 500 + whole[start:])
+    assert "too many scans in a JPEG" in sennit.error("run", model, "-i", file, status=3)
+
+
+def test_pictures_count_against_the_memory_limit(sennit):
+    sennit.environment["SENNIT_MEMORY_LIMIT"] = "1M"
+    file = saved(sennit, Image.new("1", (1000, 1000)))
+    assert "SENNIT_MEMORY_LIMIT" in sennit.error("run", identity(x=[2, 2]), "-i", file, status=4)
 
 
 @pytest.mark.parametrize(("kind", "orientation"), [*(("JPEG", n) for n in range(1, 9)), ("PNG", 6)])

@@ -25,6 +25,10 @@ Image picture(int64_t width, int64_t height, const Levels& levels) {
   return image;
 }
 
+std::vector<Image::Sample> samples_of(const Image& image) {
+  return {image.samples().begin(), image.samples().end()};
+}
+
 TensorInfo input(const Sizes& sizes, ElementType element = ElementType::u8) {
   TensorInfo info{"x", element, std::vector<Dimension>()};
   for (const std::optional<int64_t>& size : sizes) {
@@ -43,21 +47,23 @@ TEST_F(Images, PngKeepsEveryNumberOfChannels) {
     levels.resize(2 * channels);
     const Image image = picture(2, 1, levels);
     write_png(folder / "file", image);
-    EXPECT_EQ(decode_png(bytes_of(content_of(folder / "file"))).samples(), image.samples());
+    EXPECT_EQ(samples_of(decode_png(bytes_of(content_of(folder / "file")))), samples_of(image));
   }
   expect_every_prefix_refused(content_of(folder / "file"), decode_png);
 }
 
 TEST_F(Images, AbsurdSizesAreRefused) {
   EXPECT_TRUE(refuses([] { return Image(1'000'000, 1'000'000, 4); }, "1000000x1000000"));
+  EXPECT_TRUE(
+      refuses([] { convert(Image(1, 1, 1), {1, int64_t{1} << 40}); }, "expected a picture"));
 }
 
 TEST_F(Images, BrokenExifChangesNothing) {
   const Image image = picture(2, 1, {1, 2});
   const std::string mirrored = "II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0\2\0"s;
-  EXPECT_EQ(turn_upright(image, bytes_of(mirrored)).samples(), picture(2, 1, {2, 1}).samples());
+  EXPECT_EQ(samples_of(turn_upright(image, bytes_of(mirrored))), samples_of(picture(2, 1, {2, 1})));
   for (size_t size = 0; size < mirrored.size(); ++size) {
-    EXPECT_EQ(turn_upright(image, bytes_of(mirrored).first(size)).samples(), image.samples());
+    EXPECT_EQ(samples_of(turn_upright(image, bytes_of(mirrored).first(size))), samples_of(image));
   }
 }
 
@@ -113,7 +119,7 @@ TEST_F(Images, ShrinkingAveragesRatherThanSamples) {
 TEST_F(Images, TensorsAreClampedIntoPictures) {
   const Tensor tensor(ElementType::f32, {1, 1, 1, 5});
   std::ranges::copy(std::vector{-1.F, 0.2F, 1.F, 7.F, NAN}, tensor.values<float>().begin());
-  EXPECT_EQ(tensor_to_image(tensor).samples(), picture(5, 1, {0, 51, 255, 255, 0}).samples());
+  EXPECT_EQ(samples_of(tensor_to_image(tensor)), samples_of(picture(5, 1, {0, 51, 255, 255, 0})));
   EXPECT_TRUE(refuses([] { tensor_to_image(Tensor(ElementType::u8, {2, 3, 8, 8})); }, "batch"));
 }
 

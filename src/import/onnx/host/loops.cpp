@@ -2,6 +2,7 @@
 
 #include "import/onnx/call.hpp"
 #include "import/onnx/tensors.hpp"
+#include "io/conversion.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -157,7 +158,7 @@ Tensors Recurrence::operator()(Machine& machine, const Tensors& operands) const 
   for (const Tensors& parts : by_output) {
     const int64_t axis = results.empty() ? 1 : 0;
     const Tensor all = stack(parts, axis, {});
-    results.push_back(converted(is_batch_first ? moved_axis(all, axis + 1, 0) : all, element));
+    results.push_back(io::converted(is_batch_first ? moved_axis(all, axis + 1, 0) : all, element));
   }
   return results;
 }

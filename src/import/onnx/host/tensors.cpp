@@ -47,17 +47,6 @@ Tensor sliced(const Tensor& tensor, int64_t start, int64_t count) {
   return Tensor::borrow(std::move(type), first, std::make_shared<Tensor>(tensor));
 }
 
-Tensor converted(const Tensor& tensor, ElementType element) {
-  if (tensor.element() == element) {
-    return tensor;
-  }
-  Tensor result(element, tensor.shape());
-  for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
-    Scalar::load(tensor.element(), tensor.data(), i).converted(element).store(result.data(), i);
-  }
-  return result;
-}
-
 Tensor picked(const Tensor& tensor, int64_t position) {
   const Tensor item = sliced(tensor, position, 1);
   return item.reshaped({item.shape().begin() + 1, item.shape().end()});

@@ -14,7 +14,6 @@ Tensor list_of(const Positions& values);
 Tensor moved_axis(const Tensor& tensor, size_t from, size_t to);
 /// Positions of the first axis. It shares the tensor's elements.
 Tensor sliced(const Tensor& tensor, int64_t start, int64_t count);
-Tensor converted(const Tensor& tensor, ElementType element);
 /// One position of the first axis, without that axis. It shares the tensor's elements.
 Tensor picked(const Tensor& tensor, int64_t position);
 /// The positions must lie within the axis.
