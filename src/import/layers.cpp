@@ -1,10 +1,11 @@
 // Bias and average pooling, in terms of maps and sums.
 #include "import/layers.hpp"
 
-#include <algorithm>
-
 #include "base/limits.hpp"
 #include "base/stop.hpp"
+
+#include <algorithm>
+#include <span>
 
 namespace sennit::import {
 namespace {
@@ -13,41 +14,39 @@ using graph::NodeId;
 using kernel::Exprs;
 
 /// The divisor of each window along one axis, or a single one if they are all equal.
-std::vector<float> count_taps(const graph::WindowAxis& axis, const graph::WindowAxis& counted,
-                              int64_t input) {
+Tensor count_taps(const graph::WindowAxis& axis, const graph::WindowAxis& counted, int64_t input) {
   const int64_t outputs = graph::output_extent(axis, input);
   limits::generated_elements.check(outputs);
-  std::vector<float> counts(outputs);
-  for (int64_t output = 0; output < std::ssize(counts); ++output) {
+  const Tensor tensor(ElementType::f32, {outputs});
+  const std::span counts = tensor.values<float>();
+  for (int64_t output = 0; output < outputs; ++output) {
     throw_if_stopped();
     counts[output] = static_cast<float>(
         graph::taps_within(axis, output, -counted.pad_before, input + counted.pad_after));
   }
-  if (!counts.empty() && std::ranges::count(counts, counts.front()) == std::ssize(counts)) {
-    counts.resize(1);
-  }
-  return counts;
+  const bool are_equal = outputs > 0 && std::ranges::count(counts, counts.front()) == outputs;
+  return are_equal ? Tensor::borrow({ElementType::f32, {1}}, counts.data()).clone() : tensor;
 }
 
 /// The outer product of the divisors along each spatial axis.
 Tensor window_sizes(const Shape& input, const graph::Window& window, const graph::Window& counted) {
-  Shape shape;
-  std::vector<float> sizes{1};
-  for (size_t axis = 0; axis < window.size(); ++axis) {
-    const std::vector<float> counts = count_taps(window[axis], counted[axis], input[2 + axis]);
-    limits::generated_elements.check(checked_multiply(std::ssize(sizes), std::ssize(counts)));
-    std::vector<float> products;
-    for (const float size : sizes) {
-      for (const float count : counts) {
-        products.push_back(size * count);
-      }
+  Tensor sizes = count_taps(window[0], counted[0], input[2]);
+  for (size_t axis = 1; axis < window.size(); ++axis) {
+    const Tensor counts = count_taps(window[axis], counted[axis], input[2 + axis]);
+    Shape shape = sizes.shape();
+    shape.push_back(counts.size());
+    limits::generated_elements.check(element_count(shape));
+    const Tensor products(ElementType::f32, shape);
+    auto next = products.values<float>().begin();
+    for (const float size : sizes.values<float>()) {
+      throw_if_stopped();
+      next = std::ranges::transform(counts.values<float>(), next, [size](float count) {
+               return size * count;
+             }).out;
     }
-    sizes = std::move(products);
-    shape.push_back(std::ssize(counts));
+    sizes = products;
   }
-  Tensor tensor(ElementType::f32, shape);
-  std::ranges::copy(sizes, tensor.values<float>().begin());
-  return tensor;
+  return sizes;
 }
 
 } // namespace

@@ -2,9 +2,11 @@
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/stop.hpp"
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace sennit::import {
 namespace {
@@ -168,9 +170,13 @@ NodeId unfold(Builder& builder, Offset input, size_t axis, const graph::WindowAx
   const int64_t extent = builder.shape(input.node)[axis];
   const Shape table{graph::output_extent(window, extent), window.taps};
   limits::generated_elements.check(element_count(table));
+  if (!std::in_range<std::int32_t>(extent)) {
+    fail_unsupported("an axis of ", extent, " elements is too long to divide into windows");
+  }
   const Tensor positions(i32, table);
   int64_t index = 0;
   for (std::int32_t& position : positions.values<std::int32_t>()) {
+    throw_if_stopped();
     const int64_t seen = graph::input_position(window, index / window.taps, index % window.taps);
     position = static_cast<std::int32_t>(seen >= 0 && seen < extent ? seen : extent);
     ++index;

@@ -32,7 +32,8 @@ Phase narrow(graph::Builder& builder, Phase phase, const WindowAxis& whole, int6
   const auto reach = [&](int64_t tap) {
     return remainder + whole.pad_before - tap * whole.dilation;
   };
-  int64_t last_tap = whole.taps - 1;
+  // Where no tap can land on these outputs, the search would visit them all.
+  int64_t last_tap = reach(0) % common == 0 ? whole.taps - 1 : -1;
   while (last_tap >= 0 && reach(last_tap) % whole.stride != 0) {
     --last_tap;
   }

@@ -126,6 +126,9 @@ SUMS = [
     case("ReduceSum", BLOCK, noop_with_empty_axes=1),
     case("ReduceMax", BLOCK, keepdims=0),
     case("ReduceMin", WHOLE),
+    case("ReduceMean", np.int32([2**30] * 4)),
+    case("ReduceLogSumExp", np.int32([1, 2, 2])),
+    case("BatchNormalization", normal(4), floats(2), floats(3), floats(1), floats(4)),
     case("ReduceMax", BLOCK > 1, ints(1), opset=20),
     case("BatchNormalization", MAPS, other(4), normal(4), normal(4, seed=2), POSITIVE[0, :, 0]),
     case("InstanceNormalization", MAPS, other(4), normal(4), epsilon=0.1),
@@ -204,6 +207,13 @@ RESIZES = [
         coordinates="tf_crop_and_resize",
         extrapolation_value=10.0,
     ),
+    resize(
+        MAPS,
+        roi=floats(0, 0, 0.2, 0.1, 1, 1, 0.8, 0.6),
+        scales=floats(1, 1, 2, 2),
+        mode="linear",
+        coordinates="tf_crop_and_resize",
+    ),
     case("Resize", MAPS, UNEVEN, opset=10),
     case("Upsample", MAPS, floats(1, 1, 2, 3), opset=9, mode="linear"),
     case("Upsample", MAPS, opset=7, scales=[1.0, 1.0, 2.0, 2.5]),
@@ -216,6 +226,7 @@ def test_agrees_with_onnx_runtime(sennit, subject):
 
 
 TEN = counting(10)
+PAIR = floats(1, 3).reshape(1, 1, 2, 1)
 STATED = [
     # Positions come from the scale, and not from the ratio of the sizes.
     (
@@ -259,6 +270,11 @@ STATED = [
         for mode in ["reflect", "wrap"]
     ),
     (case("Pad", TEN, ints(-7, 3), mode="reflect"), [7, 8, 9, 8, 7, 8]),
+    # A mask for one key broadcasts in opset 23, and hides the other keys from opset 24 on.
+    *(
+        (case("Attention", *[np.zeros((1, 1, 2, 1), np.float32)] * 2, PAIR, True, opset=opset), mix)
+        for opset, mix in [(23, 0 * PAIR + 2), (24, 0 * PAIR + 1)]
+    ),
 ]
 
 
@@ -303,6 +319,20 @@ def test_same_padding_counts_the_dilation(sennit):
     (padded,) = sennit.run(*case("Conv", *operands, dilations=[2, 2], pads=[2] * 4).build())
     assert same.shape == (1, 4, 22, 27)
     assert_agrees(same, padded, 0)
+
+
+def test_one_quantized_block_may_take_another_shape(sennit):
+    model = model_from_text(
+        """g (int8[2] x) => (float[] y) <int8[1] w = {3}, float[1] s = {2}, float one = {1},
+                                        int64[3] shape = {1,2,2}> {
+          block = DequantizeLinear<axis = 0, block_size = 1>(w, s)
+          weights = Expand(block, shape)
+          row = DequantizeLinear(x, one)
+          y = MatMul(row, weights)
+        }""",
+        opset=21,
+    )
+    assert sennit.run(model, {"x": np.int8([1, 4])})[0].tolist() == [[30, 30]]
 
 
 def test_a_full_addend_is_not_taken_for_a_bias(sennit):
@@ -350,7 +380,9 @@ def test_shape_arithmetic_follows_the_input(sennit, length):
     sennit.assert_matches_onnx_runtime(model, {"x": normal(2, length)})
 
 
-INVALID, UNSUPPORTED = 2, 3
+INVALID, UNSUPPORTED, RESOURCE = 2, 3, 4
+BYTES = np.ones((1, 1, 2), np.int8)
+ROW = counting(1, 1, 2)
 REFUSED = [
     (case("Add", BLOCK, other(4)), INVALID, "[3x4x5] and [4] do not broadcast"),
     (case("Add", BLOCK, ints(1)), INVALID, "f32 and i64"),
@@ -377,6 +409,15 @@ REFUSED = [
     (case("GatherElements", BLOCK, np.zeros((3, 5, 5), np.int64)), INVALID, "do not fit"),
     (case("ScatterND", BLOCK, ints(0), other(5)), INVALID, "'updates' has shape"),
     (case("Dropout", BLOCK, np.float32(0.5), np.True_), UNSUPPORTED, "training"),
+    (case("ConvTranspose", BYTES, BYTES, np.int8([1])), INVALID, "expected floats"),
+    (case("CausalConvWithState", BYTES, BYTES, np.int8([1])), INVALID, "expected floats"),
+    (case("ConvTranspose", ROW, ROW, strides=[2], output_shape=[INT64_MAX]), RESOURCE, "too many"),
+    (case("ConvTranspose", ROW, ROW[..., :1], dilations=[INT64_MAX]), UNSUPPORTED, "too many"),
+    (case("Col2Im", ROW, ints(INT64_MIN), ints(1)), INVALID, "negative extent"),
+    (case("DequantizeLinear", BYTES, np.float64(1)), INVALID, "must hold f32"),
+    (case("Unique", np.zeros((2**37, 0), np.float32), axis=0), RESOURCE, "out of memory"),
+    (case("HannWindow", np.int64(2**31)), UNSUPPORTED, "generated constant"),
+    (case("MelWeightMatrix", *ints(2**31, 0, 1), *floats(0, 0)), UNSUPPORTED, "generated constant"),
     (case("Asin", BLOCK.astype(np.float64)), UNSUPPORTED, "f64"),
 ]
 

@@ -1,6 +1,7 @@
 // What the ONNX importer promises beyond values: sharing, names, and surviving damaged files.
 #include "import/lowering.hpp"
 #include "import/onnx/operators.hpp"
+#include "import/onnx/resampling.hpp"
 #include "io/bytes.hpp"
 #include "support/onnx.hpp"
 
@@ -35,6 +36,9 @@ TEST(OnnxTensor, ReadsTypedListsPackedOrNot) {
             (Floats{-5, 6}));
   EXPECT_EQ(floats_of(parse_tensor(two + field(2, 10) + field(5, varint(0x3c00) + varint(0xc000)))),
             (Floats{1, -2}));
+  // 8-bit floats, more of them than fit into what an allocation is rounded up to.
+  const std::string codes(200, '\x38');
+  EXPECT_EQ(bytes_of(parse_tensor(field(1, 200) + field(2, 17) + field(5, codes))), codes);
   EXPECT_EQ(bytes_of(parse_tensor(field(2, 9) + field(9, "\x07"))), "\x01");
 }
 
@@ -128,12 +132,24 @@ TEST(Onnx, BlamesTheFileForAnyDamage) {
   EXPECT_GT(lowered, 0);
 }
 
+TEST(Onnx, RefusesAnOutputWithoutAName) {
+  const std::string graph = field(11, floats_named("")) + field(12, floats_named(""));
+  EXPECT_TRUE(fails(ErrorKind::invalid, "has no name", [&] { load_string(model_of(graph)); }));
+}
+
 TEST(Onnx, BoundsTheNestingOfSubgraphs) {
   std::string graph;
   for (int depth = 0; depth < 1000; ++depth) {
     graph = node("If", {"x"}, "y", attribute("then_branch", 5, field(6, graph)));
   }
   EXPECT_TRUE(fails(ErrorKind::invalid, "nest deeper", [&] { load_string(model(graph)); }));
+}
+
+TEST(Onnx, ResizingPicksTheRightElementsBeyondTheWholeNumbersOfF32) {
+  const onnx::ResampledAxis axis{
+      .input = (1 << 25) + 2, .output = 2, .scale = 1.0 / ((1 << 24) + 1)};
+  const Tensor indices = onnx::make_tables({.rounding = onnx::Rounding::half_up}, axis).indices;
+  EXPECT_EQ(indices.values<std::int32_t>()[1], (1 << 24) + 1);
 }
 
 std::string operator_table() {

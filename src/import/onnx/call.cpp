@@ -126,7 +126,8 @@ NodeIds Call::compute_on_host(const NodeIds& operands,
   }
   Tensors values;
   for (const NodeId operand : operands) {
-    values.push_back(known(operand, "the size of a result"));
+    // Weights may lie at any address in their file.
+    values.push_back(known(operand, "the size of a result").clone());
   }
   Values results;
   for (const Tensor& tensor : compute(values)) {

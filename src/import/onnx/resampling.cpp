@@ -39,9 +39,9 @@ double position_of(int64_t index, const ResampledAxis& axis, Coordinates coordin
 }
 
 /// A scale such as 0.6 is not exact in a file. Rounding to f32 puts the positions that are meant to
-/// be whole or halfway there again.
+/// be whole or halfway there again. Far along an axis, f32 is too coarse for that.
 double snapped(double position) {
-  return static_cast<float>(position);
+  return std::abs(position) < 0x1p22 ? static_cast<float>(position) : position;
 }
 
 double round_position(double position, Rounding rounding, double scale) {

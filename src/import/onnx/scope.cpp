@@ -100,13 +100,15 @@ std::optional<Value> Scope::find(const std::string& name) {
     builder().set_name(name);
     return values_[found->first] = Value::of(builder(), builder().constant(found->second));
   }
+  if (outer_ != nullptr && graph.captures.contains(name)) {
+    return outer_->find(name);
+  }
   for (const Node& node : graph.nodes) {
     if (std::ranges::count(node.outputs, name) != 0) {
       refuse_omitted_output(node, name);
     }
   }
-  ensure(outer_ != nullptr, "nothing defines the tensor '", name, "'");
-  return outer_->find(name);
+  fail_internal("nothing defines the tensor '", name, "'");
 }
 
 void Scope::lower_node(const Node& node) {

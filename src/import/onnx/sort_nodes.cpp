@@ -52,6 +52,7 @@ Names sort_graph(Graph& graph, bool is_nested) {
   const Producers producers = find_producers(graph);
   Names outer;
   for (const TensorInfo& output : graph.outputs) {
+    require(!output.name.empty(), "an output has no name");
     if (!producers.contains(output.name)) {
       require(is_nested, "nothing defines the output '", output.name, "'");
       outer.insert(output.name);

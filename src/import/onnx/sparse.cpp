@@ -2,6 +2,7 @@
 
 #include "base/element.hpp"
 #include "base/error.hpp"
+#include "base/limits.hpp"
 
 namespace sennit::import::onnx {
 
@@ -11,6 +12,7 @@ Tensor densify(const Tensor& values, const Tensor& indices, const Shape& shape) 
   require(is_integer(indices.element()) &&
               (is_flat || indices.shape() == Shape{count, std::ssize(shape)}),
           "the indices ", indices.type(), " do not fit ", count, " values in ", shape);
+  limits::generated_elements.check(element_count(shape));
   Tensor dense(values.element(), shape);
   const Shape extents = is_flat ? Shape{dense.size()} : shape;
   for (int64_t i = 0, next = 0; i < count; ++i) {

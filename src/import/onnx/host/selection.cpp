@@ -1,6 +1,7 @@
 #include "import/onnx/host/selection.hpp"
 
 #include "base/element.hpp"
+#include "base/memory_limit.hpp"
 #include "base/stop.hpp"
 
 #include <algorithm>
@@ -12,6 +13,18 @@
 
 namespace sennit::import::onnx::host {
 namespace {
+
+/// Counts working memory against the limit while it lives.
+class Reservation {
+public:
+  explicit Reservation(size_t bytes) : bytes_(bytes) { reserve_memory(bytes); }
+  ~Reservation() { release_memory(bytes_); }
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+
+private:
+  size_t bytes_;
+};
 
 /// An integer that is ordered like the element, with both zeros equal.
 uint64_t sort_key(Scalar element) {
@@ -114,6 +127,10 @@ Tensor non_zero(const Tensor& booleans) {
 }
 
 Tensors unique(const Tensor& tensor, size_t axis, bool sorts) {
+  // A key for each element, and a few words for each item: even for the items of an empty tensor.
+  constexpr int64_t words_per_item = 6;
+  const Reservation lists((tensor.size() + words_per_item * tensor.shape()[axis]) *
+                          sizeof(int64_t));
   const Items items(moved_axis(tensor, axis, 0));
   const std::vector<Items::Entry> entries = items.sorted();
   throw_if_stopped();

@@ -66,7 +66,10 @@ std::optional<NodeId> read_mask(Call& call, const Shape& scores) {
   require(missing >= 0, "'attn_mask' is longer than the keys");
   const NodeId bias = element_of(builder, given) == boolean ? masked(builder, given, std::nullopt)
                                                             : builder.convert(given, f32);
-  const NodeId whole = builder.pad(bias, 3, 0, missing, filled(builder, f32, -HUGE_VAL));
+  // Opset 24 brought the padding. Before it, a mask for one key can only be meant to broadcast.
+  const bool broadcasts = call.opset() < 24 && builder.shape(given)[3] == 1;
+  const NodeId whole =
+      broadcasts ? bias : builder.pad(bias, 3, 0, missing, filled(builder, f32, -HUGE_VAL));
   require_broadcast_to(builder, whole, scores);
   return whole;
 }
@@ -213,6 +216,10 @@ NodeIds linear_attention(Call& call) {
   const Shape memory{keys[0], keys[1], keys[3], builder.shape(given.values)[3]};
   if (keys[2] > most_steps) {
     fail_unsupported("the sequence has ", keys[2], " steps, and the limit is ", most_steps);
+  }
+  for (const std::optional<NodeId> operand :
+       {std::optional(given.queries), std::optional(given.values), given.retention, given.rate}) {
+    require(!operand || builder.shape(*operand)[2] == keys[2], "the sequences differ in length");
   }
   NodeId state = call.has_input(3) ? float_input(call, 3) : filled(builder, f32, 0, memory);
   require_shape(builder, state, memory, "past_state");

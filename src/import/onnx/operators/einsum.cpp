@@ -1,6 +1,9 @@
 // Einsum, as matrix products of the operands from left to right.
 #include "import/onnx/operators.hpp"
 
+#include <algorithm>
+#include <map>
+
 namespace sennit::import::onnx {
 namespace {
 
@@ -19,9 +22,10 @@ bool has(const Labels& labels, int64_t label) {
 }
 
 Labels parse_labels(std::string_view text, int64_t ellipsis_axes) {
+  const size_t ellipsis_start = text.find(ellipsis);
   Labels labels;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (i == text.find(ellipsis)) {
+    if (i == ellipsis_start) {
       for (int64_t label = -ellipsis_axes; label < 0; ++label) {
         labels.push_back(label);
       }
@@ -137,24 +141,38 @@ std::vector<Term> read_terms(Call& call, std::string_view text) {
   return terms;
 }
 
-/// Without an arrow, the result has the ellipsis and then the letters that occur once, in order.
-Labels read_result(const std::vector<Term>& terms, std::optional<std::string> text) {
-  Labels all;
-  for (const Term& term : terms) {
-    all = joined(all, term.labels);
+struct Use {
+  int64_t count = 0;
+  size_t last_term = 0;
+};
+
+/// By label.
+using Uses = std::map<int64_t, Use>;
+
+Uses find_uses(const std::vector<Term>& terms) {
+  Uses uses;
+  for (size_t term = 0; term < terms.size(); ++term) {
+    for (const int64_t label : terms[term].labels) {
+      ++uses[label].count;
+      uses[label].last_term = term;
+    }
   }
-  std::ranges::sort(all);
+  return uses;
+}
+
+/// Without an arrow, the result has the ellipsis and then the letters that occur once, in order.
+Labels read_result(const Uses& uses, std::optional<std::string> text) {
   if (!text) {
     text = ellipsis;
-    for (const int64_t label : all) {
-      if (label > 0 && std::ranges::count(all, label) == 1) {
+    for (const auto& [label, use] : uses) {
+      if (label > 0 && use.count == 1) {
         text->push_back(static_cast<char>(label));
       }
     }
   }
-  Labels result = parse_labels(*text, all.empty() ? 0 : -all.front());
+  Labels result = parse_labels(*text, uses.empty() ? 0 : -uses.begin()->first);
   for (const int64_t label : result) {
-    require(has(all, label) && std::ranges::count(result, label) == 1,
+    require(uses.contains(label) && std::ranges::count(result, label) == 1,
             "the result's letters must come from the operands, each once");
   }
   return result;
@@ -166,13 +184,16 @@ NodeIds einsum(Call& call) {
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");
   const std::vector<Term> terms = read_terms(call, equation.substr(0, arrow));
+  const Uses uses = find_uses(terms);
   const Labels result = read_result(
-      terms, arrow == std::string::npos ? std::nullopt : std::optional(equation.substr(arrow + 2)));
+      uses, arrow == std::string::npos ? std::nullopt : std::optional(equation.substr(arrow + 2)));
   Term product = without_repeats(builder, terms.front());
   for (size_t next = 1; next < terms.size(); ++next) {
     Labels needed = result;
-    for (const Term& later : std::span(terms).subspan(next + 1)) {
-      needed = joined(needed, later.labels);
+    for (const auto& [label, use] : uses) {
+      if (use.last_term > next) {
+        needed.push_back(label);
+      }
     }
     product = contracted(builder, product, without_repeats(builder, terms[next]), needed);
   }

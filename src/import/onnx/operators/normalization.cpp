@@ -124,8 +124,13 @@ NodeIds batch_normalization(Call& call) {
     fail_unsupported("training mode is supported only by the attribute of opset 14");
   }
   call.ignore("momentum");
-  const NodeId mean = channel_input(call, 3, input);
-  return rounded(call, standardize_channels(call, input, mean, channel_input(call, 4, input)));
+  // A vector is a batch with one channel.
+  Builder& builder = call.builder();
+  const Shape shape = builder.shape(input);
+  const NodeId maps = shape.size() == 1 ? with_axis(builder, input, 1) : input;
+  const NodeId mean = channel_input(call, 3, maps);
+  const NodeId result = standardize_channels(call, maps, mean, channel_input(call, 4, maps));
+  return rounded(call, builder.reshape(result, shape));
 }
 
 NodeIds instance_normalization(Call& call) {

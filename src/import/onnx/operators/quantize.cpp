@@ -24,6 +24,10 @@ Quantization read_blocks(Call& call, ElementType integers, int64_t size) {
   blocks[axis] = divide_up(data[axis], size);
   const auto spread = [&](NodeId parameter, std::string_view name) {
     require_shape(builder, parameter, blocks, name);
+    // It then counts as one for the whole tensor, which may go on to take any other shape.
+    if (element_count(data) == 1) {
+      return builder.reshape(parameter, {});
+    }
     return builder.slice(stretched(builder, parameter, axis, size), axis, 0, data[axis]);
   };
   const NodeId zero_point =
@@ -93,7 +97,7 @@ NodeIds dequantize_linear(Call& call) {
           "expected integers of 8 or 16 bits, or i32");
   const int64_t code = call.integer("output_dtype", 0);
   const ElementType result = code != 0 ? element_of_code(code) : call.held_input(1).element;
-  require(is_float(result), "the result must hold floats");
+  require(is_float(result) && result != ElementType::f64, "the result must hold f32, f16 or bf16");
   call.declare_results(result, read_quantization(call, element));
   return {integers};
 }

@@ -29,21 +29,30 @@ NodeId sum_of_squares(Builder& builder, NodeId input, const Axes& axes) {
   return builder.reduce(squares, axes, Reducer::sum);
 }
 
+/// Integers become f64. `reduce` truncates the result again.
+NodeId as_floats(Builder& builder, NodeId input) {
+  return is_float(element_of(builder, input)) ? input : builder.convert(input, ElementType::f64);
+}
+
+/// The sum of narrow integers need not fit their type, though the mean does.
+NodeId mean(Builder& builder, NodeId input, const Axes& axes) {
+  const ElementType element = element_of(builder, input);
+  const bool is_narrow = is_integer(element) && size_of(element) < 8;
+  return mean_of(builder, is_narrow ? builder.convert(input, ElementType::i64) : input, axes);
+}
+
 NodeId euclidean_norm(Builder& builder, NodeId input, const Axes& axes) {
-  const bool has_floats = is_float(builder[input].type.element);
-  const NodeId floats = has_floats ? input : builder.convert(input, ElementType::f64);
-  return builder.map("square_root", {sum_of_squares(builder, floats, axes)},
+  return builder.map("square_root", {sum_of_squares(builder, as_floats(builder, input), axes)},
                      [](const Exprs& x) { return square_root(x[0]); });
 }
 
 NodeId log_of_sum(Builder& builder, NodeId input, const Axes& axes) {
-  require(is_float(element_of(builder, input)), "expected floats");
-  return builder.map("log", {builder.reduce(input, axes, Reducer::sum)},
+  return builder.map("log", {builder.reduce(as_floats(builder, input), axes, Reducer::sum)},
                      [](const Exprs& x) { return logarithm(x[0]); });
 }
 
 NodeId log_of_sum_of_powers(Builder& builder, NodeId input, const Axes& axes) {
-  require(is_float(element_of(builder, input)), "expected floats");
+  input = as_floats(builder, input);
   const NodeId peak = builder.reduce(input, axes, Reducer::maximum);
   const NodeId shift = builder.map(
       "finite", {peak}, [](const Exprs& x) { return select(absolute(x[0]) < HUGE_VAL, x[0], 0); });
@@ -94,14 +103,14 @@ Lowering global_pool(Reduction reduction) {
 
 OperatorTable reduction_operators() {
   return {
-      {"GlobalAveragePool", global_pool(mean_of)},
+      {"GlobalAveragePool", global_pool(mean)},
       {"GlobalMaxPool", global_pool(plain<Reducer::maximum>)},
       {"ReduceL1", over_axes(sum_of_magnitudes)},
       {"ReduceL2", over_axes(euclidean_norm)},
       {"ReduceLogSum", over_axes(log_of_sum)},
       {"ReduceLogSumExp", over_axes(log_of_sum_of_powers)},
       {"ReduceMax", over_axes(plain<Reducer::maximum>)},
-      {"ReduceMean", over_axes(mean_of)},
+      {"ReduceMean", over_axes(mean)},
       {"ReduceMin", over_axes(plain<Reducer::minimum>)},
       {"ReduceProd", over_axes(plain<Reducer::product>)},
       {"ReduceSum", over_axes(plain<Reducer::sum>, 13)},

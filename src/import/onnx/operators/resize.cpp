@@ -83,9 +83,11 @@ void apply_scales(ResampledAxes& axes, const Axes& chosen, const Reals& scales) 
   for (size_t i = 0; i < chosen.size(); ++i) {
     require(scales[i] > 0, "'scales' holds ", scales[i], ", expected a positive number");
     ResampledAxis& axis = axes[chosen[i]];
-    const double covered = static_cast<double>(axis.input) * (axis.region_end - axis.region_start);
-    // In f32, as exporters compute it: 10 * 0.7f is 7 there, and a little less in f64.
-    set_output(axis, scales[i], std::floor(static_cast<float>(covered * scales[i])));
+    // In f32, as exporters compute it: 10 * 0.7f is 7 there, and a little less in f64. ONNX's text
+    // also multiplies by the size of the region, but its reference and ONNX Runtime do not.
+    const auto input = static_cast<double>(axis.input);
+    set_output(axis, scales[i],
+               scales[i] == 1 ? input : std::floor(static_cast<float>(input * scales[i])));
   }
 }
 

@@ -1,9 +1,13 @@
 // Window functions, mel filters, and Fourier transforms as products with a table in f64.
+#include "base/limits.hpp"
+#include "base/stop.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/sums.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <span>
 
 namespace sennit::import::onnx {
 namespace {
@@ -17,9 +21,11 @@ constexpr double turn = 2 * std::numbers::pi;
 /// The sum of cosines whose amplitudes are `terms`.
 NodeIds cosine_window(Call& call, const std::vector<double>& terms) {
   const int64_t size = call.scalar_input(0).to_integer();
+  limits::generated_elements.check(size);
   const Tensor window(element_of_code(call.integer("output_datatype", 1)), {size});
   const auto period = static_cast<double>(call.flag("periodic", true) ? size : size - 1);
   for (int64_t i = 0; i < size; ++i) {
+    throw_if_stopped();
     double sum = 0;
     for (int64_t k = 0; k < std::ssize(terms); ++k) {
       sum += terms[k] * std::cos(turn * static_cast<double>(k * i) / period);
@@ -37,33 +43,38 @@ NodeIds hamming_window(Call& call) {
 }
 
 /// The bins at which the triangular filters start, peak and end, evenly spaced in mels.
-Integers mel_corners(Call& call, int64_t filters, int64_t length) {
+Tensor mel_corners(Call& call, int64_t filters, int64_t length) {
   const double rate = call.scalar_input(2).to_double();
   const double lowest_mel = std::log1p(call.scalar_input(3).to_double() / 700);
   const double highest_mel = std::log1p(call.scalar_input(4).to_double() / 700);
   require(rate > 0 && lowest_mel >= 0 && highest_mel >= lowest_mel,
           "expected a positive rate, and edges that rise from 0 Hz or more");
   const double step = (highest_mel - lowest_mel) / static_cast<double>(filters + 2);
-  Integers corners;
+  Tensor tensor(i64, {filters + 2});
+  const std::span corners = tensor.values<int64_t>();
   for (int64_t i = 0; i < filters + 2; ++i) {
+    throw_if_stopped();
     const double hertz = 700 * std::expm1(lowest_mel + static_cast<double>(i) * step);
     const double bin = std::floor((static_cast<double>(length) + 1) * hertz / rate);
     require(2 * bin <= static_cast<double>(length), "a filter lies beyond half the sample rate");
-    corners.push_back(static_cast<int64_t>(bin));
+    corners[i] = static_cast<int64_t>(bin);
   }
-  return corners;
+  return tensor;
 }
 
 NodeIds mel_filters(Call& call) {
   const int64_t filters = call.scalar_input(0).to_integer();
   const int64_t length = call.scalar_input(1).to_integer();
   require(filters >= 0 && length >= 0, "the sizes must not be negative");
-  const Tensor weights(element_of_code(call.integer("output_datatype", 1)),
-                       {length / 2 + 1, filters});
-  const Integers corners = mel_corners(call, filters, length);
+  const Shape shape{length / 2 + 1, filters};
+  limits::generated_elements.check(std::max(element_count(shape), shape[0]));
+  const Tensor weights(element_of_code(call.integer("output_datatype", 1)), shape);
+  const Tensor bins = mel_corners(call, filters, length);
+  const std::span corners = bins.values<int64_t>();
   for (int64_t filter = 0; filter < filters; ++filter) {
     const int64_t peak = corners[filter + 1];
     for (int64_t bin = corners[filter]; bin <= corners[filter + 2]; ++bin) {
+      throw_if_stopped();
       const int64_t foot = corners[bin < peak ? filter : filter + 2];
       const double weight = bin == peak ? 1
                                         : static_cast<double>(std::abs(bin - foot)) /
@@ -89,6 +100,7 @@ struct Transform {
     Tensor result(f64, {inputs * parts, outputs() * output_parts()});
     auto entry = result.values<double>().begin();
     for (int64_t row = 0; row < inputs * parts; ++row) {
+      throw_if_stopped();
       const int64_t input = row / parts;
       const bool is_mirrored = is_one_sided && 2 * input % length != 0;
       const double weight = is_inverse ? (is_mirrored ? 2 : 1) / static_cast<double>(length) : 1;

@@ -1,5 +1,7 @@
 // Convolutions and pools.
+#include "base/limits.hpp"
 #include "graph/for_each_index.hpp"
+#include "graph/types.hpp"
 #include "import/layers.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/product_operands.hpp"
@@ -9,6 +11,17 @@ namespace sennit::import::onnx {
 namespace {
 
 using graph::Window;
+
+/// For sizes from the file that enter arithmetic before any tensor has them.
+void require_possible(const Shape& shape) {
+  graph::require_within_limits({ElementType::u8, shape});
+}
+
+/// The builder would also take bytes, and give sums of another type than the bias has.
+void require_float_operands(Call& call) {
+  require_same_element(call.builder(), {call.input(0), call.input(1)});
+  require(is_float(call.held_input(0).element), "expected floats");
+}
 
 std::optional<NodeId> read_bias(Call& call, const Shape& result) {
   const std::optional<NodeId> bias = call.optional_input(2);
@@ -54,16 +67,17 @@ int64_t fit_transposed_axis(graph::WindowAxis& axis, int64_t input, int64_t extr
   require(axis.taps > 0 && axis.stride > 0 && axis.dilation > 0 && axis.pad_before >= 0 &&
               axis.pad_after >= 0 && extra >= 0,
           "taps, strides and dilations must be positive, and pads not negative");
-  const int64_t whole = checked_add(checked_add(checked_multiply(input - 1, axis.stride),
-                                                checked_multiply(axis.taps - 1, axis.dilation)),
-                                    checked_add(extra, 1));
+  limits::window_reach.check(std::max({checked_multiply(axis.taps - 1, axis.dilation), axis.stride,
+                                       axis.dilation, axis.pad_before, axis.pad_after, extra}));
+  const int64_t whole = (input - 1) * axis.stride + axis.span() + extra;
   if (!wanted && (rule == AutoPad::odd_after || rule == AutoPad::odd_before)) {
-    wanted = std::min(whole, checked_multiply(input, axis.stride));
+    wanted = std::min(whole, input * axis.stride);
   }
   if (!wanted) {
-    return whole - checked_add(axis.pad_before, axis.pad_after);
+    return whole - axis.pad_before - axis.pad_after;
   }
   require(*wanted > 0, "'output_shape' must be positive");
+  require_possible({*wanted});
   const int64_t total = std::max<int64_t>(whole - *wanted, 0);
   axis.pad_before = rule == AutoPad::odd_after ? total / 2 : total - total / 2;
   return *wanted;
@@ -71,6 +85,7 @@ int64_t fit_transposed_axis(graph::WindowAxis& axis, int64_t input, int64_t extr
 
 NodeIds convolution_transposed(Call& call) {
   graph::Builder& builder = call.builder();
+  require_float_operands(call);
   const NodeId input = call.input(0);
   const NodeId weights = call.input(1);
   const Shape inputs = spatial_shape(builder, input);
@@ -106,6 +121,7 @@ NodeIds convolution_transposed(Call& call) {
 /// A depthwise convolution along time, whose padding is the end of the sequence before.
 NodeIds causal_convolution(Call& call) {
   Builder& builder = call.builder();
+  require_float_operands(call);
   const NodeId input = call.input(0);
   const Shape shape = require_rank(builder, input, 3, "input");
   const int64_t taps = require_rank(builder, call.input(1), 3, "weight")[2];
@@ -298,6 +314,7 @@ NodeIds columns_to_image(Call& call) {
   const Shape taps = required(call.integers_input(2), "block_shape");
   require(!image.empty() && element_of(builder, input) != ElementType::boolean,
           "expected an image of numbers");
+  require_possible(image);
   const Window window = read_window(call, image, taps);
   const Shape blocks = output_extents(window, image);
   const int64_t area = element_count(taps);
