@@ -34,6 +34,11 @@ inline constexpr Limit window_reach{1 << 24, "elements in a window's span, strid
 inline constexpr Limit nodes{1 << 21, "nodes in a graph"};
 /// Of the kernel IR, so after inlining, unrolling and vectorizing.
 inline constexpr Limit kernel_values{1 << 21, "values in one kernel"};
+/// These two bound the vectorizer's recursion. What follows an early exit is nested in its test.
+inline constexpr Limit nested_branches{1024, "nested branches in one kernel"};
+inline constexpr Limit chained_conditions{4096, "conditions that decide one value or branch"};
+/// No run of more would end, and the arithmetic that shares them out has room to spare.
+inline constexpr Limit invocations{std::int64_t{1} << 48, "invocations of a shader"};
 
 /// ONNX nodes that one plan takes from the bodies of functions, branches and loops.
 inline constexpr std::int64_t inlined_onnx_nodes = 200'000;

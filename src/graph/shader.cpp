@@ -1,6 +1,7 @@
 #include "graph/shader.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "graph/builder.hpp"
 #include "graph/types.hpp"
 #include "kernel/interpret.hpp"
@@ -22,6 +23,7 @@ void check_grid(const Shader& shader) {
       fail_unsupported("a shader can have fewer than 2^31 invocations along an axis, got ", extent);
     }
     invocations = checked_multiply(invocations, extent);
+    limits::invocations.check(invocations);
   }
 }
 

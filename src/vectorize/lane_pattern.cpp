@@ -17,6 +17,9 @@ using Found = std::optional<LanePattern>;
 
 /// Products of two offsets or factors below this cannot overflow.
 constexpr int offset_bits = 24;
+/// An index that is more operations than this from its lanes has no pattern. It bounds the
+/// recursion.
+constexpr int longest_derivation = 256;
 
 int bits_of(Expr integer) {
   return static_cast<int>(8 * size_of(integer.type().element));
@@ -163,7 +166,10 @@ public:
       return known->second;
     }
     const std::optional<Op> op = builder_.op_of(expr);
-    const Found result = op && is_integer(expr.type().element) ? derive(*op, expr) : std::nullopt;
+    const bool may_have_one = op && is_integer(expr.type().element) && depth_ < longest_derivation;
+    ++depth_;
+    const Found result = may_have_one ? derive(*op, expr) : std::nullopt;
+    --depth_;
     const int64_t limit = int64_t{1} << std::min(offset_bits, bits_of(expr) - 2);
     Found& entry = found_[expr.value.id];
     if (result && result->lowest() > -limit && result->highest() < limit) {
@@ -232,6 +238,7 @@ private:
 
   Builder& builder_;
   std::map<uint32_t, Found> found_;
+  int depth_ = 0;
   /// Beyond so many parts, one test of the vector is cheaper.
   int splits_left_ = 8;
 };

@@ -82,14 +82,14 @@ void store_alone(const Access& access, Expr value, const LanePattern& pattern) {
 /// `a - b` if that seems to be a constant, leaving aside what conversions may do to it.
 std::optional<int64_t> guess_distance(Expr a, Expr b) {
   Builder& builder = *a.builder;
-  if (const std::optional<Scalar> known = builder.constant_of(a - b)) {
-    return Scalar::from_integer(ElementType::i8, known->to_integer()).to_integer();
-  }
-  const Expr from_a = builder.operand_of(a, Op::convert, 0);
-  const Expr from_b = builder.operand_of(b, Op::convert, 0);
-  const bool are_alike =
-      from_a && from_b && from_a.type() == from_b.type() && is_integer(from_a.type().element);
-  return are_alike ? guess_distance(from_a, from_b) : std::nullopt;
+  do {
+    if (const std::optional<Scalar> known = builder.constant_of(a - b)) {
+      return Scalar::from_integer(ElementType::i8, known->to_integer()).to_integer();
+    }
+    a = builder.operand_of(a, Op::convert, 0);
+    b = builder.operand_of(b, Op::convert, 0);
+  } while (a && b && a.type() == b.type() && is_integer(a.type().element));
+  return std::nullopt;
 }
 
 /// Lane 0 of each value, then lane 1 of each, and so on.

@@ -1,5 +1,7 @@
 #include "vectorize/predication.hpp"
 
+#include "base/limits.hpp"
+#include "base/stop.hpp"
 #include "base/text.hpp"
 #include "kernel/operations.hpp"
 #include "vectorize/diagram.hpp"
@@ -40,6 +42,22 @@ int weight_of(const Block& block, int so_far) {
   return so_far;
 }
 
+/// By block, the longest chain of branches that decide whether it runs, on top of `outer`.
+std::vector<int> find_nesting(const Region& region, const ControlFlow& flow, int outer) {
+  std::vector<int> nesting(region.blocks.size(), outer);
+  for (BlockId block = 1; block < region.blocks.size(); ++block) {
+    const BlockId dominator = flow.immediate_dominator(block);
+    nesting[block] = nesting[dominator];
+    if (!flow.post_dominates(block, dominator)) {
+      for (const BlockId source : flow.predecessors(block)) {
+        nesting[block] = std::max(nesting[block], nesting[source] + 1);
+      }
+    }
+    limits::nested_branches.check(nesting[block]);
+  }
+  return nesting;
+}
+
 void for_each_phi(const Region& region, const std::function<void(BlockId, Value)>& visit) {
   for (BlockId block = 1; block < region.blocks.size(); ++block) {
     const std::vector<Instruction>& instructions = region.blocks[block].instructions;
@@ -61,15 +79,17 @@ int weight_of(const Region& region) {
 
 Predication::Predication(const Function& function, const Options& options)
     : function_(function), options_(options), definitions_(function) {
-  plan_region(function.body, false);
+  plan_region(function.body, false, 0);
 }
 
-void Predication::plan_region(const Region& region, bool repeats) {
+void Predication::plan_region(const Region& region, bool repeats, int nesting) {
   RegionPlan& plan =
       plans_.try_emplace(&region, RegionPlan{Masks(region, definitions_, terms_)}).first->second;
+  const std::vector<int> block_nesting = find_nesting(region, plan.masks.flow(), nesting);
   plan_subtrees(region, plan);
   // A phi that only feeds others is paid for by whichever of those does not look through it.
   for_each_phi(region, [&](BlockId, Value phi) {
+    throw_if_stopped();
     terms_.define(phi, choose_blend(plan.masks, terms_.value(phi)));
     if (definitions_[phi].is_used_directly) {
       pay(terms_.value(phi));
@@ -89,10 +109,10 @@ void Predication::plan_region(const Region& region, bool repeats) {
       plan.subtrees[block].blends.emplace_back(phi, *terms_.blend_of(phi));
     }
   });
-  for (const Block& block : region.blocks) {
-    for (const Instruction& instruction : block.instructions) {
+  for (BlockId block = 0; block < region.blocks.size(); ++block) {
+    for (const Instruction& instruction : region.blocks[block].instructions) {
       for (const Region& inner : instruction.regions) {
-        plan_region(inner, instruction.op == Op::repeat);
+        plan_region(inner, instruction.op == Op::repeat, block_nesting[block] + 1);
       }
     }
   }

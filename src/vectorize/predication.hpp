@@ -55,7 +55,8 @@ public:
   std::string print() const;
 
 private:
-  void plan_region(const kernel::Region& region, bool repeats);
+  /// `nesting` counts the branches and loops around the region.
+  void plan_region(const kernel::Region& region, bool repeats, int nesting);
   void plan_subtrees(const kernel::Region& region, RegionPlan& plan);
   void plan_exits(BlockId last, RegionPlan& plan);
   Term choose_blend(Masks& masks, Term phi);

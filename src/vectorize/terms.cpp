@@ -1,5 +1,6 @@
 #include "vectorize/terms.hpp"
 
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 #include <algorithm>
@@ -13,7 +14,12 @@ Terms::Terms() : entries_(anything.node + 1) {}
 Term Terms::intern(const Node& node) {
   const auto [entry, is_new] = numbers_.try_emplace(node, entries_.size());
   if (is_new) {
-    entries_.push_back({node});
+    int depth = 0;
+    for (const Term part : node.parts) {
+      depth = std::max(depth, entries_[part.node].depth + 1);
+    }
+    limits::chained_conditions.check(depth);
+    entries_.push_back({node, depth});
   }
   return {entry->second};
 }

@@ -93,6 +93,8 @@ public:
 private:
   struct Entry {
     Node node;
+    /// Of the longest chain of parts beneath it.
+    int depth = 0;
     std::optional<Term> blend;
     bool is_paid = false;
   };

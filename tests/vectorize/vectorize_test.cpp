@@ -9,6 +9,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <numeric>
 
 namespace sennit::vectorize {
 namespace {
@@ -115,6 +116,64 @@ TEST(Vectorize, ALoopThatNoLaneReachesDoesNotRun) {
   const Exprs arguments{b.lane_index(index_type.with_lanes(4)), b.parameter(index_type)};
   const Function caller = b.finish({extract(inline_vectorized(b, guarded, arguments, 4)[0], 3)});
   EXPECT_EQ(interpret(caller, {i64(0)})[0], i64(3));
+}
+
+/// `write` gets an i64 that counts the lanes, and returns one. Gives the last lane's.
+int64_t last_of_four_lanes(const std::function<Expr(Builder&, Expr)>& write) {
+  Builder scalar("scalar");
+  const Function function = scalar.finish({write(scalar, scalar.parameter(index_type))});
+  Builder b("caller");
+  const Exprs results = inline_vectorized(b, function, {b.lane_index(index_type.with_lanes(4))}, 4);
+  return interpret(b.finish({extract(results[0], 3)}), {})[0].to_integer();
+}
+
+TEST(Vectorize, RefusesEndlessEarlyExits) {
+  const auto with_exits = [](int count) {
+    return last_of_four_lanes([&](Builder& b, Expr x) {
+      std::vector<Edge> exits;
+      Exprs values;
+      for (int i = 0; i < count; ++i) {
+        values.push_back(b.index(10 * i));
+        const auto [leave, stay] = b.fork(equal(x, i));
+        exits.push_back(leave);
+        b.start_block({stay});
+      }
+      exits.push_back(b.jump());
+      values.push_back(x);
+      b.start_block(exits);
+      return b.phi(exits, values);
+    });
+  };
+  EXPECT_EQ(with_exits(40), 30);
+  EXPECT_FAILURE(unsupported, "nested branches", with_exits(1025));
+}
+
+TEST(Vectorize, RefusesEndlessCases) {
+  const auto choose = [](Builder& b, Expr x) {
+    std::vector<int64_t> cases(5000);
+    std::iota(cases.begin(), cases.end(), 0);
+    const std::vector<Edge> edges = b.switch_on(x, cases);
+    b.start_block({edges[0]});
+    const Edge otherwise = b.jump();
+    b.start_block({edges.begin() + 1, edges.end()});
+    const std::vector<Edge> incoming{otherwise, b.jump()};
+    b.start_block(incoming);
+    return b.phi(incoming, {x, b.index(0)});
+  };
+  EXPECT_FAILURE(unsupported, "conditions that decide", last_of_four_lanes(choose));
+}
+
+TEST(Vectorize, AnIndexMayBeALongChain) {
+  const auto chase = [](Builder& b, Expr x) {
+    const Expr memory = b.allocate(AddressSpace::workgroup, ElementType::i64, 4);
+    Expr index = x;
+    for (int link = 0; link < 100'000; ++link) {
+      index = index ^ x;
+    }
+    b.store(memory, index, x + 1);
+    return b.load(memory, x);
+  };
+  EXPECT_EQ(last_of_four_lanes(chase), 4);
 }
 
 TEST(Vectorize, RefusesVectors) {

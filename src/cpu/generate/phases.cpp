@@ -49,14 +49,15 @@ bool holds_barrier(const Instruction& instruction) {
 /// The first instruction that ends a phase, or else the end. A barrier that only arithmetic
 /// follows can wait until after that, which saves a phase.
 Instructions::iterator find_cut(Instructions instructions) {
-  const auto cut = std::ranges::find_if(instructions, holds_barrier);
-  if (cut == instructions.end() || cut->op != Op::barrier) {
-    return cut;
+  auto cut = std::ranges::find_if(instructions, holds_barrier);
+  while (cut != instructions.end() && cut->op == Op::barrier) {
+    const auto next = std::find_if(cut + 1, instructions.end(), holds_barrier);
+    if (accesses_memory({cut + 1, next})) {
+      break;
+    }
+    cut = next;
   }
-  const Instructions rest(cut + 1, instructions.end());
-  return accesses_memory({rest.begin(), std::ranges::find_if(rest, holds_barrier)})
-             ? cut
-             : find_cut(rest);
+  return cut;
 }
 
 class Phases {

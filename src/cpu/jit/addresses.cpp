@@ -8,30 +8,39 @@ namespace sennit::cpu {
 
 using llvm::Value;
 
+/// Without recursion, as a shader can chain any number of operations.
 int Addresses::depth_of(Value* value) {
-  auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
-  if (instruction == nullptr) {
-    return 0;
-  }
-  if (const auto known = value_depths_.find(value); known != value_depths_.end()) {
-    return known->second;
-  }
-  int depth = 0;
-  if (llvm::isa<llvm::PHINode>(instruction) || instruction->mayReadFromMemory()) {
-    depth = block_depths_.lookup(instruction->getParent());
-  } else {
+  const auto is_known = [&](Value* each) {
+    return !llvm::isa<llvm::Instruction>(each) || value_depths_.contains(each);
+  };
+  for (llvm::SmallVector<Value*> pending{value}; !pending.empty();) {
+    if (is_known(pending.back())) {
+      pending.pop_back();
+      continue;
+    }
+    auto* instruction = llvm::cast<llvm::Instruction>(pending.back());
+    if (llvm::isa<llvm::PHINode>(instruction) || instruction->mayReadFromMemory()) {
+      value_depths_[instruction] = block_depths_.lookup(instruction->getParent());
+      continue;
+    }
+    int depth = 0;
     for (Value* operand : instruction->operands()) {
-      depth = std::max(depth, depth_of(operand));
+      if (!is_known(operand)) {
+        pending.push_back(operand);
+      }
+      depth = std::max(depth, value_depths_.lookup(operand));
+    }
+    if (pending.back() == instruction) {
+      value_depths_[instruction] = depth;
     }
   }
-  value_depths_[value] = depth;
-  return depth;
+  return value_depths_.lookup(value);
 }
 
-void Addresses::split(Term term, llvm::SmallVectorImpl<Term>& terms) {
+void Addresses::split(Term term, int levels, llvm::SmallVectorImpl<Term>& terms) {
   namespace pattern = llvm::PatternMatch;
   const auto part = [&](Value* value, std::int64_t scale, Value* stride) {
-    split({value, scale, stride, 0}, terms);
+    split({value, scale, stride, 0}, levels - 1, terms);
   };
   Value* a = nullptr;
   Value* b = nullptr;
@@ -43,12 +52,12 @@ void Addresses::split(Term term, llvm::SmallVectorImpl<Term>& terms) {
   // Sums may share their parts, so that a short program has exponentially many terms.
   constexpr size_t most_terms = 64;
   const bool is_sum = match(term.value, pattern::m_Add(pattern::m_Value(a), pattern::m_Value(b)));
-  if (is_sum && terms.size() < most_terms) {
+  if (levels > 0 && is_sum && terms.size() < most_terms) {
     part(a, term.scale, term.stride);
     part(b, term.scale, term.stride);
     return;
   }
-  if (match(term.value, pattern::m_Mul(pattern::m_Value(a), pattern::m_Value(b)))) {
+  if (levels > 0 && match(term.value, pattern::m_Mul(pattern::m_Value(a), pattern::m_Value(b)))) {
     if (is_small(b) && llvm::isInt<31>(term.scale)) {
       part(a, term.scale * llvm::cast<llvm::ConstantInt>(b)->getSExtValue(), term.stride);
       return;
@@ -63,8 +72,9 @@ void Addresses::split(Term term, llvm::SmallVectorImpl<Term>& terms) {
 }
 
 Value* Addresses::emit(llvm::Type* element, Value* buffer, Value* index) {
+  constexpr int most_levels = 256;
   llvm::SmallVector<Term> terms;
-  split({index, 1, nullptr, 0}, terms);
+  split({index, 1, nullptr, 0}, most_levels, terms);
   std::ranges::stable_sort(terms, {}, &Term::depth);
 
   Value* address = buffer;

@@ -33,7 +33,8 @@ private:
 
   /// How many loops deep the value changes.
   int depth_of(llvm::Value* value);
-  void split(Term term, llvm::SmallVectorImpl<Term>& terms);
+  /// Looks through at most `levels` nested sums and products.
+  void split(Term term, int levels, llvm::SmallVectorImpl<Term>& terms);
 
   llvm::IRBuilder<>& ir_;
   int depth_ = 0;

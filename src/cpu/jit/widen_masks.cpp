@@ -11,6 +11,9 @@ using llvm::Instruction;
 using llvm::PHINode;
 using llvm::Value;
 
+/// How far back a mask is followed, since a shader can chain any number of operations.
+constexpr int longest_chain = 256;
+
 bool is_mask(const Value& value) {
   return value.getType()->isVectorTy() && value.getType()->isIntOrIntVectorTy(1);
 }
@@ -18,8 +21,8 @@ bool is_mask(const Value& value) {
 /// The width of the first comparison that the mask comes from, or else that of a float.
 llvm::Type* wide_type(const Value* mask) {
   const Value* origin = mask;
-  while (const auto* logic = llvm::dyn_cast<llvm::BinaryOperator>(origin)) {
-    origin = logic->getOperand(0);
+  for (int step = 0; step < longest_chain && llvm::isa<llvm::BinaryOperator>(origin); ++step) {
+    origin = llvm::cast<llvm::BinaryOperator>(origin)->getOperand(0);
   }
   const auto* comparison = llvm::dyn_cast<llvm::CmpInst>(origin);
   const unsigned bits =
@@ -72,22 +75,22 @@ private:
            wide_type(mask)->getPrimitiveSizeInBits() > register_bits_;
   }
 
-  Value* wide(Value* mask) {
+  Value* wide(Value* mask, int depth = 0) {
     if (!wide_.contains(mask)) {
       auto* instruction = llvm::dyn_cast<Instruction>(mask);
-      Value* result =
-          instruction == nullptr ? ir_.CreateSExt(mask, wide_type(mask)) : widen(instruction);
+      Value* result = instruction == nullptr ? ir_.CreateSExt(mask, wide_type(mask))
+                                             : widen(instruction, depth);
       wide_[mask] = result;
     }
     return wide_[mask];
   }
 
-  Value* widen(Instruction* mask) {
+  Value* widen(Instruction* mask, int depth) {
     llvm::Type* type = wide_type(mask);
     llvm::SmallVector<Value*> parts;
-    if (is_split_logic(mask)) {
+    if (depth < longest_chain && is_split_logic(mask)) {
       for (Value* operand : mask->operands()) {
-        parts.push_back(wide(operand));
+        parts.push_back(wide(operand, depth + 1));
       }
     }
     ir_.SetInsertPoint(mask->getNextNode());
