@@ -5,6 +5,7 @@
 #include "base/denormals.hpp"
 #include "base/stop.hpp"
 #include "base/text.hpp"
+#include "cpu/run/executor.hpp"
 #include "kernel/interpret.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/random_function.hpp"
@@ -142,7 +143,7 @@ private:
       std::copy_n(tensor.data(), tensor.bytes(), buffers.back());
     }
     const FlushDenormals flush;
-    EXPECT_TRUE(entry(buffers.data(), nullptr, 0, &stop_word()));
+    EXPECT_TRUE(cpu::run_task(entry, buffers.data(), nullptr, 0, &stop_word()));
     return copies;
   }
 
@@ -321,6 +322,22 @@ TEST(Jit, AnIndexOfSharedSumsIsNotExpanded) {
   Expr index = t.load(data, 0);
   for (int doubling = 0; doubling < 60; ++doubling) {
     index = index + index;
+  }
+  t.store(data, index + 1, t.index(7));
+  t.expect_same_as_interpreted({"host"});
+}
+
+/// LLVM cancels the chain, but only after its address has been formed.
+TEST(Jit, AnIndexMayBeALongChain) {
+  Trial t;
+  const Expr data = t.buffer("data", Tensor(ElementType::i64, {2}));
+  const Expr zero = t.load(data, 0);
+  Expr index = zero;
+  for (int link = 0; link < 100'000; ++link) {
+    index = index ^ zero;
+  }
+  for (int link = 0; link < 1000; ++link) {
+    index = index + zero;
   }
   t.store(data, index + 1, t.index(7));
   t.expect_same_as_interpreted({"host"});

@@ -19,6 +19,15 @@ int useful_threads(const plan::Program& program, int threads) {
 
 } // namespace
 
+// UBSan looks for a function's type in the bytes before it, which here may not be mapped.
+#ifdef __clang__
+[[clang::no_sanitize("function")]]
+#endif
+bool run_task(plan::KernelEntry entry, std::byte* const* buffers, const int64_t* arguments,
+              int64_t task, const StopWord* stop) {
+  return entry(buffers, arguments, task, stop);
+}
+
 Executor::Executor(const plan::Program& program, int threads, std::byte* arena)
     : program_(program), threads_(useful_threads(program, threads)),
       scratch_stride_(round_up(program.scratch_bytes, cache_line_bytes)),
@@ -124,7 +133,7 @@ bool Executor::take_part(size_t index, int seat) {
     while (next.load(std::memory_order_relaxed) < end) {
       if (const int64_t task = next.fetch_add(1, std::memory_order_relaxed); task < end) {
         if (stop_->load(std::memory_order_relaxed) != 0 ||
-            !launch.entry(buffers, launch.arguments.data(), task, stop_)) {
+            !run_task(launch.entry, buffers, launch.arguments.data(), task, stop_)) {
           return false;
         }
         ++done;

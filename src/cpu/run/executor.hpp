@@ -13,6 +13,10 @@
 
 namespace sennit::cpu {
 
+/// Calls generated code, as `plan::KernelEntry` describes.
+bool run_task(plan::KernelEntry entry, std::byte* const* buffers, const int64_t* arguments,
+              int64_t task, const StopWord* stop);
+
 /// Owns the memory of one run at a time. Each thread starts on its own share of a launch's tasks,
 /// so that it tends to read what it wrote in the launch before, and then helps the others.
 class Executor final : private Team {
