@@ -1,5 +1,6 @@
 // The builder's computing operators: each brings its operands into the one form that the IR has.
 #include "base/error.hpp"
+#include "base/stop.hpp"
 #include "graph/builder.hpp"
 #include "graph/types.hpp"
 
@@ -30,24 +31,27 @@ Shape replaced(const Shape& shape, size_t begin, size_t end, const Shape& extent
   return joined(joined(part(shape, 0, begin), extents), part(shape, end, shape.size()));
 }
 
-/// The indices, counted from the start of an axis of `extent`.
-std::vector<int64_t> positions_of(const Tensor& indices, int64_t extent) {
-  std::vector<int64_t> positions(indices.size());
-  for (int64_t i = 0; i < std::ssize(positions); ++i) {
-    const int64_t index = Scalar::load(indices.element(), indices.data(), i).to_integer();
-    require(index >= -extent && index < extent, "gather expects indices from ", -extent, " to ",
-            extent - 1, ", got ", index);
-    positions[i] = index < 0 ? index + extent : index;
-  }
-  return positions;
+/// An index, counted from the start of an axis of `extent`.
+int64_t position_of(const Tensor& indices, int64_t i, int64_t extent) {
+  const int64_t index = Scalar::load(indices.element(), indices.data(), i).to_integer();
+  require(index >= -extent && index < extent, "gather expects indices from ", -extent, " to ",
+          extent - 1, ", got ", index);
+  return index < 0 ? index + extent : index;
 }
 
-/// The distance between neighbours, if it is the same throughout.
-std::optional<int64_t> even_spacing(const std::vector<int64_t>& positions) {
-  const int64_t step = positions.size() > 1 ? positions[1] - positions[0] : 1;
-  const auto is_uneven = [&](int64_t a, int64_t b) { return b - a != step; };
-  return std::ranges::adjacent_find(positions, is_uneven) == positions.end() ? std::optional(step)
-                                                                             : std::nullopt;
+/// Checks all indices, and gives the distance between neighbours if it is the same throughout.
+std::optional<int64_t> even_spacing(const Tensor& indices, int64_t extent) {
+  const int64_t count = indices.size();
+  int64_t previous = position_of(indices, 0, extent);
+  const int64_t step = count > 1 ? position_of(indices, 1, extent) - previous : 1;
+  bool is_even = true;
+  for (int64_t i = 1; i < count; ++i) {
+    throw_if_stopped();
+    const int64_t position = position_of(indices, i, extent);
+    is_even = is_even && position - previous == step;
+    previous = position;
+  }
+  return is_even ? std::optional(step) : std::nullopt;
 }
 
 } // namespace
@@ -174,14 +178,14 @@ NodeId Builder::gather(NodeId data, NodeId indices, size_t axis) {
     return add(std::move(node));
   }
   const Shape extents = shape(data);
-  const std::vector<int64_t> positions = positions_of(*known, extents[axis]);
-  const std::optional<int64_t> step = even_spacing(positions);
+  const std::optional<int64_t> step = even_spacing(*known, extents[axis]);
   if (!step) {
     return add(std::move(node));
   }
+  const int64_t first = position_of(*known, 0, extents[axis]);
   const int64_t count = known->size();
-  const NodeId picked = *step != 0 ? slice(data, axis, positions[0], count, *step)
-                                   : broadcast(slice(data, axis, positions[0], 1),
+  const NodeId picked = *step != 0 ? slice(data, axis, first, count, *step)
+                                   : broadcast(slice(data, axis, first, 1),
                                                replaced(extents, axis, axis + 1, {count}));
   return reshape(picked, node.type.shape);
 }

@@ -116,6 +116,7 @@ Tensor transform_lines(const Tensor& input, size_t axis, Transform transform) {
   const AroundAxis around(input.shape(), axis);
   std::vector<double> values(around.extent);
   for (int64_t line = 0; line < around.lines(); ++line) {
+    throw_if_stopped();
     for (int64_t i = 0; i < around.extent; ++i) {
       values[i] = from[around.index(line, i)];
     }
@@ -211,6 +212,7 @@ public:
     Tensor result = blank();
     const AroundAxis around(input().shape(), reduce.axis);
     for (int64_t line = 0; line < around.lines(); ++line) {
+      throw_if_stopped();
       Accumulator accumulator(reduce.reducer, result.element());
       for (int64_t i = 0; i < around.extent; ++i) {
         accumulator.add(element_at(input(), around.index(line, i)));
@@ -247,6 +249,7 @@ public:
     const AroundAxis around(input().shape(), gather.axis);
     const int64_t count = operands_[1].size();
     for (int64_t outer = 0; outer < around.outer; ++outer) {
+      throw_if_stopped();
       for (int64_t i = 0; i < count; ++i) {
         const int64_t index = element_at(operands_[1], i).to_integer();
         const int64_t position =
@@ -271,6 +274,7 @@ public:
     const AroundAxis around(shape_, concat.axis);
     int64_t next = 0;
     for (int64_t outer = 0; outer < around.outer; ++outer) {
+      throw_if_stopped();
       for (const Tensor& operand : operands_) {
         const int64_t count = operand.shape()[concat.axis] * around.inner;
         copy_elements(operand, outer * count, result, next, count);

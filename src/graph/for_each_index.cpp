@@ -63,7 +63,7 @@ public:
     });
   }
 
-  NodeIds finish() {
+  NodeIds finish(const Shape& range) {
     kernel::Function function = code_.finish();
     std::ranges::stable_partition(function.body.parameters, [&](kernel::Value parameter) {
       return !function.type_of(parameter).is_buffer();
@@ -73,7 +73,7 @@ public:
     for (const auto& [is_output, position] : buffers_) {
       shader_.buffers.push_back(is_output ? operands_.size() + position : position);
     }
-    return is_foldable() ? fold() : builder_.shader(shader_, operands_);
+    return is_foldable(range) ? fold() : builder_.shader(shader_, operands_);
   }
 
 private:
@@ -119,11 +119,13 @@ private:
     return digits;
   }
 
-  bool is_foldable() const {
+  /// Empty tensors are small, however vast their other axes make the range.
+  bool is_foldable(const Shape& range) const {
     const auto is_small = [](const TensorType& type) {
       return element_count(type.shape) <= most_folded_elements;
     };
-    return std::ranges::all_of(shader_.outputs, is_small, &Shader::Output::type) &&
+    return element_count(range) <= most_folded_elements * most_folded_elements &&
+           std::ranges::all_of(shader_.outputs, is_small, &Shader::Output::type) &&
            std::ranges::all_of(operands_, [&](NodeId id) {
              return builder_[id].is<Constant>() && is_small(builder_[id].type);
            });
@@ -173,7 +175,7 @@ NodeIds for_each_index(Builder& builder, const std::string& function_name, const
                        const IndexCode& code) {
   ShaderWriter writer(builder, function_name);
   writer.visit(range, code);
-  return writer.finish();
+  return writer.finish(range);
 }
 
 } // namespace sennit::graph

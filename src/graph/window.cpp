@@ -32,7 +32,8 @@ int64_t output_extent(const WindowAxis& axis, int64_t input) {
   require(room >= 0 || input == 0, "a window that spans ", axis.span(),
           " does not fit an extent of ", input, " with pads of ", axis.pad_before, " and ",
           axis.pad_after);
-  limits::window_reach.check(std::max({axis.span(), axis.stride, axis.pad_before, axis.pad_after}));
+  limits::window_reach.check(
+      std::max({axis.span(), axis.dilation, axis.stride, axis.pad_before, axis.pad_after}));
   return room < 0 ? 0 : room / axis.stride + 1;
 }
 

@@ -37,7 +37,21 @@ struct Problem {
   PlacementOptions options;
   std::vector<Axes> orders;
   std::vector<std::vector<ConcatPart>> parts;
+  std::vector<bool> starts_on_blocks;
 };
+
+/// By node, whether all its windows start on a block boundary, as those of a blocked root must.
+std::vector<bool> find_starts_on_blocks(const Graph& graph,
+                                        const std::vector<std::vector<ConcatPart>>& parts) {
+  std::vector<bool> starts(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    starts[id] = std::ranges::all_of(parts[id], [&](const ConcatPart& part) {
+      return (graph[id].as<graph::Concat>()->axis != 1 || part.start % block_channels == 0) &&
+             starts[part.tensor];
+    });
+  }
+  return starts;
+}
 
 std::optional<Storage> apply_view(const Node& view, const Storage& operand) {
   if (const auto* transpose = view.as<graph::Transpose>()) {
@@ -167,22 +181,12 @@ private:
     }
   }
 
-  /// The block-alignment rule: every window of a blocked root starts on a block boundary.
-  bool windows_start_on_blocks(NodeId id) const {
-    const auto* concat = graph_[id].as<graph::Concat>();
-    return concat == nullptr ||
-           std::ranges::all_of(problem_.parts[id], [&](const ConcatPart& part) {
-             return (concat->axis != 1 || part.start % block_channels == 0) &&
-                    windows_start_on_blocks(part.tensor);
-           });
-  }
-
   /// Unless `at_any_cost`, only if that stores nothing twice and copies nothing.
   void give_own_root(NodeId id, bool at_any_cost) {
     const TensorType& type = graph_[id].type;
     std::optional<View> blocked;
     if (problem_.options.blocked && !constraints_.unblocked.contains(id) &&
-        windows_start_on_blocks(id)) {
+        problem_.starts_on_blocks[id]) {
       blocked = blocked_view(type.shape, problem_.orders[id]);
     }
     const View view = blocked.value_or(View::dense(type.shape, problem_.orders[id]));
@@ -350,8 +354,9 @@ private:
 } // namespace
 
 plan::Schedule place(const Graph& graph, const PlacementOptions& options) {
-  const Problem problem{graph, options, preferred_orders(graph),
-                        find_concat_parts(graph, options.in_place)};
+  Problem problem{graph, options, preferred_orders(graph),
+                  find_concat_parts(graph, options.in_place)};
+  problem.starts_on_blocks = find_starts_on_blocks(graph, problem.parts);
   Constraints constraints;
   for (;;) {
     const size_t known = constraints.size();

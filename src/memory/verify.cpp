@@ -9,7 +9,9 @@
 //    last of one element by element as it writes the same elements of the other.
 #include "memory/verify.hpp"
 
+#include "base/allocation.hpp"
 #include "base/error.hpp"
+#include "base/stop.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -73,15 +75,17 @@ struct Use {
 };
 
 /// Which elements of one root have been touched in some way, a byte for each grain of them.
+/// That can be nearly as much as the root itself, so it counts against the memory limit.
 class Marks {
 public:
-  Marks(int64_t size, int64_t grain) : grain_(grain), cells_(size / grain) {}
+  Marks(int64_t size, int64_t grain)
+      : grain_(grain), count_(size / grain), cells_(allocate(count_)) {}
 
   bool has_all(const Footprint& footprint) { return visit(footprint, 0, false); }
   bool has_none(const Footprint& footprint) { return visit(footprint, 1, false); }
   /// Returns whether none had been marked.
   bool mark(const Footprint& footprint) { return visit(footprint, 1, true); }
-  bool is_full() const { return std::ranges::count(cells_, 0) == 0; }
+  bool is_full() const { return std::memchr(cells_.get(), 0, count_) == nullptr; }
 
 private:
   /// Returns whether no cell held `unwanted`.
@@ -89,7 +93,8 @@ private:
     bool is_absent = true;
     const int64_t run = footprint.run / grain_;
     for_each_run(footprint.lattice, footprint.first, [&](int64_t first) {
-      char* cells = &cells_[first / grain_];
+      throw_if_stopped();
+      std::byte* cells = cells_.get() + first / grain_;
       is_absent = is_absent && std::memchr(cells, unwanted, run) == nullptr;
       std::memset(cells, 1, marks ? run : 0);
     });
@@ -106,7 +111,8 @@ private:
   }
 
   int64_t grain_;
-  std::vector<char> cells_;
+  size_t count_;
+  std::shared_ptr<std::byte> cells_;
 };
 
 bool lies_inside(const Piece& piece, const Shape& shape) {

@@ -1,7 +1,10 @@
 #include "optimize/absorb_pads.hpp"
 
+#include "base/limits.hpp"
 #include "optimize/match.hpp"
 #include "optimize/rewrite.hpp"
+
+#include <algorithm>
 
 namespace sennit::optimize {
 namespace {
@@ -29,9 +32,10 @@ std::optional<NodeId> strip_zeros(const graph::Graph& graph, const Node& node,
       inner = operand;
     }
   }
-  if (inner) {
-    window[concat->axis - 2] = axis;
+  if (!inner || std::max(axis.pad_before, axis.pad_after) > limits::window_reach.most) {
+    return std::nullopt;
   }
+  window[concat->axis - 2] = axis;
   return inner;
 }
 
@@ -47,6 +51,9 @@ std::optional<graph::Graph> absorb_pads(const graph::Graph& graph, graph::FoldCa
     while (const std::optional<NodeId> inner =
                strip_zeros(graph, graph[node.operands[0]], convolution)) {
       node.operands[0] = *inner;
+    }
+    if (node.operands == graph[id].operands) {
+      return std::nullopt;
     }
     return rewriter.builder().add(rewriter.translate(node));
   });

@@ -10,6 +10,10 @@ namespace {
 using graph::Node;
 using graph::NodeId;
 
+/// Each map that moves has the views built anew, so maps and views in turn would take quadratic
+/// time.
+constexpr size_t most_views = 16;
+
 /// Whether only maps read the value, through views that nothing else reads.
 bool feeds_only_maps(const graph::Graph& graph, const Readers& readers, NodeId id) {
   const auto is_map = [&](NodeId reader) { return graph[reader].is<graph::Map>(); };
@@ -43,7 +47,7 @@ std::optional<graph::Graph> hoist_maps(const graph::Graph& graph, graph::FoldCac
         latest = chain;
       }
     }
-    if (!latest || latest->views.empty()) {
+    if (!latest || latest->views.empty() || latest->views.size() > most_views) {
       return std::nullopt;
     }
     Node map = rewriter.translate(graph[id]);

@@ -46,8 +46,7 @@ void Rewriter::catch_up() {
     Node node = graph_.nodes[counterparts_.size()];
     node.renumber(counterparts_);
     builder_.set_name(node.name);
-    counterparts_.push_back(node.is<graph::Input>() ? builder_.input(node.type)
-                                                    : builder_.add(std::move(node)));
+    counterparts_.push_back(builder_.add(std::move(node)));
   }
 }
 

@@ -1,6 +1,7 @@
 // Constant folding: values, what stays shared and unexpanded, and keys.
 #include "base/failure.hpp"
 #include "graph/fold_cache.hpp"
+#include "graph/for_each_index.hpp"
 #include "graph/tensors.hpp"
 
 #include <algorithm>
@@ -172,6 +173,15 @@ TEST(Fold, EmptyResultsAreConstants) {
   const NodeId empty = b.softmax(b.slice(b.input({f32, {2, 3}}), 1, 3, 0), 0);
   EXPECT_TRUE(b[empty].is<Constant>());
   EXPECT_EQ(b.shape(empty), (Shape{2, 0}));
+}
+
+TEST(Fold, AVastRangeOverEmptyTensorsIsNotWalked) {
+  Builder b;
+  const NodeId empty = b.constant(Tensor(f32, {1 << 19, 0, 1 << 19}));
+  const NodeIds results =
+      for_each_index(b, "idle", {1 << 19, 1 << 19},
+                     [&](Arrays& arrays, const kernel::Exprs&) { arrays.update(empty); });
+  EXPECT_EQ(b.type(results[0]), b.type(empty));
 }
 
 TEST(Fold, ReducingNothingGivesTheIdentity) {

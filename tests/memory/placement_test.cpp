@@ -1,4 +1,5 @@
 // What placement reports, and views of every element type.
+#include "memory/place.hpp"
 #include "support/run.hpp"
 
 namespace sennit::test {
@@ -123,6 +124,16 @@ TEST_F(Placement, SurvivesRepeatedDoubling) {
     joined = net.slice(net.concat({joined, joined}, 3), 3, 3, 7);
   }
   expect_right(net.finish({joined, net.leaky(joined)}), 0);
+}
+
+TEST_F(Placement, ChecksBlocksWithoutVisitingEveryPath) {
+  NodeId joined = net.max_pool(net.floats({1, 16, 1, 1}), 1);
+  for (int level = 0; level < 34; ++level) {
+    joined = net.concat({joined, joined}, 2);
+  }
+  const plan::Schedule schedule =
+      memory::place(net.finish({net.slice(joined, 2, 5, 1)}), {.blocked = true});
+  EXPECT_FALSE(schedule.steps.empty());
 }
 
 TEST_F(Placement, ReturnsInputsAndConstants) {

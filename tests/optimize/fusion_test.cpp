@@ -1,4 +1,5 @@
 // The passes that move maps and pads into operators: what they build, and that values stay.
+#include "base/limits.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
@@ -144,6 +145,14 @@ TEST_F(HoistMaps, NotTowardsAnInput) {
   EXPECT_TRUE(output().is<graph::Map>());
 }
 
+TEST_F(HoistMaps, NotThroughEndlessViews) {
+  NodeId y = net.softmax(net.floats({2, 3}), 1);
+  for (int round = 0; round < 1500; ++round) {
+    y = net.leaky(net.reshape(net.leaky(net.transpose(y, {1, 0})), {2, 3}));
+  }
+  EXPECT_LT(hoisted({y}).size(), 300);
+}
+
 class AbsorbPads : public Rewrite {
 protected:
   Words absorbed(NodeId y) { return after({optimize::absorb_pads}, {y}); }
@@ -175,6 +184,11 @@ TEST_F(AbsorbPads, NotZerosBetweenTwoTensors) {
 
 TEST_F(AbsorbPads, NotIntoAMaximumWhereZerosCount) {
   EXPECT_EQ(absorbed(net.max_pool(padded(x, 2))), (Words{"concat", "pool"}));
+}
+
+TEST_F(AbsorbPads, NotMoreThanAWindowMayHave) {
+  const NodeId y = net.pad(x, 3, limits::window_reach.most + 1, 0, net.number(0));
+  EXPECT_FALSE(optimize::absorb_pads(net.finish({net.convolve(y, 4)}), nullptr));
 }
 
 } // namespace
