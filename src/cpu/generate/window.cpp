@@ -6,10 +6,11 @@
 //     apply the epilogue, and store
 #include "cpu/generate/window.hpp"
 
+#include "codegen/window_fold.hpp"
 #include "cpu/generate/access.hpp"
 #include "cpu/generate/packing.hpp"
-#include "cpu/generate/row.hpp"
 
+#include <algorithm>
 #include <map>
 
 namespace sennit::cpu {
@@ -19,16 +20,12 @@ namespace {
 constexpr int64_t most_unrolled_taps = 16;
 constexpr int64_t widest_strip = 8;
 
-struct WindowOperation {
-  graph::Window window;
-  /// What padding holds, and what the outputs start as.
-  Scalar identity;
+/// What a convolution has beyond a pool.
+struct Filters {
   /// An output sees every channel of its group, which are neighbouring lanes.
   int64_t group_size = 1;
-  /// Gives what `add` needs for a vector of channels, such as weights. Taps count on from one
-  /// channel of the group to the next.
-  std::function<Expr(Expr channel, Expr tap)> prepare;
-  std::function<Expr(Expr so_far, Expr input, Expr prepared)> add;
+  /// The weights for a vector of channels. Taps count on from one channel of the group to the next.
+  std::function<Expr(Expr channel, Expr tap)> load = [](Expr, Expr) { return Expr{}; };
 };
 
 /// Gives each lane the value of one member of its group.
@@ -42,17 +39,19 @@ Expr spread_member(Expr vector, int64_t group_size, int64_t member) {
 
 class WindowGenerator {
 public:
-  WindowGenerator(Writer& writer, const Port& input, const Port& output, WindowOperation operation)
-      : w_(writer), operation_(std::move(operation)), rows_(operation_.window[0]),
-        columns_(operation_.window[1]), input_shape_(input.shape()), shape_(output.shape()),
-        input_(writer, input, {1, 3}), output_(writer, output, {1, 3}),
+  WindowGenerator(Writer& writer, const WindowFold& fold, const Filters& filters)
+      : w_(writer), fold_(fold), filters_(filters), rows_(fold.window[0]), columns_(fold.window[1]),
+        input_shape_(fold.input.shape()), shape_(fold.output.shape()),
+        input_(writer, fold.input, {1, 3}), output_(writer, fold.output, {1, 3}),
         unrolled_taps_(columns_.taps <= most_unrolled_taps ? columns_.taps : 1),
         strip_(choose_strip()), input_width_(writer.argument(input_shape_[3])) {}
 
   void emit() {
     constexpr int64_t task_work = 65536;
-    const int64_t row_work =
-        shape_[1] * shape_[3] * rows_.taps * columns_.taps * operation_.group_size;
+    // A row is the least that a task does, so more work than a task's need not be counted.
+    const int64_t window_work =
+        std::min(rows_.taps * columns_.taps * filters_.group_size, task_work);
+    const int64_t row_work = shape_[1] * shape_[3] * window_work;
     const Range rows = w_.share(shape_[2], divide_up(shape_[2] * row_work, task_work));
     const Expr image = w_.each(shape_[0]);
     const Expr width = w_.argument(shape_[3]);
@@ -107,13 +106,13 @@ private:
   }
 
   Exprs reduce_strip(const Exprs& corner, const Range& row_taps, const Lanes& lanes) {
-    const Exprs initial(strip_, w_.constant(operation_.identity, lanes.count));
+    const Exprs initial(strip_, w_.constant(fold_.identity, lanes.count));
     return w_.loop(row_taps.begin, row_taps.end, 1, initial, [&](Expr row_tap, const Exprs& above) {
       return w_.loop(0, columns_.taps, unrolled_taps_, above, [&](Expr column_tap, Exprs sums) {
         const Exprs first{corner[0], corner[1], corner[2] + row_tap * rows_.dilation,
                           corner[3] * columns_.stride - columns_.pad_before +
                               column_tap * columns_.dilation};
-        for (int64_t member = 0; member < operation_.group_size; ++member) {
+        for (int64_t member = 0; member < filters_.group_size; ++member) {
           add_taps(first, (row_tap + member * rows_.taps) * columns_.taps + column_tap, member,
                    lanes, sums);
         }
@@ -125,11 +124,11 @@ private:
   /// The unrolled taps of one row, for one member of each group. `first` is the leftmost input.
   void add_taps(const Exprs& first, Expr first_tap, int64_t member, const Lanes& lanes,
                 Exprs& sums) {
-    Exprs prepared;
+    Exprs weights;
     // By distance from the leftmost, the outputs and taps that see an input.
     std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> users;
     for (int64_t tap = 0; tap < unrolled_taps_; ++tap) {
-      prepared.push_back(operation_.prepare(first[1], first_tap + tap));
+      weights.push_back(filters_.load(first[1], first_tap + tap));
       for (int64_t i = 0; i < strip_; ++i) {
         users[i * columns_.stride + tap * columns_.dilation].emplace_back(i, tap);
       }
@@ -137,9 +136,9 @@ private:
     for (const auto& [distance, uses] : users) {
       const Expr input =
           spread_member(load({first[0], first[1], first[2], first[3] + distance}, lanes, distance),
-                        operation_.group_size, member);
+                        filters_.group_size, member);
       for (const auto& [i, tap] : uses) {
-        sums[i] = operation_.add(sums[i], input, prepared[tap]);
+        sums[i] = fold_.add(sums[i], input, weights[tap]);
       }
     }
   }
@@ -155,11 +154,12 @@ private:
     const Expr x = at[3];
     at[3] = minimum(maximum(x, 0), input_width_ - 1);
     return select(splat(equal(x, at[3]), lanes.count), input_.load(at, lanes),
-                  w_.constant(operation_.identity, lanes.count));
+                  w_.constant(fold_.identity, lanes.count));
   }
 
   Writer& w_;
-  WindowOperation operation_;
+  const WindowFold& fold_;
+  const Filters& filters_;
   graph::WindowAxis rows_;
   graph::WindowAxis columns_;
   Shape input_shape_;
@@ -174,13 +174,7 @@ private:
 } // namespace
 
 void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step) {
-  const graph::Pool& pool = *node.as<graph::Pool>();
-  const Port input = input_port(node, step);
-  const WindowOperation operation{
-      pool.window, identity_of(pool.reducer, input.element_after()), 1,
-      [](Expr, Expr) { return Expr{}; },
-      [&](Expr so_far, Expr value, Expr) { return combine(pool.reducer, so_far, value); }};
-  WindowGenerator(writer, input, output_port(node, step), operation).emit();
+  WindowGenerator(writer, pool_fold(node, step), {}).emit();
 }
 
 bool suits_depthwise(const Problem& problem, const Target& target) {
@@ -193,15 +187,18 @@ void emit_depthwise(Writer& writer, const Problem& problem) {
   const Tile one_vector{1, 1, writer.lanes()};
   const Expr weights = writer.packed(
       pack_direct(*problem.constant_weights, 1, one_vector, Staging::planar), ElementType::f32);
-  const WindowOperation operation{
-      problem.window, Scalar{ElementType::f32, 0}, problem.channels(),
-      [&](Expr channel, Expr tap) {
-        return writer.load(weights,
-                           channel * (problem.channels() * problem.taps()) + tap * writer.lanes(),
-                           writer.lanes());
-      },
+  const auto load = [&](Expr channel, Expr tap) {
+    return writer.load(weights,
+                       channel * (problem.channels() * problem.taps()) + tap * writer.lanes(),
+                       writer.lanes());
+  };
+  const WindowFold fold{
+      problem.input,
+      problem.output,
+      problem.window,
+      {ElementType::f32, 0},
       [](Expr so_far, Expr value, Expr weight) { return multiply_add(value, weight, so_far); }};
-  WindowGenerator(writer, problem.input, problem.output, operation).emit();
+  WindowGenerator(writer, fold, {problem.channels(), load}).emit();
 }
 
 } // namespace sennit::cpu

@@ -5,6 +5,7 @@
 //   apply the epilogue, and store
 #include "vulkan/generate/window.hpp"
 
+#include "codegen/window_fold.hpp"
 #include "vulkan/generate/packing.hpp"
 #include "vulkan/generate/product.hpp"
 #include "vulkan/generate/sweep.hpp"
@@ -13,24 +14,23 @@
 namespace sennit::vulkan {
 namespace {
 
-struct WindowOperation {
-  graph::Window window;
-  /// What padding holds, and what the outputs start as.
-  Scalar identity;
+/// What a convolution has beyond a pool.
+struct Filters {
   /// Applied to each input.
-  std::function<Expr(Expr)> enter;
-  /// Gives what `add` needs for a run of channels, such as weights.
-  std::function<Exprs(Expr channel, Expr tap, int count)> prepare;
-  std::function<Expr(Expr so_far, Expr input, Expr prepared)> add;
+  std::function<Expr(Expr)> as_factor = std::identity{};
+  /// The weights for a run of channels.
+  std::function<Exprs(Expr channel, Expr tap, int count)> load = [](Expr, Expr, int count) {
+    return Exprs(count);
+  };
 };
 
 class WindowGenerator {
 public:
-  WindowGenerator(Writer& writer, const Port& input, const Port& output, WindowOperation operation)
-      : w_(writer), operation_(std::move(operation)), rows_(operation_.window[0]),
-        columns_(operation_.window[1]), input_shape_(input.shape()), shape_(output.shape()),
-        choice_(choose_window(columns_, input.storage, shape_)), input_(writer, input, Use::read),
-        output_(writer, output, Use::write) {}
+  WindowGenerator(Writer& writer, const WindowFold& fold, const Filters& filters)
+      : w_(writer), fold_(fold), filters_(filters), rows_(fold.window[0]), columns_(fold.window[1]),
+        input_shape_(fold.input.shape()), shape_(fold.output.shape()),
+        choice_(choose_window(columns_, fold.input.storage, shape_)),
+        input_(writer, fold.input, Use::read), output_(writer, fold.output, Use::write) {}
 
   void emit() {
     Shape strips = shape_;
@@ -49,27 +49,27 @@ public:
 
 private:
   Exprs reduce(const Exprs& at, const Run& run, const Strip& strip) {
-    const Expr identity = w_.constant(operation_.identity);
+    const Expr identity = w_.constant(fold_.identity);
     const Exprs initial(choice_.strip * run.count, identity);
     return w_.fold(0, rows_.taps, 1, initial, [&](Expr row_tap, const Exprs& above) {
       const Position row = position_of(rows_, input_shape_[2], at[2], row_tap);
       const auto load = [&](const Position& column) {
         Exprs values = input_.load({at[0], at[1], row.coordinate, column.coordinate}, run);
         for (Expr& value : values) {
-          value = select(row.is_inside & column.is_inside, operation_.enter(value), identity);
+          value = select(row.is_inside & column.is_inside, filters_.as_factor(value), identity);
         }
         return values;
       };
       return w_.fold(0, columns_.taps, choice_.taps, above, [&](Expr column_tap, Exprs sums) {
-        std::vector<Exprs> prepared;
+        std::vector<Exprs> weights;
         for (int64_t tap = 0; tap < choice_.taps; ++tap) {
-          prepared.push_back(
-              operation_.prepare(at[1], row_tap * columns_.taps + column_tap + tap, run.count));
+          weights.push_back(
+              filters_.load(at[1], row_tap * columns_.taps + column_tap + tap, run.count));
         }
         strip.visit(column_tap, choice_.taps, load, [&](int64_t i, int64_t tap, const Exprs& in) {
           for (int lane = 0; lane < run.count; ++lane) {
             Expr& sum = sums[i * run.count + lane];
-            sum = operation_.add(sum, in[lane], prepared[tap][lane]);
+            sum = fold_.add(sum, in[lane], weights[tap][lane]);
           }
         });
         return sums;
@@ -78,7 +78,8 @@ private:
   }
 
   Writer& w_;
-  WindowOperation operation_;
+  const WindowFold& fold_;
+  const Filters& filters_;
   graph::WindowAxis rows_;
   graph::WindowAxis columns_;
   Shape input_shape_;
@@ -91,13 +92,7 @@ private:
 } // namespace
 
 void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step) {
-  const graph::Pool& pool = *node.as<graph::Pool>();
-  const Port input = input_port(node, step);
-  const WindowOperation operation{
-      pool.window, identity_of(pool.reducer, input.element_after()), std::identity{},
-      [](Expr, Expr, int count) { return Exprs(count); },
-      [&](Expr so_far, Expr value, Expr) { return combine(pool.reducer, so_far, value); }};
-  WindowGenerator(writer, input, output_port(node, step), operation).emit();
+  WindowGenerator(writer, pool_fold(node, step), {}).emit();
 }
 
 void emit_depthwise(Writer& writer, const Problem& problem, const Arithmetic& arithmetic) {
@@ -108,12 +103,10 @@ void emit_depthwise(Writer& writer, const Problem& problem, const Arithmetic& ar
     return lanes_of(
         convert(writer.read(weights, tap * panel.width + channel, count), arithmetic.sum));
   };
-  const WindowOperation operation{problem.window,
-                                  {arithmetic.sum, 0},
-                                  [&](Expr value) { return as_factor(value, arithmetic); },
-                                  load_weights,
-                                  add_product};
-  WindowGenerator(writer, problem.input, problem.output, operation).emit();
+  const auto to_factor = [&](Expr value) { return as_factor(value, arithmetic); };
+  const WindowFold fold{
+      problem.input, problem.output, problem.window, {arithmetic.sum, 0}, add_product};
+  WindowGenerator(writer, fold, {to_factor, load_weights}).emit();
 }
 
 } // namespace sennit::vulkan

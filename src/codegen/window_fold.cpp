@@ -1,0 +1,15 @@
+#include "codegen/window_fold.hpp"
+
+namespace sennit::codegen {
+
+WindowFold pool_fold(const graph::Node& node, const plan::Step& step) {
+  const graph::Pool& pool = *node.as<graph::Pool>();
+  const Port input = input_port(node, step);
+  return {input, output_port(node, step), pool.window,
+          identity_of(pool.reducer, input.element_after()),
+          [reducer = pool.reducer](Expr so_far, Expr value, Expr) {
+            return combine(reducer, so_far, value);
+          }};
+}
+
+} // namespace sennit::codegen
