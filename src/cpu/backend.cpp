@@ -227,25 +227,31 @@ size_t Backend::pack(const std::vector<Built>& steps, Packed& packed) {
   };
   // One block, in the order of use: it gets huge pages, and prefetching runs on into the next step.
   std::map<Digest, size_t> offsets;
-  std::vector<Part> parts;
-  std::deque<std::atomic<int64_t>> unfinished;
-  size_t bytes = 0;
+  std::vector<const Packing*> missing;
+  int64_t bytes = 0;
   for (const Built& step : steps) {
     for (const Packing& packing : step.kernel.packings) {
-      if (packed.contains(packing.key) || !offsets.try_emplace(packing.key, bytes).second) {
-        continue;
+      if (!packed.contains(packing.key) && offsets.try_emplace(packing.key, bytes).second) {
+        missing.push_back(&packing);
+        bytes = checked_add(bytes, round_up(packing.bytes, cache_line_bytes));
       }
-      unfinished.emplace_back(packing.parts);
-      for (int64_t index = 0; index < packing.parts; ++index) {
-        parts.push_back({&packing, bytes, index, &unfinished.back()});
-      }
-      bytes += round_up(packing.bytes, cache_line_bytes);
     }
   }
-  if (offsets.empty()) {
+  if (missing.empty()) {
     return 0;
   }
+  // This comes first, so that the memory limit bounds the number of parts too.
   const std::shared_ptr<std::byte> block = allocate(bytes);
+
+  std::vector<Part> parts;
+  std::deque<std::atomic<int64_t>> unfinished;
+  for (const Packing* packing : missing) {
+    unfinished.emplace_back(packing->parts);
+    const size_t offset = offsets.at(packing->key);
+    for (int64_t index = 0; index < packing->parts; ++index) {
+      parts.push_back({packing, offset, index, &unfinished.back()});
+    }
+  }
   parallel_for(parts.size(), settings_.threads, [&](size_t i, int) {
     const FlushDenormals flush;
     const Part& part = parts[i];

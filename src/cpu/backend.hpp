@@ -5,8 +5,10 @@
 #include "cpu/generate/kernel.hpp"
 #include "cpu/jit/code_generator.hpp"
 #include "cpu/jit/linker.hpp"
-#include "cpu/select/problem.hpp"
+#include "cpu/select/settings.hpp"
+#include "graph/graph.hpp"
 #include "plan/program.hpp"
+#include "plan/schedule.hpp"
 #include "plan/step_summary.hpp"
 
 #include <map>
@@ -27,8 +29,8 @@ struct Compilation {
 };
 
 /// Serves all plans of one model, which share its machine code and its packed weights. For one
-/// thread at a time; it uses more by itself. It keeps the constants of the first plan,
-/// those of other shapes only while a program uses them, and a bounded number of kernels.
+/// thread at a time; it uses more by itself. It keeps the constants of the first plan, those of
+/// other shapes only while a program uses them, and a bounded number of kernels.
 class Backend {
 public:
   /// `store` may be null.

@@ -2,8 +2,8 @@
 // why any of them can read pieces, store twice, or write a window of a larger buffer.
 #pragma once
 
+#include "codegen/port.hpp"
 #include "cpu/generate/lanes.hpp"
-#include "cpu/select/problem.hpp"
 
 namespace sennit::cpu {
 

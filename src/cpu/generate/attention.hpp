@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cpu/generate/access.hpp"
-#include "cpu/select/problem.hpp"
+#include "cpu/select/settings.hpp"
+#include "graph/graph.hpp"
 
 namespace sennit::cpu {
 

@@ -40,7 +40,7 @@ public:
     panels_ = w_.share(panels(), choice_.panel_parts);
     block_ = take_block(w_, problem_, choice_, tile_.rows);
     patch_ = prepare_patch(w_, problem_, choice_, block_);
-    run_offsets_ = runs_ > 1 ? w_.table(patch_.run_offsets) : Expr{};
+    run_offsets_ = runs_ > 1 ? w_.table(runs_, patch_.run_offset) : Expr{};
     list_pixels();
     sums_ = w_.scratch(sum_type(tile_),
                        (keeps_all_sums() ? most_pixels_ + w_.lanes() : tile_.rows) * tile_.width());

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "cpu/generate/kernel.hpp"
-#include "cpu/select/problem.hpp"
+#include "cpu/select/settings.hpp"
+#include "graph/graph.hpp"
+#include "plan/schedule.hpp"
+
+#include <functional>
 
 namespace sennit::cpu {
 

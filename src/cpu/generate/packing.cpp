@@ -9,6 +9,8 @@
 namespace sennit::cpu {
 namespace {
 
+using codegen::WeightReader;
+
 template <typename Convert>
 void write_to_words(const std::vector<float>& values, std::byte* first, Convert convert) {
   for (size_t i = 0; i < values.size(); ++i) {

@@ -1,6 +1,7 @@
 #include "cpu/generate/patch.hpp"
 
 #include "cpu/generate/tile.hpp"
+#include "graph/types.hpp"
 
 #include <bit>
 
@@ -61,7 +62,13 @@ public:
         columns_(writer, problem.window[1], block.columns, choice.block_columns,
                  problem.input.shape()[problem.column_axis()]),
         channels_(writer.count(problem.channels(), writer.lanes())),
-        first_channel_(block.group * channels_) {}
+        first_channel_(block.group * channels_) {
+    // With its padding, a patch can be far larger than the input. Within this limit, no product of
+    // its extents overflows.
+    graph::require_within_limits(
+        {word_type(choice.tile),
+         {rows_.capacity, columns_.capacity, channel_words(problem, choice.tile)}});
+  }
 
   /// [row][column][channel]
   Patch stage_channels_last() {
@@ -88,12 +95,13 @@ public:
             input.prefetch(extended(batch, {first, y, x + i}), channels);
           });
         });
-    for (int64_t step = 0; step < words * problem_.taps(); step += choice_.run_length) {
+    result.run_offset = [=, down = rows_.window, across = columns_.window,
+                         length = choice_.run_length](int64_t run) {
+      const int64_t step = run * length;
       const int64_t tap = step / words;
-      result.run_offsets.push_back(tap / columns_.window.taps * rows_.window.dilation * row_words +
-                                   tap % columns_.window.taps * columns_.window.dilation * words +
-                                   step % words);
-    }
+      return tap / across.taps * down.dilation * row_words +
+             tap % across.taps * across.dilation * words + step % words;
+    };
     return result;
   }
 
@@ -119,13 +127,13 @@ public:
 
     Patch result = make_patch(planes.buffer, planes.row_stride, w_.index(1));
     result.stride = columns_.window.dilation;
-    const int64_t taps = problem_.taps();
-    for (int64_t step = 0; step < words * taps; step += choice_.run_length) {
-      result.run_offsets.push_back(step / taps * plane_words +
-                                   step % taps / columns_.window.taps * rows_.window.dilation *
-                                       row_words +
-                                   step % columns_.window.taps * result.stride);
-    }
+    result.run_offset = [=, down = rows_.window, across = columns_.window,
+                         length = choice_.run_length](int64_t run) {
+      const int64_t step = run * length;
+      const int64_t taps = down.taps * across.taps;
+      return step / taps * plane_words + step % taps / across.taps * down.dilation * row_words +
+             step % across.taps * across.dilation;
+    };
     return result;
   }
 
@@ -280,9 +288,9 @@ Patch read_in_place(Writer& w, const Problem& problem, const DirectChoice& choic
   const View& view = problem.input.storage.pieces[0].view;
   patch.next_tile = w.argument(view.step(problem.column_axis()) / per_word *
                                problem.window[1].stride * choice.tile.rows);
-  for (int64_t channel = 0; channel < problem.channels(); channel += choice.run_length * per_word) {
-    patch.run_offsets.push_back(view.displacement(problem.channel_axis(), channel) / per_word);
-  }
+  patch.run_offset = [=, axis = problem.channel_axis(), length = choice.run_length](int64_t run) {
+    return view.displacement(axis, run * length * per_word) / per_word;
+  };
   return patch;
 }
 

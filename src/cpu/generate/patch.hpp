@@ -25,7 +25,7 @@ struct Patch {
   /// The first word that the output at a row and column sees.
   std::function<Expr(Expr row, Expr column)> pixel_index;
   /// From there to the start of each run, and from one word of a run to the next.
-  std::vector<int64_t> run_offsets;
+  std::function<int64_t(int64_t run)> run_offset;
   int64_t stride = 1;
   /// If the words are read in place, and so may be far away: from one tile's to the next's.
   Expr next_tile;

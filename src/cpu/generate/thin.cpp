@@ -10,8 +10,9 @@ void emit_thin(Writer& w, const Problem& problem, const DirectChoice& choice) {
   const Tile& tile = choice.tile;
   const Block block = take_block(w, problem, choice, tile.width());
   const Patch patch = prepare_patch(w, problem, choice, block);
-  const Expr offsets = w.table(patch.run_offsets);
-  const Expr steps = w.argument(std::ssize(patch.run_offsets));
+  const int64_t step_count = problem.channels() * problem.taps();
+  const Expr offsets = w.table(step_count, patch.run_offset);
+  const Expr steps = w.argument(step_count);
   const Tile all_outputs{1, 1, tile.rows};
   const Expr weights =
       w.packed(pack_direct(*problem.constant_weights, problem.groups, all_outputs, Staging::planar),

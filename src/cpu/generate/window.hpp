@@ -1,8 +1,8 @@
 // The kernels that slide a window over each channel on its own: pools and depthwise convolutions.
 #pragma once
 
+#include "codegen/problem.hpp"
 #include "cpu/generate/writer.hpp"
-#include "cpu/select/problem.hpp"
 
 namespace sennit::cpu {
 

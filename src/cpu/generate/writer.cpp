@@ -1,6 +1,8 @@
 #include "cpu/generate/writer.hpp"
 
 #include "base/allocation.hpp"
+#include "base/error.hpp"
+#include "base/stop.hpp"
 #include "vectorize/vectorize.hpp"
 
 #include <algorithm>
@@ -41,9 +43,14 @@ Expr Writer::buffer(const plan::Piece& piece) {
 }
 
 Expr Writer::scratch(ElementType element, int64_t count) {
+  // Every thread has this much, and their total must not overflow.
+  constexpr int64_t most_bytes = int64_t{1} << 40;
   const auto offset = static_cast<int64_t>(kernel_.scratch_bytes);
-  const int64_t bytes = checked_multiply(count + lanes(), static_cast<int64_t>(size_of(element)));
-  kernel_.scratch_bytes += round_up(bytes, cache_line_bytes);
+  const auto element_bytes = static_cast<int64_t>(size_of(element));
+  if (count > (most_bytes - offset) / element_bytes) {
+    fail_resource("out of memory: each thread would need more than ", most_bytes, " bytes");
+  }
+  kernel_.scratch_bytes += round_up((count + lanes()) * element_bytes, cache_line_bytes);
   return bind({BufferSource::Kind::scratch, 0, offset}, element);
 }
 
@@ -55,9 +62,13 @@ Expr Writer::reinterpret(Expr buffer, ElementType element) {
   return bind(kernel_.buffers[found - buffers_.begin()], element);
 }
 
-Expr Writer::table(const std::vector<int64_t>& values) {
-  const Tensor& table = kernel_.tables.emplace_back(ElementType::i64, Shape{std::ssize(values)});
-  std::ranges::copy(values, table.values<int64_t>().begin());
+Expr Writer::table(int64_t count, const std::function<int64_t(int64_t)>& entry) {
+  const std::span values =
+      kernel_.tables.emplace_back(ElementType::i64, Shape{count}).values<int64_t>();
+  for (int64_t i = 0; i < count; ++i) {
+    throw_if_stopped();
+    values[i] = entry(i);
+  }
   return bind({BufferSource::Kind::table, kernel_.tables.size() - 1, 0}, ElementType::i64);
 }
 

@@ -43,7 +43,7 @@ public:
   Expr scratch(ElementType element, int64_t count);
   /// The same memory, as elements of another type.
   Expr reinterpret(Expr buffer, ElementType element);
-  Expr table(const std::vector<int64_t>& values);
+  Expr table(int64_t count, const std::function<int64_t(int64_t)>& entry);
   Expr packed(Packing packing, ElementType element);
 
   /// Multiplies the number of tasks by `count`, and gives this task's index among those. The

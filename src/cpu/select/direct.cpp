@@ -6,6 +6,9 @@
 namespace sennit::cpu {
 namespace {
 
+using codegen::is_contiguous;
+using codegen::is_planar;
+
 /// Each row of a tile has an address register to itself.
 constexpr int most_tile_rows = 8;
 /// More pixels than this make a task no more efficient, and the load less even.
@@ -16,7 +19,7 @@ constexpr double staging_cost = 4;
 constexpr double weight_fetch_cost = 2;
 constexpr double task_cost = 300;
 /// Each row of each plane starts with a cache miss, which takes as long as staging this many words.
-constexpr int64_t plane_row_words = 64;
+constexpr double plane_row_words = 64;
 
 Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
   using enum ElementType;
@@ -99,13 +102,16 @@ void choose_runs(const Problem& problem, const Target& target, DirectChoice& cho
   choice.runs_per_chunk = divide_up(runs, chunks);
 }
 
-/// The time for the whole problem, and infinite if a task's input would overflow the cache.
+/// The time for the whole problem.
 double estimate(const Problem& problem, const Settings& settings, const DirectChoice& choice) {
   const Tile& tile = choice.tile;
   const int64_t words = channel_words(problem, tile);
-  const int64_t patch_rows = patch_extent(problem.window[0], choice.block_rows) * words;
-  const int64_t patch = patch_rows * patch_extent(problem.window[1], choice.block_columns);
-  const int64_t staged =
+  const double patch_rows =
+      static_cast<double>(patch_extent(problem.window[0], choice.block_rows)) *
+      static_cast<double>(words);
+  const double patch =
+      patch_rows * static_cast<double>(patch_extent(problem.window[1], choice.block_columns));
+  const double staged =
       patch + (choice.staging == Staging::planar ? patch_rows * plane_row_words : 0);
   const int64_t tiles = divide_up(choice.block_rows * choice.block_columns, tile.rows);
   const auto panels = static_cast<double>(
@@ -114,11 +120,11 @@ double estimate(const Problem& problem, const Settings& settings, const DirectCh
 
   const double fetch = problem.constant_weights ? weight_fetch_cost : 3 * staging_cost;
   double task =
-      task_cost + staging_cost * static_cast<double>(staged) / tile.lanes +
+      task_cost + staging_cost * staged / tile.lanes +
       panels * steps * (static_cast<double>(tiles) * tile.step_cost() + fetch * tile.vectors);
-  if (patch * 4 > settings.target.private_cache_bytes / 3) {
+  if (patch * 4 > static_cast<double>(settings.target.private_cache_bytes) / 3) {
     // Every panel fetches the input anew.
-    task += panels * weight_fetch_cost * static_cast<double>(patch) / tile.lanes;
+    task += panels * weight_fetch_cost * patch / tile.lanes;
   }
   const int64_t tasks = element_count(problem.batch()) * problem.groups * choice.row_parts *
                         choice.column_parts * choice.panel_parts;

@@ -1,10 +1,15 @@
 // Chooses how a direct convolution reads its input and divides into tasks.
 #pragma once
 
-#include "cpu/select/problem.hpp"
+#include "codegen/problem.hpp"
+#include "cpu/select/settings.hpp"
 #include "cpu/select/tile.hpp"
 
+#include <optional>
+
 namespace sennit::cpu {
+
+using codegen::Problem;
 
 /// Whether and how a task first gathers its patch of the input into scratch memory. That applies
 /// padding, the prologue and any odd view once, and leaves the inner loop with plain strides.

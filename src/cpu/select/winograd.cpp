@@ -10,6 +10,8 @@ namespace {
 constexpr int64_t least_channels = 16;
 constexpr int most_tile_rows = 12;
 constexpr int64_t largest_patch = 6;
+/// The matrices of a transform, and its code, grow with the square of the stride.
+constexpr int64_t largest_stride = 16;
 
 // Costs for one vector, where a multiply-add takes 1.
 constexpr double input_transform_cost = 5;
@@ -26,8 +28,9 @@ constexpr double repacking_margin = 1.5;
 bool is_eligible(const Problem& problem, const Settings& settings) {
   return settings.winograd && !problem.exact_sum && !problem.is_integer() &&
          problem.constant_weights && problem.groups == 1 && problem.taps() > 1 &&
-         problem.channels() >= least_channels &&
-         std::ranges::all_of(problem.window, [](auto axis) { return axis.dilation == 1; });
+         problem.channels() >= least_channels && std::ranges::all_of(problem.window, [](auto axis) {
+           return axis.dilation == 1 && axis.stride <= largest_stride;
+         });
 }
 
 /// How many register tiles of patches a task takes: enough to be worth a pass over the weights,

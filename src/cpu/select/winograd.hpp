@@ -1,11 +1,17 @@
 // Chooses whether a convolution runs by Winograd's method, and on what size of tile.
 #pragma once
 
-#include "cpu/select/problem.hpp"
+#include "codegen/problem.hpp"
+#include "cpu/select/settings.hpp"
 #include "cpu/select/tile.hpp"
 #include "cpu/select/transform.hpp"
 
+#include <functional>
+#include <optional>
+
 namespace sennit::cpu {
+
+using codegen::Problem;
 
 /// The output is covered by patches of `rows.outputs()` x `columns.outputs()` pixels. Each
 /// position in a transformed patch has a matrix product of its own, with a row for each patch.

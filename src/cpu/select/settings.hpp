@@ -1,22 +1,18 @@
-// What selection starts from: the settings, and the descriptions that all back ends share.
+// What the choice of algorithms, tiles and tasks depends on, apart from the step itself.
 #pragma once
 
-#include "codegen/problem.hpp"
+#include "base/arithmetic.hpp"
 #include "cpu/target.hpp"
-
 #include "vectorize/options.hpp"
-#include <functional>
 
 namespace sennit::cpu {
 
-using namespace codegen;
-
-/// What selection may choose from.
 struct Settings {
   Target target;
   int threads = 1;
   bool winograd = true;
-  /// Whether products may round their operands to bf16. The target has the instruction.
+  /// Whether products may round their operands to bf16. That works on any target, and pays only
+  /// with `Target::has_bf16_dot`.
   bool bf16 = false;
   vectorize::Options vectorizer;
   /// Whether the model has met other shapes, so that more are to be expected.
