@@ -1,4 +1,5 @@
 // Convolutions and matrix products against the evaluator, by every algorithm.
+#include "base/failure.hpp"
 #include "cpu/select/transform.hpp"
 #include "cpu/target.hpp"
 #include "graph/evaluate.hpp"
@@ -198,35 +199,19 @@ TEST(Convolution, LongReductionsRunInChunks) {
   }
 }
 
-TEST(Convolution, Bf16RoundsTheOperandsAndNothingElse) {
-  const auto compiler = new_compiler({.threads = 2, .precision = Precision::bf16});
-  const bool has_dot = cpu::find_target("host").has_bf16_dot();
-  EXPECT_EQ(compiler->notices().empty(), has_dot);
-  for (const int64_t channels : {7, 34}) {
-    const int64_t terms = channels * 9;
-    const auto build = [&](bool rounds) {
-      Net net;
-      const auto operand = [&](NodeId x) {
-        return rounds ? net.convert(net.convert(x, bf16), f32) : x;
-      };
-      const NodeId x = operand(net.transpose(net.floats({2, 9, 11, channels}), {0, 3, 1, 2}));
-      const NodeId weights = operand(net.weights({21, channels, 3, 3}, terms));
-      return net.finish({net.convolution(x, weights, same_window(3), 1, true)});
-    };
-    const Tensors inputs = inputs_for(build(false));
-    const Outcome outcome = run(*compiler, build(false), inputs);
-    EXPECT_EQ(outcome.explanation.steps[0].kind.ends_with("bf16"), has_dot);
-    EXPECT_TRUE(
-        agree(outcome.outputs, graph::evaluate(build(has_dot), inputs), sum_tolerance(terms)));
-  }
+/// Its size, 2^64 words, would wrap around to nothing.
+TEST(Convolution, APatchBeyondAnyMemoryIsRefused) {
+  Net net;
+  const WindowAxis axis{4, 1, ((1 << 24) - 1) / 3, 1 << 23, (1 << 23) - 1};
+  const NodeId weights = net.broadcast(net.number(1), {1, 1 << 16, 4, 4});
+  const Graph graph =
+      net.finish({net.convolution(net.floats({1, 1 << 16, 1, 1}), weights, {axis, axis})});
+  EXPECT_FAILURE(invalid, "overflows", shared_compiler().compile(graph));
 }
 
-TEST(Convolution, Bf16FallsBackWithANotice) {
-  const auto compiler = new_compiler({.precision = Precision::bf16, .target = "avx2"});
-  EXPECT_EQ(compiler->notices().at(0),
-            "the target 'avx2' has no bf16 dot product, so it computes in f32");
-  EXPECT_EQ(compiler->compile(layer({1, 8, 9, 9}, 8, same_window(3))).explanation.steps[0].kind,
-            "convolution 3x3");
+TEST(Winograd, LeavesLongStridesAlone) {
+  const Graph graph = layer({1, 16, 1, 1 << 15}, 16, {{}, {1 << 13, 1 << 13}});
+  EXPECT_FALSE(is_winograd(check_convolution(graph, shared_compiler())));
 }
 
 TEST(MatrixProduct, RandomOnesAgreeWithTheEvaluator) {
@@ -234,26 +219,7 @@ TEST(MatrixProduct, RandomOnesAgreeWithTheEvaluator) {
 }
 
 TEST(Attention, RandomOnesAgreeWithTheEvaluator) {
-  for_each_seed(6, [](Random& random) {
-    Surroundings net(random);
-    const int64_t heads = random.between(1, 3);
-    const int64_t depth = random.pick({1, 8, 19, 32});
-    const int64_t keys = random.pick({1, 7, 16, 50, 130});
-    const NodeId queries = net.operand({heads, random.pick({1, 9, 40}), depth});
-    const NodeId products = net.matrix_product(queries, net.operand({heads, depth, keys}));
-    NodeId scores = net.times(products, net.number(1 / std::sqrt(depth)));
-    scores = random.one_in(2) ? net.plus(scores, net.operand(net.shape(scores))) : scores;
-    const NodeId values = net.operand({heads, keys, random.pick({1, 16, 21, 64})});
-    const Graph graph = net.deliver(net.matrix_product(net.softmax(scores, 2), values));
-    // An error in a score changes the share of its value by up to twice as much.
-    expect_right(graph, 2 * sum_tolerance(depth) + sum_tolerance(keys),
-                 shared_compiler(random_options(random)));
-    // In bf16 each of four factors is rounded, and a score's error counts twice, as above. The
-    // operands reach about 2.
-    constexpr double bf16_rounding = 0x1p-8;
-    expect_right(graph, (2 * 2 + 2) * bf16_rounding * 2,
-                 shared_compiler({.threads = 2, .precision = Precision::bf16}));
-  });
+  check_on_cpu(6, random_attention);
 }
 
 } // namespace

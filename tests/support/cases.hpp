@@ -27,6 +27,7 @@ Case random_map(Random& random);
 Case random_convolution(Random& random);
 Case random_integer_convolution(Random& random);
 Case random_matrix_product(Random& random);
+Case random_attention(Random& random);
 
 /// `thinning` is as for `for_each_seed`.
 void check_on_cpu(uint32_t thinning, Case (*make)(Random&));
