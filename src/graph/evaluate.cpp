@@ -111,14 +111,13 @@ private:
 template <typename Transform>
 Tensor transform_lines(const Tensor& input, size_t axis, Transform transform) {
   Tensor result(input.type());
-  const std::span<float> from = input.values<float>();
   const std::span<float> to = result.values<float>();
   const AroundAxis around(input.shape(), axis);
   std::vector<double> values(around.extent);
   for (int64_t line = 0; line < around.lines(); ++line) {
     throw_if_stopped();
     for (int64_t i = 0; i < around.extent; ++i) {
-      values[i] = from[around.index(line, i)];
+      values[i] = float_at(input, around.index(line, i));
     }
     transform(values);
     for (int64_t i = 0; i < around.extent; ++i) {
@@ -309,7 +308,6 @@ private:
 
   Tensor blend_pixels() const {
     Tensor result = blank();
-    const std::span<float> from = input().values<float>();
     const std::span<float> to = result.values<float>();
     const std::span<int32_t> rows = operands_[1].values<int32_t>();
     const std::span<int32_t> columns = operands_[2].values<int32_t>();
@@ -322,7 +320,7 @@ private:
       for (int64_t i = row * row_taps; i < (row + 1) * row_taps; ++i) {
         for (int64_t j = column * column_taps; j < (column + 1) * column_taps; ++j) {
           sum += row_weights[i] * column_weights[j] *
-                 from[pixel_index(input(), map, rows[i], columns[j])];
+                 float_at(input(), pixel_index(input(), map, rows[i], columns[j]));
         }
       }
       to[index] = static_cast<float>(sum);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "base/stop.hpp"
 
@@ -94,14 +95,18 @@ void read_patch(const Window& window, const double* maps, const Shape& shape, in
 
 } // namespace
 
+float float_at(const Tensor& tensor, int64_t index) {
+  float value = 0;
+  std::memcpy(&value, tensor.data() + index * int64_t{sizeof value}, sizeof value);
+  return value;
+}
+
 std::vector<double> to_doubles(const Tensor& tensor) {
-  if (tensor.element() == ElementType::f32) {
-    const std::span<float> values = tensor.values<float>();
-    return {values.begin(), values.end()};
-  }
   std::vector<double> values(tensor.size());
+  const ElementType element = tensor.element();
   for (int64_t i = 0; i < std::ssize(values); ++i) {
-    values[i] = Scalar::load(tensor.element(), tensor.data(), i).to_double();
+    values[i] = element == ElementType::f32 ? float_at(tensor, i)
+                                            : Scalar::load(element, tensor.data(), i).to_double();
   }
   return values;
 }

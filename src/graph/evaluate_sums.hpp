@@ -10,6 +10,8 @@ Tensor convolve(const Convolution& convolution, const Tensor& input, const Tenso
                 const Shape& shape);
 Tensor multiply_matrices(const MatrixProduct& product, const Tensor& a, const Tensor& b);
 
+/// An element of an f32 tensor, which may lie at any address, as weights do in their file.
+float float_at(const Tensor& tensor, int64_t index);
 /// The elements of a tensor of any type.
 std::vector<double> to_doubles(const Tensor& tensor);
 
