@@ -263,9 +263,9 @@ SENNIT_API SennitStatus sennit_prepare(const SennitCompiledModel* compiled,
 /** Runs once. Threads that call it at the same time share the weights, and each has its own arena.
  *
  *  Each NULL in `outputs` is replaced by a new tensor, which the caller frees; this serves shapes
- *  that depend on data too. Any other entry must have the result's type and overlap no other
- * tensor, and is written in place. After a failure, the NULLs remain and the others hold anything.
- */
+ *  that depend on data too. Any other entry must have the result's type and overlap no
+ *  other tensor, and is written in place. After a failure, the NULLs remain and the others hold
+ *  anything. */
 SENNIT_API SennitStatus sennit_run(const SennitCompiledModel* compiled, SennitTensor* const* inputs,
                                    size_t input_count, SennitTensor** outputs, size_t output_count,
                                    const SennitRunOptions* options);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 import os
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -30,27 +31,27 @@ _EXTERNAL_DATA_KEY = b"\x0a\x08location"
 _Recipe = tuple[Callable[..., "Model"], tuple[Any, ...]]
 
 
+def _stamp_of(descriptor: int) -> tuple[int, int]:
+    status = os.fstat(descriptor)
+    return status.st_size, status.st_mtime_ns
+
+
 class _OpenFile:
     """Holds on to a model's file, so that it can be pickled after it was moved or deleted."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.mapping: mmap.mmap | None = None
-        if path.is_file():
-            with path.open("rb") as file:
-                self.status = os.fstat(file.fileno())
-                self.mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._descriptor = os.open(path, os.O_RDONLY) if path.is_file() else None
+        if self._descriptor is not None:
+            weakref.finalize(self, os.close, self._descriptor)
+            self._stamp = _stamp_of(self._descriptor)
 
     def content(self) -> mmap.mmap:
-        if self.mapping is None:
+        if self._descriptor is None:
             raise InvalidError(f"{self.path}: a pipe cannot be read again")
-        now = self.path.stat() if self.path.exists() else self.status
-        was_written = now.st_mtime_ns != self.status.st_mtime_ns
-        if self.mapping.size() != len(self.mapping) or (
-            was_written and os.path.samestat(now, self.status)
-        ):
+        if _stamp_of(self._descriptor) != self._stamp:
             raise InvalidError(f"{self.path}: the file was overwritten after it was loaded")
-        return self.mapping
+        return mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ)
 
 
 def _tensors(described: Sequence[dict[str, Any]], share_names: bool) -> list[TensorInfo]:

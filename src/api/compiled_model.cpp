@@ -96,8 +96,9 @@ CompiledModel::CompiledModel(const Model& model, const CompileOptions& options)
 
 CompiledModel::CompiledModel(const Model& model, const CompileOptions& options,
                              std::unique_ptr<api::Backend> backend)
-    : state_(std::make_shared<State>(std::make_shared<api::Compiler>(
-          model.state_->source, model.state_->name, options, std::move(backend)))) {}
+    : state_(std::make_shared<State>(
+          std::make_shared<api::Compiler>(model.state_->source, model.state_->name, options,
+                                          std::move(backend), model.state_->files))) {}
 
 const ModelInfo& CompiledModel::info() const {
   return state_->compiler->info();
@@ -172,13 +173,16 @@ std::string CompiledModel::dump(const std::vector<Tensor>& inputs, const std::st
 
 CheckReport CompiledModel::check(const std::vector<Tensor>& inputs, double tolerance,
                                  const RunOptions& options) const {
-  return state_->guarded(options, [&] {
-    api::Compiler& compiler = *state_->compiler;
+  // Against NaN, every error would pass.
+  require(tolerance >= 0, "the tolerance must be 0 or more, not ", tolerance);
+  api::Compiler& compiler = *state_->compiler;
+  const auto compare = [&] {
     const api::LoweredStage first =
         api::lower_stage(compiler, state_->entry, api::types_of(inputs), inputs);
     return first.handover ? api::check(compiler, state_->trace(inputs), tolerance)
                           : api::check(compiler, first.graph, inputs, tolerance);
-  });
+  };
+  return state_->guarded(options, [&] { return compiler.files().reading(compare); });
 }
 
 } // namespace sennit

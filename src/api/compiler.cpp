@@ -41,10 +41,11 @@ std::vector<std::string> stage_names() {
 namespace api {
 
 Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string name,
-                   const CompileOptions& options, std::unique_ptr<Backend> backend)
-    : source_(std::move(source)), name_(std::move(name)), disabled_(options.disabled),
-      layout_(options.layout), threads_(cpu::choose_thread_count(options.threads)),
-      notices_(backend->notices()), backend_(std::move(backend)) {
+                   const CompileOptions& options, std::unique_ptr<Backend> backend, FileWatch files)
+    : source_(std::move(source)), name_(std::move(name)), files_(std::move(files)),
+      disabled_(options.disabled), layout_(options.layout),
+      threads_(cpu::choose_thread_count(options.threads)), notices_(backend->notices()),
+      backend_(std::move(backend)) {
   for (const std::string& optimization : disabled_) {
     require_one_of("optimization", optimization, optimization_names());
   }
@@ -92,7 +93,7 @@ graph::Graph Compiler::import_graph(const std::vector<TensorType>& inputs) {
     builder.set_name(info().inputs[i].name);
     nodes.push_back(builder.input(inputs[i]));
   }
-  return builder.finish(source_->lower(builder, nodes, constants_));
+  return files_.reading([&] { return builder.finish(source_->lower(builder, nodes, constants_)); });
 }
 
 plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& observe) {
@@ -122,6 +123,10 @@ plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& obse
 }
 
 Compiled Compiler::compile(graph::Graph graph) {
+  return files_.reading([&] { return compile_unwatched(std::move(graph)); });
+}
+
+Compiled Compiler::compile_unwatched(graph::Graph graph) {
   const size_t keys = graph::expose_entropy(graph);
   const plan::Schedule schedule = make_schedule(graph, [](std::string_view, const auto&) {});
   const std::scoped_lock lock(backend_mutex_);
@@ -129,6 +134,9 @@ Compiled Compiler::compile(graph::Graph graph) {
 
   Compiled compiled{{}, {}, explain(graph, schedule, compilation, backend_->target_name())};
   compiled.executable = with_entropy(std::move(compilation.executable), keys);
+  if (compilation.reads_files) {
+    compiled.executable = with_watch(std::move(compiled.executable), files_);
+  }
   constexpr size_t bytes_per_step = 2048;
   compiled.own_bytes = compilation.own_constant_bytes + schedule.steps.size() * bytes_per_step;
   for (const graph::NodeId output : graph.outputs) {
@@ -139,6 +147,10 @@ Compiled Compiler::compile(graph::Graph graph) {
 
 std::string Compiler::dump(graph::Graph graph, const std::string& stage) {
   require_one_of("stage", stage, stage_names());
+  return files_.reading([&] { return dump_unwatched(std::move(graph), stage); });
+}
+
+std::string Compiler::dump_unwatched(graph::Graph graph, const std::string& stage) {
   graph::expose_entropy(graph);
   std::optional<std::string> printed;
   const plan::Schedule schedule =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/backend.hpp"
+#include "api/file_watch.hpp"
 #include "graph/fold_cache.hpp"
 #include "import/source.hpp"
 
@@ -25,10 +26,12 @@ class Compiler {
 public:
   /// Checks the options and the graph constants.
   Compiler(std::shared_ptr<const import::Source> source, std::string name,
-           const CompileOptions& options, std::unique_ptr<Backend> backend);
+           const CompileOptions& options, std::unique_ptr<Backend> backend, FileWatch files = {});
 
   const ModelInfo& info() const { return source_->info(); }
   const std::string& name() const { return name_; }
+  /// Those that the model's constants lie in.
+  const FileWatch& files() const { return files_; }
   int threads() const { return threads_; }
   const std::vector<std::string>& notices() const { return notices_; }
   CompileStatistics statistics() const;
@@ -56,9 +59,12 @@ private:
       std::function<void(std::string_view stage, const std::function<std::string()>& print)>;
 
   plan::Schedule make_schedule(graph::Graph& graph, const Observer& observe);
+  Compiled compile_unwatched(graph::Graph graph);
+  std::string dump_unwatched(graph::Graph graph, const std::string& stage);
 
   std::shared_ptr<const import::Source> source_;
   std::string name_;
+  FileWatch files_;
   std::set<std::string> disabled_;
   Layout layout_;
   int threads_;

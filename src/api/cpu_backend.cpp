@@ -1,10 +1,14 @@
 #include "api/cpu_backend.hpp"
 
 #include "api/kernel_cache.hpp"
+#include "base/file_pages.hpp"
 #include "base/text.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/run/executor.hpp"
 #include "cpu/run/thread_count.hpp"
+
+#include <algorithm>
+#include <chrono>
 
 namespace sennit::api {
 namespace {
@@ -94,9 +98,15 @@ public:
 
   Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) override {
     cpu::Compilation made = compiler_.compile(graph, schedule);
-    return {std::make_unique<CpuExecutable>(std::move(made.program), compiler_.settings()),
-            std::move(made.steps), schedule.arena_bytes, made.constant_bytes,
-            made.own_constant_bytes};
+    const bool reads_files = std::ranges::any_of(
+        made.program.constants, [](const auto& constant) { return lies_in_file(constant.get()); });
+    return {.executable =
+                std::make_unique<CpuExecutable>(std::move(made.program), compiler_.settings()),
+            .steps = std::move(made.steps),
+            .arena_bytes = schedule.arena_bytes,
+            .constant_bytes = made.constant_bytes,
+            .own_constant_bytes = made.own_constant_bytes,
+            .reads_files = reads_files};
   }
 
   std::string dump(const graph::Graph& graph, const plan::Schedule& schedule,

@@ -19,7 +19,9 @@ double measure_peak_gflops(int threads, const std::string& target) {
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
   return api::for_model(path.string(), [&] {
-    return Model(std::make_shared<State>(path.string(), import::load(path, options)));
+    const auto state = std::make_shared<State>(path.string());
+    state->files = api::FileWatch::of([&] { state->source = import::load(path, options); });
+    return Model(state);
   });
 }
 

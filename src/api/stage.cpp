@@ -1,5 +1,6 @@
 #include "api/stage.hpp"
 
+#include "base/file_pages.hpp"
 #include "graph/evaluation_cost.hpp"
 
 #include <algorithm>
@@ -45,7 +46,7 @@ LoweredStage hand_over(graph::Builder& builder, size_t input_count, import::Cut 
       *node = input->index;
     } else if (const auto* constant = builder[*node].as<graph::Constant>()) {
       *node = input_count + outputs.size() + handover.constants.size();
-      handover.constants.push_back(constant->dense());
+      handover.constants.push_back(detached_from_file(constant->dense()));
     } else {
       *node = input_count + (std::ranges::find(outputs, *node) - outputs.begin());
     }
@@ -70,6 +71,13 @@ bool needs_code(const LoweredStage& lowered, Effort effort) {
   });
 }
 
+bool reads_files(const graph::Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const graph::Node& node) {
+    const auto* constant = node.as<graph::Constant>();
+    return constant != nullptr && lies_in_file(constant->storage.data());
+  });
+}
+
 } // namespace
 
 std::vector<TensorType> types_of(std::span<const Tensor> tensors) {
@@ -90,18 +98,21 @@ LoweredStage lower_stage(Compiler& compiler, const Routine& routine,
     builder.set_name(builder[nodes[position]].name);
     nodes[position] = builder.constant(values[position].clone());
   }
-  import::Lowered lowered = routine.lower(builder, nodes);
-  if (auto* cut = std::get_if<import::Cut>(&lowered)) {
-    return hand_over(builder, inputs.size(), std::move(*cut));
-  }
-  return {builder.finish(std::get<NodeIds>(lowered)), std::nullopt};
+  return compiler.files().reading([&]() -> LoweredStage {
+    import::Lowered lowered = routine.lower(builder, nodes);
+    if (auto* cut = std::get_if<import::Cut>(&lowered)) {
+      return hand_over(builder, inputs.size(), std::move(*cut));
+    }
+    return {builder.finish(std::get<NodeIds>(lowered)), std::nullopt};
+  });
 }
 
 Stage plan_stage(Compiler& compiler, LoweredStage lowered, Effort effort) {
   if (needs_code(lowered, effort)) {
     return {compiler.compile(std::move(lowered.graph)), {}, std::move(lowered.handover)};
   }
-  return {{}, std::move(lowered.graph), std::move(lowered.handover)};
+  FileWatch files = reads_files(lowered.graph) ? compiler.files() : FileWatch();
+  return {{}, std::move(lowered.graph), std::move(lowered.handover), std::move(files)};
 }
 
 } // namespace sennit::api

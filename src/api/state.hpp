@@ -10,6 +10,7 @@ namespace sennit {
 struct [[gnu::visibility("hidden")]] Model::State {
   std::string name;
   std::shared_ptr<const import::Source> source;
+  api::FileWatch files;
 };
 
 struct [[gnu::visibility("hidden")]] Plan::State {

@@ -26,8 +26,13 @@ std::string symbol_of(const Digest& key) {
   return "kernel_" + key.hex();
 }
 
+/// A program that holds copies survives a write to the model's file. Larger constants stay there:
+/// they are mostly tables of embeddings, and the rows that no run reads take no memory.
 std::shared_ptr<const std::byte> share_elements(const Tensor& tensor) {
-  return {std::make_shared<Tensor>(tensor), tensor.data()};
+  constexpr size_t most_copied_bytes = size_t{1} << 20;
+  const auto held = std::make_shared<Tensor>(
+      tensor.bytes() <= most_copied_bytes ? detached_from_file(tensor) : tensor);
+  return {held, held->data()};
 }
 
 void release_source(const Packing& packing) {

@@ -140,9 +140,26 @@ def test_a_pickle_finds_external_data_and_refuses_an_overwritten_file(tmp_path, 
     x = random_array(1, 3, 8, 8)
     y = pickle.loads(pickle.dumps(model)).run({"x": x})["y"]
     assert_agrees(y, run_onnx_runtime(convolution(), {"x": x})[0])
-    (tmp_path / "model.onnx").write_bytes(b"other")
+    moved = (tmp_path / "model.onnx").rename(tmp_path / "moved.onnx")
+    moved.write_bytes(moved.read_bytes()[::-1])
     with pytest.raises(sennit.InvalidError, match="overwritten"):
         pickle.dumps(model)
+
+
+@pytest.mark.parametrize("suffix", [".tosa", ".vgf"])
+def test_a_data_graph_outlasts_its_file_once_it_is_planned(tmp_path, suffix):
+    network = Network()
+    x, weights = network.given((200, 100), "f4"), random_array(200, 100)
+    path = tmp_path / "model.tosa"
+    path.write_bytes(network.serialize([network.apply("ADD", [x, network.constant(weights)])]))
+    path = arm.convert_to_vgf(path) if suffix == ".vgf" else path
+    planned, unplanned = sennit.compile(path), sennit.compile(path)
+    planned.prepare()
+    path.write_bytes(b"")
+    inputs = {planned.inputs[0].name: np.zeros_like(weights)}
+    np.testing.assert_array_equal(*planned.run(inputs).values(), weights)
+    with pytest.raises(sennit.InvalidError, match="overwritten"):
+        unplanned.run(inputs)
 
 
 @pytest.mark.parametrize(

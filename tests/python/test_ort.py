@@ -177,12 +177,14 @@ def test_a_session_keeps_its_weights_when_the_file_is_overwritten(tmp_path):
     def save(factor, **options):
         graph = "g (float[N,64] x) => (float[N,64] y) { y = MatMul(x, w) }"
         model = model_from_text(graph, {"w": factor * np.eye(64, dtype="f4")})
+        model.model_version = factor
         onnx.save(model, tmp_path / "model.onnx", **options)
         return sennit.ort.InferenceSession(tmp_path / "model.onnx")
 
     made = [save(1), save(2), save(3, save_as_external_data=True)]
     x = np.ones((1, 64), np.float32)
     assert [session.run(None, {"x": x})[0][0, 0] for session in made] == [1, 2, 3]
+    assert [session.get_modelmeta().version for session in made] == [1, 2, 3]
 
 
 def test_install_stands_in_for_the_module_and_its_distribution():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 import warnings
@@ -62,6 +63,16 @@ def _compile(model: sennit.Model, options: SessionOptions) -> sennit.CompiledMod
     return compiled
 
 
+def _describe_model(model: sennit.Model) -> ModelMetadata:
+    """This cannot wait until it is asked for, as the file may be overwritten by then."""
+    properties = dict(model.metadata)
+    if model.format == "onnx":
+        # A pipe cannot be read again.
+        with contextlib.suppress(sennit.InvalidError):
+            return read_header(model._content(), properties)
+    return ModelMetadata(properties)
+
+
 def _overlaps(target: Array, inputs: Mapping[str, Array]) -> bool:
     return any(np.may_share_memory(target, array) for array in inputs.values())
 
@@ -89,7 +100,7 @@ class InferenceSession:
         self._inputs = [describe_tensor(each, self._options._sizes) for each in model.inputs]
         self._outputs = [describe_tensor(each, self._options._sizes) for each in model.outputs]
         self._positions = {each.name: position for position, each in enumerate(model.outputs)}
-        self._metadata: ModelMetadata | None = None
+        self._metadata = _describe_model(model)
 
     def get_inputs(self) -> list[NodeArg]:
         return list(self._inputs)
@@ -102,12 +113,6 @@ class InferenceSession:
         return []
 
     def get_modelmeta(self) -> ModelMetadata:
-        if self._metadata is None:
-            model, properties = self._compiled._model, self._compiled.metadata
-            is_onnx = model.format == "onnx"
-            self._metadata = (
-                read_header(model._content(), properties) if is_onnx else ModelMetadata(properties)
-            )
         return self._metadata
 
     def get_session_options(self) -> SessionOptions:
