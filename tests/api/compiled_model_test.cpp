@@ -1,9 +1,11 @@
 // Compiling models: plans by shape, constants, refusals, threads and checking.
 #include "api/models.hpp"
 #include "base/failure.hpp"
+#include "support/onnx.hpp"
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <thread>
 
 namespace sennit::test {
@@ -69,6 +71,29 @@ TEST(Shapes, APlanOutlivesItsModelAndTheListOfPlans) {
   const Tensors outputs{Tensor(f32, {2})};
   Execution(plan).run(Tensors{tensor_of(f32, {2}, {1, -2})}, outputs);
   EXPECT_TRUE(agree(outputs, {tensor_of(f32, {2}, {-1, 2})}));
+}
+
+TEST(Shapes, WithLargeConstantsOfTheirOwnAreKeptInFewerPlans) {
+  const auto scalar = [](const std::string& name, double value) {
+    return onnx::field(5, onnx::raw_tensor(name, tensor_of(f32, {}, {value})));
+  };
+  const Model adds_positions = model_from(
+      scalar("zero", 0) + scalar("one", 1) + layer("Size", {"x"}, "size") +
+      layer("Cast", {"size"}, "end", onnx::attribute("to", 2, onnx::field(3, 1))) +
+      layer("Range", {"zero", "end", "one"}, "positions") + layer("Add", {"x", "positions"}, "y"));
+  // 18 tables of 4 MiB pass the limit of 64 MiB, and small ones do not.
+  for (const int64_t size : {100, 1 << 20}) {
+    const CompiledModel compiled = compile(adds_positions);
+    const auto plans_after = [&](int64_t first, int64_t last) {
+      for (int64_t more = first; more <= last; ++more) {
+        compiled.prepare({{size + more}});
+      }
+      return compiled.statistics().plans;
+    };
+    EXPECT_EQ(plans_after(1, 18), 18);
+    EXPECT_EQ(plans_after(3, 18), 18);
+    EXPECT_EQ(plans_after(2, 2), size == 100 ? 18 : 19);
+  }
 }
 
 TEST(Shapes, MayBeEmpty) {
@@ -165,6 +190,10 @@ TEST(Threads, ShareOneCompiledModel) {
   callers.clear();
   EXPECT_EQ(right, 12 * 20);
   EXPECT_EQ(shared.statistics().plans, 2);
+}
+
+TEST(Check, RefusesAToleranceThatEveryErrorWouldPass) {
+  EXPECT_FAILURE(invalid, "0 or more", compile(network()).check({image(1, 8, 8)}, NAN));
 }
 
 /// With no tolerance, a convolution differs by its rounding, while these maps are exact.

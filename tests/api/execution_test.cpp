@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <new>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,9 +17,13 @@ std::atomic<long> allocations = 0;
 
 } // namespace
 
-void* operator new(std::size_t bytes) {
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   ++allocations;
-  if (void* block = std::malloc(std::max<std::size_t>(bytes, 1))) {
+  return std::malloc(std::max<std::size_t>(bytes, 1));
+}
+
+void* operator new(std::size_t bytes) {
+  if (void* block = operator new(bytes, std::nothrow)) {
     return block;
   }
   throw std::bad_alloc();
