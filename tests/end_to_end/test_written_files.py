@@ -1,5 +1,6 @@
 """What the program leaves behind when a write fails, is killed or races with another."""
 
+import ctypes
 import os
 import resource
 import signal
@@ -17,14 +18,8 @@ MODEL = model_from_text(
 OLD, NEW = (np.full(100_000, value, np.float32) for value in (1, 2))
 
 
-def run_with_room(sennit, room, on_excess, array):
-    """No file may grow beyond `room` bytes. `on_excess` is what the signal for that does."""
-
-    def limit():
-        signal.signal(signal.SIGXFSZ, on_excess)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
+def run_limited(sennit, limit, array):
+    """Runs into the folder `out`, after `limit` has run in the new process."""
     return subprocess.run(
         [BINARY, "run", sennit.save(MODEL), "-i", sennit.save(array), "-o", "out"],
         cwd=sennit.folder,
@@ -34,6 +29,23 @@ def run_with_room(sennit, room, on_excess, array):
         text=True,
         check=False,
     )
+
+
+def obey_permissions():
+    """Root may write anywhere, unless it gives up that right. For other users this does nothing."""
+    drop_capability, override_permissions = 24, 1  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
+    ctypes.CDLL(None).prctl(drop_capability, override_permissions, 0, 0, 0)
+
+
+def run_with_room(sennit, room, on_excess, array):
+    """No file may grow beyond `room` bytes. `on_excess` is what the signal for that does."""
+
+    def limit():
+        signal.signal(signal.SIGXFSZ, on_excess)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    return run_limited(sennit, limit, array)
 
 
 def contents(folder):
@@ -65,6 +77,26 @@ def test_a_failed_or_killed_write_leaves_no_cache_entry(sennit, on_excess, statu
     assert run_with_room(sennit, 200, on_excess, NEW[:3]).returncode == status
     assert not contents(sennit.folder / "cache")
     assert_runs(sennit)
+
+
+def test_a_read_only_cache_is_no_error_and_stays_as_it_is(sennit):
+    assert_runs(sennit)
+    cache = sennit.folder / "cache"
+    next(cache.iterdir()).unlink()
+    before = contents(cache)
+    cache.chmod(0o555)
+    assert run_limited(sennit, obey_permissions, NEW).returncode == 0
+    np.testing.assert_array_equal(np.load(sennit.folder / "out/output_1.npy"), -NEW)
+    assert contents(cache) == before
+
+
+def test_a_read_only_folder_keeps_its_outputs(sennit):
+    sennit.call("run", MODEL, "-i", OLD, "-o", "out")
+    before = contents(sennit.folder / "out")
+    (sennit.folder / "out").chmod(0o555)
+    result = run_limited(sennit, obey_permissions, NEW)
+    assert (result.returncode, "Permission denied" in result.stderr) == (2, True)
+    assert contents(sennit.folder / "out") == before
 
 
 def test_a_replaced_output_keeps_its_permissions(sennit):
