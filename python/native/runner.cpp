@@ -175,7 +175,11 @@ void bind_runner(nb::module_& module) {
           "inputs"_a, "timeout"_a.none())
       .def("explain",
            [](const Runner& runner, const Types& inputs) {
-             return describe(runner.prepare(inputs, std::nullopt).explain());
+             const Plan plan = runner.prepare(inputs, std::nullopt);
+             Explanation explanation;
+             // A model with long loops is unrolled and compiled for this.
+             call_released([&] { explanation = plan.explain(); });
+             return describe(explanation);
            })
       .def("threads", [](const Runner& runner) { return runner.compiled().threads(); })
       .def("notices",
