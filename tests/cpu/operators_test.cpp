@@ -34,6 +34,23 @@ TEST(RowOperators, WorkAlongEveryAxisInBothOrders) {
   }
 }
 
+/// Terms that are nearly equal all round the same way, so that their errors add up.
+TEST(RowOperators, StayAccurateOverLongFlatRows) {
+  constexpr int64_t length = 200'003;
+  for (const size_t axis : {0, 1}) {
+    Net net;
+    const NodeId x = net.floats(axis == 0 ? Shape{length, 3} : Shape{3, length});
+    const Graph graph =
+        net.finish({net.reduce(x, {axis}, Reducer::sum), net.normalize(x, axis, 1)});
+    const Tensors inputs{varied(graph[graph.inputs[0]].type, 1, 0.002)};
+    for (float& value : inputs[0].values<float>()) {
+      value += 0.3F;
+    }
+    // No more than 128 terms are summed in f32.
+    expect_right(graph, 128 * 0x1p-24, shared_compiler(), inputs);
+  }
+}
+
 TEST(Extremes, AreNaNWhereverTheNaNIs) {
   Net net;
   const NodeId x = net.floats({1, 19, 3, 18});

@@ -2,31 +2,60 @@
 
 #include "codegen/rows.hpp"
 
+#include <functional>
+
 namespace sennit::cpu {
+namespace {
 
 using graph::Reducer;
 
-Exprs Row::walk(const Exprs& initial,
+/// The error of a running sum grows with its terms, to 2% over a flat image of two megapixels.
+/// So one of more terms than this is taken in blocks, whose sums are added in f64.
+constexpr int64_t most_running_terms = 1024;
+constexpr int64_t block_terms = 128;
+
+} // namespace
+
+Exprs Row::walk(const Range& part, const Exprs& initial,
                 const std::function<Exprs(const Cursor&, const Exprs&)>& body) const {
-  const auto step = [&](Expr i, const Lanes& along, const Exprs& carried) {
+  const auto visit = [&](Expr i, const Lanes& along, const Exprs& carried) {
     return body({extended(at_, {i}), is_along() ? along : across_, i * across_.count}, carried);
   };
-  return fold_lanes(w_, {w_.index(0), length_}, is_along() ? w_.lanes() : 1, true, initial, step);
+  return fold_lanes(w_, part, step(), true, initial, visit);
 }
 
-Expr Row::fold(Scalar neutral, const Combine& operation, const Load& load) const {
+Expr Row::fold_by_lane(const Range& part, Scalar neutral, const Combine& operation,
+                       const Load& load) const {
   const Expr identity = w_.constant(neutral, w_.lanes());
-  const auto step = [&](const Cursor& cursor, const Exprs& so_far) {
+  return walk(part, {identity}, [&](const Cursor& cursor, const Exprs& so_far) {
     const Expr value = load(cursor);
     const bool is_partial = is_along() && cursor.lanes.mask;
     return Exprs{
         operation(so_far[0], is_partial ? select(cursor.lanes.mask, value, identity) : value)};
-  };
-  const Expr result = walk({identity}, step)[0];
+  })[0];
+}
+
+Expr Row::fold(Scalar neutral, const Combine& operation, const Load& load) const {
+  const Expr result = fold_by_lane(whole(), neutral, operation, load);
   return is_along() ? reduce_lanes(result, operation) : result;
 }
 
+Expr Row::sum_in_blocks(const Load& load) const {
+  const int64_t block = block_terms * step();
+  const Exprs zero{w_.as({ElementType::f64, w_.lanes()}, 0)};
+  const Expr sums = w_.loop(0, length_, block, zero, [&](Expr first, const Exprs& so_far) {
+    const Expr part = fold_by_lane({first, minimum(first + block, length_)}, {ElementType::f32, 0},
+                                   std::plus{}, load);
+    return Exprs{so_far[0] + convert(part, ElementType::f64)};
+  })[0];
+  return convert(is_along() ? reduce_lanes(sums, std::plus{}) : sums, ElementType::f32);
+}
+
 Expr Row::reduce(Reducer reducer, ElementType element, const Load& load) const {
+  if (reducer == Reducer::sum && element == ElementType::f32 &&
+      known_length_ > most_running_terms * step()) {
+    return sum_in_blocks(load);
+  }
   return fold(
       identity_of(reducer, element), [&](Expr a, Expr b) { return combine(reducer, a, b); }, load);
 }
@@ -44,7 +73,7 @@ Expr Row::recall(Expr saved, const Cursor& cursor) const {
 }
 
 void Row::finish(Expr saved, const std::function<Expr(Expr)>& result, const Store& store) const {
-  walk({}, [&](const Cursor& cursor, const Exprs&) {
+  walk(whole(), {}, [&](const Cursor& cursor, const Exprs&) {
     store(cursor, result(recall(saved, cursor)));
     return Exprs{};
   });

@@ -19,9 +19,10 @@ public:
   using Store = std::function<void(const Cursor&, Expr)>;
 
   /// `at` lacks the coordinate along the row, which comes last. With a single lane in `across`,
-  /// the lanes run along the row.
-  Row(Writer& writer, Exprs at, const Lanes& across, Expr length)
-      : w_(writer), at_(std::move(at)), across_(across), length_(length) {}
+  /// the lanes run along the row. `length` is an argument whose value is `known_length`.
+  Row(Writer& writer, Exprs at, const Lanes& across, Expr length, int64_t known_length)
+      : w_(writer), at_(std::move(at)), across_(across), length_(length),
+        known_length_(known_length) {}
 
   Expr reduce(graph::Reducer reducer, ElementType element, const Load& load) const;
 
@@ -32,9 +33,15 @@ public:
 private:
   using Combine = std::function<Expr(Expr, Expr)>;
 
+  /// A result for each lane.
+  Expr fold_by_lane(const Range& part, Scalar neutral, const Combine& operation,
+                    const Load& load) const;
   Expr fold(Scalar neutral, const Combine& operation, const Load& load) const;
+  Expr sum_in_blocks(const Load& load) const;
   bool is_along() const { return across_.count == 1; }
-  Exprs walk(const Exprs& initial,
+  int step() const { return is_along() ? w_.lanes() : 1; }
+  Range whole() const { return {w_.index(0), length_}; }
+  Exprs walk(const Range& part, const Exprs& initial,
              const std::function<Exprs(const Cursor&, const Exprs&)>& body) const;
   Load saving(Load load, Expr saved) const;
   Expr recall(Expr saved, const Cursor& cursor) const;
@@ -44,6 +51,7 @@ private:
   Exprs at_;
   Lanes across_;
   Expr length_;
+  int64_t known_length_;
 };
 
 } // namespace sennit::cpu
