@@ -77,6 +77,18 @@ TEST(Gather, RandomOnesAgreeWithTheEvaluator) {
   check_on_cpu(3, random_gather);
 }
 
+TEST(Gather, ReachesAlongAnAxisThatIsLongerThanItsMemory) {
+  constexpr int64_t repeats = (int64_t{1} << 32) + 1;
+  Net net;
+  const NodeId repeated =
+      net.reshape(net.broadcast(net.floats({3, 1}), {3, repeats}), {3 * repeats});
+  const Graph graph = net.finish({net.gather(repeated, net.input({i64, {4}}), 0)});
+  const Tensors inputs{tensor_of(f32, {3, 1}, {5, 6, 7}),
+                       tensor_of(i64, {4}, {1000, repeats - 1, repeats, -1})};
+  EXPECT_TRUE(
+      agree(run(shared_compiler(), graph, inputs).outputs, {tensor_of(f32, {4}, {5, 5, 6, 7})}));
+}
+
 TEST(Map, RandomOnesAgreeWithTheEvaluator) {
   check_on_cpu(3, random_map);
 }

@@ -74,6 +74,21 @@ def test_a_shader_past_a_limit(sennit, limit):
     assert f"too many {limit} in a shader" in sennit.error("explain", shader, status=3)
 
 
+def test_private_arrays_too_large_for_a_workgroup(sennit):
+    shader = write_shader(
+        sennit,
+        f"""layout(local_size_x = 1024) in; {BUFFER}
+        void main() {{
+          uint8_t bytes[1 << 22];
+          bytes[values[gl_LocalInvocationID.x]] = uint8_t(1);
+          barrier();
+          values[0] = bytes[values[gl_LocalInvocationID.x]];
+        }}""",
+    )
+    message = sennit.error("explain", shader, "--output", "0=i32:1024", "--groups", 1, status=4)
+    assert "fewer than 2^31" in message
+
+
 RELU = "g (float[N] x) => (float[N] y) { y = Relu(x) }"
 
 

@@ -47,7 +47,9 @@ Access::Access(Writer& writer, const plan::Storage& storage, Walk walk)
 Access::Piece Access::describe(const plan::Piece& piece, const Shape& shape) const {
   Writer& w = *writer_;
   const View& view = piece.view;
-  const bool is_small = w.root(piece.root).size <= std::numeric_limits<int32_t>::max();
+  // An axis that repeats elements can be longer than the whole root.
+  const auto fits_i32 = [](int64_t count) { return count <= std::numeric_limits<int32_t>::max(); };
+  const bool is_small = fits_i32(w.root(piece.root).size) && std::ranges::all_of(shape, fits_i32);
   Piece result{piece, w.buffer(piece), {}, is_small ? ElementType::i32 : ElementType::i64};
   const int64_t lane_step = walk_.lane_axis ? view.step(*walk_.lane_axis) : -1;
   const bool has_vectors = lane_step == 0 || lane_step == 1;

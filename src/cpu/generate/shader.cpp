@@ -1,5 +1,6 @@
 #include "cpu/generate/shader.hpp"
 
+#include "base/error.hpp"
 #include "cpu/generate/lanes.hpp"
 #include "cpu/generate/phases.hpp"
 #include "cpu/generate/shader_code.hpp"
@@ -8,6 +9,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 namespace sennit::cpu {
 namespace {
@@ -91,6 +93,12 @@ private:
       const int64_t stride =
           type.space == AddressSpace::invocation ? checked_multiply(count, lanes) : 0;
       const int64_t total = std::max(count, checked_multiply(stride, parts));
+      // The vectorizer indexes the arrays of invocations in i32.
+      if (total > std::numeric_limits<int32_t>::max()) {
+        fail_resource(
+            "an array has ", total,
+            " elements for all invocations of a workgroup, and must have fewer than 2^31");
+      }
       arguments_.push_back({w_.scratch(type.element, total), stride});
     }
   }
