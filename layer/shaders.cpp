@@ -8,10 +8,9 @@ namespace {
 
 /// Looks only at the capabilities, with which a module starts.
 bool declares(std::span<const uint32_t> words, spv::Capability capability) {
-  constexpr size_t header_words = 5;
   constexpr uint32_t declaration =
       2U << spv::WordCountShift | static_cast<uint32_t>(spv::Op::OpCapability);
-  for (size_t i = header_words; i + 1 < words.size() && words[i] == declaration; i += 2) {
+  for (size_t i = spirv::header_words; i + 1 < words.size() && words[i] == declaration; i += 2) {
     if (spv::Capability{words[i + 1]} == capability) {
       return true;
     }

@@ -33,15 +33,25 @@ sennit_component(vulkan sennit_codegen sennit_vectorize sennit_spirv Vulkan::Hea
 sennit_component(api sennit_import sennit_optimize sennit_memory sennit_cpu sennit_vulkan)
 
 # Loaded on demand: see spirv/tools.hpp.
-add_library(sennit_spirv_tools MODULE spirv_tools/glslang.cpp spirv_tools/module.cpp)
-target_link_libraries(sennit_spirv_tools PRIVATE sennit_spirv sennit_cxx_runtime SPIRV-Tools
-  glslang::glslang glslang::glslang-default-resource-limits)
+add_library(sennit_spirv_tools MODULE spirv_tools/module.cpp)
+target_link_libraries(sennit_spirv_tools PRIVATE sennit_spirv sennit_cxx_runtime SPIRV-Tools)
 target_link_options(sennit_spirv_tools PRIVATE LINKER:--no-undefined
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/spirv_tools/exports.map)
 set_target_properties(sennit_spirv_tools
   PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/sennit)
 sennit_install(sennit_spirv_tools lib/sennit COMPONENT runtime)
-add_dependencies(sennit_import sennit_spirv_tools)
+
+# Started on demand: see spirv/isolated.hpp.
+add_executable(sennit_shader_tools
+  spirv_tools/glslang.cpp spirv_tools/module.cpp spirv_tools/program.cpp)
+target_link_libraries(sennit_shader_tools PRIVATE sennit_spirv sennit_cxx_runtime SPIRV-Tools
+  glslang::glslang glslang::glslang-default-resource-limits)
+# Those libraries need all of the system's C++ library, of which the linker sees only a stand-in.
+target_link_options(sennit_shader_tools PRIVATE LINKER:--allow-shlib-undefined)
+set_target_properties(sennit_shader_tools
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/sennit)
+sennit_install(sennit_shader_tools lib/sennit COMPONENT runtime)
+add_dependencies(sennit_import sennit_spirv_tools sennit_shader_tools)
 
 target_include_directories(sennit_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_include_directories(sennit_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

@@ -50,6 +50,16 @@ inline constexpr Limit shader_instructions{1 << 20, "instructions in a shader, w
 inline constexpr Limit nested_calls{256, "nested calls in a shader"};
 inline constexpr Limit nested_loops{64, "nested loops in a shader"};
 inline constexpr Limit nested_types{64, "nested types in a shader"};
+/// A few structs, each with two members of the one before, would take for ever to walk.
+inline constexpr Limit type_parts{1 << 16, "members in a SPIR-V type, with those of its members"};
+/// A step is about one number or fact that is copied. All attempts count together.
+inline constexpr Limit shader_steps{1 << 28, "steps in translating a shader"};
+/// Counts a number again for each constant that it passes through. Tensors do not count.
+inline constexpr Limit constant_numbers{1 << 24, "numbers in evaluating a SPIR-V constant"};
+/// Multipliers, shifts and the like. Enough for each pixel of an 8K frame.
+inline constexpr Limit tosa_list{1 << 25, "numbers in a list of a TOSA operator"};
+inline constexpr Limit tensors_in_array{1 << 10, "tensors in an array"};
+inline constexpr Limit vgf_segments{1 << 10, "segments in a VGF file"};
 inline constexpr Limit nested_json{64, "nested lists and objects in JSON"};
 
 } // namespace sennit::limits

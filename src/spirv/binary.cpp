@@ -21,6 +21,17 @@ std::string_view without_byte_order_mark(std::string_view source) {
   return source.starts_with(mark) ? source.substr(mark.size()) : source;
 }
 
+std::string plain_text(std::string_view source) {
+  std::string plain;
+  for (char last = 0; const char character : without_byte_order_mark(source)) {
+    if (last != '\r' || character != '\n') {
+      plain += character == '\r' ? '\n' : character;
+    }
+    last = character;
+  }
+  return plain;
+}
+
 bool is_binary(std::span<const std::byte> bytes) {
   std::uint32_t magic = 0;
   if (bytes.size() >= sizeof magic) {
@@ -37,10 +48,23 @@ bool is_assembly(std::string_view source) {
   constexpr std::string_view blanks = " \t\r\n";
   skip_to(source.find_first_not_of(blanks));
   while (source.starts_with(';')) {
-    skip_to(source.find('\n'));
+    skip_to(source.find_first_of("\r\n"));
     skip_to(source.find_first_not_of(blanks));
   }
   return source.starts_with("Op") || source.starts_with('%');
+}
+
+void for_each_instruction(
+    const Words& words,
+    const std::function<void(std::uint32_t opcode, std::span<const std::uint32_t> rest)>& visit) {
+  for (std::size_t at = header_words; at < words.size();) {
+    const std::size_t count = words[at] >> spv::WordCountShift;
+    if (count == 0 || count > words.size() - at) {
+      return;
+    }
+    visit(words[at] & spv::OpCodeMask, std::span(words).subspan(at + 1, count - 1));
+    at += count;
+  }
 }
 
 Words read_binary(std::span<const std::byte> bytes) {
@@ -58,7 +82,7 @@ Words read_binary(std::span<const std::byte> bytes) {
 }
 
 Words assemble(std::string_view source) {
-  Words words = tools().assemble(without_byte_order_mark(source));
+  Words words = tools().assemble(plain_text(source));
   // Some rules depend on the version, which the disassembler notes in a comment.
   constexpr std::string_view note = "; Version: 1.";
   const std::size_t position = source.find(note);

@@ -1,12 +1,22 @@
+// Recognizes GLSL, and hands it to the process that compiles it.
 #include "spirv/glsl.hpp"
 
 #include "base/text.hpp"
-#include "spirv/tools.hpp"
+#include "spirv/isolated.hpp"
 
 #include <algorithm>
 #include <array>
 
 namespace sennit::spirv {
+namespace {
+
+Words compile(std::string_view name, std::string_view source, const std::filesystem::path& path) {
+  const std::string module = run_isolated(name, plain_text(source), path);
+  return read_binary(std::as_bytes(std::span(module)));
+}
+
+} // namespace
+
 bool is_glsl(std::string_view source) {
   source = without_byte_order_mark(source);
   source.remove_prefix(std::min(source.find_first_not_of(" \t\r\n"), source.size()));
@@ -15,12 +25,11 @@ bool is_glsl(std::string_view source) {
 }
 
 Words compile_glsl(std::string_view source, const std::filesystem::path& path) {
-  return tools().compile_glsl(without_byte_order_mark(source), path, false);
+  return compile(job::compile_shader, source, path);
 }
 
 Words compile_glsl_functions(std::string_view source) {
-  return tools().compile_glsl(text(without_byte_order_mark(source), "\nvoid main() {}\n"), {},
-                              true);
+  return compile(job::compile_functions, text(source, "\nvoid main() {}\n"), {});
 }
 
 } // namespace sennit::spirv

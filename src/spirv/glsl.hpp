@@ -1,4 +1,4 @@
-// Compiles GLSL compute shaders to SPIR-V, with glslang.
+// Compiles GLSL compute shaders to SPIR-V, with glslang in a process of its own.
 #pragma once
 
 #include "spirv/binary.hpp"
@@ -10,7 +10,7 @@ namespace sennit::spirv {
 /// Whether it starts with a comment, a directive such as `#version`, or a `layout`.
 bool is_glsl(std::string_view source);
 
-/// Accepts a byte-order mark and CRLF. Throws an invalid-input error that names the line.
+/// Accepts what `plain_text` does. Throws an invalid-input error that names the line.
 /// An `#include` is looked for from the folder of `path`, and refused if that is empty.
 Words compile_glsl(std::string_view source, const std::filesystem::path& path = {});
 /// For source that has only functions and constants, and needs no `#version`. The module keeps

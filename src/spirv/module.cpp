@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "spirv/tools.hpp"
+#include "spirv/validation.hpp"
 
 namespace sennit::spirv {
 
@@ -30,8 +31,7 @@ std::string Instruction::string(std::size_t index) const {
 }
 
 Module::Module(Words words) : words_(std::move(words)) {
-  validate(words_);
-  constexpr std::size_t header_words = 5;
+  validate_within_limits(words_);
   std::span<const std::uint32_t> rest = std::span(words_).subspan(header_words);
   for (const ParsedInstruction& parsed : tools().parse(words_)) {
     const std::size_t leading = 1 + (parsed.type != 0 ? 1 : 0) + (parsed.result != 0 ? 1 : 0);

@@ -1,4 +1,4 @@
-// Finds and loads the module that calls SPIRV-Tools and glslang.
+// Finds and loads the module that calls SPIRV-Tools.
 #include "spirv/tools.hpp"
 
 #include "base/error.hpp"
@@ -32,18 +32,22 @@ fs::path own_folder() {
 }
 
 const Tools& load_tools() {
-  // The build folder and an installation have the same layout.
-  const fs::path path = own_folder() / "../lib/sennit/libsennit_spirv_tools.so";
+  const fs::path path = private_folder() / "libsennit_spirv_tools.so";
   void* const module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   const void* const table = module != nullptr ? dlsym(module, "sennit_spirv_tools") : nullptr;
   if (table == nullptr) {
     const char* const reason = dlerror();
-    fail_resource("cannot load Sennit's module for SPIR-V and GLSL: ", reason);
+    fail_resource("cannot load Sennit's module for SPIR-V: ", reason);
   }
   return *static_cast<const Tools*>(table);
 }
 
 } // namespace
+
+fs::path private_folder() {
+  // The build folder and an installation have the same layout.
+  return own_folder() / "../lib/sennit";
+}
 
 const Tools& tools() {
   static const Tools& loaded = load_tools();

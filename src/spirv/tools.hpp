@@ -1,7 +1,7 @@
-// What Sennit asks of SPIRV-Tools and glslang.
+// What Sennit asks of SPIRV-Tools within its own process.
 //
-// Loading those libraries costs megabytes and milliseconds that an ONNX model has no use for. The
-// calls into them are therefore a module of their own, src/spirv_tools, which is loaded on demand.
+// Loading that library costs megabytes and milliseconds that an ONNX model has no use for. The
+// calls into it are therefore a module of their own, src/spirv_tools, which is loaded on demand.
 #pragma once
 
 #include "spirv/binary.hpp"
@@ -30,9 +30,10 @@ struct Tools {
   std::vector<ParsedInstruction> (*parse)(const Words& valid_words);
   /// Without the leading "Op".
   const char* (*opcode_name)(std::uint32_t opcode);
-  Words (*compile_glsl)(std::string_view source, const std::filesystem::path& path,
-                        bool keeps_uncalled_functions);
 };
+
+/// Where the module and the other private binaries are.
+std::filesystem::path private_folder();
 
 /// Loads the module on first use. Throws a resource error if that fails.
 const Tools& tools();

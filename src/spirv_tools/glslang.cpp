@@ -1,3 +1,4 @@
+// Sets glslang up as glslc would, finds included files, and tidies its messages.
 #include "spirv_tools/glslang.hpp"
 
 #include "base/error.hpp"
@@ -6,15 +7,16 @@
 #include <glslang/Public/ShaderLang.h>
 #include <glslang/SPIRV/GlslangToSpv.h>
 
+#include <algorithm>
+#include <array>
 #include <deque>
 #include <fstream>
-#include <mutex>
 #include <sstream>
+#include <utility>
 
 namespace sennit::spirv_tools {
 namespace {
 
-using spirv::without_byte_order_mark;
 using spirv::Words;
 
 constexpr int default_version = 460;
@@ -38,6 +40,17 @@ std::string describe_errors(const char* log) {
   return errors.empty() ? log : join(errors, "\n  ");
 }
 
+/// Messages quote what is included, so a shader must not reach just any file outside its folder.
+bool may_include(const std::filesystem::path& header, const std::filesystem::path& main_file) {
+  const std::filesystem::path way = absolute(header).lexically_normal().lexically_relative(
+      absolute(main_file).lexically_normal().parent_path());
+  const std::string suffix = header.extension();
+  return *way.begin() != ".." ||
+         std::ranges::any_of(std::array{".glsl", ".hlsl", ".comp"},
+                             [&](const char* start) { return suffix.starts_with(start); }) ||
+         std::ranges::count(std::array{".h", ".hpp", ".inc", ".inl", ".fxh"}, suffix) != 0;
+}
+
 /// Finds a header from the folder of the file that includes it.
 class Includer final : public glslang::TShader::Includer {
 public:
@@ -46,12 +59,12 @@ public:
   IncludeResult* includeLocal(const char* name, const char* from, size_t depth) override {
     const std::filesystem::path path = (depth > 1 ? from : main_file_).parent_path() / name;
     std::error_code error;
-    if (main_file_.empty() || depth > deepest_include || !is_regular_file(path, error)) {
+    if (main_file_.empty() || depth > deepest_include || !may_include(path, main_file_) ||
+        !is_regular_file(path, error)) {
       return nullptr;
     }
     std::ifstream file(path, std::ios::binary);
-    const std::string_view source =
-        without_byte_order_mark(sources_.emplace_back(text(file.rdbuf())));
+    const std::string& source = sources_.emplace_back(spirv::plain_text(text(file.rdbuf())));
     return file ? &results_.emplace_back(path, source.data(), source.size(), nullptr) : nullptr;
   }
   void releaseInclude(IncludeResult*) override {}
@@ -66,11 +79,11 @@ private:
 
 Words compile_glsl(std::string_view source, const std::filesystem::path& path,
                    bool keeps_uncalled_functions) {
-  static std::once_flag initialized;
-  std::call_once(initialized, glslang::InitializeProcess);
+  glslang::InitializeProcess();
   const EShMessages options = keeps_uncalled_functions ? EShMsgKeepUncalled : EShMsgDefault;
   const auto messages = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules | options);
   const char* characters = source.data();
+  require(std::in_range<int>(source.size()), "the GLSL has ", source.size(), " bytes");
   const auto length = static_cast<int>(source.size());
 
   glslang::TShader shader(EShLangCompute);

@@ -1,7 +1,7 @@
-// The calls into SPIRV-Tools, and the one symbol that this module exports.
+// Turns what SPIRV-Tools reports into errors.
+#include "spirv_tools/module.hpp"
+
 #include "base/error.hpp"
-#include "spirv/tools.hpp"
-#include "spirv_tools/glslang.hpp"
 
 #include <spirv-tools/libspirv.hpp>
 
@@ -85,13 +85,10 @@ std::vector<spirv::ParsedInstruction> parse(const Words& words) {
 }
 
 } // namespace
-
-extern "C" [[gnu::visibility("default")]] const spirv::Tools sennit_spirv_tools{
-    .assemble = assemble,
-    .disassemble = disassemble,
-    .validate = validate,
-    .parse = parse,
-    .opcode_name = spvOpcodeString,
-    .compile_glsl = compile_glsl};
-
 } // namespace sennit::spirv_tools
+
+const sennit::spirv::Tools sennit_spirv_tools{.assemble = sennit::spirv_tools::assemble,
+                                              .disassemble = sennit::spirv_tools::disassemble,
+                                              .validate = sennit::spirv_tools::validate,
+                                              .parse = sennit::spirv_tools::parse,
+                                              .opcode_name = spvOpcodeString};

@@ -44,9 +44,9 @@ def test_of_the_process_cxx_library_it_needs_only_allocation_and_exception_state
     assert {"__cxa_get_globals", "_Znwm"} <= needed <= shared
 
 
-def test_only_models_that_need_them_load_glslang_and_spirv_tools(sennit):
+def test_only_models_that_need_them_load_spirv_tools(sennit):
     sennit.environment["LD_DEBUG"] = "files"
     model = model_from_text("g (float[3] x) => (float[3] y) { y = Relu(x) }")
     loaded = sennit.call("run", model, "-i", random_array(3), "-o", "out").stderr
     assert not re.search("glslang|SPIRV", loaded)
-    assert "glslang" in sennit.call("info", ROOT / "examples/shaders/tone_map.comp").stderr
+    assert "SPIRV" in sennit.call("info", ROOT / "examples/shaders/tone_map.comp").stderr

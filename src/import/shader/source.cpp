@@ -157,17 +157,13 @@ private:
 } // namespace
 
 bool is_shader(const spirv::Words& words) {
-  constexpr size_t header_words = 5;
   bool has_stage = false;
-  for (size_t at = header_words; at < words.size() && words[at] >> spv::WordCountShift != 0;
-       at += words[at] >> spv::WordCountShift) {
-    const Op op{words[at] & spv::OpCodeMask};
-    if (op == Op::OpGraphEntryPointARM) {
-      return false;
-    }
-    has_stage = has_stage || op == Op::OpEntryPoint;
-  }
-  return has_stage;
+  bool has_graph = false;
+  spirv::for_each_instruction(words, [&](uint32_t opcode, std::span<const uint32_t>) {
+    has_stage = has_stage || Op{opcode} == Op::OpEntryPoint;
+    has_graph = has_graph || Op{opcode} == Op::OpGraphEntryPointARM;
+  });
+  return has_stage && !has_graph;
 }
 
 std::unique_ptr<Source> load(spirv::Words words, const LoadOptions& options) {
