@@ -3,7 +3,6 @@
 
 #include "base/error.hpp"
 
-#include <flatbuffers/string.h>
 #include <flatbuffers/table.h>
 #include <flatbuffers/verifier.h>
 
@@ -11,6 +10,10 @@ namespace sennit::import {
 namespace {
 
 using flatbuffers::uoffset_t;
+
+/// Any number of offsets may lead to one object, so a small file could stand for a vast one.
+constexpr size_t most_repeats = 64;
+constexpr size_t spare_bytes = 1 << 24;
 
 const uint8_t* raw(const std::byte* address) {
   return reinterpret_cast<const uint8_t*>(address);
@@ -34,19 +37,14 @@ const std::byte* follow(io::Bytes buffer, const std::byte* address) {
   return address + offset;
 }
 
-std::string_view read_string(io::Bytes buffer, const std::byte* address) {
-  const auto* const string = reinterpret_cast<const flatbuffers::String*>(address);
-  require_intact(verifier_of(buffer).VerifyString(string), "a string");
-  return string->string_view();
-}
-
 } // namespace
 
 FlatTable FlatTable::root(io::Bytes buffer) {
-  return {buffer, follow(buffer, buffer.data())};
+  return {buffer, follow(buffer, buffer.data()), std::make_shared<size_t>(0)};
 }
 
-FlatTable::FlatTable(io::Bytes buffer, const std::byte* table) : buffer_(buffer), table_(table) {
+FlatTable::FlatTable(io::Bytes buffer, const std::byte* table, std::shared_ptr<size_t> bytes_read)
+    : buffer_(buffer), table_(table), bytes_read_(std::move(bytes_read)) {
   require_intact(verifier_of(buffer).VerifyTableStart(raw(table)), "a table");
 }
 
@@ -76,39 +74,45 @@ std::vector<const std::byte*> FlatTable::find_objects(int field) const {
   return objects;
 }
 
-io::Bytes FlatTable::bytes(int field, size_t element_size) const {
-  const std::byte* const vector = find_object(field);
-  if (vector == nullptr) {
-    return {};
-  }
+io::Bytes FlatTable::read_vector(const std::byte* vector, size_t element_size) const {
   size_t end = 0;
   require_intact(verifier_of(buffer_).VerifyVectorOrString(raw(vector), element_size, &end),
-                 "a vector");
-  return {vector + sizeof(uoffset_t), buffer_.data() + end};
+                 "a vector or a string");
+  const io::Bytes elements{vector + sizeof(uoffset_t), buffer_.data() + end};
+  *bytes_read_ += elements.size();
+  if (*bytes_read_ > most_repeats * buffer_.size() + spare_bytes) {
+    fail_unsupported("the file refers to its own parts too often: the limit is ", most_repeats,
+                     " times its size");
+  }
+  return elements;
+}
+
+io::Bytes FlatTable::bytes(int field, size_t element_size) const {
+  const std::byte* const vector = find_object(field);
+  return vector != nullptr ? read_vector(vector, element_size) : io::Bytes();
 }
 
 std::string_view FlatTable::string(int field) const {
-  const std::byte* const object = find_object(field);
-  return object != nullptr ? read_string(buffer_, object) : std::string_view();
+  return io::as_text(bytes(field));
 }
 
 std::vector<std::string_view> FlatTable::strings(int field) const {
   std::vector<std::string_view> strings;
   for (const std::byte* const object : find_objects(field)) {
-    strings.push_back(read_string(buffer_, object));
+    strings.push_back(io::as_text(read_vector(object, 1)));
   }
   return strings;
 }
 
 std::optional<FlatTable> FlatTable::table(int field) const {
   const std::byte* const object = find_object(field);
-  return object != nullptr ? std::optional(FlatTable(buffer_, object)) : std::nullopt;
+  return object != nullptr ? std::optional(FlatTable(buffer_, object, bytes_read_)) : std::nullopt;
 }
 
 std::vector<FlatTable> FlatTable::tables(int field) const {
   std::vector<FlatTable> tables;
   for (const std::byte* const object : find_objects(field)) {
-    tables.push_back({buffer_, object});
+    tables.push_back({buffer_, object, bytes_read_});
   }
   return tables;
 }

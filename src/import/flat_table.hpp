@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <vector>
 
 namespace sennit::import {
 
 /// One table. A field goes by its position in the schema, where a union takes two: its type, and
 /// then its value. Absent strings and vectors are empty. Damage throws an invalid-input error.
+/// Tables under one root are for one thread.
 class FlatTable {
 public:
   static FlatTable root(io::Bytes buffer);
@@ -39,16 +41,19 @@ public:
   std::vector<FlatTable> tables(int field) const;
 
 private:
-  FlatTable(io::Bytes buffer, const std::byte* table);
+  FlatTable(io::Bytes buffer, const std::byte* table, std::shared_ptr<size_t> bytes_read);
 
   const std::byte* find_scalar(int field, size_t size) const;
   /// Where the offset in a field leads, or null if the field is absent.
   const std::byte* find_object(int field) const;
+  io::Bytes read_vector(const std::byte* vector, size_t element_size) const;
   /// Where each offset in a vector leads.
   std::vector<const std::byte*> find_objects(int field) const;
 
   io::Bytes buffer_;
   const std::byte* table_;
+  /// Of the vectors and strings that were read through any table under the same root.
+  std::shared_ptr<size_t> bytes_read_;
 };
 
 } // namespace sennit::import

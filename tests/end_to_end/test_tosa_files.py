@@ -7,6 +7,7 @@ import random
 import subprocess
 from pathlib import Path
 
+import flatbuffers
 import numpy as np
 import pytest
 
@@ -224,3 +225,23 @@ def test_damage_never_crashes(sennit, convert):
         assert result.returncode in {0, 2, 3, 4}, f"seed {seed}: {result.stderr}"
         statuses.add(result.returncode)
     assert {0, 2} <= statuses
+
+
+def test_a_file_that_refers_to_one_long_name_again_and_again(sennit):
+    builder = flatbuffers.Builder()
+
+    def table(prepend, *fields):
+        builder.StartObject(len(fields))
+        for position, field in enumerate(fields):
+            prepend(position, field, -1)
+        return builder.EndObject()
+
+    version = table(builder.PrependInt32Slot, 1, 0)
+    region = table(builder.PrependUOffsetTRelativeSlot, builder.CreateString("x" * 100_000))
+    builder.StartVector(4, 1000, 4)
+    for _ in range(1000):
+        builder.PrependUOffsetTRelative(region)
+    graph = table(builder.PrependUOffsetTRelativeSlot, version, builder.EndVector())
+    builder.Finish(graph, b"TOSA")
+    path = save(sennit, builder.Output())
+    assert "refers to its own parts too often" in sennit.error("info", path, status=3)

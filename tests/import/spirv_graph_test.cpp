@@ -75,6 +75,7 @@ TEST(SpirvGraph, ConnectsInputsAndOutputsByIndex) {
 TEST(SpirvGraph, ReadsEveryEncoding) {
   expect_convolves(assembly());
   expect_convolves("\xEF\xBB\xBF" + replaced(assembly(), "\n", "\r\n"));
+  expect_convolves(replaced(assembly(), "\n", "\r"));
   std::string words = binary();
   expect_convolves(words);
   for (auto word = words.begin(); word != words.end(); word += 4) {

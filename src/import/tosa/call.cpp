@@ -1,4 +1,7 @@
+// Names types as signatures do, and reads constant operands as lists.
 #include "import/tosa/call.hpp"
+
+#include "base/limits.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -95,6 +98,7 @@ std::vector<Scalar> Call::elements(std::string_view name, size_t count) const {
   const bool has_rank = type.shape.size() == 1 || (type.shape.empty() && may_be_scalar);
   require(has_rank && std::cmp_equal(element_count(type.shape), count), "'", name, "' is ", type,
           ", expected a list of ", count);
+  limits::tosa_list.check(static_cast<int64_t>(count));
   const std::optional<Tensor> value = builder_.value(node);
   if (!value) {
     fail_unsupported("'", name, "' is not a constant, and EXT-DYNAMIC is not supported");

@@ -2,6 +2,7 @@
 #include "import/tosa/flat_values.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "import/stored_constant.hpp"
 
 namespace sennit::import::tosa {
@@ -61,6 +62,7 @@ std::vector<Dimension> read_dimensions(const FlatTable& tensor) {
   for (const int32_t size : tensor.numbers<int32_t>(tensor_field::shape)) {
     require(size >= -1, "it has an axis of size ", size);
     dimensions.push_back(size == -1 ? Dimension{} : Dimension{size});
+    limits::axes.check(std::ssize(dimensions));
   }
   return dimensions;
 }

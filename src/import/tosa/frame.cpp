@@ -1,3 +1,4 @@
+// Entering and leaving are transposes, which the builder cancels against those next to them.
 #include "import/tosa/frame.hpp"
 
 namespace sennit::import::tosa {
@@ -18,11 +19,7 @@ Frame::Frame(graph::Builder& builder, const NodeIds& operands)
 NodeId Frame::enter(NodeId operand) const {
   Shape shape = builder_.shape(operand);
   shape.insert(shape.begin(), order_.size() - shape.size(), 1);
-  Axes inverse(order_.size());
-  for (size_t outer = 0; outer < order_.size(); ++outer) {
-    inverse[order_[outer]] = outer;
-  }
-  return builder_.transpose(builder_.broadcast(operand, shape), inverse);
+  return builder_.transpose(builder_.broadcast(operand, shape), inverse(order_));
 }
 
 NodeIds Frame::enter(NodeIds operands) const {

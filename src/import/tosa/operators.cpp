@@ -1,4 +1,9 @@
+// Merges the families, and reads the windows that several of them share.
 #include "import/tosa/operators.hpp"
+
+#include "base/limits.hpp"
+
+#include <algorithm>
 
 namespace sennit::import::tosa {
 
@@ -28,6 +33,8 @@ graph::Window read_window(const Call& call, const Shape& input, const Integers& 
     require(padded >= span && (padded - span) % axis.stride == 0, "windows of ", span,
             " at stride ", axis.stride, " must cover the ", padded, " padded ",
             axis_names[axis_names.size() - taps.size() + i], " of ", input, " exactly");
+    limits::window_reach.check(
+        std::max({span, axis.stride, axis.dilation, axis.pad_before, axis.pad_after}));
     window.push_back(axis);
   }
   return window;

@@ -1,3 +1,4 @@
+// Parses the two literals, and strikes out rows of types operand by operand.
 #include "import/tosa/signature.hpp"
 
 #include "base/error.hpp"

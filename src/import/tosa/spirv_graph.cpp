@@ -2,11 +2,13 @@
 #include "import/tosa/spirv_graph.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "import/tosa/operator_numbers.hpp"
 #include "import/tosa/source.hpp"
 #include "import/tosa/spirv_values.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace sennit::import::tosa {
 namespace {
@@ -70,6 +72,8 @@ private:
 
   void read_interface(const Instruction& graph_type, std::span<const Id> variables) {
     const size_t input_count = graph_type.operand(0);
+    require(graph_type.operands.size() == 1 + variables.size(), "the entry point has ",
+            variables.size(), " variables, expected one for each input and output");
     for (size_t i = 0; i < variables.size(); ++i) {
       const bool is_input = i < input_count;
       const std::string fallback = is_input ? text("input_", i) : text("output_", i - input_count);
@@ -78,6 +82,7 @@ private:
         if (is_input) {
           members.push_back(program_.inputs.emplace_back(add(std::move(value))));
         } else {
+          limits::nodes.check(std::ssize(program_.outputs) + 1);
           members.push_back(program_.outputs.size());
           program_.outputs.push_back({std::move(value.declared), unset});
         }
@@ -190,6 +195,8 @@ private:
     Value value = values_.declare(definition.type);
     if (definition.op == Op::OpGraphConstantARM) {
       value.constant_id = definition.operand(0);
+      require(constant_ids_.insert(*value.constant_id).second, "two graph constants have the id ",
+              *value.constant_id);
       value.declared.name = module_.name(id, text("constant_", *value.constant_id));
     } else {
       value.literal = values_.constant(id);
@@ -199,6 +206,7 @@ private:
   }
 
   ValueId add(Value value) {
+    limits::nodes.check(std::ssize(program_.values) + 1);
     program_.values.push_back(std::move(value));
     return static_cast<ValueId>(program_.values.size() - 1);
   }
@@ -210,6 +218,7 @@ private:
   /// Positions among the program's outputs.
   std::vector<Members> outputs_;
   std::unordered_map<Id, Members> results_;
+  std::set<uint32_t> constant_ids_;
 };
 
 class SpirvGraphSource final : public ProgramSource {

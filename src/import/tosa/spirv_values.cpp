@@ -2,6 +2,7 @@
 #include "import/tosa/spirv_values.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "import/stored_constant.hpp"
 
 #include <algorithm>
@@ -15,7 +16,6 @@ using spv::Op;
 
 /// The most that any level of TOSA allows.
 constexpr int64_t greatest_rank = 32;
-constexpr int64_t longest_array_of_tensors = 1 << 16;
 
 /// Stores one element, whatever the shape.
 graph::Constant filled(const TensorType& type, uint64_t bits) {
@@ -27,7 +27,8 @@ graph::Constant filled(const TensorType& type, uint64_t bits) {
 }
 
 ElementType signed_form(ElementType type) {
-  return is_integer(type) ? *parse_element_type(text('i', 8 * size_of(type))) : type;
+  using enum ElementType;
+  return type == u8 ? i8 : type == u16 ? i16 : type == u32 ? i32 : type == u64 ? i64 : type;
 }
 
 } // namespace
@@ -61,9 +62,8 @@ std::vector<Id> SpirvValues::members(Id type) const {
     return {type};
   }
   const int64_t length = integer(definition.operand(1));
-  if (length < 1 || length > longest_array_of_tensors) {
-    fail_unsupported("an array of ", length, " tensors: expected 1 to ", longest_array_of_tensors);
-  }
+  require(length > 0, "the array type %", type, " has the length ", length);
+  limits::tensors_in_array.check(length);
   return std::vector<Id>(length, definition.operand(0));
 }
 
@@ -71,10 +71,17 @@ int64_t SpirvValues::integer(Id constant) const {
   return constants_.scalar(constant).to_integer();
 }
 
-graph::Constant SpirvValues::constant(Id constant) const {
+const graph::Constant& SpirvValues::constant(Id constant) {
+  const auto known = tensors_.find(constant);
+  return known != tensors_.end()
+             ? known->second
+             : tensors_.emplace(constant, read_constant(constant)).first->second;
+}
+
+graph::Constant SpirvValues::read_constant(Id constant) {
   const TensorType type = read_constant_type(constant);
   if (type.shape.empty()) {
-    return filled(type, constants_.scalar(constant).bits);
+    return filled(type, read_element(constant, type));
   }
   const Instruction& definition = module_.definition(constant);
   switch (definition.op) {
@@ -82,7 +89,7 @@ graph::Constant SpirvValues::constant(Id constant) const {
     return filled(type, 0);
   case Op::OpConstantCompositeReplicateEXT:
   case Op::OpSpecConstantCompositeReplicateEXT:
-    return filled(type, constants_.scalar(definition.operand(0)).bits);
+    return filled(type, read_element(definition.operand(0), type));
   case Op::OpConstantComposite:
   case Op::OpSpecConstantComposite:
     return read_composite(definition, type);
@@ -132,15 +139,22 @@ TensorType SpirvValues::read_constant_type(Id constant) const {
   return type;
 }
 
-graph::Constant SpirvValues::read_composite(const Instruction& composite,
-                                            const TensorType& type) const {
+uint64_t SpirvValues::read_element(Id constant, const TensorType& whole) const {
+  const Scalar element = constants_.scalar(constant);
+  require(signed_form(element.type) == whole.element, "a constant of ", whole,
+          " has an element of ", element.type);
+  return element.bits;
+}
+
+graph::Constant SpirvValues::read_composite(const Instruction& composite, const TensorType& type) {
   require(std::ssize(composite.operands) == type.shape.front(), "a constant of ", type, " has ",
           composite.operands.size(), " parts");
+  limits::generated_elements.check(element_count(type.shape));
   const Tensor tensor(type);
   for (int64_t i = 0; i < type.shape.front(); ++i) {
     const Id part = composite.operand(i);
     if (type.shape.size() == 1) {
-      Scalar{type.element, constants_.scalar(part).bits}.store(tensor.data(), i);
+      Scalar{type.element, read_element(part, type)}.store(tensor.data(), i);
     } else {
       require_part(part, type);
       const Tensor elements = constant(part).dense();

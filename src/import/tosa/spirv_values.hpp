@@ -20,17 +20,21 @@ public:
 
   int64_t integer(spirv::Id constant) const;
   /// Null and replicated constants are broadcasts, and take no memory.
-  graph::Constant constant(spirv::Id constant) const;
+  const graph::Constant& constant(spirv::Id constant);
 
 private:
   ElementType read_element_type(spirv::Id type) const;
   std::optional<std::vector<Dimension>> read_tensor_shape(const spirv::Instruction& type) const;
   TensorType read_constant_type(spirv::Id constant) const;
-  graph::Constant read_composite(const spirv::Instruction& composite, const TensorType& type) const;
+  graph::Constant read_constant(spirv::Id constant);
+  uint64_t read_element(spirv::Id constant, const TensorType& whole) const;
+  graph::Constant read_composite(const spirv::Instruction& composite, const TensorType& type);
   void require_part(spirv::Id part, const TensorType& whole) const;
 
   const spirv::Module& module_;
   spirv::Constants constants_;
+  /// Each is read once, since it may be a part of others any number of times.
+  std::unordered_map<spirv::Id, graph::Constant> tensors_;
 };
 
 } // namespace sennit::import::tosa

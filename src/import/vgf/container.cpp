@@ -2,6 +2,8 @@
 #include "import/vgf/container.hpp"
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
+#include "graph/types.hpp"
 #include "import/flat_table.hpp"
 #include "import/stored_constant.hpp"
 #include "import/vgf/formats.hpp"
@@ -121,12 +123,16 @@ Resource read_resource(const FlatTable& table) {
   if (const std::optional<FlatTable> description = table.table(resource_field::description)) {
     for (const int64_t size : description->numbers<int64_t>(description_field::shape)) {
       shape.push_back(size < 0 ? Dimension{} : Dimension{size});
+      limits::axes.check(std::ssize(shape));
     }
     resource.strides = description->numbers<int64_t>(description_field::strides);
   }
   // Arm's converter counts the channels as an axis, and other writers count whole texels.
   if (format.channels > 1 && (shape.empty() || shape.back().size != format.channels)) {
     shape.push_back({format.channels});
+  }
+  if (const std::optional<Shape> fixed = resource.declared.fixed_shape()) {
+    graph::require_within_limits({format.element, *fixed});
   }
   if (const std::optional<FlatTable> extra = table.table(resource_field::extra)) {
     constexpr uint8_t sampler = 1;
@@ -192,7 +198,8 @@ graph::Constant read_strided(const TensorType& type, const std::vector<int64_t>&
   }
   require(reach <= std::ssize(data) && type.bytes() <= data.size(), type, " with the strides ",
           join(strides), " does not fit its ", data.size(), " bytes of data");
-  return identified(copy_strided(type, data.data(), strides));
+  const auto dense = std::make_shared<const Tensor>(copy_strided(type, data.data(), strides));
+  return stored_constant(type, {{dense->data(), dense->bytes()}, dense});
 }
 
 class ContainerReader {
@@ -212,6 +219,7 @@ public:
     const FlatTable sequence = FlatTable::root(find_section(file_.bytes, Section::sequence));
     for (const FlatTable& table : sequence.tables(sequence_field::segments)) {
       container_.segments.push_back(read_segment(table));
+      limits::vgf_segments.check(std::ssize(container_.segments));
     }
     container_.inputs = read_ports(sequence.tables(sequence_field::inputs),
                                    sequence.strings(sequence_field::input_names), "input_");

@@ -8,6 +8,9 @@
 #include "import/tosa/spirv_graph.hpp"
 #include "spirv/glsl.hpp"
 
+#include <algorithm>
+#include <set>
+
 namespace sennit::import::vgf {
 namespace {
 
@@ -31,11 +34,23 @@ TensorType as_declared(TensorType type, const TensorInfo& declared) {
   return type;
 }
 
+/// A slot holds one resource, which would stand for every tensor of an array.
+void require_own_bindings(const std::vector<TensorInfo>& tensors) {
+  std::set<std::pair<uint32_t, uint32_t>> seen;
+  for (const TensorInfo& tensor : tensors) {
+    if (tensor.binding && !seen.emplace(tensor.binding->set, tensor.binding->binding).second) {
+      fail_unsupported("'", tensor.name, "' shares its binding, as the tensors of an array do");
+    }
+  }
+}
+
 class GraphStage final : public Stage {
 public:
   GraphStage(const Segment& segment, std::unique_ptr<Source> graph)
       : segment_(segment), graph_(std::move(graph)) {
     graph_->require_entry_point();
+    require_own_bindings(info().inputs);
+    require_own_bindings(info().outputs);
     for (const auto& [id, declared] : info().constants) {
       const auto found = segment.constants.find(id);
       require(found != segment.constants.end(), "graph constant ", id, " is missing: expected ",

@@ -1,4 +1,6 @@
 // FFT2D and RFFT2D. Long axes are factored into short ones, which are matrix products.
+#include "base/limits.hpp"
+#include "base/stop.hpp"
 #include "graph/for_each_index.hpp"
 #include "import/tosa/operators.hpp"
 
@@ -88,9 +90,11 @@ private:
 
   /// At (i, j), the transform's root of order `count` to the power of i * j.
   Complex powers(int64_t rows, int64_t columns, int64_t count) const {
+    limits::generated_elements.check(rows * columns);
     const Tensor real(ElementType::f32, {rows, columns});
     const Tensor imaginary(real.type());
     for (int64_t i = 0; i < rows * columns; ++i) {
+      throw_if_stopped();
       const std::complex<double> root = root_of_unity(i / columns * (i % columns), count);
       real.values<float>()[i] = static_cast<float>(root.real());
       imaginary.values<float>()[i] = static_cast<float>(is_inverse_ ? root.imag() : -root.imag());

@@ -58,6 +58,7 @@ NodeIds pad(const Call& call) {
 NodeIds reshape(const Call& call) {
   Builder& builder = call.builder();
   const NodeId input = call.tensor("input1");
+  limits::axes.check(static_cast<int64_t>(call.size("shape")));
   const Shape shape = call.integers("shape", call.size("shape"), 1);
   require(element_count(shape) == element_count(builder.shape(input)), "'shape' is ", shape,
           ", but must have as many elements as ", builder.type(input));

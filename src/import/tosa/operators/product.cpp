@@ -1,9 +1,12 @@
 // The convolutions and the matrix product. Floats are summed in f32, which is at least as exact as
 // any accumulator that TOSA offers, and are rounded once, after the bias.
+#include "base/limits.hpp"
 #include "import/layers.hpp"
 #include "import/sums.hpp"
 #include "import/tosa/operators.hpp"
 #include "import/transposed_convolution.hpp"
+
+#include <algorithm>
 
 namespace sennit::import::tosa {
 namespace {
@@ -187,13 +190,14 @@ NodeIds transpose_conv2d(const Call& call) {
     const int64_t least = std::min(pad[2 * i], pad[2 * i + 1]);
     require(least > -taps, "'out_pad' holds ", least, ", but may crop less than the kernel's ",
             taps);
+    limits::window_reach.check(std::max({taps, stride[i], pad[2 * i], pad[2 * i + 1]}));
     const int64_t last = checked_multiply(layer.shape[1 + i] - 1, stride[i]);
     extents.push_back(
         checked_add(checked_add(last, taps), checked_add(pad[2 * i], pad[2 * i + 1])));
     require(extents.back() > 0, "'out_pad' crops the whole result");
     window.push_back({taps, stride[i], 1, -pad[2 * i]});
   }
-  if (checked_multiply(stride[0], stride[1]) > most_phases) {
+  if (stride[0] * stride[1] > most_phases) {
     return {channels_last(builder, layer.finish(convolve_grouped_phases(layer, window, extents)))};
   }
   const NodeId maps = channels_first(builder, layer.input.node);

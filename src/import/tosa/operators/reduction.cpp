@@ -1,4 +1,5 @@
 // Reductions over an axis or over windows.
+#include "base/limits.hpp"
 #include "import/layers.hpp"
 #include "import/sums.hpp"
 #include "import/tosa/operators.hpp"
@@ -72,15 +73,16 @@ NodeIds argmax(const Call& call) {
 
   Shape line(type.shape.size() - axis, 1);
   line[0] = type.shape[axis];
-  Integers positions(line[0]);
-  std::iota(positions.begin(), positions.end(), 0);
+  limits::generated_elements.check(line[0]);
+  const Tensor positions(i32, line);
+  std::iota(positions.values<std::int32_t>().begin(), positions.values<std::int32_t>().end(), 0);
 
   NodeId keys = frame.enter(input);
   if (is_float(type.element)) {
     keys = to_keys(builder, keys, !call.ignores_nans(input));
   }
   const NodeIds operands{keys, builder.reduce(keys, reduced, Reducer::maximum),
-                         frame.enter(builder.constant(table_of(positions, line)))};
+                         frame.enter(builder.constant(positions))};
   const NodeId candidates = builder.map("position", operands, [](const Exprs& x) {
     return select(equal(x[0], x[1]), x[2], greatest_key);
   });
@@ -116,7 +118,7 @@ Scaling reciprocal_counts(const Shape& maps, const graph::Window& window) {
     return window[i].is_padded() ? output_extent(window[i], maps[2 + i]) : 1;
   };
   Scaling scaling{.shape = {kinds(0), kinds(1)}};
-  scaling.multipliers.reserve(element_count(scaling.shape));
+  limits::tosa_list.check(element_count(scaling.shape));
   for (int64_t row = 0; row < scaling.shape[0]; ++row) {
     for (int64_t column = 0; column < scaling.shape[1]; ++column) {
       const int64_t count =
