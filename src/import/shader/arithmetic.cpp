@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace sennit::import::shader {
@@ -123,6 +124,13 @@ Exprs multiply_extended(const Call& call) {
 template <bool FirstIsSigned, bool SecondIsSigned>
 Exprs integer_dot(const Call& call) {
   const bool is_packed = call.operands[0].size() == 1;
+  const auto holds_integers = [](const Type* type) {
+    return type->element && is_integer(*type->element);
+  };
+  require(call.result.is_scalar() && holds_integers(&call.result) &&
+              std::ranges::all_of(call.types, holds_integers) &&
+              call.operands[0].size() == call.operands[1].size(),
+          "an integer dot product needs two lists of integers of one length");
   const ElementType type = call.result.value_type();
   const auto factor = [&](size_t operand, int i, bool is_signed) {
     const Exprs& scalars = call.operands[operand];

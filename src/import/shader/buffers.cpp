@@ -1,3 +1,4 @@
+// Checks each access against the bounds, and notes what is read and written.
 #include "import/shader/buffers.hpp"
 
 #include "base/error.hpp"

@@ -48,6 +48,8 @@ struct Lessons {
   std::set<Id> variables_in_memory;
   /// Goes up with each lesson.
   int count = 0;
+  /// The work of all attempts so far.
+  int64_t steps = 0;
 };
 
 struct Context {
@@ -59,12 +61,17 @@ struct Context {
   SharedValue find(Id id);
   Exprs scalars(Id id) { return find(id)->scalars; }
   Expr scalar(Id id) { return find(id)->scalars.at(0); }
+  /// Throws an invalid-input error unless the scalars are those of the result's type.
   void define(Id id, Value value);
+  /// The position of the image or the tensor that `handle` stands for.
+  size_t resource_of(const Value& handle, bool is_image) const;
+  /// Counts work against `limits::shader_steps`, and lets it be cancelled.
+  void spend(size_t steps);
 
   Expr integer(int64_t number) { return builder.as({ElementType::i32}, number); }
   Exprs zeros(const Type& type);
 
-  State save() const { return {values, ranges.facts(), buffers.stripes}; }
+  State save();
   void restore(State state);
 
   const Program& program;

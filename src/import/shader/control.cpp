@@ -7,6 +7,7 @@
 #include "import/shader/instructions.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace sennit::import::shader {
@@ -19,6 +20,10 @@ using spv::Op;
 /// A loop is unrolled if it ends within so many rounds and SPIR-V instructions.
 constexpr int most_rounds = 16;
 constexpr int64_t most_unrolled = 3000;
+
+/// For `Context::spend`.
+constexpr size_t steps_for_instruction = 16;
+constexpr size_t steps_for_scalar = 4;
 
 /// What the frames of one attempt count together.
 struct Tally {
@@ -45,8 +50,10 @@ Expr find_slot(const Values& values, const Slot& slot, ElementType type) {
 }
 
 /// Puts `replace(slot, scalar)` in every slot.
-void replace_slots(Values& values, const std::function<Expr(const Slot&, Expr)>& replace) {
+void replace_slots(Context& context, Values& values,
+                   const std::function<Expr(const Slot&, Expr)>& replace) {
   for (auto& [id, value] : values) {
+    context.spend(steps_for_scalar * value->scalars.size());
     Value copy = *value;
     for (size_t i = 0; i < copy.scalars.size(); ++i) {
       copy.scalars[i] = replace({id, i}, copy.scalars[i]);
@@ -74,6 +81,7 @@ SharedValue merge_value(Context& context, Id id, const Paths& paths,
   if (std::ranges::count(values, first.get()) == std::ssize(values)) {
     return first;
   }
+  context.spend(paths.size() * first->scalars.size());
   Value merged{.variable = first->variable};
   for (size_t i = 0; i < first->scalars.size(); ++i) {
     Exprs operands;
@@ -82,6 +90,9 @@ SharedValue merge_value(Context& context, Id id, const Paths& paths,
     }
     merged.scalars.push_back(context.builder.phi(edges, operands));
     if (merged.scalars.back().value != operands[0].value) {
+      for (const Facts* each : facts) {
+        context.spend(steps_for_scalar + each->size());
+      }
       context.ranges.join(merged.scalars.back(), operands, facts);
     }
   }
@@ -120,7 +131,7 @@ public:
     }
     wait(0, c_.builder.jump());
     run_blocks(0, end_);
-    require_structured(waiting_.size() == 1);
+    require_structured(waiting_.size() == 1 && waiting_.contains(end_));
     resume(end_);
     Exprs result = c_.values.at(routine_.id)->scalars;
     std::erase_if(c_.values, [&](const auto& entry) {
@@ -162,6 +173,7 @@ private:
   void run_block(const BasicBlock& block) {
     tally_.instructions += std::ssize(block.instructions);
     limits::shader_instructions.check(tally_.instructions);
+    c_.spend(steps_for_instruction * block.instructions.size());
     for (const Instruction& instruction : block.instructions.first(block.instructions.size() - 1)) {
       if (instruction.op == Op::OpFunctionCall) {
         call(instruction);
@@ -205,6 +217,7 @@ private:
     const size_t target = routine_.positions.at(label);
     State state = c_.save();
     for (const Instruction& phi : routine_.blocks[target].instructions) {
+      c_.spend(phi.op == Op::OpPhi ? phi.operands.size() : 1);
       for (size_t i = 0; phi.op == Op::OpPhi && i < phi.operands.size(); i += 2) {
         if (phi.operand(i + 1) == source.label) {
           Value value = *c_.find(phi.operand(i));
@@ -236,13 +249,15 @@ private:
   void choose(const BasicBlock& block, const Instruction& instruction) {
     const Expr selector = c_.scalar(instruction.operand(0));
     const Range possible = c_.ranges(selector);
+    c_.spend(steps_for_scalar * instruction.operands.size());
     std::vector<int64_t> numbers;
+    std::set<int64_t> seen;
     std::vector<Id> labels{instruction.operand(1)};
     for (const SwitchCase& each : read_cases(c_.program.module, instruction)) {
       const int64_t number =
           Scalar::from_integer(selector.type().element, each.number).to_integer();
       if (possible.low <= number && number <= possible.high) {
-        require(std::ranges::count(numbers, number) == 0, "a switch has two cases for ", number);
+        require(seen.insert(number).second, "a switch has two cases for ", number);
         numbers.push_back(number);
         labels.push_back(each.label);
       }
@@ -303,7 +318,8 @@ private:
       const Expr after = find_slot(c_.values, slot, type);
       if (after && after.value != before.value) {
         const Range next = c_.ranges(after);
-        learn(header, slot, {type, next.low<range.low, next.high> range.high});
+        const bool falls = next.low < range.low;
+        learn(header, slot, {type, falls, next.high > range.high});
       }
     }
   }
@@ -312,7 +328,7 @@ private:
   std::map<Slot, Range> enter_round(const std::map<Slot, Carried>& carried,
                                     const Exprs& parameters) {
     std::map<Slot, Range> assumed;
-    replace_slots(c_.values, [&](const Slot& slot, Expr initial) {
+    replace_slots(c_, c_.values, [&](const Slot& slot, Expr initial) {
       const ElementType type = initial.type().element;
       const Range any = range_of(type);
       Range& range = assumed[slot] = is_integer(type) ? c_.ranges(initial) : any;
@@ -367,6 +383,8 @@ private:
   void roll(size_t header) {
     const std::map<Slot, Carried> carried = c_.lessons.carried[routine_.blocks[header].label];
     const State entry = c_.save();
+    // Each slot is found among the others by counting.
+    c_.spend(carried.size() * carried.size() / steps_for_scalar);
     Exprs initial;
     for (const auto& [slot, each] : carried) {
       const Expr value = find_slot(entry.values, slot, each.type);
@@ -393,7 +411,7 @@ private:
     const std::array edges =
         exits.size() == 1 ? std::array{only, only} : c_.builder.fork(results.back());
     for (auto& [target, values] : exits) {
-      replace_slots(values, [&](const Slot& slot, Expr scalar) {
+      replace_slots(c_, values, [&](const Slot& slot, Expr scalar) {
         if (scalar.value.id < first_inside || c_.builder.constant_of(scalar)) {
           return scalar;
         }

@@ -1,3 +1,4 @@
+// Finds stores whose index is affine in the ids, and sweeps them over the grid.
 #include "import/shader/coverage.hpp"
 
 #include <algorithm>

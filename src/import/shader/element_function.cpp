@@ -1,3 +1,4 @@
+// Compiles the GLSL with an empty `main`, and translates the one function without any memory.
 #include "import/shader/element_function.hpp"
 
 #include "base/error.hpp"

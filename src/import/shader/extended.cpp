@@ -167,11 +167,12 @@ Expr cross(X x) {
 }
 
 Expr refract(X x) {
+  const Expr ratio = convert(x[2], x[0].type().element);
   const Expr cosine = dot_of(x.call, 0, 1);
   const Expr sine_squared = 1 - cosine * cosine;
-  const Expr k = 1 - x[2] * x[2] * sine_squared;
-  const Expr along = x[2] * x[0];
-  const Expr across = multiply_add(x[2], cosine, square_root(k));
+  const Expr k = 1 - ratio * ratio * sine_squared;
+  const Expr along = ratio * x[0];
+  const Expr across = multiply_add(ratio, cosine, square_root(k));
   const Expr bent = along - across * x[1];
   return select(k < 0, 0, bent);
 }

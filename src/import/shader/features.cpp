@@ -1,3 +1,5 @@
+// Checks instructions, variables and execution modes against what the translator handles.
+
 // For the names of SPIR-V's enumerators.
 #define SPV_ENABLE_UTILITY_CODE
 #include "import/shader/features.hpp"
@@ -38,7 +40,7 @@ std::string find_unsupported_extended(const Program& program, const Instruction&
              : text(set, " instruction ", instruction.operand(1));
 }
 
-std::string find_unsupported_image(const Instruction& image) {
+std::string find_unsupported_image(const Program& program, const Instruction& image) {
   const spv::Dim dimensions{image.operand(1)};
   const spv::ImageFormat format{image.operand(6)};
   if (dimensions != spv::Dim::Dim2D) {
@@ -46,6 +48,10 @@ std::string find_unsupported_image(const Instruction& image) {
   }
   if (image.operand(3) != 0 || image.operand(4) != 0) {
     return image.operand(3) != 0 ? "arrayed images" : "multisampled images";
+  }
+  const std::optional<ElementType> sampled = program.types[image.result].element;
+  if (!sampled || size_of(*sampled) > sizeof(uint32_t)) {
+    return text("images of ", describe(program.types[image.operand(0)]));
   }
   if (format != spv::ImageFormat::Unknown && find_format(format) == nullptr) {
     return text("the image format ", spv::ImageFormatToString(format));
@@ -75,8 +81,15 @@ std::string find_unsupported_descriptor(const Program& program, Id variable) {
     return "descriptors without a binding";
   }
   const Type& image = type.op == Op::OpTypeSampledImage ? type.part() : type;
-  return image.op == Op::OpTypeImage ? find_unsupported_image(program.module.definition(image.id))
-                                     : std::string();
+  const bool is_handle =
+      is_among(image.op, {Op::OpTypeImage, Op::OpTypeSampler, Op::OpTypeTensorARM});
+  if (program.storage_of(variable) == spv::StorageClass::UniformConstant ? !is_handle
+                                                                         : !type.is_struct()) {
+    return "descriptors that are no block, image, sampler or tensor";
+  }
+  return image.op == Op::OpTypeImage
+             ? find_unsupported_image(program, program.module.definition(image.id))
+             : std::string();
 }
 
 } // namespace
@@ -102,7 +115,8 @@ std::string find_unsupported_instruction(const Program& program, const Instructi
     return {};
   }
   const Type& type = program.types[instruction.type];
-  const bool chooses = is_among(op, {Op::OpPhi, Op::OpSelect, Op::OpLoad, Op::OpFunctionCall});
+  const bool chooses = is_among(op, {Op::OpPhi, Op::OpSelect, Op::OpLoad, Op::OpFunctionCall,
+                                     Op::OpBitcast, Op::OpCompositeExtract});
   return chooses && type.op == Op::OpTypePointer && type.unsupported.empty() ? "variable pointers"
                                                                              : type.unsupported;
 }
@@ -116,9 +130,15 @@ std::string find_unsupported_variable(const Program& program, Id variable) {
   switch (const spv::StorageClass storage = program.storage_of(variable)) {
   case Function:
   case Private:
-  case PushConstant:
     return {};
+  case PushConstant:
+    return pointer.part().is_struct() ? "" : "push constants outside a block";
   case Workgroup:
+    if (const Instruction& definition = program.module.definition(variable);
+        definition.operands.size() > 1 &&
+        program.module.definition(definition.operand(1)).op != Op::OpConstantNull) {
+      return "shared memory that starts as other than zeros";
+    }
     return program.module.decoration(pointer.part().id, spv::Decoration::Block)
                ? "shared memory with an explicit layout"
                : "";

@@ -1,3 +1,4 @@
+// Decodes and encodes texels, and samples by the formulas of the Vulkan specification.
 #include "import/shader/images.hpp"
 
 #include "base/error.hpp"
@@ -87,8 +88,8 @@ struct Taps {
 
 class Image {
 public:
-  Image(Context& context, Id variable)
-      : c_(context), resource_(context.program.resource_of.at(variable)),
+  Image(Context& context, const Value& handle)
+      : c_(context), resource_(context.resource_of(handle, true)),
         bound_(context.buffers.bound(resource_)), extents_(*image_extents(bound_.type.shape)) {
     const Type& type = *c_.program.resources[resource_].type;
     const Format* format = format_of(c_.program, type);
@@ -140,7 +141,8 @@ public:
   Taps find_taps(size_t axis, Expr coordinate, Expr offset, bool is_between) {
     // Beyond this no float tells texels apart, and the limit keeps the sums below from wrapping.
     constexpr float limit = 0x1p30F;
-    const Expr position = multiply_add(widen(coordinate), extent(axis), is_between ? -0.5 : 0);
+    const Expr position =
+        multiply_add(convert(coordinate, ElementType::f32), extent(axis), is_between ? -0.5 : 0);
     const Expr whole = floor(position);
     const Expr index =
         convert(clamp(whole, -limit, limit), ElementType::i32) + convert(offset, ElementType::i32);
@@ -170,7 +172,8 @@ private:
   /// An integer that does not fit is clamped.
   Expr encode(Expr value) const {
     if (is_normalized() || is_float(element_)) {
-      return is_normalized() ? from_fraction(widen(value), element_) : convert(value, element_);
+      return is_normalized() ? from_fraction(convert(value, value_), element_)
+                             : convert(value, element_);
     }
     value = convert(value, integer_of_size(4, is_signed(element_)));
     return size_of(element_) == 4
@@ -205,11 +208,12 @@ private:
 };
 
 Image image_of(Context& context, const Instruction& instruction) {
-  return {context, context.find(instruction.operand(0))->variable};
+  return {context, *context.find(instruction.operand(0))};
 }
 
 Value as_result(Context& context, const Instruction& instruction, Exprs texel) {
   const Type& type = context.program.types[instruction.type];
+  require(type.size <= std::ssize(texel), "an image cannot give ", describe(type));
   texel.resize(type.size);
   for (Expr& component : texel) {
     component = convert(component, type.value_type());
@@ -217,12 +221,24 @@ Value as_result(Context& context, const Instruction& instruction, Exprs texel) {
   return {texel};
 }
 
+/// The column and the row of an access without a sampler, whose image operands are at `position`.
+std::array<Expr, 2> find_texel(Context& context, const Instruction& instruction, size_t position) {
+  const Exprs at = context.scalars(instruction.operand(1));
+  const auto [level, offset] = read_operands(context, instruction, position);
+  require(at.size() >= 2 && offset.size() >= 2, "a texel needs two coordinates");
+  const Expr x = at[0] + convert(offset[0], at[0].type().element);
+  const Expr y = at[1] + convert(offset[1], at[0].type().element);
+  // There is no level but the first.
+  return {x, select(equal(level, 0), y, -1)};
+}
+
 std::array<Taps, 2> find_taps(Context& context, const Instruction& instruction, Image& image,
                               size_t operands, bool is_between) {
   const Exprs at = context.scalars(instruction.operand(1));
   const Exprs offset = read_operands(context, instruction, operands).offset;
-  return {image.find_taps(0, at.at(0), offset.at(0), is_between),
-          image.find_taps(1, at.at(1), offset.at(1), is_between)};
+  require(at.size() >= 2 && offset.size() >= 2, "a sample needs two coordinates");
+  return {image.find_taps(0, at[0], offset[0], is_between),
+          image.find_taps(1, at[1], offset[1], is_between)};
 }
 
 Exprs blend(Exprs a, const Exprs& b, Expr weight) {
@@ -266,18 +282,13 @@ void check_image(const Program& program, const Resource& resource, const Bound& 
 }
 
 Value read_image(Context& context, const Instruction& instruction) {
-  const Exprs at = context.scalars(instruction.operand(1));
-  const auto [level, offset] = read_operands(context, instruction, 2);
-  const Expr x = at.at(0) + convert(offset.at(0), at[0].type().element);
-  const Expr y = at.at(1) + convert(offset.at(1), at[0].type().element);
-  // There is no level but the first.
-  const Expr row = select(equal(level, 0), y, -1);
-  return as_result(context, instruction, image_of(context, instruction).read(x, row));
+  const auto [x, y] = find_texel(context, instruction, 2);
+  return as_result(context, instruction, image_of(context, instruction).read(x, y));
 }
 
 Value write_image(Context& context, const Instruction& instruction) {
-  const Exprs at = context.scalars(instruction.operand(1));
-  image_of(context, instruction).write(at.at(0), at.at(1), context.scalars(instruction.operand(2)));
+  const auto [x, y] = find_texel(context, instruction, 3);
+  image_of(context, instruction).write(x, y, context.scalars(instruction.operand(2)));
   return {};
 }
 
@@ -312,7 +323,7 @@ Value query_image_size(Context& context, const Instruction& instruction) {
 }
 
 AtomicTarget find_atomic_texel(Context& context, const Value& pointer) {
-  return Image(context, pointer.variable).target(pointer.scalars.at(0), pointer.scalars.at(1));
+  return Image(context, pointer).target(pointer.scalars.at(0), pointer.scalars.at(1));
 }
 
 } // namespace sennit::import::shader

@@ -31,8 +31,12 @@ Value copy(Context& c, const Instruction& in) {
 Exprs apply_rule(Context& c, const Rule& rule, const Type& result, std::span<const Id> operands) {
   Call call{c.ranges, c.program.may_contract, result};
   for (const Id operand : operands.first(std::min(operands.size(), rule.operands))) {
+    const Type& type = c.program.type_of(operand);
+    if (type.size == 0) {
+      fail_unsupported("computing with %", operand, " is not supported: it holds no numbers");
+    }
     call.operands.push_back(c.scalars(operand));
-    call.types.push_back(&c.program.type_of(operand));
+    call.types.push_back(&type);
   }
   return evaluate(rule, std::move(call));
 }
@@ -62,16 +66,15 @@ Value extended(Context& c, const Instruction& in) {
 Place locate_part(const Context& c, Id composite, std::span<const uint32_t> indices) {
   Place place{&c.program.type_of(composite)};
   for (const uint32_t index : indices) {
+    require(index < place.type->count, "an index into %", composite, " is out of bounds");
     place = place.part(index);
   }
-  require(place.offset + place.type->size <= c.program.type_of(composite).size, "an index into %",
-          composite, " is out of bounds");
   return place;
 }
 
 Value extract(Context& c, const Instruction& in) {
-  const Place place = locate_part(c, in.operand(0), in.operands.subspan(1));
   const SharedValue whole = c.find(in.operand(0));
+  const Place place = locate_part(c, in.operand(0), in.operands.subspan(1));
   const auto first = whole->scalars.begin() + place.offset;
   return {{first, first + place.type->size}};
 }
@@ -79,19 +82,28 @@ Value extract(Context& c, const Instruction& in) {
 Value insert(Context& c, const Instruction& in) {
   Exprs whole = c.scalars(in.operand(1));
   const Place place = locate_part(c, in.operand(1), in.operands.subspan(2));
-  std::ranges::copy(c.scalars(in.operand(0)), whole.begin() + place.offset);
+  const Exprs part = c.scalars(in.operand(0));
+  require(std::ssize(part) == place.type->size, "%", in.operand(0), " does not fit its place");
+  std::ranges::copy(part, whole.begin() + place.offset);
   return {whole};
 }
 
-/// Repeats the operands' scalars until the result is full.
 Value construct(Context& c, const Instruction& in) {
-  Exprs parts;
+  require_fits_value(c.program.types[in.type]);
+  Exprs whole;
   for (const Id operand : in.operands) {
-    std::ranges::copy(c.scalars(operand), std::back_inserter(parts));
+    std::ranges::copy(c.scalars(operand), std::back_inserter(whole));
+    require(std::ssize(whole) <= c.program.types[in.type].size, "%", in.result,
+            " has too many parts");
   }
+  return {whole};
+}
+
+Value replicate(Context& c, const Instruction& in) {
+  const Exprs part = c.scalars(in.operand(0));
   Exprs whole = c.zeros(c.program.types[in.type]);
-  for (size_t i = 0; i < whole.size(); ++i) {
-    whole[i] = parts.at(i % parts.size());
+  for (size_t i = 0; i < whole.size() && !part.empty(); ++i) {
+    whole[i] = part[i % part.size()];
   }
   return {whole};
 }
@@ -191,7 +203,7 @@ const std::map<Op, Handler>& handlers() {
         {Op::OpCompositeExtract, extract},
         {Op::OpCompositeInsert, insert},
         {Op::OpCompositeConstruct, construct},
-        {Op::OpCompositeConstructReplicateEXT, construct},
+        {Op::OpCompositeConstructReplicateEXT, replicate},
         {Op::OpVectorShuffle, shuffle},
         {Op::OpAccessChain, access_chain},
         {Op::OpInBoundsAccessChain, access_chain},
@@ -240,6 +252,7 @@ const std::map<Op, Handler>& handlers() {
          }},
         {Op::OpControlBarrier,
          [](Context& c, const Instruction&) {
+           require(c.has_memory, "the function '", c.program.name, "' has a barrier");
            c.builder.barrier();
            return Value{};
          }},

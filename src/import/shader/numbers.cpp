@@ -1,3 +1,4 @@
+// Each is exact, and picks a cheaper form where ranges allow it.
 #include "import/shader/numbers.hpp"
 
 #include "import/shader/types.hpp"

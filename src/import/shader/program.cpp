@@ -1,3 +1,4 @@
+// Reads an entry point: the functions that it reaches, its workgroup size and its resources.
 #include "import/shader/program.hpp"
 
 #include "base/error.hpp"
@@ -91,7 +92,11 @@ std::optional<Resource> read_resource(const Program& program, Id variable) {
   using enum Resource::Kind;
   const spirv::Module& module = program.module;
   const std::optional<uint32_t> number = module.decoration(variable, Decoration::Binding);
-  if (!number || !find_unsupported_variable(program, variable).empty()) {
+  const StorageClass storage = program.storage_of(variable);
+  const bool is_descriptor = storage == StorageClass::Uniform ||
+                             storage == StorageClass::UniformConstant ||
+                             storage == StorageClass::StorageBuffer;
+  if (!number || !is_descriptor || !find_unsupported_variable(program, variable).empty()) {
     return std::nullopt;
   }
   const Type* type = &program.type_of(variable).part();
@@ -100,7 +105,7 @@ std::optional<Resource> read_resource(const Program& program, Id variable) {
       .binding = {module.decoration(variable, Decoration::DescriptorSet).value_or(0), *number},
       .type = type};
   if (type->is_struct()) {
-    const bool is_storage = program.storage_of(variable) == StorageClass::StorageBuffer ||
+    const bool is_storage = storage == StorageClass::StorageBuffer ||
                             module.decoration(type->id, Decoration::BufferBlock);
     resource.kind = is_storage ? storage_buffer : uniform_buffer;
   } else if (type->op == Op::OpTypeImage) {
@@ -200,7 +205,9 @@ void Program::enter(const std::string& entry_point) {
   group_size = read_group_size(*this);
   find_resources(*this);
   for (const Id variable : globals) {
-    if (storage_of(variable) == StorageClass::PushConstant) {
+    const Type& pointer = type_of(variable);
+    if (storage_of(variable) == StorageClass::PushConstant && !pointer.parts.empty() &&
+        pointer.part().is_struct()) {
       require(push_constants == 0, "the shader uses two blocks of push constants");
       push_constants = variable;
     }

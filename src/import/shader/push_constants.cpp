@@ -1,7 +1,7 @@
 // Lists a shader's push constants, and lays out the numbers that a user gives for them.
 #include "base/error.hpp"
 #include "import/shader/dispatch.hpp"
-#include "import/shader/program.hpp"
+#include "import/shader/features.hpp"
 
 #include <algorithm>
 
@@ -28,12 +28,14 @@ std::set<uint32_t> used_push_constants(const Program& program, const Type& block
         if ((!is_chain && each.op != Op::OpLoad) || each.operand(0) != program.push_constants) {
           continue;
         }
-        for (uint32_t member = 0; member < block.count; ++member) {
-          if (!is_chain || each.operands.size() == 1 ||
-              program.constants.scalar(each.operand(1)).bits == member) {
-            used.insert(member);
-          }
+        if (is_chain && each.operands.size() > 1) {
+          used.insert(program.constants.scalar(each.operand(1)).bits);
+          continue;
         }
+        for (uint32_t member = 0; member < block.count; ++member) {
+          used.insert(member);
+        }
+        return used;
       }
     }
   }
@@ -68,6 +70,7 @@ std::vector<ParameterInfo> list_push_constants(const Program& program) {
 std::vector<std::byte>
 encode_push_constants(const Program& program,
                       const std::map<std::string, std::vector<Number>>& values) {
+  require_supported(program);
   const Type& block = push_block(program);
   std::vector<std::string> names;
   std::ranges::transform(list_push_constants(program), std::back_inserter(names),
@@ -89,7 +92,7 @@ encode_push_constants(const Program& program,
   }
   std::vector<std::string> missing;
   for (const uint32_t member : unset) {
-    missing.push_back(names[member]);
+    missing.push_back(names.at(member));
   }
   require(missing.empty(), "the shader needs values for the push constants ", join(missing),
           " (--push NAME=VALUE)");

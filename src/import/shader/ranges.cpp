@@ -1,3 +1,4 @@
+// Interval arithmetic on demand, with what was found kept until the facts change.
 #include "import/shader/ranges.hpp"
 
 #include "import/shader/types.hpp"
@@ -236,16 +237,16 @@ void Ranges::set_facts(Facts facts) {
   found_.clear();
 }
 
-void Ranges::assume(Expr condition, bool holds) {
-  if (const Range known = (*this)(condition); known.low == known.high) {
+void Ranges::assume(Expr condition, bool holds, int depth) {
+  if (const Range known = (*this)(condition); known.low == known.high || depth > deepest) {
     return;
   }
   const Op op = condition.builder->op_of(condition).value_or(Op::phi);
   if (op == Op::bit_not) {
-    assume(operand(condition, 0), !holds);
+    assume(operand(condition, 0), !holds, depth + 1);
   } else if (op == (holds ? Op::bit_and : Op::bit_or)) {
-    assume(operand(condition, 0), holds);
-    assume(operand(condition, 1), holds);
+    assume(operand(condition, 0), holds, depth + 1);
+    assume(operand(condition, 1), holds, depth + 1);
   } else if (op == (holds ? Op::equal : Op::not_equal) || op == Op::less || op == Op::less_equal) {
     // From here on, a <= b - gap.
     const Expr a = operand(condition, holds ? 0 : 1);
@@ -266,7 +267,7 @@ void Ranges::assume(Expr condition, bool holds) {
   narrow(condition, truth(holds, !holds));
 }
 
-void Ranges::narrow(Expr value, const Range& range) {
+void Ranges::narrow(Expr value, const Range& range, int depth) {
   const Range before = (*this)(value);
   const Range after = intersection(before, range);
   if (after == before) {
@@ -274,14 +275,14 @@ void Ranges::narrow(Expr value, const Range& range) {
   }
   // The builder takes sums apart, so what is learnt of `x + 1` has to reach `x`.
   const std::optional<Op> op = value.builder->op_of(value);
-  if (op == Op::add || op == Op::convert) {
+  if ((op == Op::add || op == Op::convert) && depth < deepest) {
     const Expr inner = operand(value, 0);
     const ElementType type = inner.type().element;
     const Range added = op == Op::add ? (*this)(operand(value, 1)) : Range{};
     const Range rest{after.low - added.low, after.high - added.low};
     if (added.low == added.high && is_integer(type) && range_of(type).contains(rest) &&
         size_of(type) <= size_of(value.type().element)) {
-      narrow(inner, rest);
+      narrow(inner, rest, depth + 1);
     }
   }
   facts_[value.value.id] = after;

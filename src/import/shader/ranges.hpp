@@ -48,12 +48,13 @@ public:
   const Facts& facts() const { return facts_; }
   void set_facts(Facts facts);
   /// Adds what follows from the value of a boolean.
-  void assume(Expr condition, bool holds);
+  void assume(Expr condition, bool holds) { assume(condition, holds, 0); }
 
 private:
   Range find(Expr value, int depth);
   Range derive(Expr value, int depth);
-  void narrow(Expr value, const Range& range);
+  void assume(Expr condition, bool holds, int depth);
+  void narrow(Expr value, const Range& range, int depth = 0);
 
   Facts bounds_;
   Facts facts_;

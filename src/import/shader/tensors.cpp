@@ -1,3 +1,4 @@
+// Each element is accessed by itself, with every coordinate checked.
 #include "import/shader/tensors.hpp"
 
 #include "base/error.hpp"
@@ -11,7 +12,7 @@ using spirv::Instruction;
 constexpr int64_t greatest_rank = 32;
 
 size_t resource_of(Context& context, const Instruction& instruction) {
-  return context.program.resource_of.at(context.find(instruction.operand(0))->variable);
+  return context.resource_of(*context.find(instruction.operand(0)), false);
 }
 
 ElementType stored_type(Context& context, size_t resource) {
@@ -46,6 +47,8 @@ TensorInfo declared_tensor(const Program& program, const Type& tensor) {
   if (definition.operands.size() > 2) {
     info.shape.emplace();
     for (const Scalar extent : program.constants.scalars(definition.operand(2))) {
+      require(extent.to_integer() > 0 && std::ssize(*info.shape) < greatest_rank,
+              "the tensor type %", tensor.id, " has an impossible shape");
       info.shape->push_back({extent.to_integer()});
     }
   } else if (definition.operands.size() > 1) {

@@ -1,7 +1,7 @@
+// Reads the types once, and walks them to find offsets.
 #include "import/shader/types.hpp"
 
 #include "base/error.hpp"
-#include "base/limits.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +11,8 @@ namespace {
 
 using spv::Decoration;
 using spv::Op;
+
+constexpr int64_t most_components = 16;
 
 void add_part(Type& type, const Type& part) {
   type.element = type.parts.empty() || type.element == part.element ? part.element : std::nullopt;
@@ -77,8 +79,14 @@ std::string describe(const Type& type) {
   }
 }
 
+void require_fits_value(const Type& type) {
+  if (type.size > most_scalars_in_value) {
+    fail_unsupported("a value of ", type.size, " numbers is copied as a whole: at most ",
+                     most_scalars_in_value, " are supported");
+  }
+}
+
 Types::Types(const spirv::Module& module, const spirv::Constants& constants) {
-  std::unordered_map<Id, int64_t> depths;
   for (const spirv::Instruction& instruction : module.instructions()) {
     Type type{.op = instruction.op, .id = instruction.result};
     const auto repeat = [&](int64_t count) {
@@ -100,6 +108,9 @@ Types::Types(const spirv::Module& module, const spirv::Constants& constants) {
     case Op::OpTypeVector:
     case Op::OpTypeMatrix:
       repeat(instruction.operand(1));
+      if (type.count > most_components) {
+        type.unsupported = text("vectors of more than ", most_components, " components");
+      }
       break;
     case Op::OpTypeArray: {
       const int64_t length = constants.scalar(instruction.operand(1)).to_integer();
@@ -136,12 +147,6 @@ Types::Types(const spirv::Module& module, const spirv::Constants& constants) {
       }
       type.unsupported = spirv::name_of(type.op);
     }
-    int64_t depth = 0;
-    for (const Type* part : type.parts) {
-      depth = std::max(depth, depths[part->id] + 1);
-    }
-    limits::nested_types.check(depth);
-    depths[type.id] = depth;
     types_.try_emplace(type.id, std::move(type));
   }
 }
@@ -174,10 +179,7 @@ Place Place::part(int64_t index) const {
 }
 
 std::vector<Place> Place::scalars() const {
-  if (type->size > most_scalars_in_value) {
-    fail_unsupported("a value of ", type->size, " numbers is copied as a whole: at most ",
-                     most_scalars_in_value, " are supported");
-  }
+  require_fits_value(*type);
   std::vector<Place> places;
   append_scalars(*this, places);
   return places;

@@ -75,5 +75,7 @@ struct Place {
 };
 
 inline constexpr int64_t most_scalars_in_value = 1 << 16;
+/// Throws an unsupported error for a type with more.
+void require_fits_value(const Type& type);
 
 } // namespace sennit::import::shader

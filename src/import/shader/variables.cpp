@@ -1,9 +1,11 @@
+// Resolves a pointer to a place and its steps, and then reads or writes a list, a table or memory.
 #include "import/shader/variables.hpp"
 
 #include "base/error.hpp"
 #include "import/shader/numbers.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sennit::import::shader {
 namespace {
@@ -11,6 +13,7 @@ namespace {
 /// Up to so many elements, a chain of selects beats a gather.
 constexpr int64_t most_choices = 16;
 constexpr int64_t largest_allocation = 1 << 22;
+constexpr size_t scalars_copied_in_step = 16;
 
 /// Where a pointer points: at `place`, moved by the steps.
 struct Address {
@@ -38,7 +41,10 @@ Address resolve(Context& context, const Value& pointer) {
   Place& place = address.place = {address.whole, address.resource.has_value()};
   for (const Expr index : pointer.scalars) {
     if (place.type->is_struct()) {
-      place = place.part(context.builder.constant_of(index).value().to_integer());
+      const std::optional<Scalar> member = context.builder.constant_of(index);
+      require(member && std::cmp_less(member->bits, place.type->count),
+              "a pointer names no member of ", describe(*place.type));
+      place = place.part(member->to_integer());
       continue;
     }
     int64_t count = place.type->count;
@@ -126,6 +132,7 @@ std::vector<Choice> list_choices(Context& context, const Address& address) {
       {address.place.offset, context.builder.as(kernel::condition_type, 1)}};
   for (const Step& step : address.steps) {
     const auto [begin, end] = possible_indices(context, step);
+    context.spend(choices.size() * (end - begin) * (1 + address.place.type->size));
     std::vector<Choice> finer;
     for (const auto& [offset, condition] : choices) {
       for (int64_t i = begin; i < end; ++i) {
@@ -138,13 +145,17 @@ std::vector<Choice> list_choices(Context& context, const Address& address) {
   return choices;
 }
 
-/// Until the next attempt, the variable stays a list.
-void move_to_memory(Context& context, Id variable) {
-  const spv::StorageClass storage = context.program.storage_of(variable);
-  if (storage != spv::StorageClass::PushConstant &&
-      context.lessons.variables_in_memory.insert(variable).second) {
+/// Lets the attempt go on without the list, whose contents are lost: it is made again anyway.
+/// Returns false for push constants, which have to stay one.
+bool move_to_memory(Context& context, Id variable) {
+  if (context.program.storage_of(variable) == spv::StorageClass::PushConstant) {
+    return false;
+  }
+  if (context.lessons.variables_in_memory.insert(variable).second) {
     ++context.lessons.count;
   }
+  context.values.erase(variable);
+  return true;
 }
 
 bool is_table(const Context& context, const Address& address, const Exprs& contents) {
@@ -153,18 +164,17 @@ bool is_table(const Context& context, const Address& address, const Exprs& conte
              contents, [&](Expr each) { return context.builder.constant_of(each).has_value(); });
 }
 
+Exprs load_from_table(Context& context, const Address& address, const Exprs& contents) {
+  const Expr table = context.buffers.table(contents);
+  Exprs scalars;
+  for (const Place& scalar : address.place.scalars()) {
+    scalars.push_back(load(table, locate_scalar(context, address, scalar)));
+  }
+  return scalars;
+}
+
 Exprs load_from_list(Context& context, const Address& address, const Exprs& contents) {
   Exprs scalars = context.zeros(*address.place.type);
-  if (has_many_choices(context, address)) {
-    if (is_table(context, address, contents)) {
-      const Expr table = context.buffers.table(contents);
-      std::ranges::transform(address.place.scalars(), scalars.begin(), [&](const Place& scalar) {
-        return load(table, locate_scalar(context, address, scalar));
-      });
-      return scalars;
-    }
-    move_to_memory(context, address.variable);
-  }
   for (const auto& [offset, condition] : list_choices(context, address)) {
     for (size_t i = 0; i < scalars.size(); ++i) {
       scalars[i] = select(condition, contents[offset + i], scalars[i]);
@@ -174,9 +184,7 @@ Exprs load_from_list(Context& context, const Address& address, const Exprs& cont
 }
 
 void store_to_list(Context& context, const Address& address, Exprs contents, const Exprs& scalars) {
-  if (has_many_choices(context, address)) {
-    move_to_memory(context, address.variable);
-  }
+  context.spend(contents.size() / scalars_copied_in_step);
   for (const auto& [offset, condition] : list_choices(context, address)) {
     for (size_t i = 0; i < scalars.size(); ++i) {
       contents[offset + i] = select(condition, scalars[i], contents[offset + i]);
@@ -206,6 +214,7 @@ void set_contents(Context& context, Id variable, Exprs scalars) {
 
 void clear_shared(Context& context, Id variable, Expr invocation, int64_t invocations) {
   const Address address = resolve(context, {.variable = variable});
+  context.spend(std::min(address.whole->size, most_scalars_in_value));
   std::map<size_t, Expr> buffers;
   for (const Place& scalar : address.place.scalars()) {
     buffers[size_of(stored_type(address, scalar))] = allocation(context, address, scalar);
@@ -223,8 +232,19 @@ void clear_shared(Context& context, Id variable, Expr invocation, int64_t invoca
 
 Exprs load(Context& context, const Value& pointer) {
   const Address address = resolve(context, pointer);
+  if (address.place.type->size == 0) {
+    return {};
+  }
   if (const auto list = context.values.find(pointer.variable); list != context.values.end()) {
-    return load_from_list(context, address, list->second->scalars);
+    const Exprs& contents = list->second->scalars;
+    const bool has_many = has_many_choices(context, address);
+    if (has_many && is_table(context, address, contents)) {
+      context.spend(contents.size());
+      return load_from_table(context, address, contents);
+    }
+    if (!has_many || !move_to_memory(context, address.variable)) {
+      return load_from_list(context, address, contents);
+    }
   }
   Exprs scalars;
   for (const Place& scalar : address.place.scalars()) {
@@ -240,13 +260,20 @@ Exprs load(Context& context, const Value& pointer) {
 
 void store(Context& context, const Value& pointer, const Exprs& scalars) {
   const Address address = resolve(context, pointer);
-  if (const auto list = context.values.find(pointer.variable); list != context.values.end()) {
-    store_to_list(context, address, list->second->scalars, scalars);
+  require(std::ssize(scalars) == address.place.type->size, "a value of ", scalars.size(),
+          " numbers is stored as ", describe(*address.place.type));
+  if (scalars.empty()) {
     return;
+  }
+  if (const auto list = context.values.find(pointer.variable); list != context.values.end()) {
+    if (!has_many_choices(context, address) || !move_to_memory(context, address.variable)) {
+      store_to_list(context, address, list->second->scalars, scalars);
+      return;
+    }
   }
   for (size_t i = 0; const Place& scalar : address.place.scalars()) {
     const Access access = locate_scalar(context, address, scalar);
-    const Expr stored = reinterpret(scalars.at(i++), stored_type(address, scalar));
+    const Expr stored = reinterpret(scalars[i++], stored_type(address, scalar));
     if (address.resource) {
       context.buffers.store(*address.resource, access, stored);
     } else {
@@ -266,9 +293,11 @@ int64_t runtime_length(Context& context, const Value& pointer, uint32_t member) 
 AtomicTarget find_atomic_target(Context& context, const Value& pointer) {
   const Address address = resolve(context, pointer);
   const Place& scalar = address.place;
-  if (!is_integer(*scalar.type->element) || context.values.contains(pointer.variable)) {
-    fail_unsupported("atomic operations are supported on integers in buffers, images and shared "
-                     "memory only");
+  const ElementType element = scalar.type->element.value_or(ElementType::boolean);
+  if (!is_integer(element) || size_of(element) < sizeof(uint32_t) ||
+      context.values.contains(pointer.variable)) {
+    fail_unsupported("atomic operations are supported on 32- and 64-bit integers in buffers, "
+                     "images and shared memory only");
   }
   return {address.resource ? context.buffers.update(*address.resource, stored_type(address, scalar))
                            : allocation(context, address, scalar),
