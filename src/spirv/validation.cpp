@@ -18,7 +18,7 @@ using spv::Op;
 using Operands = std::span<const std::uint32_t>;
 
 constexpr std::size_t most_words_in_process = 1 << 15;
-constexpr std::size_t most_blocks_in_process = 1 << 10;
+constexpr std::size_t most_blocks_in_process = 1 << 9;
 
 /// A type as the tree that a recursive walk sees.
 struct Tree {
