@@ -9,6 +9,8 @@ using namespace kernel;
 namespace {
 
 constexpr size_t node_budget = 256;
+/// Nodes that an inner phi has made already are not new, but each edge still visits them all.
+constexpr int visit_budget = 4096;
 
 class Diagram {
 public:
@@ -22,7 +24,7 @@ public:
       if (const Term value = value_of(block); value.node != anything.node) {
         values_[block] = value;
       }
-      if (terms_.size() > limit) {
+      if (terms_.size() > limit || visits_ > visit_budget) {
         return std::nullopt;
       }
     }
@@ -60,6 +62,7 @@ private:
       return given(taken, term);
     };
     return terms_.transform(values_.at(target), [&](Term term) -> std::optional<Term> {
+      ++visits_;
       const Node node = terms_[term];
       if (node.kind == TermKind::provided) {
         const Term condition = settled(leaf(node.parts[0], true), source);
@@ -98,6 +101,7 @@ private:
   Terms& terms_;
   Term wanted_;
   LookThrough inner_;
+  int visits_ = 0;
   /// At the start of each block from which it matters, after its phis.
   std::map<BlockId, Term> values_;
 };

@@ -9,6 +9,9 @@ using namespace kernel;
 
 namespace {
 
+/// Every phi of a deep nest would otherwise write down and price the masks of all within it.
+constexpr int most_inner_phis = 32;
+
 /// Each lane that reaches the phi passes exactly one labelled edge, and gets that value.
 class Labels {
 public:
@@ -17,13 +20,16 @@ public:
   /// Moves labels up as far as `root`, from the last block to the first.
   void lift(BlockId root, BlockId join) {
     find_blocks_that_reach(root, join);
+    int inner_phis = 0;
     while (!pending_.empty() && *pending_.rbegin() != root) {
       const BlockId block = pending_.extract(std::prev(pending_.end())).value();
       const std::optional<Term> value = common_label(block);
       if (!value) {
         continue;
       }
-      const bool looks_through = can_look_through(*value, block, root);
+      const bool looks_through =
+          inner_phis < most_inner_phis && can_look_through(*value, block, root);
+      inner_phis += looks_through ? 1 : 0;
       if (!looks_through && flow_.post_dominates(block, root)) {
         return; // It is the only label.
       }

@@ -148,6 +148,15 @@ TEST(Vectorize, RefusesEndlessEarlyExits) {
   EXPECT_FAILURE(unsupported, "nested branches", with_exits(1025));
 }
 
+TEST(Vectorize, BlendsADeepNestInParts) {
+  constexpr int levels = 100;
+  const std::function<Expr(Expr, int)> count_down = [&](Expr x, int level) {
+    const auto deeper = [&] { return count_down(x - 1, level + 1); };
+    return level == levels ? x : x.builder->branch(x > -70, deeper, [&] { return x * level; });
+  };
+  EXPECT_EQ(last_of_four_lanes([&](Builder&, Expr x) { return count_down(x, 0); }), -70 * 73);
+}
+
 TEST(Vectorize, RefusesEndlessCases) {
   const auto choose = [](Builder& b, Expr x) {
     std::vector<int64_t> cases(5000);
