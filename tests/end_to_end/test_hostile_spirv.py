@@ -163,6 +163,25 @@ def test_refused(sennit, cause):
     assert cause in sennit.error("run", module(sennit, *parts), *RUN, status=status)
 
 
+def test_a_binding_on_a_private_variable_makes_no_descriptor(sennit):
+    declarations = """%Two = OpTypeVector %float 2\n%ones = OpConstantComposite %Two %one %one
+        %Struct = OpTypeStruct %Two\n%start = OpConstantComposite %Struct %ones
+        %Own = OpTypePointer Private %Struct\n%Part = OpTypePointer Private %float
+        %other = OpVariable %Own Private %start"""
+    code = "%last = OpAccessChain %Part %other %i0 %i1\n%result = OpLoad %float %last"
+    assert sennit.run(module(sennit, declarations, code, binding=1), {}, *RUN)[0][0] == 1
+
+
+def test_an_offset_moves_an_image_write(sennit):
+    declarations = f"""{IMAGE}%Handle = OpTypePointer UniformConstant %Image
+        %other = OpVariable %Handle UniformConstant
+        %origin = OpConstantNull %Pair\n%right = OpConstantComposite %Pair %i1 %i0"""
+    code = """%image = OpLoad %Image %other\nOpImageWrite %image %origin %one ConstOffset %right
+        %result = OpCopyObject %float %one"""
+    path = module(sennit, declarations, code, binding=1)
+    assert sennit.run(path, {}, *RUN, "--output", "1=f32:2x2")[1].tolist() == [[0, 1], [0, 0]]
+
+
 def test_a_large_module_is_validated_too(sennit):
     copies = chain("%c0 = OpCopyObject %float %one", "%c{n} = OpCopyObject %float %c{last}", 9000)
     path = module(sennit, code=f"{copies}\n%result = OpFAdd %float %one %c9000")
