@@ -36,9 +36,8 @@ Data parse_data(Bytes bytes) {
     return parse_safetensors(bytes);
   }
   require(is_onnx_tensor(bytes), "expected a .npy, .npz, .pb, safetensors, PNG or JPEG file");
-  // The copy is writable and aligned like every other tensor; the mapped bytes are neither.
-  return with_context("as an ONNX tensor",
-                      [&] { return parse_onnx_tensor(bytes, nullptr).clone(); });
+  // Without an owner the elements are copied, and so are writable like every other tensor's.
+  return with_context("as an ONNX tensor", [&] { return parse_onnx_tensor(bytes, nullptr); });
 }
 
 Data read_data_file(const std::filesystem::path& path) {
