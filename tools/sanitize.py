@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-import tempfile
-from pathlib import Path
+import platform
+import subprocess
+import sys
 
 from tools.build import JOBS, build, build_folder
 from tools.cache import ROOT
 from tools.environment import Environment
 from tools.oracles import oracle_variables
 
-PRESETS = ("address", "thread")
+#: Each preset, with the name of its run-time library.
+PRESETS = {"address": "asan", "thread": "tsan"}
 SUPPRESSIONS = ROOT / "tests" / "suppressions"
 
+#: No program of ours ends with this status, so no test takes a report for the error it expects.
+COMMON = "exitcode=99:halt_on_error=1:allocator_may_return_null=1"
+# LLVM's headers would poison memory that its uninstrumented libraries then use. The command and the
+# layer have their own copies of some folders, which is no breach of the ODR.
+ADDRESS = f"{COMMON}:allow_user_poisoning=0:detect_odr_violation=0"
 #: What every sanitized program runs with.
 VARIABLES = {
-    # LLVM's headers would poison memory that its uninstrumented libraries then use. The command
-    # and the layer have their own copies of some folders, which is no breach of the ODR.
-    "ASAN_OPTIONS": "allow_user_poisoning=0:detect_odr_violation=0:allocator_may_return_null=1",
+    "ASAN_OPTIONS": ADDRESS,
     "LSAN_OPTIONS": f"suppressions='{SUPPRESSIONS / 'leaks.txt'}':print_suppressions=0",
-    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
-    "TSAN_OPTIONS": f"suppressions='{SUPPRESSIONS / 'races.txt'}':halt_on_error=1"
-    ":allocator_may_return_null=1",
+    "UBSAN_OPTIONS": f"{COMMON}:print_stacktrace=1",
+    "TSAN_OPTIONS": f"{COMMON}:suppressions='{SUPPRESSIONS / 'races.txt'}'",
+    # What an unloaded driver still holds would count as leaked.
+    "VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING": "1",
 }
 
 
@@ -31,11 +37,35 @@ def build_sanitized(preset: str, *targets: str) -> Environment:
     return toolchain
 
 
+def suites(toolchain: Environment, preset: str) -> dict[str, list[str]]:
+    """The command for each suite."""
+    folder = build_folder(preset)
+    library = f"libclang_rt.{PRESETS[preset]}-{platform.machine()}.so"
+    runtime = toolchain.capture("clang-22", f"-print-file-name={library}").stdout.strip()
+    pytest = ["pytest", "--quiet", "-m", "not unsanitized"]
+    return {
+        "unit": ["ctest", f"--test-dir={folder}", f"--parallel={JOBS}", "--output-on-failure"],
+        "end-to-end": [*pytest, "tests/end_to_end"],
+        # Python is not instrumented, and frees little before it ends.
+        "python": [
+            *("env", f"LD_PRELOAD={runtime}", f"ASAN_OPTIONS={ADDRESS}:detect_leaks=0", *pytest),
+            *("-o", f"pythonpath=. '{folder / 'python'}' tests/end_to_end", "tests/python"),
+        ],
+    }
+
+
 def sanitize(only: str | None) -> None:
+    failed = []
     for preset in [only] if only else PRESETS:
         toolchain = build_sanitized(preset, "all")
-        folder = build_folder(preset)
+        binary = build_folder(preset) / "bin" / "sennit"
         toolchain.variables.update(
-            oracle_variables(), SENNIT_GUARD_PAGES="1", SENNIT_BINARY=str(folder / "bin" / "sennit")
+            oracle_variables(), SENNIT_GUARD_PAGES="1", SENNIT_BINARY=str(binary)
         )
-        toolchain.run("ctest", "--test-dir", folder, f"--parallel={JOBS}", "--output-on-failure")
+        for name, command in suites(toolchain, preset).items():
+            try:
+                toolchain.run(*command)
+            except subprocess.CalledProcessError:
+                failed.append(f"{name} tests ({preset})")
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")

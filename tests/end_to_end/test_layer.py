@@ -61,6 +61,7 @@ def test_exec_passes_on_arguments_and_status_and_names_what_is_wrong(sennit):
     assert "expected cpu or vulkan" in sennit.error("exec", "--", EXAMPLE, "x.png", status=1)
 
 
+@pytest.mark.unsanitized
 def test_an_installation_has_the_layer_and_it_exports_one_symbol(tmp_path):
     install = ["cmake", "--install", ROOT / "build", "--prefix", tmp_path]
     subprocess.run(install, check=True, capture_output=True)

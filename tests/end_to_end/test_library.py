@@ -11,6 +11,8 @@ LIBRARIES = BINARY.parents[1] / "lib"
 LIBRARY = LIBRARIES / "libsennit.so.0"
 HEADERS = ROOT / "include" / "sennit"
 
+pytestmark = pytest.mark.unsanitized
+
 
 def symbols(binary, *options):
     return subprocess.check_output(["nm", "-Dj", *options, binary], text=True).splitlines()

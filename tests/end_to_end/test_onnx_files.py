@@ -140,6 +140,7 @@ def test_weights_in_lists_and_sparse_tensors(sennit):
         sennit.assert_matches_onnx_runtime(model, INPUTS)
 
 
+@pytest.mark.unsanitized
 def test_weights_beyond_4_gb_are_mapped_and_not_read(sennit):
     rows, width = 1_200_000, 1024
     model = model_from_text("g (int64[2] x) => (float[2,1024] y) { y = Gather(table, x) }")
