@@ -32,7 +32,7 @@ class Campaign:
         command = [FUZZER, f"--format={name}", f"-artifact_prefix={RESULTS}/{name}-", *LIMITS]
         with log.open("w") as stream:
             ending = subprocess.run(
-                [*command, "-print_final_stats=1", *arguments],
+                [*command, "-print_final_stats=1", "-print_funcs=0", *arguments],
                 env=self.toolchain.variables | VARIABLES | variables,
                 stdout=stream,
                 stderr=stream,

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -19,12 +20,11 @@ FOLDER = CACHE / "fuzz"
 #: Larger files are mostly weights, where a change teaches nothing.
 MOST_BYTES = 16_384
 SPIRV_MARK = b"\x03\x02\x23\x07"
-FORMAT_OF_SUFFIX = {
-    **dict.fromkeys([".npy", ".npz", ".pb", ".safetensors"], "tensor"),
-    **dict.fromkeys([".png", ".jpg", ".jpeg"], "image"),
-    ".onnx": "onnx",
-    ".tosa": "tosa",
-    ".vgf": "vgf",
+FORMAT_OF_SUFFIX = {".onnx": "onnx", ".tosa": "tosa", ".vgf": "vgf"}
+#: The tests give many data files no suffix, since Sennit goes by their first bytes.
+FORMAT_OF_START = {
+    rb"\x93NUMPY|PK|\x08|.\0{7}\{": "tensor",
+    rb"\x89PNG|\xff\xd8": "image",
 }
 COMPILERS = {".comp": ["glslang", "--quiet", "-V", "-g0"], ".spvasm": ["spirv-as"]}
 
@@ -47,16 +47,21 @@ def modules_within(container: bytes) -> Iterator[Seed]:
 def seeds_of(file: Path, toolchain: Environment, scratch: Path) -> Iterator[Seed]:
     if not file.is_file() or not os.access(file, os.R_OK) or file.stat().st_size > MOST_BYTES:
         return
+    content = file.read_bytes()
     if file.suffix in FORMAT_OF_SUFFIX:
-        yield FORMAT_OF_SUFFIX[file.suffix], file.read_bytes()
+        yield FORMAT_OF_SUFFIX[file.suffix], content
+    else:
+        starts = FORMAT_OF_START.items()
+        yield from ((name, content) for start, name in starts if re.match(start, content, re.S))
     if file.suffix == ".vgf":
-        yield from modules_within(file.read_bytes())
-    elif file.suffix == ".spv":
-        yield as_module(file.read_bytes())
+        yield from modules_within(content)
+    elif content.startswith(SPIRV_MARK):
+        yield as_module(content)
     elif file.suffix in COMPILERS:
         module = scratch / "module"
-        # Some tests write broken sources on purpose.
-        if toolchain.capture(*COMPILERS[file.suffix], "-o", module, file).returncode == 0:
+        # Some tests write sources that are broken, or that take for ever to compile.
+        command = ["timeout", "5", *COMPILERS[file.suffix], "-o", str(module), str(file)]
+        if toolchain.capture(*command).returncode == 0:
             yield as_module(module.read_bytes())
 
 

@@ -146,7 +146,7 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& 
       const auto store = [&](const Row::Cursor& cursor, Expr weight) {
         weights.store(row, cursor.slot, cursor.lanes, weight);
       };
-      Row(w, extended(head, {first + row}), {}, length, key_count).softmax(load, saved, store);
+      Row(w, extended(head, {first + row}), {}, length).softmax(load, saved, store);
     });
     values.multiply(weights, count, results);
     w.loop(0, count, 1, [&](Expr row) {

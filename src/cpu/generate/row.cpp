@@ -10,8 +10,8 @@ namespace {
 using graph::Reducer;
 
 /// The error of a running sum grows with its terms, to 2% over a flat image of two megapixels.
-/// So one of more terms than this is taken in blocks, whose sums are added in f64.
-constexpr int64_t most_running_terms = 1024;
+/// So it is taken in blocks, whose sums are added in f64. Short rows are no exception, since one
+/// kernel serves all lengths.
 constexpr int64_t block_terms = 128;
 
 } // namespace
@@ -52,8 +52,7 @@ Expr Row::sum_in_blocks(const Load& load) const {
 }
 
 Expr Row::reduce(Reducer reducer, ElementType element, const Load& load) const {
-  if (reducer == Reducer::sum && element == ElementType::f32 &&
-      known_length_ > most_running_terms * step()) {
+  if (reducer == Reducer::sum && element == ElementType::f32) {
     return sum_in_blocks(load);
   }
   return fold(

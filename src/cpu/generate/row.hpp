@@ -19,10 +19,9 @@ public:
   using Store = std::function<void(const Cursor&, Expr)>;
 
   /// `at` lacks the coordinate along the row, which comes last. With a single lane in `across`,
-  /// the lanes run along the row. `length` is an argument whose value is `known_length`.
-  Row(Writer& writer, Exprs at, const Lanes& across, Expr length, int64_t known_length)
-      : w_(writer), at_(std::move(at)), across_(across), length_(length),
-        known_length_(known_length) {}
+  /// the lanes run along the row.
+  Row(Writer& writer, Exprs at, const Lanes& across, Expr length)
+      : w_(writer), at_(std::move(at)), across_(across), length_(length) {}
 
   Expr reduce(graph::Reducer reducer, ElementType element, const Load& load) const;
 
@@ -51,7 +50,6 @@ private:
   Exprs at_;
   Lanes across_;
   Expr length_;
-  int64_t known_length_;
 };
 
 } // namespace sennit::cpu

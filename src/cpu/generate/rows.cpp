@@ -25,7 +25,7 @@ Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& 
   const ElementType element = input.element_after();
 
   const auto emit_row = [&](const Exprs& at, const Lanes& lanes) {
-    const Row row(writer, at, lanes, row_length, length);
+    const Row row(writer, at, lanes, row_length);
     const auto load = [&](const Row::Cursor& cursor) {
       return source.load(cursor.at, cursor.lanes);
     };
