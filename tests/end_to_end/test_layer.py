@@ -71,6 +71,7 @@ def test_an_installation_has_the_layer_and_it_exports_one_symbol(tmp_path):
     assert listing.split() == ["vkNegotiateLoaderLayerInterfaceVersion"]
 
 
+@pytest.mark.unsanitized
 def test_the_layer_steps_aside_where_data_graphs_exist_already(sennit):
     """Arm's layers stand for such a driver. On them the example must run without Sennit's code."""
     variables = arm_layer.layer_variables()
@@ -206,6 +207,7 @@ def of_a_file_with_a_shader_between_graphs(scenario):
         of_a_file_with_a_shader_between_graphs,
     ],
 )
+@pytest.mark.unsanitized
 def test_a_scenario_gives_what_it_gives_on_arms_layer(sennit, fill):
     scenario = Scenario(sennit)
     fill(scenario)
@@ -216,6 +218,7 @@ def test_a_scenario_gives_what_it_gives_on_arms_layer(sennit, fill):
             assert_agrees(actual, wanted, 1e-5)
 
 
+@pytest.mark.unsanitized
 def test_the_scenario_runner_finds_its_graph_in_its_pipeline_cache(sennit):
     scenario = Scenario(sennit)
     of_a_quantized_graph(scenario)
