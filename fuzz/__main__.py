@@ -29,11 +29,11 @@ class Campaign:
     minutes: float
 
     def call(self, name: str, log: Path, *arguments: str | Path, **variables: str) -> bool:
-        command = [FUZZER, f"--format={name}", f"-artifact_prefix={RESULTS}/{name}-", *LIMITS]
+        command = [str(FUZZER), f"--format={name}", f"-artifact_prefix={RESULTS}/{name}-", *LIMITS]
         with log.open("w") as stream:
             ending = subprocess.run(
                 [*command, "-print_final_stats=1", "-print_funcs=0", *arguments],
-                env=self.toolchain.variables | VARIABLES | variables,
+                env={**self.toolchain.variables, **VARIABLES, **variables},
                 stdout=stream,
                 stderr=stream,
                 check=False,
