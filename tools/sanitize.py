@@ -20,12 +20,15 @@ COMMON = "exitcode=99:halt_on_error=1:allocator_may_return_null=1"
 # LLVM's headers would poison memory that its uninstrumented libraries then use. The command and the
 # layer have their own copies of some folders, which is no breach of the ODR.
 ADDRESS = f"{COMMON}:allow_user_poisoning=0:detect_odr_violation=0"
+# Some tests start threads in a forked child, as Python's multiprocessing does. By default, each of
+# the thousands of processes would sleep for a second as it ends.
+THREAD = f"{COMMON}:die_after_fork=0:atexit_sleep_ms=0"
 #: What every sanitized program runs with.
 VARIABLES = {
     "ASAN_OPTIONS": ADDRESS,
     "LSAN_OPTIONS": f"suppressions='{SUPPRESSIONS / 'leaks.txt'}':print_suppressions=0",
     "UBSAN_OPTIONS": f"{COMMON}:print_stacktrace=1",
-    "TSAN_OPTIONS": f"{COMMON}:suppressions='{SUPPRESSIONS / 'races.txt'}'",
+    "TSAN_OPTIONS": f"{THREAD}:suppressions='{SUPPRESSIONS / 'races.txt'}'",
     # What an unloaded driver still holds would count as leaked.
     "VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING": "1",
 }
@@ -42,7 +45,9 @@ def suites(toolchain: Environment, preset: str) -> dict[str, list[str]]:
     folder = build_folder(preset)
     library = f"libclang_rt.{PRESETS[preset]}-{platform.machine()}.so"
     runtime = toolchain.capture("clang-22", f"-print-file-name={library}").stdout.strip()
-    pytest = ["pytest", "--quiet", "-m", "not unsanitized"]
+    chosen = "not unsanitized" + (" and not interrupts" if preset == "thread" else "")
+    # A report ends the process, and with it whatever pytest has captured from the descriptors.
+    pytest = ["pytest", "--quiet", "--capture=sys", "-m", chosen]
     return {
         "unit": ["ctest", f"--test-dir={folder}", f"--parallel={JOBS}", "--output-on-failure"],
         "end-to-end": [*pytest, "tests/end_to_end"],

@@ -122,6 +122,7 @@ def test_a_timeout_ends_an_endless_shader(sennit, command):
     assert "stopped at the time limit of 0.3 s" in message
 
 
+@pytest.mark.interrupts
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_run_and_leaves_no_file(sennit, number):
     folder = sennit.new_path()

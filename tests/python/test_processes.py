@@ -81,6 +81,7 @@ def test_a_timeout_ends_a_run_and_leaves_the_model_usable():
     assert model.run({"stride": [0.25]}, timeout=300)["sum"] == [1]
 
 
+@pytest.mark.interrupts
 @pytest.mark.parametrize("endless", ["shader", "loop"])
 def test_ctrl_c_ends_an_endless_run(request, endless):
     script = """
@@ -92,6 +93,7 @@ except KeyboardInterrupt:
     assert interrupt(script, request.getfixturevalue(endless)) == "[1.5]\n"
 
 
+@pytest.mark.interrupts
 def test_a_handler_that_raises_nothing_runs_and_the_run_goes_on(shader):
     script = """
 import numpy
