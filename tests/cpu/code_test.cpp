@@ -1,5 +1,8 @@
 // What the generated code looks like, for targets that need not run here.
+#include "cpu/backend.hpp"
 #include "kernel/moves.hpp"
+#include "memory/place.hpp"
+#include "optimize/fuse.hpp"
 #include "support/run.hpp"
 
 #include <algorithm>
@@ -64,6 +67,28 @@ TEST(X86, ConvolutionsAccumulateInTheTargetsRegisters) {
     const Lines loop = busiest_block(assembly(convolution(), target), "vfmadd");
     EXPECT_GE(count(loop, {"vfmadd", name}), 12);
     EXPECT_EQ(count(loop, {"(%rsp)", name}), 0) << testing::PrintToString(loop);
+  }
+}
+
+/// The constants of a long epilogue compete with the sums for registers.
+TEST(X86, NoEpilogueDisplacesTheSums) {
+  cpu::Target target = cpu::find_target("avx512");
+  target.features.emplace_back("avx512bf16");
+  for (const bool in_bf16 : {false, true}) {
+    for (const int64_t outputs : {64, 80, 256}) {
+      Net net;
+      const NodeId x = net.transpose(net.floats({1, 40, 40, 128}), {0, 3, 1, 2});
+      const NodeId y = net.plus(net.convolve(x, outputs), net.weights({outputs, 1, 1}));
+      Graph graph = net.finish({net.transpose(net.times(y, net.sigmoid(y)), {0, 2, 3, 1})});
+      graph = optimize::fuse(graph, nullptr).value_or(graph);
+      const std::string code = cpu::Backend({.target = target, .bf16 = in_bf16}, nullptr)
+                                   .dump(graph, memory::place(graph, {}), cpu::CodeForm::assembly);
+      const std::string_view product = in_bf16 ? "vdpbf16ps" : "vfmadd231ps";
+      const Lines loop = busiest_block(code, product);
+      EXPECT_GE(count(loop, {product}), 24);
+      EXPECT_EQ(count(loop, {"(%rsp)", "%zmm"}) + count(loop, {"vmovaps\t%zmm"}), 0)
+          << testing::PrintToString(loop);
+    }
   }
 }
 

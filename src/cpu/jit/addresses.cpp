@@ -78,6 +78,7 @@ Value* Addresses::emit(llvm::Type* element, Value* buffer, Value* index) {
   std::ranges::stable_sort(terms, {}, &Term::depth);
 
   Value* address = buffer;
+  Value* distance = nullptr;
   Value* displacement = ir_.getInt64(0);
   for (const Term& term : terms) {
     Value* offset =
@@ -85,10 +86,13 @@ Value* Addresses::emit(llvm::Type* element, Value* buffer, Value* index) {
     offset = term.stride == nullptr ? offset : ir_.CreateMul(offset, term.stride);
     if (llvm::isa<llvm::Constant>(offset)) {
       displacement = ir_.CreateAdd(displacement, offset);
+    } else if (llvm::isa<llvm::Constant>(term.value)) {
+      distance = distance == nullptr ? offset : ir_.CreateAdd(distance, offset);
     } else {
       address = ir_.CreateGEP(element, address, offset);
     }
   }
+  address = distance == nullptr ? address : ir_.CreateGEP(element, address, distance);
   return ir_.CreateGEP(element, address, displacement);
 }
 

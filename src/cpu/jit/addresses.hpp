@@ -4,6 +4,9 @@
 // innermost's leaves prefixes that LLVM can share and hoist, and a constant for the displacement:
 //
 //   buffer[(k + row) * 4 + 8]   becomes   ((buffer + row * 4) + k * 4) + 8
+//
+// Constant multiples of strides come last but one. Unrolled neighbours then share one pointer,
+// where each would otherwise need its own in every loop around them.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>

@@ -6,6 +6,9 @@
 #include "cpu/jit/widen_masks.hpp"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -16,9 +19,60 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Scalar.h>
 
+#include <algorithm>
 #include <mutex>
 
 namespace sennit::cpu {
+namespace {
+
+/// Whether some loop carries more vectors than half of the registers hold.
+bool has_register_tile(const llvm::Function& function, const Target& target) {
+  return std::ranges::any_of(function, [&](const llvm::BasicBlock& block) {
+    const auto is_vector = [](const llvm::PHINode& phi) { return phi.getType()->isVectorTy(); };
+    return llvm::count_if(block.phis(), is_vector) > target.registers / 2;
+  });
+}
+
+void fit_to_register_tile(llvm::TargetPassConfig& config, const Target& target) {
+  // It hoists an epilogue's constants above the tile's loop, however full the registers are. The
+  // allocator may then keep the constants and spill the sums, which can halve the speed.
+  config.disablePass(&llvm::EarlyMachineLICMID);
+  if (target.architecture != Architecture::x86_64) {
+    return;
+  }
+  // These take a tenth of the time to compile, and cores that reorder by themselves gain nothing.
+  for (const llvm::AnalysisID pass :
+       {&llvm::MachineSchedulerID, &llvm::MachineCSELegacyID, &llvm::MachineSinkingLegacyID,
+        &llvm::MachineLICMID, &llvm::LiveRangeShrinkID, &llvm::MachineCombinerID,
+        &llvm::EarlyIfConverterLegacyID, &llvm::PostRAMachineSinkingID, &llvm::ShrinkWrapID}) {
+    config.disablePass(pass);
+  }
+}
+
+void emit_code(llvm::TargetMachine& machine, const Target& target, llvm::Function& function,
+               CodeForm form, llvm::raw_pwrite_stream& stream) {
+  llvm::legacy::PassManager passes;
+  passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
+  // The manager owns these two.
+  llvm::TargetPassConfig* config = machine.createPassConfig(passes);
+  auto* info = new llvm::MachineModuleInfoWrapperPass(&machine);
+  passes.add(config);
+  passes.add(info);
+  config->setDisableVerify(true);
+  if (has_register_tile(function, target)) {
+    fit_to_register_tile(*config, target);
+  }
+  ensure(!config->addISelPasses(), "LLVM cannot select instructions");
+  config->addMachinePasses();
+  config->setInitialized();
+  const auto type = form == CodeForm::object ? llvm::CodeGenFileType::ObjectFile
+                                             : llvm::CodeGenFileType::AssemblyFile;
+  ensure(!machine.addAsmPrinter(passes, stream, nullptr, type, info->getMMI().getContext()),
+         "LLVM cannot emit code");
+  passes.run(*function.getParent());
+}
+
+} // namespace
 
 void initialize_llvm() {
   static std::once_flag once;
@@ -89,12 +143,7 @@ std::string CodeGenerator::compile(const kernel::Function& function, const std::
   if (form == CodeForm::llvm_ir) {
     module.print(stream, nullptr);
   } else {
-    llvm::legacy::PassManager passes;
-    passes.add(llvm::createTargetTransformInfoWrapperPass(machine_->getTargetIRAnalysis()));
-    const auto type = form == CodeForm::object ? llvm::CodeGenFileType::ObjectFile
-                                               : llvm::CodeGenFileType::AssemblyFile;
-    ensure(!machine_->addPassesToEmitFile(passes, stream, nullptr, type), "LLVM cannot emit code");
-    passes.run(module);
+    emit_code(*machine_, target_, *module.getFunction(symbol), form, stream);
   }
   return std::string(output);
 }
