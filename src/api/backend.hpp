@@ -56,8 +56,8 @@ public:
   virtual CompileStatistics statistics() const = 0;
   /// The graph passes that make nodes for which it has no kernel.
   virtual std::set<std::string> skipped_passes() const { return {}; }
-  /// Whether feature maps of f32 are to be kept in f16.
-  virtual bool stores_f16() const { return false; }
+  /// The type in which feature maps of f32 are to be kept.
+  virtual ElementType feature_element() const = 0;
   /// Whether a run touches only those elements of its inputs that the graph reads.
   virtual bool reads_in_place() const { return false; }
 

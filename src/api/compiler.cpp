@@ -113,8 +113,10 @@ plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& obse
   // Placement follows fusion, which decides what is stored at all; lifetimes follow placement.
   const bool in_place = !disabled_.contains("in-place");
   plan::Schedule schedule = memory::place(graph, {in_place, layout_ == Layout::blocked16});
-  if (backend_->stores_f16()) {
+  if (backend_->feature_element() == ElementType::f16) {
     memory::store_in_f16(graph, schedule);
+  } else if (backend_->feature_element() == ElementType::bf16) {
+    memory::store_in_bf16(graph, schedule);
   }
   memory::assign_arena(schedule, in_place);
   observe("place", [&] { return plan::print(schedule); });

@@ -81,6 +81,9 @@ public:
         compiler_(make_settings(options), open_kernel_cache(options.cache)) {}
 
   bool reads_in_place() const override { return true; }
+  ElementType feature_element() const override {
+    return compiler_.settings().bf16 ? ElementType::bf16 : ElementType::f32;
+  }
   std::string target_name() const override { return compiler_.settings().target.name; }
 
   std::vector<std::string> notices() const override {

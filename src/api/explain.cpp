@@ -75,7 +75,8 @@ Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
       result.selects = result.selects.value_or(0) + summary.selects;
       result.mask_ops = result.mask_ops.value_or(0) + summary.mask_operations;
     }
-    if (summary.is_copy && !fills && !runs_shader) {
+    // A copy may narrow its elements on the way.
+    if ((summary.is_copy || step.copy_reason) && !fills && !runs_shader) {
       result.copies.push_back(
           {node.name, step.result.stored_elements() * size_of(step.result.type.element),
            step.copy_reason.value_or("the operator leaves its elements unchanged")});

@@ -145,7 +145,9 @@ public:
   std::set<std::string> skipped_passes() const override {
     return {"attention", "cheapen-rounding"};
   }
-  bool stores_f16() const override { return settings_.f16; }
+  ElementType feature_element() const override {
+    return settings_.f16 ? ElementType::f16 : ElementType::f32;
+  }
 
   Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) override {
     require_room(schedule, most_allocation_bytes_);

@@ -113,6 +113,7 @@ Problem make_problem(const graph::Node& node, const plan::Step& step,
   Problem problem = node.is<graph::Convolution>() ? from_convolution(node, step)
                                                   : from_matrix_product(node, step);
   problem.constant_weights = find_constant(problem.weights, roots);
+  problem.stored_input = roots[problem.input.storage.pieces[0].root].element;
   absorb_strides(problem);
   if (problem.window[0].is_pointwise() && problem.window[1].is_pointwise()) {
     flatten_pixels(problem);

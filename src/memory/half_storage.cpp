@@ -2,17 +2,77 @@
 
 #include "graph/integer_uses.hpp"
 
-namespace sennit::memory {
+#include <algorithm>
+#include <ranges>
 
-void store_in_f16(const graph::Graph& graph, plan::Schedule& schedule) {
-  std::vector<bool> is_wanted(schedule.roots.size());
-  std::vector<bool> is_barred(schedule.roots.size());
-  const std::vector<bool> is_exact = graph::find_integer_uses(graph);
-  const auto mark = [](std::vector<bool>& marks, const plan::Storage& storage) {
+namespace sennit::memory {
+namespace {
+
+/// A root is narrowed if some step wants that, and none bars it.
+class Votes {
+public:
+  explicit Votes(size_t roots) : is_wanted_(roots), is_barred_(roots) {}
+
+  void want(const plan::Storage& storage) { mark(is_wanted_, storage); }
+  void bar(const plan::Storage& storage) { mark(is_barred_, storage); }
+
+  void bar_all(const plan::Step& step) {
+    bar_operands(step);
+    for (const plan::Storage& result : step.results()) {
+      bar(result);
+    }
+  }
+
+  void bar_operands(const plan::Step& step) {
+    for (const plan::Operand& operand : step.operands) {
+      bar(operand.storage);
+    }
+  }
+
+  bool favour(plan::RootId id) const { return is_wanted_[id] && !is_barred_[id]; }
+
+  void narrow(std::vector<plan::Root>& roots, ElementType element) const {
+    for (plan::RootId id = 0; id < roots.size(); ++id) {
+      plan::Root& root = roots[id];
+      if (root.space == plan::Space::arena && root.element == ElementType::f32 && favour(id)) {
+        root.element = element;
+      }
+    }
+  }
+
+private:
+  static void mark(std::vector<bool>& marks, const plan::Storage& storage) {
     for (const plan::Piece& piece : storage.pieces) {
       marks[piece.root] = true;
     }
-  };
+  }
+
+  std::vector<bool> is_wanted_;
+  std::vector<bool> is_barred_;
+};
+
+bool bears_rounding(const graph::Node& node) {
+  return node.is<graph::Convolution, graph::MatrixProduct, graph::Attention, graph::Pool,
+                 graph::Resize, graph::Reduce>();
+}
+
+bool applies_float_weights(const graph::Node& node, const plan::Step& step,
+                           const std::vector<plan::Root>& roots) {
+  if (!node.is<graph::Convolution, graph::MatrixProduct>()) {
+    return false;
+  }
+  const plan::Storage& weights = step.operands[1].storage;
+  return is_float(weights.type.element) &&
+         std::ranges::all_of(weights.pieces, [&](const plan::Piece& piece) {
+           return roots[piece.root].space == plan::Space::constant;
+         });
+}
+
+} // namespace
+
+void store_in_f16(const graph::Graph& graph, plan::Schedule& schedule) {
+  Votes votes(schedule.roots.size());
+  const std::vector<bool> is_exact = graph::find_integer_uses(graph);
   for (const plan::Step& step : schedule.steps) {
     const graph::Node& node = graph[step.node];
     if (step.copy_reason) {
@@ -20,29 +80,41 @@ void store_in_f16(const graph::Graph& graph, plan::Schedule& schedule) {
     }
     const bool is_product = node.is<graph::Convolution, graph::MatrixProduct>();
     if (is_product && is_exact[step.node]) {
-      mark(is_barred, step.result);
+      votes.bar(step.result);
     } else if (is_product) {
-      mark(is_wanted, step.operands[0].storage);
-      mark(is_wanted, step.operands[1].storage);
-      mark(is_wanted, step.result);
+      votes.want(step.operands[0].storage);
+      votes.want(step.operands[1].storage);
+      votes.want(step.result);
     } else if (node.is<graph::Softmax>()) {
-      mark(is_barred, step.operands[0].storage);
+      votes.bar(step.operands[0].storage);
     } else if (node.is<graph::Shader>()) {
-      for (const plan::Operand& operand : step.operands) {
-        mark(is_barred, operand.storage);
-      }
-      for (const plan::Storage& result : step.results()) {
-        mark(is_barred, result);
-      }
+      votes.bar_all(step);
     }
   }
-  for (size_t id = 0; id < schedule.roots.size(); ++id) {
-    plan::Root& root = schedule.roots[id];
-    if (root.space == plan::Space::arena && root.element == ElementType::f32 && is_wanted[id] &&
-        !is_barred[id]) {
-      root.element = ElementType::f16;
+  votes.narrow(schedule.roots, ElementType::f16);
+}
+
+void store_in_bf16(const graph::Graph& graph, plan::Schedule& schedule) {
+  Votes votes(schedule.roots.size());
+  const std::vector<bool> is_exact = graph::find_integer_uses(graph);
+  const auto is_favoured = [&](const plan::Piece& piece) { return votes.favour(piece.root); };
+  // Backwards, so that a pool knows about its result.
+  for (const plan::Step& step : std::views::reverse(schedule.steps)) {
+    const graph::Node& node = graph[step.node];
+    if (node.is<graph::Shader>()) {
+      votes.bar_all(step);
+    } else if (step.copy_reason || is_exact[step.node] || !bears_rounding(node)) {
+      votes.bar_operands(step);
+    } else if (node.is<graph::Attention>()) {
+      for (size_t i = 0; i < node.operands.size(); ++i) {
+        votes.want(step.operands[i].storage);
+      }
+    } else if (applies_float_weights(node, step, schedule.roots) ||
+               (node.is<graph::Pool>() && std::ranges::all_of(step.result.pieces, is_favoured))) {
+      votes.want(step.operands[0].storage);
     }
   }
+  votes.narrow(schedule.roots, ElementType::bf16);
 }
 
 } // namespace sennit::memory

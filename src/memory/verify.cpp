@@ -10,6 +10,7 @@
 #include "memory/verify.hpp"
 
 #include "base/allocation.hpp"
+#include "base/element.hpp"
 #include "base/error.hpp"
 #include "base/stop.hpp"
 
@@ -144,9 +145,8 @@ void verify_cover(const plan::Storage& operand, size_t step) {
 }
 
 bool can_hold(const Root& root, ElementType element) {
-  return root.element == element ||
-         (root.space == Space::arena && root.element == ElementType::f16 &&
-          element == ElementType::f32);
+  return root.element == element || (root.space == Space::arena && is_float(root.element) &&
+                                     size_of(root.element) == 2 && element == ElementType::f32);
 }
 
 /// By root, in the order in which they happen.

@@ -139,15 +139,13 @@ Access::Coverage Access::coverage(const Piece& piece, const Exprs& at, const Lan
 
 Expr Access::load_piece(const Piece& piece, const Exprs& at, const Lanes& lanes, Expr mask) const {
   const Address where = address(piece, at, lanes);
-  switch (where.kind) {
-  case Address::Kind::uniform:
-    return writer_->load(piece.buffer, where.index);
-  case Address::Kind::consecutive:
-    return writer_->load(piece.buffer, where.index, lanes.count, mask);
-  case Address::Kind::scattered:
-    break;
+  if (where.kind == Address::Kind::scattered) {
+    return convert(writer_->gather(piece.buffer, where.index, mask), element_);
   }
-  return writer_->gather(piece.buffer, where.index, mask);
+  return convert(where.kind == Address::Kind::uniform
+                     ? writer_->load(piece.buffer, where.index)
+                     : writer_->load(piece.buffer, where.index, lanes.count, mask),
+                 element_);
 }
 
 Expr Access::load(const Exprs& at, const Lanes& lanes) const {
@@ -168,8 +166,9 @@ Expr Access::load(const Exprs& at, const Lanes& lanes) const {
   return result;
 }
 
-void Access::store(const Exprs& at, const Lanes& lanes, Expr value) const {
+void Access::store(const Exprs& at, const Lanes& lanes, Expr element) const {
   for (const Piece& piece : pieces_) {
+    const Expr value = convert(element, piece.buffer.type().element);
     const Coverage covered = coverage(piece, at, lanes);
     const auto write = [&] {
       const Address where = address(piece, at, lanes);
@@ -203,7 +202,7 @@ void Access::prefetch(const Exprs& at, Operand count) const {
     return;
   }
   const Expr first = offset(piece, at);
-  const auto line = static_cast<int64_t>(cache_line_bytes / size_of(element_));
+  const auto line = static_cast<int64_t>(cache_line_bytes / size_of(piece.buffer.type().element));
   const auto fetch = [&](Operand start) { writer_->prefetch(piece.buffer, first + start, 2); };
   constexpr int64_t most_unrolled = 8;
   const std::optional<Scalar> known = writer_->constant_of(writer_->index(count));

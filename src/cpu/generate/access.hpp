@@ -1,5 +1,6 @@
 // Loads and stores by logical coordinates. Every kernel reaches its tensors through this, which is
-// why any of them can read pieces, store twice, or write a window of a larger buffer.
+// why any of them can read pieces, store twice, or write a window of a larger buffer, and
+// find f32 tensors in roots of bf16.
 #pragma once
 
 #include "codegen/port.hpp"
@@ -21,7 +22,7 @@ public:
 
   /// A scalar if all lanes would get the same element. Otherwise lanes that are off get zero.
   Expr load(const Exprs& at, const Lanes& lanes) const;
-  void store(const Exprs& at, const Lanes& lanes, Expr value) const;
+  void store(const Exprs& at, const Lanes& lanes, Expr element) const;
 
   /// Asks for `count` elements along the lane axis to be brought into the core's cache, if they are
   /// neighbours in memory. The coordinates may be out of range.

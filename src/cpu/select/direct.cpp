@@ -21,27 +21,11 @@ constexpr double task_cost = 300;
 /// Each row of each plane starts with a cache miss, which takes as long as staging this many words.
 constexpr double plane_row_words = 64;
 
-Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
-  using enum ElementType;
-  const Target& target = settings.target;
-  if (!problem.is_integer()) {
-    // Each input must take part in enough products to repay its conversion.
-    const bool pays = problem.channels() > 1 && problem.outputs() * problem.taps() > target.lanes;
-    return settings.bf16 && problem.constant_weights && pays ? Arithmetic{bf16, bf16}
-                                                             : Arithmetic{};
-  }
-  if (problem.weights.type.element == i8 && target.has_byte_dot()) {
-    return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
-  }
-  // AVX2's own product of bytes would saturate.
-  return {i16, i16};
-}
-
 /// Whether the input lies in whole words of the right type already.
 bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
   const plan::Storage& input = problem.input.storage;
   const size_t channel_axis = problem.channel_axis();
-  if (!input.is_whole() || problem.input.function || input.type.element != arithmetic.input ||
+  if (!input.is_whole() || problem.input.function || problem.stored_input != arithmetic.input ||
       !is_contiguous(input, channel_axis) || problem.taps() != 1 || problem.window[0].is_padded() ||
       problem.window[1].is_padded()) {
     return false;
@@ -171,6 +155,22 @@ void choose_tasks(const Problem& problem, const Settings& settings, DirectChoice
 }
 
 } // namespace
+
+Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
+  using enum ElementType;
+  const Target& target = settings.target;
+  if (!problem.is_integer()) {
+    // Each input must take part in enough products to repay its conversion.
+    const bool pays = problem.channels() > 1 && problem.outputs() * problem.taps() > target.lanes;
+    return settings.bf16 && problem.constant_weights && pays ? Arithmetic{bf16, bf16}
+                                                             : Arithmetic{};
+  }
+  if (problem.weights.type.element == i8 && target.has_byte_dot()) {
+    return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
+  }
+  // AVX2's own product of bytes would saturate.
+  return {i16, i16};
+}
 
 int64_t channel_words(const Problem& problem, const Tile& tile) {
   return divide_up(problem.channels(), tile.arithmetic.elements_per_word());

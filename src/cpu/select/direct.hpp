@@ -35,6 +35,9 @@ struct DirectChoice {
   int64_t block_columns = 1;
 };
 
+/// The narrowest that the problem and the settings allow, and that pays.
+Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings);
+
 /// The words that the channels of one group take at one pixel.
 int64_t channel_words(const Problem& problem, const Tile& tile);
 
