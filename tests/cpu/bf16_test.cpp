@@ -5,7 +5,9 @@
 #include "graph/evaluate.hpp"
 #include "graph/text.hpp"
 #include "memory/arena.hpp"
+#include "memory/half_storage.hpp"
 #include "memory/place.hpp"
+#include "memory/verify.hpp"
 #include "optimize/optimize.hpp"
 #include "support/cases.hpp"
 
@@ -23,32 +25,42 @@ plan::Schedule optimize_and_place(Graph& graph) {
     graph = pass.run(graph, nullptr).value_or(graph);
   }
   plan::Schedule schedule = memory::place(graph, {});
+  memory::store_in_bf16(graph, schedule);
   memory::assign_arena(schedule, true);
+  memory::verify(schedule);
   return schedule;
 }
 
-cpu::Backend bf16_backend(const cpu::Target& target) {
-  return {{.target = target, .threads = 2, .bf16 = true}, nullptr};
+cpu::Backend bf16_backend(const cpu::Target& target, bool winograd = false) {
+  return {{.target = target, .threads = 2, .winograd = winograd, .bf16 = true}, nullptr};
+}
+
+int64_t count_bf16_roots(const plan::Schedule& schedule) {
+  return std::ranges::count(schedule.roots, bf16, &plan::Root::element);
 }
 
 struct Bf16Outcome {
   Tensors outputs;
-  bool used_bf16 = false;
+  /// That of the last step that multiplies in bf16, if there is one.
+  std::string kind;
+  int64_t bf16_roots = 0;
 };
 
-Bf16Outcome run_in_bf16(Graph graph, const Tensors& inputs) {
+Bf16Outcome run_in_bf16(Graph graph, const Tensors& inputs, bool winograd = false) {
   const plan::Schedule schedule = optimize_and_place(graph);
-  const cpu::Compilation compiled = bf16_backend(cpu::find_target("host")).compile(graph, schedule);
-  Tensors outputs;
+  const cpu::Compilation compiled =
+      bf16_backend(cpu::find_target("host"), winograd).compile(graph, schedule);
+  Bf16Outcome outcome{.bf16_roots = count_bf16_roots(schedule)};
   for (const NodeId id : graph.outputs) {
-    outputs.push_back(guarded(graph[id].type, GuardSide::after));
+    outcome.outputs.push_back(guarded(graph[id].type, GuardSide::after));
   }
   cpu::Executor executor(compiled.program, 2);
   executor.poison();
-  executor.run(inputs, outputs);
-  return {outputs, std::ranges::any_of(compiled.steps, [](const plan::StepSummary& step) {
-            return step.kind.ends_with("bf16");
-          })};
+  executor.run(inputs, outcome.outputs);
+  for (const plan::StepSummary& step : compiled.steps) {
+    outcome.kind = step.kind.ends_with("bf16") ? step.kind : outcome.kind;
+  }
+  return outcome;
 }
 
 /// `roundings` counts the factors that are rounded on the way to a result.
@@ -57,8 +69,9 @@ void check_in_bf16(uint32_t thinning, Case (*make)(Random&), int roundings) {
   for_each_seed(thinning, [&](Random& random) {
     const auto [graph, tolerance] = make(random);
     const Tensors inputs = inputs_for(graph);
-    const auto [outputs, used_bf16] = run_in_bf16(graph, inputs);
-    const double rounding = used_bf16 ? roundings * bf16_rounding : 0;
+    const auto [outputs, kind, bf16_roots] = run_in_bf16(graph, inputs);
+    const bool used_bf16 = !kind.empty();
+    const double rounding = ((used_bf16 ? roundings : 0) + bf16_roots) * bf16_rounding;
     EXPECT_TRUE(agree(outputs, graph::evaluate(graph, inputs), tolerance + rounding))
         << graph::print(graph);
     served += used_bf16 ? 1 : 0;
@@ -109,6 +122,76 @@ TEST(Bf16, RoundsTheOperandsAndNothingElse) {
       EXPECT_TRUE(agree(run_in_bf16(graph, inputs).outputs, expected, sum_tolerance(channels * 9)));
     }
   }
+}
+
+/// Of -1, 0 and 1. The transforms of these are exact in bf16, and their sums in f32.
+Tensor signs(const Shape& shape, Random& random) {
+  Tensor tensor(f32, shape);
+  std::ranges::generate(tensor.values<float>(), [&] { return random.between(-1, 1); });
+  return tensor;
+}
+
+TEST(Bf16, WinogradIsExactOnSmallIntegers) {
+  int served = 0;
+  for_each_seed(20, [&](Random& random) {
+    const int64_t channels = random.pick({64, 77, 128, 131});
+    const int64_t stride = random.pick({1, 1, 2});
+    const graph::WindowAxis axis{3, stride, 1, random.between(0, 1), 1};
+    Net net;
+    const Shape image{random.between(1, 2), random.between(12, 15) * stride,
+                      random.between(12, 15) * stride, channels};
+    const NodeId x = net.transpose(net.floats(image), {0, 3, 1, 2});
+    const NodeId weights =
+        net.constant(signs({random.pick({64, 75, 128}), channels, 3, 3}, random));
+    const Graph graph = net.finish({net.convolution(x, weights, {axis, axis})});
+    const Tensors inputs{signs(image, random)};
+    const Bf16Outcome outcome = run_in_bf16(graph, inputs, true);
+    if (outcome.kind.ends_with("winograd 2x2 bf16")) {
+      EXPECT_TRUE(agree(outcome.outputs, graph::evaluate(graph, inputs))) << graph::print(graph);
+      ++served;
+    }
+  });
+  EXPECT_GT(served, 0);
+}
+
+/// Its maps lie in windows of one root, at odd offsets if `channels` is odd, and are read by
+/// products, a pool and an epilogue. All values stay whole numbers that bf16 holds.
+Graph integer_network(int64_t channels, Random& random) {
+  Net net;
+  const auto layer = [&](NodeId x, int64_t taps) {
+    const NodeId weights = net.constant(signs({channels, net.shape(x)[1], taps, taps}, random));
+    return net.map("clamp", {net.convolution(x, weights, same_window(taps))},
+                   [](const kernel::Exprs& e) { return minimum(maximum(e[0], -100), 100); });
+  };
+  const NodeId first = layer(net.floats({2, 3, 9, 11}), 3);
+  const NodeId second = net.plus(layer(first, 1), first);
+  const NodeId third = net.max_pool(layer(second, 3));
+  return net.finish({layer(net.concat({first, second, third}, 1), 1)});
+}
+
+TEST(Bf16, MapsAreStoredAndLoadedThroughEveryView) {
+  Random random(0);
+  for (const int64_t channels : {7, 21, 32, 70}) {
+    const Graph graph = integer_network(channels, random);
+    const Tensors inputs{signs({2, 3, 9, 11}, random)};
+    const Bf16Outcome outcome = run_in_bf16(graph, inputs);
+    EXPECT_EQ(outcome.bf16_roots, 2);
+    EXPECT_TRUE(agree(outcome.outputs, graph::evaluate(graph, inputs))) << channels;
+  }
+}
+
+TEST(Bf16, MapsWithOtherReadersStayF32) {
+  const auto count = [](const std::function<NodeId(Net&, NodeId)>& also) {
+    Net net;
+    const NodeId x = net.convolve(net.floats({1, 32, 8, 8}), 32);
+    Graph graph = net.finish({net.convolve(x, 32), also(net, x)});
+    return count_bf16_roots(optimize_and_place(graph));
+  };
+  EXPECT_EQ(count([](Net& net, NodeId x) { return net.convolve(x, 16, 3); }), 1);
+  EXPECT_EQ(count([](Net& net, NodeId x) { return net.sigmoid(x); }), 0);
+  EXPECT_EQ(count([](Net& net, NodeId x) { return net.softmax(x, 1); }), 0);
+  EXPECT_EQ(count([](Net& net, NodeId x) { return net.convert(net.max_pool(x), i32); }), 0);
+  EXPECT_EQ(count([](Net&, NodeId x) { return x; }), 0);
 }
 
 TEST(Bf16, UsesTheInstructionsOfATargetThatHasThem) {

@@ -113,7 +113,7 @@ TEST(Convolution, RandomWideOnesAgreeWithTheEvaluator) {
       axis = {random.pick({1, 2, 3, 3, 3, 5}), random.pick({1, 1, 1, 2}), 1, axis.pad_before % 4,
               axis.pad_after % 4};
     }
-    const Shape shape{random.pick({48, 50, 64}), random.pick({40, 43, 64}), window[0].taps,
+    const Shape shape{random.pick({48, 50, 64}), random.pick({40, 43, 64, 65, 150}), window[0].taps,
                       window[1].taps};
     const NodeId x = net.operand(
         {random.between(1, 2), shape[1], random.between(12, 30), random.between(12, 30)});
@@ -152,6 +152,15 @@ TEST(Winograd, ServesWideLayersUnlessDisabled) {
         shared_compiler({.threads = 2, .target = target, .disabled = {"winograd"}});
     EXPECT_FALSE(is_winograd(check_convolution(layers[0], direct)));
   }
+}
+
+TEST(Winograd, WideLayersShareTheirKernel) {
+  const auto compiler = new_compiler({.threads = 1});
+  for (const int64_t channels : {128, 192, 256}) {
+    const Graph graph = layer({1, channels, 12, 12}, channels, same_window(3));
+    EXPECT_TRUE(is_winograd(check_convolution(graph, *compiler)));
+  }
+  EXPECT_EQ(compiler->statistics().kernels_compiled, 1);
 }
 
 TEST(Winograd, LeavesExactSumsAlone) {

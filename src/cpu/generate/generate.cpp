@@ -16,6 +16,10 @@
 namespace sennit::cpu {
 namespace {
 
+std::string suffix_of(const Tile& tile) {
+  return tile.arithmetic.is_f32() ? "" : text(' ', tile.arithmetic.weight);
+}
+
 Kernel generate_product(Writer& writer, const graph::Node& node, const Problem& problem,
                         const Settings& settings,
                         const std::function<bool(const Digest&)>& is_packed) {
@@ -43,14 +47,12 @@ Kernel generate_product(Writer& writer, const graph::Node& node, const Problem& 
   if (const std::optional<WinogradChoice> winograd =
           choose_winograd(problem, settings, has_weights)) {
     emit_winograd(writer, problem, *winograd);
-    return writer.finish_kernel(
-        text(kind, " winograd ", winograd->rows.outputs(), 'x', winograd->columns.outputs()),
-        problem.flops());
+    return writer.finish_kernel(text(kind, " winograd ", winograd->rows.outputs(), 'x',
+                                     winograd->columns.outputs(), suffix_of(winograd->tile)),
+                                problem.flops());
   }
   emit_direct(writer, problem, direct);
-  const Arithmetic& arithmetic = direct.tile.arithmetic;
-  return writer.finish_kernel(arithmetic.is_f32() ? kind : text(kind, ' ', arithmetic.weight),
-                              problem.flops());
+  return writer.finish_kernel(kind + suffix_of(direct.tile), problem.flops());
 }
 
 } // namespace

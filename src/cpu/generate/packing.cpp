@@ -12,7 +12,7 @@ namespace {
 using codegen::WeightReader;
 
 template <typename Convert>
-void write_to_words(const std::vector<float>& values, std::byte* first, Convert convert) {
+void write_to_words(std::span<const float> values, std::byte* first, Convert convert) {
   for (size_t i = 0; i < values.size(); ++i) {
     const auto element = convert(values[i]);
     std::memcpy(first + i * 4, &element, sizeof element);
@@ -20,7 +20,7 @@ void write_to_words(const std::vector<float>& values, std::byte* first, Convert 
 }
 
 /// One element into each of a row of words.
-void write_weights(ElementType element, const std::vector<float>& values, std::byte* first) {
+void write_weights(ElementType element, std::span<const float> values, std::byte* first) {
   if (element == ElementType::f32) {
     std::memcpy(first, values.data(), values.size() * 4);
   } else if (element == ElementType::bf16) {
@@ -63,51 +63,54 @@ struct DirectPacker {
 };
 
 struct WinogradPacker {
-  /// Fixed, so that the compiler vectorizes the loops over it.
-  static constexpr int64_t block = 4;
+  /// Fixed, so that the compiler keeps the sums in vector registers.
+  static constexpr int64_t block = 16;
 
   graph::Constant weights;
   Matrix rows;
   Matrix columns;
-  int64_t width;
+  Tile tile;
 
-  /// `out[i * out_stride]` is the sum over k of `matrix[i][k] * in[k * in_stride]`, all `width`
-  /// wide.
-  void transform(const Matrix& matrix, const float* in, int64_t in_stride, float* out,
-                 int64_t out_stride) const {
-    for (const std::vector<double>& row : matrix) {
-      for (int64_t start = 0; start < width; start += block) {
-        std::array<float, block> sums{};
-        for (size_t k = 0; k < row.size(); ++k) {
-          const auto factor = static_cast<float>(row[k]);
-          for (int64_t i = 0; i < block; ++i) {
-            sums[i] += factor * in[k * in_stride + start + i];
-          }
+  /// `out[i]` is the sum over k of `factors[k] * in[k * out.size() + i]`.
+  static void combine(const std::vector<double>& factors, const std::vector<float>& in,
+                      std::vector<float>& out) {
+    for (size_t start = 0; start < out.size(); start += block) {
+      std::array<float, block> sums{};
+      for (size_t k = 0; k < factors.size(); ++k) {
+        const auto factor = static_cast<float>(factors[k]);
+#pragma GCC unroll 16
+        for (int64_t i = 0; i < block; ++i) {
+          sums[i] += factor * in[k * out.size() + start + i];
         }
-        std::memcpy(out + start, sums.data(), sizeof sums);
       }
-      out += out_stride;
+      std::memcpy(&out[start], sums.data(), sizeof sums);
     }
   }
 
   void operator()(std::byte* packed, int64_t panel) const {
     const Shape shape = weights.view.shape();
+    const int64_t width = tile.width();
+    const int64_t per_word = tile.arithmetic.elements_per_word();
+    const int64_t position_bytes = divide_up(shape[1], per_word) * width * 4;
+    packed += panel * std::ssize(rows) * std::ssize(columns) * position_bytes;
+
     const WeightReader reader(weights, panel * width, std::min(width, shape[0] - panel * width));
-    const int64_t position_stride = shape[1] * width;
-    const int64_t row_stride = std::ssize(columns) * position_stride;
-    float* out = reinterpret_cast<float*>(packed) + panel * std::ssize(rows) * row_stride;
-    std::vector<float> filter(shape[2] * shape[3] * width);
-    std::vector<float> halfway(rows.size() * shape[3] * width);
-    const int64_t line = shape[3] * width;
-    for (int64_t channel = 0; channel < shape[1]; ++channel, out += width) {
+    std::vector<float> transformed(round_up(width, block));
+    std::vector<float> halfway(shape[3] * transformed.size());
+    std::vector<float> filter(shape[2] * halfway.size());
+    for (int64_t channel = 0; channel < shape[1]; ++channel) {
       for (int64_t tap = 0; tap < shape[2] * shape[3]; ++tap) {
-        reader.read(channel, tap / shape[3], tap % shape[3], &filter[tap * width]);
+        reader.read(channel, tap / shape[3], tap % shape[3], &filter[tap * transformed.size()]);
       }
-      for (int64_t column = 0; column < shape[3]; ++column) {
-        transform(rows, &filter[column * width], line, &halfway[column * width], line);
-      }
-      for (int64_t row = 0; row < std::ssize(rows); ++row) {
-        transform(columns, &halfway[row * line], width, out + row * row_stride, position_stride);
+      std::byte* out =
+          packed + channel / per_word * width * 4 + channel % per_word * (4 / per_word);
+      for (const std::vector<double>& row : rows) {
+        combine(row, filter, halfway);
+        for (const std::vector<double>& column : columns) {
+          combine(column, halfway, transformed);
+          write_weights(tile.arithmetic.weight, std::span(transformed).first(width), out);
+          out += position_bytes;
+        }
       }
     }
   }
@@ -176,11 +179,13 @@ Packing pack_corrections(const graph::Constant& weights, int64_t groups, const T
 Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice) {
   const int64_t width = choice.tile.width();
   const int64_t panels = divide_up(weights.view.extent(0), width);
-  const Digest key = Digest::of(text(weights.key().hex(), " winograd ", width, ' ',
-                                     choice.rows.outputs(), ' ', choice.rows.size(), ' ',
-                                     choice.columns.outputs(), ' ', choice.columns.size()));
+  const Arithmetic& arithmetic = choice.tile.arithmetic;
+  const Digest key = Digest::of(text(
+      weights.key().hex(), " winograd ", width, ' ', arithmetic.weight, ' ', choice.rows.outputs(),
+      ' ', choice.rows.size(), ' ', choice.columns.outputs(), ' ', choice.columns.size()));
   const auto bytes = static_cast<size_t>(
-      checked_multiply(panels * width * 4 * choice.positions(), weights.view.extent(1)));
+      checked_multiply(panels * width * 4 * choice.positions(),
+                       divide_up(weights.view.extent(1), arithmetic.elements_per_word())));
   Matrix rows = choice.rows.filter;
   for (std::vector<double>& row : rows) {
     for (double& factor : row) {
@@ -191,7 +196,7 @@ Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choi
           weights.storage,
           bytes,
           panels,
-          WinogradPacker{weights, rows, choice.columns.filter, width},
+          WinogradPacker{weights, rows, choice.columns.filter, choice.tile},
           repeating(pack_winograd, weights, choice)};
 }
 

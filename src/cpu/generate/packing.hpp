@@ -21,7 +21,7 @@ Packing pack_corrections(const graph::Constant& weights, int64_t groups, const T
 /// this, and the results multiplied, so that nothing overflows where a plain sum would not.
 inline constexpr double winograd_headroom = 1024;
 
-/// [panel][position][channel][output in the panel], after the filter transform.
+/// [panel][position][channel][output in the panel], in words, after the filter transform.
 Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice);
 
 } // namespace sennit::cpu

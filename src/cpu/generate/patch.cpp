@@ -32,21 +32,6 @@ struct PatchAxis {
   }
 };
 
-void either(Writer& w, Expr condition, const std::function<void()>& if_true,
-            const std::function<void()>& if_false) {
-  if (!condition) {
-    if_true();
-    return;
-  }
-  const auto side = [](const std::function<void()>& body) {
-    return [&body] {
-      body();
-      return Exprs{};
-    };
-  };
-  w.if_else(condition, side(if_true), side(if_false));
-}
-
 struct Planes {
   Expr buffer;
   Expr plane_stride;
@@ -127,6 +112,13 @@ public:
 
     Patch result = make_patch(planes.buffer, planes.row_stride, w_.index(1));
     result.stride = columns_.window.dilation;
+    result.prefetch_next =
+        in_next_task([input, batch = block_.batch, first = first_channel_, channels = channels_,
+                      columns = tile_columns()](Expr y, Expr x) {
+          y.builder->loop(0, channels, 1, [&](Expr channel) {
+            input.prefetch(extended(batch, {first + channel, y, x}), columns);
+          });
+        });
     result.run_offset = [=, down = rows_.window, across = columns_.window,
                          length = choice_.run_length](int64_t run) {
       const int64_t step = run * length;
@@ -163,7 +155,7 @@ private:
                            as_staged(lanes.mask ? select(lanes.mask, value, 0) : value));
                 });
     };
-    either(w_, both(rows_.is_inside(y), columns_.is_inside(x)), copy, [&] {
+    w_.either(both(rows_.is_inside(y), columns_.is_inside(x)), copy, [&] {
       const Expr zero = staged_zeros(count);
       w_.loop(0, channels_, count, [&](Expr channel) { w_.store(patch, index + channel, zero); });
     });
@@ -179,6 +171,10 @@ private:
 
   Expr as_staged(Expr value) const {
     const ElementType staged = choice_.tile.arithmetic.input;
+    if (const Expr stored = w_.operand_of(value, kernel::Op::convert, 0);
+        stored && staged == ElementType::bf16 && stored.type().element == staged) {
+      return stored;
+    }
     const bool changes_sign = size_of(staged) == 1 && value.type().element != staged;
     return changes_sign ? convert(convert(value, ElementType::u8) ^ 0x80, staged)
                         : convert(value, staged);

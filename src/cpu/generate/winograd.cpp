@@ -14,25 +14,37 @@
 namespace sennit::cpu {
 namespace {
 
-/// Scratch memory as [patch][row][column][channel]. The transforms work in it in place.
-struct Transformed {
-  Expr buffer;
-  int64_t column_stride;
-  int64_t row_stride;
-  int64_t patch_stride;
+/// The input transform takes this many channels at a time, which then stay in the first cache.
+constexpr int64_t channel_block = 64;
+/// With more rows, a tile has no address register for each, and needs them at known distances.
+constexpr int most_addressed_rows = 8;
 
-  Transformed(Writer& w, const WinogradChoice& choice, int64_t patches, int64_t channels)
-      : column_stride(round_up(channels, w.lanes())),
-        row_stride(column_stride * choice.columns.size()),
-        // An odd number of cache lines keeps the rows of a tile out of each other's cache sets.
-        patch_stride(round_up(row_stride * choice.rows.size(), words_per_line) | words_per_line) {
-    buffer = w.scratch(ElementType::f32, patches * patch_stride);
+/// Scratch memory as [patch][row][column][channel]. Strides count words.
+struct Transformed {
+  Expr words;
+  Expr column_stride;
+  Expr row_stride;
+  Expr patch_stride;
+
+  /// Unless `is_fixed`, the strides are arguments, so that layers of any width share the kernel.
+  Transformed(Writer& w, const WinogradChoice& choice, int64_t patches, int64_t column_words,
+              bool is_fixed, ElementType word = ElementType::f32) {
+    const auto stride = [&](int64_t value) {
+      return is_fixed ? w.index(value) : w.argument(value);
+    };
+    // An odd number of cache lines keeps the rows of a tile out of each other's cache sets.
+    const int64_t patch_words =
+        round_up(column_words * choice.positions(), words_per_line) | words_per_line;
+    words = w.scratch(word, patches * patch_words);
+    column_stride = stride(column_words);
+    row_stride = stride(column_words * choice.columns.size());
+    patch_stride = stride(patch_words);
   }
 
-  Expr index(Expr slot, Operand row, Operand column, Expr channel) const {
-    kernel::Builder& b = *slot.builder;
-    return slot * patch_stride + b.index(row) * row_stride + b.index(column) * column_stride +
-           channel;
+  Expr index(Operand slot, Operand row, Operand column, Operand channel) const {
+    kernel::Builder& b = *words.builder;
+    return b.index(slot) * patch_stride + b.index(row) * row_stride +
+           b.index(column) * column_stride + channel;
   }
 };
 
@@ -43,14 +55,23 @@ struct Place {
   Expr column;
 };
 
+using PatchLoad = std::function<Expr(Expr row, Expr column, Expr channel, const Lanes& lanes)>;
+
 class WinogradGenerator {
 public:
   WinogradGenerator(Writer& writer, const Problem& problem, const WinogradChoice& choice)
       : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
         input_(writer, problem.input, {1}), output_(writer, problem.output, {1}),
-        inputs_(writer, choice, most_patches(), problem.channels()),
-        products_(writer, choice, most_patches(), tile_.width()),
-        weights_(writer.packed(pack_winograd(*problem.constant_weights, choice), ElementType::f32)),
+        block_(std::min(channel_block, round_up(problem.channels(), writer.lanes()))),
+        channels_(of_width(problem.channels())), steps_(of_width(channel_words(problem, tile_))),
+        halfway_(writer, choice, 1, block_, true),
+        inputs_(writer, choice, most_patches(),
+                round_up(problem.channels(), writer.lanes()) / tile_.arithmetic.elements_per_word(),
+                has_fixed_width(), word_type(tile_)),
+        products_(writer, choice, most_patches(), tile_.width(), true),
+        weights_(writer.packed(pack_winograd(*problem.constant_weights, choice), word_type(tile_))),
+        input_rows_(writer.argument(problem.input.shape()[2])),
+        input_columns_(writer.argument(problem.input.shape()[3])),
         patch_rows_(writer.argument(divide_up(problem.rows(), choice.rows.outputs()))),
         patch_columns_(writer.argument(divide_up(problem.columns(), choice.columns.outputs()))) {}
 
@@ -66,6 +87,13 @@ public:
   }
 
 private:
+  bool has_fixed_width() const {
+    return tile_.rows > most_addressed_rows || problem_.channels() < channel_block;
+  }
+
+  /// A number that follows the count of channels.
+  Expr of_width(int64_t value) { return has_fixed_width() ? w_.index(value) : w_.argument(value); }
+
   int64_t most_patches() const {
     const int64_t tiles = divide_up(patch_count(problem_, choice_), choice_.tile.rows);
     return divide_up(tiles, choice_.patch_parts) * choice_.tile.rows;
@@ -117,7 +145,7 @@ private:
         input_.prefetch({at.image, w_.index(0),
                          at.row * window[0].stride - window[0].pad_before + row,
                          at.column * window[1].stride - window[1].pad_before + column},
-                        problem_.channels());
+                        channels_);
       });
     });
   }
@@ -126,61 +154,103 @@ private:
                   const std::function<Expr(int64_t)>& index) {
     Exprs values;
     for (int64_t i = 0; i < count; ++i) {
-      values.push_back(w_.load(from.buffer, index(i), w_.lanes()));
+      values.push_back(w_.load(from.words, index(i), w_.lanes()));
     }
     return values;
   }
 
   void store_line(const Transformed& to, const Exprs& values,
                   const std::function<Expr(int64_t)>& index) {
+    const ElementType word = to.words.type().element;
+    const ElementType element = word == ElementType::f32 ? word : tile_.arithmetic.input;
     for (int64_t i = 0; i < std::ssize(values); ++i) {
-      w_.store(to.buffer, index(i), values[i]);
+      w_.store(to.words, index(i), bit_cast(convert(values[i], element), word));
     }
   }
 
   void transform_input(const Place& place, Expr slot) {
     const Expr top = place.row * problem_.window[0].stride - problem_.window[0].pad_before;
     const Expr left = place.column * problem_.window[1].stride - problem_.window[1].pad_before;
-    const Expr height = w_.argument(problem_.input.shape()[2]);
-    const Expr width = w_.argument(problem_.input.shape()[3]);
-    const int64_t rows = choice_.rows.size();
-    const int64_t columns = choice_.columns.size();
+    const Expr is_inside = (top >= 0) & (left >= 0) & (top + choice_.rows.size() <= input_rows_) &
+                           (left + choice_.columns.size() <= input_columns_);
+    w_.loop(0, channels_, block_, [&](Expr first) {
+      const Expr count =
+          problem_.channels() % block_ == 0 ? w_.index(block_) : minimum(channels_ - first, block_);
+      const Exprs corner{place.image, first, top, left};
+      const auto from_input = [&](Expr row, Expr column, Expr i, const Lanes& lanes) {
+        return load_input(corner, row, column, i, lanes);
+      };
+      const auto from_halfway = [&](Expr row, Expr column, Expr i, const Lanes& lanes) {
+        return w_.load(halfway_.words, halfway_.index(0, row, column, i), lanes.count);
+      };
+      w_.either(
+          is_inside, [&] { transform_columns(count, is_ragged(), from_input); },
+          [&] {
+            stage_with_padding(corner, count);
+            transform_columns(count, false, from_halfway);
+          });
+      transform_rows(slot, first, count);
+    });
+  }
 
-    const auto transform_columns = [&](bool is_clipped) {
-      w_.loop(0, columns, 1, [&](Expr column) {
-        for_lanes(w_, problem_.channels(), [&](Expr channel, const Lanes& lanes) {
-          const auto load = [&](Expr y, Expr x) {
-            return input_.load({place.image, channel, y, x}, lanes);
-          };
-          // A clamped coordinate reads some element of the view, which padding then replaces.
-          const auto load_clipped = [&](Expr y, Expr x) {
-            const Expr near_y = minimum(maximum(y, 0), height - 1);
-            const Expr near_x = minimum(maximum(x, 0), width - 1);
-            return select(splat(equal(y, near_y) & equal(x, near_x), lanes.count),
-                          load(near_y, near_x), 0);
-          };
-          Exprs values;
-          for (int64_t row = 0; row < rows; ++row) {
-            values.push_back(is_clipped ? load_clipped(top + row, left + column)
-                                        : load(top + row, left + column));
-          }
-          store_line(inputs_, multiply_constant(choice_.rows.input, values),
-                     [&](int64_t row) { return inputs_.index(slot, row, column, channel); });
+  bool is_ragged() const { return problem_.channels() % w_.lanes() != 0; }
+
+  /// Lanes that are off get zero, since they may fill up the last word.
+  Expr load_input(const Exprs& corner, Expr row, Expr column, Expr i, const Lanes& lanes) const {
+    const Expr value =
+        input_.load({corner[0], corner[1] + i, corner[2] + row, corner[3] + column}, lanes);
+    return lanes.mask ? select(lanes.mask, value, 0) : value;
+  }
+
+  /// Copies `count` channels of a patch to `halfway_`.
+  void stage_with_padding(const Exprs& corner, Expr count) {
+    w_.loop(0, choice_.rows.size(), 1, [&](Expr row) {
+      w_.loop(0, choice_.columns.size(), 1, [&](Expr column) {
+        const auto store = [&](Expr i, Expr value) {
+          w_.store(halfway_.words, halfway_.index(0, row, column, i), value);
+        };
+        const auto copy = [&] {
+          for_lanes(w_, {w_.index(0), count}, w_.lanes(), is_ragged(),
+                    [&](Expr i, const Lanes& lanes) {
+                      store(i, load_input(corner, row, column, i, lanes));
+                    });
+        };
+        const Expr y = corner[2] + row;
+        const Expr x = corner[3] + column;
+        w_.either((y >= 0) & (y < input_rows_) & (x >= 0) & (x < input_columns_), copy, [&] {
+          const Expr zeros = w_.as({ElementType::f32, w_.lanes()}, 0);
+          w_.loop(0, count, w_.lanes(), [&](Expr i) { store(i, zeros); });
         });
       });
-      return Exprs{};
-    };
-    w_.if_else((top >= 0) & (left >= 0) & (top + rows <= height) & (left + columns <= width),
-               [&] { return transform_columns(false); }, [&] { return transform_columns(true); });
+    });
+  }
 
-    w_.loop(0, rows, 1, [&](Expr row) {
-      w_.loop(0, problem_.channels(), w_.lanes(), [&](Expr channel) {
-        const auto index = [&](int64_t column) {
-          return inputs_.index(slot, row, column, channel);
-        };
-        store_line(inputs_,
-                   multiply_constant(choice_.columns.input, load_line(inputs_, columns, index)),
-                   index);
+  /// Of `count` channels of a patch, into `halfway_`.
+  void transform_columns(Expr count, bool is_masked, const PatchLoad& load) {
+    w_.loop(0, choice_.columns.size(), 1, [&](Expr column) {
+      for_lanes(w_, {w_.index(0), count}, w_.lanes(), is_masked, [&](Expr i, const Lanes& lanes) {
+        Exprs values;
+        for (int64_t row = 0; row < choice_.rows.size(); ++row) {
+          values.push_back(load(w_.index(row), column, i, lanes));
+        }
+        store_line(halfway_, multiply_constant(choice_.rows.input, values),
+                   [&](int64_t row) { return halfway_.index(0, row, column, i); });
+      });
+    });
+  }
+
+  /// From `halfway_` to `inputs_`.
+  void transform_rows(Expr slot, Expr first, Expr count) {
+    const int64_t per_word = tile_.arithmetic.elements_per_word();
+    const Expr first_word = unsigned_divide(first, w_.index(per_word));
+    w_.loop(0, choice_.rows.size(), 1, [&](Expr row) {
+      w_.loop(0, (count + (per_word - 1)) / per_word, w_.lanes() / per_word, [&](Expr word) {
+        const Exprs values = load_line(halfway_, choice_.columns.size(), [&](int64_t column) {
+          return halfway_.index(0, row, column, word * per_word);
+        });
+        store_line(inputs_, multiply_constant(choice_.columns.input, values), [&](int64_t column) {
+          return inputs_.index(slot, row, column, first_word + word);
+        });
       });
     });
   }
@@ -188,25 +258,24 @@ private:
   /// The spare rows of the last tile multiply whatever the scratch memory holds, and are not used.
   void multiply(Expr panel, Expr patches) {
     const Expr tiles = unsigned_divide(patches + (tile_.rows - 1), w_.index(tile_.rows));
-    const int64_t steps = problem_.channels();
     const Expr pace = prefetch_pace(tile_, tiles);
     w_.loop(0, choice_.positions(), 1, [&](Expr position) {
-      const Expr chunk = (panel * choice_.positions() + position) * (steps * tile_.width());
+      const Expr chunk = (panel * choice_.positions() + position) * (steps_ * tile_.width());
       w_.loop(0, tiles, 1, [&](Expr tile) {
         const Expr slot = tile * tile_.rows;
         prefetch_pixels(panel, position, slot, patches);
-        TileRun run{w_.index(steps),
-                    inputs_.buffer,
+        TileRun run{steps_,
+                    inputs_.words,
                     {},
                     1,
                     weights_,
                     chunk,
-                    next_chunk_share(tile_, chunk, w_.index(steps), tile, pace),
-                    steps % 2 == 0};
+                    next_chunk_share(tile_, chunk, steps_, tile, pace),
+                    channel_words(problem_, tile_) % 2 == 0};
         for (int row = 0; row < tile_.rows; ++row) {
-          run.rows.push_back(inputs_.index(slot + row, 0, position, w_.index(0)));
+          run.rows.push_back(inputs_.index(slot + row, 0, position, 0));
         }
-        store_sums(w_, tile_, products_.buffer, products_.index(slot, 0, position, w_.index(0)),
+        store_sums(w_, tile_, products_.words, products_.index(slot, 0, position, 0),
                    products_.patch_stride, accumulate(w_, tile_, run, zero_sums(w_, tile_)));
       });
     });
@@ -229,8 +298,8 @@ private:
     const Expr rows = minimum(w_.argument(problem_.rows()) - place.row, choice_.rows.outputs());
     const Expr columns = w_.argument(problem_.columns()) - place.column;
     w_.loop(0, rows, 1, [&](Expr row) {
-      const bool is_ragged = problem_.outputs() % w_.lanes() != 0;
-      for_lanes(w_, outputs, w_.lanes(), is_ragged, [&](Expr output, const Lanes& lanes) {
+      const bool has_tail = problem_.outputs() % w_.lanes() != 0;
+      for_lanes(w_, outputs, w_.lanes(), has_tail, [&](Expr output, const Lanes& lanes) {
         const Exprs values =
             multiply_constant(choice_.columns.output,
                               load_line(products_, choice_.columns.size(), [&](int64_t column) {
@@ -251,9 +320,16 @@ private:
   Tile tile_;
   PortAccess input_;
   PortAccess output_;
+  int64_t block_;
+  Expr channels_;
+  Expr steps_;
+  /// One block of channels of one patch, between the two passes of the input transform.
+  Transformed halfway_;
   Transformed inputs_;
   Transformed products_;
   Expr weights_;
+  Expr input_rows_;
+  Expr input_columns_;
   /// How many patches cover one image.
   Expr patch_rows_;
   Expr patch_columns_;

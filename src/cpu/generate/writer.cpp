@@ -26,6 +26,21 @@ Exprs Writer::vectorized(const kernel::Function& function, const Exprs& argument
   return vectorize::inline_vectorized(*this, function, arguments, lanes, mask, vectorizer_);
 }
 
+void Writer::either(Expr condition, const std::function<void()>& if_true,
+                    const std::function<void()>& if_false) {
+  if (!condition) {
+    if_true();
+    return;
+  }
+  const auto side = [](const std::function<void()>& body) {
+    return [&body] {
+      body();
+      return Exprs{};
+    };
+  };
+  if_else(condition, side(if_true), side(if_false));
+}
+
 Expr Writer::argument(int64_t value) {
   kernel_.arguments.push_back(value);
   return parameter(kernel::index_type);

@@ -61,6 +61,9 @@ public:
   void loop_over(const Range& range, const std::function<void(Expr)>& body) {
     loop(range.begin, range.end, 1, body);
   }
+  /// An `if_else` that yields nothing. No condition stands for true.
+  void either(Expr condition, const std::function<void()>& if_true,
+              const std::function<void()>& if_false);
 
 private:
   Expr bind(BufferSource source, ElementType element);

@@ -1,5 +1,7 @@
 #include "cpu/select/winograd.hpp"
 
+#include "cpu/select/direct.hpp"
+
 #include <algorithm>
 #include <limits>
 
@@ -10,6 +12,9 @@ namespace {
 constexpr int64_t least_channels = 16;
 constexpr int most_tile_rows = 12;
 constexpr int64_t largest_patch = 6;
+/// A transform with more inputs for each phase amplifies the rounding to bf16 too much. With these
+/// four, a 3x3 layer errs about 1.7 times as much as by the direct method.
+constexpr int64_t most_bf16_inputs = 4;
 /// The matrices of a transform, and its code, grow with the square of the stride.
 constexpr int64_t largest_stride = 16;
 
@@ -17,10 +22,10 @@ constexpr int64_t largest_stride = 16;
 constexpr double input_transform_cost = 5;
 constexpr double output_transform_cost = 4;
 constexpr double cache_fetch_cost = 1.5;
-constexpr double memory_fetch_cost = 10;
-/// A price on holding packed weights, since the transform multiplies their size: it keeps small
-/// maps to small patches. Every image pays it, so that a larger batch takes no more of them.
-constexpr double holding_cost = 38;
+/// Fetching packed weights from memory, and a price on holding them, since the transform multiplies
+/// their size: it keeps small maps to small patches. Every image pays it, so that a larger batch
+/// takes no more of them.
+constexpr double holding_cost = 48;
 
 /// How much slower than the best a choice may be if that spares packing the weights again.
 constexpr double repacking_margin = 1.5;
@@ -36,26 +41,27 @@ bool is_eligible(const Problem& problem, const Settings& settings) {
 /// How many register tiles of patches a task takes: enough to be worth a pass over the weights,
 /// and otherwise few, so that the transformed input and output stay in cache.
 int64_t tiles_per_task(const Problem& problem, const Target& target, const WinogradChoice& choice) {
-  const int64_t weight_bytes = choice.positions() * problem.channels() * problem.outputs() * 4;
+  const int64_t weight_bytes =
+      choice.positions() * channel_words(problem, choice.tile) * problem.outputs() * 4;
   const bool weights_stay = weight_bytes <= target.private_cache_bytes / 2;
   return divide_up(weights_stay ? 6 : 36, choice.tile.rows);
 }
 
 double product_cost(const Problem& problem, const Tile& tile, int64_t rows, int64_t taps,
                     int64_t passes) {
-  const auto steps =
-      static_cast<double>(taps * problem.channels() * divide_up(problem.outputs(), tile.width()));
+  const auto steps = static_cast<double>(taps * channel_words(problem, tile) *
+                                         divide_up(problem.outputs(), tile.width()));
   const auto images = static_cast<double>(element_count(problem.batch()));
-  const double fetch = memory_fetch_cost + holding_cost * images +
-                       cache_fetch_cost * static_cast<double>(passes - 1);
+  const double fetch = holding_cost * images + cache_fetch_cost * static_cast<double>(passes - 1);
   return steps * (static_cast<double>(divide_up(rows, tile.rows)) * tile.step_cost() +
                   fetch * tile.vectors);
 }
 
 double direct_cost(const Problem& problem, const Settings& settings) {
   const int64_t pixels = element_count(problem.batch()) * problem.rows() * problem.columns();
-  const Tile tile = choose_tile(settings.target, pixels, problem.outputs(), 8);
-  return product_cost(problem, tile, pixels, problem.taps(), 1) / (settings.bf16 ? 2 : 1);
+  const Tile tile = choose_tile(settings.target, pixels, problem.outputs(), 8,
+                                choose_arithmetic(problem, settings));
+  return product_cost(problem, tile, pixels, problem.taps(), 1);
 }
 
 double winograd_cost(const Problem& problem, const Target& target, const WinogradChoice& choice) {
@@ -70,19 +76,37 @@ double winograd_cost(const Problem& problem, const Target& target, const Winogra
 }
 
 std::optional<WinogradChoice> make_candidate(const Problem& problem, const Target& target,
-                                             int64_t size) {
+                                             int64_t size, Arithmetic arithmetic) {
   std::vector<Transform> transforms;
   for (const graph::WindowAxis& axis : problem.window) {
     const int64_t outputs = axis.taps == 1 ? 1 : size;
-    if (!has_transform(outputs, axis.taps, axis.stride)) {
+    const int64_t phase_inputs = outputs + divide_up(axis.taps, axis.stride) - 1;
+    if (!has_transform(outputs, axis.taps, axis.stride) ||
+        (!arithmetic.is_f32() && phase_inputs > most_bf16_inputs)) {
       return std::nullopt;
     }
     transforms.push_back(make_transform(outputs, axis.taps, axis.stride));
   }
   WinogradChoice choice{transforms[0], transforms[1]};
-  choice.tile =
-      choose_tile(target, patch_count(problem, choice), problem.outputs(), most_tile_rows);
+  choice.tile = choose_tile(target, patch_count(problem, choice), problem.outputs(), most_tile_rows,
+                            arithmetic);
   return choice;
+}
+
+std::vector<WinogradChoice> list_candidates(const Problem& problem, const Settings& settings) {
+  std::vector<Arithmetic> arithmetics(1);
+  if (const Arithmetic asked = choose_arithmetic(problem, settings); !asked.is_f32()) {
+    arithmetics.push_back(asked);
+  }
+  std::vector<WinogradChoice> candidates;
+  for (const Arithmetic& arithmetic : arithmetics) {
+    for (int64_t size = 2; size <= largest_patch; ++size) {
+      if (auto choice = make_candidate(problem, settings.target, size, arithmetic)) {
+        candidates.push_back(std::move(*choice));
+      }
+    }
+  }
+  return candidates;
 }
 
 /// Splitting panels repeats the input transform, and splitting patches the pass over the weights.
@@ -95,7 +119,7 @@ double task_cost(const Problem& problem, const WinogradChoice& choice, int64_t t
   const double step =
       static_cast<double>(tiles) * tile.step_cost() + cache_fetch_cost * tile.vectors;
   return transforms * static_cast<double>(tiles * tile.rows) +
-         step * static_cast<double>(panels * problem.channels());
+         step * static_cast<double>(panels * channel_words(problem, tile));
 }
 
 void choose_tasks(const Problem& problem, const Settings& settings, WinogradChoice& choice) {
@@ -134,12 +158,8 @@ choose_winograd(const Problem& problem, const Settings& settings,
   }
   std::optional<WinogradChoice> best;
   double least = direct_cost(problem, settings) / (is_packed(best) ? repacking_margin : 1);
-  for (int64_t size = 2; size <= largest_patch; ++size) {
-    const std::optional<WinogradChoice> choice = make_candidate(problem, settings.target, size);
-    if (!choice) {
-      break;
-    }
-    const double cost = winograd_cost(problem, settings.target, *choice) /
+  for (const WinogradChoice& choice : list_candidates(problem, settings)) {
+    const double cost = winograd_cost(problem, settings.target, choice) /
                         (is_packed(choice) ? repacking_margin : 1);
     if (cost < least) {
       least = cost;
@@ -148,7 +168,7 @@ choose_winograd(const Problem& problem, const Settings& settings,
   }
   if (best) {
     best->tile = choose_tile(settings.target, settings.tiled_extent(patch_count(problem, *best)),
-                             problem.outputs(), most_tile_rows);
+                             problem.outputs(), most_tile_rows, best->tile.arithmetic);
     choose_tasks(problem, settings, *best);
   }
   return best;
