@@ -56,13 +56,18 @@ class Forms:
         return max(len(report["copies"]) for report in reports)
 
 
+def are_identical(outputs: Sequence[Array], others: Sequence[Array]) -> bool:
+    """A run that left no outputs matches nothing."""
+    return 0 < len(outputs) == len(others) and all(map(np.array_equal, outputs, others))
+
+
 def judge(forms: Forms, reference: list[Array] | None) -> str:
     """How the outputs were found right. Without the reference model's, ONNX Runtime's serve."""
     name, outputs = forms.model.name, forms.outputs("TOSA")
-    if not all(map(np.array_equal, outputs, forms.outputs("VGF"))):
+    if not are_identical(outputs, forms.outputs("VGF")):
         sys.exit(f"{name}: the outputs of the .tosa and the .vgf file differ.")
     if reference is not None:
-        if not all(map(np.array_equal, outputs, reference)):
+        if not are_identical(outputs, reference):
             sys.exit(f"{name}: the outputs differ from the reference model's.")
         return "bit-exact"
     if not (error := output_error(outputs, forms.model)) <= TOLERANCE:
