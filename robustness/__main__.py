@@ -8,6 +8,7 @@ from pathlib import Path
 
 from robustness.damage import check_damage
 from robustness.extremes import check_extremes
+from robustness.memory import check_memory
 from robustness.oracles import check_random_graphs
 from robustness.program import Program
 from robustness.scaling import check_scaling
@@ -17,6 +18,7 @@ from robustness.soak import check_soak
 CHECKS = {
     "damage": (check_damage, 1_000),
     "extremes": (check_extremes, 2_000),
+    "memory": (check_memory, 2_000),
     "soak": (check_soak, 0),
     "scaling": (check_scaling, 0),
     "graphs": (check_random_graphs, 5_000),

@@ -5,6 +5,8 @@ import random
 import re
 from pathlib import Path
 
+import onnx
+
 from robustness.program import Case, Program
 from robustness.specimens import from_text
 
@@ -20,22 +22,29 @@ def read_graphs() -> list[str]:
     return [f"g {line}" for line in lines if line and not line.startswith("#")]
 
 
-def with_extreme(graphs: list[str], seed: int) -> Case:
-    choose = random.Random(seed)
-    graph = graphs[seed % len(graphs)]
-    # The sizes of constants must go on matching their elements.
+def free_numbers(graph: str) -> list[re.Match[str]]:
+    """All but the sizes of constants, which must go on matching their elements."""
     declared = [match.span() for match in re.finditer(r"\[[\d,]*\] \w+ =", graph)]
-    numbers = [
+    return [
         match
         for match in NUMBER.finditer(graph)
         if not any(start <= match.start() < end for start, end in declared)
     ]
-    number = choose.choice(numbers)
+
+
+def as_case(model: onnx.ModelProto, seed: int) -> Case:
+    return Case(f"{seed}-{model.graph.node[-1].op_type}.onnx", model.SerializeToString())
+
+
+def with_extreme(graphs: list[str], seed: int) -> Case:
+    choose = random.Random(seed)
+    graph = graphs[seed % len(graphs)]
+    number = choose.choice(free_numbers(graph))
     value = choose.choice(REALS if "." in number[0] else INTEGERS)
     changed = f"{graph[: number.start()]}{value}{graph[number.end() :]}"
     model = from_text(changed, opset=23)
     model.doc_string = changed
-    return Case(f"{seed}-{model.graph.node[-1].op_type}.onnx", model.SerializeToString())
+    return as_case(model, seed)
 
 
 def check_extremes(program: Program, seeds: range) -> bool:

@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,8 @@ class Ending:
     output: str
     message: str
     cpu_seconds: float
+    #: Resident. At least what this process had when it started the program.
+    peak_bytes: int
 
     @property
     def verdict(self) -> str:
@@ -62,15 +64,14 @@ class Program:
     #: Holds the files and the kernel cache.
     folder: Path
     jobs: int
+    variables: dict[str, str] = field(default_factory=dict)
 
     def call(self, *arguments: str | Path) -> Ending:
+        cache = str(self.folder / "cache")
+        variables = {"SENNIT_CACHE_DIR": cache, "SENNIT_THREADS": "1", **self.variables}
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as message:
-            child = subprocess.Popen(
-                [SENNIT, *arguments],
-                env={"SENNIT_CACHE_DIR": str(self.folder / "cache"), "SENNIT_THREADS": "1"},
-                stdout=output,
-                stderr=message,
-            )
+            command = [SENNIT, *arguments]
+            child = subprocess.Popen(command, env=variables, stdout=output, stderr=message)
             # The child is still being loaded, and a limit also counts what it has used before.
             resource.prlimit(child.pid, resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
             resource.prlimit(child.pid, resource.RLIMIT_CPU, (SECONDS_CAP, SECONDS_CAP))
@@ -79,7 +80,8 @@ class Program:
             output.seek(0)
             message.seek(0)
             printed, said = (stream.read().decode(errors="replace") for stream in (output, message))
-            return Ending(child.returncode, printed, said, usage.ru_utime + usage.ru_stime)
+            seconds = usage.ru_utime + usage.ru_stime
+            return Ending(child.returncode, printed, said, seconds, usage.ru_maxrss * 1024)
 
     def run(self, case: Case, *options: str, seconds: float = 0) -> Ending:
         """Compiles the case, and runs it a few times on random inputs."""
@@ -97,7 +99,7 @@ class Program:
 
     def survives(self, title: str, cases: Iterable[Case]) -> bool:
         """Whether each case ends in a result or in a clear error."""
-        endings = self.map(self._try, cases)
+        endings = self.map(self.attempt, cases)
         counts = Counter(ending.verdict for ending in endings)
         slowest = max(ending.cpu_seconds for ending in endings)
         print(
@@ -108,7 +110,8 @@ class Program:
         )
         return counts["FAULT"] == 0
 
-    def _try(self, case: Case) -> Ending:
+    def attempt(self, case: Case) -> Ending:
+        """Runs the case with a time limit, and keeps it if it shows a fault."""
         ending = self.run(case, *TIME_LIMIT)
         if ending.verdict == "FAULT":
             keep_finding(case, f"status {ending.status}: {ending.message}")

@@ -113,7 +113,7 @@ Tensor transform_lines(const Tensor& input, size_t axis, Transform transform) {
   Tensor result(input.type());
   const std::span<float> to = result.values<float>();
   const AroundAxis around(input.shape(), axis);
-  std::vector<double> values(around.extent);
+  CountedVector<double> values(around.extent);
   for (int64_t line = 0; line < around.lines(); ++line) {
     throw_if_stopped();
     for (int64_t i = 0; i < around.extent; ++i) {
@@ -127,12 +127,12 @@ Tensor transform_lines(const Tensor& input, size_t axis, Transform transform) {
   return result;
 }
 
-double sum_of(const std::vector<double>& values) {
+double sum_of(const CountedVector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
 Tensor softmax_along(const Tensor& input, size_t axis) {
-  return transform_lines(input, axis, [](std::vector<double>& values) {
+  return transform_lines(input, axis, [](CountedVector<double>& values) {
     const double largest = std::ranges::max(values);
     for (double& value : values) {
       value = std::exp(value - largest);
@@ -224,7 +224,7 @@ public:
   Tensor operator()(const Softmax& softmax) const { return softmax_along(input(), softmax.axis); }
 
   Tensor operator()(const Normalize& normalize) const {
-    return transform_lines(input(), normalize.axis, [&](std::vector<double>& values) {
+    return transform_lines(input(), normalize.axis, [&](CountedVector<double>& values) {
       const auto count = static_cast<double>(values.size());
       const double mean = sum_of(values) / count;
       double squares = 0;
@@ -311,8 +311,8 @@ private:
     const std::span<float> to = result.values<float>();
     const std::span<int32_t> rows = operands_[1].values<int32_t>();
     const std::span<int32_t> columns = operands_[2].values<int32_t>();
-    const std::vector<double> row_weights = to_doubles(operands_[3]);
-    const std::vector<double> column_weights = to_doubles(operands_[4]);
+    const CountedVector<double> row_weights = to_doubles(operands_[3]);
+    const CountedVector<double> column_weights = to_doubles(operands_[4]);
     const int64_t row_taps = operands_[1].shape()[1];
     const int64_t column_taps = operands_[2].shape()[1];
     for_each_pixel(shape_, [&](int64_t index, int64_t map, int64_t row, int64_t column) {

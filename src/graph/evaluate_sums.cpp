@@ -19,7 +19,7 @@ using PanelRow = std::array<double, panel_columns>;
 /// Writes a column of the right matrix, top to bottom.
 using ColumnReader = std::function<void(int64_t column, double* elements)>;
 
-PanelRow multiply_row(const double* row, const std::vector<PanelRow>& panel) {
+PanelRow multiply_row(const double* row, const CountedVector<PanelRow>& panel) {
   PanelRow sums{};
   for (size_t k = 0; k < panel.size(); ++k) {
 #pragma GCC unroll panel_columns
@@ -31,8 +31,8 @@ PanelRow multiply_row(const double* row, const std::vector<PanelRow>& panel) {
 }
 
 /// The elements less the zero point, which f64 holds exactly, as it does the sums of integers.
-std::vector<double> centered(const Tensor& input, int64_t zero_point) {
-  std::vector<double> values = to_doubles(input);
+CountedVector<double> centered(const Tensor& input, int64_t zero_point) {
+  CountedVector<double> values = to_doubles(input);
   for (double& value : values) {
     value -= static_cast<double>(zero_point);
   }
@@ -40,7 +40,7 @@ std::vector<double> centered(const Tensor& input, int64_t zero_point) {
 }
 
 /// Rounds to f32, or for an integer input wraps around to i32.
-Tensor to_result(const std::vector<double>& sums, const Tensor& input, const Shape& shape) {
+Tensor to_result(const CountedVector<double>& sums, const Tensor& input, const Shape& shape) {
   if (is_float(input.element())) {
     Tensor result(ElementType::f32, shape);
     std::ranges::transform(sums, result.values<float>().begin(),
@@ -56,8 +56,8 @@ Tensor to_result(const std::vector<double>& sums, const Tensor& input, const Sha
 /// product [rows, columns] = left [rows, depth] x right [depth, columns]
 void multiply(const double* left, const ColumnReader& read_right, double* product, int64_t rows,
               int64_t depth, int64_t columns) {
-  std::vector<PanelRow> panel(depth);
-  std::vector<double> column(depth);
+  CountedVector<PanelRow> panel(depth);
+  CountedVector<double> column(depth);
   for (int64_t first = 0; first < columns; first += panel_columns) {
     const int64_t lanes = std::min(panel_columns, columns - first);
     for (int64_t lane = 0; lane < lanes; ++lane) {
@@ -101,8 +101,8 @@ float float_at(const Tensor& tensor, int64_t index) {
   return value;
 }
 
-std::vector<double> to_doubles(const Tensor& tensor) {
-  std::vector<double> values(tensor.size());
+CountedVector<double> to_doubles(const Tensor& tensor) {
+  CountedVector<double> values(tensor.size());
   const ElementType element = tensor.element();
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     values[i] = element == ElementType::f32 ? float_at(tensor, i)
@@ -114,9 +114,9 @@ std::vector<double> to_doubles(const Tensor& tensor) {
 /// For each image and group, the weights are the left matrix and the patches the right one.
 Tensor convolve(const Convolution& convolution, const Tensor& input, const Tensor& weights,
                 const Shape& shape) {
-  std::vector<double> sums(element_count(shape));
-  const std::vector<double> inputs = centered(input, convolution.input_zero_point);
-  const std::vector<double> filters = to_doubles(weights);
+  CountedVector<double> sums(element_count(shape));
+  const CountedVector<double> inputs = centered(input, convolution.input_zero_point);
+  const CountedVector<double> filters = to_doubles(weights);
   const Shape group_shape{weights.shape()[1], input.shape()[2], input.shape()[3]};
   const int64_t groups = convolution.groups;
   const int64_t outputs = shape[1] / groups;
@@ -136,9 +136,9 @@ Tensor convolve(const Convolution& convolution, const Tensor& input, const Tenso
 Tensor multiply_matrices(const MatrixProduct& product, const Tensor& a, const Tensor& b) {
   Shape shape = a.shape();
   shape.back() = b.shape().back();
-  std::vector<double> sums(element_count(shape));
-  const std::vector<double> left = centered(a, product.input_zero_point);
-  const std::vector<double> right = to_doubles(b);
+  CountedVector<double> sums(element_count(shape));
+  const CountedVector<double> left = centered(a, product.input_zero_point);
+  const CountedVector<double> right = to_doubles(b);
   const int64_t rows = shape[shape.size() - 2];
   const int64_t depth = a.shape().back();
   const int64_t columns = shape.back();

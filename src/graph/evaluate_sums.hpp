@@ -1,6 +1,7 @@
 // The evaluator's sums of products, which take nearly all its time.
 #pragma once
 
+#include "base/counted_vector.hpp"
 #include "graph/graph.hpp"
 
 namespace sennit::graph {
@@ -13,6 +14,6 @@ Tensor multiply_matrices(const MatrixProduct& product, const Tensor& a, const Te
 /// An element of an f32 tensor, which may lie at any address, as weights do in their file.
 float float_at(const Tensor& tensor, int64_t index);
 /// The elements of a tensor of any type.
-std::vector<double> to_doubles(const Tensor& tensor);
+CountedVector<double> to_doubles(const Tensor& tensor);
 
 } // namespace sennit::graph

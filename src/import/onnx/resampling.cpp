@@ -2,6 +2,7 @@
 #include "import/onnx/resampling.hpp"
 
 #include "base/arithmetic.hpp"
+#include "base/counted_vector.hpp"
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/stop.hpp"
@@ -101,7 +102,7 @@ ResamplingTables weighing_tables(const Resampling& resampling, const ResampledAx
                           Tensor(ElementType::f32, {axis.output, taps})};
   const std::span indices = tables.indices.values<std::int32_t>();
   const std::span weights = tables.weights.values<float>();
-  std::vector<double> row(taps);
+  CountedVector<double> row(taps);
   for (int64_t i = 0; i < axis.output; ++i) {
     const double position = position_of(i, axis, resampling.coordinates);
     for (int64_t tap = 0; tap < taps; ++tap) {

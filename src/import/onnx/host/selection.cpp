@@ -1,7 +1,6 @@
 #include "import/onnx/host/selection.hpp"
 
 #include "base/element.hpp"
-#include "base/memory_limit.hpp"
 #include "base/stop.hpp"
 
 #include <algorithm>
@@ -13,18 +12,6 @@
 
 namespace sennit::import::onnx::host {
 namespace {
-
-/// Counts working memory against the limit while it lives.
-class Reservation {
-public:
-  explicit Reservation(size_t bytes) : bytes_(bytes) { reserve_memory(bytes); }
-  ~Reservation() { release_memory(bytes_); }
-  Reservation(const Reservation&) = delete;
-  Reservation& operator=(const Reservation&) = delete;
-
-private:
-  size_t bytes_;
-};
 
 /// An integer that is ordered like the element, with both zeros equal.
 uint64_t sort_key(Scalar element) {
@@ -68,20 +55,40 @@ public:
   }
 
   /// Equal items stay in their order.
-  std::vector<Entry> sorted() const {
-    std::vector<Entry> entries(count_);
+  CountedVector<Entry> sorted() const {
+    CountedVector<Entry> entries(count_);
     for (int64_t position = 0; position < count_; ++position) {
       entries[position] = {width_ > 0 ? keys_[position * width_] : 0, position};
     }
-    std::ranges::stable_sort(entries, [&](Entry a, Entry b) { return std::is_lt(compare(a, b)); });
+    // A stable sort would take memory that is not counted.
+    std::ranges::sort(entries, [&](Entry a, Entry b) {
+      const std::strong_ordering order = compare(a, b);
+      return std::is_eq(order) ? a.position < b.position : std::is_lt(order);
+    });
     return entries;
   }
 
 private:
   int64_t count_;
   int64_t width_;
-  std::vector<uint64_t> keys_;
+  CountedVector<uint64_t> keys_;
 };
+
+/// `kinds` has the kind of each item, and the other two have an entry for each kind.
+void number_as_they_occur(Positions& kinds, Positions& firsts, Positions& counts) {
+  Positions numbers(firsts.size(), -1);
+  const Positions old_counts = counts;
+  int64_t next = 0;
+  for (int64_t position = 0; position < std::ssize(kinds); ++position) {
+    int64_t& kind = kinds[position];
+    if (numbers[kind] < 0) {
+      firsts[next] = position;
+      counts[next] = old_counts[kind];
+      numbers[kind] = next++;
+    }
+    kind = numbers[kind];
+  }
+}
 
 } // namespace
 
@@ -127,12 +134,8 @@ Tensor non_zero(const Tensor& booleans) {
 }
 
 Tensors unique(const Tensor& tensor, size_t axis, bool sorts) {
-  // A key for each element, and a few words for each item: even for the items of an empty tensor.
-  constexpr int64_t words_per_item = 6;
-  const Reservation lists((tensor.size() + words_per_item * tensor.shape()[axis]) *
-                          sizeof(int64_t));
   const Items items(moved_axis(tensor, axis, 0));
-  const std::vector<Items::Entry> entries = items.sorted();
+  const CountedVector<Items::Entry> entries = items.sorted();
   throw_if_stopped();
   Positions firsts;
   Positions counts;
@@ -146,14 +149,7 @@ Tensors unique(const Tensor& tensor, size_t axis, bool sorts) {
     kinds[entries[i].position] = std::ssize(firsts) - 1;
   }
   if (!sorts) {
-    Axes order = identity_order(firsts.size());
-    std::ranges::sort(order, {}, [&](size_t kind) { return firsts[kind]; });
-    const Axes ranks = inverse(order);
-    for (int64_t& kind : kinds) {
-      kind = static_cast<int64_t>(ranks[kind]);
-    }
-    firsts = permuted(firsts, order);
-    counts = permuted(counts, order);
+    number_as_they_occur(kinds, firsts, counts);
   }
   return {taken(tensor, axis, firsts), list_of(firsts), list_of(kinds), list_of(counts)};
 }

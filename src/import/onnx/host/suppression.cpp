@@ -75,7 +75,7 @@ private:
     }
   };
 
-  std::vector<Block> blocks_;
+  CountedVector<Block> blocks_;
   size_t size_ = 0;
 };
 
@@ -89,9 +89,9 @@ struct Candidate {
 };
 
 /// As a heap, since most are never reached when few boxes may stay.
-std::vector<Candidate> find_candidates(std::span<const float> scores,
-                                       std::optional<float> threshold) {
-  std::vector<Candidate> candidates;
+CountedVector<Candidate> find_candidates(std::span<const float> scores,
+                                         std::optional<float> threshold) {
+  CountedVector<Candidate> candidates;
   for (int64_t number = 0; number < std::ssize(scores); ++number) {
     if (const float score = scores[number]; !threshold || score > *threshold) {
       candidates.push_back({std::isnan(score) ? -HUGE_VALF : score, number});
@@ -103,7 +103,7 @@ std::vector<Candidate> find_candidates(std::span<const float> scores,
 
 Positions suppress_class(std::span<const float> boxes, std::span<const float> scores,
                          const Suppression& options) {
-  std::vector<Candidate> candidates = find_candidates(scores, options.score_threshold);
+  CountedVector<Candidate> candidates = find_candidates(scores, options.score_threshold);
   KeptBoxes kept;
   Positions numbers;
   while (!candidates.empty() && std::ssize(numbers) < options.most_per_class) {

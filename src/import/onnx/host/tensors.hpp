@@ -1,13 +1,14 @@
 // Rearranging whole tensors, for the operators that run on the host between two stages.
 #pragma once
 
+#include "base/counted_vector.hpp"
 #include "import/routine.hpp"
 
 #include <sennit/reports.hpp>
 
 namespace sennit::import::onnx::host {
 
-using Positions = std::vector<int64_t>;
+using Positions = CountedVector<int64_t>;
 
 Tensor list_of(const Positions& values);
 /// It may share the tensor's elements.

@@ -38,7 +38,7 @@ NodeIds compress(Call& call) {
   NodeId data = known ? call.input(0) : plain_input(call, 0);
   const size_t axis = axis_or_flatten(call, data);
   if (known) {
-    return {builder.gather(data, list_constant(builder, i64, host::find_true(*known)), axis)};
+    return {builder.gather(data, builder.constant(host::list_of(host::find_true(*known))), axis)};
   }
   return call.compute_on_host({data, condition}, [axis](const Tensors& operands) {
     const host::Positions kept = host::find_true(operands[1]);
