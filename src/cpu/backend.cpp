@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/file_pages.hpp"
 #include "cpu/generate/generate.hpp"
+#include "cpu/long_tasks.hpp"
 #include "cpu/run/thread_pool.hpp"
 #include "cpu/twins.hpp"
 #include "kernel/moves.hpp"
@@ -132,14 +133,19 @@ Backend::Job Backend::start_job(const graph::Graph& graph, const plan::Schedule&
 
 Kernel Backend::generate_step(const Job& job, size_t step) {
   const graph::Node& node = job.graph[job.schedule.steps[step].node];
-  return with_context("node '" + node.name + "'", [&] {
+  Kernel kernel = with_context("node '" + node.name + "'", [&] {
     return generate(node, job.schedule.steps[step], job.schedule.roots, job.settings,
                     [&](const Digest& key) { return job.packed.contains(key); });
   });
+  if (!job.schedule.steps[step].copy_reason) {
+    kernel.polling = choose_polling(job.graph, node, kernel);
+  }
+  return kernel;
 }
 
-Digest Backend::key_of(const kernel::Function& function) const {
-  return Digest::of(text(kernel::digest(function).hex(), ' ', code_generator_version(), ' ',
+Digest Backend::key_of(const Kernel& kernel) const {
+  return Digest::of(text(kernel::digest(kernel.function).hex(), ' ',
+                         static_cast<int>(kernel.polling), ' ', code_generator_version(), ' ',
                          join(settings_.target.features)));
 }
 
@@ -191,8 +197,8 @@ void Backend::build_steps(const Job& job, const std::vector<size_t>& chosen,
   parallel_for(chosen.size(), settings_.threads, [&](size_t turn, int seat) {
     Built& step = steps[chosen[turn]];
     step.kernel = generate_step(job, chosen[turn]);
+    step.key = key_of(step.kernel);
     const kernel::Function function = std::move(step.kernel.function);
-    step.key = key_of(function);
     step.is_copy = kernel::only_moves_elements(function);
     if (!claim(step.key)) {
       return;
@@ -207,7 +213,8 @@ void Backend::build_steps(const Job& job, const std::vector<size_t>& chosen,
     if (!generators[seat]) {
       generators[seat] = std::make_unique<CodeGenerator>(settings_.target);
     }
-    step.object = generators[seat]->compile(function, symbol_of(step.key), CodeForm::object);
+    step.object = generators[seat]->compile(function, symbol_of(step.key), CodeForm::object,
+                                            step.kernel.polling);
     if (store_) {
       store_->save(step.key, *step.object);
     }
@@ -333,11 +340,11 @@ std::string Backend::dump(const graph::Graph& graph, const plan::Schedule& sched
   std::string out;
   for (size_t step = 0; step < schedule.steps.size(); ++step) {
     Kernel kernel = generate_step(job, step);
-    const Digest key = key_of(kernel.function);
+    const Digest key = key_of(kernel);
     if (seen.insert(key).second) {
       kernel.function.name = symbol_of(key);
       out += text("; step ", step, ": ", kernel.kind, '\n',
-                  form ? generator.compile(kernel.function, symbol_of(key), *form)
+                  form ? generator.compile(kernel.function, symbol_of(key), *form, kernel.polling)
                        : kernel::print(kernel.function),
                   '\n');
     }

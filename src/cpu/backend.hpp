@@ -78,7 +78,7 @@ private:
 
   Job start_job(const graph::Graph& graph, const plan::Schedule& schedule) const;
   static Kernel generate_step(const Job& job, size_t step);
-  Digest key_of(const kernel::Function& function) const;
+  Digest key_of(const Kernel& kernel) const;
   std::vector<Built> build(const Job& job) const;
   void build_steps(const Job& job, const std::vector<size_t>& chosen,
                    std::vector<Built>& steps) const;

@@ -111,6 +111,53 @@ def test_the_memory_limit_counts_all_tensors_together(sennit):
     assert "not 'lots'" in sennit.error("run", model, "-i", values)
 
 
+def ones(name, *shape):
+    sizes = ",".join(map(str, shape))
+    return (
+        f"{name}_shape = Constant<value_ints = [{sizes}]>() "
+        f"{name} = ConstantOfShape<value = float[1] {{1}}>({name}_shape)"
+    )
+
+
+# Their tensors fit in 48 MiB together, and their working memory does not.
+MUCH_WORKING_MEMORY = {
+    "product": f"{ones('a', 1, 1 << 21)} {ones('b', 1 << 21, 1)} y = MatMul(a, b)",
+    "convolution": f"{ones('a', 1, 1, 1, 1 << 21)} y = Conv(a, a)",
+    "softmax": f"{ones('a', 5 << 20)} y = Softmax(a)",
+    "compress": (
+        f"{ones('a', 1 << 23)} b = Cast<to = 9>(x) s = Shape(a) c = Expand(b, s) "
+        "d = Compress(c, c) e = Size(d) y = Cast<to = 1>(e)"
+    ),
+    "unique": f"{ones('a', 1 << 21)} b = Add(a, x) y = Unique(b)",
+}
+
+
+@pytest.mark.parametrize("name", MUCH_WORKING_MEMORY)
+def test_the_memory_limit_counts_working_memory(sennit, name):
+    model = model_from_text(f"g (float[1] x) => (float[] y) {{ {MUCH_WORKING_MEMORY[name]} }}")
+    command = "run", model, "-i", np.ones(1, np.float32)
+    sennit.call(*command)
+    sennit.environment["SENNIT_MEMORY_LIMIT"] = "48M"
+    assert "(SENNIT_MEMORY_LIMIT)" in sennit.error(*command, status=4)
+
+
+# Each has one task that would take hours.
+LONG_TASKS = {
+    "pool": "(float[1,4,1048576,3] x) => (float[] y) { y = LRN<size = 16777216>(x) }",
+    "shader": (
+        "(float[1,1,1,1] x) => (float[] y, int64[] i) { y, i = MaxPool<"
+        "kernel_shape = [4194304,4194304], pads = [4194303,4194303,0,0]>(x) }"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LONG_TASKS)
+def test_a_timeout_ends_a_long_task(sennit, name):
+    model = model_from_text(f"g {LONG_TASKS[name]}")
+    message = sennit.error("bench", model, "--timeout", 1, status=4)
+    assert "stopped at the time limit of 1 s" in message
+
+
 def endless_run(sennit):
     zeros = sennit.save(np.zeros(2, np.int32))
     return write_shader(sennit, ENDLESS), "--groups", "1", "-i", zeros

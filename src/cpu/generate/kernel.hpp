@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/digest.hpp"
+#include "cpu/jit/polling.hpp"
 #include "kernel/ir.hpp"
 
 #include <functional>
@@ -36,6 +37,7 @@ struct BufferSource {
 /// share machine code. Everything else is an argument.
 struct Kernel {
   kernel::Function function;
+  Polling polling = Polling::unbounded_loops;
   /// For people, such as "convolution 3x3".
   std::string kind;
   double flops = 0;

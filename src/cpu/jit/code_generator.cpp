@@ -115,13 +115,13 @@ CodeGenerator::CodeGenerator(Target target) : target_(std::move(target)) {
 CodeGenerator::~CodeGenerator() = default;
 
 std::string CodeGenerator::compile(const kernel::Function& function, const std::string& symbol,
-                                   CodeForm form) {
+                                   CodeForm form, Polling polling) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   llvm::Module module(symbol, context);
   module.setTargetTriple(machine_->getTargetTriple());
   module.setDataLayout(machine_->createDataLayout());
-  lower(function, target_, symbol, module);
+  lower(function, target_, polling, symbol, module);
   if (target_.architecture == Architecture::x86_64) {
     split_upper_products(module);
   }

@@ -1,6 +1,7 @@
 // Compiles kernels with LLVM.
 #pragma once
 
+#include "cpu/jit/polling.hpp"
 #include "cpu/target.hpp"
 #include "kernel/ir.hpp"
 
@@ -22,7 +23,8 @@ public:
   CodeGenerator(const CodeGenerator&) = delete;
   CodeGenerator& operator=(const CodeGenerator&) = delete;
 
-  std::string compile(const kernel::Function& function, const std::string& symbol, CodeForm form);
+  std::string compile(const kernel::Function& function, const std::string& symbol, CodeForm form,
+                      Polling polling = Polling::unbounded_loops);
 
 private:
   Target target_;

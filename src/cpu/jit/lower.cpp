@@ -24,9 +24,10 @@ constexpr int64_t most_allocated_bytes = int64_t{1} << 20;
 
 class Lowering {
 public:
-  Lowering(const kernel::Function& function, const Target& target, llvm::Function& entry)
-      : function_(function), target_(target), entry_(entry), ir_(entry.getContext()),
-        addresses_(ir_), values_(function.types.size()) {}
+  Lowering(const kernel::Function& function, const Target& target, Polling polling,
+           llvm::Function& entry)
+      : function_(function), target_(target), polling_(polling), entry_(entry),
+        ir_(entry.getContext()), addresses_(ir_), values_(function.types.size()) {}
 
   void run() {
     ir_.SetInsertPoint(new_block());
@@ -173,6 +174,9 @@ private:
     first.append(initial.begin(), initial.end());
     const Values carried = merge(first, before, {}, nullptr);
     addresses_.enter_loop(header);
+    if (polling_ == Polling::all_loops) {
+      return_if_stopped();
+    }
     Values last = lower_region(body, carried);
     addresses_.leave_loop();
     Value* next = ir_.CreateNSWAdd(carried[0], operands[2]);
@@ -258,6 +262,7 @@ private:
 
   const kernel::Function& function_;
   const Target& target_;
+  Polling polling_;
   llvm::Function& entry_;
   llvm::IRBuilder<> ir_;
   Addresses addresses_;
@@ -267,8 +272,8 @@ private:
 
 } // namespace
 
-void lower(const kernel::Function& function, const Target& target, const std::string& symbol,
-           llvm::Module& module) {
+void lower(const kernel::Function& function, const Target& target, Polling polling,
+           const std::string& symbol, llvm::Module& module) {
   llvm::LLVMContext& context = module.getContext();
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
   auto* type =
@@ -280,7 +285,7 @@ void lower(const kernel::Function& function, const Target& target, const std::st
   const std::string vector_bits = std::to_string(target.lanes * 32);
   entry->addFnAttr("min-legal-vector-width", vector_bits);
   entry->addFnAttr("prefer-vector-width", vector_bits);
-  Lowering(function, target, *entry).run();
+  Lowering(function, target, polling, *entry).run();
 }
 
 } // namespace sennit::cpu

@@ -1,6 +1,7 @@
 // Translates a kernel to LLVM IR, instruction by instruction.
 #pragma once
 
+#include "cpu/jit/polling.hpp"
 #include "cpu/target.hpp"
 #include "kernel/ir.hpp"
 
@@ -12,7 +13,7 @@ namespace sennit::cpu {
 
 /// Adds a `plan::KernelEntry` named `symbol`. The kernel's first parameter is the task; its other
 /// parameters come, in order, from the lists of buffers and arguments.
-void lower(const kernel::Function& function, const Target& target, const std::string& symbol,
-           llvm::Module& module);
+void lower(const kernel::Function& function, const Target& target, Polling polling,
+           const std::string& symbol, llvm::Module& module);
 
 } // namespace sennit::cpu

@@ -27,7 +27,7 @@ public:
   Executor(const plan::Program& program, int threads, std::byte* arena = nullptr);
 
   /// If given, `finished` gets the time at which each launch ended. It heeds the caller's
-  /// `StopScope` before each task, and inside loops without a bound.
+  /// `StopScope` before each task, and inside the loops that poll.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
            std::span<Clock::time_point> finished = {});
   /// Fills the working memory with NaNs.
