@@ -16,13 +16,20 @@
 namespace sennit::cli {
 namespace {
 
+/// Drawing is slow and no time limit covers it, so a huge tensor repeats its first elements.
 Tensor random_tensor(const TensorType& type, uint64_t seed) {
+  // A prime, so that neighbouring rows and planes still differ.
+  constexpr int64_t period = 16'777'213;
   std::mt19937_64 random(seed);
   Tensor tensor(type);
   const bool floats = is_float(type.element);
-  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
+  for (int64_t i = 0, count = std::min(tensor.size(), period); i < count; ++i) {
     const double uniform = static_cast<double>(random() >> 40) * 0x1p-24;
     Scalar::from_double(type.element, floats ? uniform : 2 * uniform).store(tensor.data(), i);
+  }
+  const size_t drawn = period * size_of(type.element);
+  for (size_t filled = drawn; filled < tensor.bytes(); filled += drawn) {
+    std::copy_n(tensor.data(), std::min(drawn, tensor.bytes() - filled), tensor.data() + filled);
   }
   return tensor;
 }
