@@ -1,9 +1,12 @@
 // `sennit exec`: becomes a Vulkan application, with the layer switched on.
 #include "base/error.hpp"
 #include "commands.hpp"
+#include "terminal.hpp"
 
 #include <cstdlib>
 #include <cstring>
+#include <fnmatch.h>
+#include <sstream>
 #include <unistd.h>
 
 namespace sennit::cli {
@@ -30,12 +33,35 @@ void append_to(const char* variable, const std::string& item) {
   }
 }
 
+/// Arm's emulation layers would answer in place of Sennit's. The variable lists names or patterns.
+void remove_emulation_layers(const char* variable, char separator) {
+  const char* const before = std::getenv(variable);
+  std::istringstream items(before != nullptr ? before : "");
+  std::vector<std::string> kept;
+  std::vector<std::string> removed;
+  for (std::string item; std::getline(items, item, separator);) {
+    const auto matches = [&](const char* layer) {
+      return item == "~all~" || fnmatch(item.c_str(), layer, FNM_CASEFOLD) == 0;
+    };
+    const bool is_arms =
+        matches("VK_LAYER_ML_Graph_Emulation") || matches("VK_LAYER_ML_Tensor_Emulation");
+    (is_arms ? removed : kept).push_back(item);
+  }
+  if (!removed.empty()) {
+    setenv(variable, join(kept, text(separator)).c_str(), 1);
+    print_message(text("Sennit's layer takes the place of Arm's: ", variable, " no longer has ",
+                       join(removed)));
+  }
+}
+
 } // namespace
 
 Status exec_command(const Arguments& arguments) {
   // With VK_LAYER_PATH set, the loader looks nowhere else.
   append_to(std::getenv("VK_LAYER_PATH") != nullptr ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH",
             find_manifest().parent_path());
+  remove_emulation_layers("VK_INSTANCE_LAYERS", ':');
+  remove_emulation_layers("VK_LOADER_LAYERS_ENABLE", ',');
   append_to("VK_INSTANCE_LAYERS", "VK_LAYER_SENNIT_data_graph");
 
   std::vector<char*> words;

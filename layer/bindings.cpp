@@ -8,10 +8,10 @@ namespace {
 constexpr VkPipelineBindPoint graphs = VK_PIPELINE_BIND_POINT_DATA_GRAPH_ARM;
 
 /// Sennit's shaders leave other pipelines alone. Binding one again would undo dynamic state that
-/// was set after it, which is logged only on the CPU way.
+/// was set after it, which is logged only where command buffers may be cut.
 void bind_code(CommandBuffer& commands, bool is_compute, StateLog::Command command,
                const StateLog::Key& key) {
-  if (is_compute || commands.device.way == Way::cpu) {
+  if (is_compute || commands.device.may_cut) {
     commands.set_state(std::move(command), key);
   } else {
     command(commands.part);
@@ -74,7 +74,7 @@ void record_push(CommandBuffer& commands, const DescriptorWrites& writes,
     commands.set_state(std::move(command));
   } else {
     command(commands.part);
-    commands.unlogged_command = "vkCmdPushDescriptorSet";
+    commands.has_unlogged_push = true;
   }
 }
 

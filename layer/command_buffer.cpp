@@ -8,11 +8,14 @@ VkResult create_pool(Device& device, const VkCommandPoolCreateInfo* requested,
   VkCommandPoolCreateInfo info = *requested;
   Copies copies;
   Chain(info.pNext, copies).remove<VkDataGraphProcessingEngineCreateInfoARM>();
-  return device.vk.vkCreateCommandPool(device.handle, &info, allocator, pool);
+  check(device.vk.vkCreateCommandPool(device.handle, &info, allocator, pool));
+  device.command_pools.add(*pool, std::make_shared<const uint32_t>(info.queueFamilyIndex));
+  return VK_SUCCESS;
 }
 
 void destroy_pool(Device& device, VkCommandPool pool, const VkAllocationCallbacks* allocator) {
   device.command_buffers.remove_if([&](const CommandBuffer& it) { return it.pool == pool; });
+  device.command_pools.remove(pool);
   device.vk.vkDestroyCommandPool(device.handle, pool, allocator);
 }
 
@@ -63,13 +66,13 @@ VkResult end(CommandBuffer& commands) {
 void execute_secondaries(CommandBuffer& commands, uint32_t count, const VkCommandBuffer* handles) {
   // Vulkan leaves the state undefined after this command.
   commands.state = {};
-  commands.unlogged_command = {};
+  commands.has_unlogged_push = false;
   std::vector<VkCommandBuffer> run;
   for (VkCommandBuffer handle : std::span(handles, count)) {
     run.push_back(handle);
     for (const Cut& cut : CommandBuffer::of(handle).cuts) {
       commands.vk.vkCmdExecuteCommands(commands.part, run.size(), run.data());
-      commands.cut(cut.work);
+      commands.cut(cut.make_interlude);
       run = {cut.part};
     }
   }
@@ -101,35 +104,44 @@ void CommandBuffer::set_state(StateLog::Command command, const std::optional<Sta
 }
 
 void CommandBuffer::restore_state() {
-  state.replay(part);
-  if (!unlogged_command.empty()) {
-    device.physical.instance.warn(text("what ", std::exchange(unlogged_command, {}),
-                                       " set does not last beyond a data graph's dispatch"));
+  if (has_unlogged_push) {
+    fail_unsupported("a data graph cannot be dispatched after descriptors of an extension's type ",
+                     "were pushed, since the layer cannot push them again");
   }
+  state.replay(part);
 }
 
-void CommandBuffer::cut(HostWork work) {
+void CommandBuffer::cut(InterludeMaker make_interlude) {
   if (open_scopes != 0) {
-    fail_unsupported("a data graph that is dispatched within a query or conditional rendering ",
-                     "needs SENNIT_LAYER_DEVICE=vulkan");
+    fail_unsupported(
+        "a data graph that is dispatched within a query or conditional rendering ",
+        "needs SENNIT_LAYER_DEVICE=vulkan, and descriptors that are not updated after ", "binding");
   }
-  const VkCommandBufferAllocateInfo allocation{type_of<VkCommandBufferAllocateInfo>, nullptr, pool,
-                                               level, 1};
-  VkCommandBuffer next = VK_NULL_HANDLE;
-  check(vk.vkAllocateCommandBuffers(device.handle, &allocation, &next));
-  check(device.set_loader_data(device.handle, next));
-  cuts.push_back({std::move(work), next});
+  VkCommandBuffer next = allocate_commands(device, pool, level);
+  cuts.push_back({std::move(make_interlude), next});
   const VkCommandBufferBeginInfo info{type_of<VkCommandBufferBeginInfo>, nullptr, flags,
                                       &inheritance};
   check(vk.vkBeginCommandBuffer(next, &info));
-
-  barrier(VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_2_HOST_BIT);
+  if (device.way == Way::cpu) {
+    record_barrier(vk, part, VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_2_HOST_BIT);
+    record_barrier(vk, next, VK_PIPELINE_STAGE_2_HOST_BIT, VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT);
+  }
   check(vk.vkEndCommandBuffer(std::exchange(part, next)));
-  barrier(VK_PIPELINE_STAGE_2_HOST_BIT, VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT);
   restore_state();
 }
 
-void CommandBuffer::barrier(VkPipelineStageFlags2 from, VkPipelineStageFlags2 to) const {
+VkCommandBuffer allocate_commands(const Device& device, VkCommandPool pool,
+                                  VkCommandBufferLevel level) {
+  const VkCommandBufferAllocateInfo allocation{type_of<VkCommandBufferAllocateInfo>, nullptr, pool,
+                                               level, 1};
+  VkCommandBuffer commands = VK_NULL_HANDLE;
+  check(device.vk.vkAllocateCommandBuffers(device.handle, &allocation, &commands));
+  check(device.set_loader_data(device.handle, commands));
+  return commands;
+}
+
+void record_barrier(const DeviceCommands& vk, VkCommandBuffer commands, VkPipelineStageFlags2 from,
+                    VkPipelineStageFlags2 to) {
   const VkMemoryBarrier2 all{.sType = type_of<VkMemoryBarrier2>,
                              .srcStageMask = from,
                              .srcAccessMask = VK_ACCESS_2_MEMORY_WRITE_BIT,
@@ -138,7 +150,7 @@ void CommandBuffer::barrier(VkPipelineStageFlags2 from, VkPipelineStageFlags2 to
                                  VK_ACCESS_2_MEMORY_READ_BIT | VK_ACCESS_2_MEMORY_WRITE_BIT};
   const VkDependencyInfo info{
       .sType = type_of<VkDependencyInfo>, .memoryBarrierCount = 1, .pMemoryBarriers = &all};
-  vk.vkCmdPipelineBarrier2(part, &info);
+  vk.vkCmdPipelineBarrier2(commands, &info);
 }
 
 Hooks command_buffer_hooks() {

@@ -1,13 +1,15 @@
 // A command buffer while the application records it.
 //
 // On the CPU way a graph's dispatch cuts it: later commands go to a new command buffer of the
-// layer's, and the queue runs the graph between the two. Either way the dispatch loses what the
-// application had bound, so the commands that set state are logged, and recorded again after it.
+// layer's, and the queue runs the graph between the two. So does a dispatch whose descriptors may
+// be updated until submission. Any dispatch loses what the application had bound, so the commands
+// that set state are logged, and recorded again after it.
 #pragma once
 
 #include "device.hpp"
 
 #include <functional>
+#include <variant>
 
 namespace sennit::layer {
 
@@ -29,11 +31,25 @@ private:
 
 using HostWork = std::function<void()>;
 
+/// What the queue does between two parts: work on the host, or a primary command buffer.
+using Interlude = std::variant<HostWork, VkCommandBuffer>;
+/// Is called for each submission.
+using InterludeMaker = std::function<Interlude()>;
+
 struct Cut {
-  HostWork work;
-  /// What follows the work.
+  InterludeMaker make_interlude;
+  /// What follows the interlude.
   VkCommandBuffer part;
 };
+
+using GraphSets = std::map<uint32_t, std::shared_ptr<DescriptorSet>>;
+
+/// Makes the writes of some stages visible to others.
+void record_barrier(const DeviceCommands& vk, VkCommandBuffer commands, VkPipelineStageFlags2 from,
+                    VkPipelineStageFlags2 to);
+/// Allocates a command buffer of the layer's own.
+VkCommandBuffer allocate_commands(const Device& device, VkCommandPool pool,
+                                  VkCommandBufferLevel level);
 
 /// All that starts afresh when recording begins.
 struct Recording {
@@ -46,11 +62,11 @@ struct Recording {
   int open_scopes = 0;
 
   StateLog state;
-  /// A command that set state, and that the log cannot hold.
-  std::string_view unlogged_command;
+  /// Whether descriptors were pushed that the log cannot hold.
+  bool has_unlogged_push = false;
   /// At the bind point of data graphs.
   std::shared_ptr<const GraphPipeline> graph;
-  std::map<uint32_t, std::shared_ptr<DescriptorSet>> graph_sets;
+  GraphSets graph_sets;
   /// What the recorded commands need.
   std::vector<std::shared_ptr<const void>> retained;
 };
@@ -68,10 +84,8 @@ struct CommandBuffer : Recording {
   /// Records a command, and logs it.
   void set_state(StateLog::Command command, const std::optional<StateLog::Key>& key = {});
   void restore_state();
-  /// Has the queue do `work` after the commands so far, and before those to come.
-  void cut(HostWork work);
-  /// Makes the writes of some stages visible to others.
-  void barrier(VkPipelineStageFlags2 from, VkPipelineStageFlags2 to) const;
+  /// Puts an interlude after the commands so far, and before those to come.
+  void cut(InterludeMaker make_interlude);
 
   Device& device;
   const DeviceCommands& vk;

@@ -15,13 +15,20 @@ bool translate_type(VkDescriptorType& type) {
 }
 
 SetLayout translate_bindings(VkDescriptorSetLayoutCreateInfo& info, Copies& copies) {
+  const auto* const flags = find_in<VkDescriptorSetLayoutBindingFlagsCreateInfo>(info.pNext);
+  const std::span bindings = copies.replace(info.pBindings, info.bindingCount);
   std::map<uint32_t, uint32_t> counts;
-  for (VkDescriptorSetLayoutBinding& binding : copies.replace(info.pBindings, info.bindingCount)) {
-    if (translate_type(binding.descriptorType)) {
-      counts[binding.binding] = binding.descriptorCount;
+  SetLayout layout;
+  for (size_t i = 0; i < bindings.size(); ++i) {
+    if (!translate_type(bindings[i].descriptorType)) {
+      continue;
+    }
+    counts[bindings[i].binding] = bindings[i].descriptorCount;
+    if (flags != nullptr && i < flags->bindingCount &&
+        (flags->pBindingFlags[i] & VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT) != 0) {
+      layout.updated_after_bind.insert(bindings[i].binding);
     }
   }
-  SetLayout layout;
   uint64_t position = 0;
   for (const auto& [binding, count] : counts) {
     layout.starts[binding] = position;

@@ -3,6 +3,8 @@
 
 #include "device.hpp"
 
+#include <set>
+
 namespace sennit::layer {
 
 /// Numbers the tensors of a set in a row, since an update may run on from one binding to the next.
@@ -12,6 +14,8 @@ struct SetLayout {
 
   /// By binding, the position of its first element.
   std::map<uint32_t, uint64_t> starts;
+  /// The bindings of tensors that may be updated until a command buffer is submitted.
+  std::set<uint32_t> updated_after_bind;
 };
 
 struct DescriptorSet {

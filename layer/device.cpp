@@ -37,8 +37,16 @@ void enable_core_features(VkPhysicalDeviceFeatures& features, const VkPhysicalDe
   features.shaderStorageBufferArrayDynamicIndexing |= has.shaderStorageBufferArrayDynamicIndexing;
 }
 
+bool updates_after_bind(const VkDeviceCreateInfo& info) {
+  const auto* const tensors = find_in<VkPhysicalDeviceTensorFeaturesARM>(info.pNext);
+  const auto* const graphs = find_in<VkPhysicalDeviceDataGraphFeaturesARM>(info.pNext);
+  return (tensors != nullptr && tensors->descriptorBindingStorageTensorUpdateAfterBind) ||
+         (graphs != nullptr && graphs->dataGraphUpdateAfterBind);
+}
+
 /// Switches on what rewritten shaders, Sennit's shaders and the cutting of command buffers use.
 void enable_features(const PhysicalDevice& physical, VkDeviceCreateInfo& info, Copies& copies) {
+  const bool needs_late_updates = updates_after_bind(info);
   Chain chain(info.pNext, copies);
   const auto tensors = chain.edit_or_add<VkPhysicalDeviceTensorFeaturesARM>();
   chain.remove<VkPhysicalDeviceTensorFeaturesARM, VkPhysicalDeviceDataGraphFeaturesARM,
@@ -67,7 +75,7 @@ void enable_features(const PhysicalDevice& physical, VkDeviceCreateInfo& info, C
   if (tensors.shaderStorageTensorArrayNonUniformIndexing) {
     SENNIT_ENABLE(12, DescriptorIndexing, shaderStorageBufferArrayNonUniformIndexing);
   }
-  if (tensors.descriptorBindingStorageTensorUpdateAfterBind) {
+  if (needs_late_updates) {
     SENNIT_ENABLE(12, DescriptorIndexing, descriptorBindingStorageBufferUpdateAfterBind);
   }
 #undef SENNIT_ENABLE
@@ -114,6 +122,7 @@ VkResult create_device(PhysicalDevice& physical, const VkDeviceCreateInfo* reque
   Copies copies;
   device->is_served = physical.is_served && remove_layer_extensions(info, copies);
   if (device->is_served) {
+    device->may_cut = physical.way == Way::cpu || updates_after_bind(info);
     enable_features(physical, info, copies);
   }
   // The loader lets pass whatever the layer's manifest lists.

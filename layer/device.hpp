@@ -16,6 +16,7 @@ struct BinarySemaphore;
 struct CommandBuffer;
 struct DescriptorSet;
 struct GraphPipeline;
+struct LinearImage;
 class Memory;
 class PipelineCache;
 struct Queue;
@@ -48,12 +49,16 @@ struct Device {
   /// the device but that of its destruction.
   bool is_served = false;
   Way way = Way::shaders;
+  /// Whether a dispatch may cut its command buffer: on the CPU way, or if the application may
+  /// update tensors' descriptors after binding them.
+  bool may_cut = false;
   /// Only for `Way::shaders`.
   std::shared_ptr<const VulkanDevice> compiler;
 
   // Whatever the application leaves behind is destroyed from the bottom up.
   std::shared_ptr<TensorRecords> records;
   Table<VkDeviceMemory, Memory> memories{"memory"};
+  Table<VkImage, const LinearImage> linear_images{"linear image"};
   Table<VkTensorARM, TensorObject> tensors{"tensor"};
   Table<VkTensorViewARM, const TensorView> views{"tensor view"};
   Table<VkShaderModule, const ShaderModule> modules{"shader module with a data graph"};
@@ -66,6 +71,8 @@ struct Device {
   Table<VkPipelineLayout, const std::vector<std::shared_ptr<const SetLayout>>> pipeline_layouts{
       "pipeline layout"};
   Table<VkDescriptorUpdateTemplate, const UpdateTemplate> templates{"update template"};
+  /// The queue family of each.
+  Table<VkCommandPool, const uint32_t> command_pools{"command pool"};
   Table<VkCommandBuffer, CommandBuffer> command_buffers{"command buffer"};
   Table<VkSemaphore, BinarySemaphore> binary_semaphores{"binary semaphore"};
   Table<VkQueue, Queue> queues{"queue"};

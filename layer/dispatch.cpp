@@ -1,17 +1,14 @@
-// Dispatches a data graph, in either way.
-#include "command_buffer.hpp"
+// Finds the tensors of a data graph's dispatch, when it is recorded or when it is submitted.
 #include "descriptors.hpp"
-#include "sessions.hpp"
-
-#include <sennit/vulkan.hpp>
+#include "graph_run.hpp"
 
 namespace sennit::layer {
 namespace {
 
-std::shared_ptr<const TensorObject> find_tensor(const CommandBuffer& commands,
+std::shared_ptr<const TensorObject> find_tensor(const GraphSets& sets,
                                                 const GraphResource& resource) {
-  const auto set = commands.graph_sets.find(resource.binding.set);
-  require(set != commands.graph_sets.end() && set->second, "no set with tensors is bound for it");
+  const auto set = sets.find(resource.binding.set);
+  require(set != sets.end() && set->second, "no set with tensors is bound for it");
   const auto view = set->second->find(resource.binding.binding, resource.array_element);
   require(view != nullptr, "its descriptor has no tensor");
   const TensorLayout& given = view->tensor->layout;
@@ -22,15 +19,15 @@ std::shared_ptr<const TensorObject> find_tensor(const CommandBuffer& commands,
   require(resource.staging || given.is_packed(),
           "the pipeline is for a packed tensor, but got the strides ", join(given.strides));
   require(view->tensor->buffer.is_bound(), "its tensor has no memory");
+  view->tensor->has_fixed_layout = true;
   return view->tensor;
 }
 
-BoundTensors find_tensors(const CommandBuffer& commands, const Session& session) {
+BoundTensors find_tensors(const GraphSets& sets, const Session& session) {
   const std::vector<GraphResource>& resources = session.pipeline().resources;
   BoundTensors tensors;
   for (const GraphResource& resource : resources) {
-    const auto tensor =
-        with_context(resource.title, [&] { return find_tensor(commands, resource); });
+    const auto tensor = with_context(resource.title, [&] { return find_tensor(sets, resource); });
     require(!tensor->buffer.overlaps(session.memory()), resource.title,
             " shares memory with the session");
     // The inputs come first.
@@ -43,118 +40,98 @@ BoundTensors find_tensors(const CommandBuffer& commands, const Session& session)
   return tensors;
 }
 
-/// A copy between a tensor with gaps and its packed place in the session.
-struct StagingCopy {
-  const Buffer* from;
-  const Buffer* to;
-  std::vector<VkBufferCopy> runs;
-};
-
-enum class Transfer { inputs_in, all_in, outputs_out };
-
-std::vector<StagingCopy> list_copies(const Session& session, const BoundTensors& tensors,
-                                     Transfer transfer) {
-  const bool goes_out = transfer == Transfer::outputs_out;
-  std::vector<StagingCopy> copies;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const GraphResource& resource = session.pipeline().resources[i];
-    if (!resource.staging || (transfer != Transfer::all_in && resource.is_output != goes_out)) {
-      continue;
-    }
-    StagingCopy copy{&tensors[i]->buffer, &session.memory(),
-                     list_runs(tensors[i]->layout, TensorLayout::packed(resource.layout.type))};
-    for (VkBufferCopy& run : copy.runs) {
-      run.dstOffset += *resource.staging;
-      if (goes_out) {
-        std::swap(run.srcOffset, run.dstOffset);
-      }
-    }
-    if (goes_out) {
-      std::swap(copy.from, copy.to);
-    }
-    copies.push_back(std::move(copy));
-  }
-  return copies;
+bool is_updated_after_bind(const GraphSets& sets, const GraphResource& resource) {
+  const auto set = sets.find(resource.binding.set);
+  return set != sets.end() && set->second &&
+         set->second->layout->updated_after_bind.contains(resource.binding.binding);
 }
 
-/// One run of a graph on the CPU, as often as its command buffer is submitted.
-class HostRun {
+/// A dispatch that finds its tensors only when it is submitted.
+class LateDispatch {
 public:
-  HostRun(std::shared_ptr<Session> session, BoundTensors tensors)
-      : session_(std::move(session)), tensors_(std::move(tensors)),
-        before_(list_copies(*session_, tensors_, Transfer::inputs_in)),
-        after_(list_copies(*session_, tensors_, Transfer::outputs_out)) {
-    for (size_t i = 0; i < tensors_.size(); ++i) {
-      const GraphResource& resource = session_->pipeline().resources[i];
-      // This maps the memory, so that nothing is left to fail in the run.
-      std::byte* const own = tensors_[i]->buffer.host_address();
-      std::byte* const data =
-          resource.staging ? session_->memory().host_address() + *resource.staging : own;
-      (resource.is_output ? outputs_ : inputs_)
-          .push_back(Tensor::borrow(resource.layout.type, data));
+  LateDispatch(const CommandBuffer& commands, std::shared_ptr<Session> session)
+      : device_(commands.device), family_(*device_.command_pools.at(commands.pool)),
+        session_(std::move(session)), sets_(commands.graph_sets) {
+    // Later pushes add to a pushed set, and are not for this dispatch.
+    for (auto& [index, set] : sets_) {
+      if (set && set->pool == VK_NULL_HANDLE) {
+        const auto pushed = std::exchange(set, std::make_shared<DescriptorSet>(set->layout));
+        set->views = pushed->views;
+      }
     }
   }
+  ~LateDispatch() { device_.vk.vkDestroyCommandPool(device_.handle, pool_, nullptr); }
+  LateDispatch(const LateDispatch&) = delete;
+  LateDispatch& operator=(const LateDispatch&) = delete;
 
-  void run() const {
-    perform(before_);
-    session_->run(inputs_, outputs_);
-    perform(after_);
+  Interlude make_interlude() {
+    BoundTensors tensors = find_tensors(sets_, *session_);
+    if (device_.way == Way::cpu) {
+      return make_host_run(session_, std::move(tensors));
+    }
+    const std::scoped_lock lock(mutex_);
+    if (tensors != recorded_for_) {
+      record(std::move(tensors));
+    }
+    return commands_;
   }
 
 private:
-  static void perform(const std::vector<StagingCopy>& copies) {
-    for (const StagingCopy& copy : copies) {
-      const std::byte* const from = copy.from->host_address();
-      std::byte* const to = copy.to->host_address();
-      for (const VkBufferCopy& run : copy.runs) {
-        std::copy_n(from + run.srcOffset, run.size, to + run.dstOffset);
-      }
+  /// The old commands are not pending, or the application could not have updated their descriptors.
+  void record(BoundTensors tensors) {
+    const DeviceCommands& vk = device_.vk;
+    recorded_for_.clear();
+    if (pool_ == VK_NULL_HANDLE) {
+      // The application's pool is not the layer's to use during a submission.
+      const VkCommandPoolCreateInfo info{type_of<VkCommandPoolCreateInfo>, nullptr, 0, family_};
+      check(vk.vkCreateCommandPool(device_.handle, &info, nullptr, &pool_));
     }
+    if (commands_ == VK_NULL_HANDLE) {
+      commands_ = allocate_commands(device_, pool_, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
+    }
+    check(vk.vkResetCommandPool(device_.handle, pool_, 0));
+    const VkCommandBufferBeginInfo info{type_of<VkCommandBufferBeginInfo>, nullptr,
+                                        VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT};
+    check(vk.vkBeginCommandBuffer(commands_, &info));
+    retained_ = record_shaders(vk, commands_, *session_, tensors);
+    check(vk.vkEndCommandBuffer(commands_));
+    recorded_for_ = std::move(tensors);
   }
 
+  const Device& device_;
+  uint32_t family_;
   std::shared_ptr<Session> session_;
-  BoundTensors tensors_;
-  std::vector<StagingCopy> before_;
-  std::vector<StagingCopy> after_;
-  std::vector<Tensor> inputs_;
-  std::vector<Tensor> outputs_;
+  GraphSets sets_;
+  /// Queues may submit the dispatch at once.
+  std::mutex mutex_;
+  VkCommandPool pool_ = VK_NULL_HANDLE;
+  VkCommandBuffer commands_ = VK_NULL_HANDLE;
+  BoundTensors recorded_for_;
+  std::shared_ptr<const void> retained_;
 };
-
-/// The application's barriers name compute shaders, so these copies chain on to that stage.
-void record_copies(const CommandBuffer& commands, const std::vector<StagingCopy>& copies) {
-  if (copies.empty()) {
-    return;
-  }
-  commands.barrier(VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_2_COPY_BIT);
-  for (const StagingCopy& copy : copies) {
-    commands.vk.vkCmdCopyBuffer(commands.part, copy.from->handle(), copy.to->handle(),
-                                copy.runs.size(), copy.runs.data());
-  }
-  commands.barrier(VK_PIPELINE_STAGE_2_COPY_BIT, VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT);
-}
-
-void record_shaders(CommandBuffer& commands, Session& session, const BoundTensors& tensors) {
-  const std::shared_ptr<const VulkanExecution> execution = session.execution_for(tensors);
-  commands.retained.push_back(execution);
-  // Conditional rendering skips shaders but no copy, so the outputs must get back what they held.
-  const bool may_be_skipped = commands.vk.vkCmdBeginConditionalRenderingEXT != nullptr;
-  record_copies(commands, list_copies(session, tensors,
-                                      may_be_skipped ? Transfer::all_in : Transfer::inputs_in));
-  execution->record(commands.part);
-  record_copies(commands, list_copies(session, tensors, Transfer::outputs_out));
-  commands.restore_state();
-}
 
 void dispatch(CommandBuffer& commands, VkDataGraphPipelineSessionARM handle,
               const VkDataGraphPipelineDispatchInfoARM*) {
   const std::shared_ptr<Session> session = commands.device.sessions.at(handle);
   require(commands.graph.get() == &session->pipeline(), "the session's pipeline is not bound");
   require(session->memory().is_bound(), "the session has no memory");
-  BoundTensors tensors = find_tensors(commands, *session);
+  const auto is_late = [&](const GraphResource& resource) {
+    return is_updated_after_bind(commands.graph_sets, resource);
+  };
+  if (std::ranges::any_of(session->pipeline().resources, is_late)) {
+    require(commands.device.may_cut, "a tensor's descriptor is updated after binding, but the ",
+            "device was created without the feature dataGraphUpdateAfterBind");
+    commands.cut([late = std::make_shared<LateDispatch>(commands, session)] {
+      return late->make_interlude();
+    });
+    return;
+  }
+  BoundTensors tensors = find_tensors(commands.graph_sets, *session);
   if (commands.device.way == Way::cpu) {
-    commands.cut([work = std::make_shared<HostRun>(session, std::move(tensors))] { work->run(); });
+    commands.cut([work = make_host_run(session, std::move(tensors))] { return Interlude(work); });
   } else {
-    record_shaders(commands, *session, tensors);
+    commands.retained.push_back(record_shaders(commands.vk, commands.part, *session, tensors));
+    commands.restore_state();
   }
 }
 

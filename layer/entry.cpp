@@ -58,8 +58,8 @@ PFN_vkVoidFunction find_recording_command(const Device& device, std::string_view
   };
   // Sennit's shaders disturb descriptor buffers and heaps. Once a command buffer is cut, however,
   // every command must go to its latest part, and one that the layer does not know cannot.
-  const bool needs_hook = device.way == Way::cpu || mentions("DescriptorBuffer") ||
-                          mentions("Heap") || mentions("PushData");
+  const bool needs_hook =
+      device.may_cut || mentions("DescriptorBuffer") || mentions("Heap") || mentions("PushData");
   return needs_hook ? look_up(index, name) : next;
 }
 

@@ -8,10 +8,8 @@ enum class Role {
   action,
   opens_scope,
   closes_scope,
-  /// It sets state. Unless it is of the next kind, only one without pointers can be logged.
+  /// It sets state, and is logged.
   state,
-  /// Each pointer is to a flat array, whose length is the last `uint32_t` before it.
-  state_in_arrays,
 };
 
 constexpr Role role_of(std::string_view name) {
@@ -25,24 +23,46 @@ constexpr Role role_of(std::string_view name) {
   if (starts_with({"EndQuery", "EndConditionalRendering"})) {
     return Role::closes_scope;
   }
+  // Descriptors and push constants have hooks of their own.
   if (!starts_with({"Set", "Bind", "Push"}) ||
-      starts_with({"SetEvent", "SetCheckpoint", "SetPerformance", "SetRenderingAttachment",
+      starts_with({"BindDescriptorSets", "PushConstants", "PushDescriptorSet", "SetEvent",
+                   "SetCheckpoint", "SetPerformance", "SetRenderingAttachment",
                    "SetRenderingInput"})) {
     return Role::action;
   }
-  const bool has_flat_arrays =
-      starts_with({"BindDescriptorBuffersEXT", "BindTransformFeedbackBuffers", "BindVertexBuffers",
-                   "SetBlendConstants", "SetColor", "SetDescriptorBufferOffsetsEXT",
-                   "SetDiscardRectangle", "SetSampleMask", "SetScissor", "SetVertexInput",
-                   "SetViewport"}) &&
-      !starts_with({"SetViewportShadingRate"});
-  return has_flat_arrays ? Role::state_in_arrays : Role::state;
+  return Role::state;
 }
 
-/// Copies a command's arguments, which it must see in order.
+// Each replaces the arrays that a structure points to by copies.
+
+template <typename Flat>
+void copy_arrays(Flat& /*item*/, Copies& /*copies*/) {}
+
+void copy_arrays(VkSampleLocationsInfoEXT& info, Copies& copies) {
+  copies.replace(info.pSampleLocations, info.sampleLocationsCount);
+}
+
+void copy_arrays(VkSetDescriptorBufferOffsetsInfoEXT& info, Copies& copies) {
+  copies.replace(info.pBufferIndices, info.setCount);
+  copies.replace(info.pOffsets, info.setCount);
+}
+
+void copy_arrays(VkPushDataInfoEXT& info, Copies& copies) {
+  info.data.address = copies.keep(static_cast<const std::byte*>(info.data.address), info.data.size);
+}
+
+void copy_arrays(VkShadingRatePaletteNV& palette, Copies& copies) {
+  copies.replace(palette.pShadingRatePaletteEntries, palette.shadingRatePaletteEntryCount);
+}
+
+void copy_arrays(VkCoarseSampleOrderCustomNV& order, Copies& copies) {
+  copies.replace(order.pSampleLocations, order.sampleLocationCount);
+}
+
+/// Copies a command's arguments, which it must see in order. An array's length is the last
+/// `uint32_t` before it, or else 1.
 class ArgumentCopier {
 public:
-  /// Two commands have an array and no length: the four blend constants, and a sample mask.
   explicit ArgumentCopier(std::string_view command)
       : length_(command == "vkCmdSetBlendConstants" ? 4 : 1) {}
 
@@ -54,13 +74,22 @@ public:
     return argument;
   }
 
+  const VkFragmentShadingRateCombinerOpKHR*
+  operator()(const VkFragmentShadingRateCombinerOpKHR* pair) {
+    return copies.keep(pair, 2);
+  }
+
   template <typename Item>
   const Item* operator()(const Item* items) {
-    Item* const copy = copies.keep(items, length_);
-    if constexpr (requires { copy->pNext; }) {
-      std::for_each_n(copy, copy != nullptr ? length_ : 0, [](Item& it) { it.pNext = nullptr; });
+    for (Item& item : copies.replace(items, items != nullptr ? length_ : 0)) {
+      copy_arrays(item, copies);
+      if constexpr (requires { item.pNext; }) {
+        const void* chain = item.pNext;
+        Chain(chain, copies).copy_all();
+        item.pNext = const_cast<void*>(chain);
+      }
     }
-    return copy;
+    return items;
   }
 
   Copies copies;
@@ -68,10 +97,6 @@ public:
 private:
   uint32_t length_;
 };
-
-/// Handles are pointers too, but never to anything constant.
-template <typename Parameter>
-constexpr bool is_array = std::is_const_v<std::remove_pointer_t<Parameter>>;
 
 /// `Command` has the `name`, and the `member` of the next layer's commands.
 template <typename Command, typename Signature>
@@ -82,8 +107,7 @@ struct Forwarder<Command, Result (*)(VkCommandBuffer, Parameters...)> {
   static Result call(CommandBuffer& commands, Parameters... arguments) {
     constexpr Role role = role_of(Command::name());
     const auto next = commands.vk.*Command::member();
-    if constexpr (role == Role::state_in_arrays ||
-                  (role == Role::state && !(is_array<Parameters> || ...))) {
+    if constexpr (role == Role::state) {
       ArgumentCopier copier(Command::name());
       const std::tuple<Parameters...> kept{copier(arguments)...};
       commands.state.add(
@@ -91,8 +115,6 @@ struct Forwarder<Command, Result (*)(VkCommandBuffer, Parameters...)> {
             std::apply([&](auto... all) { next(part, all...); }, kept);
           },
           std::nullopt);
-    } else if constexpr (role == Role::state) {
-      commands.unlogged_command = Command::name();
     }
     commands.open_scopes += role == Role::opens_scope ? 1 : role == Role::closes_scope ? -1 : 0;
     return next(commands.part, arguments...);

@@ -1,5 +1,7 @@
 #include "images.hpp"
 
+#include "tensors.hpp"
+
 namespace sennit::layer {
 namespace {
 
@@ -27,20 +29,45 @@ bool is_supported(const Device& device, const VkImageCreateInfo& info) {
 /// The distances of rows and of slices, where there is more than one.
 using Pitches = std::pair<VkDeviceSize, VkDeviceSize>;
 
-/// Asks the driver, by making such an image.
-Pitches find_pitches(const Device& device, const VkImageCreateInfo& info) {
-  VkImage image = VK_NULL_HANDLE;
-  check(device.vk.vkCreateImage(device.handle, &info, nullptr, &image));
+Pitches pitches_of(const Device& device, const LinearImage& image) {
   const VkImageSubresource first{VK_IMAGE_ASPECT_COLOR_BIT};
   VkSubresourceLayout layout{};
-  device.vk.vkGetImageSubresourceLayout(device.handle, image, &first, &layout);
-  device.vk.vkDestroyImage(device.handle, image, nullptr);
+  device.vk.vkGetImageSubresourceLayout(device.handle, image.handle, &first, &layout);
   if (layout.offset != 0) {
     fail_unsupported("no image can alias a tensor, as the device keeps ", layout.offset,
                      " bytes before the texels");
   }
-  return {info.extent.height > 1 ? layout.rowPitch : 0,
-          info.extent.depth > 1 ? layout.depthPitch : 0};
+  return {image.extent.height > 1 ? layout.rowPitch : 0,
+          image.extent.depth > 1 ? layout.depthPitch : 0};
+}
+
+/// Asks the driver, by making such an image.
+Pitches find_pitches(const Device& device, const VkImageCreateInfo& info) {
+  VkImage image = VK_NULL_HANDLE;
+  check(device.vk.vkCreateImage(device.handle, &info, nullptr, &image));
+  const std::shared_ptr<VkImage_T> owner(
+      image, [&](VkImage doomed) { device.vk.vkDestroyImage(device.handle, doomed, nullptr); });
+  return pitches_of(device, {image, info.extent});
+}
+
+VkExtent3D extent_of(const Shape& shape) {
+  const auto size = [&](size_t from_end) {
+    return static_cast<uint32_t>(from_end <= shape.size() ? shape[shape.size() - from_end] : 1);
+  };
+  return {size(2), size(3), size(4)};
+}
+
+/// For a rank of 3 or more.
+TensorLayout pitched(const TensorType& type, const Pitches& pitches) {
+  TensorLayout layout = TensorLayout::packed(type);
+  const size_t rank = type.shape.size();
+  const auto [rows, slices] = pitches;
+  for (size_t axis = rank - 2; axis-- > 0;) {
+    const VkDeviceSize pitch = axis == rank - 3 ? rows : axis == rank - 4 ? slices : 0;
+    layout.strides[axis] =
+        std::max<int64_t>(pitch, layout.strides[axis + 1] * type.shape[axis + 1]);
+  }
+  return layout;
 }
 
 /// A tensor does not tell the format or the usage of its image.
@@ -67,7 +94,39 @@ VkResult create_image(Device& device, const VkImageCreateInfo* requested,
                        " cannot alias a tensor, as the device has no such linear image");
     }
   }
-  return device.vk.vkCreateImage(device.handle, &info, allocator, image);
+  check(device.vk.vkCreateImage(device.handle, &info, allocator, image));
+  if (info.tiling == VK_IMAGE_TILING_LINEAR) {
+    device.linear_images.add(*image, std::make_shared<LinearImage>(*image, info.extent));
+  }
+  return VK_SUCCESS;
+}
+
+void destroy_image(Device& device, VkImage image, const VkAllocationCallbacks* allocator) {
+  device.linear_images.remove(image);
+  device.vk.vkDestroyImage(device.handle, image, allocator);
+}
+
+void note_binding(const Device& device, VkImage handle, VkDeviceMemory memory,
+                  VkDeviceSize offset) {
+  // An image of a swapchain has no memory of the application's.
+  const std::shared_ptr<const LinearImage> image = device.linear_images.find(handle);
+  if (const std::shared_ptr<Memory> place = image ? device.memories.find(memory) : nullptr) {
+    place->aliases.add(device, offset, image);
+  }
+}
+
+VkResult bind_memory(Device& device, VkImage image, VkDeviceMemory memory, VkDeviceSize offset) {
+  check(device.vk.vkBindImageMemory(device.handle, image, memory, offset));
+  note_binding(device, image, memory, offset);
+  return VK_SUCCESS;
+}
+
+VkResult bind_memory_2(Device& device, uint32_t count, const VkBindImageMemoryInfo* infos) {
+  check(device.vk.vkBindImageMemory2(device.handle, count, infos));
+  for (const VkBindImageMemoryInfo& info : std::span(infos, count)) {
+    note_binding(device, info.image, info.memory, info.memoryOffset);
+  }
+  return VK_SUCCESS;
 }
 
 void foresee_requirements(Device& device, const VkDeviceImageMemoryRequirements* requested,
@@ -106,33 +165,36 @@ bool translate_aliasing(VkImageTiling& tiling, VkImageUsageFlags& usage) {
   return true;
 }
 
-TensorLayout layout_as_image(const Device& device, const TensorType& type) {
-  TensorLayout layout = TensorLayout::packed(type);
+std::optional<TensorLayout> layout_as_image(const Device& device, const TensorType& type) {
+  TensorLayout packed = TensorLayout::packed(type);
   const size_t rank = type.shape.size();
   if (rank < 3) {
-    return layout;
+    return packed;
   }
-  const auto extent = [&](size_t from_end) {
-    return static_cast<uint32_t>(from_end <= rank ? type.shape[rank - from_end] : 1);
-  };
   const VkImageCreateInfo image =
-      plain_image(format_of_size(layout.strides[rank - 2]), {extent(2), extent(3), extent(4)});
+      plain_image(format_of_size(packed.strides[rank - 2]), extent_of(type.shape));
   if (!is_supported(device, image)) {
-    fail_unsupported("the tensor ", type, " cannot alias an image, as the device has no linear ",
-                     "image of that size");
+    return std::nullopt;
   }
-  const auto [rows, slices] = find_pitches(device, image);
-  for (size_t axis = rank - 2; axis-- > 0;) {
-    const VkDeviceSize pitch = axis == rank - 3 ? rows : axis == rank - 4 ? slices : 0;
-    layout.strides[axis] =
-        std::max<int64_t>(pitch, layout.strides[axis + 1] * type.shape[axis + 1]);
+  return pitched(type, find_pitches(device, image));
+}
+
+std::optional<TensorLayout> layout_as_image(const Device& device, const TensorType& type,
+                                            const LinearImage& image) {
+  const auto [width, height, depth] = extent_of(type.shape);
+  if (type.shape.size() < 3 || width != image.extent.width || height != image.extent.height ||
+      depth != image.extent.depth) {
+    return std::nullopt;
   }
-  return layout;
+  return pitched(type, pitches_of(device, image));
 }
 
 Hooks image_hooks() {
   return {
       SENNIT_HOOK(vkCreateImage, create_image),
+      SENNIT_HOOK(vkDestroyImage, destroy_image),
+      SENNIT_HOOK(vkBindImageMemory, bind_memory),
+      SENNIT_HOOK(vkBindImageMemory2, bind_memory_2),
       SENNIT_HOOK(vkGetDeviceImageMemoryRequirements, foresee_requirements),
       SENNIT_HOOK(vkCreateRenderPass,
                   create_render_pass<VkRenderPassCreateInfo, &DeviceCommands::vkCreateRenderPass>),

@@ -1,7 +1,7 @@
 // The application's memory, and the buffers through which the layer uses it.
 #pragma once
 
-#include "device.hpp"
+#include "aliases.hpp"
 
 namespace sennit::layer {
 
@@ -20,6 +20,8 @@ public:
   /// Vulkan allows one mapping, so on the CPU way the application shares this one. It is made on
   /// first use, and lasts until the memory is freed.
   std::byte* map();
+
+  Aliases aliases;
 
 private:
   const Device& device_;

@@ -42,6 +42,8 @@ void get_features(PhysicalDevice& device, VkPhysicalDeviceFeatures2* features) {
   }
   if (auto* graphs = find_in<VkPhysicalDeviceDataGraphFeaturesARM>(features->pNext)) {
     answer(*graphs, {.dataGraph = VK_TRUE,
+                     .dataGraphUpdateAfterBind =
+                         device.features_12.descriptorBindingStorageBufferUpdateAfterBind,
                      .dataGraphSpecializationConstants = VK_TRUE,
                      .dataGraphShaderModule = VK_TRUE});
   }

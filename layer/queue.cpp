@@ -1,4 +1,4 @@
-// Submits command buffers that were cut part by part, with the host's work in between.
+// Submits command buffers that were cut part by part, with their interludes in between.
 #include "barriers.hpp"
 #include "host_worker.hpp"
 
@@ -51,6 +51,30 @@ void destroy_semaphore(Device& device, VkSemaphore semaphore,
   device.vk.vkDestroySemaphore(device.handle, semaphore, allocator);
 }
 
+/// The batch's command buffers and interludes in order, made before anything is submitted.
+using Sequence = std::vector<std::variant<HostWork, VkCommandBufferSubmitInfo>>;
+
+Sequence list_parts(const Device& device, const VkSubmitInfo2& batch) {
+  Sequence sequence;
+  for (const auto& commands : std::span(batch.pCommandBufferInfos, batch.commandBufferInfoCount)) {
+    const auto add_own = [&](VkCommandBuffer own) {
+      sequence.emplace_back(
+          VkCommandBufferSubmitInfo{commands.sType, nullptr, own, commands.deviceMask});
+    };
+    sequence.emplace_back(commands);
+    for (const Cut& cut : device.command_buffers.at(commands.commandBuffer)->cuts) {
+      Interlude interlude = cut.make_interlude();
+      if (auto* const work = std::get_if<HostWork>(&interlude)) {
+        sequence.emplace_back(std::move(*work));
+      } else {
+        add_own(std::get<VkCommandBuffer>(interlude));
+      }
+      add_own(cut.part);
+    }
+  }
+  return sequence;
+}
+
 /// The first piece has the batch's waits, and the last its signals, its chain and the fence.
 void submit_in_pieces(Queue& queue, VkSubmitInfo2 batch, VkFence fence) {
   const Device& device = queue.device;
@@ -67,20 +91,21 @@ void submit_in_pieces(Queue& queue, VkSubmitInfo2 batch, VkFence fence) {
     piece.pCommandBufferInfos = parts.data();
     check(device.vk.vkQueueSubmit2(queue.handle, 1, &piece, signalled));
   };
-  for (const auto& commands : std::span(batch.pCommandBufferInfos, batch.commandBufferInfoCount)) {
-    parts.push_back(commands);
-    for (const Cut& cut : device.command_buffers.at(commands.commandBuffer)->cuts) {
-      if (!queue.worker) {
-        queue.worker = std::make_unique<HostWorker>(device);
-      }
-      const uint64_t number = queue.worker->posted() + 1;
-      const VkSemaphoreSubmitInfo start = queue.worker->start_of(number);
-      submit({.sType = batch.sType, .signalSemaphoreInfoCount = 1, .pSignalSemaphoreInfos = &start},
-             VK_NULL_HANDLE);
-      queue.worker->post(cut.work);
-      waits = {queue.worker->end_of(number)};
-      parts = {{commands.sType, nullptr, cut.part, commands.deviceMask}};
+  for (auto& next : list_parts(device, batch)) {
+    if (const auto* const commands = std::get_if<VkCommandBufferSubmitInfo>(&next)) {
+      parts.push_back(*commands);
+      continue;
     }
+    if (!queue.worker) {
+      queue.worker = std::make_unique<HostWorker>(device);
+    }
+    const uint64_t number = queue.worker->posted() + 1;
+    const VkSemaphoreSubmitInfo start = queue.worker->start_of(number);
+    submit({.sType = batch.sType, .signalSemaphoreInfoCount = 1, .pSignalSemaphoreInfos = &start},
+           VK_NULL_HANDLE);
+    queue.worker->post(std::get<HostWork>(std::move(next)));
+    waits = {queue.worker->end_of(number)};
+    parts.clear();
   }
   submit(batch, fence);
   for (const auto& signal :
@@ -104,7 +129,7 @@ VkResult submit_2(Queue& queue, uint32_t count, const VkSubmitInfo2* batches, Vk
     translate_semaphores(batch.pWaitSemaphoreInfos, batch.waitSemaphoreInfoCount, copies);
     translate_semaphores(batch.pSignalSemaphoreInfos, batch.signalSemaphoreInfoCount, copies);
   }
-  if (queue.device.way != Way::cpu || count == 0) {
+  if (!queue.device.may_cut || count == 0) {
     return queue.device.vk.vkQueueSubmit2(queue.handle, count, batches, fence);
   }
   for (uint32_t i = 0; i < count; ++i) {
@@ -152,9 +177,16 @@ VkSubmitInfo2 modernize(const VkSubmitInfo& old, Copies& copies) {
   return batch;
 }
 
+bool has_cuts(const Device& device, const VkSubmitInfo& batch) {
+  return std::ranges::any_of(
+      std::span(batch.pCommandBuffers, batch.commandBufferCount),
+      [&](VkCommandBuffer commands) { return !device.command_buffers.at(commands)->cuts.empty(); });
+}
+
 VkResult submit(Queue& queue, uint32_t count, const VkSubmitInfo* batches, VkFence fence) {
   Copies copies;
-  if (queue.device.way != Way::cpu) {
+  const auto is_cut = [&](const VkSubmitInfo& batch) { return has_cuts(queue.device, batch); };
+  if (queue.device.way != Way::cpu && std::ranges::none_of(std::span(batches, count), is_cut)) {
     for (VkSubmitInfo& batch : copies.replace(batches, count)) {
       Chain(batch.pNext, copies).remove<VkFrameBoundaryTensorsARM>();
     }

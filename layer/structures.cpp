@@ -41,6 +41,20 @@ const void* find_link(const void* chain, VkStructureType type) {
   return chain;
 }
 
+void Chain::copy_all() {
+  remove<VkPipelineLayoutCreateInfo>();
+  const void** place = &first_;
+  while (*place != nullptr) {
+    if (size_of_structure(as_link(*place).type) == 0) {
+      *place = as_link(*place).next;
+    } else {
+      place =
+          &const_cast<Link&>(as_link(*Chain(*place, copies_).copy_through(as_link(*place).type)))
+               .next;
+    }
+  }
+}
+
 void Chain::remove(VkStructureType type) {
   while (const void** const place = copy_through(type)) {
     *place = as_link(*place).next;

@@ -97,6 +97,10 @@ public:
     (remove(type_of<Structures>), ...);
   }
 
+  /// Copies every link, so that the chain outlasts the application's. A pipeline layout, which has
+  /// arrays of its own, is left out.
+  void copy_all();
+
 private:
   void remove(VkStructureType type);
   /// Returns the pointer to the copy of that link.

@@ -57,22 +57,15 @@ void foresee_requirements(Device& device, const VkDeviceTensorMemoryRequirements
   TensorObject(device, *info->pCreateInfo).buffer.get_requirements(*requirements);
 }
 
-TensorRecord make_record(const TensorObject& tensor) {
-  const auto& [type, strides] = tensor.layout;
-  TensorRecord record{tensor.buffer.address()};
-  for (size_t axis = 0; axis < strides.size(); ++axis) {
-    record.extents[axis] = type.shape[axis];
-    record.strides[axis] = strides[axis] / size_of(type.element);
-  }
-  return record;
-}
-
 VkResult bind_memory(Device& device, uint32_t count, const VkBindTensorMemoryInfoARM* infos) {
   for (const VkBindTensorMemoryInfoARM& info : std::span(infos, count)) {
     const std::shared_ptr<TensorObject> tensor = device.tensors.at(info.tensor);
     with_context(text("the tensor ", tensor->layout.type),
                  [&] { tensor->buffer.bind(info.memory, info.memoryOffset); });
-    *tensor->slot->record = make_record(*tensor);
+    tensor->publish_record();
+    if (tensor->follows_image) {
+      device.memories.at(info.memory)->aliases.add(device, info.memoryOffset, tensor);
+    }
   }
   return VK_SUCCESS;
 }
@@ -96,6 +89,7 @@ void copy_tensor(CommandBuffer& commands, const VkCopyTensorInfoARM* info) {
   require(info->regionCount == 1 && is_whole(*info->pRegions, type.shape),
           "a copy must have one region, which is the whole tensor");
   require(from->buffer.is_bound() && to->buffer.is_bound(), "a tensor of a copy has no memory");
+  from->has_fixed_layout = to->has_fixed_layout = true;
   const std::vector<VkBufferCopy> runs = list_runs(from->layout, to->layout);
   commands.vk.vkCmdCopyBuffer(commands.part, from->buffer.handle(), to->buffer.handle(),
                               runs.size(), runs.data());
@@ -106,18 +100,45 @@ VkResult refuse_capture(Device&, const Info*, void*) {
   fail_unsupported("tensors in descriptor buffers are not supported");
 }
 
+bool may_alias_image(const VkTensorDescriptionARM& description) {
+  return (description.usage & VK_TENSOR_USAGE_IMAGE_ALIASING_BIT_ARM) != 0 &&
+         (description.tiling == VK_TENSOR_TILING_OPTIMAL_ARM || description.pStrides == nullptr);
+}
+
 } // namespace
 
 TensorLayout choose_layout(const Device& device, const VkTensorDescriptionARM& description) {
   TensorLayout layout = TensorLayout::of(description);
-  const bool aliases_image = description.tiling == VK_TENSOR_TILING_OPTIMAL_ARM &&
-                             (description.usage & VK_TENSOR_USAGE_IMAGE_ALIASING_BIT_ARM) != 0;
-  return aliases_image ? layout_as_image(device, layout.type) : layout;
+  if (!may_alias_image(description)) {
+    return layout;
+  }
+  const std::optional<TensorLayout> pitched = layout_as_image(device, layout.type);
+  if (!pitched && description.tiling == VK_TENSOR_TILING_OPTIMAL_ARM) {
+    fail_unsupported("the tensor ", layout.type, " cannot alias an image, as the device has no ",
+                     "linear image of that size");
+  }
+  return pitched.value_or(layout);
 }
 
 TensorObject::TensorObject(Device& device, const VkTensorCreateInfoARM& info)
     : layout(choose_layout(device, *info.pDescription)), buffer(make_buffer(device, info, layout)),
-      slot(device.records->take()) {}
+      slot(device.records->take()),
+      follows_image(may_alias_image(*info.pDescription) &&
+                    info.pDescription->tiling == VK_TENSOR_TILING_LINEAR_ARM) {
+  if (follows_image) {
+    layout = TensorLayout::packed(layout.type);
+  }
+}
+
+void TensorObject::publish_record() const {
+  const auto& [type, strides] = layout;
+  TensorRecord record{buffer.address()};
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    record.extents[axis] = type.shape[axis];
+    record.strides[axis] = strides[axis] / size_of(type.element);
+  }
+  *slot->record = record;
+}
 
 Hooks tensor_hooks() {
   return {SENNIT_HOOK(vkCreateTensorARM, create_tensor),

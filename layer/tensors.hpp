@@ -9,9 +9,16 @@ namespace sennit::layer {
 struct TensorObject {
   TensorObject(Device& device, const VkTensorCreateInfoARM& info);
 
+  /// Tells shaders where the elements are.
+  void publish_record() const;
+
   TensorLayout layout;
   Buffer buffer;
   std::shared_ptr<const TensorRecords::Slot> slot;
+  /// Whether it takes the strides of an image that is bound to the same place.
+  bool follows_image;
+  /// Whether recorded commands depend on `layout`.
+  mutable std::atomic<bool> has_fixed_layout = false;
 };
 
 struct TensorView {
@@ -20,7 +27,7 @@ struct TensorView {
   ElementType element;
 };
 
-/// A tensor that is to alias an optimally tiled image gets that image's strides.
+/// The widest that such a tensor may have. One that is to alias an image gets that image's strides.
 TensorLayout choose_layout(const Device& device, const VkTensorDescriptionARM& description);
 
 } // namespace sennit::layer

@@ -75,12 +75,23 @@ def test_an_installation_has_the_layer_and_it_exports_one_symbol(tmp_path):
 def test_the_layer_steps_aside_where_data_graphs_exist_already(sennit):
     """Arm's layers stand for such a driver. On them the example must run without Sennit's code."""
     variables = arm_layer.layer_variables()
-    variables["VK_INSTANCE_LAYERS"] = f"{LAYER}:{variables['VK_INSTANCE_LAYERS']}"
     sennit.environment |= variables
-    sennit.call("exec", "--", EXAMPLE, "picture.png")
+    layers = f"VK_INSTANCE_LAYERS={LAYER}:{variables['VK_INSTANCE_LAYERS']}"
+    sennit.call("exec", "--", "env", layers, EXAMPLE, "picture.png")
     assert not (sennit.folder / "cache").exists()
     picture = np.asarray(Image.open(sennit.folder / "picture.png").convert("RGB"))
     np.testing.assert_allclose(picture, expected_picture(), rtol=0, atol=0.51)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("pattern", [None, "*emulation"])
+def test_exec_takes_the_place_of_arms_layers_and_says_so(sennit, pattern):
+    sennit.environment |= arm_layer.layer_variables()
+    if pattern:
+        del sennit.environment["VK_INSTANCE_LAYERS"]
+        sennit.environment["VK_LOADER_LAYERS_ENABLE"] = pattern
+    assert "takes the place of Arm's" in sennit.call("exec", "--", EXAMPLE, "picture.png").stderr
+    assert any((sennit.folder / "cache").iterdir())
 
 
 FORMATS = {"float32": "VK_FORMAT_R32_SFLOAT", "int8": "VK_FORMAT_R8_SINT"}

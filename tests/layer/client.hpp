@@ -26,6 +26,8 @@ struct Description {
   VkFormat format = VK_FORMAT_R32_SFLOAT;
   Sizes strides;
   bool aliases_image = false;
+  /// For one that aliases an image. All others are linear.
+  VkTensorTilingARM tiling = VK_TENSOR_TILING_OPTIMAL_ARM;
 
   /// It points into this.
   VkTensorDescriptionARM get() const;
@@ -127,6 +129,7 @@ protected:
                      VkDescriptorSetLayoutCreateFlags flags = 0);
   /// Writes the tensors from binding 0 on, in one write that runs across the bindings.
   VkDescriptorSet make_set(const Layout& layout, const std::vector<BoundTensor>& tensors);
+  void update_set(VkDescriptorSet set, const std::vector<BoundTensor>& tensors);
   /// `source` is GLSL without its first lines.
   VkPipeline make_shader(const Layout& layout, const std::string& source,
                          const VkSpecializationInfo* specialization = nullptr,

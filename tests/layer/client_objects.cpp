@@ -41,7 +41,7 @@ Floats numbers(size_t count, int seed) {
 
 VkTensorDescriptionARM Description::get() const {
   return {.sType = type_of<VkTensorDescriptionARM>,
-          .tiling = aliases_image ? VK_TENSOR_TILING_OPTIMAL_ARM : VK_TENSOR_TILING_LINEAR_ARM,
+          .tiling = aliases_image ? tiling : VK_TENSOR_TILING_LINEAR_ARM,
           .format = format,
           .dimensionCount = static_cast<uint32_t>(shape.size()),
           .pDimensions = shape.data(),
@@ -87,8 +87,15 @@ Layout Client::make_layout(const std::vector<uint32_t>& counts, bool has_constan
     bindings.push_back({static_cast<uint32_t>(bindings.size()), VK_DESCRIPTOR_TYPE_TENSOR_ARM,
                         count, VK_SHADER_STAGE_ALL});
   }
+  const bool is_late = (flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT) != 0;
+  const std::vector<VkDescriptorBindingFlags> late(counts.size(),
+                                                   VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT);
+  const VkDescriptorSetLayoutBindingFlagsCreateInfo binding_flags{
+      type_of<VkDescriptorSetLayoutBindingFlagsCreateInfo>, nullptr,
+      static_cast<uint32_t>(late.size()), late.data()};
   Layout layout{make(vkCreateDescriptorSetLayout, vkDestroyDescriptorSetLayout,
-                     {.flags = flags,
+                     {.pNext = is_late ? &binding_flags : nullptr,
+                      .flags = flags,
                       .bindingCount = static_cast<uint32_t>(bindings.size()),
                       .pBindings = bindings.data()})};
   const VkPushConstantRange constants{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(float)};
@@ -105,10 +112,18 @@ VkDescriptorSet Client::make_set(const Layout& layout, const std::vector<BoundTe
   const VkDescriptorSetAllocateInfo allocation{
       type_of<VkDescriptorSetAllocateInfo>, nullptr,
       make(vkCreateDescriptorPool, vkDestroyDescriptorPool,
-           {.maxSets = 1, .poolSizeCount = 1, .pPoolSizes = &size}),
+           {.flags = VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT,
+            .maxSets = 1,
+            .poolSizeCount = 1,
+            .pPoolSizes = &size}),
       1, &layout.set};
   VkDescriptorSet set = VK_NULL_HANDLE;
   EXPECT_VK(vkAllocateDescriptorSets(device, &allocation, &set));
+  update_set(set, tensors);
+  return set;
+}
+
+void Client::update_set(VkDescriptorSet set, const std::vector<BoundTensor>& tensors) {
   std::vector<VkTensorViewARM> views;
   std::ranges::transform(tensors, std::back_inserter(views), &BoundTensor::view);
   const auto count = static_cast<uint32_t>(views.size());
@@ -117,7 +132,6 @@ VkDescriptorSet Client::make_set(const Layout& layout, const std::vector<BoundTe
   const VkWriteDescriptorSet write{type_of<VkWriteDescriptorSet>, &list, set, 0, 0, count,
                                    VK_DESCRIPTOR_TYPE_TENSOR_ARM};
   vkUpdateDescriptorSets(device, count != 0 ? 1 : 0, &write, 0, nullptr);
-  return set;
 }
 
 VkPipeline Client::make_shader(const Layout& layout, const std::string& source,

@@ -24,10 +24,10 @@ protected:
     VkPhysicalDeviceVulkan13Features v13{type_of<decltype(v13)>, &v14};
     VkPhysicalDeviceFeatures2 all{type_of<decltype(all)>, &v13};
     vkGetPhysicalDeviceFeatures2(physical, &all);
-    ASSERT_VK(create_device(&all, {VK_ARM_TENSORS_EXTENSION_NAME, VK_ARM_DATA_GRAPH_EXTENSION_NAME,
-                                   VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME,
-                                   VK_EXT_SHADER_OBJECT_EXTENSION_NAME,
-                                   VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME}));
+    ASSERT_VK(create_device(
+        &all, {VK_ARM_TENSORS_EXTENSION_NAME, VK_ARM_DATA_GRAPH_EXTENSION_NAME,
+               VK_EXT_CONDITIONAL_RENDERING_EXTENSION_NAME, VK_EXT_SAMPLE_LOCATIONS_EXTENSION_NAME,
+               VK_EXT_SHADER_OBJECT_EXTENSION_NAME, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME}));
   }
 
   /// A shader object that adds a push constant to the first element of its tensor.
@@ -158,6 +158,28 @@ TEST_P(Extensions, AShaderObjectKeepsWhatATemplatePushedBeyondAGraph) {
     COMMAND(vkCmdPushDescriptorSetWithTemplate2)(commands, &info);
   };
   expect_lasts_beyond_a_graph(VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT, push);
+}
+
+/// The validation layer would refuse the emptied structure, if it were recorded again.
+TEST_P(Extensions, StateThatIsGivenInStructuresIsRecordedAgainFromCopies) {
+  const Graph graph = make_graph();
+  const BoundTensor source = make_tensor();
+  const BoundTensor target = make_tensor();
+  run([&](VkCommandBuffer commands) {
+    const std::vector<VkSampleLocationEXT> places(4, {0.5F, 0.5F});
+    VkSampleLocationsInfoEXT info{type_of<VkSampleLocationsInfoEXT>,
+                                  nullptr,
+                                  VK_SAMPLE_COUNT_4_BIT,
+                                  {1, 1},
+                                  4,
+                                  places.data()};
+    COMMAND(vkCmdSetSampleLocationsEXT)(commands, &info);
+    info.sampleLocationsCount = 0;
+    info.pSampleLocations = nullptr;
+    dispatch(commands, graph, make_set(graph.layout, {source, target}));
+  });
+  EXPECT_EQ(take_messages(), "");
+  EXPECT_EQ(target.read(), mix(Floats(60)));
 }
 
 TEST_P(Extensions, AGraphWritesImportedMemoryThatItsExporterMaps) {
