@@ -94,6 +94,16 @@ private:
             "A writable binding that starts as zeros, such as 2=rgba8:720x1280");
     loading("--sampler", "NAME=linear,clamp", add_sampler,
             "nearest or linear; clamp, repeat, mirror or border");
+    loading(
+        "--include", "DIR",
+        [](LoadOptions& options, const std::string& folder) {
+          options.include_folders.emplace_back(folder);
+        },
+        "A folder for GLSL's #include, beside the shader's own");
+    app_.add_flag_callback(
+            "--map", [&models = arguments_.models] { models.back().options.map = true; },
+            "Map the model's files in place of copying them; they must not change meanwhile")
+        ->trigger_on_parse();
   }
 
   void loading(const char* name, const char* syntax,
@@ -142,6 +152,8 @@ private:
     choice<Layout>("--layout", compile.layout,
                    {{"channels-last", Layout::channels_last}, {"blocked16", Layout::blocked16}},
                    "Of feature maps inside the plan; default channels-last");
+    app_.add_option("--seed", compile.seed, "For random operators that have no seed of their own")
+        ->type_name("N");
     app_.add_option("--disable", compile.disabled,
                     "Switch off an optimization: " + join(optimization_names()))
         ->delimiter(',')

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "io/bytes.hpp"
-#include "io/mapped_file.hpp"
+#include "io/file_bytes.hpp"
 #include "values.hpp"
 
 #include <algorithm>
@@ -83,8 +83,8 @@ void add_specialization(LoadOptions& options, const std::string& word) {
 
 void add_function(LoadOptions& options, const std::string& word) {
   const auto [name, file] = cut(word, '=', "NAME=FILE");
-  const auto source = with_context(file, [&] { return io::MappedFile::open(file); });
-  add_once(options.functions, name, std::string(io::as_text(source->bytes())));
+  const auto source = with_context(file, [&] { return io::map_file(file); });
+  add_once(options.functions, name, std::string(io::as_text(source.bytes)));
 }
 
 void set_groups(LoadOptions& options, const std::string& word) {

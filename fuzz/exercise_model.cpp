@@ -56,7 +56,7 @@ std::shared_ptr<const import::Source> load_completed(io::Bytes file, LoadOptions
   if (spirv::is_binary(file) && import::shader::is_shader(spirv::read_binary(file))) {
     options.shader.groups = {2, 2, 1};
   }
-  std::shared_ptr<const import::Source> source = import::load(file, options);
+  std::shared_ptr<const import::Source> source = import::load(file, options).source;
   const ModelInfo& info = source->info();
   if (info.entry_points.size() > 1) {
     options.entry_point = info.entry_points.back();
@@ -65,7 +65,7 @@ std::shared_ptr<const import::Source> load_completed(io::Bytes file, LoadOptions
     options.shader.push[text(constant.id)].resize(count_components(constant.type), std::int64_t{3});
   }
   const bool is_complete = options.entry_point.empty() && options.shader.push.empty();
-  return is_complete ? source : import::load(file, options);
+  return is_complete ? source : import::load(file, options).source;
 }
 
 void exercise(io::Bytes file, Depth depth) {

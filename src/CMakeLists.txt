@@ -77,9 +77,10 @@ target_link_libraries(sennit_library
 target_compile_features(sennit_library INTERFACE cxx_std_20)
 # --exclude-libs would hide the type information of `Error`.
 sennit_export_from_archives(sennit_library)
-# It is never unloaded, since its worker threads last as long as the process.
+# It is never unloaded, since its worker threads last as long as the process. For --wrap, see
+# api/static_destructors.cpp.
 target_link_options(sennit_library PRIVATE
-  LINKER:-z,nodelete LINKER:--no-undefined LINKER:-Bsymbolic-functions
+  LINKER:-z,nodelete LINKER:--wrap=__cxa_atexit LINKER:--no-undefined LINKER:-Bsymbolic-functions
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(sennit_library PROPERTIES OUTPUT_NAME sennit EXPORT_NAME sennit SOVERSION 0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINKER_LANGUAGE CXX

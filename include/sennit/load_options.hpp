@@ -4,9 +4,12 @@
 #include <sennit/tensor.hpp>
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -44,6 +47,13 @@ struct LoadOptions {
   /// ONNX custom operators, by "Name" or "domain.Name": GLSL source that defines the scalar
   /// function `Name`.
   std::map<std::string, std::string> functions;
+  /// Where a GLSL shader's `#include` may look, beside the shader's own folder.
+  std::vector<std::filesystem::path> include_folders;
+  /// The content of ONNX external data by its location, in place of files. Loading copies it.
+  std::map<std::string, std::span<const std::byte>> external_data;
+  /// Maps the model's files in place of copying them. That loads faster, and processes share the
+  /// pages. In return, nobody may write to those files or truncate them while the model lives.
+  bool map = false;
 };
 
 } // namespace sennit

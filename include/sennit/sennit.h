@@ -143,6 +143,17 @@ SENNIT_API SennitStatus sennit_load_options_set_sampler(SennitLoadOptions* optio
 /** An ONNX custom operator, "Name" or "domain.Name", as GLSL that defines the function `Name`. */
 SENNIT_API SennitStatus sennit_load_options_set_function(SennitLoadOptions* options,
                                                          const char* name, const char* source);
+/** Where a GLSL shader's `#include` may look, beside the shader's own folder. */
+SENNIT_API SennitStatus sennit_load_options_add_include_folder(SennitLoadOptions* options,
+                                                               const char* folder);
+/** The content of ONNX external data, in place of the file at `location`. It must last until the
+ *  model is loaded, which copies it. */
+SENNIT_API SennitStatus sennit_load_options_set_external_data(SennitLoadOptions* options,
+                                                              const char* location,
+                                                              const void* bytes, size_t size);
+/** Unless `map` is 0, the model's files are mapped in place of being copied. Nobody may then write
+ *  to them or truncate them while the model lives. */
+SENNIT_API SennitStatus sennit_load_options_set_map(SennitLoadOptions* options, int32_t map);
 
 /** A parsed network or shader. */
 typedef struct SennitModel SennitModel;
@@ -213,6 +224,9 @@ SENNIT_API SennitStatus sennit_compile_options_set_layout(SennitCompileOptions* 
 /** Switches one optimization off, such as "winograd". */
 SENNIT_API SennitStatus sennit_compile_options_disable(SennitCompileOptions* options,
                                                        const char* optimization);
+/** A seed for the random operators that have none of their own. */
+SENNIT_API SennitStatus sennit_compile_options_set_seed(SennitCompileOptions* options,
+                                                        uint64_t seed);
 /** A graph constant. `sennit_compile` copies its elements. */
 SENNIT_API SennitStatus sennit_compile_options_set_constant(SennitCompileOptions* options,
                                                             uint32_t id, const SennitTensor* value);

@@ -9,6 +9,7 @@
 
 #include <sennit/code_cache.hpp>
 #include <sennit/error.hpp>
+#include <sennit/fork.hpp>
 #include <sennit/load_options.hpp>
 #include <sennit/reports.hpp>
 #include <sennit/run_options.hpp>
@@ -50,6 +51,9 @@ struct CompileOptions {
   std::map<std::uint32_t, Tensor> constants;
   /// If given, it takes the place of the disk cache.
   std::shared_ptr<CodeCache> cache;
+  /// Makes random operators without a seed of their own give the same sequence of numbers in each
+  /// model that is compiled with it.
+  std::optional<std::uint64_t> seed;
 };
 
 SENNIT_API std::vector<std::string> optimization_names();
@@ -66,16 +70,26 @@ namespace api {
 class Backend;
 }
 
+/// All that `Model::from_bytes` needs to load a model again, beside the other options.
+struct ModelContent {
+  /// For GLSL, its SPIR-V.
+  std::span<const std::byte> model;
+  /// As in `LoadOptions`.
+  std::map<std::string, std::span<const std::byte>> external_data;
+};
+
 /// A parsed model file.
 class SENNIT_API Model {
 public:
-  /// Tells the format by the content.
+  /// Tells the format by the content. Afterwards, the files may be changed or deleted.
   static Model load(const std::filesystem::path& path, const LoadOptions& options = {});
   /// Copies `bytes`. `name` stands for the file in messages.
   static Model from_bytes(std::span<const std::byte> bytes, const std::string& name = "model",
                           const LoadOptions& options = {});
 
   const ModelInfo& info() const;
+  /// The bytes last as long as the model. A chain has none.
+  ModelContent content() const;
 
 private:
   struct State;

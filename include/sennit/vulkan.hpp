@@ -85,6 +85,11 @@ public:
   /// constants are undefined. No other state changes.
   void record(VkCommandBuffer commands) const;
 
+  /// Throws an invalid-input error if the last run met an index, a label or a length out of range,
+  /// or divided an integer by zero; its outputs are then meaningless. Recorded commands cannot
+  /// fail, so call this once that run has finished, and before the next starts.
+  void check_inputs() const;
+
 private:
   struct State;
   std::shared_ptr<const State> state_;

@@ -2,41 +2,24 @@
 
 #include "errors.hpp"
 
+#include <sennit/fork.hpp>
+
 #include <atomic>
 #include <chrono>
 #include <csignal>
 #include <exception>
-#include <mutex>
 #include <thread>
 #include <unistd.h>
 
 namespace sennit::python {
 namespace {
 
-/// A child inherits locks but not the threads that hold them. So a fork waits for the calls in
-/// progress, and keeps new ones out.
-class ForkGate {
-public:
-  void enter() {
-    const std::scoped_lock lock(turnstile_);
-    ++calls_;
-  }
-  void leave() { --calls_; }
-
-  void close() {
-    turnstile_.lock();
-    while (calls_ != 0) {
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-  }
-  void open() { turnstile_.unlock(); }
-
-private:
-  std::mutex turnstile_;
-  std::atomic<int> calls_{0};
-};
-
-ForkGate gate;
+/// How many threads are inside the library.
+std::atomic<int> calls_in_progress{0};
+/// Set when the interpreter has shut down.
+Terminator exiting;
+/// Between the hooks around a fork.
+thread_local std::optional<ForkScope> fork_scope;
 int forks = 0;
 /// The only thread on which Python handles signals.
 unsigned long main_thread = 0;
@@ -94,16 +77,26 @@ void reacquire_gil(PyThreadState* state) {
 
 std::exception_ptr attempt_released(const std::function<void()>& work) {
   std::exception_ptr failure;
+  ++calls_in_progress;
   PyThreadState* const state = PyEval_SaveThread();
-  gate.enter();
   try {
     work();
   } catch (...) {
     failure = std::current_exception();
   }
-  gate.leave();
+  --calls_in_progress;
   reacquire_gil(state);
   return failure;
+}
+
+/// Daemon threads may still be at work, in a Vulkan driver that `exit` is about to shut down. Not
+/// every call can be stopped, such as one that reads a pipe.
+void stop_calls_before_exit() {
+  exiting.set(true);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  while (calls_in_progress != 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 void handle_signals() {
@@ -116,22 +109,23 @@ void handle_signals() {
 
 void Terminator::set(bool value) {
   is_set_ = value;
-  if (value) {
-    for (Cancellation* call : calls_) {
+  for (const auto [call, depth] : calls_) {
+    // The calls of other threads do not exist in the child of a fork.
+    if (value && depth == fork_depth()) {
       call->cancel();
     }
   }
 }
 
 void Terminator::watch(Cancellation& call) {
-  calls_.push_back(&call);
+  calls_.push_back({&call, fork_depth()});
   if (is_set_) {
     call.cancel();
   }
 }
 
 void Terminator::forget(Cancellation& call) {
-  std::erase(calls_, &call);
+  std::erase_if(calls_, [&](const Call& each) { return each.cancellation == &call; });
 }
 
 void call_released(const std::function<void()>& work) {
@@ -153,6 +147,7 @@ void call_stoppable(std::optional<double> timeout, Terminator* terminator,
   for (;;) {
     const auto start = std::chrono::steady_clock::now();
     cancellation.reset();
+    exiting.watch(cancellation);
     if (terminator != nullptr) {
       terminator->watch(cancellation);
     }
@@ -162,6 +157,7 @@ void call_stoppable(std::optional<double> timeout, Terminator* terminator,
     }
     const std::exception_ptr failure = attempt_released([&] { work(options); });
     watch.reset();
+    exiting.forget(cancellation);
     if (terminator != nullptr) {
       terminator->forget(cancellation);
     }
@@ -192,14 +188,18 @@ void bind_calls(nb::module_& module) {
 
   const nb::object thread = nb::module_::import_("threading").attr("main_thread")();
   main_thread = nb::cast<unsigned long>(thread.attr("ident"));
+  // `fork` would wait for other threads' compiling by itself, but with the GIL held.
   nb::module_::import_("os").attr("register_at_fork")(
-      "before"_a = nb::cpp_function([] { gate.close(); }, nb::call_guard<nb::gil_scoped_release>()),
-      "after_in_parent"_a = nb::cpp_function([] { gate.open(); }),
+      "before"_a =
+          nb::cpp_function([] { fork_scope.emplace(); }, nb::call_guard<nb::gil_scoped_release>()),
+      "after_in_parent"_a = nb::cpp_function([] { fork_scope.reset(); }),
       "after_in_child"_a = nb::cpp_function([] {
         ++forks;
+        calls_in_progress = 0;
         main_thread = PyThread_get_thread_ident();
-        gate.open();
+        fork_scope.reset();
       }));
+  Py_AtExit(stop_calls_before_exit);
 }
 
 } // namespace sennit::python

@@ -20,8 +20,13 @@ public:
   void forget(Cancellation& call);
 
 private:
+  struct Call {
+    Cancellation* cancellation;
+    int fork_depth;
+  };
+
   bool is_set_ = false;
-  std::vector<Cancellation*> calls_;
+  std::vector<Call> calls_;
 };
 
 /// Runs `work`, which must touch no Python object, without the GIL.

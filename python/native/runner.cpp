@@ -138,6 +138,7 @@ CompileOptions read_options(const ModelInfo& info, const nb::dict& settings,
   if (const auto precision = nb::cast<std::optional<int>>(settings["precision"])) {
     options.precision = static_cast<Precision>(*precision);
   }
+  options.seed = nb::cast<std::optional<std::uint64_t>>(settings["seed"]);
   for (const nb::handle name : settings["disable"]) {
     options.disabled.insert(nb::cast<std::string>(name));
   }

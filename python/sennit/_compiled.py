@@ -171,6 +171,7 @@ def compile(  # noqa: A001
     target: str | None = None,
     layout: str | None = None,
     disable: Collection[str] | None = None,
+    seed: int | None = None,
     **options: Unpack[LoadOptions],
 ) -> CompiledModel:
     """Makes a model ready to run. It takes what `load` takes, or what that gives. The options and
@@ -179,7 +180,7 @@ def compile(  # noqa: A001
         model = load(model, **options)
     elif options:
         raise TypeError(f"the model is loaded already: give {', '.join(options)} to sennit.load")
-    settings = compile_settings(device, threads, precision, target, layout, disable)
+    settings = compile_settings(device, threads, precision, target, layout, disable, seed)
     return _announce(CompiledModel(model, settings, _copy_constants(model, constants or {})))
 
 
@@ -220,6 +221,7 @@ def chain(
     target: str | None = None,
     layout: str | None = None,
     disable: Collection[str] | None = None,
+    seed: int | None = None,
 ) -> CompiledModel:
     """Compiles networks and shaders as one graph, in which output i of each is input i of the next.
     Compiled parts bring their graph constants and options along, unless others are given here."""
@@ -228,6 +230,6 @@ def chain(
     parts = list(models)
     loaded = [_model_of(part) for part in parts]
     joined = join(loaded)
-    chosen = compile_settings(device, threads, precision, target, layout, disable)
+    chosen = compile_settings(device, threads, precision, target, layout, disable, seed)
     values = _inherit_constants(parts, loaded) | _copy_constants(joined, constants or {})
     return _announce(CompiledModel(joined, _inherit_settings(parts, chosen), values))

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import mmap
 import os
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from sennit import _native
-from sennit._errors import InvalidError
-from sennit._options import LoadOptions, load_settings
+from sennit._options import LoadOptions, encode_path, load_settings
 from sennit._reports import TensorInfo
 
 if TYPE_CHECKING:
@@ -26,32 +23,7 @@ class Message(Protocol):
 
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | Message
-#: How ONNX encodes the key under which a tensor names its file.
-_EXTERNAL_DATA_KEY = b"\x0a\x08location"
 _Recipe = tuple[Callable[..., "Model"], tuple[Any, ...]]
-
-
-def _stamp_of(descriptor: int) -> tuple[int, int]:
-    status = os.fstat(descriptor)
-    return status.st_size, status.st_mtime_ns
-
-
-class _OpenFile:
-    """Holds on to a model's file, so that it can be pickled after it was moved or deleted."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path.absolute()
-        self._descriptor = os.open(path, os.O_RDONLY) if path.is_file() else None
-        if self._descriptor is not None:
-            weakref.finalize(self, os.close, self._descriptor)
-            self._stamp = _stamp_of(self._descriptor)
-
-    def content(self) -> mmap.mmap:
-        if self._descriptor is None:
-            raise InvalidError(f"{self.path}: a pipe cannot be read again")
-        if _stamp_of(self._descriptor) != self._stamp:
-            raise InvalidError(f"{self.path}: the file was overwritten after it was loaded")
-        return mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ)
 
 
 def _tensors(described: Sequence[dict[str, Any]], share_names: bool) -> list[TensorInfo]:
@@ -68,15 +40,9 @@ def _tensors(described: Sequence[dict[str, Any]], share_names: bool) -> list[Ten
 class Model:
     """A parsed model, which `load` gives and `compile` and `chain` take."""
 
-    def __init__(
-        self,
-        native: _native.Model,
-        recipe: Callable[[], _Recipe],
-        content: Callable[[], bytes | mmap.mmap] = bytes,
-    ) -> None:
+    def __init__(self, native: _native.Model, recipe: Callable[[], _Recipe]) -> None:
         self._native = native
         self._recipe = recipe
-        self._content = content
         info = native.describe()
         #: "onnx", "spirv-graph", "tosa", "vgf", "shader" or "chain".
         self.format: str = info["format"]
@@ -100,43 +66,38 @@ class Model:
         return f"<sennit.Model {self.format}: ({inputs}) -> ({outputs})>"
 
 
+def _picklable(native: _native.Model, name: str, settings: dict[str, Any]) -> Model:
+    """A pickle holds the content as it was loaded, and refers to no file."""
+    kept: dict[str, Any] = settings | {"include_folders": [], "external_data": {}}
+
+    def recipe() -> _Recipe:
+        content, external_data = native.content()
+        data = {location: array.tobytes() for location, array in external_data.items()}
+        return _from_bytes, (content.tobytes(), name, kept | {"external_data": data})
+
+    return Model(native, recipe)
+
+
 def _from_bytes(content: bytes, name: str, settings: dict[str, Any]) -> Model:
-    native = _native.load_bytes(content, os.fsencode(name), settings)
-    return Model(native, lambda: (_from_bytes, (content, name, settings)), lambda: content)
+    """Pickles name this function. They lack the settings that were added after they were made."""
+    settings = load_settings({}) | settings
+    return _picklable(_native.load_bytes(content, os.fsencode(name), settings), name, settings)
 
 
 def _from_file(path: str, settings: dict[str, Any]) -> Model:
-    if "\0" in path:
-        raise InvalidError("a file's name cannot hold a null character")
-    native = _native.load_file(os.fsencode(path), settings)
-    file = _OpenFile(Path(path))
-    return Model(
-        native, lambda: (_restore, (str(file.path), file.content()[:], settings)), file.content
-    )
-
-
-def load_detached(path: str) -> Model:
-    """Reads an ONNX file into memory of its own, so that overwriting the file changes nothing. One
-    that has external data stays mapped, since only its path leads to that."""
-    settings = load_settings({})
-    mapped = _from_file(path, settings)
-    if mapped.format != "onnx" or not Path(path).is_file():
-        return mapped
-    content = mapped._content()
-    if content.find(_EXTERNAL_DATA_KEY) >= 0:
-        return mapped
-    native = _native.load_bytes(content[:], os.fsencode(path), settings)
-    return Model(native, mapped._recipe, mapped._content)
+    return _picklable(_native.load_file(encode_path(path), settings), path, settings)
 
 
 def _restore(path: str, content: bytes, settings: dict[str, Any]) -> Model:
-    """Prefers the same file in the same place: processes share its pages, and it can refer to
-    external data or includes."""
+    """Opens a pickle of format 1, whose external data and includes lie beside the original file."""
     try:
         is_there = Path(path).is_file() and Path(path).read_bytes() == content
     except OSError:
         is_there = False
-    return _from_file(path, settings) if is_there else _from_bytes(content, path, settings)
+    if not is_there:
+        return _from_bytes(content, path, settings)
+    # Format 1 let a shader include headers from anywhere.
+    return _from_file(path, load_settings({"include_folders": [Path(path).anchor]}) | settings)
 
 
 def join(parts: Sequence[Model]) -> Model:

@@ -9,6 +9,7 @@ version: str
 @final
 class Model:
     def describe(self) -> dict[str, Any]: ...
+    def content(self) -> tuple[Array, dict[bytes, Array]]: ...
 
 @final
 class Terminator:

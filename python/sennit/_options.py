@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import operator
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, SupportsFloat, SupportsIndex, TypedDict
 
@@ -37,6 +38,12 @@ class LoadOptions(TypedDict, total=False):
     samplers: Mapping[Any, str]
     #: ONNX custom operators by "Name" or "domain.Name": GLSL that defines the function `Name`.
     functions: Mapping[str, str]
+    #: Where a GLSL shader's `#include` may look, beside the shader's own folder.
+    include_folders: Sequence[str | os.PathLike[str]]
+    #: The content of ONNX external data by its location, in place of files.
+    external_data: Mapping[str, bytes | bytearray | memoryview]
+    #: Maps the model's files in place of copying them. They must not change while the model lives.
+    map: bool
 
 
 def _position(word: str, known: Sequence[str], what: str) -> int:
@@ -93,6 +100,19 @@ def _sampler(modes: str) -> tuple[int, int]:
     return chosen_filter, chosen_edge
 
 
+def encode_path(path: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise InvalidError("a file's name cannot hold a null character")
+    return encoded
+
+
+def _folders(folders: Sequence[str | os.PathLike[str]]) -> list[bytes]:
+    if isinstance(folders, str | bytes | os.PathLike):
+        raise TypeError("include_folders: expected a list of folders")
+    return [encode_path(folder) for folder in folders]
+
+
 def load_settings(options: LoadOptions) -> dict[str, Any]:
     for name in options:
         if name not in LoadOptions.__annotations__:
@@ -122,6 +142,12 @@ def load_settings(options: LoadOptions) -> dict[str, Any]:
             str(name): _text(code, f"function '{name}'")
             for name, code in options.get("functions", {}).items()
         },
+        "include_folders": _folders(options.get("include_folders", ())),
+        "external_data": {
+            encode_path(location): bytes(memoryview(data))
+            for location, data in options.get("external_data", {}).items()
+        },
+        "map": bool(options.get("map", False)),
     }
 
 
@@ -132,6 +158,7 @@ def compile_settings(
     target: str | None,
     layout: str | None,
     disable: Collection[str] | None,
+    seed: int | None,
 ) -> dict[str, Any]:
     """Has only the options that were given."""
     settings: dict[str, Any] = {}
@@ -148,10 +175,13 @@ def compile_settings(
     if disable is not None:
         names = [disable] if isinstance(disable, str) else disable
         settings["disable"] = frozenset(_text(name, "disable") for name in names)
+    if seed is not None:
+        settings["seed"] = _natural(seed, "seed", bits=64)
     return settings
 
 
 DEFAULT_SETTINGS = {
-    **compile_settings("cpu", 0, None, "host", "channels-last", ()),
+    **compile_settings("cpu", 0, None, "host", "channels-last", (), None),
     "precision": None,
+    "seed": None,
 }

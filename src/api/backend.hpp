@@ -40,8 +40,6 @@ struct Compilation {
   size_t constant_bytes = 0;
   /// The part of those that is there for this shape alone, as far as the back end knows.
   size_t own_constant_bytes = 0;
-  /// Whether its runs read a constant where it lies in a mapped file.
-  bool reads_files = false;
 };
 
 /// Serves all plans of one model, for one thread at a time.

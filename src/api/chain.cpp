@@ -242,13 +242,11 @@ Model chain(const std::vector<Model>& models) {
   }
   std::vector<Part> parts;
   parts.reserve(models.size());
-  api::FileWatch files;
   for (const Model& model : models) {
     parts.push_back({model.state_->name, model.state_->source});
-    files.add(model.state_->files);
   }
-  return Model(std::make_shared<Model::State>("chain", std::make_shared<Chain>(std::move(parts)),
-                                              std::move(files)));
+  return Model(std::make_shared<Model::State>(
+      "chain", import::Loaded{.source = std::make_unique<Chain>(std::move(parts))}));
 }
 
 } // namespace sennit

@@ -36,6 +36,7 @@ graph::Graph cut_at(const graph::Graph& graph, graph::NodeId last) {
   graph::Graph cut = graph;
   cut.nodes.resize(std::max<size_t>(last + 1, graph.inputs.size()));
   cut.outputs = {last};
+  cut.checks.clear();
   return cut;
 }
 
@@ -120,7 +121,7 @@ std::vector<Tensor> compile_and_run(Compiler& compiler, const graph::Graph& grap
                                     const std::vector<Tensor>& inputs) {
   const Compiled compiled = compiler.compile(graph);
   const std::vector<Tensor> outputs(compiled.outputs.begin(), compiled.outputs.end());
-  const std::unique_ptr<Runner> runner = compiled.executable->make_runner();
+  const std::unique_ptr<Runner> runner = compiled.make_runner();
   runner->poison();
   runner->run(inputs, outputs);
   return outputs;

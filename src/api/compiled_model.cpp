@@ -96,9 +96,8 @@ CompiledModel::CompiledModel(const Model& model, const CompileOptions& options)
 
 CompiledModel::CompiledModel(const Model& model, const CompileOptions& options,
                              std::unique_ptr<api::Backend> backend)
-    : state_(std::make_shared<State>(
-          std::make_shared<api::Compiler>(model.state_->source, model.state_->name, options,
-                                          std::move(backend), model.state_->files))) {}
+    : state_(std::make_shared<State>(std::make_shared<api::Compiler>(
+          model.state_->source, model.state_->name, options, std::move(backend)))) {}
 
 const ModelInfo& CompiledModel::info() const {
   return state_->compiler->info();
@@ -176,13 +175,12 @@ CheckReport CompiledModel::check(const std::vector<Tensor>& inputs, double toler
   // Against NaN, every error would pass.
   require(tolerance >= 0, "the tolerance must be 0 or more, not ", tolerance);
   api::Compiler& compiler = *state_->compiler;
-  const auto compare = [&] {
+  return state_->guarded(options, [&] {
     const api::LoweredStage first =
         api::lower_stage(compiler, state_->entry, api::types_of(inputs), inputs);
     return first.handover ? api::check(compiler, state_->trace(inputs), tolerance)
                           : api::check(compiler, first.graph, inputs, tolerance);
-  };
-  return state_->guarded(options, [&] { return compiler.files().reading(compare); });
+  });
 }
 
 } // namespace sennit

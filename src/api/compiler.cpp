@@ -1,12 +1,12 @@
 #include "api/compiler.hpp"
 
 #include "api/context.hpp"
-#include "api/entropy.hpp"
 #include "api/explain.hpp"
+#include "api/kernel_cache.hpp"
 #include "api/validate.hpp"
 #include "base/error.hpp"
+#include "base/fork.hpp"
 #include "cpu/run/thread_count.hpp"
-#include "graph/entropy.hpp"
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
 #include "memory/arena.hpp"
@@ -41,8 +41,8 @@ std::vector<std::string> stage_names() {
 namespace api {
 
 Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string name,
-                   const CompileOptions& options, std::unique_ptr<Backend> backend, FileWatch files)
-    : source_(std::move(source)), name_(std::move(name)), files_(std::move(files)),
+                   const CompileOptions& options, std::unique_ptr<Backend> backend)
+    : source_(std::move(source)), name_(std::move(name)), key_sequences_(options.seed),
       disabled_(options.disabled), layout_(options.layout),
       threads_(cpu::choose_thread_count(options.threads)), notices_(backend->notices()),
       backend_(std::move(backend)) {
@@ -56,12 +56,14 @@ Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string nam
     validate_constants(info(), options.constants);
   });
   std::ranges::copy(source_->notices(), std::back_inserter(notices_));
+  std::ranges::copy(kernel_cache_notices(options.cache), std::back_inserter(notices_));
   for (const auto& [id, tensor] : options.constants) {
     constants_.emplace(id, graph::Constant::unique(tensor.clone()));
   }
 }
 
 CompileStatistics Compiler::statistics() const {
+  const CompilerSection section;
   const std::scoped_lock lock(backend_mutex_);
   return backend_->statistics();
 }
@@ -86,6 +88,7 @@ graph::Builder Compiler::start_graph() {
 }
 
 graph::Graph Compiler::import_graph(const std::vector<TensorType>& inputs) {
+  const CompilerSection section;
   validate_inputs(info(), inputs);
   graph::Builder builder = start_graph();
   graph::NodeIds nodes;
@@ -93,7 +96,7 @@ graph::Graph Compiler::import_graph(const std::vector<TensorType>& inputs) {
     builder.set_name(info().inputs[i].name);
     nodes.push_back(builder.input(inputs[i]));
   }
-  return files_.reading([&] { return builder.finish(source_->lower(builder, nodes, constants_)); });
+  return builder.finish(source_->lower(builder, nodes, constants_));
 }
 
 plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& observe) {
@@ -125,35 +128,27 @@ plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& obse
 }
 
 Compiled Compiler::compile(graph::Graph graph) {
-  return files_.reading([&] { return compile_unwatched(std::move(graph)); });
-}
-
-Compiled Compiler::compile_unwatched(graph::Graph graph) {
-  const size_t keys = graph::expose_entropy(graph);
+  const CompilerSection section;
+  HiddenOperands hidden = expose_hidden_operands(graph, key_sequences_);
   const plan::Schedule schedule = make_schedule(graph, [](std::string_view, const auto&) {});
   const std::scoped_lock lock(backend_mutex_);
   Compilation compilation = backend_->compile(graph, schedule);
 
   Compiled compiled{{}, {}, explain(graph, schedule, compilation, backend_->target_name())};
-  compiled.executable = with_entropy(std::move(compilation.executable), keys);
-  if (compilation.reads_files) {
-    compiled.executable = with_watch(std::move(compiled.executable), files_);
-  }
+  compiled.executable = std::move(compilation.executable);
   constexpr size_t bytes_per_step = 2048;
   compiled.own_bytes = compilation.own_constant_bytes + schedule.steps.size() * bytes_per_step;
-  for (const graph::NodeId output : graph.outputs) {
+  for (const graph::NodeId output : std::span(graph.outputs).first(hidden.visible_outputs)) {
     compiled.outputs.push_back(graph[output].type);
   }
+  compiled.hidden = std::move(hidden);
   return compiled;
 }
 
 std::string Compiler::dump(graph::Graph graph, const std::string& stage) {
   require_one_of("stage", stage, stage_names());
-  return files_.reading([&] { return dump_unwatched(std::move(graph), stage); });
-}
-
-std::string Compiler::dump_unwatched(graph::Graph graph, const std::string& stage) {
-  graph::expose_entropy(graph);
+  const CompilerSection section;
+  expose_hidden_operands(graph, key_sequences_);
   std::optional<std::string> printed;
   const plan::Schedule schedule =
       make_schedule(graph, [&](std::string_view name, const auto& print) {

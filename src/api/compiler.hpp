@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/backend.hpp"
-#include "api/file_watch.hpp"
+#include "api/hidden_operands.hpp"
 #include "graph/fold_cache.hpp"
 #include "import/source.hpp"
 
@@ -19,6 +19,12 @@ struct Compiled {
   Explanation explanation;
   /// About how much memory dropping it would free.
   size_t own_bytes = 0;
+  HiddenOperands hidden;
+
+  /// Like the executable's, for the model's own inputs and outputs. This must outlive it.
+  std::unique_ptr<Runner> make_runner(std::byte* arena = nullptr) const {
+    return with_hidden_operands(executable->make_runner(arena), hidden);
+  }
 };
 
 /// One model under one set of options. Threads may share it.
@@ -26,12 +32,10 @@ class Compiler {
 public:
   /// Checks the options and the graph constants.
   Compiler(std::shared_ptr<const import::Source> source, std::string name,
-           const CompileOptions& options, std::unique_ptr<Backend> backend, FileWatch files = {});
+           const CompileOptions& options, std::unique_ptr<Backend> backend);
 
   const ModelInfo& info() const { return source_->info(); }
   const std::string& name() const { return name_; }
-  /// Those that the model's constants lie in.
-  const FileWatch& files() const { return files_; }
   int threads() const { return threads_; }
   const std::vector<std::string>& notices() const { return notices_; }
   CompileStatistics statistics() const;
@@ -59,12 +63,10 @@ private:
       std::function<void(std::string_view stage, const std::function<std::string()>& print)>;
 
   plan::Schedule make_schedule(graph::Graph& graph, const Observer& observe);
-  Compiled compile_unwatched(graph::Graph graph);
-  std::string dump_unwatched(graph::Graph graph, const std::string& stage);
 
   std::shared_ptr<const import::Source> source_;
   std::string name_;
-  FileWatch files_;
+  KeySequences key_sequences_;
   std::set<std::string> disabled_;
   Layout layout_;
   int threads_;

@@ -1,7 +1,6 @@
 #include "api/cpu_backend.hpp"
 
 #include "api/kernel_cache.hpp"
-#include "base/file_pages.hpp"
 #include "base/text.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/run/executor.hpp"
@@ -101,15 +100,12 @@ public:
 
   Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) override {
     cpu::Compilation made = compiler_.compile(graph, schedule);
-    const bool reads_files = std::ranges::any_of(
-        made.program.constants, [](const auto& constant) { return lies_in_file(constant.get()); });
     return {.executable =
                 std::make_unique<CpuExecutable>(std::move(made.program), compiler_.settings()),
             .steps = std::move(made.steps),
             .arena_bytes = schedule.arena_bytes,
             .constant_bytes = made.constant_bytes,
-            .own_constant_bytes = made.own_constant_bytes,
-            .reads_files = reads_files};
+            .own_constant_bytes = made.own_constant_bytes};
   }
 
   std::string dump(const graph::Graph& graph, const plan::Schedule& schedule,

@@ -2,6 +2,7 @@
 #include "api/cpu_backend.hpp"
 #include "api/vulkan_backend.hpp"
 #include "base/error.hpp"
+#include "base/fork.hpp"
 #include "cpu/jit/host.hpp"
 #include "cpu/run/thread_count.hpp"
 #include "cpu/target.hpp"
@@ -43,6 +44,7 @@ std::optional<size_t> parse_vulkan_index(const std::string& id) {
 } // namespace
 
 std::vector<DeviceInfo> devices() {
+  const CompilerSection section;
   std::vector<DeviceInfo> found{
       {"cpu", cpu::host_name(), cpu::find_target("host").features, cpu::choose_thread_count(0)}};
   for (const auto& [index, hardware] : vulkan_devices()) {
@@ -59,6 +61,7 @@ vectorize::Options api::vectorizer_options(const CompileOptions& options) {
 }
 
 std::unique_ptr<api::Backend> api::make_backend(const CompileOptions& options) {
+  const CompilerSection section;
   if (options.device == "cpu") {
     return make_cpu_backend(options);
   }

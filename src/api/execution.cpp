@@ -4,6 +4,7 @@
 #include "api/validate.hpp"
 #include "base/allocation.hpp"
 #include "base/error.hpp"
+#include "base/fork.hpp"
 #include "base/stop.hpp"
 
 namespace sennit {
@@ -16,6 +17,7 @@ const api::Compiled& Plan::State::compiled() const {
   if (!first_stage->handover) {
     return first_stage->compiled;
   }
+  const CompilerSection section;
   const std::scoped_lock lock(mutex);
   if (!unrolled) {
     unrolled = api::for_model(compiler->name(),
@@ -51,8 +53,7 @@ struct [[gnu::visibility("hidden")]] Execution::State {
   std::unique_ptr<api::Runner> runner;
 
   State(std::shared_ptr<const Plan::State> shared, std::byte* arena)
-      : plan(std::move(shared)), compiled(plan->compiled()),
-        runner(compiled.executable->make_runner(arena)) {}
+      : plan(std::move(shared)), compiled(plan->compiled()), runner(compiled.make_runner(arena)) {}
 
   void validate(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
     api::validate_buffers(plan->compiler->info(), plan->inputs, compiled.outputs, inputs, outputs);

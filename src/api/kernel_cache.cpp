@@ -1,14 +1,17 @@
 #include "api/kernel_cache.hpp"
 
 #include "io/atomic_file.hpp"
+#include "io/descriptor.hpp"
 
 #include <sennit/error.hpp>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
-#include <fstream>
+#include <fcntl.h>
 #include <mutex>
+#include <sys/stat.h>
+#include <utility>
 #include <vector>
 
 namespace sennit::api {
@@ -25,24 +28,44 @@ std::string checksum(const Digest& key, const std::string& object) {
   return Digest::of(key.hex() + object).hex();
 }
 
+bool is_trusted(const struct stat& status) {
+  return (status.st_uid == geteuid() || status.st_uid == 0) &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+/// Empty unless it is a trusted file of at most `most_bytes`. The check is on the open file, since
+/// whoever can write to a folder above could swap the cache's folder at any time.
+std::string read_entry(const fs::path& path, size_t most_bytes) {
+  const int number = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  if (number < 0) {
+    return {};
+  }
+  const io::Descriptor file(number, "open the entry");
+  struct stat status{};
+  if (fstat(number, &status) != 0 || !S_ISREG(status.st_mode) || !is_trusted(status) ||
+      std::cmp_greater(status.st_size, most_bytes)) {
+    return {};
+  }
+  std::string entry(status.st_size, 0);
+  return read(number, entry.data(), entry.size()) == status.st_size ? entry : std::string();
+}
+
 class KernelCache final : public ObjectStore {
 public:
   KernelCache(fs::path folder, size_t capacity) : folder_(std::move(folder)), capacity_(capacity) {}
 
   std::optional<std::string> load(const Digest& key) override {
     const fs::path path = path_of(key);
-    std::error_code failure;
-    const auto size = fs::file_size(path, failure);
-    if (failure || size <= checksum_size || size > capacity_) {
+    const std::string entry = read_entry(path, capacity_);
+    if (entry.size() <= checksum_size) {
       return std::nullopt;
     }
-    std::string entry(size, 0);
-    std::ifstream(path, std::ios::binary).read(entry.data(), std::ssize(entry));
     std::string object = entry.substr(checksum_size);
     if (!entry.starts_with(checksum(key, object))) {
       return std::nullopt;
     }
-    fs::last_write_time(path, fs::file_time_type::clock::now(), failure);
+    std::error_code read_only;
+    fs::last_write_time(path, fs::file_time_type::clock::now(), read_only);
     return object;
   }
 
@@ -55,7 +78,9 @@ public:
       make_room(entry.size());
       // A link or a pipe under the entry's name would be written through.
       fs::remove(path_of(key));
-      io::write_atomically(path_of(key), std::as_bytes(std::span(entry)));
+      io::FileSet file(S_IRUSR | S_IWUSR);
+      file.add(path_of(key), {std::as_bytes(std::span(entry))});
+      file.commit();
     } catch (const std::runtime_error&) {
       // A full or read-only disk only means that the kernel is compiled again next time.
       return;
@@ -69,7 +94,9 @@ private:
   void make_room(size_t bytes) {
     const std::scoped_lock lock(mutex_);
     if (room_ < bytes) {
-      fs::create_directories(folder_);
+      if (fs::create_directories(folder_)) {
+        fs::permissions(folder_, fs::perms::owner_all);
+      }
       room_ = std::max(bytes, capacity_ / 8);
       shrink_to(capacity_ - room_);
     }
@@ -119,10 +146,7 @@ private:
   std::shared_ptr<CodeCache> cache_;
 };
 
-std::optional<fs::path> default_folder() {
-  if (const char* chosen = std::getenv("SENNIT_CACHE_DIR")) {
-    return *chosen != 0 ? std::optional<fs::path>(chosen) : std::nullopt;
-  }
+std::optional<fs::path> users_cache_folder() {
   if (const char* caches = std::getenv("XDG_CACHE_HOME"); caches != nullptr && *caches != 0) {
     return fs::path(caches) / "sennit/kernels";
   }
@@ -130,6 +154,26 @@ std::optional<fs::path> default_folder() {
     return fs::path(home) / ".cache/sennit/kernels";
   }
   return std::nullopt;
+}
+
+struct Folder {
+  fs::path path;
+  bool is_trusted = true;
+};
+
+std::optional<Folder> find_folder() {
+  const char* chosen = std::getenv("SENNIT_CACHE_DIR");
+  const fs::path path = chosen != nullptr ? chosen : users_cache_folder().value_or("");
+  if (path.empty()) {
+    return std::nullopt;
+  }
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || is_trusted(status)) {
+    return Folder{path};
+  }
+  // The default folder is Sennit's own, whatever umask it was made under.
+  return Folder{path, chosen == nullptr && status.st_uid == geteuid() &&
+                          chmod(path.c_str(), S_IRWXU) == 0};
 }
 
 } // namespace
@@ -142,8 +186,17 @@ std::unique_ptr<ObjectStore> open_kernel_cache(std::shared_ptr<CodeCache> own) {
   if (own) {
     return std::make_unique<ApplicationCache>(std::move(own));
   }
-  const std::optional<fs::path> folder = default_folder();
-  return folder ? open_kernel_cache(*folder, default_capacity) : nullptr;
+  const std::optional<Folder> folder = find_folder();
+  return folder && folder->is_trusted ? open_kernel_cache(folder->path, default_capacity) : nullptr;
+}
+
+std::vector<std::string> kernel_cache_notices(const std::shared_ptr<CodeCache>& own) {
+  const std::optional<Folder> folder = own ? std::nullopt : find_folder();
+  if (!folder || folder->is_trusted) {
+    return {};
+  }
+  return {text("the kernel cache '", folder->path.native(),
+               "' is not used, since other users can write to it")};
 }
 
 } // namespace sennit::api

@@ -17,11 +17,13 @@ double measure_peak_gflops(int threads, const std::string& target) {
   return cpu::measure_peak(found, cpu::choose_thread_count(threads));
 }
 
+Model::State::State(std::string model_name, import::Loaded loaded)
+    : name(std::move(model_name)), source(std::move(loaded.source)),
+      content(std::move(loaded.model)), external_data(std::move(loaded.external_data)) {}
+
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
   return api::for_model(path.string(), [&] {
-    const auto state = std::make_shared<State>(path.string());
-    state->files = api::FileWatch::of([&] { state->source = import::load(path, options); });
-    return Model(state);
+    return Model(std::make_shared<State>(path.string(), import::load(path, options)));
   });
 }
 
@@ -33,6 +35,14 @@ Model Model::from_bytes(std::span<const std::byte> bytes, const std::string& nam
 
 const ModelInfo& Model::info() const {
   return state_->source->info();
+}
+
+ModelContent Model::content() const {
+  ModelContent content{state_->content.bytes, {}};
+  for (const auto& [location, data] : state_->external_data) {
+    content.external_data.emplace(location, data.bytes);
+  }
+  return content;
 }
 
 } // namespace sennit

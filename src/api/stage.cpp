@@ -1,6 +1,6 @@
 #include "api/stage.hpp"
 
-#include "base/file_pages.hpp"
+#include "base/fork.hpp"
 #include "graph/evaluation_cost.hpp"
 
 #include <algorithm>
@@ -27,6 +27,14 @@ std::vector<NodeId*> nodes_in(import::Cut& cut) {
   return nodes;
 }
 
+/// Weights may lie at any address in their file, but the inputs of a stage are read as typed
+/// values.
+Tensor aligned(const Tensor& tensor) {
+  return reinterpret_cast<uintptr_t>(tensor.data()) % size_of(tensor.element()) == 0
+             ? tensor
+             : tensor.clone();
+}
+
 LoweredStage hand_over(graph::Builder& builder, size_t input_count, import::Cut cut) {
   const auto is_new = [&](NodeId id) { return !builder[id].is<graph::Input, graph::Constant>(); };
   Handover handover;
@@ -46,7 +54,7 @@ LoweredStage hand_over(graph::Builder& builder, size_t input_count, import::Cut 
       *node = input->index;
     } else if (const auto* constant = builder[*node].as<graph::Constant>()) {
       *node = input_count + outputs.size() + handover.constants.size();
-      handover.constants.push_back(detached_from_file(constant->dense()));
+      handover.constants.push_back(aligned(constant->dense()));
     } else {
       *node = input_count + (std::ranges::find(outputs, *node) - outputs.begin());
     }
@@ -57,7 +65,7 @@ LoweredStage hand_over(graph::Builder& builder, size_t input_count, import::Cut 
 
 bool needs_code(const LoweredStage& lowered, Effort effort) {
   const graph::Graph& graph = lowered.graph;
-  if (lowered.handover && graph.outputs.empty()) {
+  if (lowered.handover && graph.outputs.empty() && graph.checks.empty()) {
     return false;
   }
   if (effort == Effort::every_stage) {
@@ -71,13 +79,6 @@ bool needs_code(const LoweredStage& lowered, Effort effort) {
   });
 }
 
-bool reads_files(const graph::Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const graph::Node& node) {
-    const auto* constant = node.as<graph::Constant>();
-    return constant != nullptr && lies_in_file(constant->storage.data());
-  });
-}
-
 } // namespace
 
 std::vector<TensorType> types_of(std::span<const Tensor> tensors) {
@@ -88,6 +89,7 @@ std::vector<TensorType> types_of(std::span<const Tensor> tensors) {
 
 LoweredStage lower_stage(Compiler& compiler, const Routine& routine,
                          const std::vector<TensorType>& inputs, std::span<const Tensor> values) {
+  const CompilerSection section;
   graph::Builder builder = compiler.start_graph();
   NodeIds nodes;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -98,21 +100,18 @@ LoweredStage lower_stage(Compiler& compiler, const Routine& routine,
     builder.set_name(builder[nodes[position]].name);
     nodes[position] = builder.constant(values[position].clone());
   }
-  return compiler.files().reading([&]() -> LoweredStage {
-    import::Lowered lowered = routine.lower(builder, nodes);
-    if (auto* cut = std::get_if<import::Cut>(&lowered)) {
-      return hand_over(builder, inputs.size(), std::move(*cut));
-    }
-    return {builder.finish(std::get<NodeIds>(lowered)), std::nullopt};
-  });
+  import::Lowered lowered = routine.lower(builder, nodes);
+  if (auto* cut = std::get_if<import::Cut>(&lowered)) {
+    return hand_over(builder, inputs.size(), std::move(*cut));
+  }
+  return {builder.finish(std::get<NodeIds>(lowered)), std::nullopt};
 }
 
 Stage plan_stage(Compiler& compiler, LoweredStage lowered, Effort effort) {
   if (needs_code(lowered, effort)) {
     return {compiler.compile(std::move(lowered.graph)), {}, std::move(lowered.handover)};
   }
-  FileWatch files = reads_files(lowered.graph) ? compiler.files() : FileWatch();
-  return {{}, std::move(lowered.graph), std::move(lowered.handover), std::move(files)};
+  return {{}, std::move(lowered.graph), std::move(lowered.handover)};
 }
 
 } // namespace sennit::api

@@ -33,8 +33,6 @@ struct Stage {
   Compiled compiled;
   graph::Graph plain;
   std::optional<Handover> handover;
-  /// The model's files, if `plain` has a constant in one.
-  FileWatch files;
 };
 
 /// Which stages get machine code.

@@ -42,6 +42,27 @@ private:
 
 } // namespace
 
+template <typename Lower>
+SharedStage StageCache::find_or_plan(const Digest& key, const Lower& lower, Effort effort) {
+  if (const std::scoped_lock lock(mutex_); SharedStage known = look_up(key)) {
+    return known;
+  }
+  // The child of a fork would wait for ever for a claim that another thread made.
+  const CompilerSection section;
+  SharedStage stage = find_or_claim(key);
+  if (stage) {
+    return stage;
+  }
+  try {
+    stage = std::make_shared<const Stage>(plan_stage(compiler_, lower(), effort));
+  } catch (...) {
+    settle(key, nullptr);
+    throw;
+  }
+  settle(key, stage);
+  return stage;
+}
+
 SharedStage StageCache::find(const Routine& routine, std::span<const Tensor> inputs,
                              Effort effort) {
   Key key(routine, effort);
@@ -52,12 +73,9 @@ SharedStage StageCache::find(const Routine& routine, std::span<const Tensor> inp
     key.add_plain(position);
     key.add_bytes({inputs[position].data(), inputs[position].bytes()});
   }
-  const Digest digest = key.digest();
-  if (SharedStage known = find_or_claim(digest)) {
-    return known;
-  }
-  return plan(
-      digest, [&] { return lower_stage(compiler_, routine, types_of(inputs), inputs); }, effort);
+  return find_or_plan(
+      key.digest(), [&] { return lower_stage(compiler_, routine, types_of(inputs), inputs); },
+      effort);
 }
 
 SharedStage StageCache::find(const Routine& routine, const std::vector<TensorType>& inputs,
@@ -66,19 +84,24 @@ SharedStage StageCache::find(const Routine& routine, const std::vector<TensorTyp
   for (const TensorType& type : inputs) {
     key.add(type);
   }
-  const Digest digest = key.digest();
-  if (SharedStage known = find_or_claim(digest)) {
-    return known;
+  return find_or_plan(
+      key.digest(), [&] { return lower_stage(compiler_, routine, inputs, {}); }, effort);
+}
+
+SharedStage StageCache::look_up(const Digest& key) {
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end()) {
+    return nullptr;
   }
-  return plan(digest, [&] { return lower_stage(compiler_, routine, inputs, {}); }, effort);
+  entries_.splice(entries_.begin(), entries_, found->second);
+  return found->second->second;
 }
 
 SharedStage StageCache::find_or_claim(const Digest& key) {
   std::unique_lock lock(mutex_);
   for (;;) {
-    if (const auto found = by_key_.find(key); found != by_key_.end()) {
-      entries_.splice(entries_.begin(), entries_, found->second);
-      return found->second->second;
+    if (SharedStage known = look_up(key)) {
+      return known;
     }
     if (claimed_.insert(key).second) {
       return nullptr;
@@ -86,19 +109,6 @@ SharedStage StageCache::find_or_claim(const Digest& key) {
     settled_.wait_for(lock, patience);
     throw_if_stopped();
   }
-}
-
-SharedStage StageCache::plan(const Digest& key, const std::function<LoweredStage()>& lower,
-                             Effort effort) {
-  SharedStage stage;
-  try {
-    stage = std::make_shared<const Stage>(plan_stage(compiler_, lower(), effort));
-  } catch (...) {
-    settle(key, nullptr);
-    throw;
-  }
-  settle(key, stage);
-  return stage;
 }
 
 void StageCache::settle(const Digest& key, const SharedStage& stage) {

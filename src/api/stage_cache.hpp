@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/stage.hpp"
+#include "base/fork.hpp"
 
 #include <condition_variable>
 #include <list>
@@ -29,15 +30,18 @@ public:
 private:
   using Entries = std::list<std::pair<Digest, SharedStage>>;
 
+  template <typename Lower>
+  SharedStage find_or_plan(const Digest& key, const Lower& lower, Effort effort);
+  /// Null if it is absent. The caller holds the lock.
+  SharedStage look_up(const Digest& key);
   /// Null if the caller is to plan it, and to call `settle` then.
   SharedStage find_or_claim(const Digest& key);
   /// With null if planning failed.
   void settle(const Digest& key, const SharedStage& stage);
-  SharedStage plan(const Digest& key, const std::function<LoweredStage()>& lower, Effort effort);
 
   Compiler& compiler_;
-  std::mutex mutex_;
-  std::condition_variable settled_;
+  ForkSafeMutex mutex_;
+  std::condition_variable_any settled_;
   /// The most recently used first.
   Entries entries_;
   std::map<Digest, Entries::iterator> by_key_;

@@ -18,17 +18,15 @@ double milliseconds_since(Clock::time_point start) {
 }
 
 Tensors evaluate(const Stage& stage, const Tensors& inputs) {
-  if (stage.plain.outputs.empty()) {
+  if (stage.plain.outputs.empty() && stage.plain.checks.empty()) {
     return {};
   }
-  return stage.files.reading([&] {
-    Tensors outputs = graph::evaluate(stage.plain, inputs);
-    if (!stage.handover || !stage.files.is_empty()) {
-      // The evaluator's results may be its inputs, its constants or one another.
-      std::ranges::transform(outputs, outputs.begin(), &Tensor::clone);
-    }
-    return outputs;
-  });
+  Tensors outputs = graph::evaluate(stage.plain, inputs);
+  if (!stage.handover) {
+    // The evaluator's results may be its inputs, its constants or one another.
+    std::ranges::transform(outputs, outputs.begin(), &Tensor::clone);
+  }
+  return outputs;
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/stage.hpp"
+#include "import/load.hpp"
 
 #include <mutex>
 
@@ -10,7 +11,10 @@ namespace sennit {
 struct [[gnu::visibility("hidden")]] Model::State {
   std::string name;
   std::shared_ptr<const import::Source> source;
-  api::FileWatch files;
+  io::SharedBytes content;
+  std::map<std::string, io::SharedBytes> external_data;
+
+  State(std::string model_name, import::Loaded loaded);
 };
 
 struct [[gnu::visibility("hidden")]] Plan::State {

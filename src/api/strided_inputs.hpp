@@ -5,11 +5,11 @@
 #pragma once
 
 #include "base/digest.hpp"
+#include "base/fork.hpp"
 #include "import/routine.hpp"
 
 #include <sennit/strided.hpp>
 
-#include <mutex>
 #include <set>
 #include <span>
 
@@ -39,7 +39,7 @@ public:
 private:
   bool admit(const Digest& layout);
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::set<Digest> layouts_with_gaps_;
 };
 

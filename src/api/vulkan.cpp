@@ -1,9 +1,11 @@
 // Compiling for an application's Vulkan device, and recording into its command buffers.
 #include <sennit/vulkan.hpp>
 
+#include "api/context.hpp"
 #include "api/state.hpp"
 #include "api/vulkan_backend.hpp"
 #include "base/error.hpp"
+#include "graph/checks.hpp"
 #include "vulkan/run/bound_program.hpp"
 #include "vulkan/run/commands.hpp"
 #include "vulkan/run/features.hpp"
@@ -34,8 +36,9 @@ vulkan::SharedDevice borrow_device(const VulkanDeviceInfo& info) {
 const vulkan::Program& program_of(const api::Compiled& compiled) {
   const auto* executable = dynamic_cast<const api::VulkanExecutable*>(compiled.executable.get());
   require(executable != nullptr && !executable->program().device->queue,
-          "the plan was not compiled through a VulkanDevice, or it draws unseeded random numbers, "
-          "which recorded commands cannot");
+          "the plan was not compiled through a VulkanDevice");
+  require(compiled.hidden.keys.empty(),
+          "the model draws random numbers, which recorded commands would repeat in every run");
   return executable->program();
 }
 
@@ -66,7 +69,7 @@ public:
   std::vector<vulkan::Address> admit_all(std::string_view role,
                                          const std::vector<TensorInfo>& declared,
                                          const std::vector<VulkanRange>& ranges,
-                                         const std::vector<size_t>& sizes, bool are_written) {
+                                         std::span<const size_t> sizes, bool are_written) {
     require(ranges.size() == sizes.size(), "expected ", sizes.size(), ' ', role, "s, but got ",
             ranges.size());
     std::vector<vulkan::Address> addresses;
@@ -92,6 +95,41 @@ private:
   std::vector<Admitted> admitted_;
 };
 
+/// Where runs leave the results of a plan's checks, for the host to read.
+class CheckResults {
+public:
+  CheckResults(const vulkan::SharedDevice& device, const api::HiddenOperands& hidden)
+      : checks_(hidden.checks), stride_(vulkan::padded_for_binding(*device, sizeof(int64_t))),
+        buffer_(device, checks_.size() * stride_, vulkan::Memory::host, "the checks' results") {
+    for (size_t i = 0; i < checks_.size(); ++i) {
+      graph::clear_offender(result(i));
+    }
+    buffer_.publish_host_writes();
+  }
+
+  void append_addresses(std::vector<vulkan::Address>& outputs) const {
+    for (size_t i = 0; i < checks_.size(); ++i) {
+      outputs.push_back(buffer_.at(i * stride_));
+    }
+  }
+
+  void require_passed() const {
+    buffer_.fetch_device_writes();
+    for (size_t i = 0; i < checks_.size(); ++i) {
+      graph::require_no_offender(result(i), checks_[i].expectation);
+    }
+  }
+
+private:
+  Tensor result(size_t index) const {
+    return Tensor::borrow(checks_[index].offender, buffer_.data() + index * stride_);
+  }
+
+  const std::vector<api::HiddenOperands::Check>& checks_;
+  size_t stride_;
+  vulkan::Buffer buffer_;
+};
+
 } // namespace
 
 struct [[gnu::visibility("hidden")]] VulkanDevice::State {
@@ -111,6 +149,7 @@ struct [[gnu::visibility("hidden")]] VulkanExecution::State {
   Plan plan;
   const vulkan::Device& device;
   std::optional<vulkan::Buffer> own_arena;
+  std::optional<CheckResults> checks;
   vulkan::BoundProgram bound;
 };
 
@@ -126,7 +165,14 @@ VulkanExecution::VulkanExecution(const Plan& plan, const std::vector<VulkanRange
   RangeChecker checker(program.device->hardware.target);
   vulkan::Places places;
   places.inputs = checker.admit_all("input", info.inputs, inputs, program.sizes.inputs, false);
-  places.outputs = checker.admit_all("output", info.outputs, outputs, program.sizes.outputs, true);
+  const api::HiddenOperands& hidden = plan.state_->compiled().hidden;
+  places.outputs =
+      checker.admit_all("output", info.outputs, outputs,
+                        std::span(program.sizes.outputs).first(hidden.visible_outputs), true);
+  std::optional<CheckResults> checks;
+  if (!hidden.checks.empty()) {
+    checks.emplace(program.device, hidden).append_addresses(places.outputs);
+  }
 
   std::optional<vulkan::Buffer> own_arena;
   if (arena) {
@@ -135,13 +181,23 @@ VulkanExecution::VulkanExecution(const Plan& plan, const std::vector<VulkanRange
     own_arena.emplace(program.device, program.arena_bytes, vulkan::Memory::device, "the arena");
     places.arena = own_arena->at(0);
   }
-  state_ = std::make_shared<State>(plan, *program.device, std::move(own_arena),
+  state_ = std::make_shared<State>(plan, *program.device, std::move(own_arena), std::move(checks),
                                    vulkan::BoundProgram(program, places));
 }
 
 void VulkanExecution::record(VkCommandBuffer commands) const {
   vulkan::record_barrier(state_->device, commands, vulkan::Agent::shader, vulkan::Agent::shader);
   state_->bound.record(commands);
+  if (state_->checks) {
+    vulkan::record_barrier(state_->device, commands, vulkan::Agent::shader, vulkan::Agent::host);
+  }
+}
+
+void VulkanExecution::check_inputs() const {
+  if (state_->checks) {
+    api::for_model(state_->plan.state_->compiler->name(),
+                   [&] { state_->checks->require_passed(); });
+  }
 }
 
 } // namespace sennit

@@ -33,12 +33,20 @@ void write_mode(std::uint64_t mode) {
 
 } // namespace
 
-FlushDenormals::FlushDenormals() : saved_(read_mode()) {
-  write_mode(saved_ | flush_bits);
+DenormalMode::DenormalMode(bool flushes) : saved_(read_mode()), current_(saved_) {
+  set(flushes);
 }
 
-FlushDenormals::~FlushDenormals() {
+DenormalMode::~DenormalMode() {
   write_mode(saved_);
+}
+
+void DenormalMode::set(bool flushes) {
+  const std::uint64_t wanted = flushes ? saved_ | flush_bits : saved_ & ~flush_bits;
+  if (wanted != current_) {
+    current_ = wanted;
+    write_mode(wanted);
+  }
 }
 
 } // namespace sennit

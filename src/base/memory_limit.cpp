@@ -22,6 +22,7 @@ struct MemoryLimit {
 };
 
 constinit std::atomic<size_t> reserved{0};
+constinit std::atomic<void (*)()> reclaimer{nullptr};
 
 size_t parse_bytes(std::string_view word) {
   constexpr std::string_view units = "KMGT";
@@ -50,24 +51,41 @@ MemoryLimit find_limit() {
       bytes = std::min(bytes, allowed);
     }
   };
-  lower_to(std::filesystem::path(control_group_mount) / "memory/memory.limit_in_bytes");
-  for (const std::filesystem::path& group : control_groups()) {
+  for (const std::filesystem::path& group : control_groups("memory")) {
     lower_to(group / "memory.max");
+    lower_to(group / "memory.limit_in_bytes");
   }
   return {bytes + machine.totalswap * machine.mem_unit, "the memory of this machine"};
+}
+
+bool try_to_reserve(size_t bytes, size_t limit) {
+  size_t used = reserved.load(std::memory_order_relaxed);
+  while (bytes <= limit - used) {
+    if (reserved.compare_exchange_weak(used, used + bytes, std::memory_order_relaxed)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 } // namespace
 
 void reserve_memory(size_t bytes) {
   static const MemoryLimit limit = find_limit();
-  size_t used = reserved.load(std::memory_order_relaxed);
-  do {
-    if (bytes > limit.bytes - used) {
-      fail_resource("out of memory: cannot allocate ", bytes, " bytes beside the ", used,
-                    " in use, as the limit is ", limit.bytes, " (", limit.origin, ")");
-    }
-  } while (!reserved.compare_exchange_weak(used, used + bytes, std::memory_order_relaxed));
+  if (try_to_reserve(bytes, limit.bytes)) {
+    return;
+  }
+  if (const auto reclaim = reclaimer.load(); reclaim != nullptr && bytes <= limit.bytes) {
+    reclaim();
+  }
+  if (!try_to_reserve(bytes, limit.bytes)) {
+    fail_resource("out of memory: cannot allocate ", bytes, " bytes beside the ", reserved.load(),
+                  " in use, as the limit is ", limit.bytes, " (", limit.origin, ")");
+  }
+}
+
+void set_memory_reclaimer(void (*reclaim)()) {
+  reclaimer = reclaim;
 }
 
 void release_memory(size_t bytes) noexcept {

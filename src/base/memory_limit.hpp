@@ -11,4 +11,7 @@ namespace sennit {
 void reserve_memory(std::size_t bytes);
 void release_memory(std::size_t bytes) noexcept;
 
+/// Before `reserve_memory` fails, it calls `reclaim`, which frees what is merely cached.
+void set_memory_reclaimer(void (*reclaim)());
+
 } // namespace sennit

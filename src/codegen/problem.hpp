@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/port.hpp"
+#include "codegen/summation.hpp"
 
 namespace sennit::codegen {
 
@@ -36,6 +37,9 @@ struct Problem {
   int64_t taps() const { return window[0].taps * window[1].taps; }
 
   bool is_integer() const { return !is_float(weights.type.element); }
+  Summation summation() const {
+    return is_integer() ? Summation() : Summation(ElementType::f32, channels() * taps());
+  }
   double flops() const;
 };
 

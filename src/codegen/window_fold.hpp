@@ -3,6 +3,7 @@
 
 #include "codegen/expressions.hpp"
 #include "codegen/port.hpp"
+#include "codegen/summation.hpp"
 
 #include <functional>
 
@@ -18,6 +19,7 @@ struct WindowFold {
   Scalar identity;
   /// A pool gets no weight.
   std::function<Expr(Expr so_far, Expr value, Expr weight)> add;
+  Summation summation;
 };
 
 WindowFold pool_fold(const graph::Node& node, const plan::Step& step);

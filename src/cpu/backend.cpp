@@ -27,12 +27,9 @@ std::string symbol_of(const Digest& key) {
   return "kernel_" + key.hex();
 }
 
-/// A program that holds copies survives a write to the model's file. Larger constants stay there:
-/// they are mostly tables of embeddings, and the rows that no run reads take no memory.
+/// A table of embeddings stays in its file, where the rows that no run reads take no memory.
 std::shared_ptr<const std::byte> share_elements(const Tensor& tensor) {
-  constexpr size_t most_copied_bytes = size_t{1} << 20;
-  const auto held = std::make_shared<Tensor>(
-      tensor.bytes() <= most_copied_bytes ? detached_from_file(tensor) : tensor);
+  const auto held = std::make_shared<Tensor>(tensor);
   return {held, held->data()};
 }
 
@@ -139,6 +136,7 @@ Kernel Backend::generate_step(const Job& job, size_t step) {
   });
   if (!job.schedule.steps[step].copy_reason) {
     kernel.polling = choose_polling(job.graph, node, kernel);
+    kernel.flushes_denormals = flushes_denormals(node);
   }
   return kernel;
 }
@@ -170,7 +168,9 @@ std::vector<Backend::Built> Backend::build(const Job& job) const {
     std::optional<Kernel> kernel =
         for_twin(first.kernel, schedule.steps[twins[index]], schedule.steps[index], schedule.roots);
     // The choice of an algorithm weighs which weights are packed already.
-    if (kernel && is_packed(*kernel) == is_packed(first.kernel)) {
+    const bool chooses_alike = kernel && is_packed(*kernel) == is_packed(first.kernel) &&
+                               (!kernel->depends_on_weights || is_packed(*kernel));
+    if (chooses_alike) {
       steps[index] = {std::move(*kernel), first.key, first.is_copy};
     } else {
       others.push_back(index);
@@ -241,11 +241,14 @@ size_t Backend::pack(const std::vector<Built>& steps, Packed& packed) {
   std::map<Digest, size_t> offsets;
   std::vector<const Packing*> missing;
   int64_t bytes = 0;
-  for (const Built& step : steps) {
-    for (const Packing& packing : step.kernel.packings) {
-      if (!packed.contains(packing.key) && offsets.try_emplace(packing.key, bytes).second) {
-        missing.push_back(&packing);
-        bytes = checked_add(bytes, round_up(packing.bytes, cache_line_bytes));
+  for (const bool is_rarely_read : {false, true}) {
+    for (const Built& step : steps) {
+      for (const Packing& packing : step.kernel.packings) {
+        if (packing.is_rarely_read == is_rarely_read && !packed.contains(packing.key) &&
+            offsets.try_emplace(packing.key, bytes).second) {
+          missing.push_back(&packing);
+          bytes = checked_add(bytes, round_up(packing.bytes, cache_line_bytes));
+        }
       }
     }
   }
@@ -265,7 +268,7 @@ size_t Backend::pack(const std::vector<Built>& steps, Packed& packed) {
     }
   }
   parallel_for(parts.size(), settings_.threads, [&](size_t i, int) {
-    const FlushDenormals flush;
+    const DenormalMode flush(true);
     const Part& part = parts[i];
     part.packing->fill(block.get() + part.offset, part.index);
     if (--*part.unfinished == 0) {
@@ -310,7 +313,8 @@ Compilation Backend::assemble(const Job& job, const std::vector<Built>& steps) c
   ConstantList constants(result);
   for (const Built& step : steps) {
     const Kernel& kernel = step.kernel;
-    plan::Launch launch{entries_.at(step.key), {}, kernel.arguments, kernel.tasks};
+    plan::Launch launch{
+        entries_.at(step.key), {}, kernel.arguments, kernel.tasks, kernel.flushes_denormals};
     for (const auto& [kind, index, offset] : kernel.buffers) {
       if (kind == BufferSource::Kind::root) {
         launch.buffers.push_back(bind_root(schedule.roots[index], offset, constants));

@@ -42,6 +42,8 @@ void for_each_attribute([[maybe_unused]] Visit visit) {
     visit("arguments", &Kind::arguments);
     visit("buffers", &Kind::buffers);
     visit("outputs", &Kind::outputs);
+    visit("flushes_denormals", &Kind::flushes_denormals);
+    visit("is_coherent", &Kind::is_coherent);
   } else if constexpr (std::is_same_v<Kind, WindowAxis>) {
     visit("taps", &Kind::taps);
     visit("stride", &Kind::stride);

@@ -70,6 +70,9 @@ Graph Builder::finish(const NodeIds& outputs) {
   for (const NodeId id : outputs) {
     needed[id] = true;
   }
+  for (const Check& check : all.checks) {
+    needed[check.offender] = true;
+  }
   for (NodeId id = all.size(); id-- > 0;) {
     if (needed[id]) {
       for (const NodeId operand : all[id].all_operands()) {
@@ -87,6 +90,9 @@ Graph Builder::finish(const NodeIds& outputs) {
   }
   for (const NodeId id : outputs) {
     graph_.outputs.push_back(new_ids[id]);
+  }
+  for (Check& check : all.checks) {
+    add_check({new_ids[check.offender], std::move(check.expectation)});
   }
   return std::exchange(graph_, {});
 }

@@ -25,7 +25,8 @@ public:
 
   /// Names the nodes that are added from now on.
   void set_name(std::string name) { name_ = std::move(name); }
-  /// Drops the nodes that no output needs, except inputs.
+  void add_check(Check check) { graph_.checks.push_back(std::move(check)); }
+  /// Drops the nodes that no output or check needs, except inputs.
   Graph finish(const NodeIds& outputs);
 
   /// The reference lasts until the next node is added.

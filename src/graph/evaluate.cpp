@@ -4,6 +4,7 @@
 #include "base/denormals.hpp"
 #include "base/error.hpp"
 #include "base/stop.hpp"
+#include "graph/checks.hpp"
 #include "graph/evaluate_sums.hpp"
 #include "graph/shader.hpp"
 #include "graph/types.hpp"
@@ -345,6 +346,9 @@ NodeIds last_readers(const Graph& graph) {
   for (const NodeId output : graph.outputs) {
     readers[output] = graph.size();
   }
+  for (const Check& check : graph.checks) {
+    readers[check.offender] = graph.size();
+  }
   return readers;
 }
 
@@ -357,7 +361,7 @@ Tensor evaluate(const Node& node, const std::vector<Tensor>& operands) {
   if (is_empty(node.type)) {
     return Tensor(node.type);
   }
-  const FlushDenormals flush;
+  const DenormalMode mode(flushes_denormals(node));
   const std::span<const Tensor> all(operands);
   const Tensor result = std::visit(Operators(node, all), node.operation);
   return through(node.epilogue, result, all.last(node.epilogue.operands.size()));
@@ -401,6 +405,9 @@ std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor>& inpu
         values[operand] = {};
       }
     }
+  }
+  for (const Check& check : graph.checks) {
+    require_no_offender(values_of({check.offender})[0], check.expectation);
   }
   return values_of(graph.outputs);
 }

@@ -9,7 +9,8 @@ namespace sennit::graph {
 /// `operands` are the values of `node.all_operands()`.
 Tensor evaluate(const Node& node, const std::vector<Tensor>& operands);
 
-/// The values of the graph's outputs, which may share elements with inputs and constants.
+/// The values of the graph's outputs, which may share elements with inputs and constants. Throws
+/// if the inputs fail one of its checks.
 std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor>& inputs);
 
 } // namespace sennit::graph

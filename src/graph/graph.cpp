@@ -91,6 +91,12 @@ Scalar identity_of(Reducer reducer, ElementType element) {
   }
 }
 
+bool flushes_denormals(const Node& node) {
+  const auto* shader = node.as<Shader>();
+  return shader != nullptr ? shader->flushes_denormals
+                           : node.is<Convolution, MatrixProduct, Attention>();
+}
+
 std::optional<View> apply_view(const Node& node, const View& operand) {
   const Shape& shape = node.type.shape;
   if (const auto* transpose = node.as<Transpose>()) {

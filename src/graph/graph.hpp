@@ -131,6 +131,10 @@ struct Shader {
   /// Positions among the operands, which are only read, followed by `outputs`.
   std::vector<size_t> buffers;
   std::vector<Output> outputs;
+  /// Whether denormal floats count as zero, as Vulkan allows a user's shader.
+  bool flushes_denormals = false;
+  /// Whether a workgroup may read what another has stored, so that no cache may hold a stale copy.
+  bool is_coherent = false;
 };
 
 /// (shader): one of its results after the first. These follow their shader directly, in order.
@@ -211,11 +215,19 @@ struct Node {
   void renumber(const NodeIds& new_ids);
 };
 
+/// A rule that the data of every run must keep: see checks.hpp.
+struct Check {
+  /// A scalar that holds an element which breaks the rule, if there is any.
+  NodeId offender = 0;
+  std::string expectation;
+};
+
 struct Graph {
   std::vector<Node> nodes;
   /// `inputs[i]` is the node `Input{i}`.
   NodeIds inputs;
   NodeIds outputs;
+  std::vector<Check> checks;
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
   NodeId size() const { return static_cast<NodeId>(nodes.size()); }
@@ -226,6 +238,10 @@ std::string_view name_of(const Operation& operation);
 std::string_view name_of(Reducer reducer);
 /// The value that reducing nothing gives.
 Scalar identity_of(Reducer reducer, ElementType element);
+
+/// Whether denormal floats count as zero in the node and in its fused maps. They do in products,
+/// which they would make a hundred times slower, and in users' shaders.
+bool flushes_denormals(const Node& node);
 
 /// What `node`, a view, makes of its operand's view. Fails as `View`'s own functions do.
 std::optional<View> apply_view(const Node& node, const View& operand);

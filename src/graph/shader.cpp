@@ -1,5 +1,6 @@
 #include "graph/shader.hpp"
 
+#include "base/denormals.hpp"
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "graph/builder.hpp"
@@ -102,6 +103,7 @@ std::vector<Tensor> evaluate(const Shader& shader, const std::vector<Tensor>& op
     arguments.emplace_back(buffer < operands.size() ? operands[buffer]
                                                     : results[buffer - operands.size()]);
   }
+  const DenormalMode mode(shader.flushes_denormals);
   kernel::interpret_workgroups(*shader.function, shader.groups, shader.group_size, arguments);
   return results;
 }

@@ -2,13 +2,15 @@
 #include "import/load.hpp"
 
 #include "base/error.hpp"
+#include "base/fork.hpp"
+#include "import/onnx/external_data.hpp"
 #include "import/onnx/source.hpp"
 #include "import/shader/source.hpp"
 #include "import/tosa/flat_graph.hpp"
 #include "import/tosa/spirv_graph.hpp"
 #include "import/vgf/source.hpp"
 #include "io/bytes.hpp"
-#include "io/mapped_file.hpp"
+#include "io/file_bytes.hpp"
 #include "spirv/binary.hpp"
 #include "spirv/glsl.hpp"
 
@@ -33,8 +35,31 @@ std::unique_ptr<Source> load_spirv(spirv::Words words, const LoadOptions& option
                                 options.specialization);
 }
 
-std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::filesystem::path& path,
+io::SharedBytes read_file(const std::filesystem::path& path, const LoadOptions& options) {
+  return options.map ? io::map_file(path) : io::snapshot_file(path);
+}
+
+std::unique_ptr<Source> load_onnx(Loaded& loaded, const std::filesystem::path& path,
+                                  const LoadOptions& options) {
+  const auto read_external = [&](const std::string& location) {
+    const auto given = options.external_data.find(location);
+    return given != options.external_data.end()
+               ? io::snapshot_bytes(given->second)
+               : read_file(onnx::locate_external_data(path, location), options);
+  };
+  const auto read_once = [&](const std::string& location) {
+    if (!loaded.external_data.contains(location)) {
+      loaded.external_data[location] =
+          with_context("external data '" + location + "'", [&] { return read_external(location); });
+    }
+    return loaded.external_data.at(location);
+  };
+  return onnx::load(loaded.model, read_once, options);
+}
+
+std::unique_ptr<Source> load_content(Loaded& loaded, const std::filesystem::path& path,
                                      const LoadOptions& options) {
+  const io::SharedBytes file = loaded.model;
   const std::string_view content = io::as_text(file.bytes);
   if (spirv::is_binary(file.bytes)) {
     return load_spirv(spirv::read_binary(file.bytes), options);
@@ -43,7 +68,9 @@ std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::fil
     return load_spirv(spirv::assemble(content), options);
   }
   if (spirv::is_glsl(content)) {
-    return shader::load(spirv::compile_glsl(content, path), options);
+    spirv::Words words = spirv::compile_glsl(content, path, options.include_folders);
+    loaded.model = io::snapshot_bytes(std::as_bytes(std::span(words)));
+    return shader::load(std::move(words), options);
   }
   refuse_other_formats(content);
   require(options.entry_point.empty(), "the entry point '", options.entry_point,
@@ -53,33 +80,34 @@ std::unique_ptr<Source> load_content(const io::SharedBytes& file, const std::fil
   }
   require(options.specialization.empty(), "only SPIR-V modules have specialization constants");
   return tosa::is_flat_graph(file.bytes) ? tosa::load_flat_graph(file)
-                                         : onnx::load(file, path, options);
+                                         : load_onnx(loaded, path, options);
 }
 
 /// An option that is silently ignored would look as if it had worked.
-std::unique_ptr<Source> load_checked(const io::SharedBytes& file, const std::filesystem::path& path,
-                                     const LoadOptions& options) {
-  std::unique_ptr<Source> source = load_content(file, path, options);
-  const std::string& format = source->info().format;
+Loaded load_checked(io::SharedBytes file, const std::filesystem::path& path,
+                    const LoadOptions& options) {
+  const CompilerSection section;
+  Loaded loaded{.model = std::move(file)};
+  loaded.source = load_content(loaded, path, options);
+  const std::string& format = loaded.source->info().format;
   const auto& [groups, push, outputs, samplers] = options.shader;
   require(format == "shader" || (!groups && outputs.empty() && samplers.empty()),
           "workgroup counts, outputs or samplers were given, but this is not a shader");
   require(format == "shader" || format == "vgf" || push.empty(),
           "push constants were given, but this is not a shader");
   require(format == "onnx" || options.functions.empty(), "only ONNX models have custom operators");
-  return source;
+  require(format == "onnx" || options.external_data.empty(), "only ONNX models have external data");
+  return loaded;
 }
 
 } // namespace
 
-std::unique_ptr<Source> load(const std::filesystem::path& path, const LoadOptions& options) {
-  const std::shared_ptr<const io::MappedFile> file = io::MappedFile::open(path);
-  return load_checked({file->bytes(), file}, path, options);
+Loaded load(const std::filesystem::path& path, const LoadOptions& options) {
+  return load_checked(read_file(path, options), path, options);
 }
 
-std::unique_ptr<Source> load(std::span<const std::byte> bytes, const LoadOptions& options) {
-  const auto copy = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
-  return load_checked({*copy, copy}, {}, options);
+Loaded load(std::span<const std::byte> bytes, const LoadOptions& options) {
+  return load_checked(io::snapshot_bytes(bytes), {}, options);
 }
 
 } // namespace sennit::import

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/source.hpp"
+#include "io/bytes.hpp"
 
 #include <sennit/load_options.hpp>
 
@@ -10,9 +11,17 @@
 
 namespace sennit::import {
 
+struct Loaded {
+  std::unique_ptr<Source> source;
+  /// What `source` was parsed from. For GLSL that is the SPIR-V, which needs no included file.
+  io::SharedBytes model;
+  /// By their locations.
+  std::map<std::string, io::SharedBytes> external_data;
+};
+
 /// Messages do not name the file; the caller adds that.
-std::unique_ptr<Source> load(const std::filesystem::path& path, const LoadOptions& options);
+Loaded load(const std::filesystem::path& path, const LoadOptions& options);
 /// Copies `bytes`.
-std::unique_ptr<Source> load(std::span<const std::byte> bytes, const LoadOptions& options);
+Loaded load(std::span<const std::byte> bytes, const LoadOptions& options);
 
 } // namespace sennit::import

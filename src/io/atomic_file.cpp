@@ -68,15 +68,15 @@ public:
 
   const std::string& label() const { return label_; }
 
-  void write(ByteParts parts, bool may_be_nameless) {
+  void write(ByteParts parts, mode_t permissions, bool may_be_nameless) {
     make_folder(target_.parent_path());
     // Only by way of this folder can a nameless file get a name without privileges.
     int number = may_be_nameless && access("/proc/self/fd", X_OK) == 0
-                     ? open(target_.parent_path().c_str(), write_flags | O_TMPFILE, 0666)
+                     ? open(target_.parent_path().c_str(), write_flags | O_TMPFILE, permissions)
                      : -1;
     const bool is_named = number < 0;
     if (is_named) {
-      number = open(name_.c_str(), write_flags | O_CREAT | O_EXCL, 0666);
+      number = open(name_.c_str(), write_flags | O_CREAT | O_EXCL, permissions);
     }
     const Descriptor& file = file_.emplace(number, writing);
     if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
@@ -110,7 +110,7 @@ private:
   std::optional<Descriptor> file_;
 };
 
-FileSet::FileSet() = default;
+FileSet::FileSet(mode_t permissions) : permissions_(permissions) {}
 FileSet::~FileSet() = default;
 
 void FileSet::add(const fs::path& path, ByteParts parts) {
@@ -124,7 +124,7 @@ void FileSet::add(const fs::path& path, ByteParts parts) {
     const fs::path target = fs::weakly_canonical(fs::path(".") / path, error);
     require(!error, "cannot write the file: ", error.message());
     auto draft = std::make_unique<Draft>(path.string(), target);
-    draft->write(parts, drafts_.size() < most_nameless);
+    draft->write(parts, permissions_, drafts_.size() < most_nameless);
     drafts_.push_back(std::move(draft));
   });
 }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <sys/types.h>
 #include <vector>
 
 namespace sennit::io {
@@ -18,7 +19,8 @@ using ByteParts = std::initializer_list<std::span<const std::byte>>;
 /// cannot leave new ones beside old ones. Threads and processes may race for one path.
 class FileSet {
 public:
-  FileSet();
+  /// The umask applies to the permissions of new files too.
+  explicit FileSet(mode_t permissions = 0666);
   /// Discards what was not committed.
   ~FileSet();
   FileSet(const FileSet&) = delete;
@@ -31,6 +33,7 @@ public:
 
 private:
   class Draft;
+  mode_t permissions_;
   std::vector<std::unique_ptr<Draft>> drafts_;
 };
 

@@ -1,8 +1,8 @@
 #include "io/data_file.hpp"
 
 #include "base/error.hpp"
+#include "io/file_bytes.hpp"
 #include "io/jpeg.hpp"
-#include "io/mapped_file.hpp"
 #include "io/npy.hpp"
 #include "io/npz.hpp"
 #include "io/onnx_tensor.hpp"
@@ -41,7 +41,7 @@ Data parse_data(Bytes bytes) {
 }
 
 Data read_data_file(const std::filesystem::path& path) {
-  return with_context(path.string(), [&] { return parse_data(MappedFile::open(path)->bytes()); });
+  return with_context(path.string(), [&] { return parse_data(map_file(path).bytes); });
 }
 
 } // namespace sennit::io

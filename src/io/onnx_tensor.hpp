@@ -1,18 +1,14 @@
 // Decodes ONNX's TensorProto: the weights of a model, and the `.pb` files of its test data.
 #pragma once
 
+#include "io/bytes.hpp"
+
 #include <sennit/tensor.hpp>
 
 #include <functional>
 #include <utility>
 
 namespace sennit::io {
-
-/// Read-only bytes, and what keeps them alive.
-struct SharedBytes {
-  std::span<const std::byte> bytes;
-  std::shared_ptr<const void> owner;
-};
 
 /// Gives the contents of the file that a tensor names as its external data.
 using ExternalFiles = std::function<SharedBytes(const std::string& location)>;

@@ -166,6 +166,7 @@ Expr not_equal(Operand a, Operand b);
 Expr minimum(Operand a, Operand b);
 Expr maximum(Operand a, Operand b);
 Expr multiply_add(Operand a, Operand b, Operand c);
+Expr exact_multiply_add(Operand a, Operand b, Operand c);
 Expr select(Expr condition, Operand if_true, Operand if_false);
 Expr absolute(Expr a);
 Expr square_root(Expr a);

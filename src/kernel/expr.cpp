@@ -109,6 +109,10 @@ Expr multiply_add(Operand a, Operand b, Operand c) {
   return lane_wise(Op::multiply_add, {a, b, c});
 }
 
+Expr exact_multiply_add(Operand a, Operand b, Operand c) {
+  return lane_wise(Op::exact_multiply_add, {a, b, c});
+}
+
 Expr select(Expr condition, Operand if_true, Operand if_false) {
   return lane_wise(Op::select, {condition, if_true, if_false});
 }

@@ -1,6 +1,5 @@
 #include "kernel/interpret.hpp"
 
-#include "base/denormals.hpp"
 #include "base/error.hpp"
 #include "kernel/machine.hpp"
 #include "kernel/text.hpp"
@@ -107,7 +106,6 @@ void interpret_workgroups(const Function& function, const Grid& groups, const Gr
     }
     together.push_back(&machine);
   }
-  const FlushDenormals flush;
   for (int64_t group = 0, count = points(groups); group < count; ++group) {
     for (int64_t invocation = 0; invocation < invocations;) {
       for (Machine& machine : machines) {
@@ -128,7 +126,6 @@ std::vector<Scalar> interpret(const Function& function, const std::vector<Argume
     }
     set_argument(machine, function, i, arguments[i]);
   }
-  const FlushDenormals flush;
   machine.run(1);
   std::vector<Scalar> results;
   for (const Value result : function.results()) {
@@ -153,7 +150,6 @@ Tensor interpret_elements(const Function& function, const std::vector<Tensor>& o
   Tensor result(result_element(function, yielded), shape);
   const size_t size = size_of(result.element());
 
-  const FlushDenormals flush;
   for (size_t first = 0; first < total; first += machine.batch()) {
     const size_t count = std::min(machine.batch(), total - first);
     for (size_t i = 0; i < operands.size(); ++i) {

@@ -68,7 +68,9 @@ enum class Op : std::uint8_t {
   shift_left, ///< The count is taken modulo the width, as for the next.
   shift_right,
 
-  multiply_add, ///< a * b + c on floats, rounded once.
+  multiply_add, ///< a * b + c on floats, rounded once. A Vulkan device may round the product too.
+  /// Likewise, for sums that cancel: on every device the product keeps all its digits.
+  exact_multiply_add,
 
   // One operand of the result's type.
   negate,
@@ -121,6 +123,11 @@ enum class Op : std::uint8_t {
 
   /// Waits for the whole workgroup, whose stores are then visible. All must reach the same one.
   barrier,
+  /// Orders this invocation's accesses before it against those after it, as its workgroup sees
+  /// them.
+  workgroup_fence,
+  /// Likewise, as all workgroups see them.
+  device_fence,
   /// Combines a scalar over the subgroup by `Op(immediates[0])`: add, minimum or maximum. Only for
   /// Vulkan kernels.
   subgroup_reduce,

@@ -84,6 +84,7 @@ LaneLoop float_loop(Op op) {
   case Op::square_root:
     return each<T>([](T a) { return std::sqrt(a); });
   case Op::multiply_add:
+  case Op::exact_multiply_add:
     return each_in_hardware<T>([](T a, T b, T c) { return std::fma(a, b, c); });
   case Op::floor:
     return each_in_hardware<T>([](T a) { return std::floor(a); });
@@ -342,7 +343,7 @@ Scalar fold(Op op, ElementType result, std::span<const Scalar> operands) {
     bits.at(i) = reinterpret_cast<const byte*>(&operands[i].bits);
   }
   const LaneLoop loop = lane_loop(op, operands.back().type, result);
-  const FlushDenormals flush;
+  const DenormalMode gradual(false);
   Scalar folded{result, 0};
   loop(reinterpret_cast<byte*>(&folded.bits), bits[0], bits[1], bits[2], 1);
   return folded;

@@ -18,7 +18,7 @@ LaneLoop lane_loop(Op op, ElementType operand, ElementType result);
 /// For `dot`, by the element types of its factors. Null if there is no such product.
 LaneLoop dot_loop(ElementType a, ElementType b);
 
-/// One lane of `add` to `convert`, with denormals flushed.
+/// One lane of `add` to `convert`, with denormals kept.
 Scalar fold(Op op, ElementType result, std::span<const Scalar> operands);
 
 } // namespace sennit::kernel

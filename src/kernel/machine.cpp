@@ -18,7 +18,7 @@ bool can_batch(const Function& function) {
     return std::ranges::none_of(block.instructions, [](const Instruction& instruction) {
       const OpClass op_class = describe(instruction.op).op_class;
       return op_class == OpClass::structured || op_class == OpClass::cross_lane ||
-             op_class == OpClass::collective;
+             op_class == OpClass::synchronization || op_class == OpClass::collective;
     });
   };
   return std::ranges::all_of(function.types, is_scalar) &&
@@ -182,6 +182,8 @@ void Machine::run_step(Step& step) {
   case Op::compare_exchange:
     return run_access(instruction);
   case Op::prefetch:
+  case Op::workgroup_fence:
+  case Op::device_fence:
     return;
   case Op::loop:
     return run_loop(step);

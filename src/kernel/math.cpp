@@ -11,8 +11,14 @@
 namespace sennit::kernel {
 namespace {
 
-constexpr float ln2_high = std::numbers::ln2_v<float>;
+/// It has so few digits that its product with any exponent is exact, fused or not.
+constexpr float ln2_high = 0x1.62e4p-1F;
 constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
+/// exp of anything less rounds to zero.
+constexpr float least_exp_argument = -103.97208F;
+/// The least and the greatest argument whose exp is a normal number.
+constexpr float least_normal_exp_argument = -87.33654F;
+constexpr float greatest_exp_argument = 88.72283F;
 
 /// exp(r) for |r| <= ln(2) / 2, to 1.1 ULP and to 0.04 ULP.
 constexpr std::array quick_exp{1.0F,        0.99999946F,  0.49999145F,
@@ -50,16 +56,19 @@ struct LogReduction {
 
 LogReduction reduce_for_log(Expr x) {
   constexpr auto root_of_half = std::bit_cast<std::int32_t>(std::numbers::sqrt2_v<float> / 2);
-  const Expr exponent = (as_integer(x) - root_of_half) >> fraction_bits;
-  return {as_float(as_integer(x) - (exponent << fraction_bits)),
-          convert(exponent, ElementType::f32)};
+  // The bits that a denormal would have if exponents went on below zero. It is its own bits times
+  // 2^-149, and converting those takes no slow path of the hardware.
+  const Expr normalized = as_integer(convert(as_integer(x), ElementType::f32));
+  const Expr bits = select(x < std::numeric_limits<float>::min(),
+                           normalized - (149 << fraction_bits), as_integer(x));
+  const Expr exponent = (bits - root_of_half) >> fraction_bits;
+  return {as_float(bits - (exponent << fraction_bits)), convert(exponent, ElementType::f32)};
 }
 
 /// `logarithm` where `x` is positive and finite, and what is due elsewhere.
 Expr with_log_special_cases(Expr x, Expr logarithm) {
   const Expr above = select(x < infinity, logarithm, x);
-  return select(x < 0, not_a_number,
-                select(x < std::numeric_limits<float>::min(), -infinity, above));
+  return select(x < 0, not_a_number, select(equal(x, 0), -infinity, above));
 }
 
 /// A number with twice the precision of a float, as the sum of two.
@@ -82,7 +91,7 @@ Wide wide_sum(Wide large, Wide small) {
 
 Wide wide_product(Wide a, Expr b) {
   const Expr high = a.high * b;
-  return {high, multiply_add(a.low, b, multiply_add(a.high, b, -high))};
+  return {high, multiply_add(a.low, b, exact_multiply_add(a.high, b, -high))};
 }
 
 Wide wide_product(Wide a, Wide b) {
@@ -99,7 +108,8 @@ Wide wide_log(Expr x) {
   const Expr lost = mantissa - (denominator - 1);
   const Expr reciprocal = 1 / denominator;
   const Expr quotient = numerator * reciprocal;
-  const Expr left = multiply_add(-quotient, lost, multiply_add(-quotient, denominator, numerator));
+  const Expr left =
+      multiply_add(-quotient, lost, exact_multiply_add(-quotient, denominator, numerator));
   const Wide s{quotient, left * reciprocal};
 
   const Wide square = wide_product(s, s);
@@ -111,7 +121,7 @@ Wide wide_log(Expr x) {
 
 Expr wide_exp(Wide x) {
   // Beyond this the result is zero or infinite, and the low part may be anything.
-  constexpr float limit = 100;
+  constexpr float limit = -least_exp_argument;
   const auto [remainder, exponent] = reduce_for_exp(clamp(x.high, -limit, limit), 0);
   const Expr low = select(absolute(x.high) < limit, x.low, 0);
   // 2^k may lie outside the range of floats, but neither of its halves does.
@@ -119,7 +129,7 @@ Expr wide_exp(Wide x) {
   const Expr half = k >> 1;
   const auto power_of_two = [](Expr n) { return as_float((n + exponent_bias) << fraction_bits); };
   const Expr partly_scaled = polynomial(remainder + low, precise_exp) * power_of_two(half);
-  return partly_scaled * power_of_two(k - half);
+  return select(x.high < -limit, 0, partly_scaled) * power_of_two(k - half);
 }
 
 Expr general_pow(Expr base, Expr exponent) {
@@ -143,14 +153,25 @@ Expr general_pow(Expr base, Expr exponent) {
 
 Expr exp(Expr x) {
   expect_f32("exp", x);
-  // The least and the greatest argument whose result is a normal number.
-  constexpr float least = -87.33654F;
-  constexpr float greatest = 88.72283F;
-  // Adding to the exponent, unlike multiplying by 2^k, reaches both ends of that range.
+  // A denormal result is first made 2^32 times as large, and the last product rounds it. That
+  // product takes the hardware's slow path only where it gives a denormal.
+  constexpr int lift = 32;
+  const auto [remainder, exponent] = reduce_for_exp(x, 0);
+  const Expr is_tiny = x < least_normal_exp_argument;
+  const Expr power = as_float(as_integer(polynomial(remainder, quick_exp)) +
+                              select(is_tiny, exponent + (lift << fraction_bits), exponent));
+  const Expr lifted = select(x <= greatest_exp_argument, select(x < least_exp_argument, 0, power),
+                             maximum(infinity, x));
+  return lifted * select(is_tiny, x.builder->as(x.type(), 0x1p-32F), 1);
+}
+
+Expr flushing_exp(Expr x) {
+  expect_f32("exp", x);
+  // Adding to the exponent, unlike multiplying by 2^k, reaches both ends of the normal numbers.
   const auto [remainder, exponent] = reduce_for_exp(x, 0);
   const Expr power = as_float(as_integer(polynomial(remainder, quick_exp)) + exponent);
-  const Expr not_above = select(x < least, 0, power);
-  return select(x <= greatest, not_above, maximum(infinity, x));
+  const Expr not_above = select(x < least_normal_exp_argument, 0, power);
+  return select(x <= greatest_exp_argument, not_above, maximum(infinity, x));
 }
 
 Expr log(Expr x) {

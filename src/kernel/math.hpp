@@ -1,7 +1,8 @@
 // Math functions on f32, written once as scalar kernel IR. They may branch, so vector code gets
 // them through the vectorizer. Each bound is against the exact result, where that is a normal
-// number, and a test holds the function to it. A denormal argument counts as zero, and a denormal
-// result may become zero. A NaN gives a NaN, except where C says otherwise of `pow`.
+// number, and a test holds the function to it. All take denormals, and `exp` and `pow` give them
+// too; a denormal result of the others may become zero. A NaN gives a NaN, except where C says
+// otherwise of `pow`.
 #pragma once
 
 #include "kernel/builder.hpp"
@@ -10,6 +11,8 @@ namespace sennit::kernel {
 
 /// Within 2 ULP.
 Expr exp(Expr x);
+/// Likewise and a little faster, for kernels that flush denormals.
+Expr flushing_exp(Expr x);
 /// Within 1 ULP.
 Expr log(Expr x);
 /// Within 3 ULP, and exact for integers.

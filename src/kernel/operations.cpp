@@ -25,6 +25,7 @@ constexpr auto descriptions = std::to_array<OpDescription>({
     {Op::shift_left, "shift_left", OpClass::arithmetic, 2, 2, Domain::integers},
     {Op::shift_right, "shift_right", OpClass::arithmetic, 2, 2, Domain::integers},
     {Op::multiply_add, "multiply_add", OpClass::arithmetic, 3, 3, Domain::floats},
+    {Op::exact_multiply_add, "exact_multiply_add", OpClass::arithmetic, 3, 3, Domain::floats},
     {Op::negate, "negate", OpClass::arithmetic, 1, 1, Domain::numbers},
     {Op::absolute, "absolute", OpClass::arithmetic, 1, 1, Domain::numbers},
     {Op::bit_not, "bit_not", OpClass::arithmetic, 1, 1, Domain::bits},
@@ -56,7 +57,9 @@ constexpr auto descriptions = std::to_array<OpDescription>({
     {Op::prefetch, "prefetch", OpClass::write, 2, 2},
     {Op::atomic, "atomic", OpClass::update, 3, 4},
     {Op::compare_exchange, "compare_exchange", OpClass::update, 4, 5},
-    {Op::barrier, "barrier", OpClass::collective, 0, 0},
+    {Op::barrier, "barrier", OpClass::synchronization, 0, 0},
+    {Op::workgroup_fence, "workgroup_fence", OpClass::synchronization, 0, 0},
+    {Op::device_fence, "device_fence", OpClass::synchronization, 0, 0},
     {Op::subgroup_reduce, "subgroup_reduce", OpClass::collective, 1, 1},
     {Op::loop, "loop", OpClass::structured, 3, unlimited},
     {Op::repeat, "repeat", OpClass::structured, 0, unlimited},
@@ -148,7 +151,8 @@ bool has_effect(const Instruction& instruction) {
     }
   }
   const OpClass op_class = describe(instruction.op).op_class;
-  return op_class == OpClass::write || op_class == OpClass::update || instruction.op == Op::barrier;
+  return op_class == OpClass::write || op_class == OpClass::update ||
+         op_class == OpClass::synchronization;
 }
 
 size_t side_taken(const Instruction& terminator, Scalar operand) {

@@ -17,9 +17,10 @@ enum class OpClass : std::uint8_t {
   cross_lane, ///< Makes vectors, or moves data between their lanes.
   allocation,
   read,
-  write,      ///< Has an effect and no result.
-  update,     ///< Has an effect and a result.
-  collective, ///< Involves other invocations.
+  write,           ///< Has an effect and no result.
+  update,          ///< Has an effect and a result.
+  synchronization, ///< Orders accesses, and has no result.
+  collective,      ///< Combines values of several invocations.
   structured,
   phi,
   terminator,

@@ -50,7 +50,7 @@ Expr moderate_angle(Expr x) {
 Expr sine_about(Expr angle, Expr half_turns, Expr parity) {
   constexpr std::array rest{-0.16666658F, 0.008333025F, -0.00019806194F, 2.5976985e-06F};
   for (const float part : pi_parts) {
-    angle = multiply_add(half_turns, -part, angle);
+    angle = exact_multiply_add(half_turns, -part, angle);
   }
   return as_float(as_integer(odd_series(angle, rest)) ^ (as_integer(parity) << 31));
 }
@@ -86,7 +86,7 @@ Expr first_quadrant_angle(Expr rise, Expr run) {
 /// exp(a) / 2, which is finite a little longer than exp(a).
 Expr half_exp(Expr a) {
   const Expr is_large = a > 80;
-  const Expr power = exp(select(is_large, a - 1, a));
+  const Expr power = flushing_exp(select(is_large, a - 1, a));
   return select(is_large, power * (std::numbers::e / 2), power * 0.5);
 }
 

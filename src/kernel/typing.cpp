@@ -51,6 +51,8 @@ public:
                  result().space == AddressSpace::invocation,
              "cannot give ", result());
       return expect(instruction_.immediates[0] > 0, "needs at least one element");
+    case OpClass::synchronization:
+      return;
     case OpClass::collective:
       return check_collective();
     case OpClass::terminator:
@@ -137,8 +139,8 @@ private:
     if (op_class == OpClass::structured) {
       expect_count("regions", op() == Op::if_else ? 2 : 1, instruction_.regions.size());
     } else {
-      const bool has_result =
-          op_class != OpClass::write && op_class != OpClass::terminator && op() != Op::barrier;
+      const bool has_result = op_class != OpClass::write && op_class != OpClass::terminator &&
+                              op_class != OpClass::synchronization;
       expect_count("results", has_result ? 1 : 0, instruction_.results.size());
       expect_count("regions", 0, instruction_.regions.size());
     }
@@ -269,12 +271,10 @@ private:
   }
 
   void check_collective() const {
-    if (op() == Op::subgroup_reduce) {
-      check_combiner();
-      expect(contains(Domain::numbers, result().element), "is not defined on ", result().element);
-      expect_operand(0, result().with_lanes(1));
-      expect_result(operand(0));
-    }
+    check_combiner();
+    expect(contains(Domain::numbers, result().element), "is not defined on ", result().element);
+    expect_operand(0, result().with_lanes(1));
+    expect_result(operand(0));
   }
 
   void check_terminator() const {

@@ -1,5 +1,6 @@
 #include "optimize/groups.hpp"
 
+#include "graph/denormal_uses.hpp"
 #include "optimize/match.hpp"
 
 #include <algorithm>
@@ -34,7 +35,9 @@ bool loads_once(const Node& node) {
 
 } // namespace
 
-Groups::Groups(const graph::Graph& graph) : graph_(graph), readers_(graph), source_(graph.size()) {
+Groups::Groups(const graph::Graph& graph)
+    : graph_(graph), readers_(graph), uses_denormals_(find_denormal_uses(graph)),
+      source_(graph.size()) {
   // The largest possible groups show where quantized values are better stored than passed on.
   assign_all();
   trace_sources();
@@ -69,7 +72,7 @@ void Groups::assign(NodeId id) {
     leader_[id] = own_leader;
     groups_[own_leader].maps.push_back(id);
   } else if (graph_[id].can_absorb_maps() && leader && !groups_[*leader].anchor &&
-             !is_better_stored(id, *leader)) {
+             !is_better_stored(id, *leader) && can_run(graph_[id], groups_[*leader])) {
     leader_[id] = leader;
     groups_[*leader].anchor = id;
   }
@@ -107,6 +110,11 @@ bool Groups::is_better_stored(NodeId id, NodeId leader) const {
          (!holds_bytes(graph_[leader]) && can_be_prologue(groups_.at(leader)));
 }
 
+bool Groups::can_run(const Node& node, const Group& group) const {
+  return !flushes_denormals(node) ||
+         std::ranges::none_of(group.maps, [&](NodeId map) { return uses_denormals_[map]; });
+}
+
 bool Groups::can_be_prologue(const Group& group) const {
   NodeId input = group.maps[0];
   while (readers_.is_private(input) && graph_[readers_.of(input)[0]].is<graph::Reshape>()) {
@@ -118,6 +126,7 @@ bool Groups::can_be_prologue(const Group& group) const {
   const Node& reader = graph_[readers_.of(input)[0]];
   const bool takes_cheap_ones = reader.is<graph::Convolution, graph::MatrixProduct, graph::Pool>();
   return reader.operands[0] == input && std::ranges::count(reader.operands, input) == 1 &&
+         can_run(reader, group) &&
          (loads_once(reader) || (takes_cheap_ones && only_widens_bytes(group)));
 }
 

@@ -30,11 +30,14 @@ private:
   std::optional<graph::NodeId> common_leader(graph::NodeId id) const;
   void trace_sources();
   bool is_better_stored(graph::NodeId id, graph::NodeId leader) const;
+  /// Whether the node's kernel treats denormals as the group needs.
+  bool can_run(const graph::Node& node, const Group& group) const;
   bool can_be_prologue(const Group& group) const;
   bool only_widens_bytes(const Group& group) const;
 
   const graph::Graph& graph_;
   Readers readers_;
+  std::vector<bool> uses_denormals_;
   /// By node, the last map of its group.
   std::vector<std::optional<graph::NodeId>> leader_;
   /// By node, the latest operator in whose epilogue it could be computed.

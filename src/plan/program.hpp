@@ -34,6 +34,7 @@ struct Launch {
   std::vector<Binding> buffers;
   std::vector<int64_t> arguments;
   int64_t tasks = 1;
+  bool flushes_denormals = false;
 };
 
 struct Program {

@@ -28,6 +28,8 @@ struct VulkanTarget {
 
   /// Whether shaders can ask to keep the NaNs, infinities and signed zeros of f32 and any f64.
   bool can_preserve_nans = false;
+  /// Whether they can ask to keep the denormals of f32.
+  bool can_preserve_denormals = false;
   /// Whether they can ask to round to nearest even, in each float type that the device has.
   bool can_round_to_even = false;
 

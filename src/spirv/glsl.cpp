@@ -10,8 +10,9 @@
 namespace sennit::spirv {
 namespace {
 
-Words compile(std::string_view name, std::string_view source, const std::filesystem::path& path) {
-  const std::string module = run_isolated(name, plain_text(source), path);
+Words compile(std::string_view name, std::string_view source,
+              const std::vector<std::string>& paths) {
+  const std::string module = run_isolated(name, plain_text(source), paths);
   return read_binary(std::as_bytes(std::span(module)));
 }
 
@@ -24,8 +25,11 @@ bool is_glsl(std::string_view source) {
                              [&](const char* start) { return source.starts_with(start); });
 }
 
-Words compile_glsl(std::string_view source, const std::filesystem::path& path) {
-  return compile(job::compile_shader, source, path);
+Words compile_glsl(std::string_view source, const std::filesystem::path& path,
+                   std::span<const std::filesystem::path> include_folders) {
+  std::vector<std::string> paths{path};
+  paths.insert(paths.end(), include_folders.begin(), include_folders.end());
+  return compile(job::compile_shader, source, paths);
 }
 
 Words compile_glsl_functions(std::string_view source) {

@@ -11,8 +11,9 @@ namespace sennit::spirv {
 bool is_glsl(std::string_view source);
 
 /// Accepts what `plain_text` does. Throws an invalid-input error that names the line.
-/// An `#include` is looked for from the folder of `path`, and refused if that is empty.
-Words compile_glsl(std::string_view source, const std::filesystem::path& path = {});
+/// An `#include` may take files in `include_folders`, and in the folder of `path` if there is one.
+Words compile_glsl(std::string_view source, const std::filesystem::path& path = {},
+                   std::span<const std::filesystem::path> include_folders = {});
 /// For source that has only functions and constants, and needs no `#version`. The module keeps
 /// every function, under a name of the form "name(parameters".
 Words compile_glsl_functions(std::string_view source);

@@ -43,9 +43,13 @@ int spawn(pid_t& process, int socket, char* const* arguments) {
 
 class Child {
 public:
-  Child(std::string name, std::string path) {
+  Child(std::string name, std::vector<std::string> paths) {
     std::string program = program_path();
-    const std::array<char*, 4> arguments{program.data(), name.data(), path.data(), nullptr};
+    std::vector<char*> arguments{program.data(), name.data()};
+    for (std::string& path : paths) {
+      arguments.push_back(path.data());
+    }
+    arguments.push_back(nullptr);
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
       fail_to_start(std::generic_category().message(errno));
@@ -90,8 +94,8 @@ private:
 } // namespace
 
 std::string run_isolated(std::string_view name, std::string_view source,
-                         const std::filesystem::path& path) {
-  Child child(std::string(name), path);
+                         const std::vector<std::string>& paths) {
+  Child child(std::string(name), paths);
   std::string answer = child.exchange(source);
   const int status = child.finish();
   Reply reply;

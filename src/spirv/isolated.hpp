@@ -1,16 +1,17 @@
 // Runs glslang or the validator in a process of its own, with limits on its time and memory.
 //
 // A few lines can keep either busy for ever or overflow its stack, and neither can be interrupted.
-// The other side is src/spirv_tools/program.cpp. Its arguments are a job and a path, and its
-// standard input is a socket, from which it reads the source and to which it writes a `Reply`.
+// The other side is src/spirv_tools/program.cpp. Its arguments are a job, and for a shader its
+// path and its include folders. Its standard input is a socket, from which it reads the source and
+// to which it writes a `Reply`.
 #pragma once
 
 #include <sennit/error.hpp>
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sennit::spirv {
 
@@ -41,7 +42,7 @@ struct Allowance {
 /// Returns the job's result or throws its error. Where the process ends without either, the error
 /// is an unsupported one.
 std::string run_isolated(std::string_view name, std::string_view source,
-                         const std::filesystem::path& path = {});
+                         const std::vector<std::string>& paths = {});
 
 /// Stops early if the other side has gone, without a SIGPIPE.
 void send_all(int socket, std::string_view bytes);

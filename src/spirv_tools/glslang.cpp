@@ -2,13 +2,12 @@
 #include "spirv_tools/glslang.hpp"
 
 #include "base/error.hpp"
+#include "base/folders.hpp"
 
 #include <glslang/Public/ResourceLimits.h>
 #include <glslang/Public/ShaderLang.h>
 #include <glslang/SPIRV/GlslangToSpv.h>
 
-#include <algorithm>
-#include <array>
 #include <deque>
 #include <fstream>
 #include <sstream>
@@ -17,6 +16,7 @@
 namespace sennit::spirv_tools {
 namespace {
 
+namespace fs = std::filesystem;
 using spirv::Words;
 
 constexpr int default_version = 460;
@@ -40,44 +40,74 @@ std::string describe_errors(const char* log) {
   return errors.empty() ? log : join(errors, "\n  ");
 }
 
-/// Messages quote what is included, so a shader must not reach just any file outside its folder.
-bool may_include(const std::filesystem::path& header, const std::filesystem::path& main_file) {
-  const std::filesystem::path way = absolute(header).lexically_normal().lexically_relative(
-      absolute(main_file).lexically_normal().parent_path());
-  const std::string suffix = header.extension();
-  return *way.begin() != ".." ||
-         std::ranges::any_of(std::array{".glsl", ".hlsl", ".comp"},
-                             [&](const char* start) { return suffix.starts_with(start); }) ||
-         std::ranges::count(std::array{".h", ".hpp", ".inc", ".inl", ".fxh"}, suffix) != 0;
+/// Messages quote what is included, so a shader reaches only its own folder and those that the user
+/// names, wherever its links lead.
+std::vector<fs::path> allowed_folders(const Includes& includes) {
+  std::vector<fs::path> allowed;
+  std::error_code error;
+  for (const fs::path& folder : includes.folders) {
+    require(is_directory(folder, error), "the include folder '", folder.native(), "' is missing");
+    allowed.push_back(canonical(folder, error));
+  }
+  if (is_regular_file(includes.main_file, error)) {
+    allowed.push_back(canonical(absolute(includes.main_file).parent_path(), error));
+    allowed.push_back(canonical(includes.main_file, error).parent_path());
+  }
+  return allowed;
 }
 
-/// Finds a header from the folder of the file that includes it.
+/// Looks for `#include "name"` beside the file that includes it, and then as for `#include <name>`,
+/// in the include folders.
 class Includer final : public glslang::TShader::Includer {
 public:
-  explicit Includer(std::filesystem::path main_file) : main_file_(std::move(main_file)) {}
+  explicit Includer(const Includes& includes)
+      : includes_(includes), allowed_(allowed_folders(includes)) {}
 
   IncludeResult* includeLocal(const char* name, const char* from, size_t depth) override {
-    const std::filesystem::path path = (depth > 1 ? from : main_file_).parent_path() / name;
-    std::error_code error;
-    if (main_file_.empty() || depth > deepest_include || !may_include(path, main_file_) ||
-        !is_regular_file(path, error)) {
-      return nullptr;
-    }
-    std::ifstream file(path, std::ios::binary);
-    const std::string& source = sources_.emplace_back(spirv::plain_text(text(file.rdbuf())));
-    return file ? &results_.emplace_back(path, source.data(), source.size(), nullptr) : nullptr;
+    const fs::path includer = depth > 1 ? from : includes_.main_file;
+    return includer.empty() ? nullptr : read(includer.parent_path() / name, depth);
   }
-  void releaseInclude(IncludeResult*) override {}
+
+  IncludeResult* includeSystem(const char* name, const char* /*from*/, size_t depth) override {
+    for (const fs::path& folder : includes_.folders) {
+      if (IncludeResult* found = read(folder / name, depth)) {
+        return found;
+      }
+    }
+    // A result without a name holds a message.
+    return keep({}, depth > deepest_include
+                        ? text("includes nest more than ", deepest_include, " deep")
+                        : "no such file in the shader's own folder or in an include folder");
+  }
+
+  void releaseInclude(IncludeResult* /*result*/) override {}
 
 private:
-  std::filesystem::path main_file_;
-  std::deque<std::string> sources_;
+  IncludeResult* read(const fs::path& path, size_t depth) {
+    std::error_code error;
+    const fs::path target = canonical(path, error);
+    if (depth > deepest_include || !is_regular_file(target, error) ||
+        !lies_in_any(target, allowed_)) {
+      return nullptr;
+    }
+    std::ifstream file(target, std::ios::binary);
+    return file ? keep(path, spirv::plain_text(text(file.rdbuf()))) : nullptr;
+  }
+
+  IncludeResult* keep(const std::string& name, std::string content) {
+    const std::string& kept = contents_.emplace_back(std::move(content));
+    return &results_.emplace_back(name, kept.data(), kept.size(), nullptr);
+  }
+
+  const Includes& includes_;
+  std::vector<fs::path> allowed_;
+  std::deque<std::string> contents_;
   std::deque<IncludeResult> results_;
 };
 
 } // namespace
 
-Words compile_glsl(std::string_view source, const std::filesystem::path& path,
+Words compile_glsl(std::string_view source, const Includes& includes,
                    bool keeps_uncalled_functions) {
   glslang::InitializeProcess();
   const EShMessages options = keeps_uncalled_functions ? EShMsgKeepUncalled : EShMsgDefault;
@@ -93,7 +123,7 @@ Words compile_glsl(std::string_view source, const std::filesystem::path& path,
   shader.setEnvTarget(glslang::EShTargetSpv, glslang::EShTargetSpv_1_6);
   // As under glslc, a shader need not ask for this.
   shader.setPreamble("#extension GL_GOOGLE_include_directive : enable\n");
-  Includer includer(path);
+  Includer includer(includes);
   if (!shader.parse(GetDefaultResources(), default_version, false, messages, includer)) {
     fail_invalid("the GLSL does not compile: ", describe_errors(shader.getInfoLog()));
   }

@@ -33,7 +33,7 @@ void confine(const spirv::Allowance& allowance) {
   prctl(PR_SET_DUMPABLE, 0);
 }
 
-std::string run(std::string_view name, const std::string& source, const char* path) {
+std::string run(std::string_view name, const std::string& source, const Includes& includes) {
   constexpr std::size_t word_bytes = sizeof(std::uint32_t);
   if (name == spirv::job::validate) {
     spirv::Words words(source.size() / word_bytes);
@@ -41,17 +41,17 @@ std::string run(std::string_view name, const std::string& source, const char* pa
     sennit_spirv_tools.validate(words);
     return {};
   }
-  const spirv::Words words = compile_glsl(source, path, name == spirv::job::compile_functions);
+  const spirv::Words words = compile_glsl(source, includes, name == spirv::job::compile_functions);
   return {reinterpret_cast<const char*>(words.data()), words.size() * word_bytes};
 }
 
-void serve(std::string_view name, const char* path) {
+void serve(std::string_view name, const Includes& includes) {
   const std::string source = spirv::receive_all(STDIN_FILENO);
   confine(spirv::Allowance(source.size()));
   spirv::Reply reply;
   std::string answer;
   try {
-    answer = run(name, source, path);
+    answer = run(name, source, includes);
   } catch (const Error& error) {
     reply = {.has_failed = 1, .kind = error.kind()};
     answer = error.what();
@@ -65,10 +65,14 @@ void serve(std::string_view name, const char* path) {
 } // namespace sennit::spirv_tools
 
 int main(int count, char** arguments) {
-  if (count != 3) {
+  if (count < 2) {
     return EXIT_FAILURE;
   }
-  sennit::spirv_tools::serve(arguments[1], arguments[2]);
+  sennit::spirv_tools::Includes includes;
+  if (count > 2) {
+    includes = {arguments[2], {arguments + 3, arguments + count}};
+  }
+  sennit::spirv_tools::serve(arguments[1], includes);
   // The caller is waiting, and has no use for the destructors of glslang's tables.
   std::_Exit(EXIT_SUCCESS);
 }

@@ -26,7 +26,8 @@ int weight_of(const Instruction& instruction) {
     inner += vectorize::weight_of(region) * (op == Op::if_else ? 1 : typical_trips);
   }
   const OpClass op_class = describe(op).op_class;
-  if (is_access(op) || op_class == OpClass::collective || op_class == OpClass::structured) {
+  if (is_access(op) || op_class == OpClass::synchronization || op_class == OpClass::collective ||
+      op_class == OpClass::structured) {
     return weight_to_skip + inner;
   }
   if (op == Op::divide || op == Op::remainder || op == Op::square_root || op == Op::lookup) {
@@ -90,8 +91,12 @@ void Predication::plan_region(const Region& region, bool repeats, int nesting) {
   // A phi that only feeds others is paid for by whichever of those does not look through it.
   for_each_phi(region, [&](BlockId, Value phi) {
     throw_if_stopped();
-    terms_.define(phi, choose_blend(plan.masks, terms_.value(phi)));
-    if (definitions_[phi].is_used_directly) {
+    const Term blend = choose_blend(plan.masks, terms_.value(phi));
+    terms_.define(phi, blend);
+    if (terms_.is_paid(phi)) {
+      // It is part of a block's mask, which was paid for before any phi had a blend.
+      pay(blend);
+    } else if (definitions_[phi].is_used_directly) {
       pay(terms_.value(phi));
     }
   });

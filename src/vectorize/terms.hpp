@@ -79,7 +79,8 @@ public:
   /// Calls `enter` once for each node of `roots`, and goes on to its parts if that returns true.
   void visit(std::vector<Term> roots, const std::function<bool(Term)>& enter) const;
 
-  /// Says that the value of a phi is computed as `blend`, so that using it costs as much.
+  /// Says that the value of a phi is computed as `blend`, so that using it costs as much. If the
+  /// phi has been paid for already, the caller must pay for `blend`.
   void define(kernel::Value phi, Term blend);
   std::optional<Term> blend_of(kernel::Value phi) const;
   /// Of the nodes that have not been paid for.

@@ -43,7 +43,8 @@ Exprs Vectorizer::emit(const Instruction& instruction, const Exprs& operands, La
   const Op op = instruction.op;
   const auto replay = [&] { return builder_.replay(function_, instruction, operands); };
   const OpClass op_class = describe(op).op_class;
-  if (op_class == OpClass::structured || op_class == OpClass::collective) {
+  if (op_class == OpClass::structured || op_class == OpClass::synchronization ||
+      op_class == OpClass::collective) {
     stores_.flush();
   }
   switch (op) {
@@ -60,7 +61,9 @@ Exprs Vectorizer::emit(const Instruction& instruction, const Exprs& operands, La
                               checked_multiply(instruction.immediates[0], copies))};
   }
   case Op::barrier:
-    if_any(lanes_ == 1 ? mask : LaneMask::all(builder_), {}, [&](LaneMask) {
+  case Op::workgroup_fence:
+  case Op::device_fence:
+    if_any(lanes_ == 1 || op != Op::barrier ? mask : LaneMask::all(builder_), {}, [&](LaneMask) {
       replay();
       return Exprs{};
     });

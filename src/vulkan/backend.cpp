@@ -1,6 +1,7 @@
 #include "vulkan/backend.hpp"
 
 #include "base/error.hpp"
+#include "graph/denormal_uses.hpp"
 #include "graph/integer_uses.hpp"
 #include "kernel/text.hpp"
 #include "spirv/binary.hpp"
@@ -37,7 +38,8 @@ class KernelMaker {
 public:
   KernelMaker(const graph::Graph& graph, const plan::Schedule& schedule, const Settings& settings)
       : graph_(graph), schedule_(schedule), settings_(settings),
-        is_exact_(graph::find_integer_uses(graph)) {}
+        is_exact_(graph::find_integer_uses(graph)),
+        uses_denormals_(graph::find_denormal_uses(graph)) {}
 
   void for_each(const std::function<void(size_t step, const Kernel&)>& visit) const {
     for (size_t index = 0; index < schedule_.steps.size(); ++index) {
@@ -53,6 +55,9 @@ private:
   Kernel make(const Part& part) const {
     Settings settings = settings_;
     settings.f16 = settings.f16 && !is_exact_[part.step.node];
+    settings.emulates_denormals = !settings.target.can_preserve_denormals &&
+                                  (uses_denormals_[part.step.node] ||
+                                   graph::is_changed_by_flushing(graph_, graph_[part.step.node]));
     return generate(part, schedule_.roots, settings);
   }
 
@@ -103,6 +108,7 @@ private:
   const Settings& settings_;
   /// By node.
   std::vector<bool> is_exact_;
+  std::vector<bool> uses_denormals_;
 };
 
 void validate(const std::vector<uint32_t>& words) {

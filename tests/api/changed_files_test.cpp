@@ -1,7 +1,6 @@
-// A model whose files are overwritten in place gives its old results, or says what happened.
+// Once a model is loaded, nothing that happens to its files matters.
 #include "api/models.hpp"
-#include "base/failure.hpp"
-#include "io/atomic_file.hpp"
+#include "base/text.hpp"
 #include "io/support.hpp"
 #include "support/onnx.hpp"
 
@@ -16,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace onnx;
 
-/// Weights of the first size are mapped, but a plan copies them. Of the second, it does not.
+/// A file with weights of the first size is copied to memory, and with the second to another file.
 constexpr int64_t few = 20'000;
 constexpr int64_t many = 400'000;
 
@@ -53,91 +52,79 @@ protected:
   }
 };
 
-TEST_F(ChangedFiles, PlansKeepTheirResultsAndNewShapesAreRefused) {
-  for (const std::string& later : {adding(few, 2), std::string()}) {
-    const CompiledModel compiled = compile(load(adding(few, 1)));
-    const Plan plan = compiled.prepare({{1}});
-    overwrite(path(), later);
-    EXPECT_EQ(last_result(compiled), 1);
-    EXPECT_FAILURE(invalid, "model.onnx' was overwritten", last_result(compiled, {2, 1}));
-    EXPECT_FAILURE(invalid, "was overwritten", compiled.check({Tensor(f32, {1})}));
-    EXPECT_FAILURE(invalid, "was overwritten", plan.dump("import"));
-    EXPECT_EQ(last_result(compiled), 1);
+TEST_F(ChangedFiles, ChangeNoPlanAndNoNewShape) {
+  for (const int64_t count : {few, many}) {
+    for (const std::string& later : {adding(count, 2), std::string()}) {
+      const Model loaded = load(adding(count, 1));
+      const CompiledModel compiled = compile(loaded);
+      ASSERT_EQ(last_result(compiled), 1);
+      const fs::file_time_type written = fs::last_write_time(path());
+      overwrite(path(), later);
+      EXPECT_EQ(last_result(compiled), 1);
+      fs::last_write_time(path(), written);
+      EXPECT_EQ(last_result(compiled, {2, 1}), 1);
+      fs::remove(path());
+      EXPECT_EQ(last_result(compile(loaded)), 1);
+      EXPECT_EQ(io::as_text(loaded.content().model), adding(count, 1));
+    }
   }
 }
 
-TEST_F(ChangedFiles, AWriteRightAfterLoadingIsNoticedAndNeverForgotten) {
-  const std::string later = adding(few, 2);
-  const CompiledModel compiled = compile(load(adding(few, 1)));
-  const fs::file_time_type written = fs::last_write_time(path());
-  overwrite(path(), later);
-  EXPECT_FAILURE(invalid, "was overwritten", last_result(compiled));
-  fs::last_write_time(path(), written);
-  EXPECT_FAILURE(invalid, "was overwritten", last_result(compiled));
-}
-
-TEST_F(ChangedFiles, RunsThatReadTheFileAreRefused) {
-  const CompiledModel compiled = compile(load(adding(many, 1)));
-  Execution execution(compiled.prepare({{1}}));
-  ASSERT_EQ(last_result(compiled), 1);
-  overwrite(path(), "");
-  EXPECT_FAILURE(invalid, "was overwritten", last_result(compiled));
-  EXPECT_FAILURE(invalid, "was overwritten",
-                 execution.run(Tensors{Tensor(f32, {1})}, Tensors{Tensor(f32, {many})}));
-}
-
-TEST_F(ChangedFiles, SoAreStagesThatTheEvaluatorRuns) {
-  const CompiledModel compiled =
-      compile(load(model(weights(few, 1) + layer("Unique", {"x"}, "distinct") +
+TEST_F(ChangedFiles, ChangeNoStageAndNoHostCode) {
+  const CompiledModel gathering =
+      compile(load(model(weights(many, 1) + layer("Unique", {"x"}, "distinct") +
                          layer("Cast", {"distinct"}, "rows", attribute("to", 2, field(3, 7))) +
                          layer("Gather", {"w", "rows"}, "y"))));
-  ASSERT_EQ(last_result(compiled), 1);
-  ASSERT_EQ(compiled.profile({Tensor(f32, {1})}).explanation.steps.back().kind, "evaluator");
-  overwrite(path(), "");
-  EXPECT_FAILURE(invalid, "was overwritten", last_result(compiled));
-}
-
-TEST_F(ChangedFiles, HostCodeHasItsOwnOperands) {
-  const CompiledModel compiled =
-      compile(load(model(weights(few, 1) + layer("Cos", {"x"}, "one") +
+  const CompiledModel compressing =
+      compile(load(model(weights(many, 1) + layer("Cos", {"x"}, "one") +
                          layer("Cast", {"one"}, "is_kept", attribute("to", 2, field(3, 9))) +
                          layer("Compress", {"w", "is_kept"}, "y"))));
-  ASSERT_EQ(last_result(compiled), 1);
   overwrite(path(), "");
-  EXPECT_EQ(last_result(compiled), 1);
+  EXPECT_EQ(last_result(gathering), 1);
+  EXPECT_EQ(last_result(compressing), 1);
 }
 
-TEST_F(ChangedFiles, ExternalDataAndChainsAreWatched) {
-  overwrite(folder / "weights.bin", bytes_of(filled({few}, 1)));
+TEST_F(ChangedFiles, ChangeNoExternalDataAndNoChain) {
+  overwrite(folder / "weights.bin", bytes_of(filled({many}, 1)));
   const std::string location = field(13, field(1, "location") + field(2, "weights.bin"));
   const Model loaded =
-      load(model(field(5, field(1, few) + field(2, 1) + field(8, "w") + location + field(14, 1)) +
+      load(model(field(5, field(1, many) + field(2, 1) + field(8, "w") + location + field(14, 1)) +
                  layer("Add", {"x", "w"}, "y")));
-  const CompiledModel chained = compile(chain({model_from(layer("Neg", {"x"}, "y")), loaded}));
-  ASSERT_EQ(last_result(chained), 1);
-  overwrite(folder / "weights.bin", bytes_of(filled({few}, 2)));
-  EXPECT_FAILURE(invalid, "weights.bin' was overwritten", last_result(chained, {2, 1}));
+  overwrite(folder / "weights.bin", "");
+  EXPECT_EQ(last_result(compile(chain({model_from(layer("Neg", {"x"}, "y")), loaded}))), 1);
+  const ModelContent content = loaded.content();
+  EXPECT_EQ(last_result(compile(Model::from_bytes(content.model, "again",
+                                                  {.external_data = content.external_data}))),
+            1);
 }
 
-TEST_F(ChangedFiles, RenamingAndDeletingAreNoChange) {
-  const CompiledModel compiled = compile(load(adding(many, 1)));
-  fs::rename(path(), folder / "old.onnx");
-  io::write_atomically(path(), adding(many, 2));
-  fs::remove(folder / "old.onnx");
-  EXPECT_EQ(last_result(compiled), 1);
+TEST_F(ChangedFiles, ChangeNothingWhereNoTemporaryFileCanBeMade) {
+  ASSERT_EXIT(
+      {
+        setenv("TMPDIR", (folder / "missing").c_str(), 1);
+        const Model loaded = load(adding(many, 1));
+        overwrite(path(), "");
+        std::_Exit(static_cast<int>(last_result(compile(loaded))));
+      },
+      testing::ExitedWithCode(1), "");
 }
 
-TEST_F(ChangedFiles, ASmallFileIsCopied) {
-  const CompiledModel compiled = compile(load(adding(few / 2, 1)));
-  overwrite(path(), "");
-  EXPECT_EQ(last_result(compiled), 1);
+TEST_F(ChangedFiles, OnlyAModelThatIsAskedToMapsItsFile) {
+  const auto is_mapped = [&] {
+    return text(std::ifstream("/proc/self/maps").rdbuf()).find(path()) != std::string::npos;
+  };
+  const Model copied = load(adding(many, 1));
+  EXPECT_FALSE(is_mapped());
+  const Model mapped = Model::load(path(), {.map = true});
+  EXPECT_TRUE(is_mapped());
+  EXPECT_EQ(last_result(compile(mapped)), 1);
 }
 
 TEST_F(ChangedFiles, ModelsDoNotUseUpTheDescriptors) {
   rlimit before{};
   ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
   const rlimit scarce{64, before.rlim_max};
-  std::vector<Model> models{load(adding(few, 1))};
+  std::vector<Model> models{load(adding(many, 1))};
   ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &scarce), 0);
   EXPECT_NO_THROW(
       std::generate_n(std::back_inserter(models), 100, [&] { return Model::load(path()); }));

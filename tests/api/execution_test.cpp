@@ -97,6 +97,18 @@ TEST(FirstRun, AllocatesNothingEither) {
   EXPECT_EQ(allocations, before);
 }
 
+TEST(FirstRun, AllocatesNothingForChecksAndRandomNumbers) {
+  const Tensors inputs{Tensor(f32, {2, 3})};
+  const Tensors outputs{Tensor(f32, {2, 3})};
+  Execution execution(
+      compile(model_from(look_up("x", "a") + layer("RandomUniformLike", {"x"}, "b") +
+                         layer("Add", {"a", "b"}, "y")))
+          .prepare({{2, 3}}));
+  const long before = allocations;
+  execution.run(inputs, outputs);
+  EXPECT_EQ(allocations, before);
+}
+
 TEST_F(Running, GoesOnInAForkedChild) {
   const Tensors expected = compiled.run(inputs);
   const pid_t child = fork();

@@ -5,6 +5,7 @@
 #include "io/support.hpp"
 
 #include <algorithm>
+#include <sys/stat.h>
 
 namespace sennit::test {
 namespace {
@@ -97,6 +98,40 @@ TEST_F(KernelCache, IsInTheUsersCachesUnlessTheVariableIsEmpty) {
   unsetenv("SENNIT_CACHE_DIR");
   EXPECT_EQ(start(), cold);
   EXPECT_EQ(start_in(folder / "sennit/kernels"), warm);
+}
+
+TEST_F(KernelCache, IsForItsUserAloneWhateverTheUmask) {
+  const mode_t before = umask(0);
+  EXPECT_EQ(start_in(folder / "kernels"), cold);
+  umask(before);
+  EXPECT_EQ(fs::status(folder / "kernels").permissions(), fs::perms::owner_all);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / "kernels")) {
+    EXPECT_EQ(entry.status().permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  }
+}
+
+TEST_F(KernelCache, LoadsNothingThatOthersCanWrite) {
+  ASSERT_EQ(start_in(folder), cold);
+  for (const fs::perms others : {fs::perms::group_write, fs::perms::others_write}) {
+    fs::permissions(entries()[0], others, fs::perm_options::add);
+    EXPECT_EQ(start(), Counts(1, 2));
+    fs::permissions(folder, others, fs::perm_options::add);
+    EXPECT_EQ(start(), cold);
+    EXPECT_NE(compile(network()).notices().at(0).find("other users can write"), std::string::npos);
+    fs::permissions(folder, others, fs::perm_options::remove);
+    EXPECT_EQ(start(), warm);
+  }
+}
+
+TEST_F(KernelCache, TheDefaultFolderIsClosedToOthers) {
+  const fs::path kernels = folder / "sennit/kernels";
+  fs::create_directories(kernels);
+  fs::permissions(kernels, fs::perms::all);
+  setenv("XDG_CACHE_HOME", folder.c_str(), 1);
+  unsetenv("SENNIT_CACHE_DIR");
+  EXPECT_EQ(start(), cold);
+  EXPECT_EQ(fs::status(kernels).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(start(), warm);
 }
 
 Digest key(int number) {

@@ -45,6 +45,12 @@ std::string convolution(const std::string& input, const std::string& output, int
          layer("Conv", {input, output + ".weights"}, output, window(taps, stride));
 }
 
+std::string look_up(const std::string& input, const std::string& output) {
+  return field(5, raw_tensor("table", varied({f32, {5}}, 0))) +
+         layer("Cast", {input}, "places", attribute("to", 2, field(3, 6))) +
+         layer("Gather", {"table", "places"}, output);
+}
+
 Model network() {
   const std::string channel_axis = attribute("axis", 2, field(3, 1));
   const std::string layers =

@@ -16,6 +16,8 @@ std::string layer(const std::string& op, const std::vector<std::string>& inputs,
 /// With its weights, and padded by half its taps.
 std::string convolution(const std::string& input, const std::string& output, int64_t channels,
                         int64_t outputs, int64_t taps, int64_t stride = 1);
+/// Gathers from a table of 5, at the places that `input` holds.
+std::string look_up(const std::string& input, const std::string& output);
 
 /// From "x" [batch x 3 x ? x ?] to "features" and "y", through the usual layers of a detector.
 Model network();

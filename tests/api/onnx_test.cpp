@@ -20,9 +20,9 @@ size_t distinct_results_of_three_runs(const std::string& attributes) {
   return results.size();
 }
 
-TEST(RandomNumbers, AreFreshOnEachRunOfAPlanUnlessSeeded) {
+TEST(RandomNumbers, AreFreshOnEachRunOfAPlan) {
   EXPECT_EQ(distinct_results_of_three_runs(""), 3);
-  EXPECT_EQ(distinct_results_of_three_runs(attribute("seed", 1, "")), 1);
+  EXPECT_EQ(distinct_results_of_three_runs(attribute("seed", 1, "")), 3);
 }
 
 TEST(ModelsInMemory, OutliveTheCallersBytes) {

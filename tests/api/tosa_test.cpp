@@ -193,17 +193,16 @@ TEST(Tosa, SumsOfTheLargestProductsAreExact) {
 
 TEST(Tosa, WinogradDoesNotOverflowWhereAPlainSumWouldNot) {
   // The 144 products of an output stay below the greatest float, even if their signs agree.
-  constexpr double greatest = 1.5e18;
-  const auto extremes = [](const Shape& shape, uint32_t seed) {
+  const auto extremes = [](const Shape& shape, uint32_t seed, double greatest) {
     const Tensor tensor = varied({f32, shape}, seed);
     for (float& value : tensor.values<float>()) {
       value = static_cast<float>(value < 0 ? -greatest : greatest);
     }
     return tensor;
   };
-  const Tensor maps = extremes({1, 60, 60, 16}, 1);
+  const Tensor maps = extremes({1, 60, 60, 16}, 1, 7e36);
   TosaProgram p;
-  const Id weights = p.constant(extremes({32, 3, 3, 16}, 2));
+  const Id weights = p.constant(extremes({32, 3, 3, 16}, 2, 0.3));
   const Outcome outcome = p.run(convolve(p, "CONV2D", p.input(maps.type()), weights, f32), {maps});
   EXPECT_NE(outcome.explanation.steps[0].kind.find("winograd"), std::string::npos);
   EXPECT_TRUE(std::ranges::all_of(outcome.outputs[0].values<float>(),

@@ -117,6 +117,33 @@ TEST_F(OwnDevice, RunsTheManualsExample) {
   EXPECT_TRUE(holds(result, filtered(large)));
 }
 
+TEST_F(OwnDevice, TellsAfterARunWhetherItsIndicesWereInRange) {
+  const Plan plan =
+      VulkanDevice(application.info()).compile(model_from(look_up("x", "y"))).prepare({{2}});
+  const VulkanExecution execution(plan, {input}, {output});
+  EXPECT_NO_THROW(execution.check_inputs());
+  const std::span places = application.view(input, {f32, {2}}).values<float>();
+  places[1] = 5;
+  run(execution);
+  EXPECT_FAILURE(invalid, "expected indices from -5 to 4, but got 5", execution.check_inputs());
+  places[1] = 4;
+  run(execution);
+  EXPECT_NO_THROW(execution.check_inputs());
+}
+
+TEST(OwnDeviceWithInt64, RecordsNoRandomNumbers) {
+  const VkPhysicalDeviceFeatures2 features{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, nullptr, {.shaderInt64 = VK_TRUE}};
+  Application application(&features);
+  const VulkanRange input = application.reserve(8);
+  const VulkanRange output = application.reserve(8);
+  const CompiledModel compiled =
+      VulkanDevice(application.info())
+          .compile(model_from(layer("RandomUniformLike", {"x"}, "y")), {.seed = 1});
+  EXPECT_FAILURE(invalid, "random numbers",
+                 VulkanExecution(compiled.prepare({{2}}), {input}, {output}));
+}
+
 TEST_F(OwnDevice, AnotherShapeUploadsNoConstantAgain) {
   const CompiledModel compiled = VulkanDevice(application.info()).compile(filter());
   compiled.prepare({{2, 3, 16, 20}});

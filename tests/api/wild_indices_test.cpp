@@ -1,9 +1,13 @@
 // Whatever an input holds, generated code stays within its tensors. Each case runs between guard
-// pages, and then in the evaluator, whose interpreter checks every access.
+// pages, and then in the evaluator, whose interpreter checks every access. ONNX's indices that are
+// out of range end both in an error.
 #include "api/models.hpp"
+#include "api/stage.hpp"
 #include "api/tosa_program.hpp"
+#include "base/failure.hpp"
 #include "base/text.hpp"
 #include "graph/evaluate.hpp"
+#include "import/load.hpp"
 #include "support/onnx.hpp"
 
 #include <algorithm>
@@ -32,7 +36,7 @@ Tensor data(const Shape& shape) {
   return varied({f32, shape}, 1);
 }
 
-void expect_contained(const Model& model, const Tensors& inputs) {
+void expect_contained(const Model& model, const Tensors& inputs, bool is_refused = false) {
   std::vector<TensorType> types;
   std::ranges::transform(inputs, std::back_inserter(types), &Tensor::type);
   for (const std::string& target : runnable_targets()) {
@@ -45,10 +49,16 @@ void expect_contained(const Model& model, const Tensors& inputs) {
         std::copy_n(input.data(), input.bytes(), copies.back().data());
       }
       const Tensors outputs{guarded(plan.outputs().at(0), side)};
-      Execution(plan).run(copies, outputs);
+      if (is_refused) {
+        EXPECT_FAILURE(invalid, "node 'y'", Execution(plan).run(copies, outputs));
+      } else {
+        Execution(plan).run(copies, outputs);
+      }
       EXPECT_TRUE(agree(copies, inputs));
     }
-    EXPECT_FALSE(compiled.check(inputs).first_difference) << target;
+    if (!is_refused) {
+      EXPECT_FALSE(compiled.check(inputs).first_difference) << target;
+    }
   }
 }
 
@@ -64,7 +74,16 @@ void expect_contained(const std::string& op, const Tensors& inputs,
   }
   const std::string bytes =
       model_of(graph + layer(op, names, "y", attributes) + field(12, floats_named("y")), 24);
-  expect_contained(Model::from_bytes(std::as_bytes(std::span(bytes))), inputs);
+  const bool has_indices =
+      std::ranges::any_of(inputs, [](const Tensor& input) { return input.element() != f32; });
+  expect_contained(Model::from_bytes(std::as_bytes(std::span(bytes))), inputs, has_indices);
+  if (has_indices) {
+    const CompileOptions options;
+    api::Compiler compiler(import::load(std::as_bytes(std::span(bytes)), {}).source, "wild",
+                           options, api::make_backend(options));
+    EXPECT_FAILURE(invalid, "node 'y'",
+                   graph::evaluate(compiler.import_graph(api::types_of(inputs)), inputs));
+  }
 }
 
 std::string integer(const std::string& name, int64_t value) {

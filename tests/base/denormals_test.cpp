@@ -19,18 +19,19 @@ bool flushes_results() {
   return product_is_zero(0x1p-100F, 0x1p-40F);
 }
 
-TEST(FlushDenormals, FlushesResultsAndOperands) {
-  const FlushDenormals flush;
+TEST(DenormalMode, FlushesResultsAndOperands) {
+  const DenormalMode flush(true);
   EXPECT_TRUE(flushes_results());
   EXPECT_TRUE(product_is_zero(0x1p-140F, 0x1p100F));
 }
 
-TEST(FlushDenormals, RestoresTheModeThatItFound) {
+TEST(DenormalMode, RestoresTheModeThatItFound) {
   ASSERT_FALSE(flushes_results());
   {
-    const FlushDenormals outer;
+    const DenormalMode outer(true);
     {
-      const FlushDenormals inner;
+      const DenormalMode inner(false);
+      EXPECT_FALSE(flushes_results());
     }
     EXPECT_TRUE(flushes_results());
   }

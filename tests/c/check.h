@@ -29,6 +29,7 @@ void test_info(void);
 void test_graph_constants(void);
 void test_shader_chain(void);
 void test_custom_function(void);
+void test_file_options(void);
 void test_load_errors(void);
 void test_run(void);
 void test_data_dependent_shapes(void);

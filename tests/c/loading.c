@@ -165,6 +165,26 @@ void test_custom_function(void) {
   sennit_compiled_model_free(compiled);
 }
 
+void test_file_options(void) {
+  static const char header[] = "#version 450\n#include <absent.h>\nvoid main() {}";
+  SennitLoadOptions* load = NULL;
+  SennitModel* model = NULL;
+  OK(sennit_load_options_create(&load));
+  OK(sennit_load_options_set_map(load, 1));
+  OK(sennit_load_options_add_include_folder(load, "nowhere"));
+  FAILS(sennit_model_from_bytes(header, sizeof header - 1, NULL, load, &model), SENNIT_INVALID,
+        "'nowhere' is missing");
+  sennit_load_options_free(load);
+
+  OK(sennit_load_options_create(&load));
+  OK(sennit_load_options_set_external_data(load, "weights.bin", "1234", 4));
+  static const char empty[] = "#version 450\nvoid main() {}";
+  FAILS(sennit_model_from_bytes(empty, sizeof empty - 1, NULL, load, &model), SENNIT_INVALID,
+        "only ONNX models have external data");
+  sennit_load_options_free(load);
+  FAILS(sennit_compile_options_set_seed(NULL, 1), SENNIT_INVALID, "`options` is NULL");
+}
+
 /** Sets one option to a name that Sennit does not know. */
 static void check_refused(SennitStatus (*set)(SennitCompileOptions*, const char*)) {
   SennitModel* model = load_file("dense.onnx", NULL);

@@ -94,6 +94,7 @@ static const struct {
     {"graph_constants", test_graph_constants},
     {"shader_chain", test_shader_chain},
     {"custom_function", test_custom_function},
+    {"file_options", test_file_options},
     {"load_errors", test_load_errors},
     {"run", test_run},
     {"data_dependent_shapes", test_data_dependent_shapes},

@@ -124,14 +124,14 @@ TEST(Bf16, RoundsTheOperandsAndNothingElse) {
   }
 }
 
-/// Of -1, 0 and 1. The transforms of these are exact in bf16, and their sums in f32.
-Tensor signs(const Shape& shape, Random& random) {
+/// Of `unit` with either sign. The transforms of these are exact in bf16, and their sums in f32.
+Tensor signs(const Shape& shape, Random& random, float unit = 1) {
   Tensor tensor(f32, shape);
-  std::ranges::generate(tensor.values<float>(), [&] { return random.between(-1, 1); });
+  std::ranges::generate(tensor.values<float>(), [&] { return random.one_in(2) ? unit : -unit; });
   return tensor;
 }
 
-TEST(Bf16, WinogradIsExactOnSmallIntegers) {
+TEST(Bf16, WinogradIsExactOnSigns) {
   int served = 0;
   for_each_seed(20, [&](Random& random) {
     const int64_t channels = random.pick({64, 77, 128, 131});
@@ -141,8 +141,9 @@ TEST(Bf16, WinogradIsExactOnSmallIntegers) {
     const Shape image{random.between(1, 2), random.between(12, 15) * stride,
                       random.between(12, 15) * stride, channels};
     const NodeId x = net.transpose(net.floats(image), {0, 3, 1, 2});
+    // Whole weights would get plain sums.
     const NodeId weights =
-        net.constant(signs({random.pick({64, 75, 128}), channels, 3, 3}, random));
+        net.constant(signs({random.pick({64, 75, 128}), channels, 3, 3}, random, 0x1p-10F));
     const Graph graph = net.finish({net.convolution(x, weights, {axis, axis})});
     const Tensors inputs{signs(image, random)};
     const Bf16Outcome outcome = run_in_bf16(graph, inputs, true);

@@ -1,4 +1,5 @@
 // Running programs: threads, the thread pool, the denormal mode and the ends of tensors.
+#include "base/denormals.hpp"
 #include "base/error.hpp"
 #include "base/failure.hpp"
 #include "cpu/run/thread_count.hpp"
@@ -70,14 +71,30 @@ TEST(Kernels, GiveTheSameBitsOnAnyNumberOfThreads) {
   }
 }
 
-TEST(Kernels, FlushDenormalsAndRestoreTheCallersMode) {
+TEST(Kernels, KeepDenormalsWhateverTheCallersMode) {
   Net net;
   const NodeId x = net.floats({1 << 18});
   const Graph graph = net.finish({net.times(x, x)});
   const Tensor tiny(f32, {1 << 18});
   std::ranges::fill(tiny.values<float>(), 0x1p-70F);
-  const Outcome outcome = run(shared_compiler({.threads = 2}), graph, {tiny});
-  EXPECT_TRUE(agree(outcome.outputs, {Tensor(tiny.type())}));
+  const Tensor squares(tiny.type());
+  std::ranges::fill(squares.values<float>(), 0x1p-140F);
+  for (const bool flushes : {false, true}) {
+    const DenormalMode mode(flushes);
+    EXPECT_TRUE(agree(run(shared_compiler({.threads = 2}), graph, {tiny}).outputs, {squares}));
+    const volatile float factor = 0x1p-70F;
+    const volatile float product = factor * factor;
+    EXPECT_EQ(std::bit_cast<uint32_t>(static_cast<float>(product)) == 0, flushes);
+  }
+}
+
+TEST(Kernels, OfProductsFlushDenormals) {
+  Net net;
+  const Graph graph = net.finish({net.convolve(net.floats({1, 16, 8, 8}), 16)});
+  const Tensor tiny(f32, {1, 16, 8, 8});
+  std::ranges::fill(tiny.values<float>(), 0x1p-130F);
+  EXPECT_TRUE(agree(run(shared_compiler(), graph, {tiny}).outputs,
+                    run(shared_compiler(), graph, {Tensor(tiny.type())}).outputs));
 
   const volatile float factor = 0x1p-70F;
   EXPECT_NE(std::bit_cast<uint32_t>(factor * factor), 0);

@@ -36,14 +36,14 @@ def test_glsl_that_overflows_the_compilers_stack(sennit):
     assert_overwhelms_the_compiler(sennit, source, resource.RLIMIT_STACK, 1 << 20)
 
 
-def test_outside_its_folder_a_shader_includes_only_headers(sennit):
+def test_a_shader_quotes_no_file_outside_its_folder(sennit):
     (sennit.folder / "shaders").mkdir()
     shader = sennit.folder / "shaders" / "main.comp"
     for name in ["secret", "common.glsl", "shaders/any_name"]:
         (sennit.folder / name).write_text("password\n")
         shader.write_text(f'#version 460\n#include "../{name}"\nint x = 1;\nvoid main() {{}}')
-        is_refused = "Could not process include directive" in sennit.error("info", shader)
-        assert is_refused == (name == "secret")
+        is_refused = "no such file in the shader's own folder" in sennit.error("info", shader)
+        assert is_refused == (name != "shaders/any_name")
 
 
 def test_many_computed_indices_into_a_large_array(sennit):

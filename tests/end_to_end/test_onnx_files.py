@@ -151,7 +151,7 @@ def test_weights_beyond_4_gb_are_mapped_and_not_read(sennit):
     with (sennit.folder / "table.bin").open("wb") as sparse:
         sparse.seek((rows - 1) * last.nbytes)
         sparse.write(last.tobytes())
-    files = sennit.save(model), "-i", sennit.save(np.array([rows - 1, 5]))
+    files = sennit.save(model), "--map", "-i", sennit.save(np.array([rows - 1, 5]))
     # Limits the memory that is allocated, of which a mapped file is none.
     command = ["prlimit", f"--data={2**30}", BINARY, "run", *files, "--threads", "1", "-o", "y.npy"]
     subprocess.run(command, cwd=sennit.folder, env=sennit.environment, check=True)

@@ -5,7 +5,7 @@ import pytest
 
 from harness import assert_agrees, run_onnx_runtime
 from harness import random_array as normal
-from onnx_cases import Fed, case, counting, floats, ints, other
+from onnx_cases import Fed, case, floats, ints, other
 
 I8, U8, F32 = np.int8, np.uint8, np.float32
 
@@ -178,7 +178,6 @@ def test_f64_functions_keep_their_digits(sennit, op):
     np.testing.assert_allclose(actual, expected, rtol=2e-15, atol=0)
 
 
-FAR = Fed(ints(2**62, -(2**62), 1))
 WILD = Fed(floats(np.inf, 0, 0, -1e30, 1e30, 1e30).reshape(1, 1, 3, 2))
 ONES = np.ones((1, 1, 2, 2), F32)
 
@@ -186,14 +185,10 @@ ONES = np.ones((1, 1, 2, 2), F32)
 @pytest.mark.parametrize(
     ("subject", "expected"),
     [
-        (case("GatherElements", counting(3), FAR), [2, 0, 1]),
-        (case("GatherND", counting(3), Fed(FAR.array[:, None])), [2, 0, 1]),
-        (case("ScatterElements", counting(3), FAR, floats(7, 8, 9)), [0, 9, 2]),
-        (case("ScatterND", counting(3), Fed(FAR.array[:, None]), floats(7, 8, 9)), [0, 9, 2]),
         (case("GridSample", ONES, WILD), [[[[0, 0, 0]]]]),
-        (case("RoiAlign", ONES, Fed(floats(9, 9, 1e30, 1e30)[None]), Fed(ints(99))), [[[[0]]]]),
+        (case("RoiAlign", ONES, Fed(floats(9, 9, 1e30, 1e30)[None]), Fed(ints(0))), [[[[0]]]]),
     ],
     ids=lambda value: getattr(value, "op", ""),
 )
-def test_indices_from_the_data_stay_in_bounds(sennit, subject, expected):
+def test_coordinates_from_the_data_stay_in_bounds(sennit, subject, expected):
     assert_agrees(sennit.run(*subject.build())[0], F32(expected), 0)

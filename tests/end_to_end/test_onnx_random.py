@@ -96,3 +96,30 @@ def test_multinomial(sennit):
     shares = np.stack([np.bincount(row, minlength=4) for row in samples]) / COUNT
     np.testing.assert_allclose(shares, chances, atol=2.5 / math.sqrt(COUNT))
     assert not shares[chances == 0].any()
+
+
+def test_the_seed_option_serves_nodes_without_their_own(sennit):
+    model = model_from_text(
+        "g () => (a, b) { a = RandomNormal<shape = [300]>() b = RandomNormal<shape = [300]>() }"
+    )
+    first, again, other = (sennit.run(model, {}, "--seed", seed) for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first, again)
+    assert_unrelated(first[0], first[1])
+    assert_unrelated(first[0], other[0])
+
+
+@pytest.mark.parametrize("is_unrolled", [True, False])
+def test_seeded_numbers_move_on_from_round_to_round(sennit, is_unrolled):
+    count = {"n": np.array(8)}
+    model = model_from_text(
+        f"""g ({"" if is_unrolled else "int64 n"}) => (rounds) {{
+          rounds = Loop(n, go) <body = b (int64 i, bool c) => (bool d, float[300] v) {{
+            d = Identity(c)
+            v = RandomUniform<shape = [300], seed = 3.0>()
+          }}>
+        }}""",
+        {"go": np.True_} | (count if is_unrolled else {}),
+    )
+    (rounds,), (again,) = (sennit.run(model, {} if is_unrolled else count) for _ in range(2))
+    np.testing.assert_array_equal(rounds, again)
+    assert_unrelated(rounds[:-1], rounds[1:])

@@ -164,3 +164,25 @@ def test_random_programs(sennit: Sennit, seed: int) -> None:
     total = " ^ ".join(f"{name}(x)" for name in names)
     functions = "".join(program.function(name) for name in names)
     check_function(sennit, f"{functions} int run(int x) {{ return {total}; }}")
+
+
+@pytest.mark.parametrize("shared", [0, 2])
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "x[i] > 1 && (n > 1 || (i > 20 || n > 1))",
+        "(i > 20 && x[i + 4] > 1) || (n > 1 && !(i > 20))",
+    ],
+)
+def test_conditions_that_mix_uniform_and_divergent_tests(sennit, condition, shared):
+    source = f"""
+        layout(local_size_x = 64) in;
+        layout(binding = 0) readonly buffer X {{ int x[]; }};
+        layout(binding = 1) buffer Y {{ int y[]; }};
+        void main() {{
+          int i = int(gl_GlobalInvocationID.x), n = x[0];
+          if ({condition}) y[i] += 2;
+        }}"""
+    x = np.arange(shared, shared + 68, dtype=np.int32) % 5
+    dispatch = dispatch_of(sennit, source, Binding(x), output(np.int32, 64))
+    assert_matches_driver(sennit, dispatch, also_optimized=True)

@@ -81,7 +81,25 @@ def test_includes(sennit: Sennit) -> None:
     [tripled] = sennit.run(path, {"values": np.ones(4, np.float32)}, "--groups", "1,1,1")
     assert tripled.tolist() == [3] * 4
     (sennit.folder / "parts" / "inner.h").write_text('#include "outer.h"\n')
-    assert "Could not process include directive" in sennit.error("info", path)
+    assert "more than 16 deep" in sennit.error("info", path)
+
+
+@pytest.mark.parametrize(
+    "name", ['"../common/factor.h"', '"{common}/factor.h"', '"link.h"', "<factor.h>"]
+)
+def test_includes_leave_their_folder_only_for_those_that_are_named(sennit, name):
+    common, own = sennit.folder / "common", sennit.folder / "own"
+    for folder in common, own:
+        folder.mkdir()
+    (common / "factor.h").write_text("const float factor = 3.0;\n")
+    (own / "link.h").symlink_to(common / "factor.h")
+    path = own / "triple.comp"
+    directive = f"#include {name.format(common=common)}\nvoid"
+    path.write_text(DOUBLE.replace("2.0", "factor").replace("void", directive))
+    assert "own folder or in an include folder" in sennit.error("info", path)
+    assert "'absent' is missing" in sennit.error("info", path, "--include", "absent")
+    options = "--groups", "1,1,1", "--include", "common"
+    assert sennit.run(path, {"values": np.ones(4, np.float32)}, *options)[0].tolist() == [3] * 4
 
 
 def test_entry_points(sennit: Sennit) -> None:

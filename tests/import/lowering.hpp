@@ -16,7 +16,7 @@ using Floats = std::vector<float>;
 
 inline std::unique_ptr<Source> load_string(const std::string& content,
                                            const std::string& entry_point = "") {
-  return load(std::as_bytes(std::span(content)), {entry_point});
+  return load(std::as_bytes(std::span(content)), {entry_point}).source;
 }
 
 inline graph::Graph lower(const Source& source, const std::vector<TensorType>& types,

@@ -7,7 +7,7 @@ namespace sennit::import {
 namespace {
 
 std::unique_ptr<Source> open(const LoadOptions& options) {
-  return load(SENNIT_TEST_DIR "/open_graphs.spvasm", options);
+  return load(SENNIT_TEST_DIR "/open_graphs.spvasm", options).source;
 }
 
 std::vector<Tensor> run(const LoadOptions& options, const std::vector<Tensor>& inputs) {

@@ -24,7 +24,7 @@ graph::Shader lower_main(const std::string& body, int64_t outputs = 100) {
   const LoadOptions options{
       .shader = {.groups = {{4, 2, 1}}, .outputs = {{"y", {ElementType::f32, {outputs}}}}}};
   const graph::Graph graph =
-      lower(*load(std::as_bytes(std::span(source)), options), {{ElementType::f32, {100}}});
+      lower(*load(std::as_bytes(std::span(source)), options).source, {{ElementType::f32, {100}}});
   return std::get<graph::Shader>(graph[graph.outputs[0]].operation);
 }
 

@@ -1,7 +1,7 @@
 // SPIR-V data graphs: their interface, their constants, their encodings, and TOSA's rules.
 #include "import/lowering.hpp"
 #include "io/bytes.hpp"
-#include "io/mapped_file.hpp"
+#include "io/file_bytes.hpp"
 #include "spirv/binary.hpp"
 
 #include <algorithm>
@@ -12,8 +12,8 @@ namespace {
 const Tensor picture = counting({1, 2, 2, 1});
 
 std::string assembly() {
-  const auto file = io::MappedFile::open(SENNIT_TEST_DIR "/two_graphs.spvasm");
-  return std::string(io::as_text(file->bytes()));
+  const auto file = io::map_file(SENNIT_TEST_DIR "/two_graphs.spvasm");
+  return std::string(io::as_text(file.bytes));
 }
 
 std::string replaced(std::string content, std::string_view from, std::string_view to) {

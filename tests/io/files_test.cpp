@@ -13,9 +13,9 @@ using Files = InFolder;
 
 TEST_F(Files, SaysWhyAFileCannotBeRead) {
   write_atomically(folder / "empty", "");
-  EXPECT_TRUE(refuses([&] { MappedFile::open(folder / "missing"); }, "No such file"));
-  EXPECT_TRUE(refuses([&] { MappedFile::open(folder); }, "found a folder"));
-  EXPECT_TRUE(refuses([&] { MappedFile::open(folder / "empty"); }, "empty"));
+  EXPECT_TRUE(refuses([&] { snapshot_file(folder / "missing"); }, "No such file"));
+  EXPECT_TRUE(refuses([&] { snapshot_file(folder); }, "found a folder"));
+  EXPECT_TRUE(refuses([&] { snapshot_file(folder / "empty"); }, "empty"));
 }
 
 TEST_F(Files, PassThroughAPipeWithoutReplacingIt) {
@@ -35,9 +35,9 @@ TEST_F(Files, WritingMakesFoldersAndLeavesNothingElse) {
 
 TEST_F(Files, AReaderKeepsTheOldContent) {
   write_atomically(folder / "file", "old content");
-  const std::shared_ptr<const MappedFile> reader = MappedFile::open(folder / "file");
+  const SharedBytes reader = map_file(folder / "file");
   write_atomically(folder / "file", "new");
-  EXPECT_EQ(as_text(reader->bytes()), "old content");
+  EXPECT_EQ(as_text(reader.bytes), "old content");
   EXPECT_EQ(content_of(folder / "file"), "new");
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/bytes.hpp"
-#include "io/mapped_file.hpp"
+#include "io/file_bytes.hpp"
 
 #include <sennit/error.hpp>
 #include <sennit/tensor.hpp>
@@ -31,7 +31,7 @@ inline Bytes bytes_of(std::string_view content) {
 }
 
 inline std::string content_of(const std::filesystem::path& path) {
-  return std::string(as_text(MappedFile::open(path)->bytes()));
+  return std::string(as_text(map_file(path).bytes));
 }
 
 template <typename T>

@@ -33,9 +33,9 @@ TEST(Builder, FoldsOnlyExactIdentities) {
   EXPECT_FALSE(b.constant_of(x * 0));
 }
 
-TEST(Builder, FoldsWithDenormalsFlushed) {
+TEST(Builder, FoldsWithDenormalsKept) {
   Builder b("tiny");
-  EXPECT_EQ(b.constant_of(b.constant(f32(1e-30)) * 1e-10), f32(0));
+  EXPECT_EQ(b.constant_of(b.constant(f32(1e-30)) * 1e-10), f32(1e-40));
 }
 
 TEST(Builder, SplatsScalarsThatMeetVectors) {

@@ -25,7 +25,7 @@ const std::vector<Case> cases{
     {Op::add, ElementType::i8, {127, 1}, -128},
     {Op::subtract, ElementType::u8, {0, 1}, 255},
     {Op::multiply, ElementType::u16, {65535, 65535}, 1},
-    {Op::multiply, ElementType::f64, {1e-300, 1e-10}, 0},
+    {Op::multiply, ElementType::f64, {1e-300, 1e-10}, 1e-310},
     {Op::divide, ElementType::i16, {-7, 2}, -3},
     {Op::divide, ElementType::i16, {7, 0}, 0},
     {Op::divide, ElementType::i32, {-0x1p31, -1}, -0x1p31},

@@ -22,11 +22,14 @@ Floats run(const Function& function, const std::vector<Floats>& operands) {
   return elements_of<float>(interpret_elements(function, tensors, tensors[0].shape()));
 }
 
-/// The error in ULPs. Where the exact result is no normal number, it is 0 or infinite.
+/// The error in ULPs. A denormal result may be flushed, and any special one must be exact.
 double error_of(float actual, double exact) {
   const auto rounded = static_cast<float>(exact);
   if (std::isnormal(rounded)) {
     return std::fabs(actual - exact) / std::ldexp(1.0, std::ilogb(exact) - 23);
+  }
+  if (std::fpclassify(actual) == FP_SUBNORMAL) {
+    return std::fabs(actual - exact) / Limits::denorm_min();
   }
   const bool flushed = actual == 0 && std::fabs(rounded) < Limits::min();
   const bool right = std::isnan(exact) ? std::isnan(actual)
@@ -44,7 +47,7 @@ Floats mirrored(Floats values) {
   return values;
 }
 
-/// Zeros, infinities, NaNs, a sweep over all normal numbers, a denser one where the functions
+/// Zeros, infinities, NaNs, a sweep over all finite numbers, a denser one where the functions
 /// bend, and every float next to where they overflow, underflow, saturate or change their method.
 Floats arguments() {
   Floats values{0, Limits::infinity(), Limits::quiet_NaN(), std::bit_cast<float>(0x7fc001ffU)};
@@ -54,7 +57,7 @@ Floats arguments() {
       values.push_back(std::bit_cast<float>(bits));
     }
   };
-  sweep(Limits::min(), Limits::max(), 20011);
+  sweep(Limits::denorm_min(), Limits::max(), 20011);
   sweep(0x1p-6F, 0x1p7F, 503);
   for (const float edge : {0.625F, 1.0F, 3.81525F, 87.3365F, 88.3763F, 88.7228F}) {
     sweep(edge * 0.9999F, edge * 1.0001F, 1);
@@ -80,6 +83,12 @@ void expect_within(double bound, Expr (*body)(Expr), double (*exact)(double),
 
 TEST(Math, Exp) {
   expect_within(2, exp, [](double x) { return std::exp(x); });
+  expect_within(2, flushing_exp, [](double x) { return std::exp(x); });
+  for (int eighths = -106 * 8; eighths < -87 * 8; ++eighths) {
+    const double x = eighths / 8.0;
+    EXPECT_NEAR(run(unary(exp), {{static_cast<float>(x)}})[0], std::exp(x),
+                2 * Limits::denorm_min());
+  }
 }
 
 TEST(Math, Log) {
@@ -156,7 +165,8 @@ TEST(Math, LimitsAreExact) {
   EXPECT_EQ(run(unary(erf), {far}), (Floats{-1, -1, 0, 1, 1}));
   EXPECT_EQ(run(unary(tanh), {far}), (Floats{-1, -1, 0, 1, 1}));
   EXPECT_EQ(run(unary(sigmoid), {far}), (Floats{0, 0, 0.5, 1, 1}));
-  EXPECT_EQ(run(unary(exp), {far}), (Floats{0, 0, 1, Limits::infinity(), Limits::infinity()}));
+  EXPECT_EQ(run(unary(exp), {far}),
+            (Floats{0, std::exp(-100.0F), 1, Limits::infinity(), Limits::infinity()}));
   EXPECT_TRUE(std::ranges::none_of(run(unary(erf), {arguments()}), [](float y) { return y > 1; }));
 }
 
@@ -165,7 +175,8 @@ TEST(Math, HotFunctionsStayShort) {
     const Function function = unary(body);
     return count_of(function.body, Op::multiply) + count_of(function.body, Op::multiply_add);
   };
-  EXPECT_LE(multiplies(exp), 8);
+  EXPECT_LE(multiplies(flushing_exp), 8);
+  EXPECT_LE(multiplies(exp), 9);
   EXPECT_LE(multiplies(sigmoid), 9);
   EXPECT_LE(multiplies(erf), 12);
 }

@@ -4,7 +4,6 @@ import copy
 import pickle
 
 import numpy as np
-import onnx
 import pytest
 from onnx import helper
 from package_harness import convolution
@@ -120,34 +119,17 @@ def test_a_vulkan_device():
     assert_agrees(y, run_onnx_runtime(convolution(), {"x": x})[0])
 
 
-def test_a_pickle_needs_no_file(tmp_path):
-    path = tmp_path / "model.onnx"
-    onnx.save(convolution(), path)
-    model = sennit.compile(path, threads=1)
-    path.unlink()
-    onnx.save(model_from_text("g (float x) => (float y) { y = Neg(x) }"), path)
-    restored = pickle.loads(pickle.dumps(model))
-    x = random_array(1, 3, 8, 8)
-    np.testing.assert_array_equal(restored.run({"x": x})["y"], model.run({"x": x})["y"])
-    assert restored.threads == 1
-
-
-def test_a_pickle_finds_external_data_and_refuses_an_overwritten_file(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    onnx.save(convolution(), "model.onnx", save_as_external_data=True, size_threshold=0)
-    model = sennit.compile("model.onnx")
-    monkeypatch.chdir(ROOT)
-    x = random_array(1, 3, 8, 8)
-    y = pickle.loads(pickle.dumps(model)).run({"x": x})["y"]
-    assert_agrees(y, run_onnx_runtime(convolution(), {"x": x})[0])
-    moved = (tmp_path / "model.onnx").rename(tmp_path / "moved.onnx")
-    moved.write_bytes(moved.read_bytes()[::-1])
-    with pytest.raises(sennit.InvalidError, match="overwritten"):
-        pickle.dumps(model)
+def test_a_model_runs_again_after_a_bad_index():
+    model = sennit.compile(
+        model_from_text("g (float[2] t, int64 i) => (float y) { y = Gather(t, i) }")
+    )
+    with pytest.raises(sennit.InvalidError, match="but got 2"):
+        model.run({"t": [1, 2], "i": 2})
+    assert model.run({"t": [1, 2], "i": 1})["y"] == 2
 
 
 @pytest.mark.parametrize("suffix", [".tosa", ".vgf"])
-def test_a_data_graph_outlasts_its_file_once_it_is_planned(tmp_path, suffix):
+def test_a_data_graph_outlasts_its_file(tmp_path, suffix):
     network = Network()
     x, weights = network.given((200, 100), "f4"), random_array(200, 100)
     path = tmp_path / "model.tosa"
@@ -158,8 +140,7 @@ def test_a_data_graph_outlasts_its_file_once_it_is_planned(tmp_path, suffix):
     path.write_bytes(b"")
     inputs = {planned.inputs[0].name: np.zeros_like(weights)}
     np.testing.assert_array_equal(*planned.run(inputs).values(), weights)
-    with pytest.raises(sennit.InvalidError, match="overwritten"):
-        unplanned.run(inputs)
+    np.testing.assert_array_equal(*unplanned.run(inputs).values(), weights)
 
 
 @pytest.mark.parametrize(

@@ -152,3 +152,76 @@ time.sleep(0.02)
 print("done")
 """
     assert run_script(PRELUDE + script, shader) == "done\n"
+
+
+def test_a_fork_does_not_wait_for_a_run(shader):
+    script = """
+import numpy, warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+threading.Thread(target=model.run, args=[{"stride": [0]}], daemon=True).start()
+time.sleep(0.2)
+signal.alarm(60)
+if (child := os.fork()) == 0:
+    sys.exit(int(model.run({"stride": [0.5]})["sum"][0]) - 1)
+print(os.waitpid(child, 0)[1], model.run({"stride": [0.5]})["sum"])
+"""
+    assert run_script(PRELUDE + script, shader) == "0 [1.]\n"
+
+
+@pytest.mark.parametrize("device", ["cpu", "vulkan"])
+def test_the_interpreter_exits_while_a_daemon_thread_compiles(tmp_path, monkeypatch, device):
+    (tmp_path / "model.onnx").write_bytes(convolution().SerializeToString())
+    monkeypatch.setenv("SENNIT_CACHE_DIR", "")
+    script = """
+        import sys, threading, time, sennit
+        def work():
+            while True:
+                sennit.compile(sys.argv[1], sys.argv[2]).prepare({"x": (1, 3, 40, 40)})
+        for _ in range(2):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(float(sys.argv[3]))
+    """
+    for seconds in np.linspace(0.1, 0.25, 4):
+        assert run_script(script, tmp_path / "model.onnx", device, seconds) == ""
+
+
+def test_a_shape_that_fits_the_memory_limit_runs_after_any_other(tmp_path, monkeypatch):
+    graph = (
+        "g (float[N,1] x) => (float[N,1] y) { a = MatMul(x, w) b = Softmax(a) y = MatMul(b, v) }"
+    )
+    weights = {"w": random_array(1, 1024), "v": random_array(1024, 1)}
+    (tmp_path / "model.onnx").write_bytes(model_from_text(graph, weights).SerializeToString())
+    arena = (
+        sennit.compile(tmp_path / "model.onnx", disable="attention")
+        .explain({"x": (8000, 1)})
+        .arena_bytes
+    )
+    assert arena > 30_000_000
+    monkeypatch.setenv("SENNIT_MEMORY_LIMIT", str(arena * 6 // 5))
+    script = """
+        import sys, numpy, sennit
+        models = [sennit.compile(sys.argv[1], disable="attention") for _ in range(2)]
+        for model in models:
+            for rows in 7900, 8000:
+                print(len(model.run({"x": numpy.ones((rows, 1), "f4")})["y"]), end=" ")
+    """
+    assert run_script(script, tmp_path / "model.onnx") == "7900 8000 " * 2
+
+
+@pytest.mark.unsanitized
+def test_a_ban_on_executable_memory_is_named(shader):
+    script = """
+        import ctypes, sys, sennit
+        PR_SET_MDWE, REFUSE_EXEC_GAIN = 65, 1
+        model = sennit.compile(sys.argv[1], groups=1, outputs={"sum": ("f32", [1])})
+        if ctypes.CDLL(None).prctl(PR_SET_MDWE, *map(ctypes.c_ulong, [REFUSE_EXEC_GAIN, 0, 0, 0])):
+            sys.exit(print("no ban"))
+        try:
+            model.run({"stride": [1]})
+        except sennit.ResourceError as error:
+            print(error)
+    """
+    printed = run_script(script, shader)
+    if printed == "no ban\n":
+        pytest.skip("only Linux 6.3 and later let a process ban executable memory")
+    assert "may not make memory executable" in printed

@@ -65,8 +65,9 @@ TEST_P(EachType, MovesAndComputesOnEveryPairOfEdges) {
   const ElementType element = GetParam();
   std::vector<Op> ops;
   for (auto op = Op::add; op != Op::select; op = static_cast<Op>(static_cast<int>(op) + 1)) {
-    // Vulkan does not promise that this one is rounded once.
-    if (contains(describe(op).domain, element) && op != Op::multiply_add) {
+    // Vulkan does not promise that these are rounded once.
+    if (contains(describe(op).domain, element) && op != Op::multiply_add &&
+        op != Op::exact_multiply_add) {
       ops.push_back(op);
     }
   }

@@ -132,6 +132,13 @@ TEST(Loops, KeepWithinACapOrAreRefused) {
   const NodeId sum = net.reduce(net.input({i32, {300'001}}), {0}, graph::Reducer::sum);
   expect_right(net.finish({sum}), 0, capped);
   EXPECT_FAILURE(resource, "stops after 65535", capped.compile(shader_with(2, 2, 66'000)));
+
+  Net open;
+  const NodeId counts = open.map("halve", {open.input({i32, {4}})}, [](const Exprs& x) {
+    return x[0].builder->repeat({x[0]},
+                                [](const Exprs& n) { return Exprs{n[0] > 1, n[0] / 2}; })[0];
+  });
+  EXPECT_FAILURE(resource, "silently end after 65535", capped.compile(open.finish({counts})));
 }
 
 TEST(Loops, AreNotCutShortWhereNoCapIsKnown) {

@@ -22,7 +22,7 @@ from sennit.ort._options import (
     RunOptions,
     SessionOptions,
 )
-from sennit.ort._session import PROVIDER, InferenceSession
+from sennit.ort._session import PROVIDER, InferenceSession, set_seed
 from sennit.ort._values import IOBinding, OrtValue
 
 __version__ = VERSION
@@ -82,5 +82,5 @@ def _ignore(*arguments: object, **options: object) -> None:
     """Sennit has no log, telemetry or CUDA libraries."""
 
 
-set_default_logger_severity = set_default_logger_verbosity = set_seed = _ignore
+set_default_logger_severity = set_default_logger_verbosity = _ignore
 enable_telemetry_events = disable_telemetry_events = preload_dlls = _ignore

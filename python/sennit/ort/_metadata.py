@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mmap
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -60,7 +59,7 @@ def describe_tensor(tensor: TensorInfo, sizes: Mapping[str, int]) -> NodeArg:
     return NodeArg(tensor.name, type_string(tensor.element), shape)
 
 
-def _read_fields(data: bytes | mmap.mmap, message: slice) -> dict[int, slice]:
+def _read_fields(data: memoryview, message: slice) -> dict[int, slice]:
     """Where the last value of each field of a valid protobuf message lies."""
     fields = {}
     position = message.start
@@ -78,7 +77,7 @@ def _read_fields(data: bytes | mmap.mmap, message: slice) -> dict[int, slice]:
     return fields
 
 
-def _read_varint(data: bytes | mmap.mmap, start: int) -> tuple[int, int]:
+def _read_varint(data: memoryview, start: int) -> tuple[int, int]:
     """The number, and where it ends."""
     end = start + 1
     while data[end - 1] >= 0x80:
@@ -86,13 +85,13 @@ def _read_varint(data: bytes | mmap.mmap, start: int) -> tuple[int, int]:
     return sum((byte & 0x7F) << 7 * place for place, byte in enumerate(data[start:end])), end
 
 
-def read_header(data: bytes | mmap.mmap, properties: dict[str, str]) -> ModelMetadata:
+def read_header(data: memoryview, properties: dict[str, str]) -> ModelMetadata:
     """Reads the descriptive fields of an ONNX file, for which the compiler has no use."""
     model = _read_fields(data, slice(0, len(data)))
     graph = _read_fields(data, model[7])
 
     def text(fields: dict[int, slice], number: int) -> str:
-        return data[fields.get(number, slice(0))].decode(errors="backslashreplace")
+        return bytes(data[fields.get(number, slice(0))]).decode(errors="backslashreplace")
 
     return ModelMetadata(
         properties,

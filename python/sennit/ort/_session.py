@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import operator
 import os
 import threading
 import warnings
@@ -14,7 +14,6 @@ import numpy as np
 
 import sennit
 from sennit._arrays import Array
-from sennit._model import load_detached
 from sennit.ort import _errors
 from sennit.ort._metadata import ModelMetadata, NodeArg, describe_tensor, read_header
 from sennit.ort._options import RunOptions, SessionOptions
@@ -23,6 +22,14 @@ from sennit.ort._values import IOBinding, OrtValue
 #: Callers look for this name, and it is true of where Sennit runs.
 PROVIDER = "CPUExecutionProvider"
 Providers = Sequence[str | tuple[str, dict[Any, Any]]]
+
+_seed: int | None = None
+
+
+def set_seed(seed: int) -> None:
+    """Seeds the random operators without a `seed` attribute, in the sessions made from now on."""
+    global _seed  # noqa: PLW0603 (ONNX Runtime's seed belongs to the process)
+    _seed = operator.index(seed) % 2**64
 
 
 def _check_providers(providers: Providers | None) -> None:
@@ -37,9 +44,7 @@ def _check_providers(providers: Providers | None) -> None:
 
 def _load(source: str | bytes | os.PathLike[str]) -> sennit.Model:
     try:
-        return (
-            sennit.load(source) if isinstance(source, bytes) else load_detached(os.fspath(source))
-        )
+        return sennit.load(source)
     except sennit.Error as error:
         is_missing = not isinstance(source, bytes) and not Path(source).exists()
         invalid = _errors.NoSuchFile if is_missing else _errors.InvalidProtobuf
@@ -53,6 +58,7 @@ def _compile(model: sennit.Model, options: SessionOptions) -> sennit.CompiledMod
             device=options._entries.get("sennit.device"),
             threads=options.intra_op_num_threads,
             precision=options._entries.get("sennit.precision"),
+            seed=_seed,
         )
         # Callers expect a session to find faults, and to do its slow work, before the first run.
         shapes = {tensor.name: tensor.fixed_shape for tensor in model.inputs}
@@ -64,13 +70,10 @@ def _compile(model: sennit.Model, options: SessionOptions) -> sennit.CompiledMod
 
 
 def _describe_model(model: sennit.Model) -> ModelMetadata:
-    """This cannot wait until it is asked for, as the file may be overwritten by then."""
     properties = dict(model.metadata)
-    if model.format == "onnx":
-        # A pipe cannot be read again.
-        with contextlib.suppress(sennit.InvalidError):
-            return read_header(model._content(), properties)
-    return ModelMetadata(properties)
+    if model.format != "onnx":
+        return ModelMetadata(properties)
+    return read_header(model._native.content()[0].data, properties)
 
 
 def _overlaps(target: Array, inputs: Mapping[str, Array]) -> bool:
@@ -96,11 +99,11 @@ class InferenceSession:
         # Hugging Face's Optimum and others read this private attribute.
         self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         model = _load(path_or_bytes)
+        self._metadata = _describe_model(model)
         self._compiled = _compile(model, self._options)
         self._inputs = [describe_tensor(each, self._options._sizes) for each in model.inputs]
         self._outputs = [describe_tensor(each, self._options._sizes) for each in model.outputs]
         self._positions = {each.name: position for position, each in enumerate(model.outputs)}
-        self._metadata = _describe_model(model)
 
     def get_inputs(self) -> list[NodeArg]:
         return list(self._inputs)

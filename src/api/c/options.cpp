@@ -146,6 +146,25 @@ SennitStatus sennit_load_options_set_function(SennitLoadOptions* options, const 
   });
 }
 
+SennitStatus sennit_load_options_add_include_folder(SennitLoadOptions* options,
+                                                    const char* folder) {
+  return edit(options, [&](LoadOptions& load) {
+    load.include_folders.emplace_back(given_string(folder, "folder"));
+  });
+}
+
+SennitStatus sennit_load_options_set_external_data(SennitLoadOptions* options, const char* location,
+                                                   const void* bytes, size_t size) {
+  return edit(options, [&](LoadOptions& load) {
+    load.external_data[given_string(location, "location")] =
+        given_array(static_cast<const std::byte*>(bytes), size, "bytes");
+  });
+}
+
+SennitStatus sennit_load_options_set_map(SennitLoadOptions* options, int32_t map) {
+  return edit(options, [&](LoadOptions& load) { load.map = map != 0; });
+}
+
 SennitStatus sennit_compile_options_create(SennitCompileOptions** options) {
   return make_handle(options, [] { return CompileOptions(); });
 }
@@ -187,6 +206,10 @@ SennitStatus sennit_compile_options_disable(SennitCompileOptions* options,
   return edit(options, [&](CompileOptions& compile) {
     compile.disabled.insert(given_string(optimization, "optimization"));
   });
+}
+
+SennitStatus sennit_compile_options_set_seed(SennitCompileOptions* options, uint64_t seed) {
+  return edit(options, [&](CompileOptions& compile) { compile.seed = seed; });
 }
 
 SennitStatus sennit_compile_options_set_constant(SennitCompileOptions* options, uint32_t id,

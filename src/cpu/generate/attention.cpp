@@ -57,8 +57,9 @@ class Panels {
 public:
   Panels(Writer& writer, const plan::Storage& storage, const Tile& tile, const Exprs& head,
          Expr steps, Expr outputs)
-      : w_(writer), tile_(tile), steps_(steps), outputs_(outputs) {
-    const int64_t rows = round_up(storage.shape()[head.size()], writer.lanes());
+      : w_(writer), tile_(tile), most_steps_(storage.shape()[head.size()]), steps_(steps),
+        outputs_(outputs) {
+    const int64_t rows = round_up(most_steps_, writer.lanes());
     buffer_ =
         writer.scratch(word_type(tile), rows * round_up(storage.shape().back(), tile.width()));
     rows_ = writer.argument(rows);
@@ -78,6 +79,8 @@ public:
         const int64_t per_word = tile_.arithmetic.elements_per_word();
         TileRun run{
             (steps_ + (per_word - 1)) / per_word, left.words, {}, 1, buffer_, first * rows_};
+        run.summation = {ElementType::f32, most_steps_};
+        run.most_steps = most_steps_;
         for (int row = 0; row < tile_.rows; ++row) {
           run.rows.push_back((top + row) * left.stride);
         }
@@ -90,6 +93,7 @@ public:
 private:
   Writer& w_;
   Tile tile_;
+  int64_t most_steps_;
   Expr steps_;
   Expr outputs_;
   Expr buffer_;
@@ -146,7 +150,8 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& 
       const auto store = [&](const Row::Cursor& cursor, Expr weight) {
         weights.store(row, cursor.slot, cursor.lanes, weight);
       };
-      Row(w, extended(head, {first + row}), {}, length).softmax(load, saved, store);
+      Row(w, extended(head, {first + row}), {}, length)
+          .softmax(load, saved, flushes_denormals(node), store);
     });
     values.multiply(weights, count, results);
     w.loop(0, count, 1, [&](Expr row) {

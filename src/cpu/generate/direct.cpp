@@ -162,12 +162,17 @@ private:
     // Later panels find the input in cache, where rows a page apart would only evict each other.
     const Expr lookahead =
         patch_.next_tile ? select(equal(panel, panels_.begin), patch_.next_tile, 0) : Expr{};
-    const Exprs sums =
-        w_.loop(runs.begin, runs.end, 1, initial, [&](Expr run, const Exprs& so_far) {
+    const Exprs sums = problem_.summation().loop(
+        runs.begin, runs.end, 1, choice_.runs_per_chunk, initial,
+        [&](Expr run, const Exprs& so_far) {
           TileRun operands{run_length_,   patch_.words, pixels,
                            patch_.stride, weights_,     panel_index + run * run_words};
           operands.is_even = choice_.run_length % 2 == 0;
           operands.input_lookahead = lookahead;
+          if (choice_.run_length > longest_unrolled_run) {
+            operands.summation = problem_.summation();
+            operands.most_steps = choice_.run_length;
+          }
           for (Expr& row : operands.rows) {
             row = run_offsets_ ? row + w_.load(run_offsets_, run) : row;
           }

@@ -44,15 +44,22 @@ Kernel generate_product(Writer& writer, const graph::Node& node, const Problem& 
                          ? pack_winograd(weights, *choice).key
                          : pack_direct(weights, problem.groups, direct.tile, direct.staging).key);
   };
-  if (const std::optional<WinogradChoice> winograd =
-          choose_winograd(problem, settings, has_weights)) {
-    emit_winograd(writer, problem, *winograd);
-    return writer.finish_kernel(text(kind, " winograd ", winograd->rows.outputs(), 'x',
-                                     winograd->columns.outputs(), suffix_of(winograd->tile)),
-                                problem.flops());
+  const std::optional<WinogradChoice> winograd = choose_winograd(problem, settings, has_weights);
+  // Weights that are packed for the method have been found fit for it.
+  const bool is_proven = winograd && has_weights(winograd);
+  std::optional<FilterProfile> profile =
+      winograd && !is_proven ? profile_filters(*problem.constant_weights) : std::nullopt;
+  std::string method = suffix_of(direct.tile);
+  if (is_proven || profile) {
+    emit_winograd(writer, problem, *winograd, std::move(profile));
+    method = text(" winograd ", winograd->rows.outputs(), 'x', winograd->columns.outputs(),
+                  suffix_of(winograd->tile));
+  } else {
+    emit_direct(writer, problem, direct);
   }
-  emit_direct(writer, problem, direct);
-  return writer.finish_kernel(kind + suffix_of(direct.tile), problem.flops());
+  Kernel kernel = writer.finish_kernel(kind + method, problem.flops());
+  kernel.depends_on_weights = winograd.has_value();
+  return kernel;
 }
 
 } // namespace

@@ -22,6 +22,8 @@ struct Packing {
   /// The same recipe for another constant in place of `source`, given its elements and identity.
   /// Null if the kernel's code or arguments depend on the values of the weights.
   std::function<Packing(const Tensor& other, const Digest& identity)> repeat;
+  /// Whether to keep it out of the way of the weights that every run reads in order.
+  bool is_rarely_read = false;
 };
 
 /// What one buffer parameter points into.
@@ -38,6 +40,9 @@ struct BufferSource {
 struct Kernel {
   kernel::Function function;
   Polling polling = Polling::unbounded_loops;
+  bool flushes_denormals = false;
+  /// Whether the values of the weights decided the algorithm, and not only their layout.
+  bool depends_on_weights = false;
   /// For people, such as "convolution 3x3".
   std::string kind;
   double flops = 0;

@@ -186,17 +186,11 @@ Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choi
   const auto bytes = static_cast<size_t>(
       checked_multiply(panels * width * 4 * choice.positions(),
                        divide_up(weights.view.extent(1), arithmetic.elements_per_word())));
-  Matrix rows = choice.rows.filter;
-  for (std::vector<double>& row : rows) {
-    for (double& factor : row) {
-      factor /= winograd_headroom;
-    }
-  }
   return {key,
           weights.storage,
           bytes,
           panels,
-          WinogradPacker{weights, rows, choice.columns.filter, choice.tile},
+          WinogradPacker{weights, choice.rows.filter, choice.columns.filter, choice.tile},
           repeating(pack_winograd, weights, choice)};
 }
 

@@ -17,10 +17,6 @@ Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& 
 Packing pack_corrections(const graph::Constant& weights, int64_t groups, const Tile& tile,
                          int64_t zero_point);
 
-/// Transformed products can be hundreds of times the result. The packed weights are divided by
-/// this, and the results multiplied, so that nothing overflows where a plain sum would not.
-inline constexpr double winograd_headroom = 1024;
-
 /// [panel][position][channel][output in the panel], in words, after the filter transform.
 Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice);
 

@@ -78,11 +78,12 @@ void Row::finish(Expr saved, const std::function<Expr(Expr)>& result, const Stor
   });
 }
 
-void Row::softmax(const Load& load, Expr saved, const Store& store) const {
+void Row::softmax(const Load& load, Expr saved, bool flushes_denormals, const Store& store) const {
   // This maximum may lose a NaN, which still reaches every result through the sum.
   const Expr largest = fold(lowest(ElementType::f32), kernel::maximum, saving(load, saved));
   const auto exponential = [&](const Cursor& cursor) {
-    return w_.vectorized(exp_function(), {recall(saved, cursor) - largest}, w_.lanes())[0];
+    return w_.vectorized(exp_function(flushes_denormals), {recall(saved, cursor) - largest},
+                         w_.lanes())[0];
   };
   const Expr scale = 1.0 / reduce(Reducer::sum, ElementType::f32, saving(exponential, saved));
   finish(saved, [&](Expr value) { return value * scale; }, store);
@@ -90,13 +91,11 @@ void Row::softmax(const Load& load, Expr saved, const Store& store) const {
 
 void Row::normalize(const Load& load, Expr saved, float epsilon, const Store& store) const {
   const Expr count = convert(length_, ElementType::f32);
-  const Expr mean = reduce(Reducer::sum, ElementType::f32, saving(load, saved)) / count;
-  const Expr squares = reduce(Reducer::sum, ElementType::f32, [&](const Cursor& cursor) {
-    const Expr deviation = recall(saved, cursor) - mean;
-    return deviation * deviation;
-  });
-  const Expr scale = 1.0 / square_root(squares / count + epsilon);
-  finish(saved, [&](Expr value) { return (value - mean) * scale; }, store);
+  const auto average = [&](const Term& term) {
+    return sum_in_blocks([&](const Cursor& cursor) { return term(recall(saved, cursor)); }) / count;
+  };
+  finish(saved, standardization(sum_in_blocks(saving(load, saved)) / count, average, epsilon),
+         store);
 }
 
 } // namespace sennit::cpu

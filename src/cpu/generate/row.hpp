@@ -26,7 +26,7 @@ public:
   Expr reduce(graph::Reducer reducer, ElementType element, const Load& load) const;
 
   // These load each element once, and keep it in the scratch buffer `saved` between passes.
-  void softmax(const Load& load, Expr saved, const Store& store) const;
+  void softmax(const Load& load, Expr saved, bool flushes_denormals, const Store& store) const;
   void normalize(const Load& load, Expr saved, float epsilon, const Store& store) const;
 
 private:

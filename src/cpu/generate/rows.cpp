@@ -38,7 +38,7 @@ Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& 
     } else if (const auto* normalize = node.as<graph::Normalize>()) {
       row.normalize(load, saved, normalize->epsilon, store);
     } else {
-      row.softmax(load, saved, store);
+      row.softmax(load, saved, flushes_denormals(node), store);
     }
   };
   sweep(writer, outer, identity_order(outer.size()), rows_at_once,

@@ -37,6 +37,17 @@ std::vector<Allocation> make_allocations_parameters(Function& function) {
   return allocations;
 }
 
+/// One thread runs a whole workgroup, and sees its own accesses in order.
+void remove_workgroup_fences(Region& region) {
+  for (kernel::Block& block : region.blocks) {
+    std::erase_if(block.instructions,
+                  [](const Instruction& each) { return each.op == Op::workgroup_fence; });
+    for (Instruction& instruction : block.instructions) {
+      std::ranges::for_each(instruction.regions, remove_workgroup_fences);
+    }
+  }
+}
+
 /// Finds where a function computes `group * size + local`, and puts a parameter there.
 class GlobalIdFinder {
 public:
@@ -133,6 +144,7 @@ ShaderCode prepare_shader(const graph::Shader& shader, size_t lane_axis) {
   ShaderCode code{*shader.function};
   Function& function = code.function;
   code.allocations = make_allocations_parameters(function);
+  remove_workgroup_fences(function.body);
   GlobalIdFinder(function, lane_axis, shader.group_size.at(lane_axis)).visit(function.body);
   kernel::compact(function);
 

@@ -23,8 +23,8 @@ void emit_thin(Writer& w, const Problem& problem, const DirectChoice& choice) {
   w.loop_over(block.rows, [&](Expr y) {
     w.loop(block.columns.begin, block.columns.end, tile.width(), [&](Expr x) {
       // The weights are what is broadcast, and the patch gives the vectors.
-      const Exprs sums =
-          w.loop(0, steps, 1, zero_sums(w, tile), [&](Expr step, const Exprs& so_far) {
+      const Exprs sums = problem.summation().loop(
+          0, steps, 1, step_count, zero_sums(w, tile), [&](Expr step, const Exprs& so_far) {
             TileRun run{w.index(1), weights,     {},
                         1,          patch.words, patch.pixel_index(y, x) + w.load(offsets, step)};
             for (int row = 0; row < tile.rows; ++row) {

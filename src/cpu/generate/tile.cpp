@@ -51,14 +51,15 @@ Exprs zero_sums(Writer& writer, const Tile& tile) {
 Exprs accumulate(Writer& writer, const Tile& tile, const TileRun& run, const Exprs& sums) {
   const int64_t unrolled = unrolled_steps(tile, run);
   const auto add_steps = [&](Operand begin, Operand end, const Exprs& initial) {
-    return writer.loop(begin, end, unrolled, initial, [&](Expr first, Exprs carried) {
-      for (int64_t i = 0; i < unrolled; ++i) {
-        add_step(writer, tile, run, first + i, carried);
-      }
-      return carried;
-    });
+    return run.summation.loop(begin, end, unrolled, run.most_steps, initial,
+                              [&](Expr first, Exprs carried) {
+                                for (int64_t i = 0; i < unrolled; ++i) {
+                                  add_step(writer, tile, run, first + i, carried);
+                                }
+                                return carried;
+                              });
   };
-  if (!run.input_lookahead) {
+  if (!run.input_lookahead || run.summation.is_long()) {
     return add_steps(0, run.length, sums);
   }
   return writer.loop(0, run.length, words_per_line, sums, [&](Expr first, const Exprs& carried) {

@@ -2,6 +2,7 @@
 // vectors of weights.
 #pragma once
 
+#include "codegen/summation.hpp"
 #include "cpu/generate/writer.hpp"
 #include "cpu/select/tile.hpp"
 
@@ -30,6 +31,9 @@ struct TileRun {
   bool is_even = false;
   /// If given, each line of each row is prefetched this many words further on, for the next tile.
   Expr input_lookahead;
+  Summation summation;
+  /// A bound on `length`, for `summation`.
+  int64_t most_steps = 0;
 };
 
 /// The type of the buffers in a `TileRun`.

@@ -107,18 +107,22 @@ private:
 
   Exprs reduce_strip(const Exprs& corner, const Range& row_taps, const Lanes& lanes) {
     const Exprs initial(strip_, w_.constant(fold_.identity, lanes.count));
-    return w_.loop(row_taps.begin, row_taps.end, 1, initial, [&](Expr row_tap, const Exprs& above) {
-      return w_.loop(0, columns_.taps, unrolled_taps_, above, [&](Expr column_tap, Exprs sums) {
-        const Exprs first{corner[0], corner[1], corner[2] + row_tap * rows_.dilation,
-                          corner[3] * columns_.stride - columns_.pad_before +
-                              column_tap * columns_.dilation};
-        for (int64_t member = 0; member < filters_.group_size; ++member) {
-          add_taps(first, (row_tap + member * rows_.taps) * columns_.taps + column_tap, member,
-                   lanes, sums);
-        }
-        return sums;
-      });
-    });
+    return fold_.summation.loop(
+        row_taps.begin, row_taps.end, 1, rows_.taps, initial,
+        [&](Expr row_tap, const Exprs& above) {
+          return fold_.summation.loop(
+              0, columns_.taps, unrolled_taps_, columns_.taps / unrolled_taps_, above,
+              [&](Expr column_tap, Exprs sums) {
+                const Exprs first{corner[0], corner[1], corner[2] + row_tap * rows_.dilation,
+                                  corner[3] * columns_.stride - columns_.pad_before +
+                                      column_tap * columns_.dilation};
+                for (int64_t member = 0; member < filters_.group_size; ++member) {
+                  add_taps(first, (row_tap + member * rows_.taps) * columns_.taps + column_tap,
+                           member, lanes, sums);
+                }
+                return sums;
+              });
+        });
   }
 
   /// The unrolled taps of one row, for one member of each group. `first` is the leftmost input.
@@ -197,7 +201,8 @@ void emit_depthwise(Writer& writer, const Problem& problem) {
       problem.output,
       problem.window,
       {ElementType::f32, 0},
-      [](Expr so_far, Expr value, Expr weight) { return multiply_add(value, weight, so_far); }};
+      [](Expr so_far, Expr value, Expr weight) { return multiply_add(value, weight, so_far); },
+      problem.summation()};
   WindowGenerator(writer, fold, {problem.channels(), load}).emit();
 }
 

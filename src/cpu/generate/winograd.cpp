@@ -1,15 +1,18 @@
 // One task, on few enough patches that everything between input and output stays in cache:
 //
 //   for each patch: load through the prologue, and transform
+//     if the guard finds that too inaccurate: keep the plain inputs instead
 //   for each panel of outputs:
 //     for each position in a patch, and each tile of patches: multiply in registers
-//     for each patch: transform back, apply the epilogue, and store
+//     for each patch: transform back, or else convolve its plain inputs; apply the epilogue, and
+//     store
 #include "cpu/generate/winograd.hpp"
 
 #include "cpu/generate/access.hpp"
 #include "cpu/generate/linear.hpp"
 #include "cpu/generate/packing.hpp"
 #include "cpu/generate/tile.hpp"
+#include "cpu/generate/winograd_guard.hpp"
 
 namespace sennit::cpu {
 namespace {
@@ -59,7 +62,8 @@ using PatchLoad = std::function<Expr(Expr row, Expr column, Expr channel, const 
 
 class WinogradGenerator {
 public:
-  WinogradGenerator(Writer& writer, const Problem& problem, const WinogradChoice& choice)
+  WinogradGenerator(Writer& writer, const Problem& problem, const WinogradChoice& choice,
+                    std::optional<FilterProfile> profile)
       : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
         input_(writer, problem.input, {1}), output_(writer, problem.output, {1}),
         block_(std::min(channel_block, round_up(problem.channels(), writer.lanes()))),
@@ -69,9 +73,13 @@ public:
                 round_up(problem.channels(), writer.lanes()) / tile_.arithmetic.elements_per_word(),
                 has_fixed_width(), word_type(tile_)),
         products_(writer, choice, most_patches(), tile_.width(), true),
+        guard_(writer, problem, choice, std::move(profile)),
+        is_plain_(writer.scratch(ElementType::boolean, most_patches())),
         weights_(writer.packed(pack_winograd(*problem.constant_weights, choice), word_type(tile_))),
         input_rows_(writer.argument(problem.input.shape()[2])),
         input_columns_(writer.argument(problem.input.shape()[3])),
+        output_rows_(writer.argument(problem.rows())),
+        output_columns_(writer.argument(problem.columns())),
         patch_rows_(writer.argument(divide_up(problem.rows(), choice.rows.outputs()))),
         patch_columns_(writer.argument(divide_up(problem.columns(), choice.columns.outputs()))) {}
 
@@ -168,7 +176,30 @@ private:
     }
   }
 
+  /// A patch that fails the guard goes round again, so that the prologue is not emitted once more.
   void transform_input(const Place& place, Expr slot) {
+    const Expr no = w_.as(kernel::condition_type, 0);
+    w_.repeat({no}, [&](const Exprs& carried) {
+      const Expr is_plain = carried[0];
+      w_.store(is_plain_, slot, is_plain);
+      stage_patch(place, slot, is_plain);
+      const auto fails = [&] {
+        return Exprs{~guard_.is_accurate(rows_of(place), columns_of(place))};
+      };
+      const Expr again = w_.if_else(is_plain, [&] { return Exprs{no}; }, fails)[0];
+      return Exprs{again, again};
+    });
+  }
+
+  /// How many of a patch's outputs lie inside the map.
+  Expr rows_of(const Place& place) const {
+    return minimum(output_rows_ - place.row, choice_.rows.outputs());
+  }
+  Expr columns_of(const Place& place) const {
+    return minimum(output_columns_ - place.column, choice_.columns.outputs());
+  }
+
+  void stage_patch(const Place& place, Expr slot, Expr is_plain) {
     const Expr top = place.row * problem_.window[0].stride - problem_.window[0].pad_before;
     const Expr left = place.column * problem_.window[1].stride - problem_.window[1].pad_before;
     const Expr is_inside = (top >= 0) & (left >= 0) & (top + choice_.rows.size() <= input_rows_) &
@@ -184,12 +215,14 @@ private:
         return w_.load(halfway_.words, halfway_.index(0, row, column, i), lanes.count);
       };
       w_.either(
-          is_inside, [&] { transform_columns(count, is_ragged(), from_input); },
+          is_inside & ~is_plain, [&] { transform_columns(first, count, is_ragged(), from_input); },
           [&] {
             stage_with_padding(corner, count);
-            transform_columns(count, false, from_halfway);
+            w_.if_then(~is_plain, [&] { transform_columns(first, count, false, from_halfway); });
           });
-      transform_rows(slot, first, count);
+      w_.either(
+          is_plain, [&] { copy_plain(slot, first, count); },
+          [&] { transform_rows(slot, first, count); });
     });
   }
 
@@ -225,32 +258,54 @@ private:
     });
   }
 
-  /// Of `count` channels of a patch, into `halfway_`.
-  void transform_columns(Expr count, bool is_masked, const PatchLoad& load) {
+  /// Of `count` channels of a patch from `first` on, into `halfway_`.
+  void transform_columns(Expr first, Expr count, bool is_masked, const PatchLoad& load) {
     w_.loop(0, choice_.columns.size(), 1, [&](Expr column) {
-      for_lanes(w_, {w_.index(0), count}, w_.lanes(), is_masked, [&](Expr i, const Lanes& lanes) {
+      const auto transform = [&](Expr i, const Lanes& lanes, const Exprs& magnitudes) {
         Exprs values;
         for (int64_t row = 0; row < choice_.rows.size(); ++row) {
           values.push_back(load(w_.index(row), column, i, lanes));
         }
+        const Exprs next = guard_.add_magnitudes(magnitudes, values, first + i);
         store_line(halfway_, multiply_constant(choice_.rows.input, values),
                    [&](int64_t row) { return halfway_.index(0, row, column, i); });
-      });
+        return next;
+      };
+      guard_.finish_column(fold_lanes(w_, {w_.index(0), count}, w_.lanes(), is_masked,
+                                      guard_.no_magnitudes(), transform),
+                           column, first);
     });
   }
 
-  /// From `halfway_` to `inputs_`.
-  void transform_rows(Expr slot, Expr first, Expr count) {
+  /// Visits each row and each vector of channels of `halfway_`, and gives its place in `inputs_`
+  /// too.
+  void for_each_vector(Expr first, Expr count,
+                       const std::function<void(Expr row, Expr channel, Expr word)>& body) {
     const int64_t per_word = tile_.arithmetic.elements_per_word();
     const Expr first_word = unsigned_divide(first, w_.index(per_word));
     w_.loop(0, choice_.rows.size(), 1, [&](Expr row) {
-      w_.loop(0, (count + (per_word - 1)) / per_word, w_.lanes() / per_word, [&](Expr word) {
-        const Exprs values = load_line(halfway_, choice_.columns.size(), [&](int64_t column) {
-          return halfway_.index(0, row, column, word * per_word);
-        });
-        store_line(inputs_, multiply_constant(choice_.columns.input, values), [&](int64_t column) {
-          return inputs_.index(slot, row, column, first_word + word);
-        });
+      w_.loop(0, (count + (per_word - 1)) / per_word, w_.lanes() / per_word,
+              [&](Expr word) { body(row, word * per_word, first_word + word); });
+    });
+  }
+
+  void transform_rows(Expr slot, Expr first, Expr count) {
+    for_each_vector(first, count, [&](Expr row, Expr channel, Expr word) {
+      const Exprs values = load_line(halfway_, choice_.columns.size(), [&](int64_t column) {
+        return halfway_.index(0, row, column, channel);
+      });
+      store_line(inputs_, multiply_constant(choice_.columns.input, values),
+                 [&](int64_t column) { return inputs_.index(slot, row, column, word); });
+    });
+  }
+
+  void copy_plain(Expr slot, Expr first, Expr count) {
+    for_each_vector(first, count, [&](Expr row, Expr channel, Expr word) {
+      w_.loop(0, choice_.columns.size(), 1, [&](Expr column) {
+        const Expr value =
+            w_.load(halfway_.words, halfway_.index(0, row, column, channel), w_.lanes());
+        store_line(inputs_, {value},
+                   [&](int64_t) { return inputs_.index(slot, row, column, word); });
       });
     });
   }
@@ -281,7 +336,34 @@ private:
     });
   }
 
-  void transform_output(const Place& place, Expr slot, Expr panel) {
+  /// The direct method on a patch of plain inputs, a row of outputs at a time, into `products_`.
+  void convolve_plain(Expr slot, Expr panel, Expr rows) {
+    Packing packing = pack_direct(*problem_.constant_weights, 1, tile_, Staging::channels_last);
+    packing.is_rarely_read = true;
+    const Expr weights = w_.packed(std::move(packing), word_type(tile_));
+    const graph::Window& window = problem_.window;
+    Tile line = tile_;
+    line.rows = static_cast<int>(choice_.columns.outputs());
+    w_.loop(0, rows, 1, [&](Expr row) {
+      const auto add_tap = [&](Expr tap, const Exprs& sums) {
+        const Expr y = row * window[0].stride + unsigned_divide(tap, w_.index(window[1].taps));
+        const Expr x = unsigned_remainder(tap, w_.index(window[1].taps));
+        TileRun run{steps_,  inputs_.words,
+                    {},      1,
+                    weights, (panel * problem_.taps() + tap) * (steps_ * tile_.width())};
+        for (int column = 0; column < line.rows; ++column) {
+          run.rows.push_back(inputs_.index(slot, y, x + column * window[1].stride, 0));
+        }
+        return accumulate(w_, line, run, sums);
+      };
+      store_sums(w_, line, products_.words, products_.index(slot, row, 0, 0),
+                 products_.column_stride,
+                 problem_.summation().loop(0, problem_.taps(), 1, problem_.taps(),
+                                           zero_sums(w_, line), add_tap));
+    });
+  }
+
+  void transform_output_columns(Expr slot) {
     w_.loop(0, choice_.columns.size(), 1, [&](Expr column) {
       w_.loop(0, tile_.width(), w_.lanes(), [&](Expr output) {
         const auto index = [&](int64_t row) { return products_.index(slot, row, column, output); };
@@ -289,26 +371,34 @@ private:
         store_line(products_, multiply_constant(choice_.rows.output, values), index);
       });
     });
+  }
+
+  void transform_output(const Place& place, Expr slot, Expr panel) {
+    const Expr is_plain = w_.load(is_plain_, slot);
+    const Expr rows = rows_of(place);
+    const Expr columns = columns_of(place);
+    w_.either(
+        is_plain, [&] { convolve_plain(slot, panel, rows); },
+        [&] { transform_output_columns(slot); });
 
     const Expr first = panel * tile_.width();
     const bool is_full = problem_.outputs() % tile_.width() == 0;
     const Range outputs{w_.index(0),
                         is_full ? w_.index(tile_.width())
                                 : minimum(w_.argument(problem_.outputs()) - first, tile_.width())};
-    const Expr rows = minimum(w_.argument(problem_.rows()) - place.row, choice_.rows.outputs());
-    const Expr columns = w_.argument(problem_.columns()) - place.column;
     w_.loop(0, rows, 1, [&](Expr row) {
       const bool has_tail = problem_.outputs() % w_.lanes() != 0;
       for_lanes(w_, outputs, w_.lanes(), has_tail, [&](Expr output, const Lanes& lanes) {
-        const Exprs values =
-            multiply_constant(choice_.columns.output,
-                              load_line(products_, choice_.columns.size(), [&](int64_t column) {
-                                return products_.index(slot, row, column, output);
-                              }));
+        const Exprs line = load_line(products_, choice_.columns.size(), [&](int64_t column) {
+          return products_.index(slot, row, column, output);
+        });
+        const Exprs values = w_.if_else(
+            is_plain, [&] { return Exprs(line.begin(), line.begin() + choice_.columns.outputs()); },
+            [&] { return multiply_constant(choice_.columns.output, line); });
         for (int64_t i = 0; i < std::ssize(values); ++i) {
           const Exprs at{place.image, first + output, place.row + row, place.column + i};
           w_.if_then(i == 0 ? w_.as(kernel::condition_type, 1) : columns > i,
-                     [&] { output_.store(at, lanes, values[i] * winograd_headroom); });
+                     [&] { output_.store(at, lanes, values[i]); });
         }
       });
     });
@@ -327,9 +417,14 @@ private:
   Transformed halfway_;
   Transformed inputs_;
   Transformed products_;
+  WinogradGuard guard_;
+  /// By slot, whether `inputs_` holds the patch as it is.
+  Expr is_plain_;
   Expr weights_;
   Expr input_rows_;
   Expr input_columns_;
+  Expr output_rows_;
+  Expr output_columns_;
   /// How many patches cover one image.
   Expr patch_rows_;
   Expr patch_columns_;
@@ -339,8 +434,9 @@ private:
 
 } // namespace
 
-void emit_winograd(Writer& writer, const Problem& problem, const WinogradChoice& choice) {
-  WinogradGenerator(writer, problem, choice).emit();
+void emit_winograd(Writer& writer, const Problem& problem, const WinogradChoice& choice,
+                   std::optional<FilterProfile> profile) {
+  WinogradGenerator(writer, problem, choice, std::move(profile)).emit();
 }
 
 } // namespace sennit::cpu

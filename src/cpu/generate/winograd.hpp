@@ -2,10 +2,13 @@
 #pragma once
 
 #include "cpu/generate/writer.hpp"
+#include "cpu/select/filter_profile.hpp"
 #include "cpu/select/winograd.hpp"
 
 namespace sennit::cpu {
 
-void emit_winograd(Writer& writer, const Problem& problem, const WinogradChoice& choice);
+/// `profile` may be left out if an earlier plan has packed the weights for this choice.
+void emit_winograd(Writer& writer, const Problem& problem, const WinogradChoice& choice,
+                   std::optional<FilterProfile> profile);
 
 } // namespace sennit::cpu

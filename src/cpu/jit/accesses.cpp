@@ -75,7 +75,10 @@ public:
     Value* value = ir_.CreateZExt(operands_[2], operands_[2]->getType()->getWithNewType(element_));
     if (index_type_.lanes > 1) {
       scatter(value);
-    } else if (mask_ != nullptr) {
+      return;
+    }
+    prevent_truncating_masked_store(value);
+    if (mask_ != nullptr) {
       ir_.CreateMaskedStore(as_vector(value), address(), unaligned, as_vector(mask_));
     } else {
       ir_.CreateAlignedStore(value, address(), unaligned);
@@ -116,6 +119,18 @@ private:
   /// LLVM masks vectors only.
   Value* as_vector(Value* value) {
     return value->getType()->isVectorTy() ? value : ir_.CreateVectorSplat(1, value);
+  }
+
+  /// LLVM 22 merges a truncation into an AVX-512 masked store, and forgets the truncation if it
+  /// then finds the mask to be one constant lane: it stores the whole wide element. It also makes
+  /// masked stores out of selects. A second use of the value keeps the truncation apart, at no
+  /// cost.
+  void prevent_truncating_masked_store(Value* value) {
+    const bool may_be_masked = mask_ != nullptr || llvm::isa<llvm::SelectInst>(value);
+    if (may_be_masked && target_.has("avx512f") && value->getType()->isVectorTy() &&
+        size_of(stored_) < 8 && stored_ != ElementType::f32) {
+      ir_.CreateIntrinsic(llvm::Intrinsic::fake_use, {}, {value});
+    }
   }
 
   Value* address() {

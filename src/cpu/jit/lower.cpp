@@ -133,7 +133,11 @@ private:
       return lower_repeat(instruction.regions[0], operands);
     case Op::allocate:
       return {lower_allocation(instruction)};
+    case Op::device_fence:
+      ir_.CreateFence(llvm::AtomicOrdering::AcquireRelease);
+      return {};
     case Op::barrier:
+    case Op::workgroup_fence:
     case Op::subgroup_reduce:
       fail_internal("a CPU kernel cannot hold a ", describe(instruction.op).name);
     case Op::if_else:

@@ -49,6 +49,7 @@ public:
     case Op::maximum:
       return ir_.CreateSelect(ir_.CreateFCmpOGT(in[0], in[1]), in[0], in[1]);
     case Op::multiply_add:
+    case Op::exact_multiply_add:
       return call(intrinsic::fma, in);
     case Op::negate:
       return ir_.CreateFNeg(in[0]);

@@ -71,8 +71,9 @@ void Executor::poison() {
 }
 
 void Executor::work(int seat) noexcept {
-  const FlushDenormals flush;
+  DenormalMode mode(false);
   for (size_t launch = 0; launch < done_.size(); ++launch) {
+    mode.set(program_.launches[launch].flushes_denormals);
     if (!take_part(launch, seat) || !wait_for(launch)) {
       is_given_up_.store(true, std::memory_order_relaxed);
       return;

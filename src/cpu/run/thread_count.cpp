@@ -41,17 +41,14 @@ int64_t cores_in_quota(int64_t quota, int64_t period) {
 }
 
 int64_t cgroup_cores() {
-  const fs::path mount = control_group_mount;
-  int64_t quota = 0;
-  int64_t period = 0;
-  std::ifstream(mount / "cpu/cpu.cfs_quota_us") >> quota;
-  std::ifstream(mount / "cpu/cpu.cfs_period_us") >> period;
-  int64_t cores = cores_in_quota(quota, period);
-
-  for (const fs::path& folder : control_groups()) {
-    if (std::ifstream(folder / "cpu.max") >> quota >> period) {
-      cores = std::min(cores, cores_in_quota(quota, period));
-    }
+  int64_t cores = most_threads;
+  for (const fs::path& group : control_groups("cpu")) {
+    int64_t quota = 0;
+    int64_t period = 0;
+    std::ifstream(group / "cpu.max") >> quota >> period;
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+    cores = std::min(cores, cores_in_quota(quota, period));
   }
   return cores;
 }

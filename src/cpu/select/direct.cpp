@@ -13,6 +13,8 @@ using codegen::is_planar;
 constexpr int most_tile_rows = 8;
 /// More pixels than this make a task no more efficient, and the load less even.
 constexpr int64_t most_task_pixels = 768;
+/// The sums of chunks are added one after the other, and their rounding errors with them.
+constexpr int64_t most_chunks = 256;
 
 // Costs, where a vector multiply-add takes 1.
 constexpr double staging_cost = 4;
@@ -83,7 +85,7 @@ void choose_runs(const Problem& problem, const Target& target, DirectChoice& cho
   }
   const int64_t runs = channel_words(problem, choice.tile) * problem.taps() / choice.run_length;
   const int64_t chunks = divide_up(runs, std::max<int64_t>(1, chunk_words / choice.run_length));
-  choice.runs_per_chunk = divide_up(runs, chunks);
+  choice.runs_per_chunk = divide_up(runs, std::min(chunks, most_chunks));
 }
 
 /// The time for the whole problem.

@@ -1,6 +1,8 @@
 #include "cpu/select/transform.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace sennit::cpu {
 namespace {
@@ -74,6 +76,22 @@ Row spread(const Row& row, int64_t phase, int64_t stride, int64_t length) {
 }
 
 } // namespace
+
+double Transform::error_growth() const {
+  double worst = 0;
+  for (const Row& factors : output) {
+    for (size_t source = 0; source < input.size(); ++source) {
+      double squares = 0;
+      for (size_t product = 0; product < input.size(); ++product) {
+        const Row& taps = filter[product];
+        squares += std::pow(factors[product] * input[product][source], 2) *
+                   std::inner_product(taps.begin(), taps.end(), taps.begin(), 0.0);
+      }
+      worst = std::max(worst, squares);
+    }
+  }
+  return std::sqrt(worst);
+}
 
 bool has_transform(int64_t outputs, int64_t taps, int64_t stride) {
   return stride <= taps && outputs + divide_up(taps, stride) - 2 <= most_points;

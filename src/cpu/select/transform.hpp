@@ -21,6 +21,9 @@ struct Transform {
   int64_t outputs() const { return std::ssize(output); }
   /// The number of products, and of inputs.
   int64_t size() const { return std::ssize(input); }
+  /// The most by which the rounding of the products magnifies an input's error in any output, if
+  /// the errors are independent. The plain method has 1.
+  double error_growth() const;
 };
 
 /// Whether `make_transform` knows enough interpolation points that keep f32 accurate.

@@ -33,7 +33,9 @@ constexpr double repacking_margin = 1.5;
 bool is_eligible(const Problem& problem, const Settings& settings) {
   return settings.winograd && !problem.exact_sum && !problem.is_integer() &&
          problem.constant_weights && problem.groups == 1 && problem.taps() > 1 &&
-         problem.channels() >= least_channels && std::ranges::all_of(problem.window, [](auto axis) {
+         problem.channels() >= least_channels &&
+         problem.channels() <= codegen::Summation::most_plain_terms &&
+         std::ranges::all_of(problem.window, [](auto axis) {
            return axis.dilation == 1 && axis.stride <= largest_stride;
          });
 }

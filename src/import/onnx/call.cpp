@@ -140,6 +140,15 @@ bool Call::may_cut() const {
   return scope_.shared().may_cut && !is_inner_;
 }
 
+uint64_t Call::node_identity() const {
+  // No two nodes of a graph have the same outputs.
+  std::string path = join(node_.outputs, "\n");
+  for (const Node* caller : scope_.frame().callers) {
+    path += '/' + join(caller->outputs, "\n");
+  }
+  return Digest::of(path).low;
+}
+
 int64_t Call::inlined_nodes() const {
   return scope_.shared().inlined;
 }

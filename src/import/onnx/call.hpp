@@ -73,6 +73,14 @@ public:
   /// A list that was an attribute until the opset `input_since` made it an input.
   std::optional<Integers> integers(std::string_view name, size_t index, int64_t input_since);
 
+  /// Has each run fail unless all of these integers lie from `least` to `greatest`. `what` names
+  /// them in the plural. Constants are tested at once.
+  void require_within(NodeId values, int64_t least, int64_t greatest, std::string_view what);
+  /// Likewise for positions in an axis, of which the negative ones count from the end.
+  void require_indices(NodeId indices, int64_t extent);
+  /// Likewise, if they are integers, unless they all differ from zero.
+  void require_divisors(NodeId divisors);
+
   /// For lowerings that can do better than with `input`, or need only the shape.
   const Value& held_input(size_t index);
   /// Gives the results this type in the model, and leaves their dequantization to their readers.
@@ -96,6 +104,8 @@ public:
   NodeIds compute_on_host(const NodeIds& operands, std::function<Tensors(const Tensors&)> compute);
   /// Whether `leave_to_host` may be called.
   bool may_cut() const;
+  /// The same in every plan and every round of a loop, and different for each node of the model.
+  uint64_t node_identity() const;
   /// How many nodes of subgraphs and functions this graph has taken so far.
   int64_t inlined_nodes() const;
   Closure close_over(const Graph& graph, std::string_view role);
@@ -137,6 +147,8 @@ public:
 private:
   const Attribute* find(std::string_view name);
   Value result(NodeId node) const;
+  void add_check(const NodeIds& operands, const graph::Builder::ElementCode& is_invalid,
+                 const std::string& expectation);
   void refuse_unread() const;
   std::string description() const;
   /// Refuses the model if it has to be one graph.

@@ -2,21 +2,14 @@
 #include "import/onnx/external_data.hpp"
 
 #include "base/error.hpp"
-#include "io/mapped_file.hpp"
+#include "base/folders.hpp"
 
-#include <algorithm>
-#include <map>
 #include <vector>
 
 namespace sennit::import::onnx {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Whether a path that starts in some folder ends in that folder or below it.
-bool stays_inside(const fs::path& path) {
-  return !path.empty() && path.is_relative() && *path.lexically_normal().begin() != "..";
-}
 
 fs::path resolve(const fs::path& path) {
   std::error_code error;
@@ -38,36 +31,22 @@ std::vector<fs::path> blob_folders(fs::path folder) {
   return {};
 }
 
-fs::path locate(const fs::path& model, const fs::path& location) {
+} // namespace
+
+fs::path locate_external_data(const fs::path& model, const fs::path& location) {
   require(!model.empty(),
-          "a model in memory has no folder to find it in: load the model by its path");
+          "a model in memory has no folder to find it in: load the model by its path, or give "
+          "the data as the option external_data");
   require(stays_inside(location), "the path leaves the model's folder");
   const fs::path folder = resolve(model.has_parent_path() ? model.parent_path() : ".");
   fs::path file = resolve(folder / location);
   std::vector<fs::path> allowed = blob_folders(folder);
   allowed.insert(allowed.end(), {folder, resolve(model).parent_path()});
-  const auto holds_file = [&](const fs::path& place) {
-    return stays_inside(file.lexically_relative(place));
-  };
-  require(std::ranges::any_of(allowed, holds_file), "a symbolic link leaves the model's folder");
+  require(lies_in_any(file, allowed), "a symbolic link leaves the model's folder");
   // Opening a pipe would wait for ever.
   std::error_code error;
   require(fs::is_regular_file(file, error), "it is not a regular file");
   return file;
-}
-
-} // namespace
-
-io::ExternalFiles external_files_beside(const fs::path& model) {
-  using Mappings = std::map<std::string, std::shared_ptr<const io::MappedFile>>;
-  return [model, mappings = Mappings()](const std::string& location) mutable {
-    std::shared_ptr<const io::MappedFile>& file = mappings[location];
-    if (!file) {
-      file = with_context("external data '" + location + "'",
-                          [&] { return io::MappedFile::open(locate(model, location)); });
-    }
-    return io::SharedBytes{file->bytes(), file};
-  };
 }
 
 } // namespace sennit::import::onnx

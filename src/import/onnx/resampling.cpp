@@ -14,43 +14,54 @@
 namespace sennit::import::onnx {
 namespace {
 
-double position_of(int64_t index, const ResampledAxis& axis, Coordinates coordinates) {
-  const auto x = static_cast<double>(index);
-  const auto input = static_cast<double>(axis.input);
-  const auto output = static_cast<double>(axis.output);
-  const double centred = (x + 0.5) / axis.scale - 0.5;
+template <typename Real>
+Real position_of(int64_t index, const ResampledAxis& axis, Coordinates coordinates) {
+  constexpr Real half = 0.5;
+  const auto x = static_cast<Real>(index);
+  const auto input = static_cast<Real>(axis.input);
+  const auto output = static_cast<Real>(axis.output);
+  const auto scale = static_cast<Real>(axis.scale);
+  const auto start = static_cast<Real>(axis.region_start);
+  const auto end = static_cast<Real>(axis.region_end);
   switch (coordinates) {
   case Coordinates::half_pixel:
-    return centred;
+    return (x + half) / scale - half;
   case Coordinates::half_pixel_symmetric:
-    return centred + (input - output / axis.scale) / 2;
+    return static_cast<Real>(input / 2 * (1 - output / (scale * input)) + (x + 0.5) / scale - 0.5);
   case Coordinates::pytorch_half_pixel:
-    return output > 1 ? centred : 0;
+    return output > 1 ? (x + half) / scale - half : 0;
   case Coordinates::align_corners:
     return output > 1 ? x * (input - 1) / (output - 1) : 0;
   case Coordinates::asymmetric:
-    return x / axis.scale;
+    return x / scale;
   case Coordinates::tf_half_pixel_for_nn:
-    return centred + 0.5;
+    return (x + half) / scale;
   case Coordinates::tf_crop_and_resize:
-    return std::lerp(axis.region_start, axis.region_end, output > 1 ? x / (output - 1) : 0.5) *
-           (input - 1);
+    return output > 1 ? start * (input - 1) + x * (end - start) * (input - 1) / (output - 1)
+                      : static_cast<Real>(0.5 * (start + end) * (input - 1));
   }
   fail_internal("unknown coordinates");
 }
 
-/// A scale such as 0.6 is not exact in a file. Rounding to f32 puts the positions that are meant to
-/// be whole or halfway there again. Far along an axis, f32 is too coarse for that.
-double snapped(double position) {
-  return std::abs(position) < 0x1p22 ? static_cast<float>(position) : position;
+/// For a position that decides between two pixels. A scale such as 1/3 is not exact in a file, so
+/// the side on which a whole position falls depends on each rounding. These are ONNX Runtime's, in
+/// f32, except far along an axis, where f32 is too coarse.
+double deciding_position(int64_t index, const ResampledAxis& axis, Coordinates coordinates) {
+  constexpr int64_t longest = 1 << 22;
+  return std::max(axis.input, axis.output) <= longest
+             ? position_of<float>(index, axis, coordinates)
+             : position_of<double>(index, axis, coordinates);
 }
 
 double round_position(double position, Rounding rounding, double scale) {
+  // What ONNX Runtime takes for a tie.
+  constexpr float nearly = 1e-6F;
+  const bool is_tie = std::abs(position - std::floor(position) - 0.5) <= nearly;
   switch (rounding) {
   case Rounding::half_down:
-    return std::ceil(position - 0.5);
+    return is_tie ? std::floor(position) : std::round(position);
   case Rounding::half_up:
-    return std::floor(position + 0.5);
+    return is_tie ? std::ceil(position) : std::round(position);
   case Rounding::down:
     return std::floor(position);
   case Rounding::up:
@@ -85,7 +96,7 @@ ResamplingTables picking_tables(const Resampling& resampling, const ResampledAxi
   const std::span indices = tables.indices.values<std::int32_t>();
   for (int64_t i = 0; i < axis.output; ++i) {
     throw_if_stopped();
-    const double position = snapped(position_of(i, axis, resampling.coordinates));
+    const double position = deciding_position(i, axis, resampling.coordinates);
     indices[i] = clamped_index(round_position(position, resampling.rounding, axis.scale), axis);
   }
   std::ranges::fill(tables.weights.values<float>(), 1.0F);
@@ -104,7 +115,7 @@ ResamplingTables weighing_tables(const Resampling& resampling, const ResampledAx
   const std::span weights = tables.weights.values<float>();
   CountedVector<double> row(taps);
   for (int64_t i = 0; i < axis.output; ++i) {
-    const double position = position_of(i, axis, resampling.coordinates);
+    const auto position = position_of<double>(i, axis, resampling.coordinates);
     for (int64_t tap = 0; tap < taps; ++tap) {
       throw_if_stopped();
       const double index = std::floor(position) - reach + 1 + static_cast<double>(tap);
@@ -136,7 +147,7 @@ Tensor find_outside(const ResampledAxis& axis) {
   const std::span flags = outside.values<bool>();
   for (int64_t i = 0; i < axis.output; ++i) {
     throw_if_stopped();
-    const double position = snapped(position_of(i, axis, Coordinates::tf_crop_and_resize));
+    const double position = deciding_position(i, axis, Coordinates::tf_crop_and_resize);
     flags[i] = position < 0 || position > static_cast<double>(axis.input - 1);
   }
   return outside;

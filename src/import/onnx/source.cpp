@@ -3,7 +3,6 @@
 
 #include "base/error.hpp"
 #include "import/onnx/custom_operators.hpp"
-#include "import/onnx/external_data.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/sequences.hpp"
 #include "import/onnx/sort_nodes.hpp"
@@ -111,9 +110,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Source> load(const io::SharedBytes& file, const std::filesystem::path& path,
+std::unique_ptr<Source> load(const io::SharedBytes& file, const io::ExternalFiles& external_files,
                              const LoadOptions& options) {
-  Model model = parse_model(file, external_files_beside(path));
+  Model model = parse_model(file, external_files);
   dissolve_sequences(model);
   return std::make_unique<OnnxSource>(std::move(model), options);
 }

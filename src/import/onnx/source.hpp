@@ -6,12 +6,9 @@
 
 #include <sennit/load_options.hpp>
 
-#include <filesystem>
-
 namespace sennit::import::onnx {
 
-/// External data is looked for beside `path`, which is empty for a model in memory.
-std::unique_ptr<Source> load(const io::SharedBytes& file, const std::filesystem::path& path,
+std::unique_ptr<Source> load(const io::SharedBytes& file, const io::ExternalFiles& external_files,
                              const LoadOptions& options);
 
 } // namespace sennit::import::onnx

@@ -3,8 +3,10 @@
 
 #include "kernel/math.hpp"
 
+#include <array>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 namespace sennit::import::onnx {
@@ -47,12 +49,46 @@ Expr whole_power(Expr base, Expr exponent, int bits) {
   return select(exponent < 0, 1 / result, result);
 }
 
-/// sin(x + quarters * pi / 2)
-Expr shifted_sine(Expr x, int quarters) {
+/// The angle within a half turn of zero that equals `x`, which is at least 2^48 in magnitude. By
+/// Payne and Hanek's method, its mantissa meets those bits of 1 / (2 pi) that decide the fraction
+/// of a turn.
+Expr drop_whole_turns(Expr x) {
+  // The first word is the whole part.
+  constexpr auto turns_per_radian = std::to_array<uint64_t>(
+      {0, 0x28be60db9391054a, 0x7f09d5f47d4d3770, 0x36d8a5664f10e410, 0x7f9458eaf7aef158,
+       0x6dc91b8e909374b8, 0x01924bba82746487, 0x3f877ac72c4a69cf, 0xba208d7d4baed121,
+       0x3a671c09ad17df90, 0x4e64758e60d4ce7d, 0x272117e2ef7e4a0e, 0xc7fe25fff7816603,
+       0xfbcbc462d6829b47, 0xdb4d9fb3c9f2c26d, 0xd3d18fd9a797fa8b, 0x5d49eeb1faf97c5e,
+       0xcf41ce7de294a4ba, 0x9afed7ec47e35742});
+  constexpr uint64_t unit = uint64_t{1} << fraction_bits;
+  const Expr bits = bit_cast(absolute(x), u64);
+  const Expr mantissa = (bits & (unit - 1)) | unit;
+  const Expr shift = (bits >> fraction_bits) - (exponent_bias + fraction_bits - 64);
+  const auto word = [&](size_t later) {
+    Expr chosen = x.builder->as(bits.type(), 0);
+    for (size_t i = 0; i + later < turns_per_radian.size(); ++i) {
+      chosen = select(equal(shift >> 6, i), turns_per_radian.at(i + later), chosen);
+    }
+    return chosen;
+  };
+  const auto window = [&](size_t i) { return (word(i) << shift) | ((word(i + 1) >> 1) >> ~shift); };
+  // The upper half of the mantissa's product with the second window, but for its last bits.
+  const Expr carry = (mantissa >> 32) * (window(1) >> 32) +
+                     (((mantissa >> 32) * (window(1) & 0xffffffffU)) >> 32) +
+                     (((mantissa & 0xffffffffU) * (window(1) >> 32)) >> 32);
+  const Expr turn = convert(convert(mantissa * window(0) + carry, i64), f64);
+  // The product makes a NaN of an infinity.
+  return multiply_add(select(x < 0, -turn, turn), std::numbers::pi * 0x1p-63, x * 0);
+}
+
+/// sin(angle + quarters * pi / 2)
+Expr shifted_sine(Expr angle, int quarters) {
+  const Expr x = angle.builder->branch(
+      absolute(angle) <= 0x1p48, [&] { return angle; }, [&] { return drop_whole_turns(angle); });
   const Expr steps = round_even(x * (2 * std::numbers::inv_pi));
   Expr rest = x;
   for (const double part : {std::numbers::pi / 2, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110}) {
-    rest = multiply_add(steps, -part, rest);
+    rest = exact_multiply_add(steps, -part, rest);
   }
   Expr odd = x.builder->as(x.type(), 1);
   Expr even = odd;
@@ -62,7 +98,7 @@ Expr shifted_sine(Expr x, int quarters) {
   }
   const Expr quarter = convert(steps, i64) + quarters;
   const Expr result = select(equal(quarter & 1, 0), rest * odd, even);
-  return select(absolute(x) <= 0x1p48, select(equal(quarter & 2, 0), result, -result), NAN);
+  return select(equal(quarter & 2, 0), result, -result);
 }
 
 } // namespace
@@ -74,7 +110,8 @@ Expr exponential(Expr x) {
   // Beyond these the result is zero or infinite. A NaN passes through.
   x = minimum(710, maximum(-746, x));
   const Expr steps = round_even(x * std::numbers::log2e);
-  const Expr rest = multiply_add(steps, -rest_of_ln2, multiply_add(steps, -std::numbers::ln2, x));
+  const Expr rest =
+      multiply_add(steps, -rest_of_ln2, exact_multiply_add(steps, -std::numbers::ln2, x));
   // In two halves, since the whole power may be out of range.
   const Expr exponent = convert(steps, i64);
   const Expr half = exponent >> 1;
@@ -86,7 +123,8 @@ Expr logarithm(Expr x) {
     return log(x);
   }
   // x is 2^exponent * near_one, and log(near_one) is 2 * atanh(ratio).
-  const Expr bits = bit_cast(x, i64);
+  const Expr is_denormal = x < std::numeric_limits<double>::min();
+  const Expr bits = bit_cast(select(is_denormal, x * 0x1p52, x), i64);
   const Expr exponent = (bits - std::bit_cast<int64_t>(std::numbers::sqrt2 / 2)) >> fraction_bits;
   const Expr near_one = bit_cast(bits - (exponent << fraction_bits), f64);
   const Expr ratio = (near_one - 1) / (near_one + 1);
@@ -94,7 +132,9 @@ Expr logarithm(Expr x) {
   for (int term = 23; term > 0; term -= 2) {
     sum = multiply_add(sum, ratio * ratio, 2.0 / term);
   }
-  const Expr result = multiply_add(convert(exponent, f64), std::numbers::ln2, ratio * sum);
+  const Expr result =
+      multiply_add(convert(select(is_denormal, exponent - fraction_bits, exponent), f64),
+                   std::numbers::ln2, ratio * sum);
   return select(equal(x, 0), -HUGE_VAL, select(x < 0, NAN, select(x < HUGE_VAL, result, x)));
 }
 

@@ -10,7 +10,6 @@ kernel::Expr logarithm(kernel::Expr x);
 /// exp(x) - 1, accurate for small x too.
 kernel::Expr exp_less_one(kernel::Expr x);
 kernel::Expr hyperbolic_tangent(kernel::Expr x);
-/// In f64 these two give NaN beyond 2^48, where neighbouring numbers lie a sixteenth apart.
 kernel::Expr sine(kernel::Expr x);
 kernel::Expr cosine(kernel::Expr x);
 /// 1 / (1 + exp(-x))

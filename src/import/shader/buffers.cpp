@@ -69,6 +69,10 @@ Expr Buffers::view(size_t resource, ElementType element) {
 
 Expr Buffers::load(size_t resource, ElementType element, const Access& access) {
   read.insert(resource);
+  if (program_.coherence == Coherence::volatile_ && program_.resources[resource].is_writable) {
+    // No load may move across a fence, so this one is made each time that it is reached.
+    builder_.emit(kernel::Op::device_fence, std::nullopt, {});
+  }
   return shader::load(view(resource, element), access);
 }
 

@@ -217,6 +217,8 @@ graph::NodeIds dispatch(graph::Builder& builder, const Program& program, const D
   graph::Shader shader{std::make_shared<const kernel::Function>(std::move(translation.function)),
                        {call.groups[0], call.groups[1], call.groups[2]},
                        program.group_size};
+  shader.flushes_denormals = true;
+  shader.is_coherent = program.coherence != Coherence::none;
   for (const size_t resource : translation.written) {
     shader.outputs.push_back({bounds[resource]->type,
                               overwritten.contains(resource) ? std::nullopt : positions[resource]});

@@ -188,12 +188,37 @@ Expr update(Context& c, const Instruction& in, const AtomicTarget& target) {
   // clang-format on
 }
 
+/// From the operand at `position` and the next.
+MemoryOrder read_order(Context& c, const Instruction& in, size_t position) {
+  return {c.scalar(in.operand(position)), c.scalar(in.operand(position + 1))};
+}
+
 Value atomic(Context& c, const Instruction& in) {
   const SharedValue pointer = c.find(in.operand(0));
   const bool is_texel = c.program.storage_of(in.operand(0)) == spv::StorageClass::Image;
+  const MemoryOrder order = read_order(c, in, 1);
+  if (order.releases()) {
+    order.emit_fence();
+  }
   const Expr old =
       update(c, in, is_texel ? find_atomic_texel(c, *pointer) : find_atomic_target(c, *pointer));
+  if (order.acquires()) {
+    order.emit_fence();
+  }
   return {{convert(old, signed_type(old.type().element))}};
+}
+
+Value control_barrier(Context& c, const Instruction& in) {
+  require(c.has_memory, "the function '", c.program.name, "' has a barrier");
+  const MemoryOrder order = read_order(c, in, 1);
+  if (order.spans_device() && order.releases()) {
+    order.emit_fence();
+  }
+  c.builder.barrier();
+  if (order.spans_device() && order.acquires()) {
+    order.emit_fence();
+  }
+  return {};
 }
 
 const std::map<Op, Handler>& handlers() {
@@ -250,16 +275,17 @@ const std::map<Op, Handler>& handlers() {
            store(c, *c.find(in.operand(0)), load(c, *c.find(in.operand(1))));
            return Value{};
          }},
-        {Op::OpControlBarrier,
-         [](Context& c, const Instruction&) {
-           require(c.has_memory, "the function '", c.program.name, "' has a barrier");
-           c.builder.barrier();
+        {Op::OpControlBarrier, control_barrier},
+        {Op::OpMemoryBarrier,
+         [](Context& c, const Instruction& in) {
+           if (c.has_memory) {
+             read_order(c, in, 0).emit_fence();
+           }
            return Value{};
          }},
     };
-    for (const Op op :
-         {Op::OpNop, Op::OpLine, Op::OpNoLine, Op::OpSelectionMerge, Op::OpLoopMerge,
-          Op::OpMemoryBarrier, Op::OpAssumeTrueKHR, Op::OpExtInstWithForwardRefsKHR}) {
+    for (const Op op : {Op::OpNop, Op::OpLine, Op::OpNoLine, Op::OpSelectionMerge, Op::OpLoopMerge,
+                        Op::OpAssumeTrueKHR, Op::OpExtInstWithForwardRefsKHR}) {
       all[op] = ignore;
     }
     for (const Op op :

@@ -1,6 +1,7 @@
 // What is known of a shader before it has any tensors.
 #pragma once
 
+#include "import/shader/memory_order.hpp"
 #include "import/shader/routine.hpp"
 #include "import/shader/types.hpp"
 
@@ -49,6 +50,7 @@ struct Program {
   std::vector<std::string> entry_points;
   /// False if anything in the module is `precise`.
   bool may_contract = true;
+  Coherence coherence = find_coherence(module);
 
   std::map<Id, Routine> routines;
   /// The union of the routines' own.

@@ -33,16 +33,20 @@ public:
         memory_(writer_, scalars_, function, facts, layout, target), lanes_(function.types.size()),
         low_words_(function.types.size()) {}
 
-  Module run(int64_t group_size) {
+  Module run(const ShaderLayout& layout) {
     if (target_.can_preserve_nans) {
       set_float_mode(spv::ExecutionMode::SignedZeroInfNanPreserve,
                      spv::Capability::SignedZeroInfNanPreserve, 32);
+    }
+    if (layout.preserves_denormals && target_.can_preserve_denormals) {
+      writer_.set_float_mode(spv::ExecutionMode::DenormPreserve, spv::Capability::DenormPreserve,
+                             32);
     }
     for (size_t i = 0; i < coordinate_count; ++i) {
       lanes_[function_.body.parameters[i].id] = {memory_.coordinate(static_cast<Coordinate>(i))};
     }
     emit_body(function_.body);
-    return writer_.finish(group_size);
+    return writer_.finish(layout.group_size);
   }
 
 private:
@@ -158,6 +162,10 @@ private:
           [&] { return emit_body(instruction.regions[1]); });
     case Op::barrier:
       memory_.barrier();
+      return {};
+    case Op::workgroup_fence:
+    case Op::device_fence:
+      memory_.fence(op == Op::device_fence ? spv::Scope::Device : spv::Scope::Workgroup);
       return {};
     default:
       return emit_value(instruction, instruction.results[0]);
@@ -371,7 +379,7 @@ std::vector<uint32_t> emit_spirv(const kernel::Function& function, const ShaderL
                                  const plan::VulkanTarget& target) {
   const Facts facts(function);
   require_limits(facts, layout.group_size, target);
-  Module shader = Emitter(function, facts, layout, target).run(layout.group_size);
+  Module shader = Emitter(function, facts, layout, target).run(layout);
   require_features(shader.capabilities, target);
   return std::move(shader.words);
 }

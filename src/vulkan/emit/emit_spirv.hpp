@@ -3,9 +3,6 @@
 // A GPU's registers are scalars, so a vector becomes its lanes, and is joined only for a wide
 // access or a packed instruction. Indices and loop counters take 32 bits. A vector multiply-add
 // that starts from f16 and is rounded to f16 at once is done in that type.
-//
-// Floats are as exact as the device makes them: Vulkan promises neither a fused multiply-add, nor a
-// correctly rounded division or square root.
 #pragma once
 
 #include "kernel/ir.hpp"

@@ -60,7 +60,8 @@ double Facts::visit(const Region& region) {
       definitions_[result.id] = &instruction;
       multiples_[result.id] = find_multiple(instruction);
     }
-    has_barrier_ = has_barrier_ || instruction.op == Op::barrier;
+    synchronizes_ = synchronizes_ || describe(instruction.op).op_class == OpClass::synchronization;
+    has_open_loop_ = has_open_loop_ || instruction.op == Op::repeat;
     if (instruction.op == Op::loop) {
       iterations += visit_loop(instruction);
     } else if (is_access(instruction.op)) {

@@ -24,10 +24,13 @@ public:
   /// Whether a loop's counter cannot leave i32.
   bool has_narrow_counter(const kernel::Instruction& loop) const;
 
-  bool has_barrier() const { return has_barrier_; }
+  /// Whether it has a barrier or a fence.
+  bool synchronizes() const { return synchronizes_; }
   int64_t shared_memory_bytes() const { return shared_memory_bytes_; }
   /// Of all loops in one invocation, at the most. One without constant bounds counts as one round.
   double iterations() const { return iterations_; }
+  /// Whether it has a loop that only a condition ends, as those of users' shaders.
+  bool has_open_loop() const { return has_open_loop_; }
 
 private:
   /// Returns the iterations of the loops in the region.
@@ -40,7 +43,8 @@ private:
   std::vector<const kernel::Instruction*> definitions_;
   std::vector<int64_t> multiples_;
   std::vector<bool> in_fours_;
-  bool has_barrier_ = false;
+  bool synchronizes_ = false;
+  bool has_open_loop_ = false;
   int64_t shared_memory_bytes_ = 0;
   double iterations_ = 0;
 };

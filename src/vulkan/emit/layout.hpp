@@ -35,6 +35,10 @@ struct ShaderLayout {
   std::uint32_t push_words = 1;
   /// Whether invocations may read what others store to buffers, or store under several types.
   bool shares_buffers = false;
+  /// Whether that holds even between workgroups.
+  bool is_coherent = false;
+  /// Whether to ask the device for denormal floats, if it has them.
+  bool preserves_denormals = false;
 };
 
 } // namespace sennit::vulkan

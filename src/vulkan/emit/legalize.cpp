@@ -4,6 +4,8 @@
 #include "kernel/bindings.hpp"
 #include "kernel/operations.hpp"
 #include "vulkan/emit/conversions.hpp"
+#include "vulkan/emit/denormals.hpp"
+#include "vulkan/emit/rounding.hpp"
 
 #include <algorithm>
 #include <map>
@@ -40,11 +42,17 @@ Expr round_by_floor(Expr value) {
 }
 
 /// None if the operation is legal as it is.
-Expr guarded_arithmetic(Op op, Expr a, Expr b) {
+Expr guarded_arithmetic(Op op, const Exprs& operands) {
+  const Expr a = operands.front();
+  const Expr b = operands.back();
   const ElementType element = a.type().element;
   switch (op) {
   case Op::divide:
-    return is_float(element) ? Expr{} : divide_integers(a, b);
+    return is_float(element) ? refined_quotient(a, b) : divide_integers(a, b);
+  case Op::square_root:
+    return refined_square_root(a);
+  case Op::exact_multiply_add:
+    return emulate_exact_multiply_add(a, operands[1], operands[2]);
   case Op::remainder:
     return integer_remainder(a, b);
   case Op::minimum:
@@ -63,6 +71,13 @@ Expr guarded_arithmetic(Op op, Expr a, Expr b) {
   }
 }
 
+Expr legal_operation(Op op, const Exprs& operands) {
+  const Expr guarded = guarded_arithmetic(op, operands);
+  return guarded ? guarded
+                 : operands[0].builder->apply(
+                       op, std::vector<Operand>(operands.begin(), operands.end()));
+}
+
 Type stored_type(Type type) {
   const bool holds_booleans = type.is_buffer() && type.element == ElementType::boolean;
   return holds_booleans ? Type::buffer(ElementType::u8) : type;
@@ -70,8 +85,9 @@ Type stored_type(Type type) {
 
 class Legalizer {
 public:
-  Legalizer(const Function& source, const plan::VulkanTarget& target)
-      : source_(source), target_(target), builder_(source.name), bindings_(source) {}
+  Legalizer(const Function& source, const plan::VulkanTarget& target, bool emulates_denormals)
+      : source_(source), target_(target), emulates_denormals_(emulates_denormals),
+        builder_(source.name), bindings_(source) {}
 
   Legalized run() {
     Exprs parameters;
@@ -117,9 +133,18 @@ private:
 
   Expr rewrite_plain(const Instruction& instruction, const Exprs& operands) {
     const Op op = instruction.op;
+    const OpClass op_class = describe(op).op_class;
     Expr result;
-    if (describe(op).op_class == OpClass::arithmetic) {
-      result = guarded_arithmetic(op, operands.front(), operands.back());
+    if (emulates_denormals_ &&
+        (op_class == OpClass::arithmetic || op_class == OpClass::comparison) &&
+        operands[0].type().element == ElementType::f32) {
+      result = with_gradual_underflow(op, operands, legal_operation);
+    }
+    if (result) {
+      return result;
+    }
+    if (op_class == OpClass::arithmetic) {
+      result = guarded_arithmetic(op, operands);
     } else if (op == Op::convert) {
       result = legal_convert(operands[0], source_.type_of(instruction.results[0]).element, target_);
     } else if (op == Op::lookup) {
@@ -154,6 +179,7 @@ private:
 
   const Function& source_;
   const plan::VulkanTarget& target_;
+  bool emulates_denormals_;
   Builder builder_;
   Bindings bindings_;
   std::map<std::vector<int64_t>, Expr> table_buffers_;
@@ -162,8 +188,9 @@ private:
 
 } // namespace
 
-Legalized legalize(const Function& function, const plan::VulkanTarget& target) {
-  return Legalizer(function, target).run();
+Legalized legalize(const Function& function, const plan::VulkanTarget& target,
+                   bool emulates_denormals) {
+  return Legalizer(function, target, emulates_denormals).run();
 }
 
 } // namespace sennit::vulkan

@@ -2,7 +2,8 @@
 //
 // What SPIR-V leaves undefined is guarded: a division by zero, a long shift, a float beyond an
 // integer's range, a NaN in a minimum. What it lacks is spelled out: bf16, booleans in buffers and
-// lookup tables. The builder folds the guards away where an operand is a constant.
+// lookup tables. What it lets a device approximate is refined. The builder folds the guards away
+// where an operand is a constant.
 #pragma once
 
 #include "kernel/ir.hpp"
@@ -17,6 +18,7 @@ struct Legalized {
 };
 
 /// Each region must have a single block, as the vectorizer leaves it.
-Legalized legalize(const kernel::Function& function, const plan::VulkanTarget& target);
+Legalized legalize(const kernel::Function& function, const plan::VulkanTarget& target,
+                   bool emulates_denormals);
 
 } // namespace sennit::vulkan

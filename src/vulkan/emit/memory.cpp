@@ -125,7 +125,7 @@ Id MemoryWriter::storage_variable(const BufferLayout& layout, const Unit& unit) 
     writer_.decorate(variable, Decoration::NonWritable);
   } else if (layout_.shares_buffers) {
     writer_.decorate(variable, Decoration::Aliased);
-    if (facts_.has_barrier()) {
+    if (layout_.is_coherent || facts_.synchronizes()) {
       writer_.decorate(variable, Decoration::Coherent);
     }
   }
@@ -227,13 +227,20 @@ Id MemoryWriter::compare_exchange(const Address& address, Id expected, Id value)
   return update(OpAtomicCompareExchange, address, {relaxed_if_unequal, value, expected});
 }
 
-void MemoryWriter::barrier() {
+Id MemoryWriter::semantics() {
   using Semantics = spv::MemorySemanticsMask;
-  const Semantics semantics = Semantics::AcquireRelease | Semantics::WorkgroupMemory |
-                              (layout_.shares_buffers ? Semantics::UniformMemory : Semantics{});
+  return scalars_.word(
+      static_cast<Word>(Semantics::AcquireRelease | Semantics::WorkgroupMemory |
+                        (layout_.shares_buffers ? Semantics::UniformMemory : Semantics{})));
+}
+
+void MemoryWriter::barrier() {
   const Id workgroup = scalars_.word(static_cast<Word>(spv::Scope::Workgroup));
-  writer_.execute(OpControlBarrier,
-                  {workgroup, workgroup, scalars_.word(static_cast<Word>(semantics))});
+  writer_.execute(OpControlBarrier, {workgroup, workgroup, semantics()});
+}
+
+void MemoryWriter::fence(spv::Scope scope) {
+  writer_.execute(OpMemoryBarrier, {scalars_.word(static_cast<Word>(scope)), semantics()});
 }
 
 } // namespace sennit::vulkan

@@ -32,6 +32,7 @@ public:
   Id atomic(const Address& address, kernel::Atomic kind, Id value);
   Id compare_exchange(const Address& address, Id expected, Id value);
   void barrier();
+  void fence(spv::Scope scope);
 
 private:
   /// What one access moves: `lanes` of `element`, which hold `covered` elements of the buffer.
@@ -51,6 +52,8 @@ private:
     size_t lanes = 1;
   };
 
+  /// Of barriers and fences.
+  Id semantics();
   Id built_in(spv::BuiltIn name, size_t lanes);
   Id push_constant(Word word);
   Id storage_variable(const BufferLayout& layout, const Unit& unit);

@@ -46,6 +46,11 @@ void require_limits(const Facts& facts, int64_t group_size, const VulkanTarget& 
     fail_resource("an invocation makes ", std::llround(facts.iterations()),
                   " loop iterations, and '", target.name, "' stops after ", target.most_iterations);
   }
+  if (facts.has_open_loop() && target.most_iterations != VulkanTarget{}.most_iterations) {
+    fail_resource("it has a loop, which '", target.name, "' would silently end after ",
+                  target.most_iterations,
+                  " iterations: use the device 'cpu', or Mesa 26.2 or later");
+  }
 }
 
 void require_features(const std::set<Capability>& capabilities, const VulkanTarget& target) {

@@ -128,6 +128,8 @@ Bindings bind_buffers(const Kernel& kernel, const plan::VulkanTarget& target) {
     }
   }
   layout.shares_buffers = kernel.shares_buffers;
+  layout.is_coherent = kernel.is_coherent;
+  layout.preserves_denormals = kernel.preserves_denormals;
   return result;
 }
 

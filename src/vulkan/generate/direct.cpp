@@ -69,12 +69,16 @@ private:
     }
     const Shape chunks{rows_.taps, columns_.taps / choice_.taps};
     const int64_t round = choice_.shares * choice_.words;
-    return w_.fold(0, element_count(chunks), 1, initial, [&](Expr chunk, const Exprs& before) {
-      const Exprs tap = digits_of(chunk, chunks);
-      return w_.fold(0, words_, round, before, [&](Expr word, const Exprs& sums) {
-        return add_words(strip, tap[0], tap[1] * choice_.taps, word + share_ * choice_.words, sums);
-      });
-    });
+    return w_.accumulate(problem_.summation(), element_count(chunks), 1, initial,
+                         [&](Expr chunk, const Exprs& before) {
+                           const Exprs tap = digits_of(chunk, chunks);
+                           return w_.accumulate(problem_.summation(), words_, round, before,
+                                                [&](Expr word, const Exprs& sums) {
+                                                  return add_words(
+                                                      strip, tap[0], tap[1] * choice_.taps,
+                                                      word + share_ * choice_.words, sums);
+                                                });
+                         });
   }
 
   Exprs add_words(const Strip& strip, Expr row_tap, Expr column_tap, Expr word, Exprs sums) {

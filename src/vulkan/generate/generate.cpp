@@ -38,10 +38,8 @@ std::string emit_product(Writer& writer, const Problem& problem, const Settings&
   return text("direct ", choice.strip, 'x', choice.outputs, describe(choice.arithmetic));
 }
 
-} // namespace
-
-Kernel generate(const Part& part, const std::vector<plan::Root>& roots, const Settings& settings) {
-  const auto& [node, step] = part;
+Kernel generate_step(const graph::Node& node, const plan::Step& step,
+                     const std::vector<plan::Root>& roots, const Settings& settings) {
   Writer writer(settings, roots);
   if (step.copy_reason) {
     return generate_map(writer, nullptr, step);
@@ -71,6 +69,15 @@ Kernel generate(const Part& part, const std::vector<plan::Root>& roots, const Se
     return generate_shader(writer, *shader, step);
   }
   fail_unsupported("the Vulkan back end has no kernel for ", name_of(node.operation));
+}
+
+} // namespace
+
+Kernel generate(const Part& part, const std::vector<plan::Root>& roots, const Settings& settings) {
+  const auto& [node, step] = part;
+  Kernel kernel = generate_step(node, step, roots, settings);
+  kernel.preserves_denormals = !flushes_denormals(node);
+  return kernel;
 }
 
 } // namespace sennit::vulkan

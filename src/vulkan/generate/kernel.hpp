@@ -18,6 +18,8 @@ struct Kernel {
   int64_t mask_operations = 0;
   /// As in `ShaderLayout`.
   bool shares_buffers = false;
+  bool is_coherent = false;
+  bool preserves_denormals = false;
   /// The very bytes that each buffer parameter reaches. A constant's index is into `constants`.
   std::vector<plan::BufferRange> buffers;
   std::vector<plan::DeviceConstant> constants;

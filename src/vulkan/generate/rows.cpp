@@ -14,7 +14,6 @@ namespace sennit::vulkan {
 namespace {
 
 using graph::Reducer;
-using Term = std::function<Expr(Expr)>;
 
 class RowGenerator {
 public:
@@ -47,48 +46,50 @@ public:
 
   void softmax() {
     const Expr largest = fold(Reducer::maximum, std::identity{});
-    const Term exponential = [&](Expr x) { return w_.call(exp_function(), {x - largest})[0]; };
+    const Term exponential = [&](Expr x) { return w_.call(exp_function(false), {x - largest})[0]; };
     const Expr scale = 1.0 / fold(Reducer::sum, exponential);
     store_each([&](Expr x) { return exponential(x) * scale; });
   }
 
   void normalize(float epsilon) {
-    const Expr mean = fold(Reducer::sum, std::identity{}) / shape_.back();
-    const Expr squares = fold(Reducer::sum, [&](Expr x) { return (x - mean) * (x - mean); });
-    const Expr scale = 1.0 / square_root(squares / shape_.back() + epsilon);
-    store_each([&](Expr x) { return (x - mean) * scale; });
+    const auto average = [&](const Term& term) { return fold(Reducer::sum, term) / shape_.back(); };
+    store_each(standardization(average(std::identity{}), average, epsilon));
   }
 
 private:
-  /// Visits this invocation's runs of the row.
-  Exprs walk(const Exprs& initial, const std::function<Exprs(const Exprs&, const Exprs&)>& body) {
+  /// Visits this invocation's runs of the row, carrying one value.
+  Expr walk(const Summation& summation, Expr initial,
+            const std::function<Expr(const Exprs& at, Expr carried)>& body) {
     const int64_t length = shape_.back();
     const int64_t round = choice_.team * run_.count;
-    return w_.fold(0, length, round, initial, [&](Expr start, const Exprs& carried) {
-      const Expr position = start + member_ * run_.count;
-      const auto visit = [&] { return body(extended(at_, {position}), carried); };
-      return length % round == 0 ? visit()
-                                 : w_.if_else(position < length, visit, [&] { return carried; });
-    });
+    return w_.accumulate(
+        summation, length, round, {initial}, [&](Expr start, const Exprs& carried) {
+          const Expr position = start + member_ * run_.count;
+          const auto visit = [&] { return Exprs{body(extended(at_, {position}), carried[0])}; };
+          return length % round == 0
+                     ? visit()
+                     : w_.if_else(position < length, visit, [&] { return carried; });
+        })[0];
   }
 
   Expr fold(Reducer reducer, const Term& term) {
-    const auto add_run = [&](const Exprs& at, Exprs so_far) {
+    const auto add_run = [&](const Exprs& at, Expr so_far) {
       for (const Expr value : input_.load(at, run_)) {
-        so_far[0] = combine(reducer, so_far[0], term(value));
+        so_far = combine(reducer, so_far, term(value));
       }
       return so_far;
     };
-    const Expr own = walk({w_.constant(identity_of(reducer, element_))}, add_run)[0];
+    const Summation summation(element_, reducer == Reducer::sum ? shape_.back() : 0);
+    const Expr own = walk(summation, w_.constant(identity_of(reducer, element_)), add_run);
     return choice_.team == 1 ? own : reduce_workgroup(w_, choice_.team, reducer, own);
   }
 
   void store_each(const Term& term) {
-    walk({}, [&](const Exprs& at, const Exprs&) {
+    walk({}, w_.number(0), [&](const Exprs& at, Expr unused) {
       Exprs values = input_.load(at, run_);
       std::ranges::transform(values, values.begin(), term);
       output_.store(at, run_, values);
-      return Exprs{};
+      return unused;
     });
   }
 

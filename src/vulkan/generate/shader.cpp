@@ -72,6 +72,7 @@ Kernel generate_shader(Writer& writer, const graph::Shader& shader, const plan::
   kernel.selects = report.selects;
   kernel.mask_operations = report.mask_operations;
   kernel.shares_buffers = true;
+  kernel.is_coherent = shader.is_coherent;
   return kernel;
 }
 

@@ -44,6 +44,18 @@ public:
   }
 
   void emit() {
+    if (problem_.summation().is_long()) {
+      // Its loops carry nothing but sums, so no slab is loaded ahead.
+      store(w_.accumulate(problem_.summation(), slabs_, 1, initial_sums(),
+                          [&](Expr slab, const Exprs& so_far) {
+                            stage(fetch(slab));
+                            w_.barrier();
+                            const Exprs sums = multiply(so_far);
+                            w_.barrier();
+                            return sums;
+                          }));
+      return;
+    }
     const auto round = [&](Expr slab, const Exprs& carried) {
       stage({carried.begin() + sum_count(), carried.end()});
       w_.barrier();

@@ -51,30 +51,34 @@ private:
   Exprs reduce(const Exprs& at, const Run& run, const Strip& strip) {
     const Expr identity = w_.constant(fold_.identity);
     const Exprs initial(choice_.strip * run.count, identity);
-    return w_.fold(0, rows_.taps, 1, initial, [&](Expr row_tap, const Exprs& above) {
-      const Position row = position_of(rows_, input_shape_[2], at[2], row_tap);
-      const auto load = [&](const Position& column) {
-        Exprs values = input_.load({at[0], at[1], row.coordinate, column.coordinate}, run);
-        for (Expr& value : values) {
-          value = select(row.is_inside & column.is_inside, filters_.as_factor(value), identity);
-        }
-        return values;
-      };
-      return w_.fold(0, columns_.taps, choice_.taps, above, [&](Expr column_tap, Exprs sums) {
-        std::vector<Exprs> weights;
-        for (int64_t tap = 0; tap < choice_.taps; ++tap) {
-          weights.push_back(
-              filters_.load(at[1], row_tap * columns_.taps + column_tap + tap, run.count));
-        }
-        strip.visit(column_tap, choice_.taps, load, [&](int64_t i, int64_t tap, const Exprs& in) {
-          for (int lane = 0; lane < run.count; ++lane) {
-            Expr& sum = sums[i * run.count + lane];
-            sum = fold_.add(sum, in[lane], weights[tap][lane]);
-          }
+    return w_.accumulate(
+        fold_.summation, rows_.taps, 1, initial, [&](Expr row_tap, const Exprs& above) {
+          const Position row = position_of(rows_, input_shape_[2], at[2], row_tap);
+          const auto load = [&](const Position& column) {
+            Exprs values = input_.load({at[0], at[1], row.coordinate, column.coordinate}, run);
+            for (Expr& value : values) {
+              value = select(row.is_inside & column.is_inside, filters_.as_factor(value), identity);
+            }
+            return values;
+          };
+          return w_.accumulate(
+              fold_.summation, columns_.taps, choice_.taps, above,
+              [&](Expr column_tap, Exprs sums) {
+                std::vector<Exprs> weights;
+                for (int64_t tap = 0; tap < choice_.taps; ++tap) {
+                  weights.push_back(
+                      filters_.load(at[1], row_tap * columns_.taps + column_tap + tap, run.count));
+                }
+                strip.visit(column_tap, choice_.taps, load,
+                            [&](int64_t i, int64_t tap, const Exprs& in) {
+                              for (int lane = 0; lane < run.count; ++lane) {
+                                Expr& sum = sums[i * run.count + lane];
+                                sum = fold_.add(sum, in[lane], weights[tap][lane]);
+                              }
+                            });
+                return sums;
+              });
         });
-        return sums;
-      });
-    });
   }
 
   Writer& w_;
@@ -104,8 +108,8 @@ void emit_depthwise(Writer& writer, const Problem& problem, const Arithmetic& ar
         convert(writer.read(weights, tap * panel.width + channel, count), arithmetic.sum));
   };
   const auto to_factor = [&](Expr value) { return as_factor(value, arithmetic); };
-  const WindowFold fold{
-      problem.input, problem.output, problem.window, {arithmetic.sum, 0}, add_product};
+  const WindowFold fold{problem.input,       problem.output, problem.window,
+                        {arithmetic.sum, 0}, add_product,    problem.summation()};
   WindowGenerator(writer, fold, {to_factor, load_weights}).emit();
 }
 

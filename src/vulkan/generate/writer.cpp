@@ -29,7 +29,7 @@ Writer::Writer(const Settings& settings, const std::vector<plan::Root>& roots)
 
 Kernel Writer::finish_kernel(std::string kind, double flops) {
   const kernel::Function function = finish();
-  Legalized legal = legalize(function, target());
+  Legalized legal = legalize(function, target(), settings_.emulates_denormals);
   kernel::verify(legal.function);
   for (const Tensor& table : legal.tables) {
     kernel_.buffers.push_back({plan::Space::constant, kernel_.constants.size(), 0, table.bytes()});
@@ -98,6 +98,14 @@ Exprs Writer::fold(Operand begin, Operand end, int64_t step, const Exprs& initia
   return loop(widened(begin), widened(end), step, initial, [&](Expr counter, const Exprs& carried) {
     return body(convert(counter, ElementType::i32), carried);
   });
+}
+
+Exprs Writer::accumulate(const Summation& summation, int64_t end, int64_t step,
+                         const Exprs& initial, const Summation::Body& body) {
+  return summation.loop(0, end, step, divide_up(end, step), initial,
+                        [&](Expr counter, const Exprs& sums) {
+                          return body(convert(counter, ElementType::i32), sums);
+                        });
 }
 
 Exprs Writer::call(const kernel::Function& function, const Exprs& arguments,

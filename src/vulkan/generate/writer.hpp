@@ -4,6 +4,7 @@
 #pragma once
 
 #include "codegen/expressions.hpp"
+#include "codegen/summation.hpp"
 #include "vulkan/emit/layout.hpp"
 #include "vulkan/generate/kernel.hpp"
 #include "vulkan/select/settings.hpp"
@@ -35,6 +36,9 @@ public:
   /// A loop with an i32 counter.
   Exprs fold(Operand begin, Operand end, int64_t step, const Exprs& initial,
              const std::function<Exprs(Expr counter, const Exprs& carried)>& body);
+  /// Likewise from 0, carrying sums.
+  Exprs accumulate(const Summation& summation, int64_t end, int64_t step, const Exprs& initial,
+                   const Summation::Body& body);
   /// Inlines a scalar function, predicated.
   Exprs call(const kernel::Function& function, const Exprs& arguments,
              vectorize::Report* report = nullptr);

@@ -65,7 +65,7 @@ Constants::gather_missing(const std::vector<plan::DeviceConstant>& constants,
 Buffer Constants::fill(const Block& block, Memory memory) const {
   Buffer buffer(device_, block.bytes, memory, purpose);
   for_each_(block.members.size(), [&](size_t index) {
-    const FlushDenormals flush;
+    const DenormalMode gradual(false);
     const auto [constant, offset] = block.members[index];
     // Packing scatters its writes, at which uncached memory is very slow.
     std::vector<std::byte> bytes(padded_for_binding(*device_, constant->bytes));

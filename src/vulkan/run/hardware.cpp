@@ -26,6 +26,7 @@ void copy_arithmetic(const VkPhysicalDeviceVulkan12Properties& properties,
   target.can_preserve_nans =
       properties.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE &&
       (properties.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE || !target.has_f64);
+  target.can_preserve_denormals = properties.shaderDenormPreserveFloat32 == VK_TRUE;
   target.can_round_to_even =
       properties.shaderRoundingModeRTEFloat16 == VK_TRUE &&
       properties.shaderRoundingModeRTEFloat32 == VK_TRUE &&

@@ -18,6 +18,8 @@ struct Settings {
   /// Whether products may round their operands and partial sums to f16. The target has that type.
   bool f16 = false;
   vectorize::Options vectorizer;
+  /// For one step whose result depends on denormals, on a device that flushes them.
+  bool emulates_denormals = false;
 };
 
 } // namespace sennit::vulkan

@@ -106,10 +106,10 @@ Tensors Branch::operator()(Machine& machine, const Tensors& operands) const {
 Tensors Loop::operator()(Machine& machine, const Tensors& operands) const {
   const int64_t limit = Scalar::load(operands[0].element(), operands[0].data(), 0).to_integer();
   Iteration iteration{part_of(operands, 1, 1 + states), std::vector<Tensors>(collected.size())};
-  for (int64_t round = 0; round < limit && (!heeds_condition || is_true(iteration.state[0]));
-       ++round) {
+  for (int64_t round = 0; round < limit && is_true(iteration.state[0]); ++round) {
     Tensors arguments = part_of(operands, 1 + states, operands.size());
-    arguments.emplace_back(ElementType::i64, Shape{}).values<int64_t>()[0] = round;
+    arguments.emplace_back(ElementType::i64, round_shape).values<int64_t>()[0] = round;
+    iteration.state[0] = iteration.state[0].reshaped(condition_shape);
     append(arguments, iteration.state);
     iteration.run(machine, body, std::move(arguments));
   }

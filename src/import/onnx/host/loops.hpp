@@ -24,7 +24,9 @@ struct Loop {
   size_t states = 1;
   /// The body's outputs after the states.
   std::vector<TensorInfo> collected;
-  bool heeds_condition = true;
+  /// In which the body takes those two.
+  Shape round_shape;
+  Shape condition_shape;
 
   Tensors operator()(Machine& machine, const Tensors& operands) const;
 };

@@ -88,6 +88,7 @@ std::optional<NodeId> read_bias(Call& call, const Shape& scores) {
   if (call.has_input(6)) {
     require(!call.has_input(4), "'nonpad_kv_seqlen' does not go with past keys");
     require_shape(builder, call.input(6), {scores[0]}, "nonpad_kv_seqlen");
+    call.require_within(call.input(6), 0, scores[3], "lengths");
     const NodeId lengths = builder.reshape(call.input(6), {scores[0], 1, 1, 1});
     offset = difference_of(builder, lengths, number(scores[2]));
     bias = masked(builder,
@@ -260,6 +261,11 @@ NodeIds rotary_embedding(Call& call) {
   require(width > 0 && width % 2 == 0 && width <= shape[3], "cannot rotate ", width, " of ",
           shape[3], " features");
   const int64_t half = width / 2;
+  if (call.has_input(3)) {
+    const int64_t rows = require_rank(builder, call.input(1), 2, "cos_cache")[0];
+    require_shape(builder, call.input(2), builder.shape(call.input(1)), "sin_cache");
+    call.require_within(call.input(3), 0, rows - 1, "positions");
+  }
   const auto table = [&](size_t index) {
     const NodeId cache = float_input(call, index);
     const NodeId rows = call.has_input(3) ? builder.gather(cache, call.input(3), 0) : cache;

@@ -123,19 +123,28 @@ private:
   int64_t start_;
 };
 
-/// `initial` starts with the condition.
+/// A loop's body gets its round and its condition in the rank that it declares.
+Shape single_element_shape(const TensorInfo& declared) {
+  return Shape(declared.shape ? declared.shape->size() : 0, 1);
+}
+
+/// `initial` starts with the condition. ONNX says to ignore the body's if the node has none, but
+/// ONNX Runtime heeds it always.
 Values unroll_loop(Call& call, const Graph& body, const Values& initial) {
   Builder& builder = call.builder();
   const int64_t limit = call.has_input(0) ? call.scalar_input(0).to_integer() : endless;
   const Budget budget(call);
   Iteration iteration(body, initial);
   for (int64_t round = 0; round < limit; ++round) {
-    if (call.has_input(1) && !is_true(call, iteration.state.front())) {
+    if (!is_true(call, iteration.state.front())) {
       break;
     }
     budget.reserve(body, limit == endless ? 1 : limit - round);
     Values inputs{Value::of(builder, builder.scalar(Scalar::from_integer(i64, round)))};
     std::ranges::copy(iteration.state, std::back_inserter(inputs));
+    for (const size_t i : {0, 1}) {
+      inputs[i].node = builder.reshape(inputs[i].node, single_element_shape(body.inputs[i]));
+    }
     iteration.run(call, inputs);
   }
   Values results(iteration.state.begin() + 1, iteration.state.end());
@@ -150,23 +159,35 @@ void require_inputs(const Graph& body, size_t count) {
           " inputs, expected ", count);
 }
 
+/// Whether the body gives back the condition that it gets.
+bool keeps_condition(const Graph& body) {
+  const std::string& taken = body.inputs[1].name;
+  const std::string& given = body.outputs[0].name;
+  return given == taken || std::ranges::any_of(body.nodes, [&](const Node& node) {
+           return node.op == "Identity" && node.inputs == std::vector{taken} &&
+                  node.outputs == std::vector{given};
+         });
+}
+
 NodeIds loop(Call& call) {
   Builder& builder = call.builder();
   const Subgraph body = read_graph(call, "body");
-  if (!call.has_input(0) && !call.has_input(1)) {
-    fail_unsupported("with neither a trip count nor a condition, it never ends");
-  }
   Values inputs = inputs_from(call, 2, call.input_count());
   inputs.insert(inputs.begin(), call.has_input(1)
                                     ? call.held_input(1)
                                     : Value::of(builder, filled(builder, boolean, 1)));
+  require_inputs(*body, inputs.size() + 1);
+  require(!body->outputs.empty(), "the body has no outputs");
+  if (!call.has_input(0) && !call.has_input(1) && keeps_condition(*body)) {
+    fail_unsupported("with neither a trip count nor a condition, it never ends");
+  }
   try {
     return call.give(unroll_loop(call, *body, inputs));
   } catch (const Blocked&) {
-    require_inputs(*body, inputs.size() + 1);
     const Closure closure = call.close_over(*body, "body");
     const host::Loop rolled{closure.routine, inputs.size(), outputs_after(*body, inputs.size()),
-                            call.has_input(1)};
+                            single_element_shape(body->inputs[0]),
+                            single_element_shape(body->inputs[1])};
     const NodeId limit =
         call.has_input(0) ? call.input(0) : builder.scalar(Scalar::from_integer(i64, endless));
     inputs.insert(inputs.begin(), Value::of(builder, limit));

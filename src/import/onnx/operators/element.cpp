@@ -65,7 +65,13 @@ Expr modulo(Expr x, Expr y) {
                 select((rest < 0) ^ (y < 0), rest + y, rest));
 }
 
+NodeIds divide(Call& call) {
+  call.require_divisors(call.input(1));
+  return binary("divide", numbers, [](Expr x, Expr y) { return x / y; })(call);
+}
+
 NodeIds mod(Call& call) {
+  call.require_divisors(call.input(1));
   return (call.flag("fmod") ? binary("remainder", numbers, truncated_remainder)
                             : binary("modulo", numbers, modulo))(call);
 }
@@ -144,11 +150,21 @@ Expr real_power(Expr base, Expr exponent) {
   return convert(select(is_whole, nearest, power), base.type().element);
 }
 
+bool may_be_negative(graph::Builder& builder, NodeId numbers) {
+  const std::optional<Tensor> known = builder.value(numbers);
+  return !known || known->size() != 1 ||
+         Scalar::load(known->element(), known->data(), 0).to_double() < 0;
+}
+
 NodeIds power(Call& call) {
   graph::Builder& builder = call.builder();
   const NodeId base = call.input(0);
   const NodeId exponent = call.input(1);
   require_domain(builder, {base}, numbers);
+  if (is_integer(element_of(builder, base)) && may_be_negative(builder, exponent)) {
+    call.require_divisors(builder.map("divisor", {base, exponent},
+                                      [](const Exprs& x) { return select(x[1] < 0, x[0], 1); }));
+  }
   if (element_count(builder.shape(exponent)) == 1 && builder[exponent].is<graph::Constant>()) {
     const Tensor value = *builder.value(exponent);
     const double number = Scalar::load(value.element(), value.data(), 0).to_double();
@@ -193,7 +209,7 @@ OperatorTable element_operators() {
       {"Ceil", unary("ceiling", floats, kernel::ceiling)},
       {"Cos", unary("cos", floats, cosine)},
       {"Cosh", unary("cosh", math, kernel::cosh)},
-      {"Div", binary("divide", numbers, [](Expr x, Expr y) { return x / y; })},
+      {"Div", divide},
       {"Equal", binary("equal", any, [](Expr x, Expr y) { return equal(x, y); })},
       {"Erf", unary("erf", floats, error_function)},
       {"Exp", unary("exp", floats, exponential)},

@@ -1,5 +1,5 @@
-// Operators that read or write at positions from the data. Reads out of range are clamped, and
-// writes out of range are dropped.
+// Operators that read or write at positions from the data. A position out of range fails the run at
+// its end. Until then such a read is clamped, and such a write is dropped.
 #include "graph/for_each_index.hpp"
 #include "import/onnx/operators.hpp"
 
@@ -15,23 +15,23 @@ size_t read_axis(Call& call, std::string_view name, int64_t fallback) {
 }
 
 NodeIds gather_elements(Call& call) {
-  return {take_along(call.builder(), call.input(0), call.input(1), read_axis(call, "axis", 0))};
+  const size_t axis = read_axis(call, "axis", 0);
+  call.require_indices(call.input(1), call.builder().shape(call.input(0))[axis]);
+  return {take_along(call.builder(), call.input(0), call.input(1), axis)};
 }
 
-/// Turns the tuples along the last axis of `indices` into row-major positions among `extents`,
-/// going on from `outer`. A tuple that is out of range is clamped, or else gives -1.
-NodeId flat_positions(Builder& builder, NodeId outer, NodeId indices, const Shape& extents,
-                      bool clamps) {
-  const Shape shape = builder.shape(indices);
+/// Turns the tuples along the last axis of input 1 into row-major positions among `extents`, going
+/// on from `outer`.
+NodeId flat_positions(Call& call, NodeId outer, const Shape& extents) {
+  Builder& builder = call.builder();
+  const Shape shape = builder.shape(call.input(1));
   NodeId result = builder.broadcast(outer, extents_of(shape, 0, shape.size() - 1));
   for (int64_t i = 0; i < std::ssize(extents); ++i) {
-    const NodeIds operands{result, picked(builder, indices, shape.size() - 1, i),
-                           builder.scalar(Scalar::from_integer(i64, extents[i]))};
-    result = builder.map("flat_position", operands, [&](const Exprs& x) {
-      const Expr position = from_start(x[1], x[2]);
-      return clamps ? x[0] * x[2] + clamped(position, x[2])
-                    : select((x[0] >= 0) & is_within(position, x[2]), x[0] * x[2] + position, -1);
-    });
+    const NodeId indices = picked(builder, call.input(1), shape.size() - 1, i);
+    call.require_indices(indices, extents[i]);
+    const NodeIds operands{result, indices, builder.scalar(Scalar::from_integer(i64, extents[i]))};
+    result = builder.map("flat_position", operands,
+                         [](const Exprs& x) { return x[0] * x[2] + from_start(x[1], x[2]); });
   }
   return result;
 }
@@ -48,8 +48,7 @@ NodeIds gather_tuples(Call& call) {
   const NodeId items =
       builder.reshape(positions(builder, count_of(data, 0, batch)),
                       joined(extents_of(data, 0, batch), Shape(indices.size() - 1 - batch, 1)));
-  const NodeId rows =
-      flat_positions(builder, items, call.input(1), extents_of(data, batch, end), true);
+  const NodeId rows = flat_positions(call, items, extents_of(data, batch, end));
   const Shape listed = joined({count_of(data, 0, end)}, extents_of(data, end, data.size()));
   return {builder.gather(builder.reshape(call.input(0), listed), rows, 0)};
 }
@@ -162,14 +161,8 @@ NodeIds scatter_elements(Call& call) {
     require(i == axis || indices[i] <= data[i], "the indices ", indices, " do not fit the data ",
             data);
   }
+  call.require_indices(call.input(1), data[axis]);
   return {scatter(call, call.input(0), call.input(1), call.input(2), axis)};
-}
-
-/// -1 would count from the end, so positions that are out of range go beyond it.
-NodeId beyond_if_negative(Builder& builder, NodeId places) {
-  return builder.map("beyond", {places}, [](const Exprs& x) {
-    return select(x[0] < 0, std::numeric_limits<int64_t>::max(), x[0]);
-  });
 }
 
 NodeIds scatter_tuples(Call& call) {
@@ -182,12 +175,10 @@ NodeIds scatter_tuples(Call& call) {
   const Shape tuples = extents_of(indices, 0, indices.size() - 1);
   require_shape(builder, call.input(2), joined(tuples, extents_of(data, end, data.size())),
                 "updates");
-  const NodeId rows = flat_positions(builder, filled(builder, i64, 0), call.input(1),
-                                     extents_of(data, 0, end), false);
+  const NodeId rows = flat_positions(call, filled(builder, i64, 0), extents_of(data, 0, end));
   const int64_t width = count_of(data, end, data.size());
   const NodeId table = builder.reshape(call.input(0), {count_of(data, 0, end), width});
-  const NodeId places =
-      builder.reshape(beyond_if_negative(builder, rows), {element_count(tuples), 1});
+  const NodeId places = builder.reshape(rows, {element_count(tuples), 1});
   const NodeId updates = builder.reshape(call.input(2), {element_count(tuples), width});
   return {builder.reshape(scatter(call, table, places, updates, 0), data)};
 }
@@ -213,7 +204,10 @@ NodeIds tensor_scatter(Call& call) {
   const NodeId given = call.has_input(2) ? call.input(2) : filled(builder, i64, 0, {cache[0]});
   const NodeId starts = along(builder, given, cache, 0, "write_indices");
   NodeId places = sum_of(builder, starts, positions(builder, update[axis], cache.size() - axis));
-  if (call.choice<bool>("mode", {{"linear", false}, {"circular", true}})) {
+  const bool wraps = call.choice<bool>("mode", {{"linear", false}, {"circular", true}});
+  call.require_within(given, 0, (wraps ? highest(i64).to_integer() : cache[axis]) - update[axis],
+                      "write indices");
+  if (wraps) {
     places = builder.map("wrap", {places}, [&](const Exprs& x) { return x[0] % cache[axis]; });
   }
   return {scatter_along(builder, call.input(0), places, call.input(1), axis, nullptr)};
@@ -227,6 +221,7 @@ NodeIds reverse_sequence(Call& call) {
   require(time != batch, "the time and the batch must have different axes");
   const NodeIds operands{positions(builder, shape[time], shape.size() - time),
                          along(builder, call.input(1), shape, batch, "sequence_lens")};
+  call.require_within(call.input(1), 0, shape[time], "lengths");
   const NodeId places = builder.map("mirror", operands, [](const Exprs& x) {
     return select(x[0] < x[1], x[1] - 1 - x[0], x[0]);
   });

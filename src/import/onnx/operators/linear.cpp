@@ -59,6 +59,7 @@ NodeIds grouped_matrix_product(Call& call) {
   const NodeId groups = call.input(2);
   require(require_rank(builder, groups, 2, "group_indices")[0] == rows[0],
           "expected group indices for each row");
+  call.require_within(groups, 0, builder.shape(call.input(1))[0] - 1, "group indices");
   const NodeId weights = transposed_if(builder, call.input(1), call.flag("transB"));
   const NodeId input = builder.reshape(call.input(0), {rows[0], 1, 1, rows[1]});
   const NodeId products = matrix_product_of(builder, input, builder.gather(weights, groups, 0));

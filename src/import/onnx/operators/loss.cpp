@@ -26,12 +26,14 @@ NodeId negative_likelihood(Call& call, NodeId logarithms) {
                               builder.shape(labels));
   }
   NodeId losses = scaled(builder, product_of(builder, taken, weights), -1);
+  NodeId heeded = wide_labels;
   if (const std::optional<int64_t> ignored = call.attribute<int64_t>("ignore_index")) {
-    for (NodeId* masked : {&losses, &weights}) {
+    for (NodeId* masked : {&losses, &weights, &heeded}) {
       *masked = builder.map("unless_ignored", {*masked, wide_labels},
                             [&](const Exprs& x) { return select(equal(x[1], *ignored), 0, x[0]); });
     }
   }
+  call.require_within(heeded, 0, type.shape[1] - 1, "labels");
   const auto summary = call.choice<Summary>(
       "reduction", {{"mean", Summary::mean}, {"sum", Summary::sum}, {"none", Summary::none}});
   const auto total = [&](NodeId terms) {

@@ -33,6 +33,13 @@ NodeId mean_square(Builder& builder, NodeId input, const Axes& axes) {
   return mean_of(builder, product_of(builder, input, input), axes);
 }
 
+/// The input less its mean. The second mean is the rounding error of the first, which is all that
+/// would be left of a constant input.
+NodeId deviations_of(Builder& builder, NodeId input, const Axes& axes) {
+  const NodeId rough = difference_of(builder, input, mean_of(builder, input, axes));
+  return difference_of(builder, rough, mean_of(builder, rough, axes));
+}
+
 NodeId inverse_root_mean_square(Call& call, NodeId input, const Axes& axes) {
   const float epsilon = call.real("epsilon", default_epsilon);
   return call.builder().map("inverse_root", {mean_square(call.builder(), input, axes)},
@@ -49,7 +56,7 @@ NodeId normalize(Call& call, NodeId input, size_t axis) {
   if (!is_wide(builder, input)) {
     return builder.normalize(input, axis, call.real("epsilon", default_epsilon));
   }
-  const NodeId centered = difference_of(builder, input, mean_of(builder, input, {axis}));
+  const NodeId centered = deviations_of(builder, input, {axis});
   return product_of(builder, centered, inverse_root_mean_square(call, centered, {axis}));
 }
 
@@ -97,7 +104,8 @@ NodeIds train_batch_normalization(Call& call, NodeId input) {
   Axes axes = identity_order(shape.size());
   axes.erase(axes.begin() + 1);
   const NodeId mean = mean_of(builder, input, axes);
-  const NodeId variance = mean_square(builder, difference_of(builder, input, mean), axes);
+  const NodeId deviations = deviations_of(builder, input, axes);
+  const NodeId variance = mean_square(builder, deviations, axes);
   const double momentum = call.real("momentum", 0.9F);
   const auto running = [&](size_t index, NodeId current) -> Value {
     const NodeId moved =
@@ -107,9 +115,11 @@ NodeIds train_batch_normalization(Call& call, NodeId input) {
     const ElementType held = element == ElementType::f64 ? element : ElementType::f32;
     return {builder.convert(builder.reshape(moved, {shape[1]}), held), element};
   };
-  return call.give({{standardize_channels(call, input, mean, variance), call.held_input(0).element},
-                    running(3, mean),
-                    running(4, variance)});
+  const NodeId zero = filled(builder, element_of(builder, input), 0);
+  return call.give(
+      {{standardize_channels(call, deviations, zero, variance), call.held_input(0).element},
+       running(3, mean),
+       running(4, variance)});
 }
 
 NodeIds batch_normalization(Call& call) {
@@ -190,7 +200,7 @@ NodeIds layer_normalization(Call& call) {
   }
   const ElementType stashed = element_of_code(stash_type);
   const NodeId mean = mean_of(builder, input, axes);
-  const NodeId factor = inverse_root_mean_square(call, difference_of(builder, input, mean), axes);
+  const NodeId factor = inverse_root_mean_square(call, deviations_of(builder, input, axes), axes);
   return call.give({{result, call.held_input(0).element}, {mean, stashed}, {factor, stashed}});
 }
 
@@ -211,7 +221,7 @@ NodeIds mean_variance_normalization(Call& call) {
   const Integers given = call.attribute<Integers>("axes").value_or(Integers{0, 2, 3});
   const Axes axes = given.empty() ? identity_order(rank) : resolve_axes(given, rank);
   const float epsilon = call.real("epsilon", 1e-9F);
-  const NodeId centered = difference_of(builder, input, mean_of(builder, input, axes));
+  const NodeId centered = deviations_of(builder, input, axes);
   return rounded(call,
                  builder.map("standardize", {centered, mean_square(builder, centered, axes)},
                              [&](const Exprs& x) { return x[0] / (square_root(x[1]) + epsilon); }));

@@ -173,10 +173,11 @@ private:
     });
   }
 
-  /// 2^(exponent - 128), which for the lowest two is a denormal number and so zero.
+  /// 2^(exponent - 128), which for the lowest two is a denormal number.
   NodeId power() const {
-    return builder_.map("power_of_two", {bytes(0)},
-                        [](const Exprs& x) { return bit_cast(maximum(x[0] - 1, 0) << 23, f32); });
+    return builder_.map("power_of_two", {bytes(0)}, [](const Exprs& x) {
+      return bit_cast(select(x[0] < 2, (x[0] + 1) << 21, (x[0] - 1) << 23), f32);
+    });
   }
 
   /// Splits bytes into fields of `bits`, the lowest first, which follow along axis `place`.

@@ -26,9 +26,11 @@ using Distribution = std::function<Expr(Expr bits)>;
 NodeId draw(Call& call, const Shape& shape, const Distribution& distribution) {
   constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
   Builder& builder = call.builder();
-  const std::optional<float> seed = call.attribute<float>("seed");
-  const NodeId key =
-      seed ? builder.scalar({u64, std::bit_cast<uint32_t>(*seed)}) : graph::entropy(builder);
+  graph::RandomStream stream{call.node_identity()};
+  if (const std::optional<float> seed = call.attribute<float>("seed")) {
+    stream.seed = std::bit_cast<uint32_t>(*seed);
+  }
+  const NodeId key = graph::entropy(builder, stream);
   const Shape line{element_count(shape)};
   const NodeId numbers =
       graph::for_each_index(builder, "random", line, [&](graph::Arrays& arrays, const Exprs& at) {

@@ -269,6 +269,7 @@ private:
 
   NodeId running_mask() {
     require_shape(builder_, call_.input(4), {shape_[1]}, "sequence_lens");
+    call_.require_within(call_.input(4), 0, shape_[0], "lengths");
     const NodeId lengths =
         with_axis(builder_, builder_.convert(call_.input(4), ElementType::i64), 1);
     return builder_.map("is_running", {positions(builder_, shape_[0], 3), lengths},
@@ -293,6 +294,11 @@ private:
     course.sequences = {sum_of(builder_, products, builder_.slice(biases, 0, 0, width))};
     if (call_.has_input(4)) {
       course.sequences.push_back(running_mask());
+      // As in ONNX Runtime, an empty sequence ends in zeros rather than in its initial states.
+      const NodeId starts = picked(builder_, course.sequences[1], 0, 0);
+      for (NodeId& state : course.states) {
+        state = chosen(builder_, starts, state, filled(builder_, ElementType::f32, 0));
+      }
     }
     return course;
   }

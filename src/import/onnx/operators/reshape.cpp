@@ -41,7 +41,7 @@ NodeIds flatten(Call& call) {
 NodeIds squeeze(Call& call) {
   Shape shape = call.builder().shape(call.input(0));
   const std::optional<Integers> axes = call.integers("axes", 1, 13);
-  if (axes) {
+  if (axes && !axes->empty()) {
     constexpr int64_t dropped = -1;
     for (const size_t axis : resolve_axes(*axes, shape.size())) {
       require(shape[axis] == 1, "axis ", axis, " has extent ", shape[axis], ", expected 1");

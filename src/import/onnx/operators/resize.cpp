@@ -143,6 +143,10 @@ NodeId resample(Builder& builder, NodeId input, const Resampling& resampling, Re
     return builder.constant(Tensor(builder[input].type.element, result_shape));
   }
   Shape shape = builder.shape(input);
+  // ONNX Runtime and PyTorch copy, even if the scales are not quite 1.
+  if (result_shape == shape && resampling.coordinates != Coordinates::tf_crop_and_resize) {
+    return input;
+  }
   while (shape.size() < 4) {
     shape.insert(shape.begin(), 1);
     axes.insert(axes.begin(), {.input = 1, .output = 1});

@@ -249,6 +249,7 @@ NodeIds region_align(Call& call) {
   const int64_t count = require_rank(builder, call.input(2), 1, "batch_indices")[0];
   require_shape(builder, regions, {count, 4}, "rois");
   const NodeId images = builder.convert(call.input(2), i64);
+  call.require_within(images, 0, shape[0] - 1, "batch indices");
   const bool averages = call.choice<bool>("mode", {{"avg", true}, {"max", false}});
   const bool is_centred =
       call.opset() >= 16 && call.choice<bool>("coordinate_transformation_mode",
@@ -369,6 +370,8 @@ NodeIds region_maxima(Call& call) {
   const Integers cells = required(call.attribute<Integers>("pooled_shape"), "pooled_shape");
   require_length("pooled_shape", cells.size(), 2);
   require(shape[0] > 0 || count == 0, "there are regions but no images");
+  call.require_within(builder.convert(picked(builder, regions, 1, 0), i32), 0, shape[0] - 1,
+                      "batch indices");
   const float scale = call.real("spatial_scale", 1);
   const TensorType type{f32, {count, shape[1], cells[0], cells[1]}};
   call.declare_results(call.held_input(0).element);

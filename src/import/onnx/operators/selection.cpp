@@ -15,8 +15,10 @@ NodeId plain_input(Call& call, size_t index) {
 }
 
 NodeIds non_zero(Call& call) {
+  // As in ONNX Runtime, a scalar counts as a vector.
+  const NodeId input = with_rank(call.builder(), plain_input(call, 0), 1);
   return call.compute_on_host(
-      {call.builder().convert(plain_input(call, 0), boolean)},
+      {call.builder().convert(input, boolean)},
       [](const Tensors& operands) { return Tensors{host::non_zero(operands[0])}; });
 }
 

@@ -2,6 +2,7 @@
 #include "import/onnx/operators.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 namespace sennit::import::onnx {
@@ -18,7 +19,13 @@ NodeIds concat(Call& call) {
 
 NodeIds gather(Call& call) {
   const size_t axis = read_axis(call, call.integer("axis", 0));
-  return {call.builder().gather(call.input(0), call.input(1), axis)};
+  Builder& builder = call.builder();
+  const NodeId result = builder.gather(call.input(0), call.input(1), axis);
+  // The builder has tested constant indices.
+  if (!builder[call.input(1)].is<graph::Constant>()) {
+    call.require_indices(call.input(1), builder.shape(call.input(0))[axis]);
+  }
+  return {result};
 }
 
 Integers split_sizes(Call& call, int64_t extent) {
@@ -62,6 +69,11 @@ NodeId slice_axis(Builder& builder, NodeId input, size_t axis, int64_t start, in
   const auto bound = [&](int64_t index, int64_t least) {
     return std::clamp(index < 0 ? index + extent : index, least, step > 0 ? extent : extent - 1);
   };
+  // To ONNX Runtime, and so to exporters, the largest integer means "to the end" in both
+  // directions.
+  const bool is_open =
+      end == std::numeric_limits<int32_t>::max() || end == std::numeric_limits<int64_t>::max();
+  end = is_open && step < 0 ? std::numeric_limits<int64_t>::min() : end;
   const int64_t first = bound(start, 0);
   const int64_t distance = bound(end, step > 0 ? 0 : -1) - first;
   if (step > 0 ? distance <= 0 : distance >= 0) {

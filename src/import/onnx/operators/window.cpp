@@ -153,7 +153,8 @@ PoolWindow read_pool_window(Call& call) {
   const Shape taps = required(call.attribute<Integers>("kernel_shape"), "kernel_shape");
   const Window declared = read_window(call, extents, taps);
   Window extended = declared;
-  if (call.flag("ceil_mode") && auto_pad(call) == AutoPad::given) {
+  // ONNX's formula for VALID has only whole windows, but ONNX Runtime and shape inference round up.
+  if (call.flag("ceil_mode")) {
     for (size_t i = 0; i < extents.size(); ++i) {
       extended[i] = graph::with_ceil_mode(declared[i], extents[i]);
     }
@@ -296,6 +297,7 @@ NodeIds max_unpool(Call& call) {
     shape.push_back(fit_transposed_axis(window[i], inputs[i], 0, std::nullopt, AutoPad::given));
   }
   shape = call.integers_input(2).value_or(shape);
+  call.require_within(call.input(1), 0, element_count(shape) - 1, "indices");
   const auto flat = [&](NodeId tensor) {
     return Value::of(builder, builder.reshape(tensor, {element_count(builder.shape(tensor))}));
   };

@@ -1,0 +1,46 @@
+// The rules that a node's data must keep, which only a run can test.
+#include "graph/checks.hpp"
+#include "import/onnx/call.hpp"
+
+#include <algorithm>
+
+namespace sennit::import::onnx {
+
+void Call::require_within(NodeId values, int64_t least, int64_t greatest, std::string_view what) {
+  const ElementType given = builder_[values].type.element;
+  require(is_integer(given), "expected integers as ", what, ", but got ", given);
+  // As operands, the bounds leave one kernel for all sizes.
+  const ElementType element = graph::offender_element(given);
+  const auto bound = [&](int64_t value) {
+    return builder_.scalar(Scalar::from_integer(
+        element, std::clamp(value, lowest(element).to_integer(), highest(element).to_integer())));
+  };
+  add_check(
+      {values, bound(least), bound(greatest)},
+      [](const kernel::Exprs& x) { return (x[0] < x[1]) | (x[0] > x[2]); },
+      text("expected ", what, " from ", least, " to ", greatest));
+}
+
+void Call::require_indices(NodeId indices, int64_t extent) {
+  require_within(indices, -extent, extent - 1, "indices");
+}
+
+void Call::require_divisors(NodeId divisors) {
+  if (is_integer(builder_[divisors].type.element)) {
+    add_check(
+        {divisors}, [](const kernel::Exprs& x) { return equal(x[0], 0); },
+        "integer division by zero: expected other divisors");
+  }
+}
+
+void Call::add_check(const NodeIds& operands, const graph::Builder::ElementCode& is_invalid,
+                     const std::string& expectation) {
+  const NodeId offender = graph::find_offender(builder_, operands, is_invalid);
+  if (const std::optional<Tensor> known = builder_.value(offender)) {
+    graph::require_no_offender(*known, expectation);
+  } else {
+    builder_.add_check({offender, text(description(), ": ", expectation)});
+  }
+}
+
+} // namespace sennit::import::onnx
