@@ -9,7 +9,7 @@ from pathlib import Path
 from robustness.damage import check_damage
 from robustness.extremes import check_extremes
 from robustness.memory import check_memory
-from robustness.oracles import check_random_graphs
+from robustness.oracles import check_random_graphs, check_random_shaders
 from robustness.program import Program
 from robustness.scaling import check_scaling
 from robustness.soak import check_soak
@@ -21,7 +21,8 @@ CHECKS = {
     "memory": (check_memory, 2_000),
     "soak": (check_soak, 0),
     "scaling": (check_scaling, 0),
-    "graphs": (check_random_graphs, 5_000),
+    "graphs": (check_random_graphs, 20_000),
+    "shaders": (check_random_shaders, 5_000),
 }
 
 

@@ -1,60 +1,98 @@
-"""Compares Sennit with ONNX Runtime and with its own evaluator, on valid random graphs."""
+"""Compares Sennit with ONNX Runtime on random graphs, and with a Vulkan driver on random shaders.
 
+Every tensor lies between guard pages.
+"""
+
+import dataclasses
+import multiprocessing
+import platform
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from bench.agreement import Array
+from bench.dispatch import Dispatch, run_on_driver, sennit_arguments
 from robustness.program import Case, Program, keep_finding
-from robustness.random_graphs import RandomGraph
+from robustness.random_layers import grow
+from robustness.random_shaders import RandomShader
 
-#: Of each element, as a share of the largest or of 1. A misplaced element is off by far more.
-TOLERANCE = 1e-3
-
-
-def run_onnx_runtime(model: bytes, values: Array) -> Sequence[Array]:
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    return list(session.run(None, {"x": values}))
+#: A case takes these by turns. Every x86 CPU that Sennit runs on has AVX2.
+VARIANTS = [
+    *[()] * 4,
+    ("--threads", "2"),
+    ("--layout", "blocked16"),
+    ("--target", "avx2" if platform.machine() == "x86_64" else "host"),
+]
 
 
-def find_problem(program: Program, case: Case, values: Array) -> str | None:
+@contextmanager
+def files_of(program: Program, case: Case) -> Iterator[Path]:
+    """The case's file, in a folder of its own."""
     folder = program.folder / f"{case.name}.files"
     folder.mkdir()
     try:
         (folder / case.name).write_bytes(case.content)
-        np.save(folder / "x.npy", values)
-        given = (str(folder / case.name), "-i", str(folder / "x.npy"), *case.options)
-        for ending in (program.call("run", *given, "-o", folder), program.call("check", *given)):
-            if ending.status != 0:
-                return f"status {ending.status}: {ending.message or ending.output[-250:]}"
-        for index, expected in enumerate(run_onnx_runtime(case.content, values)):
-            actual = np.load(folder / f"output_{index}.npy")
-            margin = TOLERANCE * max(1, np.abs(expected).max())
-            if actual.shape != expected.shape or not np.all(np.abs(actual - expected) <= margin):
-                return f"output {index} differs from ONNX Runtime's"
-        return None
+        yield folder / case.name
     finally:
         shutil.rmtree(folder)
 
 
-def agrees(program: Program, seed: int) -> bool:
-    graph = RandomGraph(seed)
-    graph.grow(graph.choose.randint(2, 8))
-    options = graph.choose.choice([(), (), ("--threads", "2"), ("--layout", "blocked16")])
-    case = Case(f"{seed}-random.onnx", graph.finish().SerializeToString(), options)
-    problem = find_problem(program, case, graph.input)
-    if problem is not None:
-        keep_finding(case, problem)
-    return problem is None
+def passes(
+    program: Program, case: Case, arguments: list[str], judges: Sequence[Callable[[Array], bool]]
+) -> bool:
+    """Runs the file that is the first argument, and has each output judged."""
+    folder = Path(arguments[0]).parent
+    ending = program.call("run", *arguments, *case.options, "-o", folder)
+    if ending.status != 0:
+        keep_finding(case, f"status {ending.status}: {ending.message}")
+        return False
+    for index, is_right in enumerate(judges):
+        if not is_right(np.load(folder / f"output_{index}.npy")):
+            keep_finding(case, f"output {index} differs from the oracle's")
+            return False
+    return True
+
+
+def graph_agrees(program: Program, seed: int) -> bool:
+    graph = grow(seed)
+    model, outputs = graph.finish()
+    case = Case(f"{seed}-random.onnx", model.SerializeToString(), VARIANTS[seed % len(VARIANTS)])
+    with files_of(program, case) as path:
+        np.save(path.with_name("x.npy"), graph.input.array)
+        arguments = [str(path), "-i", str(path.with_name("x.npy"))]
+        return passes(program, case, arguments, [each.agrees_with for each in outputs])
+
+
+def shader_agrees(program: Program, seed: int) -> bool:
+    shader = RandomShader(seed)
+    case = Case(f"{seed}-random.comp", shader.source.encode(), VARIANTS[seed % len(VARIANTS)])
+    with files_of(program, case) as path:
+        bindings = dict(enumerate(shader.bindings))
+        dispatch = Dispatch(path, (shader.groups, 1, 1), bindings, shader.push)
+        expected = run_on_driver(dispatch, path.parent, threads=0).outputs
+        judges = [partial(np.array_equal, each) for each in expected]
+        return passes(program, case, sennit_arguments(dispatch, path.parent), judges)
+
+
+def count_agreeing(agrees: Callable[[Program, int], bool], program: Program, seeds: range) -> int:
+    guarded = dataclasses.replace(program, variables={"SENNIT_GUARD_PAGES": "1"})
+    # Making a case takes Python as long as running it takes Sennit.
+    with ProcessPoolExecutor(program.jobs, multiprocessing.get_context("spawn")) as pool:
+        return sum(pool.map(partial(agrees, guarded), seeds, chunksize=8))
 
 
 def check_random_graphs(program: Program, seeds: range) -> bool:
-    agreeing = sum(program.map(partial(agrees, program), seeds))
-    print(f"{agreeing} of {len(seeds)} random graphs agree with ONNX Runtime and the evaluator")
+    agreeing = count_agreeing(graph_agrees, program, seeds)
+    print(f"{agreeing} of {len(seeds)} random graphs agree with ONNX Runtime")
+    return agreeing == len(seeds)
+
+
+def check_random_shaders(program: Program, seeds: range) -> bool:
+    agreeing = count_agreeing(shader_agrees, program, seeds)
+    print(f"{agreeing} of {len(seeds)} random shaders agree with the Vulkan driver")
     return agreeing == len(seeds)

@@ -1,26 +1,149 @@
-"""Valid random ONNX graphs of f32 layers. None has a jump, at which roundings could decide."""
+"""Grows a valid random ONNX graph node by node, and has an oracle compute each node as it is added.
+
+A value is exact while no rounding can have touched it, and must then agree to the bit. Only exact
+values reach an operator that jumps, such as a comparison or a cast to an integer. The others are
+also computed from slightly disturbed operands, which tells how far roundings may move each element.
+"""
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import ml_dtypes
 import numpy as np
 import onnx
+import onnxruntime
+from numpy.typing import DTypeLike
 from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+from onnxruntime.capi import onnxruntime_pybind11_state as onnxruntime_errors
 
 from bench.agreement import Array
 
-OPSET = 19
+OPSET = 21
 #: Around the widths of vectors and tiles.
 EXTENTS = (1, 2, 3, 4, 5, 8, 9, 16, 17)
+CHANNELS = (*EXTENTS, 7, 15, 31, 32, 33, 47, 48, 49, 63, 64, 65)
 MOST_ELEMENTS = 20_000
+#: Those that NumPy has, and which can so be a file's.
+PLAIN_TYPES = [np.dtype(code) for code in "?BbHhIiLlefd"]
+BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+#: Of each element that is not exact, as a share of itself or of 1.
+TOLERANCE = 1e-3
+#: The relative size of a disturbance, which is that of a hundred roundings.
+DISTURBANCE = 1e-5
+DISTURBED_RUNS = 3
+#: An element may also be off by this many times what the disturbances did to it.
+SPREADS = 8
+#: Anything larger comes from an outlier.
+LARGEST_ORDINARY = 1000
+#: The operators for which ONNX's own evaluator stands in, where ONNX Runtime lacks a type.
+SIMPLE_OPERATORS = {
+    "Abs", "Add", "Cast", "Concat", "Equal", "Gather", "Greater", "Max", "Min", "Mul", "Neg", "Pad",
+    "Relu", "Reshape", "Slice", "Sub", "Tile", "Transpose", "Where",
+}  # fmt: skip
+
+
+class UnsuitableError(Exception):
+    """The layer that was drawn does not fit its input."""
+
+
+def require(holds: object) -> None:
+    if not holds:
+        raise UnsuitableError
+
+
+def is_float(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind not in "biu"
+
+
+def limits_of(dtype: np.dtype[Any]) -> Any:
+    """Like `np.finfo`, for bfloat16 too."""
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
 
 
 @dataclass(frozen=True)
 class Value:
     name: str
-    shape: tuple[int, ...]
+    array: Array
+    #: None if it is exact.
+    disturbed: Sequence[Array] | None = None
+    is_constant: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.array.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.array.dtype
+
+    @property
+    def is_exact(self) -> bool:
+        return self.disturbed is None
+
+    @property
+    def largest(self) -> float:
+        return float(np.abs(self.array.astype(float)).max(initial=0))
+
+    @property
+    def grain(self) -> float:
+        """The largest power of two, up to 1, of which each element is a multiple."""
+        numbers = self.array.astype(float)
+        return next((2.0**-n for n in range(24) if not np.any(numbers * 2**n % 1)), 2.0**-60)
+
+    def declare(self) -> onnx.ValueInfoProto:
+        element = helper.np_dtype_to_tensor_dtype(self.dtype)
+        return helper.make_tensor_value_info(self.name, element, self.shape)
+
+    def agrees_with(self, actual: Array) -> bool:
+        if (actual.shape, actual.dtype) != (self.shape, self.dtype):
+            return False
+        if self.disturbed is None:
+            return np.array_equal(actual, self.array)
+        spread = np.max([np.abs(each - self.array) for each in self.disturbed], axis=0)
+        margin = TOLERANCE * np.maximum(1, np.abs(self.array)) + SPREADS * spread
+        return bool(np.all(np.abs(actual - self.array) <= margin))
+
+
+def make_model(
+    nodes: Sequence[onnx.NodeProto], operands: Sequence[Value], outputs: list[onnx.ValueInfoProto]
+) -> onnx.ModelProto:
+    inputs = [each.declare() for each in operands if not each.is_constant]
+    constants = [numpy_helper.from_array(v.array, v.name) for v in operands if v.is_constant]
+    graph = helper.make_graph(nodes, "random", inputs, outputs, constants)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=10)
+
+
+def open_oracle(node: onnx.NodeProto, operands: Sequence[Value]) -> Any:
+    model = make_model([node], operands, [helper.make_empty_tensor_value_info(node.output[0])])
+    try:
+        model = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+    except onnx.shape_inference.InferenceError as error:
+        raise UnsuitableError from error
+    result = model.graph.output[0].type.tensor_type
+    sizes = [size.dim_value for size in result.shape.dim]
+    require(min(sizes, default=0) >= 0 and math.prod(sizes) <= MOST_ELEMENTS)
+    types = [helper.tensor_dtype_to_np_dtype(result.elem_type), *(v.dtype for v in operands)]
+    if all(each in PLAIN_TYPES for each in types):
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            return onnxruntime.InferenceSession(model.SerializeToString(), options)
+        except onnxruntime_errors.NotImplemented:
+            pass
+    require(node.op_type in SIMPLE_OPERATORS)
+    return ReferenceEvaluator(model)
+
+
+def winograd_bound(convolution: onnx.NodeProto, operands: Sequence[Value]) -> Array:
+    """Beside an outlier, an output may err by 1e-3 of the sum of |x| |w| over its own window."""
+    sizes = [Value(each.name, np.abs(each.array), is_constant=True) for each in operands]
+    return np.asarray(1e-3 * open_oracle(convolution, sizes).run(None, {})[0])
 
 
 class RandomGraph:
@@ -28,53 +151,67 @@ class RandomGraph:
         self.choose = random.Random(seed)
         self._numbers = np.random.default_rng(seed)
         self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
-        self.input = self._floats(
-            [self.choose.choice([1, 1, 2]), *self.choose.choices(EXTENTS, k=3)]
-        )
-        self.values = [Value("x", self.input.shape)]
+        self._constants: list[Value] = []
+        self.input = self._draw_input()
+        self.values = [self.input]
 
-    def grow(self, count: int) -> None:
-        """Draws layers until so many have been valid."""
-        while len(self.values) <= count:
-            nodes, constants = len(self._nodes), len(self._constants)
-            source = self.choose.choice(self.values[-3:])
-            try:
-                self.values.append(self.choose.choice(LAYERS)(self, source))
-            except UnsuitableError:
-                del self._nodes[nodes:], self._constants[constants:]
+    def try_layer(self, layer: Any) -> None:
+        """Adds `layer(graph, source)` for a recent value, unless that is unsuitable."""
+        nodes, constants = len(self._nodes), len(self._constants)
+        try:
+            self.values.append(layer(self, self.choose.choice(self.values[-3:])))
+        except UnsuitableError:
+            del self._nodes[nodes:], self._constants[constants:]
 
-    def finish(self) -> onnx.ModelProto:
+    def finish(self) -> tuple[onnx.ModelProto, list[Value]]:
         """What nothing reads is an output, and now and then so is what something does."""
         read = {name for node in self._nodes for name in node.input}
-        outputs = [v for v in self.values[1:] if v.name not in read or self.choose.random() < 0.1]
-        return self._model([declare(value) for value in outputs])
+        outputs = [
+            self.move("Cast", v, to=TensorProto.FLOAT) if v.dtype == BFLOAT16 else v
+            for v in self.values[1:]
+            if v.name not in read or self.choose.random() < 0.1
+        ]
+        declared = [value.declare() for value in outputs]
+        return make_model(self._nodes, [self.input, *self._constants], declared), outputs
 
-    def weights(self, *shape: int, terms: int = 1) -> str:
-        return self.constant(self._floats(shape) / np.float32(math.sqrt(terms)))
-
-    def integers(self, *values: int) -> str:
-        return self.constant(np.array(values, np.int64))
-
-    def constant(self, array: Array) -> str:
+    def constant(self, array: Any, dtype: DTypeLike | None = None) -> Value:
         name = f"c{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(array), name))
-        return name
+        self._constants.append(Value(name, np.asarray(array, dtype), is_constant=True))
+        return self._constants[-1]
 
-    def apply(self, op: str, *inputs: Value | str, **attributes: object) -> Value:
-        name = f"t{len(self._nodes)}"
-        names = [each if isinstance(each, str) else each.name for each in inputs]
-        self._nodes.append(
-            helper.make_node(op, names, [name], None, None, None, None, **attributes)
-        )
-        try:
-            model = onnx.shape_inference.infer_shapes(self._model([]), strict_mode=True)
-        except onnx.shape_inference.InferenceError as error:
-            raise UnsuitableError from error
-        (found,) = (info for info in model.graph.value_info if info.name == name)
-        shape = tuple(size.dim_value for size in found.type.tensor_type.shape.dim)
-        require(min(shape) > 0 and math.prod(shape) <= MOST_ELEMENTS)
-        return Value(name, shape)
+    def integers(self, *values: int) -> Value:
+        return self.constant(values, np.int64)
+
+    def whole_numbers(self, shape: Sequence[int], dtype: DTypeLike, most: int) -> Array:
+        kind = np.dtype(dtype).kind
+        least, most = (0, 1) if kind == "b" else (0 if kind == "u" else -most, most)
+        return np.asarray(self._numbers.integers(least, most, shape, endpoint=True)).astype(dtype)
+
+    def weights(self, like: Value, *shape: int, terms: int = 1) -> Value:
+        """Mostly such as keep an exact value exact."""
+        if like.is_exact and (like.dtype != np.float32 or self.choose.random() < 0.8):
+            return self.constant(self.whole_numbers(shape, like.dtype, 2))
+        return self.constant(self._numbers.standard_normal(shape) / math.sqrt(terms), like.dtype)
+
+    def move(self, op: str, *inputs: Value | None, **attributes: object) -> Value:
+        """For an operator that rounds nothing."""
+        return self._apply(op, inputs, attributes, rounds=False)
+
+    def jump(self, op: str, *inputs: Value | None, **attributes: object) -> Value:
+        """For one that magnifies the least difference."""
+        require(all(each is None or each.is_exact for each in inputs))
+        return self.move(op, *inputs, **attributes)
+
+    def approximate(self, op: str, *inputs: Value | None, **attributes: object) -> Value:
+        return self._apply(op, inputs, attributes, rounds=True)
+
+    def accumulate(self, op: str, *inputs: Value, terms: int = 1, **attributes: object) -> Value:
+        """For one that adds up `terms` products of its inputs, or the inputs themselves. That is
+        exact in any order if the type has enough digits."""
+        digits = math.prod((each.largest + 1) / each.grain for each in inputs) * (terms + 1)
+        dtype = inputs[0].dtype
+        rounds = is_float(dtype) and digits > 2.0 ** limits_of(dtype).nmant
+        return self._apply(op, inputs, attributes, rounds)
 
     def pair(self, least: int, most: int) -> list[int]:
         return [self.choose.randint(least, most) for _ in range(2)]
@@ -82,156 +219,55 @@ class RandomGraph:
     def axis(self) -> int:
         return self.choose.randrange(-3, 4)
 
-    def _floats(self, shape: Sequence[int]) -> Array:
-        return np.asarray(self._numbers.standard_normal(shape), np.float32)
+    def _apply(
+        self, op: str, inputs: Sequence[Value | None], attributes: dict[str, Any], rounds: bool
+    ) -> Value:
+        name = f"t{len(self._nodes)}"
+        node = helper.make_node(op, [v.name if v else "" for v in inputs], [name], **attributes)
+        operands = list({each.name: each for each in inputs if each}.values())
+        fed = [each for each in operands if not each.is_constant]
+        is_exact = not rounds and all(each.is_exact for each in fed)
+        # Narrower floats round by more than the tolerance.
+        require(is_exact or all(v.dtype in (np.float32, np.float64, np.bool_) for v in fed))
+        oracle = open_oracle(node, operands)
+        try:
+            with np.errstate(all="ignore"):
+                array = np.asarray(oracle.run(None, {each.name: each.array for each in fed})[0])
+        except (onnxruntime_errors.InvalidArgument, onnxruntime_errors.Fail) as error:
+            raise UnsuitableError from error
+        require(np.all(np.abs(array.astype(float)) < 1e20))
+        disturbed = None
+        if not is_exact:
+            feeds = ({v.name: self._disturb(v, run) for v in fed} for run in range(DISTURBED_RUNS))
+            disturbed = [oracle.run(None, feed)[0] for feed in feeds]
+            if op == "Conv" and operands[0].largest > LARGEST_ORDINARY:
+                disturbed[0] = disturbed[0] + winograd_bound(node, operands) / SPREADS
+        self._nodes.append(node)
+        return Value(name, array, disturbed)
 
-    def _model(self, outputs: list[onnx.ValueInfoProto]) -> onnx.ModelProto:
-        inputs = [declare(self.values[0])]
-        graph = helper.make_graph(self._nodes, "random", inputs, outputs, self._constants)
-        opsets = [helper.make_opsetid("", OPSET)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=9)
+    def _disturb(self, value: Value, run: int) -> Array:
+        array = value.disturbed[run] if value.disturbed else value.array
+        if not is_float(value.dtype):
+            return array
+        noise = self._numbers.normal(1, DISTURBANCE, value.shape)
+        return np.asarray(array * noise, value.dtype)
 
-
-class UnsuitableError(Exception):
-    """The layer that was drawn does not fit its input."""
-
-
-def require(holds: bool) -> None:
-    if not holds:
-        raise UnsuitableError
-
-
-def declare(value: Value) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(value.name, TensorProto.FLOAT, value.shape)
-
-
-# Each layer gives four axes, so that any can follow any other.
-
-
-def activation(g: RandomGraph, x: Value) -> Value:
-    names = "Relu Sigmoid Tanh LeakyRelu HardSwish Erf Abs Neg Softplus Elu"
-    return g.apply(g.choose.choice(names.split()), x)
-
-
-def arithmetic(g: RandomGraph, x: Value) -> Value:
-    op = g.choose.choice(["Add", "Add", "Mul", "Min", "Max"])
-    if g.choose.random() < 0.5:
-        return g.apply(op, x, g.choose.choice(g.values))
-    shape = [g.choose.choice([1, extent]) for extent in x.shape[g.choose.randint(0, 4) :]]
-    return g.apply(op, g.weights(*shape), x)
-
-
-def window(g: RandomGraph, x: Value, dilations: list[int]) -> tuple[list[int], dict[str, object]]:
-    """The taps and the other attributes of a window that fits."""
-    taps = g.choose.choice([[1, 1], [3, 3], g.pair(1, 4)])
-    pads = [g.choose.randrange(count) for count in taps * 2]
-    for axis in range(2):
-        require(
-            (taps[axis] - 1) * dilations[axis] < x.shape[2 + axis] + pads[axis] + pads[axis + 2]
+    def _draw_input(self) -> Value:
+        shape = [MOST_ELEMENTS + 1]
+        while math.prod(shape) > MOST_ELEMENTS:
+            batch = self.choose.choice([1, 1, 2])
+            shape = [batch, self.choose.choice(CHANNELS), *self.choose.choices(EXTENTS, k=2)]
+        if self.choose.random() < 0.03:
+            shape[self.choose.randrange(4)] = 0
+        is_exact = self.choose.random() < 0.6
+        dtype = self.choose.choice([np.dtype("f4"), self.choose.choice(PLAIN_TYPES)])
+        array = (
+            self.whole_numbers(shape, dtype, self.choose.choice([1, 9, 127]))
+            if is_exact
+            else self._numbers.standard_normal(shape, np.float32)
         )
-    strides = g.choose.choice([[1, 1], g.pair(1, 3)])
-    return taps, {"kernel_shape": taps, "pads": pads, "strides": strides, "dilations": dilations}
-
-
-def convolution(g: RandomGraph, x: Value) -> Value:
-    channels = x.shape[1]
-    groups = g.choose.choice([1, 1, channels, math.gcd(channels, 2)])
-    outputs = groups * g.choose.choice(EXTENTS if groups == 1 else [1, 2])
-    taps, attributes = window(g, x, g.choose.choice([[1, 1], g.pair(1, 2)]))
-    weights = g.weights(outputs, channels // groups, *taps, terms=channels * math.prod(taps))
-    return g.apply("Conv", x, weights, g.weights(outputs), group=groups, **attributes)
-
-
-def transposed_convolution(g: RandomGraph, x: Value) -> Value:
-    taps, attributes = window(g, x, [1, 1])
-    weights = g.weights(x.shape[1], g.choose.choice(EXTENTS), *taps, terms=x.shape[1])
-    return g.apply("ConvTranspose", x, weights, **attributes)
-
-
-def pool(g: RandomGraph, x: Value) -> Value:
-    _, attributes = window(g, x, [1, 1])
-    if g.choose.random() < 0.5:
-        return g.apply("MaxPool", x, **attributes)
-    return g.apply("AveragePool", x, count_include_pad=g.choose.randrange(2), **attributes)
-
-
-def resize(g: RandomGraph, x: Value) -> Value:
-    scales = g.constant(np.array([1, 1, *g.choose.choices([1, 2, 4], k=2)], np.float32))
-    rule = g.choose.choice(["half_pixel", "asymmetric"])
-    mode = g.choose.choice(["nearest", "linear", "cubic"])
-    return g.apply("Resize", x, "", scales, mode=mode, coordinate_transformation_mode=rule)
-
-
-def product(g: RandomGraph, x: Value) -> Value:
-    extent = g.choose.choice(EXTENTS)
-    match g.choose.randrange(3):
-        case 0:
-            return g.apply("MatMul", x, g.weights(x.shape[3], extent, terms=x.shape[3]))
-        case 1:
-            return g.apply("MatMul", g.weights(extent, x.shape[2], terms=x.shape[2]), x)
-    scores = g.apply("MatMul", g.apply("Tanh", x), g.apply("Transpose", x, perm=[0, 1, 3, 2]))
-    return g.apply("MatMul", g.apply("Softmax", scores, axis=3), x)
-
-
-def reduction(g: RandomGraph, x: Value) -> Value:
-    axes = g.integers(*g.choose.sample(range(4), g.choose.randint(1, 2)))
-    return g.apply(g.choose.choice(["ReduceMean", "ReduceMax", "ReduceMin", "ReduceL2"]), x, axes)
-
-
-def normalization(g: RandomGraph, x: Value) -> Value:
-    """A large epsilon keeps the roundings of nearly equal elements from being magnified."""
-    match g.choose.randrange(3):
-        case 0:
-            return g.apply(g.choose.choice(["Softmax", "LogSoftmax"]), x, axis=g.axis())
-        case 1:
-            factors = g.weights(x.shape[1]), g.weights(x.shape[1])
-            return g.apply("InstanceNormalization", x, *factors, epsilon=0.1)
-    axis = g.choose.randint(1, 3)
-    factors = g.weights(*x.shape[axis:]), g.weights(*x.shape[axis:])
-    return g.apply("LayerNormalization", x, *factors, axis=axis, epsilon=0.1)
-
-
-def concat(g: RandomGraph, x: Value) -> Value:
-    axis = g.choose.choice([1, 1, 0, 2, 3])
-    fitting = [v for v in g.values if np.array_equal(*np.delete([v.shape, x.shape], axis, 1))]
-    parts = [x, *g.choose.choices(fitting, k=g.choose.randint(1, 3))]
-    return g.apply("Concat", *g.choose.sample(parts, len(parts)), axis=axis)
-
-
-def part(g: RandomGraph, x: Value) -> Value:
-    axis = g.axis()
-    extent = x.shape[axis]
-    if g.choose.random() < 0.3:
-        picks = g.choose.choices(range(-extent, extent), k=g.choose.choice(EXTENTS))
-        return g.apply("Gather", x, g.integers(*picks), axis=axis)
-    bounds = *g.pair(-extent - 1, extent + 1), axis, g.choose.choice([1, 1, 1, 2, -1, -3])
-    return g.apply("Slice", x, *map(g.integers, bounds))
-
-
-def pad(g: RandomGraph, x: Value) -> Value:
-    pads = [g.choose.choice([0, min(g.choose.randint(1, 3), size - 1)]) for size in x.shape * 2]
-    mode = g.choose.choice(["constant", "constant", "edge", "reflect"])
-    return g.apply("Pad", x, g.integers(*pads), mode=mode)
-
-
-def rearrangement(g: RandomGraph, x: Value) -> Value:
-    match g.choose.randrange(5):
-        case 0 | 1:
-            return g.apply("Transpose", x, perm=g.choose.sample(range(4), 4))
-        case 2:
-            return g.apply("Tile", x, g.integers(*g.choose.choices([1, 1, 1, 2], k=4)))
-        case 3:
-            require(x.shape[1] % 4 == 0)
-            return g.apply("DepthToSpace", x, blocksize=2, mode=g.choose.choice(["DCR", "CRD"]))
-    shape = list(x.shape)
-    giver, taker = g.choose.sample(range(4), 2)
-    factor = math.gcd(shape[giver], g.choose.choice([2, 3, 4, shape[giver]]))
-    shape[giver] //= factor
-    shape[taker] *= factor
-    return g.apply("Reshape", x, g.integers(*shape))
-
-
-LAYERS: list[Callable[[RandomGraph, Value], Value]] = [
-    *[activation, arithmetic, convolution, concat, part, rearrangement] * 2,
-    *[transposed_convolution, pool, resize, product, reduction, normalization, pad],
-]
+        if self.choose.random() < 0.2:
+            array[..., self.choose.randint(0, shape[3]) :] = 0
+        if self.choose.random() < 0.2 and array.size and array.dtype == np.float32:
+            array.flat[self.choose.randrange(array.size)] = self.choose.choice([1e4, -65536, -1e9])
+        return Value("x", array, None if is_exact else [array] * DISTURBED_RUNS)

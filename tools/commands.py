@@ -42,6 +42,12 @@ class Module(NamedTuple):
     further_targets: tuple[str, ...] = ()
 
 
+def open_with_oracles() -> Environment:
+    toolchain = open_toolchain()
+    toolchain.variables.update(oracle_variables())
+    return toolchain
+
+
 MODULES = {
     "bench": Module(
         "bench",
@@ -68,7 +74,10 @@ MODULES = {
     "conformance": Module("conformance", "run the TOSA or the ONNX test suite", open_arm_tools),
     "fuzz": Module("fuzz", "search for files that break a reader or an importer", open_arm_tools),
     "robustness": Module(
-        "robustness", "try damaged models, heavy use and large graphs", open_toolchain, ("soak",)
+        "robustness",
+        "try damaged models, random programs, heavy use and large graphs",
+        open_with_oracles,
+        ("soak", "vulkan_dispatch"),
     ),
 }
 
