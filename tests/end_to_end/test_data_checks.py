@@ -28,6 +28,7 @@ RANGES = {
         -4,
         3,
     ),
+    "CumSum": (lambda i: case("CumSum", normal(2, 3), fed(i, shape=())), -2, 1),
     "ReverseSequence": (lambda i: case("ReverseSequence", normal(4, 2), fed(2, i)), 0, 4),
     "NegativeLogLikelihoodLoss": (
         lambda i: case("NegativeLogLikelihoodLoss", normal(2, 4), fed(-100, i), ignore_index=-100),

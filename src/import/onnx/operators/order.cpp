@@ -136,8 +136,7 @@ NodeId accumulate(Builder& builder, NodeId input, size_t axis, const Accumulatio
   return builder.reshape(totals[0], builder.shape(input));
 }
 
-/// The axis decides no shape, so one that comes from the data picks among all the results. If it
-/// is out of range, that is the nearest one.
+/// The axis decides no shape, so one that comes from the data picks among all the results.
 Lowering running_total(double initial, Expr (*combine)(Expr, Expr)) {
   return [=](Call& call) -> NodeIds {
     Builder& builder = call.builder();
@@ -147,6 +146,8 @@ Lowering running_total(double initial, Expr (*combine)(Expr, Expr)) {
     const NodeId given = builder.reshape(call.input(1), {});
     const bool is_known = builder[given].is<graph::Constant>();
     const size_t first = resolve_axis(is_known ? call.scalar_input(1).to_integer() : 0, rank);
+    call.require_within(given, -static_cast<int64_t>(rank), static_cast<int64_t>(rank) - 1,
+                        "an axis");
     NodeId result = accumulate(builder, input, first, how);
     for (size_t axis = 1; !is_known && axis < rank; ++axis) {
       const NodeIds operands{given, accumulate(builder, input, axis, how), result};
