@@ -125,7 +125,10 @@ def run_on_driver(
     }
     (folder / "job.json").write_text(json.dumps(job))
     sennit = Path(os.environ.get("SENNIT_BINARY", ROOT / "build" / "bin" / "sennit"))
-    variables = {} if threads is None else {"LP_NUM_THREADS": str(threads)}
+    # Thousands of random shaders, each run once, would only fill the user's cache.
+    variables = {"MESA_SHADER_CACHE_DISABLE": "true"}
+    if threads is not None:
+        variables["LP_NUM_THREADS"] = str(threads)
     report = subprocess.check_output(
         [sennit.with_name("vulkan_dispatch"), folder / "job.json"], env={**os.environ, **variables}
     )

@@ -74,7 +74,7 @@ def shader_agrees(program: Program, seed: int) -> bool:
     with files_of(program, case) as path:
         bindings = dict(enumerate(shader.bindings))
         dispatch = Dispatch(path, (shader.groups, 1, 1), bindings, shader.push)
-        expected = run_on_driver(dispatch, path.parent, threads=0).outputs
+        expected = run_on_driver(dispatch, path.parent, threads=1).outputs
         judges = [partial(np.array_equal, each) for each in expected]
         return passes(program, case, sennit_arguments(dispatch, path.parent), judges)
 
