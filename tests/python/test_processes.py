@@ -210,18 +210,26 @@ def test_a_shape_that_fits_the_memory_limit_runs_after_any_other(tmp_path, monke
 
 @pytest.mark.unsanitized
 def test_a_ban_on_executable_memory_is_named(shader):
+    """A seccomp filter fails `mprotect` with `PROT_EXEC`, as systemd's does."""
     script = """
-        import ctypes, sys, sennit
-        PR_SET_MDWE, REFUSE_EXEC_GAIN = 65, 1
+        import ctypes, errno, mmap, platform, struct, sys, sennit
         model = sennit.compile(sys.argv[1], groups=1, outputs={"sum": ("f32", [1])})
-        if ctypes.CDLL(None).prctl(PR_SET_MDWE, *map(ctypes.c_ulong, [REFUSE_EXEC_GAIN, 0, 0, 0])):
-            sys.exit(print("no ban"))
+        MPROTECT = {"x86_64": 10, "aarch64": 226}[platform.machine()]
+        LOAD, IF_EQUAL, IF_ANY_BIT, RETURN = 0x20, 0x15, 0x45, 0x06
+        NUMBER, THIRD_ARGUMENT, FAIL, ALLOW = 0, 32, 0x50000 | errno.EPERM, 0x7FFF0000
+        rules = [
+            (LOAD, 0, 0, NUMBER), (IF_EQUAL, 0, 3, MPROTECT),
+            (LOAD, 0, 0, THIRD_ARGUMENT), (IF_ANY_BIT, 0, 1, mmap.PROT_EXEC),
+            (RETURN, 0, 0, FAIL), (RETURN, 0, 0, ALLOW),
+        ]
+        code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+        prctl, word = ctypes.CDLL(None).prctl, ctypes.c_ulong
+        NO_NEW_PRIVS, SECCOMP, FILTER = 38, 22, word(2)
+        assert prctl(NO_NEW_PRIVS, *map(word, [1, 0, 0, 0])) == 0
+        assert prctl(SECCOMP, FILTER, struct.pack("HP", len(rules), ctypes.addressof(code))) == 0
         try:
             model.run({"stride": [1]})
         except sennit.ResourceError as error:
             print(error)
     """
-    printed = run_script(script, shader)
-    if printed == "no ban\n":
-        pytest.skip("only Linux 6.3 and later let a process ban executable memory")
-    assert "may not make memory executable" in printed
+    assert "may not make memory executable" in run_script(script, shader)
