@@ -15,7 +15,9 @@ namespace {
 
 constinit std::atomic<bool> is_reaping{false};
 /// Whether memory has become idle since the reaper last looked.
-constinit std::atomic<bool> has_news{false};
+constinit std::atomic<bool> has_newly_idle_memory{false};
+/// Exit handlers run last to first, and a new holder may have loaded a driver.
+constinit std::atomic<bool> needs_exit_handler{false};
 
 struct Holders {
   ForkSafeMutex mutex;
@@ -59,11 +61,11 @@ void reap_until_done() {
   do {
     do {
       std::this_thread::sleep_for(std::chrono::seconds(1));
-      has_news = false;
+      has_newly_idle_memory = false;
     } while (reap());
     is_reaping = false;
-    // News that came during the last look found the reaper running, and started none.
-  } while (has_news && !is_reaping.exchange(true));
+    // Whoever gave memory back during the last look found the reaper running, and started none.
+  } while (has_newly_idle_memory && !is_reaping.exchange(true));
 }
 
 /// The reaper must not free a buffer in a Vulkan driver that `exit` has shut down.
@@ -77,6 +79,7 @@ void stop_reaping(int /*status*/, void* /*argument*/) {
 void IdleMemory::enlist() {
   const std::scoped_lock lock(holders().mutex);
   holders().all.insert(this);
+  needs_exit_handler = true;
 }
 
 void IdleMemory::withdraw() {
@@ -85,13 +88,14 @@ void IdleMemory::withdraw() {
 }
 
 void IdleMemory::start_reaper() {
-  has_news = true;
+  has_newly_idle_memory = true;
   if (is_reaping || is_reaping.exchange(true)) {
     return;
   }
-  // Not `atexit`: see api/static_destructors.cpp. Handlers run last to first, and a driver may
-  // have been loaded since the last reaper started.
-  on_exit(stop_reaping, nullptr);
+  if (needs_exit_handler.exchange(false)) {
+    // Not `atexit`: see api/static_destructors.cpp.
+    on_exit(stop_reaping, nullptr);
+  }
   try {
     std::thread(reap_until_done).detach();
   } catch (const std::system_error&) {
