@@ -37,8 +37,6 @@ if(SENNIT_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench/clients)
   add_subdirectory(bench/shaders)
-  add_subdirectory(robustness)
-  add_subdirectory(fuzz)
   add_subdirectory(bench/zoo)
 endif()
 

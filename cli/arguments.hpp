@@ -1,7 +1,7 @@
 // What the command line asks for, as plain data.
 #pragma once
 
-#include "io/image_tensor.hpp"
+#include "cli/io/image_tensor.hpp"
 
 #include <sennit/sennit.hpp>
 

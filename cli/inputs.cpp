@@ -3,10 +3,10 @@
 #include "base/binding.hpp"
 #include "base/element.hpp"
 #include "base/error.hpp"
+#include "cli/io/data_file.hpp"
+#include "cli/io/npy.hpp"
+#include "cli/io/npz.hpp"
 #include "io/conversion.hpp"
-#include "io/data_file.hpp"
-#include "io/npy.hpp"
-#include "io/npz.hpp"
 #include "terminal.hpp"
 #include "values.hpp"
 

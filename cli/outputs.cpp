@@ -3,9 +3,9 @@
 #include "base/binding.hpp"
 #include "base/element.hpp"
 #include "base/error.hpp"
-#include "io/image_tensor.hpp"
-#include "io/npy.hpp"
-#include "io/png.hpp"
+#include "cli/io/image_tensor.hpp"
+#include "cli/io/npy.hpp"
+#include "cli/io/png.hpp"
 #include "values.hpp"
 
 #include <algorithm>

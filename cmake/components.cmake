@@ -2,6 +2,8 @@
 # remaining arguments.
 function(sennit_component folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
+  # These are programs and modules of their own.
+  list(FILTER sources EXCLUDE REGEX "/src/spirv/tools/")
   add_library(sennit_${folder} STATIC ${sources})
   target_include_directories(sennit_${folder}
     PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

@@ -1,11 +1,7 @@
 # Other packages set this too, which would change the flags at the second configuration.
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
-find_package(PNG REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(ZLIB REQUIRED)
 find_package(flatbuffers CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
 find_package(SPIRV-Headers CONFIG REQUIRED)
 find_package(SPIRV-Tools CONFIG REQUIRED)
 find_package(glslang CONFIG REQUIRED)
@@ -16,34 +12,33 @@ llvm_map_components_to_libnames(llvm_libraries
   orcjit x86codegen x86desc x86info aarch64codegen aarch64desc aarch64info)
 
 sennit_component(base Threads::Threads)
-sennit_component(io sennit_base PNG::PNG JPEG::JPEG ZLIB::ZLIB nlohmann_json::nlohmann_json)
+sennit_component(io sennit_base)
 sennit_component(spirv sennit_base SPIRV-Headers::SPIRV-Headers ${CMAKE_DL_LIBS}
   $<COMPILE_ONLY:glslang::glslang>)
+sennit_component(runtime sennit_base Vulkan::Headers ${CMAKE_DL_LIBS})
 sennit_component(kernel sennit_base)
 sennit_component(vectorize sennit_kernel)
 sennit_component(graph sennit_kernel)
-sennit_component(import sennit_graph sennit_io sennit_spirv flatbuffers::flatbuffers)
+sennit_component(ops sennit_graph)
+sennit_component(import sennit_ops sennit_io sennit_spirv flatbuffers::flatbuffers)
 sennit_component(optimize sennit_graph)
-sennit_component(plan sennit_base)
-sennit_component(memory sennit_graph sennit_plan)
-sennit_component(codegen sennit_graph sennit_plan)
-sennit_component(cpu sennit_codegen sennit_vectorize ${llvm_libraries})
-sennit_component(vulkan sennit_codegen sennit_vectorize sennit_spirv Vulkan::Headers
-  ${CMAKE_DL_LIBS})
-sennit_component(api sennit_import sennit_optimize sennit_memory sennit_cpu sennit_vulkan)
+sennit_component(memory sennit_graph sennit_runtime)
+sennit_component(backend sennit_memory sennit_vectorize sennit_spirv ${llvm_libraries})
+sennit_component(compile sennit_import sennit_optimize sennit_backend)
+sennit_component(api sennit_compile)
 
 # Loaded on demand: see spirv/tools.hpp.
-add_library(sennit_spirv_tools MODULE spirv_tools/module.cpp)
+add_library(sennit_spirv_tools MODULE spirv/tools/module.cpp)
 target_link_libraries(sennit_spirv_tools PRIVATE sennit_spirv sennit_cxx_runtime SPIRV-Tools)
 target_link_options(sennit_spirv_tools PRIVATE LINKER:--no-undefined
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/spirv_tools/exports.map)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/spirv/tools/exports.map)
 set_target_properties(sennit_spirv_tools
   PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/sennit)
 sennit_install(sennit_spirv_tools lib/sennit COMPONENT runtime)
 
 # Started on demand: see spirv/isolated.hpp.
 add_executable(sennit_shader_tools
-  spirv_tools/glslang.cpp spirv_tools/module.cpp spirv_tools/program.cpp)
+  spirv/tools/glslang.cpp spirv/tools/module.cpp spirv/tools/program.cpp)
 target_link_libraries(sennit_shader_tools PRIVATE sennit_spirv sennit_cxx_runtime SPIRV-Tools
   glslang::glslang glslang::glslang-default-resource-limits)
 # Those libraries need all of the system's C++ library, of which the linker sees only a stand-in.
@@ -54,22 +49,23 @@ sennit_install(sennit_shader_tools lib/sennit COMPONENT runtime)
 add_dependencies(sennit_import sennit_spirv_tools sennit_shader_tools)
 
 target_include_directories(sennit_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_include_directories(sennit_cpu SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_include_directories(sennit_backend SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 
 # Cached machine code is keyed by the sources that made it, so that no build finds another's.
-file(GLOB lowering_sources cpu/jit/*.cpp kernel/ir.hpp)
+file(GLOB lowering_sources backend/cpu/jit/*.cpp kernel/ir.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lowering_sources})
 foreach(source IN LISTS lowering_sources)
   file(SHA256 ${source} source_hash)
   string(SHA256 lowering_hash "${lowering_hash}${source_hash}")
 endforeach()
-set_source_files_properties(cpu/jit/code_generator.cpp
+set_source_files_properties(backend/cpu/jit/code_generator.cpp
   PROPERTIES COMPILE_DEFINITIONS SENNIT_LOWERING_HASH="${lowering_hash}")
 target_compile_definitions(sennit_api PRIVATE SENNIT_VERSION="${PROJECT_VERSION}")
 
 # The one copy of the compiler, which the command, the layer and the Python extension share. These
-# two components define the public API, so the linker keeps all of them.
-add_library(sennit_library SHARED $<TARGET_OBJECTS:sennit_api> $<TARGET_OBJECTS:sennit_base>)
+# three components define the public API, so the linker keeps all of them.
+add_library(sennit_library SHARED
+  $<TARGET_OBJECTS:sennit_api> $<TARGET_OBJECTS:sennit_compile> $<TARGET_OBJECTS:sennit_base>)
 add_library(Sennit::sennit ALIAS sennit_library)
 target_link_libraries(sennit_library
   PRIVATE $<BUILD_INTERFACE:sennit_api> $<BUILD_INTERFACE:sennit_cxx_runtime>

@@ -71,10 +71,14 @@ MODULES = {
     "classify": Module(
         "examples.classify.classify", "print a trained ResNet's top classes for a photo"
     ),
-    "conformance": Module("conformance", "run the TOSA or the ONNX test suite", open_arm_tools),
-    "fuzz": Module("fuzz", "search for files that break a reader or an importer", open_arm_tools),
+    "conformance": Module(
+        "tests.conformance", "run the TOSA or the ONNX test suite", open_arm_tools
+    ),
+    "fuzz": Module(
+        "tests.fuzz", "search for files that break a reader or an importer", open_arm_tools
+    ),
     "robustness": Module(
-        "robustness",
+        "tests.robustness",
         "try damaged models, random programs, heavy use and large graphs",
         open_with_oracles,
         ("soak", "vulkan_dispatch"),

@@ -39,6 +39,12 @@ def find_files(paths: list[Path]) -> Files:
     )
 
 
+def is_typed(file: Path) -> bool:
+    """Tests need no annotations, but the drivers of `./dev`'s commands among them do."""
+    top, *rest = file.relative_to(ROOT).parts
+    return top != "tests" or rest[0] in {"conformance", "fuzz", "robustness"}
+
+
 def passes(toolchain: Environment, command: str, files: list[Path]) -> bool:
     if not files:
         return True
@@ -54,7 +60,7 @@ def lint(paths: list[Path]) -> None:
         "clang-format --dry-run --Werror": files.cpp,
         "ruff check --quiet": files.python,
         "ruff format --check --quiet": files.python,
-        "mypy --no-error-summary": [f for f in files.python if ROOT / "tests" not in f.parents],
+        "mypy --no-error-summary": [file for file in files.python if is_typed(file)],
     }
     failed = [
         command for command, checked in commands.items() if not passes(toolchain, command, checked)

@@ -1,6 +1,6 @@
 // Times one of the C++ loops on .npy files, which it updates, and prints the median in ms.
-#include "io/data_file.hpp"
-#include "io/npy.hpp"
+#include "cli/io/data_file.hpp"
+#include "cli/io/npy.hpp"
 #include "loops.hpp"
 
 #include <algorithm>

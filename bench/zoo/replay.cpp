@@ -1,6 +1,6 @@
 // Runs one compiled model on the inputs of each folder in turn, and prints what each run cost.
-#include "io/data_file.hpp"
-#include "io/npy.hpp"
+#include "cli/io/data_file.hpp"
+#include "cli/io/npy.hpp"
 
 #include <sennit/sennit.hpp>
 

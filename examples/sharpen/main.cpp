@@ -1,7 +1,7 @@
 // Sharpens a picture with a SPIR-V graph whose weights and bias are graph constants, and draws the
 // result next to the original with a compute shader. The two are compiled as one program.
-#include "io/image_tensor.hpp"
-#include "io/png.hpp"
+#include "cli/io/image_tensor.hpp"
+#include "cli/io/png.hpp"
 #include "picture.hpp"
 
 #include <sennit/sennit.hpp>

@@ -1,8 +1,8 @@
 // Several models as one source, which lowers each into the same graph.
 #include "api/state.hpp"
-#include "api/validate.hpp"
 #include "base/binding.hpp"
 #include "base/error.hpp"
+#include "compile/validate.hpp"
 
 #include <algorithm>
 #include <ranges>

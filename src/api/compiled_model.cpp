@@ -1,11 +1,11 @@
 // Running a model on whatever shapes and values come.
-#include "api/check.hpp"
-#include "api/context.hpp"
-#include "api/stage_runner.hpp"
 #include "api/state.hpp"
-#include "api/strided_inputs.hpp"
-#include "api/validate.hpp"
 #include "base/stop.hpp"
+#include "compile/check.hpp"
+#include "compile/context.hpp"
+#include "compile/stage_runner.hpp"
+#include "compile/strided_inputs.hpp"
+#include "compile/validate.hpp"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
 // Plans, and running them.
-#include "api/context.hpp"
 #include "api/state.hpp"
-#include "api/validate.hpp"
 #include "base/allocation.hpp"
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/stop.hpp"
+#include "compile/context.hpp"
+#include "compile/validate.hpp"
 
 namespace sennit {
 

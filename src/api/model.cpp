@@ -1,8 +1,8 @@
 // Loading models, and what Sennit tells about itself and the machine.
-#include "api/context.hpp"
 #include "api/state.hpp"
-#include "cpu/peak.hpp"
-#include "cpu/run/thread_count.hpp"
+#include "backend/cpu/peak.hpp"
+#include "base/thread_count.hpp"
+#include "compile/context.hpp"
 #include "import/load.hpp"
 
 namespace sennit {

@@ -1,7 +1,7 @@
 // What the public handles point to.
 #pragma once
 
-#include "api/stage.hpp"
+#include "compile/stage.hpp"
 #include "import/load.hpp"
 
 #include <mutex>

@@ -1,14 +1,14 @@
 // Compiling for an application's Vulkan device, and recording into its command buffers.
 #include <sennit/vulkan.hpp>
 
-#include "api/context.hpp"
 #include "api/state.hpp"
-#include "api/vulkan_backend.hpp"
 #include "base/error.hpp"
+#include "compile/context.hpp"
+#include "compile/vulkan_backend.hpp"
 #include "graph/checks.hpp"
-#include "vulkan/run/bound_program.hpp"
-#include "vulkan/run/commands.hpp"
-#include "vulkan/run/features.hpp"
+#include "runtime/vulkan/bound_program.hpp"
+#include "runtime/vulkan/commands.hpp"
+#include "runtime/vulkan/features.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Packs the roots of a schedule into one arena, reusing memory between lifetimes.
 #pragma once
 
-#include "plan/schedule.hpp"
+#include "memory/schedule.hpp"
 
 namespace sennit::memory {
 

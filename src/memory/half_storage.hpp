@@ -3,7 +3,7 @@
 #pragma once
 
 #include "graph/graph.hpp"
-#include "plan/schedule.hpp"
+#include "memory/schedule.hpp"
 
 namespace sennit::memory {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "memory/concat_parts.hpp"
-#include "plan/storage.hpp"
+#include "memory/storage.hpp"
 
 #include <map>
 #include <set>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "memory/homes.hpp"
-#include "plan/schedule.hpp"
+#include "memory/schedule.hpp"
 
 namespace sennit::memory {
 

@@ -1,7 +1,7 @@
 // Checks a finished memory plan. It shares no analysis with the planner, and runs on every plan.
 #pragma once
 
-#include "plan/schedule.hpp"
+#include "memory/schedule.hpp"
 
 namespace sennit::memory {
 

@@ -1,7 +1,7 @@
 // Runs glslang or the validator in a process of its own, with limits on its time and memory.
 //
 // A few lines can keep either busy for ever or overflow its stack, and neither can be interrupted.
-// The other side is src/spirv_tools/program.cpp. Its arguments are a job, and for a shader its
+// The other side is src/spirv/tools/program.cpp. Its arguments are a job, and for a shader its
 // path and its include folders. Its standard input is a socket, from which it reads the source and
 // to which it writes a `Reply`.
 #pragma once

@@ -1,7 +1,7 @@
 // What Sennit asks of SPIRV-Tools within its own process.
 //
 // Loading that library costs megabytes and milliseconds that an ONNX model has no use for. The
-// calls into it are therefore a module of their own, src/spirv_tools, which is loaded on demand.
+// calls into it are therefore a module of their own, src/spirv/tools, which is loaded on demand.
 #pragma once
 
 #include "spirv/binary.hpp"

@@ -1,7 +1,7 @@
 // Running a plan in the caller's buffers.
 #include "api/models.hpp"
-#include "api/validate.hpp"
 #include "base/failure.hpp"
+#include "compile/validate.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 // The disk cache saves compiling, and nothing that happens to it changes a result.
-#include "api/kernel_cache.hpp"
 #include "api/models.hpp"
+#include "compile/kernel_cache.hpp"
 #include "io/atomic_file.hpp"
 #include "io/support.hpp"
 

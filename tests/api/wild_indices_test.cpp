@@ -2,10 +2,10 @@
 // pages, and then in the evaluator, whose interpreter checks every access. ONNX's indices that are
 // out of range end both in an error.
 #include "api/models.hpp"
-#include "api/stage.hpp"
 #include "api/tosa_program.hpp"
 #include "base/failure.hpp"
 #include "base/text.hpp"
+#include "compile/stage.hpp"
 #include "graph/evaluate.hpp"
 #include "import/load.hpp"
 #include "support/onnx.hpp"

@@ -1,5 +1,5 @@
 // A model keeps the working memory that its recent runs needed, and no more.
-#include "api/workspace.hpp"
+#include "compile/workspace.hpp"
 #include "support/run.hpp"
 
 #include <thread>

@@ -1,7 +1,6 @@
 // The kernels of `--precision bf16`, on any machine: where the instruction is missing, the same
 // kernel IR is lowered to multiply-adds that give the same bits.
-#include "cpu/backend.hpp"
-#include "cpu/run/executor.hpp"
+#include "backend/cpu/backend.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/text.hpp"
 #include "memory/arena.hpp"
@@ -9,6 +8,7 @@
 #include "memory/place.hpp"
 #include "memory/verify.hpp"
 #include "optimize/optimize.hpp"
+#include "runtime/cpu/executor.hpp"
 #include "support/cases.hpp"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // What the generated code looks like, for targets that need not run here.
-#include "cpu/backend.hpp"
+#include "backend/cpu/backend.hpp"
 #include "kernel/moves.hpp"
 #include "memory/place.hpp"
 #include "optimize/fuse.hpp"

@@ -1,7 +1,7 @@
 // Convolutions and matrix products against the evaluator, by every algorithm.
+#include "backend/cpu/select/transform.hpp"
+#include "backend/cpu/target.hpp"
 #include "base/failure.hpp"
-#include "cpu/select/transform.hpp"
-#include "cpu/target.hpp"
 #include "graph/evaluate.hpp"
 #include "support/cases.hpp"
 

@@ -2,8 +2,8 @@
 #include "base/denormals.hpp"
 #include "base/error.hpp"
 #include "base/failure.hpp"
-#include "cpu/run/thread_count.hpp"
-#include "cpu/run/thread_pool.hpp"
+#include "base/thread_count.hpp"
+#include "base/thread_pool.hpp"
 #include "graph/evaluate.hpp"
 #include "support/run.hpp"
 

@@ -1,6 +1,6 @@
 // What the steps and the plans of a model share, and what the back end lets go of.
-#include "cpu/backend.hpp"
-#include "cpu/twins.hpp"
+#include "backend/cpu/backend.hpp"
+#include "backend/cpu/twins.hpp"
 #include "memory/arena.hpp"
 #include "memory/place.hpp"
 #include "support/run.hpp"

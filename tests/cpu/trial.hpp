@@ -1,13 +1,13 @@
 // Compiles a kernel, runs it between guard pages, and compares it with the interpreter.
 #pragma once
 
+#include "backend/cpu/jit/code_generator.hpp"
+#include "backend/cpu/jit/linker.hpp"
 #include "base/denormals.hpp"
 #include "base/stop.hpp"
-#include "cpu/jit/code_generator.hpp"
-#include "cpu/jit/linker.hpp"
-#include "cpu/run/executor.hpp"
 #include "kernel/interpret.hpp"
 #include "kernel/verify.hpp"
+#include "runtime/cpu/executor.hpp"
 #include "support/run.hpp"
 
 namespace sennit::test {

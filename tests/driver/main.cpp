@@ -2,9 +2,9 @@
 // for Sennit's own shaders. bench/driver.py writes the job. Each binding of set 0 starts from its
 // .npy file, which then gets what the first dispatch left there.
 #include "base/error.hpp"
+#include "cli/io/data_file.hpp"
+#include "cli/io/npy.hpp"
 #include "driver/device.hpp"
-#include "io/data_file.hpp"
-#include "io/npy.hpp"
 
 #include <nlohmann/json.hpp>
 

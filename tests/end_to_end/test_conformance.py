@@ -13,7 +13,7 @@ from harness import BINARY, ROOT
 def conformance(*options, binary=BINARY):
     python = Path(os.environ["SENNIT_ARM_TOOLS"]) / "bin" / "python"
     return subprocess.run(
-        [python, "-m", "conformance", *options],
+        [python, "-m", "tests.conformance", *options],
         env={**os.environ, "SENNIT_BINARY": str(binary), "PYTHONPATH": str(ROOT)},
         capture_output=True,
         text=True,

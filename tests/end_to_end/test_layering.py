@@ -54,10 +54,8 @@ def is_under(path, *folders):
 
 
 def broken_rule(table, file, header):
-    if is_under(header, "llvm", "llvm-c") and not is_under(file, "src/cpu/jit"):
-        return "only src/cpu/jit may include LLVM"
-    if is_under(file, "src/cpu/run") and is_under(header, "src/graph", "src/kernel"):
-        return "src/cpu/run sees only plans"
+    if is_under(header, "llvm", "llvm-c") and not is_under(file, "src/backend/cpu/jit"):
+        return "only src/backend/cpu/jit may include LLVM"
     folder = max((name for name in table if is_under(file, name)), key=len, default=None)
     if folder is None:
         return "its folder is not in the table"
@@ -84,6 +82,10 @@ def test_every_source_folder_is_in_the_table(table):
     assert folders - set(table) == set()
 
 
+def test_the_runtime_includes_nothing_of_the_compiler(table):
+    assert table["src/runtime"] == {"src/runtime", "src/base", PUBLIC}
+
+
 def test_includes_keep_to_the_table(table):
     assert violations(table, ROOT) == []
 
@@ -95,7 +97,7 @@ SAMPLE_TABLE = """
 | `src/base`, `src/kernel` | foundations | |
 | `src/graph` | the `graph` IR | `kernel` |
 | `src/optimize` | passes | `graph` |
-| `src/cpu` | a back end | `graph`, `kernel` |
+| `src/backend` | back ends | `graph`, `kernel` |
 | `cli` | the program | `include/sennit` |
 """
 
@@ -106,13 +108,12 @@ SAMPLE_TABLE = """
         ("src/graph/a.cpp", '"kernel/a.hpp"', True),
         ("src/graph/a.cpp", '"base/a.hpp"', True),
         ("src/graph/a.cpp", "<sennit/a.hpp>", True),
-        ("src/cpu/jit/a.cpp", "<llvm/IR/Module.h>", True),
+        ("src/backend/cpu/jit/a.cpp", "<llvm/IR/Module.h>", True),
         ("cli/a.cpp", "<sennit/a.hpp>", True),
         ("src/kernel/a.cpp", '"graph/a.hpp"', False),
         ("src/kernel/a.cpp", '"../graph/a.hpp"', False),
         ("src/optimize/a.cpp", '"kernel/a.hpp"', False),
-        ("src/cpu/select/a.cpp", "<llvm/IR/Module.h>", False),
-        ("src/cpu/run/a.cpp", '"graph/a.hpp"', False),
+        ("src/backend/cpu/select/a.cpp", "<llvm/IR/Module.h>", False),
         ("src/unlisted/a.cpp", "<vector>", False),
         ("cli/a.cpp", '"base/a.hpp"', False),
         ("include/sennit/b.hpp", '"base/a.hpp"', False),

@@ -1,12 +1,12 @@
-"""The evidence for each kind of node test that `conformance/onnx_refused.txt` disputes."""
+"""The evidence for each kind of node test that `tests/conformance/onnx_refused.txt` disputes."""
 
 import numpy as np
 import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-from conformance.onnx_nodes import export_tests, read_refused
 from harness import assert_agrees, run_onnx_runtime
+from tests.conformance.onnx_nodes import export_tests, read_refused
 
 DISPUTED = [name for name, entry in read_refused().items() if entry["column"] == "disputed"]
 

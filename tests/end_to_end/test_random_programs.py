@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from robustness.oracles import check_random_graphs, check_random_shaders
-from robustness.program import Program
-from robustness.random_graphs import BFLOAT16, PLAIN_TYPES
-from robustness.random_layers import grow
+from tests.robustness.oracles import check_random_graphs, check_random_shaders
+from tests.robustness.program import Program
+from tests.robustness.random_graphs import BFLOAT16, PLAIN_TYPES
+from tests.robustness.random_layers import grow
 
 GRAPHS = range(200)
 

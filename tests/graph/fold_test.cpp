@@ -1,8 +1,8 @@
 // Constant folding: values, what stays shared and unexpanded, and keys.
 #include "base/failure.hpp"
 #include "graph/fold_cache.hpp"
-#include "graph/for_each_index.hpp"
 #include "graph/tensors.hpp"
+#include "ops/for_each_index.hpp"
 
 #include <algorithm>
 #include <limits>

@@ -1,8 +1,8 @@
 // The text form reads back as it was written, and bad text gets a message with its line.
 #include "base/failure.hpp"
-#include "graph/for_each_index.hpp"
 #include "graph/tensors.hpp"
 #include "graph/text.hpp"
+#include "ops/for_each_index.hpp"
 
 #include <cstring>
 #include <random>

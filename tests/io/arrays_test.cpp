@@ -2,9 +2,9 @@
 // well-formed files with NumPy.
 #include "base/element.hpp"
 #include "base/text.hpp"
+#include "cli/io/data_file.hpp"
+#include "cli/io/npy.hpp"
 #include "io/atomic_file.hpp"
-#include "io/data_file.hpp"
-#include "io/npy.hpp"
 #include "io/onnx_tensor.hpp"
 #include "io/support.hpp"
 

@@ -1,8 +1,8 @@
 // Pictures, and their way to and from tensors. The end-to-end tests compare the decoders and the
 // resampling with Pillow.
-#include "io/exif.hpp"
-#include "io/image_tensor.hpp"
-#include "io/png.hpp"
+#include "cli/io/exif.hpp"
+#include "cli/io/image_tensor.hpp"
+#include "cli/io/png.hpp"
 #include "io/support.hpp"
 
 #include <cmath>

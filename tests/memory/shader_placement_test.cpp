@@ -1,11 +1,11 @@
 // Shaders among other operators: right results, and no copy that could be spared.
 #include "base/failure.hpp"
 #include "graph/evaluate.hpp"
-#include "graph/for_each_index.hpp"
 #include "graph/text.hpp"
 #include "memory/arena.hpp"
 #include "memory/place.hpp"
 #include "memory/verify.hpp"
+#include "ops/for_each_index.hpp"
 #include "support/run.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // Views of a tensor in pieces put every element where the same views of a list of addresses do.
 #include "base/text.hpp"
-#include "plan/storage.hpp"
+#include "memory/storage.hpp"
 #include "support/random.hpp"
 #include "support/tensors.hpp"
 

@@ -1,7 +1,7 @@
 #include "support/run.hpp"
 
+#include "backend/cpu/target.hpp"
 #include "base/text.hpp"
-#include "cpu/target.hpp"
 #include "graph/evaluate.hpp"
 #include "graph/text.hpp"
 

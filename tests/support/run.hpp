@@ -2,7 +2,7 @@
 // and inputs and outputs touch guard pages. Programs that link this use no disk cache.
 #pragma once
 
-#include "api/compiler.hpp"
+#include "compile/compiler.hpp"
 #include "support/net.hpp"
 
 namespace sennit::test {

@@ -1,8 +1,8 @@
 #include "support/vulkan.hpp"
 
-#include "api/vulkan_backend.hpp"
-#include "vulkan/run/features.hpp"
-#include "vulkan/run/instance.hpp"
+#include "compile/vulkan_backend.hpp"
+#include "runtime/vulkan/features.hpp"
+#include "runtime/vulkan/instance.hpp"
 
 #include <algorithm>
 #include <list>

@@ -1,7 +1,7 @@
 // Compilers for the Vulkan device, on which any message of the validation layer fails the test.
 #pragma once
 
-#include "plan/vulkan_target.hpp"
+#include "runtime/vulkan/target.hpp"
 #include "support/run.hpp"
 
 #include <vulkan/vulkan_core.h>

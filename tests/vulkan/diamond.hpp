@@ -1,9 +1,9 @@
 // A program that is written out by hand, for testing what runs programs.
 #pragma once
 
+#include "runtime/vulkan/executor.hpp"
 #include "spirv/glsl.hpp"
 #include "support/vulkan.hpp"
-#include "vulkan/run/executor.hpp"
 
 #include <algorithm>
 

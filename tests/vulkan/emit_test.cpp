@@ -1,7 +1,7 @@
 // The kernel IR's operations on a Vulkan device against the interpreter, at their edges above all.
-#include "graph/for_each_index.hpp"
 #include "kernel/operations.hpp"
 #include "kernel/random_function.hpp"
+#include "ops/for_each_index.hpp"
 #include "support/random.hpp"
 #include "support/vulkan.hpp"
 

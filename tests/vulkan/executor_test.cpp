@@ -1,8 +1,8 @@
 // Loading and running programs: barriers, memory, constants, timestamps, threads and caches.
 #include "base/failure.hpp"
+#include "runtime/vulkan/instance.hpp"
 #include "support/random.hpp"
 #include "vulkan/diamond.hpp"
-#include "vulkan/run/instance.hpp"
 
 #include <gtest/gtest-spi.h>
 

@@ -1,8 +1,8 @@
 // Whatever Vulkan fails to do becomes a resource error that says so, and nothing leaks.
 #include "base/failure.hpp"
 #include "base/stop.hpp"
+#include "runtime/vulkan/instance.hpp"
 #include "vulkan/diamond.hpp"
-#include "vulkan/run/instance.hpp"
 
 namespace sennit::test {
 namespace {

@@ -1,11 +1,11 @@
 // Results on a driver that takes Vulkan's liberties, as RADV does on Vega: it divides by
 // multiplying with a reciprocal, takes a square root from its inverse, and rounds a multiply-add
 // twice. Each shader is rewritten so, on its way to the real driver.
-#include "api/vulkan_backend.hpp"
+#include "compile/vulkan_backend.hpp"
 #include "kernel/math.hpp"
+#include "runtime/vulkan/device.hpp"
 #include "spirv/binary.hpp"
 #include "support/vulkan.hpp"
-#include "vulkan/run/device.hpp"
 
 #include <cmath>
 #include <regex>

@@ -1,6 +1,6 @@
 // The C ABI's options for loading, compiling and running.
 #include "api/c/boundary.hpp"
-#include "api/validate.hpp"
+#include "compile/validate.hpp"
 
 #include <array>
 #include <chrono>

@@ -1,7 +1,7 @@
 // Takes the quantization of a product's operands apart, into zero points and one scale.
 #include "import/onnx/product_operands.hpp"
 
-#include "import/layers.hpp"
+#include "ops/layers.hpp"
 
 #include <algorithm>
 #include <utility>

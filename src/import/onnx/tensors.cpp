@@ -2,9 +2,9 @@
 #include "import/onnx/tensors.hpp"
 
 #include "base/limits.hpp"
-#include "graph/for_each_index.hpp"
 #include "import/onnx/call.hpp"
 #include "import/onnx/wide_math.hpp"
+#include "ops/for_each_index.hpp"
 
 #include <cmath>
 #include <numeric>

@@ -2,7 +2,7 @@
 #include "import/onnx/windows.hpp"
 
 #include "import/onnx/tensors.hpp"
-#include "import/sums.hpp"
+#include "ops/sums.hpp"
 
 namespace sennit::import::onnx {
 

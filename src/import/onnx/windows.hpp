@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/onnx/call.hpp"
-#include "import/transposed_convolution.hpp"
+#include "ops/transposed_convolution.hpp"
 
 namespace sennit::import::onnx {
 

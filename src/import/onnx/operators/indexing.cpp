@@ -1,7 +1,7 @@
 // Operators that read or write at positions from the data. A position out of range fails the run at
 // its end. Until then such a read is clamped, and such a write is dropped.
-#include "graph/for_each_index.hpp"
 #include "import/onnx/operators.hpp"
+#include "ops/for_each_index.hpp"
 
 namespace sennit::import::onnx {
 namespace {

@@ -1,7 +1,7 @@
 // Matrix products and determinants.
-#include "graph/for_each_index.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/product_operands.hpp"
+#include "ops/for_each_index.hpp"
 
 namespace sennit::import::onnx {
 namespace {

@@ -1,8 +1,8 @@
 // Normalizations and softmax.
-#include "import/layers.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/wide_math.hpp"
 #include "kernel/math.hpp"
+#include "ops/layers.hpp"
 
 namespace sennit::import::onnx {
 namespace {

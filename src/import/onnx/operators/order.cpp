@@ -1,7 +1,7 @@
 // Operators that depend on the order along an axis: extremes, sorting and running totals.
-#include "graph/for_each_index.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/wide_math.hpp"
+#include "ops/for_each_index.hpp"
 
 #include <bit>
 #include <cmath>

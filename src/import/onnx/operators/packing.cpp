@@ -1,6 +1,6 @@
 // Small codes packed into the bits of words, and GGUF's blocks of such codes with their scale.
-#include "graph/for_each_index.hpp"
 #include "import/onnx/operators.hpp"
+#include "ops/for_each_index.hpp"
 
 #include <array>
 #include <bit>

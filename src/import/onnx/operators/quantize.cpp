@@ -2,7 +2,7 @@
 #include "import/onnx/operators.hpp"
 #include "import/onnx/quantized_inputs.hpp"
 #include "import/onnx/windows.hpp"
-#include "import/sums.hpp"
+#include "ops/sums.hpp"
 
 #include <utility>
 

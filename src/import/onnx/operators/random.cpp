@@ -1,9 +1,9 @@
 // Random numbers. Each is a hash of a key and its position, so threads share no state, and a seed
 // gives the same numbers on any number of them.
 #include "graph/entropy.hpp"
-#include "graph/for_each_index.hpp"
 #include "import/onnx/operators.hpp"
 #include "kernel/math.hpp"
+#include "ops/for_each_index.hpp"
 
 #include <bit>
 #include <numbers>

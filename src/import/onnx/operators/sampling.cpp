@@ -1,9 +1,9 @@
 // Operators that interpolate maps at positions from the data. Every load is clamped to the map.
-#include "graph/for_each_index.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/product_operands.hpp"
 #include "import/onnx/resampling.hpp"
 #include "import/onnx/windows.hpp"
+#include "ops/for_each_index.hpp"
 
 #include <array>
 #include <cmath>

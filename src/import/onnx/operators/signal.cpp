@@ -2,7 +2,7 @@
 #include "base/limits.hpp"
 #include "base/stop.hpp"
 #include "import/onnx/operators.hpp"
-#include "import/sums.hpp"
+#include "ops/sums.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // Counting the n-grams in rows of integer tokens.
-#include "graph/for_each_index.hpp"
 #include "import/onnx/operators.hpp"
+#include "ops/for_each_index.hpp"
 
 namespace sennit::import::onnx {
 namespace {

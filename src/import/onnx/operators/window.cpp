@@ -1,11 +1,11 @@
 // Convolutions and pools.
 #include "base/limits.hpp"
-#include "graph/for_each_index.hpp"
 #include "graph/types.hpp"
-#include "import/layers.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/product_operands.hpp"
 #include "import/onnx/windows.hpp"
+#include "ops/for_each_index.hpp"
+#include "ops/layers.hpp"
 
 namespace sennit::import::onnx {
 namespace {

@@ -1,8 +1,8 @@
 // FFT2D and RFFT2D. Long axes are factored into short ones, which are matrix products.
 #include "base/limits.hpp"
 #include "base/stop.hpp"
-#include "graph/for_each_index.hpp"
 #include "import/tosa/operators.hpp"
+#include "ops/for_each_index.hpp"
 
 #include <bit>
 #include <cmath>

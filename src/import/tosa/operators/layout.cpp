@@ -1,7 +1,7 @@
 // The operators that only move elements.
 #include "base/limits.hpp"
-#include "graph/for_each_index.hpp"
 #include "import/tosa/operators.hpp"
+#include "ops/for_each_index.hpp"
 
 #include <algorithm>
 #include <utility>

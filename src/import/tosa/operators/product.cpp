@@ -1,10 +1,10 @@
 // The convolutions and the matrix product. Floats are summed in f32, which is at least as exact as
 // any accumulator that TOSA offers, and are rounded once, after the bias.
 #include "base/limits.hpp"
-#include "import/layers.hpp"
-#include "import/sums.hpp"
 #include "import/tosa/operators.hpp"
-#include "import/transposed_convolution.hpp"
+#include "ops/layers.hpp"
+#include "ops/sums.hpp"
+#include "ops/transposed_convolution.hpp"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
 // Reductions over an axis or over windows.
 #include "base/limits.hpp"
-#include "import/layers.hpp"
-#include "import/sums.hpp"
 #include "import/tosa/operators.hpp"
 #include "import/tosa/scaling.hpp"
+#include "ops/layers.hpp"
+#include "ops/sums.hpp"
 
 #include <bit>
 #include <numeric>

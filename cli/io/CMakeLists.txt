@@ -1,0 +1,9 @@
+find_package(PNG REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(ZLIB REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(sennit_cli_io STATIC ${sources})
+target_include_directories(sennit_cli_io PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(sennit_cli_io
+  PUBLIC sennit_io PNG::PNG JPEG::JPEG ZLIB::ZLIB nlohmann_json::nlohmann_json)

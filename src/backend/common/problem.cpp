@@ -1,0 +1,124 @@
+#include "backend/common/problem.hpp"
+
+#include <algorithm>
+
+namespace sennit::codegen {
+namespace {
+
+using plan::Storage;
+
+void swap_last_axes(const Storages& storages) {
+  Axes order = identity_order(storages[0]->rank());
+  std::swap(order[order.size() - 2], order.back());
+  transpose(storages, order);
+}
+
+Problem from_convolution(const graph::Node& node, const plan::Step& step) {
+  const auto& convolution = *node.as<graph::Convolution>();
+  Problem problem{input_port(node, step), output_port(node, step), step.operands[1].storage};
+  problem.window = convolution.window;
+  problem.groups = convolution.groups;
+  problem.exact_sum = convolution.exact_sum;
+  problem.input_zero_point = convolution.input_zero_point;
+  regroup({&problem.weights}, 0, 0, {1});
+  return problem;
+}
+
+Problem from_matrix_product(const graph::Node& node, const plan::Step& step) {
+  Problem problem{input_port(node, step), output_port(node, step), step.operands[1].storage};
+  problem.window.resize(2);
+  problem.input_zero_point = node.as<graph::MatrixProduct>()->input_zero_point;
+  const size_t rows = step.result.rank() - 2;
+  const bool can_swap = !node.prologue && problem.weights.type.element == ElementType::f32;
+  if (can_swap && is_contiguous(step.result, rows)) {
+    // Vectors run along the result's rows: compute the transposed product.
+    std::swap(problem.input.storage, problem.weights);
+  } else {
+    swap_last_axes(problem.input.storages() + problem.output.storages() +
+                   Storages{&problem.weights});
+  }
+  regroup(problem.input.storages() + problem.output.storages(), rows + 1, 0, {1});
+  regroup({&problem.weights}, rows + 2, 0, {1, 1});
+  return problem;
+}
+
+std::optional<graph::Constant> find_constant(const Storage& weights,
+                                             const std::vector<plan::Root>& roots) {
+  const plan::Root& root = roots[weights.pieces[0].root];
+  if (!weights.is_whole() || root.space != plan::Space::constant) {
+    return std::nullopt;
+  }
+  View view = weights.pieces[0].view;
+  for (; view.rank() > 4; view.axes.erase(view.axes.begin())) {
+    if (view.axes[0].size() > 1 || view.step(0) != 0) {
+      return std::nullopt;
+    }
+  }
+  return graph::Constant{root.contents, view, root.identity};
+}
+
+/// A single tap with a stride reads a slice of the input.
+void absorb_strides(Problem& problem) {
+  for (size_t i = 0; i < 2; ++i) {
+    graph::WindowAxis& axis = problem.window[i];
+    if (axis.taps != 1 || axis.is_padded()) {
+      continue;
+    }
+    const size_t spatial = problem.row_axis() + i;
+    Port thinned = problem.input;
+    const bool sliced = std::ranges::all_of(thinned.storages(), [&](Storage* storage) {
+      const auto slice = storage->sliced(spatial, 0, problem.output.shape()[spatial], axis.stride);
+      *storage = slice.value_or(*storage);
+      return slice.has_value();
+    });
+    if (sliced) {
+      problem.input = thinned;
+      axis = {};
+    }
+  }
+}
+
+/// Pointwise, all pixels are alike, and one long row of them divides best into tiles and tasks.
+void flatten_pixels(Problem& problem) {
+  const Storages all = problem.input.storages() + problem.output.storages();
+  const auto merge_rows = [&] {
+    return regroup(all, problem.row_axis(), 2, {1, problem.rows() * problem.columns()});
+  };
+  if (!merge_rows() || !problem.constant_weights) {
+    return;
+  }
+  for (size_t axis = problem.channel_axis(); axis-- > 0;) {
+    Axes order = identity_order(problem.input.shape().size());
+    std::swap(order[axis], order[problem.row_axis()]);
+    transpose(all, order);
+    if (!merge_rows()) {
+      return;
+    }
+  }
+}
+
+} // namespace
+
+double Problem::flops() const {
+  return 2.0 * static_cast<double>(element_count(output.shape())) *
+         static_cast<double>(channels() * taps());
+}
+
+bool is_planar(const Storage& storage) {
+  return !is_contiguous(storage, storage.rank() - 3) && is_contiguous(storage, storage.rank() - 1);
+}
+
+Problem make_problem(const graph::Node& node, const plan::Step& step,
+                     const std::vector<plan::Root>& roots) {
+  Problem problem = node.is<graph::Convolution>() ? from_convolution(node, step)
+                                                  : from_matrix_product(node, step);
+  problem.constant_weights = find_constant(problem.weights, roots);
+  problem.stored_input = roots[problem.input.storage.pieces[0].root].element;
+  absorb_strides(problem);
+  if (problem.window[0].is_pointwise() && problem.window[1].is_pointwise()) {
+    flatten_pixels(problem);
+  }
+  return problem;
+}
+
+} // namespace sennit::codegen

@@ -1,0 +1,53 @@
+// Convolutions and matrix products in the one form that their kernels take.
+#pragma once
+
+#include "backend/common/port.hpp"
+#include "backend/common/summation.hpp"
+
+namespace sennit::codegen {
+
+/// A matrix product is a pointwise convolution whose pixels are the rows of one matrix, and whose
+/// weights are the other.
+struct Problem {
+  /// [batch..., channels, rows, columns], both.
+  Port input;
+  Port output;
+  /// [batch..., outputs, channels of a group, rows, columns]
+  plan::Storage weights;
+  /// The last four axes of `weights`, if they are known now and the same for the whole batch.
+  std::optional<graph::Constant> constant_weights;
+  graph::Window window;
+  int64_t groups = 1;
+  /// Each result must be a plain sum of its products.
+  bool exact_sum = false;
+  int64_t input_zero_point = 0;
+  /// That of the root of the input's first piece, which may be narrower than the tensor's.
+  ElementType stored_input = ElementType::f32;
+
+  size_t channel_axis() const { return input.shape().size() - 3; }
+  size_t row_axis() const { return channel_axis() + 1; }
+  size_t column_axis() const { return channel_axis() + 2; }
+  Shape batch() const { return {input.shape().begin(), input.shape().end() - 3}; }
+  /// Of one group.
+  int64_t channels() const { return input.shape()[channel_axis()] / groups; }
+  int64_t outputs() const { return output.shape()[channel_axis()] / groups; }
+  /// Of the output.
+  int64_t rows() const { return output.shape()[row_axis()]; }
+  int64_t columns() const { return output.shape()[column_axis()]; }
+  int64_t taps() const { return window[0].taps * window[1].taps; }
+
+  bool is_integer() const { return !is_float(weights.type.element); }
+  Summation summation() const {
+    return is_integer() ? Summation() : Summation(ElementType::f32, channels() * taps());
+  }
+  double flops() const;
+};
+
+/// Whether an input or output lies along its columns rather than along its channels.
+bool is_planar(const plan::Storage& storage);
+
+/// For a convolution or a matrix product.
+Problem make_problem(const graph::Node& node, const plan::Step& step,
+                     const std::vector<plan::Root>& roots);
+
+} // namespace sennit::codegen

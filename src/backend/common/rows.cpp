@@ -1,0 +1,48 @@
+#include "backend/common/rows.hpp"
+
+#include "kernel/math.hpp"
+
+namespace sennit::codegen {
+
+size_t row_axis(const graph::Node& node) {
+  if (const auto* reduce = node.as<graph::Reduce>()) {
+    return reduce->axis;
+  }
+  return node.is<graph::Softmax>() ? node.as<graph::Softmax>()->axis
+                                   : node.as<graph::Normalize>()->axis;
+}
+
+std::pair<Port, Port> row_ports(const graph::Node& node, const plan::Step& step) {
+  Port input = input_port(node, step);
+  Port output = output_port(node, step);
+  const Storages all = input.storages() + output.storages();
+  Axes order = identity_order(input.shape().size());
+  std::swap(order[row_axis(node)], order.back());
+  transpose(all, order);
+  simplify_axes(all, 1);
+  return {input, output};
+}
+
+Term standardization(kernel::Expr mean, const std::function<kernel::Expr(const Term&)>& average,
+                     float epsilon) {
+  using kernel::Expr;
+  // In a row that is nearly constant, the mean's rounding error is as large as the deviations, and
+  // would be scaled up with them.
+  const Expr error = average([&](Expr x) { return x - mean; });
+  const auto deviation = [=](Expr x) { return (x - mean) - error; };
+  const Expr variance = average([&](Expr x) { return deviation(x) * deviation(x); });
+  const Expr scale = 1.0 / square_root(variance + epsilon);
+  return [=](Expr x) { return deviation(x) * scale; };
+}
+
+const kernel::Function& exp_function(bool flushes_denormals) {
+  const auto make = [](kernel::Expr (*exp)(kernel::Expr)) {
+    kernel::Builder builder("exp");
+    return builder.finish({exp(builder.parameter({ElementType::f32}))});
+  };
+  static const kernel::Function gradual = make(kernel::exp);
+  static const kernel::Function flushing = make(kernel::flushing_exp);
+  return flushes_denormals ? flushing : gradual;
+}
+
+} // namespace sennit::codegen

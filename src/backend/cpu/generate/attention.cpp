@@ -1,0 +1,168 @@
+// One task, for some queries of one head:
+//
+//   stage the keys and the values as panels
+//   for each block of queries:
+//     scores = queries x keys
+//     for each query: softmax of its scores, through the prologue
+//     results = scores x values, through the epilogue
+#include "backend/cpu/generate/attention.hpp"
+
+#include "backend/cpu/generate/panel.hpp"
+#include "backend/cpu/generate/row.hpp"
+#include "backend/cpu/generate/tile.hpp"
+
+#include <numeric>
+
+namespace sennit::cpu {
+namespace {
+
+/// The rows of a tile are addressed by a register each.
+constexpr int most_tile_rows = 8;
+/// Enough queries to repay staging the keys and values.
+constexpr int64_t queries_per_task = 192;
+
+/// So many that no shorter tile would suit them better.
+constexpr int64_t many_rows = 1 << 16;
+
+/// A matrix in scratch memory, with a row for each query of a block.
+struct Rows {
+  /// The same memory, as elements and as the words that a tile reads.
+  Expr elements;
+  Expr words;
+  /// In words.
+  Expr stride;
+
+  Rows(Writer& w, int64_t rows, int64_t columns, ElementType element = ElementType::f32) {
+    const int64_t row_words = round_up(columns, words_per_line) | words_per_line;
+    words = w.scratch(element == ElementType::f32 ? element : ElementType::u32, rows * row_words);
+    elements = w.reinterpret(words, element);
+    stride = w.argument(row_words);
+  }
+
+  /// Lanes that are off become zero, which pads the last word.
+  void store(Expr row, Expr column, const Lanes& lanes, Expr value) const {
+    const ElementType element = elements.type().element;
+    value = splat(value, lanes.count);
+    row.builder->store(elements, row * stride * (4 / size_of(element)) + column,
+                       convert(lanes.mask ? select(lanes.mask, value, 0) : value, element));
+  }
+
+  Expr load(Expr row, Expr column, int lanes) const {
+    return row.builder->load(words, row * stride + column, lanes);
+  }
+};
+
+/// The right operand of a product, [steps, outputs] after the leading axes, staged whole.
+class Panels {
+public:
+  Panels(Writer& writer, const plan::Storage& storage, const Tile& tile, const Exprs& head,
+         Expr steps, Expr outputs)
+      : w_(writer), tile_(tile), most_steps_(storage.shape()[head.size()]), steps_(steps),
+        outputs_(outputs) {
+    const int64_t rows = round_up(most_steps_, writer.lanes());
+    buffer_ =
+        writer.scratch(word_type(tile), rows * round_up(storage.shape().back(), tile.width()));
+    rows_ = writer.argument(rows);
+    const PanelSource source(writer, storage, head.size() + 1, head.size());
+    writer.loop(0, outputs, tile.width(), [&](Expr first) {
+      source.stage(
+          {first, minimum(first + tile.width(), outputs)}, true, steps,
+          [&](Expr output, Expr step) { return extended(head, {step, output}); }, buffer_,
+          first * rows_, tile.width());
+    });
+  }
+
+  /// The spare rows and columns of the last tiles hold anything, and are not used.
+  void multiply(const Rows& left, Expr count, const Rows& result) const {
+    w_.loop(0, outputs_, tile_.width(), [&](Expr first) {
+      w_.loop(0, count, tile_.rows, [&](Expr top) {
+        const int64_t per_word = tile_.arithmetic.elements_per_word();
+        TileRun run{
+            (steps_ + (per_word - 1)) / per_word, left.words, {}, 1, buffer_, first * rows_};
+        run.summation = {ElementType::f32, most_steps_};
+        run.most_steps = most_steps_;
+        for (int row = 0; row < tile_.rows; ++row) {
+          run.rows.push_back((top + row) * left.stride);
+        }
+        store_sums(w_, tile_, result.words, top * result.stride + first, result.stride,
+                   accumulate(w_, tile_, run, zero_sums(w_, tile_)));
+      });
+    });
+  }
+
+private:
+  Writer& w_;
+  Tile tile_;
+  int64_t most_steps_;
+  Expr steps_;
+  Expr outputs_;
+  Expr buffer_;
+  Expr rows_;
+};
+
+} // namespace
+
+Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& step,
+                          const Settings& settings) {
+  const bool bf16 = settings.bf16;
+  const plan::Storage& query_storage = step.operands[0].storage;
+  const size_t last = query_storage.rank() - 1;
+  const Shape heads(node.type.shape.begin(), node.type.shape.end() - 2);
+  const int64_t query_count = query_storage.shape()[last - 1];
+  const int64_t depth = query_storage.shape()[last];
+  const int64_t key_count = step.operands[1].storage.shape()[last];
+  const int64_t features = node.type.shape[last];
+
+  // Neither tile depends on the number of queries, and few on that of keys.
+  const ElementType factor = bf16 ? ElementType::bf16 : ElementType::f32;
+  const Tile score_tile = choose_tile(w.target(), many_rows, settings.tiled_extent(key_count),
+                                      most_tile_rows, {factor, factor});
+  const Tile result_tile =
+      choose_tile(w.target(), many_rows, features, most_tile_rows, {factor, factor});
+  const int64_t block = std::lcm(score_tile.rows, result_tile.rows);
+  const Range queries = w.share(query_count, query_count / queries_per_task, block);
+  const Exprs head = w.each_of(heads);
+  const Expr length = w.argument(key_count);
+
+  const Panels keys(w, step.operands[1].storage, score_tile, head, w.index(depth), length);
+  const Panels values(w, step.operands[2].storage, result_tile, head, length, w.index(features));
+  const Rows staged(w, block, depth, factor);
+  const Rows weights(w, block, key_count, factor);
+  const Rows scores(w, block, round_up(key_count, score_tile.width()));
+  const Rows results(w, block, round_up(features, result_tile.width()));
+  const Expr saved = w.scratch(ElementType::f32, key_count);
+  const Access query_source(w, query_storage, {last});
+  const MapAccess prologue(w, input_port(node, step), {last});
+  const PortAccess output(w, output_port(node, step), {last});
+
+  w.loop(queries.begin, queries.end, block, [&](Expr first) {
+    const Expr count = minimum(queries.end - first, block);
+    w.loop(0, count, 1, [&](Expr row) {
+      for_lanes(w, depth, [&](Expr i, const Lanes& lanes) {
+        staged.store(row, i, lanes, query_source.load(extended(head, {first + row, i}), lanes));
+      });
+    });
+    keys.multiply(staged, count, scores);
+    w.loop(0, count, 1, [&](Expr row) {
+      const auto load = [&](const Row::Cursor& cursor) {
+        return prologue.apply(scores.load(row, cursor.slot, w.lanes()), cursor.at, cursor.lanes);
+      };
+      const auto store = [&](const Row::Cursor& cursor, Expr weight) {
+        weights.store(row, cursor.slot, cursor.lanes, weight);
+      };
+      Row(w, extended(head, {first + row}), {}, length)
+          .softmax(load, saved, flushes_denormals(node), store);
+    });
+    values.multiply(weights, count, results);
+    w.loop(0, count, 1, [&](Expr row) {
+      for_lanes(w, features, [&](Expr i, const Lanes& lanes) {
+        output.store(extended(head, {first + row, i}), lanes, results.load(row, i, lanes.count));
+      });
+    });
+  });
+  const auto pairs = static_cast<double>(element_count(heads) * query_count * key_count);
+  return w.finish_kernel(bf16 ? "attention bf16" : "attention",
+                         2 * pairs * static_cast<double>(depth + features));
+}
+
+} // namespace sennit::cpu

@@ -1,0 +1,326 @@
+// One task:
+//
+//   stage the patch of the input, and list the block's pixels
+//   for each panel of outputs:
+//     for each chunk of the reduction:
+//       for each tile of pixels:
+//         for each run of the chunk: accumulate in registers
+//         after the last chunk: apply the epilogue, and store
+#include "backend/cpu/generate/direct.hpp"
+
+#include "backend/cpu/generate/packing.hpp"
+#include "backend/cpu/generate/panel.hpp"
+#include "backend/cpu/generate/patch.hpp"
+
+#include "backend/cpu/generate/tile.hpp"
+
+namespace sennit::cpu {
+namespace {
+
+/// What the list of pixels holds for each.
+enum PixelField : std::uint8_t { patch_index, output_row, output_column, pixel_fields };
+
+class DirectGenerator {
+public:
+  DirectGenerator(Writer& writer, const Problem& problem, const DirectChoice& choice)
+      : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
+        steps_(channel_words(problem, tile_) * problem.taps()), runs_(steps_ / choice.run_length),
+        most_pixels_(round_up(choice.block_rows * choice.block_columns, tile_.rows)),
+        is_turned_(is_planar(problem.output.storage) && problem.columns() >= writer.lanes() / 2),
+        output_(writer, problem.output,
+                {is_turned_ ? problem.column_axis() : problem.channel_axis()}),
+        outputs_(writer.argument(problem.outputs())), panel_count_(writer.argument(panels())),
+        run_count_(writer.count(runs_)),
+        // Unrolling a lone run would spare one loop, and spill sums.
+        run_length_(writer.count(choice.run_length, runs_ > 1 ? longest_unrolled_run : 1)),
+        chunk_runs_(is_chunked() ? writer.argument(choice.runs_per_chunk) : run_count_) {}
+
+  void emit() {
+    // Neighbouring tasks share their pixels if they differ in panels, and else their weights.
+    panels_ = w_.share(panels(), choice_.panel_parts);
+    block_ = take_block(w_, problem_, choice_, tile_.rows);
+    patch_ = prepare_patch(w_, problem_, choice_, block_);
+    run_offsets_ = runs_ > 1 ? w_.table(runs_, patch_.run_offset) : Expr{};
+    list_pixels();
+    sums_ = w_.scratch(sum_type(tile_),
+                       (keeps_all_sums() ? most_pixels_ + w_.lanes() : tile_.rows) * tile_.width());
+    weights_ = problem_.constant_weights
+                   ? w_.packed(pack_direct(*problem_.constant_weights, problem_.groups, tile_,
+                                           choice_.staging),
+                               word_type(tile_))
+                   : w_.scratch(ElementType::f32, round_up(steps_, w_.lanes()) * tile_.width());
+    if (is_integer(sum_type(tile_))) {
+      corrections_ = w_.packed(pack_corrections(*problem_.constant_weights, problem_.groups, tile_,
+                                                staged_zero_point(problem_, tile_)),
+                               ElementType::i32);
+    }
+    const Expr tiles = unsigned_divide(pixel_count_ + (tile_.rows - 1), w_.index(tile_.rows));
+    pace_ = prefetch_pace(tile_, tiles);
+
+    w_.loop_over(panels_, [&](Expr panel) {
+      const Expr panel_index = prepare_panel(panel);
+      const auto emit_chunk = [&](const Range& runs) {
+        w_.loop(0, tiles, 1, [&](Expr tile) { emit_tile(panel, panel_index, runs, tile); });
+      };
+      if (is_chunked()) {
+        w_.loop(0, run_count_, chunk_runs_,
+                [&](Expr first) { emit_chunk({first, minimum(first + chunk_runs_, run_count_)}); });
+      } else {
+        emit_chunk({w_.index(0), run_count_});
+      }
+      if (is_turned_) {
+        emit_turned_epilogue(panel);
+      }
+    });
+  }
+
+private:
+  int64_t panels() const { return divide_up(problem_.outputs(), tile_.width()); }
+  bool keeps_all_sums() const { return is_chunked() || is_turned_; }
+  bool is_chunked() const { return choice_.runs_per_chunk < runs_; }
+
+  /// With a list, a tile may span rows, so that narrow maps fill their tiles too.
+  void list_pixels() {
+    pixels_ = w_.scratch(ElementType::i64, (most_pixels_ + tile_.rows) * pixel_fields);
+    pixel_count_ = block_.rows.size() * block_.columns.size();
+    w_.loop_over(block_.rows, [&](Expr row) {
+      const Expr shift = (row - block_.rows.begin) * block_.columns.size() - block_.columns.begin;
+      w_.loop_over(block_.columns, [&](Expr column) {
+        const Expr entry = (shift + column) * int{pixel_fields};
+        w_.store(pixels_, entry + int{patch_index}, patch_.pixel_index(row, column));
+        w_.store(pixels_, entry + int{output_row}, row);
+        w_.store(pixels_, entry + int{output_column}, column);
+      });
+    });
+    // The spare rows of the last tile compute the first pixel again, and are not stored.
+    const Expr first = field(w_.index(0), patch_index);
+    for (int spare = 0; spare < tile_.rows - 1; ++spare) {
+      w_.store(pixels_, (pixel_count_ + spare) * int{pixel_fields} + int{patch_index}, first);
+    }
+  }
+
+  Expr field(Expr pixel, PixelField which) {
+    return w_.load(pixels_, pixel * int{pixel_fields} + int{which});
+  }
+
+  /// The outputs of the group that a panel holds.
+  Range outputs_of(Expr panel) {
+    const Expr first = panel * tile_.width();
+    const bool is_full = problem_.outputs() % tile_.width() == 0;
+    return {w_.index(0),
+            is_full ? w_.index(tile_.width()) : minimum(outputs_ - first, tile_.width())};
+  }
+
+  /// Returns the index of the panel's first weight.
+  Expr prepare_panel(Expr panel) {
+    if (problem_.constant_weights) {
+      return (block_.group * panel_count_ + panel) * (run_count_ * run_length_ * tile_.width());
+    }
+    const size_t axis = problem_.channel_axis();
+    const int64_t taps = problem_.taps();
+    const auto locate = [&](Expr output, Expr step) {
+      const bool taps_first = choice_.staging == Staging::planar || taps == 1;
+      const Expr channel = taps_first ? step / taps : step % problem_.channels();
+      const Expr tap = taps_first ? step - channel * taps : step / problem_.channels();
+      const int64_t columns = problem_.window[1].taps;
+      return extended(block_.batch, {output, channel, tap / columns, tap % columns});
+    };
+    const Expr first = block_.group * outputs_ + panel * tile_.width();
+    PanelSource(w_, problem_.weights, axis, taps == 1 ? std::optional(axis + 1) : std::nullopt)
+        .stage({first, first + outputs_of(panel).end}, outputs_are_aligned(), w_.argument(steps_),
+               locate, weights_, w_.index(0), tile_.width());
+    return w_.index(0);
+  }
+
+  bool is_ragged() const { return problem_.outputs() % w_.lanes() != 0; }
+  bool outputs_are_aligned() const { return problem_.groups == 1 || !is_ragged(); }
+
+  Exprs first_sums(Expr panel) {
+    const Expr index = (block_.group * panel_count_ + panel) * tile_.width();
+    return corrections_ ? load_sums(w_, tile_, corrections_, index, 0) : zero_sums(w_, tile_);
+  }
+
+  void emit_tile(Expr panel, Expr panel_index, const Range& runs, Expr tile) {
+    const Expr first_pixel = tile * tile_.rows;
+    const Expr sums_index = keeps_all_sums() ? first_pixel * tile_.width() : w_.index(0);
+    const Exprs initial = w_.if_else(
+        runs.begin > 0, [&] { return load_sums(w_, tile_, sums_, sums_index, tile_.width()); },
+        [&] { return first_sums(panel); });
+    if (patch_.prefetch_next) {
+      w_.if_then(equal(panel, panels_.begin) & equal(runs.begin, 0), [&] {
+        patch_.prefetch_next(field(first_pixel, output_row), field(first_pixel, output_column));
+      });
+    }
+
+    const Expr run_words = run_length_ * tile_.width();
+    const WeightPrefetch share = next_chunk_share(tile_, panel_index + runs.begin * run_words,
+                                                  chunk_runs_ * run_length_, tile, pace_);
+    Exprs pixels;
+    for (int row = 0; row < tile_.rows; ++row) {
+      pixels.push_back(field(first_pixel + row, patch_index));
+    }
+    // Later panels find the input in cache, where rows a page apart would only evict each other.
+    const Expr lookahead =
+        patch_.next_tile ? select(equal(panel, panels_.begin), patch_.next_tile, 0) : Expr{};
+    const Exprs sums = problem_.summation().loop(
+        runs.begin, runs.end, 1, choice_.runs_per_chunk, initial,
+        [&](Expr run, const Exprs& so_far) {
+          TileRun operands{run_length_,   patch_.words, pixels,
+                           patch_.stride, weights_,     panel_index + run * run_words};
+          operands.is_even = choice_.run_length % 2 == 0;
+          operands.input_lookahead = lookahead;
+          if (choice_.run_length > longest_unrolled_run) {
+            operands.summation = problem_.summation();
+            operands.most_steps = choice_.run_length;
+          }
+          for (Expr& row : operands.rows) {
+            row = run_offsets_ ? row + w_.load(run_offsets_, run) : row;
+          }
+          if (problem_.constant_weights && choice_.run_length > longest_unrolled_run) {
+            operands.prefetch = share.after((run - runs.begin) * run_length_);
+          }
+          return accumulate(w_, tile_, operands, so_far);
+        });
+
+    // Through memory, the epilogue is emitted once rather than once for each register.
+    store_sums(w_, tile_, sums_, sums_index, tile_.width(), sums);
+    if (!is_turned_) {
+      const Expr is_last =
+          is_chunked() ? equal(runs.end, run_count_) : w_.as(kernel::condition_type, 1);
+      w_.if_then(is_last, [&] { emit_epilogue(panel, first_pixel, sums_index); });
+      return;
+    }
+    const Expr y = field(first_pixel, output_row);
+    const Expr x = field(first_pixel, output_column);
+    w_.loop_over(outputs_of(panel), [&](Expr output) {
+      output_.prefetch(
+          extended(block_.batch, {block_.group * outputs_ + panel * tile_.width() + output, y, x}),
+          1);
+    });
+  }
+
+  void emit_turned_epilogue(Expr panel) {
+    const int side = w_.lanes();
+    const Expr square = w_.scratch(sum_type(tile_), side * side);
+    const Expr first_output = block_.group * outputs_ + panel * tile_.width();
+    const Expr outputs = outputs_of(panel).end;
+    w_.loop_over(block_.rows, [&](Expr y) {
+      w_.loop(0, outputs, side, [&](Expr output) {
+        for_lanes(w_, block_.columns, side, true, [&](Expr x, Lanes lanes) {
+          lanes.aligned = false;
+          const Expr pixel =
+              (y - block_.rows.begin) * block_.columns.size() + x - block_.columns.begin;
+          store_turned(w_, square, w_.index(0), side, [&](int lane) {
+            return w_.load(sums_, (pixel + lane) * tile_.width() + output, side);
+          });
+
+          w_.loop(0, minimum(outputs - output, side), 1, [&](Expr i) {
+            const Exprs at = extended(block_.batch, {first_output + output + i, y, x});
+            output_.store(at, lanes, w_.load(square, i * side, side));
+          });
+        });
+      });
+    });
+  }
+
+  /// The coordinates of one of the panel's outputs at a pixel.
+  Exprs output_at(Expr panel, Operand output, Expr pixel) {
+    return extended(block_.batch, {block_.group * outputs_ + panel * tile_.width() + output,
+                                   field(pixel, output_row), field(pixel, output_column)});
+  }
+
+  Exprs in_next_tile(Exprs at) const {
+    at.back() = at.back() + tile_.rows;
+    return at;
+  }
+
+  void emit_epilogue(Expr panel, Expr first_pixel, Expr sums_index) {
+    const Expr rows = minimum(pixel_count_ - first_pixel, tile_.rows);
+    if (has_short_epilogue()) {
+      emit_epilogue_by_rows(panel, first_pixel, rows, sums_index);
+      return;
+    }
+    for_lanes(w_, outputs_of(panel), epilogue_lanes(), is_ragged(), [&](Expr output, Lanes lanes) {
+      lanes.aligned = outputs_are_aligned();
+      const Exprs shared = output_.load_shared(output_at(panel, output, first_pixel), lanes);
+      w_.loop(0, rows, 1, [&](Expr row) {
+        const Expr sum = w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count);
+        const Exprs at = output_at(panel, output, first_pixel + row);
+        output_.prefetch(in_next_tile(at), lanes.count);
+        output_.store(at, lanes, sum, shared);
+      });
+    });
+  }
+
+  /// The vectors of a row share the work of finding their pixel.
+  void emit_epilogue_by_rows(Expr panel, Expr first_pixel, Expr rows, Expr sums_index) {
+    Lanes lanes{w_.lanes()};
+    lanes.aligned = outputs_are_aligned();
+    std::vector<Exprs> shared;
+    for (int v = 0; v < tile_.vectors; ++v) {
+      shared.push_back(output_.load_shared(output_at(panel, v * lanes.count, first_pixel), lanes));
+    }
+    w_.loop(0, rows, 1, [&](Expr row) {
+      Exprs at = output_at(panel, 0, first_pixel + row);
+      output_.prefetch(in_next_tile(at), tile_.width());
+      for (int v = 0; v < tile_.vectors; ++v) {
+        const Expr index = sums_index + row * tile_.width() + v * lanes.count;
+        output_.store(at, lanes, w_.load(sums_, index, lanes.count), shared[v]);
+        at[problem_.channel_axis()] = at[problem_.channel_axis()] + lanes.count;
+      }
+    });
+  }
+
+  /// A long epilogue is one chain of dependent operations, which narrow vectors run side by side.
+  int epilogue_lanes() const {
+    const bool fills_lines =
+        problem_.outputs() % words_per_line == 0 && tile_.width() % words_per_line == 0;
+    return fills_lines ? int{words_per_line} : w_.lanes();
+  }
+
+  /// Short enough to be emitted for each vector of a row. After integer products, which take a
+  /// quarter of the time, a longer one repays that.
+  bool has_short_epilogue() const {
+    const size_t most_values = problem_.is_integer() ? 64 : 24;
+    const kernel::SharedFunction& function = problem_.output.function;
+    return problem_.outputs() % tile_.width() == 0 &&
+           (!function || function->types.size() <= most_values);
+  }
+
+  Writer& w_;
+  const Problem& problem_;
+  const DirectChoice& choice_;
+  Tile tile_;
+
+  int64_t steps_;
+  int64_t runs_;
+  int64_t most_pixels_;
+  /// Whether the output lies along its columns, so that the sums are turned before the epilogue.
+  bool is_turned_;
+  PortAccess output_;
+  Expr outputs_;
+  Expr panel_count_;
+  Expr run_count_;
+  Expr run_length_;
+  Expr chunk_runs_;
+
+  Range panels_;
+  Block block_;
+  Patch patch_;
+  Expr run_offsets_;
+  Expr pixels_;
+  Expr pixel_count_;
+  Expr weights_;
+  Expr pace_;
+  /// For integers: what the zero point adds to each output, negated.
+  Expr corrections_;
+  Expr sums_;
+};
+
+} // namespace
+
+void emit_direct(Writer& writer, const Problem& problem, const DirectChoice& choice) {
+  DirectGenerator(writer, problem, choice).emit();
+}
+
+} // namespace sennit::cpu

@@ -1,0 +1,60 @@
+// What a generator makes: a function, and everything that a launch of it needs.
+#pragma once
+
+#include "backend/cpu/jit/polling.hpp"
+#include "base/digest.hpp"
+#include "kernel/ir.hpp"
+
+#include <functional>
+
+namespace sennit::cpu {
+
+/// A recipe for weights in the order in which a kernel reads them.
+struct Packing {
+  /// Stands for the constant and the recipe together.
+  Digest key;
+  /// What `fill` reads.
+  Tensor source;
+  size_t bytes = 0;
+  /// `fill` writes one of this many parts into zeroed memory; threads may fill several at once.
+  int64_t parts = 1;
+  std::function<void(std::byte* packed, int64_t part)> fill;
+  /// The same recipe for another constant in place of `source`, given its elements and identity.
+  /// Null if the kernel's code or arguments depend on the values of the weights.
+  std::function<Packing(const Tensor& other, const Digest& identity)> repeat;
+  /// Whether to keep it out of the way of the weights that every run reads in order.
+  bool is_rarely_read = false;
+};
+
+/// What one buffer parameter points into.
+struct BufferSource {
+  enum class Kind : std::uint8_t { root, scratch, table, packing };
+
+  Kind kind = Kind::root;
+  size_t index = 0;
+  int64_t byte_offset = 0;
+};
+
+/// The function holds only what stays the same from one image size to the next, so that plans can
+/// share machine code. Everything else is an argument.
+struct Kernel {
+  kernel::Function function;
+  Polling polling = Polling::unbounded_loops;
+  bool flushes_denormals = false;
+  /// Whether the values of the weights decided the algorithm, and not only their layout.
+  bool depends_on_weights = false;
+  /// For people, such as "convolution 3x3".
+  std::string kind;
+  double flops = 0;
+  std::vector<BufferSource> buffers;
+  std::vector<int64_t> arguments;
+  std::vector<Tensor> tables;
+  std::vector<Packing> packings;
+  int64_t tasks = 1;
+  size_t scratch_bytes = 0;
+  /// For a shader: what predication added.
+  int64_t selects = 0;
+  int64_t mask_operations = 0;
+};
+
+} // namespace sennit::cpu

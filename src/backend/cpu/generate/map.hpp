@@ -1,0 +1,11 @@
+// The kernel of a map, and of a copy.
+#pragma once
+
+#include "backend/cpu/generate/access.hpp"
+
+namespace sennit::cpu {
+
+/// Without a function, it copies its one operand.
+Kernel generate_map(Writer& writer, const kernel::Function* function, const plan::Step& step);
+
+} // namespace sennit::cpu

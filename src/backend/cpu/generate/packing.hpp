@@ -1,0 +1,23 @@
+// Lays constant weights out in the order in which kernels read them.
+#pragma once
+
+#include "backend/cpu/generate/kernel.hpp"
+#include "backend/cpu/select/direct.hpp"
+#include "backend/cpu/select/winograd.hpp"
+
+namespace sennit::cpu {
+
+/// [group][panel][step of the reduction][output in the panel], in words. The reduction's order is
+/// the one that `staging` implies. Outputs past the end are zero.
+Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& tile,
+                    Staging staging);
+
+/// [group][panel][output in the panel]: the i32 sum of each output's weights, times `-zero_point`.
+/// Starting from that, the inner loop need not subtract the zero point from any input.
+Packing pack_corrections(const graph::Constant& weights, int64_t groups, const Tile& tile,
+                         int64_t zero_point);
+
+/// [panel][position][channel][output in the panel], in words, after the filter transform.
+Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice);
+
+} // namespace sennit::cpu

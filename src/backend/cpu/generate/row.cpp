@@ -1,0 +1,101 @@
+#include "backend/cpu/generate/row.hpp"
+
+#include "backend/common/rows.hpp"
+
+#include <functional>
+
+namespace sennit::cpu {
+namespace {
+
+using graph::Reducer;
+
+/// The error of a running sum grows with its terms, to 2% over a flat image of two megapixels.
+/// So it is taken in blocks, whose sums are added in f64. Short rows are no exception, since one
+/// kernel serves all lengths.
+constexpr int64_t block_terms = 128;
+
+} // namespace
+
+Exprs Row::walk(const Range& part, const Exprs& initial,
+                const std::function<Exprs(const Cursor&, const Exprs&)>& body) const {
+  const auto visit = [&](Expr i, const Lanes& along, const Exprs& carried) {
+    return body({extended(at_, {i}), is_along() ? along : across_, i * across_.count}, carried);
+  };
+  return fold_lanes(w_, part, step(), true, initial, visit);
+}
+
+Expr Row::fold_by_lane(const Range& part, Scalar neutral, const Combine& operation,
+                       const Load& load) const {
+  const Expr identity = w_.constant(neutral, w_.lanes());
+  return walk(part, {identity}, [&](const Cursor& cursor, const Exprs& so_far) {
+    const Expr value = load(cursor);
+    const bool is_partial = is_along() && cursor.lanes.mask;
+    return Exprs{
+        operation(so_far[0], is_partial ? select(cursor.lanes.mask, value, identity) : value)};
+  })[0];
+}
+
+Expr Row::fold(Scalar neutral, const Combine& operation, const Load& load) const {
+  const Expr result = fold_by_lane(whole(), neutral, operation, load);
+  return is_along() ? reduce_lanes(result, operation) : result;
+}
+
+Expr Row::sum_in_blocks(const Load& load) const {
+  const int64_t block = block_terms * step();
+  const Exprs zero{w_.as({ElementType::f64, w_.lanes()}, 0)};
+  const Expr sums = w_.loop(0, length_, block, zero, [&](Expr first, const Exprs& so_far) {
+    const Expr part = fold_by_lane({first, minimum(first + block, length_)}, {ElementType::f32, 0},
+                                   std::plus{}, load);
+    return Exprs{so_far[0] + convert(part, ElementType::f64)};
+  })[0];
+  return convert(is_along() ? reduce_lanes(sums, std::plus{}) : sums, ElementType::f32);
+}
+
+Expr Row::reduce(Reducer reducer, ElementType element, const Load& load) const {
+  if (reducer == Reducer::sum && element == ElementType::f32) {
+    return sum_in_blocks(load);
+  }
+  return fold(
+      identity_of(reducer, element), [&](Expr a, Expr b) { return combine(reducer, a, b); }, load);
+}
+
+Row::Load Row::saving(Load load, Expr saved) const {
+  return [this, load = std::move(load), saved](const Cursor& cursor) {
+    const Expr value = load(cursor);
+    w_.store(saved, cursor.slot, value);
+    return value;
+  };
+}
+
+Expr Row::recall(Expr saved, const Cursor& cursor) const {
+  return w_.load(saved, cursor.slot, w_.lanes());
+}
+
+void Row::finish(Expr saved, const std::function<Expr(Expr)>& result, const Store& store) const {
+  walk(whole(), {}, [&](const Cursor& cursor, const Exprs&) {
+    store(cursor, result(recall(saved, cursor)));
+    return Exprs{};
+  });
+}
+
+void Row::softmax(const Load& load, Expr saved, bool flushes_denormals, const Store& store) const {
+  // This maximum may lose a NaN, which still reaches every result through the sum.
+  const Expr largest = fold(lowest(ElementType::f32), kernel::maximum, saving(load, saved));
+  const auto exponential = [&](const Cursor& cursor) {
+    return w_.vectorized(exp_function(flushes_denormals), {recall(saved, cursor) - largest},
+                         w_.lanes())[0];
+  };
+  const Expr scale = 1.0 / reduce(Reducer::sum, ElementType::f32, saving(exponential, saved));
+  finish(saved, [&](Expr value) { return value * scale; }, store);
+}
+
+void Row::normalize(const Load& load, Expr saved, float epsilon, const Store& store) const {
+  const Expr count = convert(length_, ElementType::f32);
+  const auto average = [&](const Term& term) {
+    return sum_in_blocks([&](const Cursor& cursor) { return term(recall(saved, cursor)); }) / count;
+  };
+  finish(saved, standardization(sum_in_blocks(saving(load, saved)) / count, average, epsilon),
+         store);
+}
+
+} // namespace sennit::cpu

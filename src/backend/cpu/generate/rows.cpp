@@ -1,0 +1,49 @@
+#include "backend/cpu/generate/rows.hpp"
+
+#include "backend/common/kind.hpp"
+#include "backend/common/rows.hpp"
+#include "backend/cpu/generate/row.hpp"
+#include "backend/cpu/generate/sweep.hpp"
+
+namespace sennit::cpu {
+
+Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& step) {
+  const auto [input, output] = row_ports(node, step);
+  const Shape outer(input.shape().begin(), input.shape().end() - 1);
+  const int64_t length = input.shape().back();
+  const bool is_across =
+      is_contiguous(input.storage, outer.size() - 1) && !is_contiguous(input.storage, outer.size());
+  const int rows_at_once = is_across ? writer.lanes() : 1;
+  const Walk walk{is_across ? outer.size() - 1 : outer.size()};
+  const PortAccess source(writer, input, walk);
+  const PortAccess sink(writer, output, walk);
+  const auto* reduce = node.as<graph::Reduce>();
+  const Expr saved =
+      reduce != nullptr ? Expr{} : writer.scratch(ElementType::f32, length * rows_at_once);
+
+  const Expr row_length = writer.argument(length);
+  const ElementType element = input.element_after();
+
+  const auto emit_row = [&](const Exprs& at, const Lanes& lanes) {
+    const Row row(writer, at, lanes, row_length);
+    const auto load = [&](const Row::Cursor& cursor) {
+      return source.load(cursor.at, cursor.lanes);
+    };
+    const auto store = [&](const Row::Cursor& cursor, Expr value) {
+      sink.store(cursor.at, cursor.lanes, value);
+    };
+    if (reduce != nullptr) {
+      sink.store(extended(at, {writer.index(0)}), lanes,
+                 row.reduce(reduce->reducer, element, load));
+    } else if (const auto* normalize = node.as<graph::Normalize>()) {
+      row.normalize(load, saved, normalize->epsilon, store);
+    } else {
+      row.softmax(load, saved, flushes_denormals(node), store);
+    }
+  };
+  sweep(writer, outer, identity_order(outer.size()), rows_at_once,
+        length * (reduce != nullptr ? 1 : 4), emit_row);
+  return writer.finish_kernel(kind_of(node));
+}
+
+} // namespace sennit::cpu

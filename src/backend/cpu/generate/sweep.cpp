@@ -1,0 +1,30 @@
+#include "backend/cpu/generate/sweep.hpp"
+
+#include <algorithm>
+
+namespace sennit::cpu {
+
+Sweep divide_sweep(Writer& writer, const Shape& shape, int64_t work, int row_grain) {
+  // A few microseconds: long against the cost of taking a task, and short enough to even out.
+  constexpr int64_t task_work = 16384;
+  const int64_t elements = std::max<int64_t>(1, task_work / work);
+  const int64_t rows = shape[shape.size() - 2];
+  const int64_t columns = shape.back();
+  Sweep sweep;
+  sweep.columns = writer.share(columns, divide_up(columns * row_grain, elements), writer.lanes());
+  sweep.rows = writer.share(rows, divide_up(rows * columns, elements), row_grain);
+  sweep.outer = writer.each_of({shape.begin(), shape.end() - 2});
+  return sweep;
+}
+
+void sweep(Writer& writer, const Shape& shape, const Axes& order, int lanes, int64_t work,
+           const SweepBody& body) {
+  const Sweep part = divide_sweep(writer, permuted(shape, order), work);
+  writer.loop_over(part.rows, [&](Expr row) {
+    for_lanes(writer, part.columns, lanes, true, [&](Expr column, const Lanes& active) {
+      body(permuted(extended(part.outer, {row, column}), inverse(order)), active);
+    });
+  });
+}
+
+} // namespace sennit::cpu

@@ -1,0 +1,62 @@
+// The innermost loop of every product: a tile of sums in registers, fed by broadcast inputs and
+// vectors of weights.
+#pragma once
+
+#include "backend/common/summation.hpp"
+#include "backend/cpu/generate/writer.hpp"
+#include "backend/cpu/select/tile.hpp"
+
+namespace sennit::cpu {
+
+/// Weights that the steps of a run ask for ahead of their use: step i those at `index + i * pace`.
+struct WeightPrefetch {
+  Expr index;
+  Expr pace;
+
+  WeightPrefetch after(Expr steps) const { return {index + steps * pace, pace}; }
+};
+
+/// One run of a reduction. Indices count words.
+struct TileRun {
+  Expr length;
+  Expr inputs;
+  /// The first word of each row, and the distance to the next.
+  Exprs rows;
+  int64_t input_stride = 1;
+  /// The weights of the first step, which the others follow.
+  Expr weights;
+  Expr weight_index;
+  std::optional<WeightPrefetch> prefetch;
+  /// Whether `length` is known to be even.
+  bool is_even = false;
+  /// If given, each line of each row is prefetched this many words further on, for the next tile.
+  Expr input_lookahead;
+  Summation summation;
+  /// A bound on `length`, for `summation`.
+  int64_t most_steps = 0;
+};
+
+/// The type of the buffers in a `TileRun`.
+ElementType word_type(const Tile& tile);
+ElementType sum_type(const Tile& tile);
+
+/// Sums are listed row by row.
+Exprs zero_sums(Writer& writer, const Tile& tile);
+Exprs accumulate(Writer& writer, const Tile& tile, const TileRun& run, const Exprs& sums);
+Exprs load_sums(Writer& writer, const Tile& tile, Expr buffer, Expr index, int64_t row_stride);
+void store_sums(Writer& writer, const Tile& tile, Expr buffer, Expr index, Operand row_stride,
+                const Exprs& sums);
+
+/// Weights come from far away, but all tiles of a task pass over one chunk of `steps` steps before
+/// any needs the next. So each prefetches a share of that next chunk, at a pace that keeps memory
+/// evenly busy: a burst would outrun it, and stall the arithmetic.
+Expr prefetch_pace(const Tile& tile, Expr tiles);
+/// The share of the tile with this ordinal.
+WeightPrefetch next_chunk_share(const Tile& tile, Expr chunk_index, Expr steps, Expr ordinal,
+                                Expr pace);
+
+inline constexpr int64_t words_per_line = 16;
+/// A run of a constant length up to this has no loop.
+inline constexpr int64_t longest_unrolled_run = 7;
+
+} // namespace sennit::cpu

@@ -1,0 +1,209 @@
+// One task:
+//
+//   for each row, each strip of neighbouring outputs in it, and each vector of channels:
+//     for each row of taps that is inside the input:
+//       load each input of the strip once, and add it to every output that sees it
+//     apply the epilogue, and store
+#include "backend/cpu/generate/window.hpp"
+
+#include "backend/common/window_fold.hpp"
+#include "backend/cpu/generate/access.hpp"
+#include "backend/cpu/generate/packing.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace sennit::cpu {
+namespace {
+
+/// Windows with more columns than this loop over them, one output at a time.
+constexpr int64_t most_unrolled_taps = 16;
+constexpr int64_t widest_strip = 8;
+
+/// What a convolution has beyond a pool.
+struct Filters {
+  /// An output sees every channel of its group, which are neighbouring lanes.
+  int64_t group_size = 1;
+  /// The weights for a vector of channels. Taps count on from one channel of the group to the next.
+  std::function<Expr(Expr channel, Expr tap)> load = [](Expr, Expr) { return Expr{}; };
+};
+
+/// Gives each lane the value of one member of its group.
+Expr spread_member(Expr vector, int64_t group_size, int64_t member) {
+  std::vector<int64_t> lanes;
+  for (int64_t lane = 0; lane < vector.type().lanes; ++lane) {
+    lanes.push_back(lane / group_size * group_size + member);
+  }
+  return group_size == 1 ? vector : shuffle(vector, vector, lanes);
+}
+
+class WindowGenerator {
+public:
+  WindowGenerator(Writer& writer, const WindowFold& fold, const Filters& filters)
+      : w_(writer), fold_(fold), filters_(filters), rows_(fold.window[0]), columns_(fold.window[1]),
+        input_shape_(fold.input.shape()), shape_(fold.output.shape()),
+        input_(writer, fold.input, {1, 3}), output_(writer, fold.output, {1, 3}),
+        unrolled_taps_(columns_.taps <= most_unrolled_taps ? columns_.taps : 1),
+        strip_(choose_strip()), input_width_(writer.argument(input_shape_[3])) {}
+
+  void emit() {
+    constexpr int64_t task_work = 65536;
+    // A row is the least that a task does, so more work than a task's need not be counted.
+    const int64_t window_work =
+        std::min(rows_.taps * columns_.taps * filters_.group_size, task_work);
+    const int64_t row_work = shape_[1] * shape_[3] * window_work;
+    const Range rows = w_.share(shape_[2], divide_up(shape_[2] * row_work, task_work));
+    const Expr image = w_.each(shape_[0]);
+    const Expr width = w_.argument(shape_[3]);
+    const Expr input_height = w_.argument(input_shape_[2]);
+
+    w_.loop_over(rows, [&](Expr y) {
+      const Expr top = y * rows_.stride - rows_.pad_before;
+      const auto taps_before = [&](Expr row) {
+        return minimum((maximum(row - top, 0) + (rows_.dilation - 1)) / rows_.dilation, rows_.taps);
+      };
+      const Range taps{taps_before(w_.index(0)), taps_before(input_height)};
+      w_.loop(0, width, strip_, [&](Expr fresh) {
+        // The last strip moves back to end with the row, and stores only what is new.
+        const Expr x = minimum(fresh, width - strip_);
+        for_lanes(w_, shape_[1], [&](Expr channel, const Lanes& lanes) {
+          prefetch_below({image, channel, y, x});
+          const Exprs results = reduce_strip({image, channel, top, x}, taps, lanes);
+          const Exprs shared = output_.load_shared({image, channel, y, x}, lanes);
+          for (int64_t i = 0; i < strip_; ++i) {
+            w_.if_then(x + i >= fresh, [&] {
+              output_.store({image, channel, y, x + i}, lanes, results[i], shared);
+            });
+          }
+        });
+      });
+    });
+  }
+
+private:
+  /// Narrow maps get the width that divides them best.
+  int64_t choose_strip() const {
+    if (unrolled_taps_ != columns_.taps) {
+      return 1;
+    }
+    const int64_t width = shape_[3];
+    return width > 4 * widest_strip ? widest_strip
+                                    : divide_up(width, divide_up(width, widest_strip));
+  }
+
+  /// What the strip below will be the first to touch.
+  void prefetch_below(const Exprs& at) {
+    const Expr bottom =
+        at[2] * rows_.stride - rows_.pad_before + std::max(rows_.stride, rows_.span());
+    w_.loop(0, std::min(rows_.stride, rows_.span()), 1, [&](Expr row) {
+      for (int64_t i = 0; i < strip_ * std::min<int64_t>(columns_.stride, 2); ++i) {
+        input_.prefetch({at[0], at[1], bottom + row, at[3] * columns_.stride + i}, w_.lanes());
+      }
+    });
+    for (int64_t i = 0; i < strip_; ++i) {
+      output_.prefetch({at[0], at[1], at[2] + 1, at[3] + i}, w_.lanes());
+    }
+  }
+
+  Exprs reduce_strip(const Exprs& corner, const Range& row_taps, const Lanes& lanes) {
+    const Exprs initial(strip_, w_.constant(fold_.identity, lanes.count));
+    return fold_.summation.loop(
+        row_taps.begin, row_taps.end, 1, rows_.taps, initial,
+        [&](Expr row_tap, const Exprs& above) {
+          return fold_.summation.loop(
+              0, columns_.taps, unrolled_taps_, columns_.taps / unrolled_taps_, above,
+              [&](Expr column_tap, Exprs sums) {
+                const Exprs first{corner[0], corner[1], corner[2] + row_tap * rows_.dilation,
+                                  corner[3] * columns_.stride - columns_.pad_before +
+                                      column_tap * columns_.dilation};
+                for (int64_t member = 0; member < filters_.group_size; ++member) {
+                  add_taps(first, (row_tap + member * rows_.taps) * columns_.taps + column_tap,
+                           member, lanes, sums);
+                }
+                return sums;
+              });
+        });
+  }
+
+  /// The unrolled taps of one row, for one member of each group. `first` is the leftmost input.
+  void add_taps(const Exprs& first, Expr first_tap, int64_t member, const Lanes& lanes,
+                Exprs& sums) {
+    Exprs weights;
+    // By distance from the leftmost, the outputs and taps that see an input.
+    std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> users;
+    for (int64_t tap = 0; tap < unrolled_taps_; ++tap) {
+      weights.push_back(filters_.load(first[1], first_tap + tap));
+      for (int64_t i = 0; i < strip_; ++i) {
+        users[i * columns_.stride + tap * columns_.dilation].emplace_back(i, tap);
+      }
+    }
+    for (const auto& [distance, uses] : users) {
+      const Expr input =
+          spread_member(load({first[0], first[1], first[2], first[3] + distance}, lanes, distance),
+                        filters_.group_size, member);
+      for (const auto& [i, tap] : uses) {
+        sums[i] = fold_.add(sums[i], input, weights[tap]);
+      }
+    }
+  }
+
+  /// Strips lie within the output row, so only their outermost inputs can be padding.
+  Expr load(Exprs at, const Lanes& lanes, int64_t distance) {
+    const int64_t from_end = patch_extent(columns_, strip_) - 1 - distance;
+    const bool may_be_padding = unrolled_taps_ != columns_.taps || distance < columns_.pad_before ||
+                                from_end < columns_.pad_after;
+    if (!may_be_padding) {
+      return input_.load(at, lanes);
+    }
+    const Expr x = at[3];
+    at[3] = minimum(maximum(x, 0), input_width_ - 1);
+    return select(splat(equal(x, at[3]), lanes.count), input_.load(at, lanes),
+                  w_.constant(fold_.identity, lanes.count));
+  }
+
+  Writer& w_;
+  const WindowFold& fold_;
+  const Filters& filters_;
+  graph::WindowAxis rows_;
+  graph::WindowAxis columns_;
+  Shape input_shape_;
+  Shape shape_;
+  PortAccess input_;
+  PortAccess output_;
+  int64_t unrolled_taps_;
+  int64_t strip_;
+  Expr input_width_;
+};
+
+} // namespace
+
+void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step) {
+  WindowGenerator(writer, pool_fold(node, step), {}).emit();
+}
+
+bool suits_depthwise(const Problem& problem, const Target& target) {
+  const int64_t size = problem.channels();
+  return problem.constant_weights && !problem.is_integer() && problem.groups > 1 &&
+         size == problem.outputs() && size < target.lanes && target.lanes % size == 0;
+}
+
+void emit_depthwise(Writer& writer, const Problem& problem) {
+  const Tile one_vector{1, 1, writer.lanes()};
+  const Expr weights = writer.packed(
+      pack_direct(*problem.constant_weights, 1, one_vector, Staging::planar), ElementType::f32);
+  const auto load = [&](Expr channel, Expr tap) {
+    return writer.load(weights,
+                       channel * (problem.channels() * problem.taps()) + tap * writer.lanes(),
+                       writer.lanes());
+  };
+  const WindowFold fold{
+      problem.input,
+      problem.output,
+      problem.window,
+      {ElementType::f32, 0},
+      [](Expr so_far, Expr value, Expr weight) { return multiply_add(value, weight, so_far); },
+      problem.summation()};
+  WindowGenerator(writer, fold, {problem.channels(), load}).emit();
+}
+
+} // namespace sennit::cpu

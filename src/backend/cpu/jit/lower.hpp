@@ -1,0 +1,19 @@
+// Translates a kernel to LLVM IR, instruction by instruction.
+#pragma once
+
+#include "backend/cpu/jit/polling.hpp"
+#include "backend/cpu/target.hpp"
+#include "kernel/ir.hpp"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace sennit::cpu {
+
+/// Adds a `plan::KernelEntry` named `symbol`. The kernel's first parameter is the task; its other
+/// parameters come, in order, from the lists of buffers and arguments.
+void lower(const kernel::Function& function, const Target& target, Polling polling,
+           const std::string& symbol, llvm::Module& module);
+
+} // namespace sennit::cpu

@@ -1,0 +1,228 @@
+#include "backend/cpu/select/direct.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace sennit::cpu {
+namespace {
+
+using codegen::is_contiguous;
+using codegen::is_planar;
+
+/// Each row of a tile has an address register to itself.
+constexpr int most_tile_rows = 8;
+/// More pixels than this make a task no more efficient, and the load less even.
+constexpr int64_t most_task_pixels = 768;
+/// The sums of chunks are added one after the other, and their rounding errors with them.
+constexpr int64_t most_chunks = 256;
+
+// Costs, where a vector multiply-add takes 1.
+constexpr double staging_cost = 4;
+constexpr double weight_fetch_cost = 2;
+constexpr double task_cost = 300;
+/// Each row of each plane starts with a cache miss, which takes as long as staging this many words.
+constexpr double plane_row_words = 64;
+
+/// Whether the input lies in whole words of the right type already.
+bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
+  const plan::Storage& input = problem.input.storage;
+  const size_t channel_axis = problem.channel_axis();
+  if (!input.is_whole() || problem.input.function || problem.stored_input != arithmetic.input ||
+      !is_contiguous(input, channel_axis) || problem.taps() != 1 || problem.window[0].is_padded() ||
+      problem.window[1].is_padded()) {
+    return false;
+  }
+  const View& view = input.pieces[0].view;
+  const int64_t per_word = arithmetic.elements_per_word();
+  for (const Factors& factors : view.axes) {
+    for (const Factor& factor : factors) {
+      const bool is_innermost = &factor == &view.axes[channel_axis].back();
+      if ((is_innermost ? factor.extent : factor.stride) % per_word != 0) {
+        return false;
+      }
+    }
+  }
+  return problem.channels() % per_word == 0 &&
+         (problem.groups == 1 || view.axes[channel_axis].size() == 1);
+}
+
+Staging choose_staging(const Problem& problem, Arithmetic arithmetic) {
+  if (is_planar(problem.input.storage)) {
+    return Staging::planar;
+  }
+  return can_read_in_place(problem, arithmetic) ? Staging::none : Staging::channels_last;
+}
+
+/// How many words of the reduction follow each other at one stride.
+int64_t even_stretch(const Problem& problem, const DirectChoice& choice) {
+  const graph::WindowAxis& columns = problem.window[1];
+  if (choice.staging == Staging::planar) {
+    return columns.taps;
+  }
+  if (choice.staging == Staging::channels_last) {
+    return channel_words(problem, choice.tile) * (columns.dilation == 1 ? columns.taps : 1);
+  }
+  const View& view = problem.input.storage.pieces[0].view;
+  return std::min(problem.channels(), view.axes[problem.channel_axis()].back().extent) /
+         choice.tile.arithmetic.elements_per_word();
+}
+
+int64_t largest_divisor(int64_t number, int64_t limit) {
+  int64_t divisor = std::clamp<int64_t>(limit, 1, number);
+  while (number % divisor != 0) {
+    --divisor;
+  }
+  return divisor;
+}
+
+void choose_runs(const Problem& problem, const Target& target, DirectChoice& choice) {
+  // The chunk in use and the one being prefetched take half of the cache between them.
+  const int64_t chunk_words = target.private_cache_bytes / 4 / (choice.tile.width() * 4);
+  const int64_t stretch = even_stretch(problem, choice);
+  choice.run_length = largest_divisor(stretch, chunk_words);
+  if (choice.run_length * 8 < std::min(stretch, chunk_words)) {
+    choice.run_length = stretch;
+  }
+  const int64_t runs = channel_words(problem, choice.tile) * problem.taps() / choice.run_length;
+  const int64_t chunks = divide_up(runs, std::max<int64_t>(1, chunk_words / choice.run_length));
+  choice.runs_per_chunk = divide_up(runs, std::min(chunks, most_chunks));
+}
+
+/// The time for the whole problem.
+double estimate(const Problem& problem, const Settings& settings, const DirectChoice& choice) {
+  const Tile& tile = choice.tile;
+  const int64_t words = channel_words(problem, tile);
+  const double patch_rows =
+      static_cast<double>(patch_extent(problem.window[0], choice.block_rows)) *
+      static_cast<double>(words);
+  const double patch =
+      patch_rows * static_cast<double>(patch_extent(problem.window[1], choice.block_columns));
+  const double staged =
+      patch + (choice.staging == Staging::planar ? patch_rows * plane_row_words : 0);
+  const int64_t tiles = divide_up(choice.block_rows * choice.block_columns, tile.rows);
+  const auto panels = static_cast<double>(
+      divide_up(divide_up(problem.outputs(), tile.width()), choice.panel_parts));
+  const auto steps = static_cast<double>(words * problem.taps());
+
+  const double fetch = problem.constant_weights ? weight_fetch_cost : 3 * staging_cost;
+  double task =
+      task_cost + staging_cost * staged / tile.lanes +
+      panels * steps * (static_cast<double>(tiles) * tile.step_cost() + fetch * tile.vectors);
+  if (patch * 4 > static_cast<double>(settings.target.private_cache_bytes) / 3) {
+    // Every panel fetches the input anew.
+    task += panels * weight_fetch_cost * patch / tile.lanes;
+  }
+  const int64_t tasks = element_count(problem.batch()) * problem.groups * choice.row_parts *
+                        choice.column_parts * choice.panel_parts;
+  return task * settings.rounds(tasks);
+}
+
+/// Numbers of parts worth trying: every small one, and then steps of about a fifth.
+std::vector<int64_t> part_counts(int64_t extent) {
+  std::vector<int64_t> counts;
+  for (int64_t count = 1; count < extent; count += 1 + count / 10 * 2) {
+    counts.push_back(count);
+  }
+  counts.push_back(extent);
+  return counts;
+}
+
+void choose_tasks(const Problem& problem, const Settings& settings, DirectChoice& best) {
+  const int64_t column_tiles = divide_up(problem.columns(), best.tile.rows);
+  const std::vector<int64_t> column_counts = part_counts(column_tiles);
+  const int64_t panels = divide_up(problem.outputs(), best.tile.width());
+  const std::vector<int64_t> panel_counts =
+      part_counts(std::min<int64_t>(panels, 4 * settings.threads));
+  double least = std::numeric_limits<double>::infinity();
+  DirectChoice choice = best;
+  for (const int64_t row_parts : part_counts(problem.rows())) {
+    for (const int64_t column_parts : column_counts) {
+      choice.row_parts = row_parts;
+      choice.column_parts = column_parts;
+      choice.block_rows = divide_up(problem.rows(), row_parts);
+      choice.block_columns =
+          std::min(problem.columns(), divide_up(column_tiles, column_parts) * choice.tile.rows);
+      if (choice.block_rows * choice.block_columns > most_task_pixels) {
+        continue;
+      }
+      for (const int64_t panel_parts : panel_counts) {
+        choice.panel_parts = panel_parts;
+        if (const double time = estimate(problem, settings, choice); time < least) {
+          least = time;
+          best = choice;
+        }
+      }
+    }
+  }
+}
+
+} // namespace
+
+Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
+  using enum ElementType;
+  const Target& target = settings.target;
+  if (!problem.is_integer()) {
+    // Each input must take part in enough products to repay its conversion.
+    const bool pays = problem.channels() > 1 && problem.outputs() * problem.taps() > target.lanes;
+    return settings.bf16 && problem.constant_weights && pays ? Arithmetic{bf16, bf16}
+                                                             : Arithmetic{};
+  }
+  if (problem.weights.type.element == i8 && target.has_byte_dot()) {
+    return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
+  }
+  // AVX2's own product of bytes would saturate.
+  return {i16, i16};
+}
+
+int64_t channel_words(const Problem& problem, const Tile& tile) {
+  return divide_up(problem.channels(), tile.arithmetic.elements_per_word());
+}
+
+int64_t staged_zero_point(const Problem& problem, const Tile& tile) {
+  const ElementType given = problem.input.element_after();
+  const ElementType staged = tile.arithmetic.input;
+  if (size_of(staged) != 1 || given == staged) {
+    return problem.input_zero_point;
+  }
+  return problem.input_zero_point + (staged == ElementType::u8 ? 128 : -128);
+}
+
+int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs) {
+  return (outputs - 1) * axis.stride + axis.span();
+}
+
+DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
+  DirectChoice choice;
+  choice.tile =
+      choose_tile(settings.target, settings.tiled_extent(problem.rows() * problem.columns()),
+                  problem.outputs(), most_tile_rows, choose_arithmetic(problem, settings));
+  choice.staging = choose_staging(problem, choice.tile.arithmetic);
+  choose_runs(problem, settings.target, choice);
+  choose_tasks(problem, settings, choice);
+  return choice;
+}
+
+std::optional<DirectChoice> choose_thin(const Problem& problem, const Settings& settings) {
+  const Target& target = settings.target;
+  const int64_t outputs = problem.outputs();
+  if (!problem.constant_weights || problem.is_integer() || outputs > target.lanes / 4 + 1 ||
+      problem.window[1].stride != 1 || problem.columns() < target.lanes) {
+    return std::nullopt;
+  }
+  DirectChoice choice{{static_cast<int>(outputs), outputs == 1 ? 4 : 2, target.lanes},
+                      Staging::planar};
+  const int64_t most_pixels =
+      std::min(4 * most_task_pixels, target.private_cache_bytes / 16 / problem.channels());
+  // Several rows at once, if that spares staging the same ones again.
+  const int64_t wanted_rows = std::min(problem.rows(), 4 * problem.window[0].span() - 3);
+  const int64_t column_tiles = divide_up(problem.columns(), choice.tile.width());
+  choice.column_parts = divide_up(
+      column_tiles, std::max<int64_t>(1, most_pixels / wanted_rows / choice.tile.width()));
+  choice.block_columns = divide_up(column_tiles, choice.column_parts) * choice.tile.width();
+  choice.row_parts =
+      divide_up(problem.rows(), std::max<int64_t>(1, most_pixels / choice.block_columns));
+  choice.block_rows = divide_up(problem.rows(), choice.row_parts);
+  return choice;
+}
+
+} // namespace sennit::cpu

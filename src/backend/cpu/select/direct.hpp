@@ -1,0 +1,57 @@
+// Chooses how a direct convolution reads its input and divides into tasks.
+#pragma once
+
+#include "backend/common/problem.hpp"
+#include "backend/cpu/select/settings.hpp"
+#include "backend/cpu/select/tile.hpp"
+
+#include <optional>
+
+namespace sennit::cpu {
+
+using codegen::Problem;
+
+/// Whether and how a task first gathers its patch of the input into scratch memory. That applies
+/// padding, the prologue and any odd view once, and leaves the inner loop with plain strides.
+enum class Staging : std::uint8_t {
+  none,
+  channels_last, ///< The reduction runs over rows, columns and channels, the last fastest.
+  planar,        ///< It runs over channels, rows and columns.
+};
+
+struct DirectChoice {
+  Tile tile;
+  Staging staging = Staging::none;
+  /// The reduction is a list of evenly strided runs of this many words.
+  int64_t run_length = 1;
+  /// This many runs use weights that stay in cache while all tiles of a task pass over them.
+  int64_t runs_per_chunk = 1;
+  /// A task is a rectangle of pixels and a range of weight panels, in one group of one image.
+  int64_t row_parts = 1;
+  int64_t column_parts = 1;
+  int64_t panel_parts = 1;
+  /// The largest rectangle. Columns are shared out in whole tiles.
+  int64_t block_rows = 1;
+  int64_t block_columns = 1;
+};
+
+/// The narrowest that the problem and the settings allow, and that pays.
+Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings);
+
+/// The words that the channels of one group take at one pixel.
+int64_t channel_words(const Problem& problem, const Tile& tile);
+
+/// What stands for zero among the inputs as the tile takes them. Bytes change their signedness by
+/// moving 128 up or down.
+int64_t staged_zero_point(const Problem& problem, const Tile& tile);
+
+/// The inputs along one axis that `outputs` neighbouring outputs see.
+int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs);
+
+DirectChoice choose_direct(const Problem& problem, const Settings& settings);
+
+/// With too few outputs to fill a vector, the tile is turned: its rows are the outputs, and its
+/// vectors run along the columns of a planar patch. Nothing if the problem is not like that.
+std::optional<DirectChoice> choose_thin(const Problem& problem, const Settings& settings);
+
+} // namespace sennit::cpu

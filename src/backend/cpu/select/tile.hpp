@@ -1,0 +1,36 @@
+// The register tile of a product: how many rows and vectors of sums stay in registers.
+#pragma once
+
+#include "backend/cpu/target.hpp"
+
+#include <sennit/tensor.hpp>
+
+namespace sennit::cpu {
+
+/// The operands of a product come in 32-bit words, each of one or more neighbours in the reduction.
+struct Arithmetic {
+  ElementType input = ElementType::f32;
+  ElementType weight = ElementType::f32;
+
+  bool is_f32() const { return input == ElementType::f32; }
+  int64_t elements_per_word() const { return 4 / static_cast<int64_t>(size_of(input)); }
+};
+
+struct Tile {
+  int rows = 1;
+  int vectors = 1;
+  int lanes = 1;
+  Arithmetic arithmetic;
+
+  /// The outputs that one tile covers; packed weights come in panels of this width.
+  int64_t width() const { return int64_t{vectors} * lanes; }
+  /// The time for one step of the reduction, where a vector multiply-add takes 1.
+  double step_cost() const;
+};
+
+/// For `rows` rows of `outputs` sums. The width depends on `outputs` alone, so that packed weights
+/// serve every image size; the height varies only when there are few rows.
+Tile choose_tile(const Target& target, int64_t rows, int64_t outputs, int most_rows,
+                 Arithmetic arithmetic = {});
+
+} // namespace sennit::cpu

@@ -1,0 +1,47 @@
+// The kernel IR's element types, constants and operations in SPIR-V.
+//
+// All integer types are declared without a sign, which only operations have. Floats that SPIR-V
+// lacks, such as bf16, are held as integers of their size.
+#pragma once
+
+#include "backend/vulkan/emit/module_writer.hpp"
+#include "kernel/ir.hpp"
+
+namespace sennit::vulkan {
+
+class ScalarWriter {
+public:
+  explicit ScalarWriter(ModuleWriter& writer) : writer_(writer) {}
+
+  Id type(ElementType element, size_t lanes = 1);
+  Id constant(Scalar scalar);
+  /// A 32-bit constant.
+  Id word(int64_t number) { return constant(Scalar::from_integer(ElementType::u32, number)); }
+
+  // These take only what `legalize` leaves.
+  /// From `add` to `select`. `element` is that of the last operand.
+  Id apply(kernel::Op op, ElementType element, const Ids& operands, size_t lanes = 1);
+  Id convert(Id value, ElementType source, ElementType target);
+  Id reduce_subgroup(kernel::Op op, ElementType element, Id value);
+  /// The upper half of the product of two i32.
+  Id multiply_high(Id a, Id b);
+  /// `sum` plus the products of the four bytes of two words.
+  Id dot(Id sum, Id a, Id b, bool is_a_signed);
+
+  /// A vector of up to four lanes, or the only one.
+  Id join(const Ids& lanes, ElementType element);
+  Ids split(Id vector, ElementType element, size_t lanes);
+  /// The same bytes as lanes of another type.
+  Ids reinterpret(const Ids& lanes, ElementType source, ElementType target);
+
+private:
+  Id cast(Id value, Id source_type, Id target_type);
+
+  ModuleWriter& writer_;
+  /// The vector that lanes were split from, and the wider value and its type that they were
+  /// reinterpreted from. Either dominates whatever the lanes do.
+  std::map<Ids, Id> vectors_;
+  std::map<Ids, std::pair<Id, Id>> wholes_;
+};
+
+} // namespace sennit::vulkan

@@ -1,0 +1,125 @@
+// A row belongs to one invocation, or to a workgroup whose invocations take turns along it. Softmax
+// and normalization read it three times, of which two come from the cache.
+#include "backend/vulkan/generate/rows.hpp"
+
+#include "backend/common/kind.hpp"
+#include "backend/common/rows.hpp"
+#include "backend/vulkan/generate/sweep.hpp"
+#include "backend/vulkan/generate/workgroup.hpp"
+#include "backend/vulkan/select/rows.hpp"
+
+#include <algorithm>
+
+namespace sennit::vulkan {
+namespace {
+
+using graph::Reducer;
+
+class RowGenerator {
+public:
+  RowGenerator(Writer& writer, const Port& input, const Port& output)
+      : w_(writer), shape_(input.shape()), element_(input.element_after()),
+        choice_(choose_rows(input.storage, writer.target())), run_{shape_.size() - 1, choice_.run},
+        input_(writer, input, Use::read), output_(writer, output, Use::write) {}
+
+  void for_each_row(const std::function<void()>& body) {
+    const Shape outer(shape_.begin(), shape_.end() - 1);
+    const auto start = [&](Expr row) {
+      at_ = digits_of(row, outer);
+      body();
+    };
+    if (choice_.team == 1) {
+      member_ = w_.number(0);
+      for_each_invocation(w_, element_count(outer), start);
+    } else {
+      member_ = w_.coordinate(Coordinate::invocation);
+      w_.dispatch(element_count(outer), choice_.team);
+      start(w_.coordinate(Coordinate::group));
+    }
+  }
+
+  void reduce(Reducer reducer) {
+    const Expr total = fold(reducer, std::identity{});
+    w_.if_then(equal(member_, 0),
+               [&] { output_.store(extended(at_, {w_.number(0)}), {}, {total}); });
+  }
+
+  void softmax() {
+    const Expr largest = fold(Reducer::maximum, std::identity{});
+    const Term exponential = [&](Expr x) { return w_.call(exp_function(false), {x - largest})[0]; };
+    const Expr scale = 1.0 / fold(Reducer::sum, exponential);
+    store_each([&](Expr x) { return exponential(x) * scale; });
+  }
+
+  void normalize(float epsilon) {
+    const auto average = [&](const Term& term) { return fold(Reducer::sum, term) / shape_.back(); };
+    store_each(standardization(average(std::identity{}), average, epsilon));
+  }
+
+private:
+  /// Visits this invocation's runs of the row, carrying one value.
+  Expr walk(const Summation& summation, Expr initial,
+            const std::function<Expr(const Exprs& at, Expr carried)>& body) {
+    const int64_t length = shape_.back();
+    const int64_t round = choice_.team * run_.count;
+    return w_.accumulate(
+        summation, length, round, {initial}, [&](Expr start, const Exprs& carried) {
+          const Expr position = start + member_ * run_.count;
+          const auto visit = [&] { return Exprs{body(extended(at_, {position}), carried[0])}; };
+          return length % round == 0
+                     ? visit()
+                     : w_.if_else(position < length, visit, [&] { return carried; });
+        })[0];
+  }
+
+  Expr fold(Reducer reducer, const Term& term) {
+    const auto add_run = [&](const Exprs& at, Expr so_far) {
+      for (const Expr value : input_.load(at, run_)) {
+        so_far = combine(reducer, so_far, term(value));
+      }
+      return so_far;
+    };
+    const Summation summation(element_, reducer == Reducer::sum ? shape_.back() : 0);
+    const Expr own = walk(summation, w_.constant(identity_of(reducer, element_)), add_run);
+    return choice_.team == 1 ? own : reduce_workgroup(w_, choice_.team, reducer, own);
+  }
+
+  void store_each(const Term& term) {
+    walk({}, w_.number(0), [&](const Exprs& at, Expr unused) {
+      Exprs values = input_.load(at, run_);
+      std::ranges::transform(values, values.begin(), term);
+      output_.store(at, run_, values);
+      return unused;
+    });
+  }
+
+  Writer& w_;
+  Shape shape_;
+  ElementType element_;
+  RowChoice choice_;
+  Run run_;
+  PortAccess input_;
+  PortAccess output_;
+  /// The row's coordinates, and this invocation's place among those that share it.
+  Exprs at_;
+  Expr member_;
+};
+
+} // namespace
+
+Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& step) {
+  const auto [input, output] = row_ports(node, step);
+  RowGenerator generator(writer, input, output);
+  generator.for_each_row([&] {
+    if (const auto* reduce = node.as<graph::Reduce>()) {
+      generator.reduce(reduce->reducer);
+    } else if (const auto* normalize = node.as<graph::Normalize>()) {
+      generator.normalize(normalize->epsilon);
+    } else {
+      generator.softmax();
+    }
+  });
+  return writer.finish_kernel(kind_of(node));
+}
+
+} // namespace sennit::vulkan

@@ -1,0 +1,79 @@
+#include "backend/vulkan/generate/shader.hpp"
+
+#include "backend/vulkan/generate/sweep.hpp"
+
+#include <algorithm>
+
+namespace sennit::vulkan {
+namespace {
+
+/// Whether the invocations of a workgroup have anything to do with each other.
+bool cooperates(const kernel::Function& function, const kernel::Region& region) {
+  const auto does = [&](const kernel::Instruction& instruction) {
+    return instruction.op == kernel::Op::barrier ||
+           (instruction.op == kernel::Op::allocate &&
+            function.type_of(instruction.results[0]).space == kernel::AddressSpace::workgroup) ||
+           std::ranges::any_of(instruction.regions,
+                               [&](const auto& inner) { return cooperates(function, inner); });
+  };
+  return std::ranges::any_of(region.blocks, [&](const kernel::Block& block) {
+    return std::ranges::any_of(block.instructions, does);
+  });
+}
+
+/// x, y and z.
+Exprs place_in(const std::array<int64_t, 3>& grid, Expr number) {
+  const Exprs digits = digits_of(number, {grid.rbegin(), grid.rend()});
+  return {digits.rbegin(), digits.rend()};
+}
+
+Exprs bind_arguments(Writer& writer, const graph::Shader& shader, const plan::Step& step) {
+  Exprs arguments;
+  for (const int64_t argument : shader.arguments) {
+    arguments.push_back(writer.index(argument));
+  }
+  const std::vector<plan::Storage> results = step.results();
+  auto parameter = shader.function->body.parameters.end() - shader.buffers.size();
+  for (const size_t buffer : shader.buffers) {
+    const bool is_operand = buffer < step.operands.size();
+    const plan::Storage& storage =
+        is_operand ? step.operands[buffer].storage : results[buffer - step.operands.size()];
+    arguments.push_back(writer.buffer(storage.pieces[0],
+                                      shader.function->type_of(*parameter++).element,
+                                      is_operand ? Use::read : Use::write));
+  }
+  return arguments;
+}
+
+} // namespace
+
+Kernel generate_shader(Writer& writer, const graph::Shader& shader, const plan::Step& step) {
+  const kernel::Function& function = *shader.function;
+  const Exprs arguments = bind_arguments(writer, shader, step);
+  const int64_t groups = element_count({shader.groups.begin(), shader.groups.end()});
+  const int64_t size = element_count({shader.group_size.begin(), shader.group_size.end()});
+  vectorize::Report report;
+  const auto invoke = [&](Expr group, Expr invocation) {
+    const Exprs ids =
+        extended(place_in(shader.groups, group), place_in(shader.group_size, invocation));
+    writer.call(function, extended(ids, arguments), &report);
+  };
+  if (cooperates(function, function.body)) {
+    writer.dispatch(groups, size);
+    invoke(writer.coordinate(Coordinate::group), writer.coordinate(Coordinate::invocation));
+  } else {
+    // They keep their order, in workgroups of a size that suits the device.
+    for_each_invocation(writer, checked_multiply(groups, size), [&](Expr number) {
+      const Exprs digits = digits_of(number, {groups, size});
+      invoke(digits[0], digits[1]);
+    });
+  }
+  Kernel kernel = writer.finish_kernel("shader");
+  kernel.selects = report.selects;
+  kernel.mask_operations = report.mask_operations;
+  kernel.shares_buffers = true;
+  kernel.is_coherent = shader.is_coherent;
+  return kernel;
+}
+
+} // namespace sennit::vulkan

@@ -1,0 +1,65 @@
+// Writes the code of one kernel, and collects the buffers that its dispatch will bind.
+//
+// Coordinates are i32, and shapes and strides are part of the code.
+#pragma once
+
+#include "backend/common/expressions.hpp"
+#include "backend/common/summation.hpp"
+#include "backend/vulkan/emit/layout.hpp"
+#include "backend/vulkan/generate/kernel.hpp"
+#include "backend/vulkan/select/settings.hpp"
+
+namespace sennit::vulkan {
+
+enum class Use : std::uint8_t { read, write };
+
+class Writer : public kernel::Builder {
+public:
+  Writer(const Settings& settings, const std::vector<plan::Root>& roots);
+
+  Kernel finish_kernel(std::string kind, double flops = 0);
+
+  const plan::VulkanTarget& target() const { return settings_.target; }
+  const plan::Root& root(plan::RootId id) const { return roots_[id]; }
+
+  /// Sets the grid, whose workgroups `Coordinate::group` counts.
+  void dispatch(int64_t groups, int64_t group_size);
+  Expr coordinate(Coordinate which) const { return coordinates_[static_cast<size_t>(which)]; }
+
+  Expr number(int64_t value) { return as({ElementType::i32}, value); }
+  /// Points at the element of the piece that lies first in memory, and sees it as `element`.
+  Expr buffer(const plan::Piece& piece, ElementType element, Use use);
+  Expr buffer(plan::DeviceConstant constant, ElementType element);
+
+  Expr read(Expr buffer, Expr index, int lanes = 1);
+  void write(Expr buffer, Expr index, Expr value);
+  /// A loop with an i32 counter.
+  Exprs fold(Operand begin, Operand end, int64_t step, const Exprs& initial,
+             const std::function<Exprs(Expr counter, const Exprs& carried)>& body);
+  /// Likewise from 0, carrying sums.
+  Exprs accumulate(const Summation& summation, int64_t end, int64_t step, const Exprs& initial,
+                   const Summation::Body& body);
+  /// Inlines a scalar function, predicated.
+  Exprs call(const kernel::Function& function, const Exprs& arguments,
+             vectorize::Report* report = nullptr);
+
+private:
+  Expr bind(const plan::BufferRange& range, ElementType element);
+
+  const Settings& settings_;
+  const std::vector<plan::Root>& roots_;
+  Kernel kernel_;
+  Exprs coordinates_;
+};
+
+/// The offsets of the elements of a view that lie first and last in memory.
+std::pair<int64_t, int64_t> reach_of(const View& view);
+
+/// The coordinates of element `number`, which is in range, of a row-major shape.
+Exprs digits_of(Expr number, const Shape& extents);
+
+/// A vector of 1, 2 or 4 scalars, and back.
+Expr vector_of(std::span<const Expr> lanes);
+Exprs lanes_of(Expr vector);
+
+} // namespace sennit::vulkan

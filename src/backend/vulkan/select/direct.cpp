@@ -1,0 +1,108 @@
+#include "backend/vulkan/select/direct.hpp"
+
+#include "backend/vulkan/select/groups.hpp"
+#include "backend/vulkan/select/window.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace sennit::vulkan {
+namespace {
+
+constexpr int64_t most_unrolled_taps = 7;
+
+class Chooser {
+public:
+  Chooser(const Problem& problem, const Settings& settings)
+      : problem_(problem), target_(settings.target), columns_(problem.window[1]),
+        arithmetic_(choose_arithmetic(problem, settings)),
+        words_(std::max<int64_t>(1, arithmetic_.words(problem.channels()))) {}
+
+  /// What is left for this kernel on a GPU is bound by memory, so the tile is small and there are
+  /// many invocations.
+  DirectChoice for_gpu() const {
+    DirectChoice choice{arithmetic_, std::min<int64_t>(problem_.columns(), 2)};
+    choice.taps = unrolled_taps(columns_, most_unrolled_taps);
+    choice.words = std::gcd(words_, quad);
+    const int64_t size = usual_group(target_);
+    constexpr int64_t widest_panel = 16;
+    const int64_t wide_tiles = strips(choice) * divide_up(problem_.outputs(), widest_panel);
+    if (problem_.groups == 1 && wide_tiles >= few_invocations) {
+      choice.outputs = std::min(round_up(problem_.outputs(), quad), widest_panel);
+      choice.strip_lanes = size;
+      return choice;
+    }
+    if (strips(choice) * panels(choice) < busy_invocations) {
+      choice.shares = std::gcd(words_ / choice.words, lanes_for(32, size));
+    }
+    choice.panel_lanes = lanes_for(panels(choice), std::min<int64_t>(32, size / choice.shares));
+    choice.strip_lanes = lanes_for(strips(choice), size / choice.shares / choice.panel_lanes);
+    return choice;
+  }
+
+  /// A CPU runs a subgroup as the lanes of its vectors, which go along the strips or the panels.
+  DirectChoice for_cpu() const {
+    // Beyond these the loop outgrows the cache of decoded instructions, and compiles slowly too.
+    constexpr int64_t most_sums = 80;
+    constexpr int64_t most_products = 512;
+    DirectChoice choice{.arithmetic = arithmetic_,
+                        .taps = unrolled_taps(columns_, most_unrolled_taps)};
+    choice.words = std::gcd(words_, (choice.taps == 1 ? 4 : 2) / (arithmetic_.has_dot ? 2 : 1));
+    const int64_t sums =
+        std::min(most_sums, most_products / (choice.taps * choice.words * arithmetic_.depth()));
+    std::vector<DirectChoice> candidates;
+    for (choice.strip = std::min<int64_t>(problem_.columns(), 10); choice.strip > 0;
+         --choice.strip) {
+      for (choice.outputs = quad; choice.strip * choice.outputs <= sums; choice.outputs += quad) {
+        for (const auto lanes : {&DirectChoice::strip_lanes, &DirectChoice::panel_lanes}) {
+          candidates.emplace_back(choice).*lanes =
+              std::min<int64_t>(target_.subgroup_size, target_.largest_group());
+        }
+      }
+    }
+    return std::ranges::min(candidates, {}, [&](const DirectChoice& each) { return cycles(each); });
+  }
+
+private:
+  int64_t strips(const DirectChoice& choice) const {
+    return element_count(strips_of(problem_, choice.strip));
+  }
+
+  int64_t panels(const DirectChoice& choice) const {
+    return problem_.groups * divide_up(problem_.outputs(), choice.outputs);
+  }
+
+  /// Measured on lavapipe, where every access checks its bounds, and one whose address differs
+  /// between lanes goes lane by lane.
+  double cycles(const DirectChoice& choice) const {
+    constexpr double divergent_load = 10;
+    constexpr double uniform_load = 2.5;
+    constexpr double product = 1;
+    const auto load = [&](int64_t lanes) { return lanes > 1 ? divergent_load : uniform_load; };
+    const double inputs =
+        std::min(choice.strip * choice.taps,
+                 (choice.strip - 1) * columns_.stride + (choice.taps - 1) * columns_.dilation + 1);
+    const int64_t input_lanes = choice.strip_lanes * (problem_.groups > 1 ? choice.panel_lanes : 1);
+    const double word =
+        inputs * load(input_lanes) +
+        choice.taps * choice.outputs * (load(choice.panel_lanes) + choice.strip * product);
+    return word * divide_up(strips(choice), choice.strip_lanes) *
+           divide_up(panels(choice), choice.panel_lanes);
+  }
+
+  const Problem& problem_;
+  const plan::VulkanTarget& target_;
+  graph::WindowAxis columns_;
+  Arithmetic arithmetic_;
+  /// Of one tap.
+  int64_t words_;
+};
+
+} // namespace
+
+DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
+  const Chooser chooser(problem, settings);
+  return settings.target.is_cpu ? chooser.for_cpu() : chooser.for_gpu();
+}
+
+} // namespace sennit::vulkan

@@ -1,0 +1,18 @@
+// Chooses how the rows of a reduction, a softmax or a normalization are shared out.
+#pragma once
+
+#include "backend/vulkan/select/settings.hpp"
+
+namespace sennit::vulkan {
+
+struct RowChoice {
+  /// The invocations that share a row: one, or a workgroup whose size is a power of two.
+  int64_t team = 1;
+  /// The neighbours that each loads at once.
+  int run = 1;
+};
+
+/// The rows lie along the input's last axis.
+RowChoice choose_rows(const plan::Storage& input, const plan::VulkanTarget& target);
+
+} // namespace sennit::vulkan

@@ -1,0 +1,25 @@
+// What the selection of Vulkan kernels starts from: the settings, and the descriptions that all
+// back ends share.
+#pragma once
+
+#include "backend/common/problem.hpp"
+#include "runtime/vulkan/target.hpp"
+#include "vectorize/options.hpp"
+
+namespace sennit::vulkan {
+
+using namespace codegen;
+
+/// The lanes of the widest load or store.
+inline constexpr int quad = 4;
+
+struct Settings {
+  plan::VulkanTarget target;
+  /// Whether products may round their operands and partial sums to f16. The target has that type.
+  bool f16 = false;
+  vectorize::Options vectorizer;
+  /// For one step whose result depends on denormals, on a device that flushes them.
+  bool emulates_denormals = false;
+};
+
+} // namespace sennit::vulkan

@@ -1,0 +1,36 @@
+// Chooses the tile of a product that goes through shared memory.
+#pragma once
+
+#include "backend/vulkan/select/arithmetic.hpp"
+
+namespace sennit::vulkan {
+
+/// The words of channels and taps that are in shared memory at once.
+inline constexpr int64_t slab_words = 16;
+
+struct Tile {
+  /// Of a workgroup, and of one invocation.
+  int64_t pixels = 0;
+  int64_t outputs = 0;
+  int64_t own_pixels = 0;
+  int64_t own_outputs = 0;
+
+  int64_t pixel_lanes() const { return pixels / own_pixels; }
+  int64_t output_lanes() const { return outputs / own_outputs; }
+  int64_t invocations() const { return pixel_lanes() * output_lanes(); }
+  // The quads in a row of shared memory. The spare ones spread a column over the banks.
+  int64_t input_pitch() const { return pixels + 2; }
+  int64_t weight_pitch() const { return outputs / quad + 1; }
+  int64_t shared_words() const { return slab_words * (input_pitch() + quad * weight_pitch()); }
+};
+
+struct TiledChoice {
+  Arithmetic arithmetic;
+  Tile tile;
+};
+
+/// None on a CPU, where shared memory is no faster than a buffer, and for a problem that is too
+/// thin in some direction to use what a tile loads more than once.
+std::optional<TiledChoice> choose_tiled(const Problem& problem, const Settings& settings);
+
+} // namespace sennit::vulkan

@@ -1,0 +1,161 @@
+#include "compile/check.hpp"
+
+#include "base/error.hpp"
+#include "graph/entropy.hpp"
+#include "graph/evaluate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sennit {
+
+double relative_error(const Tensor& actual, const Tensor& expected) {
+  require(actual.type() == expected.type(), "cannot compare ", actual.type(), " with ",
+          expected.type());
+  // The square of an f64 may not fit into one.
+  long double difference = 0;
+  long double size = 0;
+  for (int64_t i = 0, count = expected.size(); i < count; ++i) {
+    const long double got = Scalar::load(actual.element(), actual.data(), i).to_double();
+    const long double wanted = Scalar::load(expected.element(), expected.data(), i).to_double();
+    if (std::isfinite(got) && std::isfinite(wanted)) {
+      difference += (got - wanted) * (got - wanted);
+      size += wanted * wanted;
+    } else if (got != wanted && !(std::isnan(got) && std::isnan(wanted))) {
+      return INFINITY;
+    }
+  }
+  return difference == 0 ? 0 : static_cast<double>(std::sqrt(difference / size));
+}
+
+namespace api {
+namespace {
+
+/// The graph up to one node, as its only output.
+graph::Graph cut_at(const graph::Graph& graph, graph::NodeId last) {
+  graph::Graph cut = graph;
+  cut.nodes.resize(std::max<size_t>(last + 1, graph.inputs.size()));
+  cut.outputs = {last};
+  cut.checks.clear();
+  return cut;
+}
+
+/// The nodes with operands that `last` depends on, in order.
+graph::NodeIds ancestors_of(const graph::Graph& graph, graph::NodeId last) {
+  std::vector<bool> is_needed(last + 1);
+  is_needed[last] = true;
+  graph::NodeIds ancestors;
+  for (graph::NodeId id = last + 1; id-- > 0;) {
+    if (!is_needed[id] || graph[id].operands.empty()) {
+      continue;
+    }
+    for (const graph::NodeId operand : graph[id].all_operands()) {
+      is_needed[operand] = true;
+    }
+    if (id != last) {
+      ancestors.push_back(id);
+    }
+  }
+  std::ranges::reverse(ancestors);
+  return ancestors;
+}
+
+/// Finds a node that is wrong while its operands are right. It tries one node at a time: making
+/// every node an output would switch off the very fusions and placements that may be at fault.
+Difference locate(Compiler& compiler, const graph::Graph& graph, const std::vector<Tensor>& inputs,
+                  graph::NodeId wrong, double tolerance) {
+  std::map<graph::NodeId, double> errors;
+  const auto error_at = [&](graph::NodeId id) {
+    if (!errors.contains(id)) {
+      const graph::Graph cut = cut_at(graph, id);
+      errors[id] = relative_error(compile_and_run(compiler, cut, inputs)[0],
+                                  graph::evaluate(cut, inputs)[0]);
+    }
+    return errors[id];
+  };
+  const auto is_wrong = [&](graph::NodeId id) {
+    return !graph[id].operands.empty() && error_at(id) > tolerance;
+  };
+  for (;;) {
+    // Along a chain an error stays once it is there, so bisecting finds its start.
+    const graph::NodeIds suspects = ancestors_of(graph, wrong);
+    for (size_t low = 0, high = suspects.size(); low < high;) {
+      const size_t middle = (low + high) / 2;
+      if (is_wrong(suspects[middle])) {
+        high = middle;
+        wrong = suspects[middle];
+      } else {
+        low = middle + 1;
+      }
+    }
+    // A right branch beside the wrong one leads it to where they join instead.
+    const graph::NodeIds operands = graph[wrong].all_operands();
+    const auto earlier = std::ranges::find_if(operands, is_wrong);
+    if (earlier == operands.end()) {
+      return {graph[wrong].name, error_at(wrong)};
+    }
+    wrong = *earlier;
+  }
+}
+
+CheckReport compare(Compiler& compiler, graph::Graph graph, const std::vector<Tensor>& inputs,
+                    double tolerance) {
+  graph::freeze_entropy(graph);
+  const std::vector<Tensor> actual = compile_and_run(compiler, graph, inputs);
+  const std::vector<Tensor> expected = graph::evaluate(graph, inputs);
+
+  CheckReport report;
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const double error = relative_error(actual[i], expected[i]);
+    report.outputs.push_back({graph[graph.outputs[i]].name, error});
+    if (error > tolerance && !report.first_difference) {
+      report.first_difference = locate(compiler, graph, inputs, graph.outputs[i], tolerance);
+    }
+  }
+  return report;
+}
+
+} // namespace
+
+std::vector<Tensor> compile_and_run(Compiler& compiler, const graph::Graph& graph,
+                                    const std::vector<Tensor>& inputs) {
+  const Compiled compiled = compiler.compile(graph);
+  const std::vector<Tensor> outputs(compiled.outputs.begin(), compiled.outputs.end());
+  const std::unique_ptr<Runner> runner = compiled.make_runner();
+  runner->poison();
+  runner->run(inputs, outputs);
+  return outputs;
+}
+
+CheckReport check(Compiler& compiler, const graph::Graph& graph, const std::vector<Tensor>& inputs,
+                  double tolerance) {
+  CheckReport report = compare(compiler, graph, inputs, tolerance);
+  for (size_t i = 0; i < report.outputs.size(); ++i) {
+    report.outputs[i].node = compiler.info().outputs[i].name;
+  }
+  return report;
+}
+
+CheckReport check(Compiler& compiler, const Trace& trace, double tolerance) {
+  CheckReport report;
+  double worst = 0;
+  for (const Trace::Visit& visit : trace.visits()) {
+    if (visit.call != nullptr || !visit.stage->compiled.executable || report.first_difference) {
+      continue;
+    }
+    const LoweredStage lowered =
+        lower_stage(compiler, visit.routine, types_of(visit.inputs), visit.inputs);
+    const CheckReport own = compare(compiler, lowered.graph, visit.inputs, tolerance);
+    for (const Difference& output : own.outputs) {
+      worst = std::max(worst, output.relative_error);
+    }
+    report.first_difference = own.first_difference;
+  }
+  for (const TensorInfo& output : compiler.info().outputs) {
+    report.outputs.push_back({output.name, worst});
+  }
+  return report;
+}
+
+} // namespace api
+} // namespace sennit

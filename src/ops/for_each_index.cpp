@@ -1,0 +1,181 @@
+#include "ops/for_each_index.hpp"
+
+#include "base/error.hpp"
+#include "graph/shader.hpp"
+#include "kernel/compact.hpp"
+
+#include <algorithm>
+
+namespace sennit::graph {
+namespace {
+
+using kernel::Expr;
+using kernel::Exprs;
+
+constexpr int64_t group_width = 64;
+/// A shorter last axis would leave lanes idle, so the next joins it, at the price of a division.
+constexpr int64_t shortest_row = 8;
+/// Enough for shape arithmetic, and little for the interpreter even if the work is quadratic.
+constexpr int64_t most_folded_elements = 1024;
+
+class ShaderWriter final : public Arrays {
+public:
+  ShaderWriter(Builder& builder, const std::string& name) : builder_(builder), code_(name) {
+    for (size_t i = 0; i < shader_ids; ++i) {
+      ids_.push_back(convert(code_.parameter({ElementType::i32}), ElementType::i64));
+    }
+  }
+
+  kernel::Builder& code() override { return code_; }
+
+  Expr argument(int64_t value) override {
+    shader_.arguments.push_back(value);
+    return code_.parameter(kernel::index_type);
+  }
+
+  Array read(NodeId tensor) override {
+    operands_.push_back(tensor);
+    return bind(builder_.type(tensor), {false, operands_.size() - 1});
+  }
+
+  Array write(const TensorType& type) override { return add_output({type, std::nullopt}); }
+
+  Array update(NodeId tensor) override {
+    operands_.push_back(tensor);
+    return add_output({builder_.type(tensor), operands_.size() - 1});
+  }
+
+  /// The last axes of `range` go along x, and the others along y.
+  void visit(const Shape& range, const IndexCode& body) {
+    auto split = range.end();
+    while (split != range.begin() && element_count({split, range.end()}) < shortest_row) {
+      --split;
+    }
+    const Shape outer(range.begin(), split);
+    const Shape row(split, range.end());
+    shader_.groups = {divide_up(element_count(row), group_width), element_count(outer), 1};
+    shader_.group_size = {group_width, 1, 1};
+    const Expr x = ids_[0] * group_width + ids_[3];
+    Exprs at = digits_of(ids_[1], outer);
+    code_.if_then(x < argument(element_count(row)), [&] {
+      std::ranges::copy(digits_of(x, row), std::back_inserter(at));
+      body(*this, at);
+    });
+  }
+
+  NodeIds finish(const Shape& range) {
+    kernel::Function function = code_.finish();
+    std::ranges::stable_partition(function.body.parameters, [&](kernel::Value parameter) {
+      return !function.type_of(parameter).is_buffer();
+    });
+    kernel::compact(function);
+    shader_.function = std::make_shared<kernel::Function>(std::move(function));
+    for (const auto& [is_output, position] : buffers_) {
+      shader_.buffers.push_back(is_output ? operands_.size() + position : position);
+    }
+    return is_foldable(range) ? fold() : builder_.shader(shader_, operands_);
+  }
+
+private:
+  struct Buffer {
+    bool is_output = false;
+    size_t position = 0;
+  };
+
+  Array add_output(const Shader::Output& output) {
+    shader_.outputs.push_back(output);
+    return bind(output.type, {true, shader_.outputs.size() - 1});
+  }
+
+  Array bind(const TensorType& type, Buffer buffer) {
+    buffers_.push_back(buffer);
+    Exprs extents;
+    for (const int64_t extent : type.shape) {
+      extents.push_back(size(extent));
+    }
+    return {code_.parameter(kernel::Type::buffer(type.element)), std::move(extents)};
+  }
+
+  /// An axis of one element vanishes from the code, so that its neighbour can be consecutive.
+  Expr size(int64_t extent) { return extent == 1 ? code_.index(1) : argument(extent); }
+
+  /// Divides in 32 bits, which a grid's coordinates fit.
+  Exprs digits_of(Expr number, const Shape& extents) {
+    Exprs digits(extents.size(), code_.index(0));
+    for (size_t axis = extents.size(); axis-- > 0;) {
+      if (element_count({extents.begin(), extents.begin() + static_cast<int64_t>(axis)}) == 1) {
+        digits[axis] = number;
+        break;
+      }
+      if (extents[axis] != 1) {
+        const Expr extent = argument(extents[axis]);
+        const Expr quotient =
+            convert(convert(number, ElementType::u32) / convert(extent, ElementType::u32),
+                    ElementType::i64);
+        digits[axis] = number - quotient * extent;
+        number = quotient;
+      }
+    }
+    return digits;
+  }
+
+  /// Empty tensors are small, however vast their other axes make the range.
+  bool is_foldable(const Shape& range) const {
+    const auto is_small = [](const TensorType& type) {
+      return element_count(type.shape) <= most_folded_elements;
+    };
+    return element_count(range) <= most_folded_elements * most_folded_elements &&
+           std::ranges::all_of(shader_.outputs, is_small, &Shader::Output::type) &&
+           std::ranges::all_of(operands_, [&](NodeId id) {
+             return builder_[id].is<Constant>() && is_small(builder_[id].type);
+           });
+  }
+
+  NodeIds fold() {
+    std::vector<Tensor> values;
+    for (const NodeId id : operands_) {
+      values.push_back(builder_[id].as<Constant>()->dense());
+    }
+    NodeIds results;
+    for (const Tensor& result : evaluate(shader_, values)) {
+      results.push_back(builder_.constant(result));
+    }
+    return results;
+  }
+
+  Builder& builder_;
+  kernel::Builder code_;
+  Exprs ids_;
+  Shader shader_;
+  NodeIds operands_;
+  std::vector<Buffer> buffers_;
+};
+
+} // namespace
+
+Expr Array::index(const Exprs& at) const {
+  ensure(at.size() == extents_.size(), "expected ", extents_.size(), " coordinates, got ",
+         at.size());
+  Expr index = buffer_.builder->index(0);
+  for (size_t axis = 0; axis < at.size(); ++axis) {
+    index = index * extents_[axis] + at[axis];
+  }
+  return index;
+}
+
+Expr Array::load(const Exprs& at) const {
+  return buffer_.builder->load(buffer_, index(at));
+}
+
+void Array::store(const Exprs& at, Expr value) const {
+  buffer_.builder->store(buffer_, index(at), value);
+}
+
+NodeIds for_each_index(Builder& builder, const std::string& function_name, const Shape& range,
+                       const IndexCode& code) {
+  ShaderWriter writer(builder, function_name);
+  writer.visit(range, code);
+  return writer.finish(range);
+}
+
+} // namespace sennit::graph

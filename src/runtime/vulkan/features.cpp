@@ -1,0 +1,108 @@
+#include "runtime/vulkan/features.hpp"
+
+namespace sennit::vulkan {
+namespace {
+
+template <typename Structure>
+const Structure& as(const VkBaseInStructure* link) {
+  return *reinterpret_cast<const Structure*>(link);
+}
+
+/// Copies all but the link to the next structure.
+template <typename Structure>
+void take(Structure& own, const VkBaseInStructure* link) {
+  void* const next = own.pNext;
+  own = as<Structure>(link);
+  own.pNext = next;
+}
+
+} // namespace
+
+template <typename Self, typename Target, typename Action>
+void Features::pair_up(Self& self, Target& target, Action action) {
+  action(self.core_.features.shaderInt16, target.has_i16);
+  action(self.core_.features.shaderInt64, target.has_i64);
+  action(self.core_.features.shaderFloat64, target.has_f64);
+  action(self.v11_.storageBuffer16BitAccess, target.has_16_bit_storage);
+  action(self.v12_.storageBuffer8BitAccess, target.has_8_bit_storage);
+  action(self.v12_.shaderInt8, target.has_i8);
+  action(self.v12_.shaderFloat16, target.has_f16);
+  action(self.v13_.shaderIntegerDotProduct, target.has_integer_dot);
+}
+
+Features::Features(const PhysicalDeviceFunctions& vk, VkPhysicalDevice device) {
+  vk.vkGetPhysicalDeviceFeatures2(device, &core_);
+}
+
+Features::Features(const VkDeviceCreateInfo& info) {
+  if (info.pEnabledFeatures != nullptr) {
+    core_.features = *info.pEnabledFeatures;
+  }
+  // Vulkan forbids naming a feature both in a version's structure and in its own.
+  for (const auto* link = static_cast<const VkBaseInStructure*>(info.pNext); link != nullptr;
+       link = link->pNext) {
+    switch (link->sType) {
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2:
+      take(core_, link);
+      break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES:
+      take(v11_, link);
+      break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES:
+      take(v12_, link);
+      break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES:
+      take(v13_, link);
+      break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_16BIT_STORAGE_FEATURES:
+      v11_.storageBuffer16BitAccess =
+          as<VkPhysicalDevice16BitStorageFeatures>(link).storageBuffer16BitAccess;
+      break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES:
+      v12_.storageBuffer8BitAccess =
+          as<VkPhysicalDevice8BitStorageFeatures>(link).storageBuffer8BitAccess;
+      break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES:
+      v12_.shaderInt8 = as<VkPhysicalDeviceShaderFloat16Int8Features>(link).shaderInt8;
+      v12_.shaderFloat16 = as<VkPhysicalDeviceShaderFloat16Int8Features>(link).shaderFloat16;
+      break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES:
+      v13_.shaderIntegerDotProduct =
+          as<VkPhysicalDeviceShaderIntegerDotProductFeatures>(link).shaderIntegerDotProduct;
+      break;
+    default:
+      break;
+    }
+  }
+}
+
+Features::Features(const plan::VulkanTarget& target) {
+  pair_up(*this, target, [](VkBool32& bit, bool flag) { bit = flag ? VK_TRUE : VK_FALSE; });
+}
+
+void Features::copy_to(plan::VulkanTarget& target) const {
+  pair_up(*this, target, [](VkBool32 bit, bool& flag) { flag = bit == VK_TRUE; });
+}
+
+std::vector<std::string> feature_names(const plan::VulkanTarget& target) {
+  const std::initializer_list<std::pair<const char*, bool>> features{
+      {"f16", target.has_f16},
+      {"f64", target.has_f64},
+      {"i8", target.has_i8},
+      {"i16", target.has_i16},
+      {"i64", target.has_i64},
+      {"storage8", target.has_8_bit_storage},
+      {"storage16", target.has_16_bit_storage},
+      {"dotprod", target.has_integer_dot},
+      {"subgroups", target.has_subgroup_arithmetic},
+  };
+  std::vector<std::string> names;
+  for (const auto& [name, is_present] : features) {
+    if (is_present) {
+      names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+} // namespace sennit::vulkan

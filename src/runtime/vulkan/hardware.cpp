@@ -1,0 +1,88 @@
+#include "runtime/vulkan/hardware.hpp"
+
+#include "base/error.hpp"
+#include "runtime/vulkan/features.hpp"
+
+#include <algorithm>
+
+namespace sennit::vulkan {
+namespace {
+
+void copy_limits(const VkPhysicalDeviceLimits& limits, plan::VulkanTarget& target) {
+  target.most_group_invocations = limits.maxComputeWorkGroupInvocations;
+  std::ranges::copy(limits.maxComputeWorkGroupSize, target.most_group_size.begin());
+  std::ranges::copy(limits.maxComputeWorkGroupCount, target.most_groups.begin());
+  target.shared_memory_bytes = limits.maxComputeSharedMemorySize;
+  target.most_buffer_bytes = limits.maxStorageBufferRange;
+  target.buffer_alignment = static_cast<int64_t>(limits.minStorageBufferOffsetAlignment);
+  target.most_buffers =
+      std::min({limits.maxPerStageDescriptorStorageBuffers, limits.maxDescriptorSetStorageBuffers,
+                limits.maxPerStageResources});
+  target.push_constant_bytes = limits.maxPushConstantsSize;
+}
+
+void copy_arithmetic(const VkPhysicalDeviceVulkan12Properties& properties,
+                     plan::VulkanTarget& target) {
+  target.can_preserve_nans =
+      properties.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE &&
+      (properties.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE || !target.has_f64);
+  target.can_preserve_denormals = properties.shaderDenormPreserveFloat32 == VK_TRUE;
+  target.can_round_to_even =
+      properties.shaderRoundingModeRTEFloat16 == VK_TRUE &&
+      properties.shaderRoundingModeRTEFloat32 == VK_TRUE &&
+      (properties.shaderRoundingModeRTEFloat64 == VK_TRUE || !target.has_f64);
+}
+
+Digest identify_driver(const VkPhysicalDeviceProperties& properties) {
+  const std::string_view uuid(reinterpret_cast<const char*>(properties.pipelineCacheUUID),
+                              VK_UUID_SIZE);
+  return Digest::of(text(properties.vendorID, ' ', properties.deviceID, ' ',
+                         properties.driverVersion, ' ', uuid));
+}
+
+} // namespace
+
+Hardware describe(const PhysicalDeviceFunctions& vk, VkPhysicalDevice device) {
+  VkPhysicalDeviceVulkan13Properties v13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver fills in its id.
+  VkPhysicalDeviceVulkan12Properties v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
+                                         &v13};
+  VkPhysicalDeviceVulkan11Properties v11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+                                         &v12};
+  VkPhysicalDeviceProperties2 chain{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &v11};
+  VkPhysicalDeviceProperties& core = chain.properties;
+  vk.vkGetPhysicalDeviceProperties(device, &core);
+  if (core.apiVersion < VK_API_VERSION_1_3) {
+    fail_resource("the device '", core.deviceName, "' has Vulkan ",
+                  VK_API_VERSION_MAJOR(core.apiVersion), '.', VK_API_VERSION_MINOR(core.apiVersion),
+                  ", but Sennit needs 1.3");
+  }
+  vk.vkGetPhysicalDeviceProperties2(device, &chain);
+
+  Hardware hardware{.type = core.deviceType};
+  plan::VulkanTarget& target = hardware.target;
+  target.name = core.deviceName;
+  target.is_cpu = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  // No query tells this limit, which lavapipe 26.2 no longer has.
+  if (v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
+      core.driverVersion < VK_MAKE_API_VERSION(0, 26, 2, 0)) {
+    target.most_iterations = 65535;
+  }
+  target.subgroup_size = static_cast<int>(v11.subgroupSize);
+  target.has_subgroup_arithmetic =
+      (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+      (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT) != 0;
+  copy_limits(core.limits, target);
+  Features(vk, device).copy_to(target);
+  copy_arithmetic(v12, target);
+
+  vk.vkGetPhysicalDeviceMemoryProperties(device, &hardware.memory);
+  hardware.most_allocation_bytes = std::min(v11.maxMemoryAllocationSize, v13.maxBufferSize);
+  hardware.shares_memory =
+      target.is_cpu || core.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
+  hardware.nanoseconds_per_tick = core.limits.timestampPeriod;
+  hardware.driver = identify_driver(core);
+  return hardware;
+}
+
+} // namespace sennit::vulkan

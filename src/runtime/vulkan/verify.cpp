@@ -1,0 +1,69 @@
+#include "runtime/vulkan/verify.hpp"
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+
+#include <algorithm>
+
+namespace sennit::vulkan {
+namespace {
+
+size_t capacity_of(const plan::BufferRange& range, const plan::VulkanProgram& program,
+                   const TensorSizes& sizes) {
+  switch (range.space) {
+  case plan::Space::arena:
+    return program.arena_bytes;
+  case plan::Space::input:
+    return sizes.inputs.at(range.index);
+  case plan::Space::output:
+    return sizes.outputs.at(range.index);
+  case plan::Space::constant:
+    break;
+  }
+  return program.constants.at(range.index).bytes;
+}
+
+void verify_range(const plan::BufferRange& range, const plan::VulkanTarget& target,
+                  size_t capacity) {
+  const auto expect = [&](bool condition, std::string_view fault) {
+    ensure(condition, "a range of ", range.bytes, " bytes at ", range.offset, " in ",
+           name_of(range.space), " memory of ", capacity, " bytes ", fault);
+  };
+  const auto offset = static_cast<int64_t>(range.offset);
+  const auto bytes = static_cast<int64_t>(range.bytes);
+  expect(bytes > 0 && bytes % 4 == 0, "is empty or ends within a word");
+  expect(bytes <= target.most_buffer_bytes, "is too long for the device");
+  expect(offset % target.buffer_alignment == 0, "is misaligned");
+  expect(offset + bytes <= round_up(capacity, 4), "goes beyond its end");
+  expect(!range.is_written || range.space == plan::Space::arena ||
+             range.space == plan::Space::output,
+         "is written");
+}
+
+void verify_launch(const plan::Dispatch& dispatch, const plan::ComputeShader& shader,
+                   const plan::VulkanTarget& target) {
+  ensure(dispatch.buffers.size() == shader.buffers &&
+             dispatch.push_constants.size() == shader.push_words,
+         "the arguments are not those of the shader");
+  ensure(std::ssize(dispatch.buffers) <= target.most_buffers, "too many buffers for the device");
+  ensure(std::ssize(dispatch.push_constants) * 4 <= target.push_constant_bytes,
+         "too many push constants for the device");
+  ensure(std::ranges::equal(dispatch.groups, target.most_groups, std::less_equal<int64_t>{}),
+         "too many workgroups for the device");
+}
+
+} // namespace
+
+void verify(const plan::VulkanProgram& program, const plan::VulkanTarget& target,
+            const TensorSizes& sizes) {
+  for (const plan::Dispatch& dispatch : program.dispatches) {
+    with_context(text("step ", dispatch.step), [&] {
+      verify_launch(dispatch, program.shaders.at(dispatch.shader), target);
+      for (const plan::BufferRange& range : dispatch.buffers) {
+        verify_range(range, target, capacity_of(range, program, sizes));
+      }
+    });
+  }
+}
+
+} // namespace sennit::vulkan
