@@ -18,11 +18,12 @@ sennit_component(spirv sennit_base SPIRV-Headers::SPIRV-Headers ${CMAKE_DL_LIBS}
 sennit_component(runtime sennit_base Vulkan::Headers ${CMAKE_DL_LIBS})
 sennit_component(kernel sennit_base)
 sennit_component(vectorize sennit_kernel)
-sennit_component(graph sennit_kernel)
-sennit_component(ops sennit_graph)
+sennit_component(graph sennit_kernel sennit_runtime)
+sennit_component(evaluate sennit_graph)
+sennit_component(ops sennit_evaluate)
 sennit_component(import sennit_ops sennit_io sennit_spirv flatbuffers::flatbuffers)
-sennit_component(optimize sennit_graph)
-sennit_component(memory sennit_graph sennit_runtime)
+sennit_component(optimize sennit_ops)
+sennit_component(memory sennit_graph)
 sennit_component(backend sennit_memory sennit_vectorize sennit_spirv ${llvm_libraries})
 sennit_component(compile sennit_import sennit_optimize sennit_backend)
 sennit_component(api sennit_compile)
@@ -51,8 +52,10 @@ add_dependencies(sennit_import sennit_spirv_tools sennit_shader_tools)
 target_include_directories(sennit_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_include_directories(sennit_backend SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 
-# Cached machine code is keyed by the sources that made it, so that no build finds another's.
-file(GLOB lowering_sources backend/cpu/jit/*.cpp kernel/ir.hpp)
+# Cached machine code is keyed by its kernel IR, and by the sources that make machine code of that, so
+# that no build finds another's.
+file(GLOB lowering_sources
+  backend/cpu/jit/* backend/cpu/target.* base/element.* kernel/* runtime/cpu/program.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lowering_sources})
 foreach(source IN LISTS lowering_sources)
   file(SHA256 ${source} source_hash)

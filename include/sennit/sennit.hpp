@@ -66,7 +66,7 @@ SENNIT_API double measure_peak_gflops(int threads, const std::string& target = "
 SENNIT_API double relative_error(const Tensor& actual, const Tensor& expected);
 
 class CompiledModel;
-namespace api {
+namespace backend {
 class Backend;
 }
 
@@ -191,7 +191,7 @@ private:
   struct State;
   friend class VulkanDevice;
   CompiledModel(const Model& model, const CompileOptions& options,
-                std::unique_ptr<api::Backend> backend);
+                std::unique_ptr<backend::Backend> backend);
 
   std::shared_ptr<State> state_;
 };

@@ -2,6 +2,7 @@
 #include "api/state.hpp"
 #include "base/binding.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "compile/validate.hpp"
 
 #include <algorithm>
@@ -13,7 +14,6 @@ namespace {
 using graph::NodeId;
 using graph::NodeIds;
 using import::GraphConstants;
-using import::Lowered;
 
 struct Part {
   std::string name;
@@ -41,11 +41,6 @@ Shape adapted_shape(const Shape& given, const TensorInfo& declared) {
   }
   shape.insert(shape.begin(), rank - std::min(rank, shape.size()), 1);
   return shape;
-}
-
-template <typename Items>
-void append(Items& items, const Items& more) {
-  items.insert(items.end(), more.begin(), more.end());
 }
 
 /// As "POSITION/NAME" if one of `others` has its name.
@@ -97,72 +92,33 @@ public:
 
   NodeIds lower(graph::Builder& builder, const NodeIds& inputs,
                 const GraphConstants& constants) const override {
-    return std::get<NodeIds>(lower_from(builder, {.inputs = inputs}, {}, constants));
-  }
-
-  Lowered lower_stage(graph::Builder& builder, const NodeIds& inputs,
-                      const GraphConstants& constants) const override {
-    return lower_from(builder, {.may_cut = true, .inputs = inputs}, {}, constants);
+    return lower_from(builder, 0, inputs, constants);
   }
 
 private:
-  struct Progress {
-    bool may_cut = false;
-    /// Of the part that is being lowered.
-    size_t position = 0;
-    /// Those of the chain's inputs that no part has taken yet, and its outputs so far.
-    NodeIds inputs;
-    NodeIds outputs;
-  };
-
-  /// `fed` is what the part before gave.
-  Lowered lower_from(graph::Builder& builder, Progress progress, NodeIds fed,
+  /// `inputs` are what the part before gave, and then those of the chain's inputs that no part has
+  /// taken yet. Gives the outputs of the later parts, and then this one's.
+  NodeIds lower_from(graph::Builder& builder, size_t position, const NodeIds& inputs,
                      const GraphConstants& constants) const {
-    if (progress.position == parts_.size()) {
-      return progress.outputs;
+    const Part& part = parts_[position];
+    const size_t taken = part.source->info().inputs.size();
+    NodeIds outputs = with_context(
+        part.name, [&] { return lower_part(part, builder, part_of(inputs, 0, taken), constants); });
+    if (position + 1 == parts_.size()) {
+      return outputs;
     }
-    const Part& part = parts_[progress.position];
-    const auto taken = static_cast<int64_t>(part.source->info().inputs.size() - fed.size());
-    fed.insert(fed.end(), progress.inputs.begin(), progress.inputs.begin() + taken);
-    progress.inputs.erase(progress.inputs.begin(), progress.inputs.begin() + taken);
-    Lowered lowered = with_context(
-        part.name, [&] { return lower_part(part, builder, fed, constants, progress.may_cut); });
-    return go_on(builder, std::move(progress), std::move(lowered), constants);
-  }
-
-  /// `lowered` is what became of the current part.
-  Lowered go_on(graph::Builder& builder, Progress progress, Lowered lowered,
-                const GraphConstants& constants) const {
-    if (auto* cut = std::get_if<import::Cut>(&lowered)) {
-      return extended(std::move(*cut), progress, constants);
+    graph::Body rest{digest_of(identity_, position)};
+    for (size_t later = position + 1; later < parts_.size(); ++later) {
+      rest.results += parts_[later].source->info().outputs.size() - consumed_of(later);
     }
-    NodeIds passing = std::get<NodeIds>(std::move(lowered));
-    const auto consumed = static_cast<int64_t>(consumed_of(progress.position++));
-    progress.outputs.insert(progress.outputs.begin(), passing.begin() + consumed, passing.end());
-    passing.resize(consumed);
-    return lower_from(builder, std::move(progress), std::move(passing), constants);
-  }
-
-  /// Makes a part's cut the chain's: it carries the chain's own tensors too, ahead of the others.
-  import::Cut extended(import::Cut cut, const Progress& progress,
-                       const GraphConstants& constants) const {
-    NodeIds own = progress.inputs;
-    append(own, progress.outputs);
-    cut.carried.insert(cut.carried.begin(), own.begin(), own.end());
-    import::Routine& rest = cut.rest;
-    rest.identity = Digest::of(text(identity_.hex(), progress.position, rest.identity.hex()));
-    rest.names.insert(rest.names.begin(), own.size(), "");
-    std::ranges::for_each(rest.deciding, [&](size_t& position) { position += own.size(); });
-    rest.lower = [this, progress, constants, inner = std::move(rest.lower)](graph::Builder& builder,
-                                                                            const NodeIds& inputs) {
-      const auto outputs = inputs.begin() + std::ssize(progress.inputs);
-      const auto others = outputs + std::ssize(progress.outputs);
-      Lowered lowered = with_context(parts_[progress.position].name,
-                                     [&] { return inner(builder, {others, inputs.end()}); });
-      return go_on(builder, {true, progress.position, {inputs.begin(), outputs}, {outputs, others}},
-                   std::move(lowered), constants);
+    rest.lower = [this, position, constants](graph::Builder& inner, const NodeIds& fed) {
+      return lower_from(inner, position + 1, fed, constants);
     };
-    return cut;
+    const size_t consumed = consumed_of(position);
+    return joined(lower_when_known(
+                      builder, std::move(rest),
+                      joined(part_of(outputs, 0, consumed), part_of(inputs, taken, inputs.size()))),
+                  part_of(outputs, consumed, outputs.size()));
   }
 
   /// How many of a part's first outputs the next one takes.
@@ -205,8 +161,8 @@ private:
     append(info_.push_constants, own.push_constants);
   }
 
-  static Lowered lower_part(const Part& part, graph::Builder& builder, NodeIds inputs,
-                            const GraphConstants& constants, bool may_cut) {
+  static NodeIds lower_part(const Part& part, graph::Builder& builder, NodeIds inputs,
+                            const GraphConstants& constants) {
     const ModelInfo& own = part.source->info();
     std::vector<TensorType> types;
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -219,13 +175,12 @@ private:
       }
       types.push_back(builder.type(inputs[i]));
     }
-    api::validate_inputs(own, types);
+    pipeline::validate_inputs(own, types);
     GraphConstants renumbered;
     for (const auto& [id, declared] : own.constants) {
       renumbered.emplace(id, constants.at(part.first_constant + id));
     }
-    return may_cut ? part.source->lower_stage(builder, inputs, renumbered)
-                   : part.source->lower(builder, inputs, renumbered);
+    return part.source->lower(builder, inputs, renumbered);
   }
 
   std::vector<Part> parts_;

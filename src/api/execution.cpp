@@ -10,24 +10,24 @@
 namespace sennit {
 
 graph::Graph Plan::State::import_graph() const {
-  return api::for_model(compiler->name(), [&] { return compiler->import_graph(inputs); });
+  return pipeline::for_model(compiler->name(), [&] { return compiler->import_graph(inputs); });
 }
 
-const api::Compiled& Plan::State::compiled() const {
-  if (!first_stage->handover) {
-    return first_stage->compiled;
+const runtime::Stage& Plan::State::stage() const {
+  if (only_stage) {
+    return *only_stage;
   }
   const CompilerSection section;
   const std::scoped_lock lock(mutex);
   if (!unrolled) {
-    unrolled = api::for_model(compiler->name(),
-                              [&] { return compiler->compile(compiler->import_graph(inputs)); });
+    unrolled = pipeline::for_model(
+        compiler->name(), [&] { return compiler->compile(compiler->import_graph(inputs)); });
   }
   return *unrolled;
 }
 
 bool Plan::is_staged() const {
-  return state_->first_stage->handover.has_value();
+  return state_->only_stage == nullptr;
 }
 
 const std::vector<TensorType>& Plan::inputs() const {
@@ -35,35 +35,35 @@ const std::vector<TensorType>& Plan::inputs() const {
 }
 
 const std::vector<TensorType>& Plan::outputs() const {
-  return state_->compiled().outputs;
+  return state_->stage().outputs;
 }
 
 Explanation Plan::explain() const {
-  return state_->compiled().explanation;
+  return state_->stage().explanation;
 }
 
 std::string Plan::dump(const std::string& stage) const {
-  // Plans do not keep their intermediate forms, which would outweigh the machine code.
   return state_->compiler->dump(state_->import_graph(), stage);
 }
 
 struct [[gnu::visibility("hidden")]] Execution::State {
   std::shared_ptr<const Plan::State> plan;
-  const api::Compiled& compiled;
-  std::unique_ptr<api::Runner> runner;
+  const runtime::Stage& stage;
+  std::unique_ptr<runtime::Runner> runner;
 
   State(std::shared_ptr<const Plan::State> shared, std::byte* arena)
-      : plan(std::move(shared)), compiled(plan->compiled()), runner(compiled.make_runner(arena)) {}
+      : plan(std::move(shared)), stage(plan->stage()), runner(stage.make_runner(arena)) {}
 
   void validate(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
-    api::validate_buffers(plan->compiler->info(), plan->inputs, compiled.outputs, inputs, outputs);
+    pipeline::validate_buffers(plan->compiler->info(), plan->inputs, stage.outputs, inputs,
+                               outputs);
   }
 };
 
 Execution::Execution(const Plan& plan) : state_(std::make_shared<State>(plan.state_, nullptr)) {}
 
 Execution::Execution(const Plan& plan, std::span<std::byte> arena) {
-  const size_t needed = plan.state_->compiled().explanation.arena_bytes;
+  const size_t needed = plan.state_->stage().explanation.arena_bytes;
   require(arena.size() >= needed, "the arena: expected ", needed, " bytes, but got ", arena.size());
   require(reinterpret_cast<std::uintptr_t>(arena.data()) % cache_line_bytes == 0,
           "the arena does not start at a multiple of ", cache_line_bytes);

@@ -14,7 +14,7 @@ std::string_view version() {
 double measure_peak_gflops(int threads, const std::string& target) {
   const cpu::Target found = cpu::find_target(target);
   cpu::require_runnable(found);
-  return cpu::measure_peak(found, cpu::choose_thread_count(threads));
+  return cpu::measure_peak(found, choose_thread_count(threads));
 }
 
 Model::State::State(std::string model_name, import::Loaded loaded)
@@ -22,14 +22,14 @@ Model::State::State(std::string model_name, import::Loaded loaded)
       content(std::move(loaded.model)), external_data(std::move(loaded.external_data)) {}
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
-  return api::for_model(path.string(), [&] {
+  return pipeline::for_model(path.string(), [&] {
     return Model(std::make_shared<State>(path.string(), import::load(path, options)));
   });
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes, const std::string& name,
                         const LoadOptions& options) {
-  return api::for_model(
+  return pipeline::for_model(
       name, [&] { return Model(std::make_shared<State>(name, import::load(bytes, options))); });
 }
 

@@ -1,7 +1,7 @@
 // What the public handles point to.
 #pragma once
 
-#include "compile/stage.hpp"
+#include "compile/compiler.hpp"
 #include "import/load.hpp"
 
 #include <mutex>
@@ -18,15 +18,16 @@ struct [[gnu::visibility("hidden")]] Model::State {
 };
 
 struct [[gnu::visibility("hidden")]] Plan::State {
-  std::shared_ptr<api::Compiler> compiler;
+  std::shared_ptr<pipeline::Compiler> compiler;
   std::vector<TensorType> inputs;
-  std::shared_ptr<const api::Stage> first_stage;
+  /// Null if the model has several stages.
+  runtime::SharedStage only_stage;
   mutable std::mutex mutex;
-  mutable std::optional<api::Compiled> unrolled;
+  mutable runtime::SharedStage unrolled;
 
-  /// The model as one program. If it has stages only because its loops are long, they are unrolled
+  /// The model as one stage. If it has stages only because its loops are long, they are unrolled
   /// on first use. Throws if it has them because of its data.
-  const api::Compiled& compiled() const;
+  const runtime::Stage& stage() const;
   graph::Graph import_graph() const;
 };
 

@@ -4,10 +4,12 @@
 #include "api/state.hpp"
 #include "base/error.hpp"
 #include "compile/context.hpp"
-#include "compile/vulkan_backend.hpp"
+#include "compile/devices.hpp"
 #include "graph/checks.hpp"
+#include "runtime/offenders.hpp"
 #include "runtime/vulkan/bound_program.hpp"
 #include "runtime/vulkan/commands.hpp"
+#include "runtime/vulkan/executable.hpp"
 #include "runtime/vulkan/features.hpp"
 
 #include <algorithm>
@@ -33,11 +35,11 @@ vulkan::SharedDevice borrow_device(const VulkanDeviceInfo& info) {
   return device;
 }
 
-const vulkan::Program& program_of(const api::Compiled& compiled) {
-  const auto* executable = dynamic_cast<const api::VulkanExecutable*>(compiled.executable.get());
+const vulkan::Program& program_of(const runtime::Stage& stage) {
+  const auto* executable = dynamic_cast<const vulkan::Executable*>(stage.executable.get());
   require(executable != nullptr && !executable->program().device->queue,
           "the plan was not compiled through a VulkanDevice");
-  require(compiled.hidden.keys.empty(),
+  require(stage.hidden.keys.empty(),
           "the model draws random numbers, which recorded commands would repeat in every run");
   return executable->program();
 }
@@ -45,7 +47,7 @@ const vulkan::Program& program_of(const api::Compiled& compiled) {
 /// Checks each of the application's ranges, also against those before it.
 class RangeChecker {
 public:
-  explicit RangeChecker(const plan::VulkanTarget& target)
+  explicit RangeChecker(const vulkan::Target& target)
       : alignment_(std::max(target.buffer_alignment, word_bytes)) {}
 
   vulkan::Address admit(const std::string& name, VulkanRange range, size_t bytes, bool is_written) {
@@ -98,11 +100,11 @@ private:
 /// Where runs leave the results of a plan's checks, for the host to read.
 class CheckResults {
 public:
-  CheckResults(const vulkan::SharedDevice& device, const api::HiddenOperands& hidden)
+  CheckResults(const vulkan::SharedDevice& device, const runtime::HiddenOperands& hidden)
       : checks_(hidden.checks), stride_(vulkan::padded_for_binding(*device, sizeof(int64_t))),
         buffer_(device, checks_.size() * stride_, vulkan::Memory::host, "the checks' results") {
     for (size_t i = 0; i < checks_.size(); ++i) {
-      graph::clear_offender(result(i));
+      runtime::clear_offender(result(i));
     }
     buffer_.publish_host_writes();
   }
@@ -116,7 +118,7 @@ public:
   void require_passed() const {
     buffer_.fetch_device_writes();
     for (size_t i = 0; i < checks_.size(); ++i) {
-      graph::require_no_offender(result(i), checks_[i].expectation);
+      runtime::require_no_offender(result(i), checks_[i].expectation);
     }
   }
 
@@ -125,7 +127,7 @@ private:
     return Tensor::borrow(checks_[index].offender, buffer_.data() + index * stride_);
   }
 
-  const std::vector<api::HiddenOperands::Check>& checks_;
+  const std::vector<runtime::HiddenOperands::Check>& checks_;
   size_t stride_;
   vulkan::Buffer buffer_;
 };
@@ -141,7 +143,7 @@ VulkanDevice::VulkanDevice(const VulkanDeviceInfo& info)
 
 CompiledModel VulkanDevice::compile(const Model& model, const CompileOptions& options,
                                     VkPipelineCache cache) const {
-  return {model, options, api::make_vulkan_backend(options, state_->device, cache)};
+  return {model, options, pipeline::make_vulkan_backend(options, state_->device, cache)};
 }
 
 struct [[gnu::visibility("hidden")]] VulkanExecution::State {
@@ -154,18 +156,18 @@ struct [[gnu::visibility("hidden")]] VulkanExecution::State {
 };
 
 VkDeviceSize VulkanExecution::arena_bytes(const Plan& plan) {
-  return program_of(plan.state_->compiled()).arena_bytes;
+  return program_of(plan.state_->stage()).arena_bytes;
 }
 
 VulkanExecution::VulkanExecution(const Plan& plan, const std::vector<VulkanRange>& inputs,
                                  const std::vector<VulkanRange>& outputs,
                                  const std::optional<VulkanRange>& arena) {
-  const vulkan::Program& program = program_of(plan.state_->compiled());
+  const vulkan::Program& program = program_of(plan.state_->stage());
   const ModelInfo& info = plan.state_->compiler->info();
   RangeChecker checker(program.device->hardware.target);
   vulkan::Places places;
   places.inputs = checker.admit_all("input", info.inputs, inputs, program.sizes.inputs, false);
-  const api::HiddenOperands& hidden = plan.state_->compiled().hidden;
+  const runtime::HiddenOperands& hidden = plan.state_->stage().hidden;
   places.outputs =
       checker.admit_all("output", info.outputs, outputs,
                         std::span(program.sizes.outputs).first(hidden.visible_outputs), true);
@@ -195,8 +197,8 @@ void VulkanExecution::record(VkCommandBuffer commands) const {
 
 void VulkanExecution::check_inputs() const {
   if (state_->checks) {
-    api::for_model(state_->plan.state_->compiler->name(),
-                   [&] { state_->checks->require_passed(); });
+    pipeline::for_model(state_->plan.state_->compiler->name(),
+                        [&] { state_->checks->require_passed(); });
   }
 }
 

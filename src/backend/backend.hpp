@@ -1,41 +1,52 @@
 // What the pipeline asks of a back end.
 #pragma once
 
-#include "backend/step_summary.hpp"
+#include "graph/capabilities.hpp"
 #include "graph/graph.hpp"
 #include "memory/schedule.hpp"
+#include "runtime/executable.hpp"
 #include "vectorize/options.hpp"
 
-#include <sennit/sennit.hpp>
+namespace sennit::backend {
 
-namespace sennit::api {
+/// The optimizations other than graph passes. compile/switches.cpp has their names.
+struct Switches {
+  bool in_place = true;
+  bool winograd = true;
+  bool cpu_tiles = true;
+  bool simplify_blends = true;
+  bool decision_diagram = true;
+  bool skip_arms = true;
+  bool evaluate_small_stages = true;
 
-/// The working memory for runs of one executable, to be used by one thread at a time.
-class Runner {
-public:
-  virtual ~Runner() = default;
-
-  // As in `Execution`, for tensors that have been validated.
-  virtual void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) = 0;
-  virtual std::vector<StepTime> profile(std::span<const Tensor> inputs,
-                                        std::span<const Tensor> outputs) = 0;
-  virtual void poison() = 0;
+  vectorize::Options vectorizer() const {
+    return {.simplify_blends = simplify_blends,
+            .decision_diagram = decision_diagram,
+            .skip_arms = skip_arms};
+  }
 };
 
-/// A plan's code and constants. Threads may share it.
-class Executable {
-public:
-  virtual ~Executable() = default;
+/// The forms that a stage takes after placement.
+enum class Form : std::uint8_t { select, vectorize, kernel, llvm, assembly };
 
-  /// The executable must outlive the runner. Without `arena`, the runner allocates one.
-  virtual std::unique_ptr<Runner> make_runner(std::byte* arena = nullptr) const = 0;
-  /// Whether `make_runner` can use an arena in the host's memory.
-  virtual bool takes_arena() const { return false; }
+constexpr std::array<std::string_view, 5> enumerators(Form /*tag*/) {
+  return {"select", "vectorize", "kernel", "llvm", "assembly"};
+}
+
+/// What a back end tells about the kernel that it made for a step.
+struct StepSummary {
+  std::string kind;
+  std::string kernel;
+  double flops = 0;
+  bool is_copy = false;
+  /// For a shader: the selects and the and/or operations that predication added.
+  int64_t selects = 0;
+  int64_t mask_operations = 0;
 };
 
 struct Compilation {
-  std::unique_ptr<const Executable> executable;
-  std::vector<plan::StepSummary> steps;
+  std::unique_ptr<const runtime::Executable> executable;
+  std::vector<StepSummary> steps;
   size_t arena_bytes = 0;
   size_t constant_bytes = 0;
   /// The part of those that is there for this shape alone, as far as the back end knows.
@@ -49,25 +60,15 @@ public:
 
   /// The instruction set or the device that the code is for.
   virtual std::string target_name() const = 0;
-  /// Where it departs from the options.
-  virtual std::vector<std::string> notices() const = 0;
+  virtual graph::Capabilities capabilities() const = 0;
+  /// Tells the user if it cannot compute in that precision.
+  virtual std::optional<std::string> notice_for(Precision precision) const = 0;
   virtual CompileStatistics statistics() const = 0;
-  /// The graph passes that make nodes for which it has no kernel.
-  virtual std::set<std::string> skipped_passes() const { return {}; }
-  /// The type in which feature maps of f32 are to be kept.
-  virtual ElementType feature_element() const = 0;
-  /// Whether a run touches only those elements of its inputs that the graph reads.
-  virtual bool reads_in_place() const { return false; }
 
-  virtual Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule) = 0;
-  /// For those of `stage_names()` that follow placement.
-  virtual std::string dump(const graph::Graph& graph, const plan::Schedule& schedule,
-                           const std::string& stage) const = 0;
+  /// Selects, generates and compiles the kernels, and binds them to their buffers.
+  virtual Compilation compile(const graph::Graph& graph, const memory::Schedule& schedule) = 0;
+  virtual std::string dump(const graph::Graph& graph, const memory::Schedule& schedule,
+                           Form form) const = 0;
 };
 
-vectorize::Options vectorizer_options(const CompileOptions& options);
-
-/// The one for `options.device`.
-std::unique_ptr<Backend> make_backend(const CompileOptions& options);
-
-} // namespace sennit::api
+} // namespace sennit::backend

@@ -13,7 +13,7 @@
 #include <set>
 #include <thread>
 
-namespace sennit::cpu {
+namespace sennit {
 namespace {
 
 namespace fs = std::filesystem;
@@ -71,4 +71,4 @@ int choose_thread_count(int requested) {
   return static_cast<int>(std::max<int64_t>(1, std::min(allowed_cores(), cgroup_cores())));
 }
 
-} // namespace sennit::cpu
+} // namespace sennit

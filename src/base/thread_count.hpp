@@ -1,7 +1,7 @@
 // How many threads a model uses.
 #pragma once
 
-namespace sennit::cpu {
+namespace sennit {
 
 inline constexpr int most_threads = 1024;
 
@@ -9,4 +9,4 @@ inline constexpr int most_threads = 1024;
 /// cores, the affinity mask and the cgroup's quota.
 int choose_thread_count(int requested);
 
-} // namespace sennit::cpu
+} // namespace sennit

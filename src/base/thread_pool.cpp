@@ -11,13 +11,13 @@
 
 #include "base/stop.hpp"
 
-namespace sennit::cpu {
+namespace sennit {
 namespace {
 
 /// A team that is looking for workers. It lives on its caller's stack.
 struct Offer {
   Team& team;
-  int seats;
+  int workers;
   int taken = 1;
   std::atomic<int> working{0};
   Offer* next = nullptr;
@@ -25,8 +25,8 @@ struct Offer {
 
 class Pool {
 public:
-  void run(Team& team, int seats) {
-    Offer offer{team, seats};
+  void run(Team& team, int workers) {
+    Offer offer{team, workers};
     post(offer);
     team.work(0);
     withdraw(offer);
@@ -40,11 +40,11 @@ private:
   void post(Offer& offer) {
     {
       const std::scoped_lock lock(mutex_);
-      hire(offer.seats - 1);
+      hire(offer.workers - 1);
       offer.next = offers_;
       offers_ = &offer;
     }
-    for (int seat = 1; seat < offer.seats; ++seat) {
+    for (int worker = 1; worker < offer.workers; ++worker) {
       posted_.notify_one();
     }
   }
@@ -71,7 +71,7 @@ private:
 
   Offer* open_offer() const {
     Offer* offer = offers_;
-    while (offer != nullptr && offer->taken == offer->seats) {
+    while (offer != nullptr && offer->taken == offer->workers) {
       offer = offer->next;
     }
     return offer;
@@ -82,10 +82,10 @@ private:
       std::unique_lock lock(mutex_);
       posted_.wait(lock, [&] { return open_offer() != nullptr; });
       Offer& offer = *open_offer();
-      const int seat = offer.taken++;
+      const int worker = offer.taken++;
       offer.working.fetch_add(1, std::memory_order_relaxed);
       lock.unlock();
-      offer.team.work(seat);
+      offer.team.work(worker);
       offer.working.fetch_sub(1, std::memory_order_release);
     }
   }
@@ -109,11 +109,11 @@ class Loop final : public Team {
 public:
   Loop(size_t count, const std::function<void(size_t, int)>& body) : count_(count), body_(body) {}
 
-  void work(int seat) noexcept override {
+  void work(int worker) noexcept override {
     try {
       for (size_t index = next_++; index < count_; index = next_++) {
         throw_if_stopped();
-        body_(index, seat);
+        body_(index, worker);
       }
     } catch (...) {
       next_ = count_;
@@ -139,9 +139,9 @@ private:
 
 } // namespace
 
-void run_team(Team& team, int seats) {
-  if (seats > 1) {
-    the_pool().run(team, seats);
+void run_team(Team& team, int workers) {
+  if (workers > 1) {
+    the_pool().run(team, workers);
   } else {
     team.work(0);
   }
@@ -153,4 +153,4 @@ void parallel_for(size_t count, int threads, const std::function<void(size_t, in
   loop.rethrow();
 }
 
-} // namespace sennit::cpu
+} // namespace sennit

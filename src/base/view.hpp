@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.hpp"
+#include "base/fields.hpp"
 
 #include <sennit/tensor.hpp>
 
@@ -34,6 +35,7 @@ struct Factor {
   int64_t extent = 1;
   int64_t stride = 0;
 
+  SENNIT_FIELDS(extent, stride)
   bool operator==(const Factor&) const = default;
 };
 
@@ -44,6 +46,7 @@ using Factors = std::vector<Factor>;
 struct View {
   int64_t offset = 0;
   std::vector<Factors> axes;
+  SENNIT_FIELDS(offset, axes)
 
   /// Row-major.
   static View dense(const Shape& shape);

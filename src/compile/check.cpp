@@ -1,8 +1,10 @@
 #include "compile/check.hpp"
 
 #include "base/error.hpp"
-#include "graph/entropy.hpp"
-#include "graph/evaluate.hpp"
+#include "compile/plan_cache.hpp"
+#include "evaluate/evaluate.hpp"
+#include "evaluate/fold.hpp"
+#include "runtime/interpreter.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -28,16 +30,20 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
   return difference == 0 ? 0 : static_cast<double>(std::sqrt(difference / size));
 }
 
-namespace api {
+namespace pipeline {
 namespace {
 
 /// The graph up to one node, as its only output.
 graph::Graph cut_at(const graph::Graph& graph, graph::NodeId last) {
   graph::Graph cut = graph;
-  cut.nodes.resize(std::max<size_t>(last + 1, graph.inputs.size()));
   cut.outputs = {last};
   cut.checks.clear();
-  return cut;
+  std::vector<TensorType> types;
+  for (const graph::NodeId input : graph.inputs) {
+    types.push_back(graph[input].type);
+  }
+  return instantiate({.graph = std::make_shared<graph::Graph>(std::move(cut))},
+                     graph::arguments_of(types), graph::uncached_folder());
 }
 
 /// The nodes with operands that `last` depends on, in order.
@@ -100,7 +106,11 @@ Difference locate(Compiler& compiler, const graph::Graph& graph, const std::vect
 
 CheckReport compare(Compiler& compiler, graph::Graph graph, const std::vector<Tensor>& inputs,
                     double tolerance) {
-  graph::freeze_entropy(graph);
+  for (graph::Node& node : graph.nodes) {
+    if (node.is<graph::Entropy>()) {
+      node.operation = graph::Constant::of(Tensor(node.type));
+    }
+  }
   const std::vector<Tensor> actual = compile_and_run(compiler, graph, inputs);
   const std::vector<Tensor> expected = graph::evaluate(graph, inputs);
 
@@ -119,43 +129,41 @@ CheckReport compare(Compiler& compiler, graph::Graph graph, const std::vector<Te
 
 std::vector<Tensor> compile_and_run(Compiler& compiler, const graph::Graph& graph,
                                     const std::vector<Tensor>& inputs) {
-  const Compiled compiled = compiler.compile(graph);
-  const std::vector<Tensor> outputs(compiled.outputs.begin(), compiled.outputs.end());
-  const std::unique_ptr<Runner> runner = compiled.make_runner();
+  const runtime::SharedStage stage = compiler.compile(graph);
+  const std::vector<Tensor> outputs(stage->outputs.begin(), stage->outputs.end());
+  const std::unique_ptr<runtime::Runner> runner = stage->make_runner();
   runner->poison();
   runner->run(inputs, outputs);
   return outputs;
 }
 
-CheckReport check(Compiler& compiler, const graph::Graph& graph, const std::vector<Tensor>& inputs,
-                  double tolerance) {
-  CheckReport report = compare(compiler, graph, inputs, tolerance);
+CheckReport check(Compiler& compiler, const std::vector<Tensor>& inputs, double tolerance) {
+  Observer observer;
+  PlanCache plans(compiler, &observer);
+  const SharedProgram program = plans.find(compiler.entry(), inputs, Goal::model);
+  CheckReport report;
+  if (program->only_stage) {
+    report = compare(compiler, observer.graphs.at(program->only_stage), inputs, tolerance);
+  } else {
+    runtime::Workspace workspace;
+    runtime::Trace trace;
+    interpret(program, inputs, workspace, &trace);
+    double worst = 0;
+    for (const runtime::Trace::Visit& visit : trace.visits()) {
+      if (observer.graphs.contains(visit.stage) && !report.first_difference) {
+        report = compare(compiler, observer.graphs.at(visit.stage), visit.inputs, tolerance);
+        for (const Difference& output : report.outputs) {
+          worst = std::max(worst, output.relative_error);
+        }
+      }
+    }
+    report.outputs.assign(compiler.info().outputs.size(), {"", worst});
+  }
   for (size_t i = 0; i < report.outputs.size(); ++i) {
     report.outputs[i].node = compiler.info().outputs[i].name;
   }
   return report;
 }
 
-CheckReport check(Compiler& compiler, const Trace& trace, double tolerance) {
-  CheckReport report;
-  double worst = 0;
-  for (const Trace::Visit& visit : trace.visits()) {
-    if (visit.call != nullptr || !visit.stage->compiled.executable || report.first_difference) {
-      continue;
-    }
-    const LoweredStage lowered =
-        lower_stage(compiler, visit.routine, types_of(visit.inputs), visit.inputs);
-    const CheckReport own = compare(compiler, lowered.graph, visit.inputs, tolerance);
-    for (const Difference& output : own.outputs) {
-      worst = std::max(worst, output.relative_error);
-    }
-    report.first_difference = own.first_difference;
-  }
-  for (const TensorInfo& output : compiler.info().outputs) {
-    report.outputs.push_back({output.name, worst});
-  }
-  return report;
-}
-
-} // namespace api
+} // namespace pipeline
 } // namespace sennit

@@ -1,65 +1,198 @@
 #include "compile/compiler.hpp"
 
-#include "base/error.hpp"
 #include "base/fork.hpp"
+#include "base/lists.hpp"
 #include "base/thread_count.hpp"
 #include "compile/context.hpp"
 #include "compile/explain.hpp"
 #include "compile/kernel_cache.hpp"
 #include "compile/validate.hpp"
+#include "evaluate/cost.hpp"
+#include "evaluate/evaluate.hpp"
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
 #include "memory/arena.hpp"
 #include "memory/half_storage.hpp"
 #include "memory/place.hpp"
 #include "memory/verify.hpp"
-#include "optimize/optimize.hpp"
-
+#include "optimize/cut.hpp"
+#include "optimize/unroll.hpp"
 #include <algorithm>
 
-namespace sennit {
+namespace sennit::pipeline {
+namespace {
 
-std::vector<std::string> optimization_names() {
-  std::vector<std::string> names;
-  for (const optimize::Pass& pass : optimize::passes()) {
-    names.emplace_back(pass.name);
+using graph::Graph;
+
+/// About what planning a stage of a few dozen nodes takes, without compiling a kernel.
+constexpr double longest_evaluation_ms = 2;
+constexpr size_t bytes_per_step = 2048;
+
+runtime::Stage start_stage(const Graph& graph, const std::string& cause) {
+  runtime::Stage stage{.cause = cause};
+  for (const graph::NodeId output : graph.outputs) {
+    stage.outputs.push_back(graph[output].type);
   }
-  names.insert(names.end(), {"in-place", "winograd", "cpu-tiles", "simplify-blends",
-                             "decision-diagram", "skip-arms", "evaluate-small-stages"});
-  return names;
+  return stage;
 }
 
-std::vector<std::string> stage_names() {
-  std::vector<std::string> names{"import"};
-  for (const optimize::Pass& pass : optimize::passes()) {
-    names.emplace_back(pass.name);
-  }
-  names.insert(names.end(), {"place", "vectorize", "kernel", "llvm", "assembly"});
-  return names;
+runtime::SharedStage evaluated_stage(const graph::Body& body, const std::string& cause) {
+  runtime::Stage stage = start_stage(*body.graph, cause);
+  stage.evaluate = [graph = body.graph](const runtime::Tensors& inputs) {
+    return evaluate(*graph, inputs);
+  };
+  stage.explanation = explain_evaluated(*body.graph);
+  return std::make_shared<runtime::Stage>(std::move(stage));
 }
 
-namespace api {
+} // namespace
+
+/// Shows the observer, if there is one, the form that it wants of one graph.
+class Compiler::Tap {
+public:
+  Tap(Observer* observer, std::string_view cause) : observer_(observer), cause_(cause) {}
+
+  void operator()(std::string_view form, const std::function<std::string()>& print) const {
+    if (observer_ != nullptr && observer_->form == form) {
+      observer_->dumped += (observer_->only_dumps ? "" : text("; stage: ", cause_, '\n')) + print();
+    }
+  }
+
+  /// Verifies the graph too, if it has changed.
+  void operator()(std::string_view form, const Graph& graph, bool has_changed = true) const {
+    if (has_changed) {
+      with_context(text("after ", form), [&] { verify(graph); });
+    }
+    (*this)(form, [&] { return print(graph); });
+  }
+
+private:
+  Observer* observer_;
+  std::string_view cause_;
+};
+
+runtime::Program Compiler::compile(Graph model, const Request& request) {
+  const CompilerSection section;
+  Observer* const observer = request.observer;
+
+  // What happens to each stage.
+  const auto compile_stage = [&](Graph graph, const std::string& cause) -> runtime::SharedStage {
+    const Tap tap(observer, cause);
+    const auto stage = std::make_shared<runtime::Stage>(start_stage(graph, cause));
+    if (observer != nullptr) {
+      observer->graphs[stage] = graph;
+    }
+    stage->hidden = expose_hidden_operands(graph, key_sequences_);
+    run_passes(optimize::stage_passes(), graph, tap);
+
+    // Placement follows fusion, which decides what is stored at all. Lifetimes follow placement.
+    memory::Schedule schedule =
+        memory::place(graph, {switches_.in_place, layout_ == Layout::blocked16});
+    if (capabilities_.feature_element == ElementType::f16) {
+      memory::store_in_f16(graph, schedule);
+    } else if (capabilities_.feature_element == ElementType::bf16) {
+      memory::store_in_bf16(graph, schedule);
+    }
+    memory::assign_arena(schedule, switches_.in_place);
+    tap("place", [&] { return print(schedule); });
+    memory::verify(schedule);
+
+    const std::scoped_lock lock(backend_mutex_);
+    for (size_t i = 0; i < enumerators(backend::Form{}).size(); ++i) {
+      const auto form = static_cast<backend::Form>(i);
+      tap(name_of(form), [&] { return backend_->dump(graph, schedule, form); });
+    }
+    if (observer == nullptr || !observer->only_dumps) {
+      backend::Compilation compilation = backend_->compile(graph, schedule);
+      stage->explanation = explain(graph, schedule, compilation, backend_->target_name());
+      stage->executable = std::move(compilation.executable);
+      stage->own_bytes = compilation.own_constant_bytes + schedule.steps.size() * bytes_per_step;
+    }
+    return stage;
+  };
+
+  // Control flow comes first: it is unrolled, or else divides the graph into stages.
+  const Tap tap(observer, request.cause);
+  tap("import", model);
+  if (request.goal == Goal::one_stage && model.has_control_flow()) {
+    model = optimize::unroll_all(model, folds_);
+    verify(model);
+  }
+  run_passes(optimize::control_passes(), model, tap);
+  if (request.goal <= Goal::model && !model.has_control_flow()) {
+    tap("cut", model, false);
+    return {.only_stage = compile_stage(std::move(model), request.cause)};
+  }
+  model = optimize::cut_into_stages(model);
+  tap("cut", model);
+
+  const bool may_evaluate =
+      request.goal == Goal::body_for_rare_sizes && switches_.evaluate_small_stages;
+  const auto make_stage = [&](const graph::Body& body) {
+    const std::string& cause = body.cause.empty() ? request.cause : body.cause;
+    return may_evaluate && estimate_evaluation_ms(*body.graph) <= longest_evaluation_ms
+               ? evaluated_stage(body, cause)
+               : compile_stage(*body.graph, cause);
+  };
+  return link(model, make_stage, request.make_callee);
+}
+
+void Compiler::run_passes(std::span<const optimize::Pass> passes, Graph& graph, const Tap& tap) {
+  for (const optimize::Pass& pass : passes) {
+    const bool is_on =
+        switches_.allows(pass) && (pass.needs == nullptr || capabilities_.*pass.needs);
+    std::optional<Graph> changed = is_on ? pass.run(graph, folds_) : std::nullopt;
+    if (changed) {
+      graph = std::move(*changed);
+    }
+    tap(pass.name, graph, changed.has_value());
+  }
+}
+
+std::string Compiler::dump(Graph graph, const std::string& form, Goal goal) {
+  require_one_of("stage", form, stage_names());
+  Observer observer{.form = form, .only_dumps = true};
+  compile(std::move(graph), {.goal = goal, .observer = &observer});
+  return std::move(observer.dumped);
+}
+
+Graph Compiler::import_graph(const graph::Body& body,
+                             const std::vector<graph::Argument>& arguments) {
+  const CompilerSection section;
+  folds_.start_graph();
+  return instantiate(body, arguments, folds_);
+}
 
 Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string name,
-                   const CompileOptions& options, std::unique_ptr<Backend> backend)
+                   const CompileOptions& options, std::unique_ptr<backend::Backend> backend)
     : source_(std::move(source)), name_(std::move(name)), key_sequences_(options.seed),
-      disabled_(options.disabled), layout_(options.layout),
-      threads_(cpu::choose_thread_count(options.threads)), notices_(backend->notices()),
-      backend_(std::move(backend)) {
-  for (const std::string& optimization : disabled_) {
-    require_one_of("optimization", optimization, optimization_names());
-  }
-  disabled_.merge(backend_->skipped_passes());
+      switches_(options.disabled), layout_(options.layout),
+      threads_(choose_thread_count(options.threads)),
+      entry_{Digest::unique(), info().outputs.size(), "the model starts"},
+      capabilities_(backend->capabilities()), backend_(std::move(backend)) {
   for_model(name_, [&] {
     source_->require_entry_point();
     require_supported(info());
     validate_constants(info(), options.constants);
   });
-  std::ranges::copy(source_->notices(), std::back_inserter(notices_));
-  std::ranges::copy(kernel_cache_notices(options.cache), std::back_inserter(notices_));
+  if (std::optional<std::string> notice =
+          backend_->notice_for(options.precision.value_or(Precision::f32))) {
+    notices_.push_back(std::move(*notice));
+  }
+  append(notices_, source_->notices());
+  append(notices_, kernel_cache_notices(options.cache));
   for (const auto& [id, tensor] : options.constants) {
     constants_.emplace(id, graph::Constant::unique(tensor.clone()));
   }
+  std::ranges::transform(info().inputs, std::back_inserter(entry_.names), &TensorInfo::name);
+  entry_.lower = [this](graph::Builder& builder, const graph::NodeIds& inputs) {
+    std::vector<TensorType> types;
+    for (const graph::NodeId input : inputs) {
+      types.push_back(builder.type(input));
+    }
+    validate_inputs(info(), types);
+    return source_->lower(builder, inputs, constants_);
+  };
 }
 
 CompileStatistics Compiler::statistics() const {
@@ -68,98 +201,4 @@ CompileStatistics Compiler::statistics() const {
   return backend_->statistics();
 }
 
-import::Routine Compiler::entry() const {
-  import::Routine routine{.identity = Digest::unique(), .cause = "the model starts"};
-  std::ranges::transform(info().inputs, std::back_inserter(routine.names), &TensorInfo::name);
-  routine.lower = [this](graph::Builder& builder, const graph::NodeIds& inputs) {
-    std::vector<TensorType> types;
-    for (const graph::NodeId input : inputs) {
-      types.push_back(builder.type(input));
-    }
-    validate_inputs(info(), types);
-    return source_->lower_stage(builder, inputs, constants_);
-  };
-  return routine;
-}
-
-graph::Builder Compiler::start_graph() {
-  folds_.start_graph();
-  return graph::Builder(&folds_);
-}
-
-graph::Graph Compiler::import_graph(const std::vector<TensorType>& inputs) {
-  const CompilerSection section;
-  validate_inputs(info(), inputs);
-  graph::Builder builder = start_graph();
-  graph::NodeIds nodes;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    builder.set_name(info().inputs[i].name);
-    nodes.push_back(builder.input(inputs[i]));
-  }
-  return builder.finish(source_->lower(builder, nodes, constants_));
-}
-
-plan::Schedule Compiler::make_schedule(graph::Graph& graph, const Observer& observe) {
-  const auto print_graph = [&] { return graph::print(graph); };
-  graph::verify(graph);
-  observe("import", print_graph);
-
-  for (const optimize::Pass& pass : optimize::passes()) {
-    const bool is_on = !disabled_.contains(std::string(pass.name));
-    if (std::optional<graph::Graph> changed = is_on ? pass.run(graph, &folds_) : std::nullopt) {
-      graph = std::move(*changed);
-      with_context(text("after ", pass.name), [&] { graph::verify(graph); });
-    }
-    observe(pass.name, print_graph);
-  }
-
-  // Placement follows fusion, which decides what is stored at all; lifetimes follow placement.
-  const bool in_place = !disabled_.contains("in-place");
-  plan::Schedule schedule = memory::place(graph, {in_place, layout_ == Layout::blocked16});
-  if (backend_->feature_element() == ElementType::f16) {
-    memory::store_in_f16(graph, schedule);
-  } else if (backend_->feature_element() == ElementType::bf16) {
-    memory::store_in_bf16(graph, schedule);
-  }
-  memory::assign_arena(schedule, in_place);
-  observe("place", [&] { return plan::print(schedule); });
-  memory::verify(schedule);
-  return schedule;
-}
-
-Compiled Compiler::compile(graph::Graph graph) {
-  const CompilerSection section;
-  HiddenOperands hidden = expose_hidden_operands(graph, key_sequences_);
-  const plan::Schedule schedule = make_schedule(graph, [](std::string_view, const auto&) {});
-  const std::scoped_lock lock(backend_mutex_);
-  Compilation compilation = backend_->compile(graph, schedule);
-
-  Compiled compiled{{}, {}, explain(graph, schedule, compilation, backend_->target_name())};
-  compiled.executable = std::move(compilation.executable);
-  constexpr size_t bytes_per_step = 2048;
-  compiled.own_bytes = compilation.own_constant_bytes + schedule.steps.size() * bytes_per_step;
-  for (const graph::NodeId output : std::span(graph.outputs).first(hidden.visible_outputs)) {
-    compiled.outputs.push_back(graph[output].type);
-  }
-  compiled.hidden = std::move(hidden);
-  return compiled;
-}
-
-std::string Compiler::dump(graph::Graph graph, const std::string& stage) {
-  require_one_of("stage", stage, stage_names());
-  const CompilerSection section;
-  expose_hidden_operands(graph, key_sequences_);
-  std::optional<std::string> printed;
-  const plan::Schedule schedule =
-      make_schedule(graph, [&](std::string_view name, const auto& print) {
-        printed = name == stage ? print() : printed;
-      });
-  if (printed) {
-    return *printed;
-  }
-  const std::scoped_lock lock(backend_mutex_);
-  return backend_->dump(graph, schedule, stage);
-}
-
-} // namespace api
-} // namespace sennit
+} // namespace sennit::pipeline

@@ -1,30 +1,47 @@
-// The pipeline, from a parsed model and input shapes to a program.
+// The pipeline, from a graph to a program: see `Compiler::compile`.
 #pragma once
 
-#include "backend/backend.hpp"
-#include "compile/hidden_operands.hpp"
-#include "graph/fold_cache.hpp"
+#include "compile/link.hpp"
+#include "compile/switches.hpp"
+#include "evaluate/fold_cache.hpp"
 #include "import/source.hpp"
-
-#include <sennit/sennit.hpp>
 
 #include <mutex>
 
-namespace sennit::api {
+namespace sennit::pipeline {
 
-/// What one specialization gives.
-struct Compiled {
-  std::vector<TensorType> outputs;
-  std::unique_ptr<const Executable> executable;
-  Explanation explanation;
-  /// About how much memory dropping it would free.
-  size_t own_bytes = 0;
-  HiddenOperands hidden;
+enum class Goal : std::uint8_t {
+  /// Loops of any length are unrolled, and what depends on the data is refused.
+  one_stage,
+  /// One stage if no control flow is left, so that it writes into the caller's tensors.
+  model,
+  /// What passes from an input to an output is in no stage.
+  body,
+  /// Likewise, and the stages that the evaluator finishes in the time that planning would take get
+  /// no
+  /// code. Their sizes may never come again, and the smallest, such as 0 and 1, would each need
+  /// kernels
+  /// of their own.
+  body_for_rare_sizes,
+};
 
-  /// Like the executable's, for the model's own inputs and outputs. This must outlive it.
-  std::unique_ptr<Runner> make_runner(std::byte* arena = nullptr) const {
-    return with_hidden_operands(executable->make_runner(arena), hidden);
-  }
+/// Collects the intermediate forms, which plans do not keep: they would outweigh the machine code.
+struct Observer {
+  /// One of `stage_names()`, or empty.
+  std::string form;
+  std::string dumped;
+  /// Whether nothing will run, so that there is no need of code, or of a heading for each stage.
+  bool only_dumps = false;
+  /// By compiled stage, its graph before any pass on it.
+  std::map<runtime::SharedStage, graph::Graph> graphs;
+};
+
+struct Request {
+  Goal goal = Goal::one_stage;
+  /// Of the first stage.
+  std::string cause;
+  MakeCallee make_callee = [](const graph::SharedBody&) { return runtime::Callee(); };
+  Observer* observer = nullptr;
 };
 
 /// One model under one set of options. Threads may share it.
@@ -32,49 +49,50 @@ class Compiler {
 public:
   /// Checks the options and the graph constants.
   Compiler(std::shared_ptr<const import::Source> source, std::string name,
-           const CompileOptions& options, std::unique_ptr<Backend> backend);
+           const CompileOptions& options, std::unique_ptr<backend::Backend> backend);
 
   const ModelInfo& info() const { return source_->info(); }
   const std::string& name() const { return name_; }
   int threads() const { return threads_; }
   const std::vector<std::string>& notices() const { return notices_; }
   CompileStatistics statistics() const;
-
   std::string target_name() const { return backend_->target_name(); }
-  /// Whether small stages may go without machine code.
-  bool may_evaluate() const { return !disabled_.contains("evaluate-small-stages"); }
   /// Whether a slice of an input is free, and leaves the rest of that input untouched.
-  bool may_view_inputs() const {
-    return backend_->reads_in_place() && !disabled_.contains("in-place");
+  bool may_view_inputs() const { return capabilities_.reads_in_place && switches_.in_place; }
+
+  /// The model as a generic body, which refers to this compiler.
+  const graph::Body& entry() const { return entry_; }
+  /// It shares folded constants with the model's other graphs.
+  graph::Graph import_graph(const graph::Body& body, const std::vector<graph::Argument>& arguments);
+  graph::Graph import_graph(const std::vector<TensorType>& inputs) {
+    return import_graph(entry_, graph::arguments_of(inputs));
   }
 
-  /// The model, to be lowered stage by stage. It refers to this compiler.
-  import::Routine entry() const;
-  /// A builder that shares folded constants with the model's other graphs.
-  graph::Builder start_graph();
-  /// The whole model as the importer gives it, if it can be one graph.
-  graph::Graph import_graph(const std::vector<TensorType>& inputs);
-  Compiled compile(graph::Graph graph);
-  std::string dump(graph::Graph graph, const std::string& stage);
+  runtime::Program compile(graph::Graph graph, const Request& request);
+  runtime::SharedStage compile(graph::Graph graph) {
+    return compile(std::move(graph), {}).only_stage;
+  }
+  /// The graph after one of `stage_names()`.
+  std::string dump(graph::Graph graph, const std::string& form, Goal goal = Goal::one_stage);
 
 private:
-  /// Sees the program after each stage, and prints it only if it wants to.
-  using Observer =
-      std::function<void(std::string_view stage, const std::function<std::string()>& print)>;
+  class Tap;
 
-  plan::Schedule make_schedule(graph::Graph& graph, const Observer& observe);
+  void run_passes(std::span<const optimize::Pass> passes, graph::Graph& graph, const Tap& tap);
 
   std::shared_ptr<const import::Source> source_;
   std::string name_;
-  KeySequences key_sequences_;
-  std::set<std::string> disabled_;
+  runtime::KeySequences key_sequences_;
+  Switches switches_;
   Layout layout_;
   int threads_;
   import::GraphConstants constants_;
+  graph::Body entry_;
   std::vector<std::string> notices_;
   graph::FoldCache folds_;
+  graph::Capabilities capabilities_;
   mutable std::mutex backend_mutex_;
-  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<backend::Backend> backend_;
 };
 
-} // namespace sennit::api
+} // namespace sennit::pipeline

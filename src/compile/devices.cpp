@@ -1,11 +1,14 @@
 // The devices' ids, and the back end that serves each.
+#include "compile/devices.hpp"
+#include "backend/cpu/backend.hpp"
 #include "backend/cpu/jit/host.hpp"
 #include "backend/cpu/target.hpp"
+#include "backend/vulkan/backend.hpp"
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/thread_count.hpp"
-#include "compile/cpu_backend.hpp"
-#include "compile/vulkan_backend.hpp"
+#include "compile/kernel_cache.hpp"
+#include "compile/switches.hpp"
 #include "runtime/vulkan/features.hpp"
 #include "runtime/vulkan/instance.hpp"
 
@@ -46,7 +49,7 @@ std::optional<size_t> parse_vulkan_index(const std::string& id) {
 std::vector<DeviceInfo> devices() {
   const CompilerSection section;
   std::vector<DeviceInfo> found{
-      {"cpu", cpu::host_name(), cpu::find_target("host").features, cpu::choose_thread_count(0)}};
+      {"cpu", cpu::host_name(), cpu::find_target("host").features, choose_thread_count(0)}};
   for (const auto& [index, hardware] : vulkan_devices()) {
     found.push_back(
         {text(numbered, index), hardware.target.name, vulkan::feature_names(hardware.target)});
@@ -54,16 +57,18 @@ std::vector<DeviceInfo> devices() {
   return found;
 }
 
-vectorize::Options api::vectorizer_options(const CompileOptions& options) {
-  return {.simplify_blends = !options.disabled.contains("simplify-blends"),
-          .decision_diagram = !options.disabled.contains("decision-diagram"),
-          .skip_arms = !options.disabled.contains("skip-arms")};
+std::unique_ptr<backend::Backend> pipeline::make_vulkan_backend(const CompileOptions& options,
+                                                                const vulkan::SharedDevice& device,
+                                                                VkPipelineCache cache) {
+  return vulkan::make_backend(options, Switches(options.disabled), device, cache,
+                              open_kernel_cache(options.cache));
 }
 
-std::unique_ptr<api::Backend> api::make_backend(const CompileOptions& options) {
+std::unique_ptr<backend::Backend> pipeline::make_backend(const CompileOptions& options) {
   const CompilerSection section;
   if (options.device == "cpu") {
-    return make_cpu_backend(options);
+    return std::make_unique<cpu::Backend>(cpu::settings_for(options, Switches(options.disabled)),
+                                          open_kernel_cache(options.cache));
   }
   return make_vulkan_backend(options, vulkan::open_device(parse_vulkan_index(options.device)));
 }

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-namespace sennit::api {
+namespace sennit::pipeline {
 namespace {
 
 /// Whether the step starts a shader's result off with one value in every element.
-bool is_fill(const graph::Node& node, const plan::Step& step) {
+bool is_fill(const graph::Node& node, const memory::Step& step) {
   if (!node.is<graph::Shader>() || !step.copy_reason || !step.operands[0].storage.is_whole()) {
     return false;
   }
@@ -20,8 +20,8 @@ bool is_fill(const graph::Node& node, const plan::Step& step) {
 
 } // namespace
 
-Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
-                    const Compilation& compilation, const std::string& target) {
+Explanation explain(const graph::Graph& graph, const memory::Schedule& schedule,
+                    const backend::Compilation& compilation, const std::string& target) {
   Explanation result;
   result.target = target;
   result.placements = schedule.placements;
@@ -33,14 +33,14 @@ Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
   const auto lifetimes = memory::find_lifetimes(schedule);
   std::vector<size_t> buffer_of(schedule.roots.size());
   for (size_t id = 0; id < schedule.roots.size(); ++id) {
-    if (const plan::Root& root = schedule.roots[id]; lifetimes[id]) {
+    if (const memory::Root& root = schedule.roots[id]; lifetimes[id]) {
       buffer_of[id] = result.buffers.size();
       result.buffers.push_back({root.name, std::string(name_of(root.space)), root.bytes(),
                                 root.offset, lifetimes[id]->first, lifetimes[id]->last});
     }
   }
-  const auto note_buffers = [&](const plan::Storage& storage, std::vector<size_t>& buffers) {
-    for (const plan::Piece& piece : storage.pieces) {
+  const auto note_buffers = [&](const memory::Storage& storage, std::vector<size_t>& buffers) {
+    for (const memory::Piece& piece : storage.pieces) {
       if (std::ranges::count(buffers, buffer_of[piece.root]) == 0) {
         buffers.push_back(buffer_of[piece.root]);
       }
@@ -48,8 +48,8 @@ Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
   };
 
   for (size_t i = 0; i < schedule.steps.size(); ++i) {
-    const plan::Step& step = schedule.steps[i];
-    const plan::StepSummary& summary = compilation.steps[i];
+    const memory::Step& step = schedule.steps[i];
+    const backend::StepSummary& summary = compilation.steps[i];
     const graph::Node& node = graph[step.node];
     StepReport report{node.name,
                       summary.kind,
@@ -58,10 +58,10 @@ Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
                       memory::describe_layout(step.result.pieces[0].view),
                       summary.kernel,
                       summary.flops};
-    for (const plan::Storage& storage : step.results()) {
+    for (const memory::Storage& storage : step.results()) {
       note_buffers(storage, report.writes);
     }
-    for (const plan::Operand& operand : step.operands) {
+    for (const memory::Operand& operand : step.operands) {
       note_buffers(operand.storage, report.reads);
     }
     const bool fills = is_fill(node, step);
@@ -85,4 +85,22 @@ Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
   return result;
 }
 
-} // namespace sennit::api
+Explanation explain_evaluated(const graph::Graph& graph) {
+  std::vector<std::string> names;
+  for (const graph::Node& node : graph.nodes) {
+    if (!node.is<graph::Input, graph::Constant>() && std::ranges::count(names, node.name) == 0) {
+      names.push_back(node.name);
+    }
+  }
+  Explanation explanation;
+  if (!names.empty()) {
+    explanation.steps = {{names[0],
+                          "evaluator",
+                          {names.begin() + 1, names.end()},
+                          graph.outputs.empty() ? TensorType{} : graph[graph.outputs[0]].type,
+                          "row-major"}};
+  }
+  return explanation;
+}
+
+} // namespace sennit::pipeline

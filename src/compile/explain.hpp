@@ -3,9 +3,12 @@
 
 #include "backend/backend.hpp"
 
-namespace sennit::api {
+namespace sennit::pipeline {
 
-Explanation explain(const graph::Graph& graph, const plan::Schedule& schedule,
-                    const Compilation& compilation, const std::string& target);
+Explanation explain(const graph::Graph& graph, const memory::Schedule& schedule,
+                    const backend::Compilation& compilation, const std::string& target);
 
-} // namespace sennit::api
+/// All the nodes of a stage that the evaluator runs, as one step.
+Explanation explain_evaluated(const graph::Graph& graph);
+
+} // namespace sennit::pipeline

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-namespace sennit::api {
+namespace sennit::pipeline {
 namespace {
 
 namespace fs = std::filesystem;
@@ -199,4 +199,4 @@ std::vector<std::string> kernel_cache_notices(const std::shared_ptr<CodeCache>& 
                "' is not used, since other users can write to it")};
 }
 
-} // namespace sennit::api
+} // namespace sennit::pipeline

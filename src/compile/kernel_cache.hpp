@@ -17,7 +17,7 @@
 #include <memory>
 #include <vector>
 
-namespace sennit::api {
+namespace sennit::pipeline {
 
 /// Beyond `capacity` bytes, the entries that were used longest ago are removed.
 std::unique_ptr<ObjectStore> open_kernel_cache(const std::filesystem::path& folder,
@@ -30,4 +30,4 @@ std::unique_ptr<ObjectStore> open_kernel_cache(std::shared_ptr<CodeCache> own = 
 /// Tells the user if `open_kernel_cache` does not trust the folder.
 std::vector<std::string> kernel_cache_notices(const std::shared_ptr<CodeCache>& own);
 
-} // namespace sennit::api
+} // namespace sennit::pipeline

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-namespace sennit::api {
+namespace sennit::pipeline {
 namespace {
 
 using graph::NodeId;
@@ -102,13 +102,13 @@ NodeId lower_view(graph::Builder& builder, NodeId node, const Placement& placeme
                            placement.shape);
 }
 
-import::Routine behind_views(const import::Routine& entry,
-                             std::vector<std::pair<size_t, Placement>> placements) {
+graph::Body behind_views(const graph::Body& entry,
+                         std::vector<std::pair<size_t, Placement>> placements) {
   std::string key = entry.identity.hex();
   for (const auto& [position, placement] : placements) {
     key += text(position, ':', placement.key());
   }
-  import::Routine viewing = entry;
+  graph::Body viewing = entry;
   viewing.identity = Digest::of(key);
   viewing.lower = [lower = entry.lower, views = std::move(placements)](graph::Builder& builder,
                                                                        NodeIds inputs) {
@@ -123,7 +123,7 @@ import::Routine behind_views(const import::Routine& entry,
 
 } // namespace
 
-ViewedInputs InputViewer::view(const import::Routine& entry, std::span<const StridedTensor> inputs,
+ViewedInputs InputViewer::view(const graph::Body& entry, std::span<const StridedTensor> inputs,
                                bool may_view) {
   ViewedInputs viewed{.entry = entry};
   std::vector<std::pair<size_t, Placement>> placements;
@@ -157,4 +157,4 @@ bool InputViewer::admit(const Digest& layout) {
   return layouts_with_gaps_.contains(layout);
 }
 
-} // namespace sennit::api
+} // namespace sennit::pipeline

@@ -6,22 +6,22 @@
 
 #include "base/digest.hpp"
 #include "base/fork.hpp"
-#include "import/routine.hpp"
+#include "graph/body.hpp"
 
 #include <sennit/strided.hpp>
 
 #include <set>
 #include <span>
 
-namespace sennit::api {
+namespace sennit::pipeline {
 
 struct ViewedInputs {
-  import::Routine entry;
+  graph::Body entry;
   /// What `entry` takes. The last row of a parent may reach past the caller's memory, so only
   /// generated code may read these, and only through the views.
-  import::Tensors parents;
+  runtime::Tensors parents;
   /// The bytes from each input's lowest address to its highest.
-  import::Tensors footprints;
+  runtime::Tensors footprints;
 };
 
 /// Decides for one model which inputs are worth a plan of their own. Threads may share it.
@@ -33,8 +33,7 @@ public:
   static constexpr std::size_t most_layouts_with_gaps = 8;
 
   /// Copies the inputs that it does not view, which without `may_view` are all the strided ones.
-  ViewedInputs view(const import::Routine& entry, std::span<const StridedTensor> inputs,
-                    bool may_view);
+  ViewedInputs view(const graph::Body& entry, std::span<const StridedTensor> inputs, bool may_view);
 
 private:
   bool admit(const Digest& layout);
@@ -43,4 +42,4 @@ private:
   std::set<Digest> layouts_with_gaps_;
 };
 
-} // namespace sennit::api
+} // namespace sennit::pipeline

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-namespace sennit::api {
+namespace sennit::pipeline {
 namespace {
 
 using std::size_t;
@@ -133,4 +133,4 @@ void require_one_of(std::string_view what, const std::string& name,
           join(known));
 }
 
-} // namespace sennit::api
+} // namespace sennit::pipeline

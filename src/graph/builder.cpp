@@ -4,7 +4,6 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/stop.hpp"
-#include "graph/fold.hpp"
 #include "graph/types.hpp"
 
 #include <algorithm>
@@ -64,6 +63,22 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
   return result;
 }
 
+NodeIds Builder::adopt_results(const Graph& graph, const NodeIds& counterparts) {
+  for (const Check& check : graph.checks) {
+    add_check({counterparts[check.offender], check.expectation});
+  }
+  NodeIds outputs;
+  for (const NodeId id : graph.outputs) {
+    outputs.push_back(counterparts[id]);
+  }
+  return outputs;
+}
+
+void Builder::roll_back(Checkpoint checkpoint) {
+  graph_.nodes.resize(checkpoint.nodes);
+  graph_.checks.resize(checkpoint.checks);
+}
+
 Graph Builder::finish(const NodeIds& outputs) {
   Graph all = std::exchange(graph_, {});
   std::vector<bool> needed(all.size());
@@ -88,12 +103,8 @@ Graph Builder::finish(const NodeIds& outputs) {
       new_ids[id] = append(std::move(all.nodes[id]));
     }
   }
-  for (const NodeId id : outputs) {
-    graph_.outputs.push_back(new_ids[id]);
-  }
-  for (Check& check : all.checks) {
-    add_check({new_ids[check.offender], std::move(check.expectation)});
-  }
+  all.outputs = outputs;
+  graph_.outputs = adopt_results(all, new_ids);
   return std::exchange(graph_, {});
 }
 
@@ -108,7 +119,7 @@ NodeId Builder::add(Node node) {
   if (node.name.empty()) {
     node.name = name_;
   }
-  if (node.is<Input, Constant>() || node.is_from_shader()) {
+  if (node.is<Input, Constant, Entropy>() || node.is_from_shader() || node.is_control()) {
     return append(std::move(node));
   }
   if (is_empty(node.type)) {
@@ -129,9 +140,9 @@ NodeId Builder::add(Node node) {
   }
   if (std::ranges::all_of(node.all_operands(), is_constant)) {
     // The evaluator trusts the types, and the verifier will never see this node.
-    ensure(infer_type(graph_, node) == node.type, "the ", name_of(node.operation), " \"", node.name,
-           "\" does not give ", node.type);
-    return add_constant(fold(graph_, node, cache_), node.name);
+    ensure(result_type(graph_, node) == node.type, "the ", name_of(node.operation), " \"",
+           node.name, "\" does not give ", node.type);
+    return add_constant(folder_->fold(graph_, node), node.name);
   }
   return append(std::move(node));
 }
@@ -150,8 +161,39 @@ NodeId Builder::append(Node node) {
 
 NodeId Builder::apply(Operation operation, NodeIds operands, Shape shape) {
   Node node{std::move(operation), std::move(operands), {.shape = std::move(shape)}};
-  node.type = infer_type(graph_, node);
+  infer_type(graph_, node);
   return add(std::move(node));
+}
+
+NodeIds Builder::add_with_results(Node node) {
+  infer_type(graph_, node);
+  const size_t count = node.result_count();
+  NodeIds results;
+  if (count > 0) {
+    results.push_back(add(std::move(node)));
+  }
+  for (size_t index = 1; index < count; ++index) {
+    results.push_back(apply(Result{index}, {results[0]}));
+  }
+  return results;
+}
+
+NodeIds Builder::control(Operation operation, const NodeIds& operands) {
+  Node node{std::move(operation), operands};
+  const auto* host = node.as<Host>();
+  if (host == nullptr ||
+      !std::ranges::all_of(operands, [&](NodeId id) { return graph_[id].is<Constant>(); })) {
+    return add_with_results(std::move(node));
+  }
+  std::vector<Tensor> values;
+  for (const NodeId id : operands) {
+    values.push_back(graph_[id].as<Constant>()->aligned());
+  }
+  NodeIds results;
+  for (const Tensor& result : host->op.run(values)) {
+    results.push_back(constant(result));
+  }
+  return results;
 }
 
 NodeId Builder::add_constant(const Constant& constant, std::string name) {
@@ -178,8 +220,17 @@ NodeId Builder::add_reduction_of_nothing(const Node& node) {
 
 NodeId Builder::input(const TensorType& type) {
   Node node{Input{graph_.inputs.size()}, {}, type};
-  node.type = infer_type(graph_, node);
+  infer_type(graph_, node);
   return add(std::move(node));
+}
+
+NodeId Builder::open_input() {
+  return add({.operation = Input{graph_.inputs.size()}, .is_open = true});
+}
+
+NodeId Builder::iota(const TensorType& type) {
+  require_within_limits(type);
+  return add({Iota{}, {}, type});
 }
 
 NodeId Builder::constant(const Constant& constant) {

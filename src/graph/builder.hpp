@@ -11,7 +11,14 @@
 
 namespace sennit::graph {
 
-class FoldCache;
+/// Computes constants for a builder. evaluate/fold.hpp has the implementations.
+class Folder {
+public:
+  virtual ~Folder() = default;
+
+  /// The value of `node`, whose operands are all constants of `graph`.
+  virtual Constant fold(const Graph& graph, const Node& node) = 0;
+};
 
 /// The shape that `a` and `b` broadcast to under NumPy's rules.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
@@ -21,11 +28,24 @@ Shape broadcast_shapes(const Shape& a, const Shape& b);
 /// and compute in f32. Views that change nothing return their operand.
 class Builder {
 public:
-  explicit Builder(FoldCache* cache = nullptr) : cache_(cache) {}
+  explicit Builder(Folder& folder) : folder_(&folder) {}
+
+  Folder& folder() const { return *folder_; }
 
   /// Names the nodes that are added from now on.
   void set_name(std::string name) { name_ = std::move(name); }
   void add_check(Check check) { graph_.checks.push_back(std::move(check)); }
+  /// For a graph whose nodes were added as `counterparts`: adds its checks, and gives its outputs.
+  NodeIds adopt_results(const Graph& graph, const NodeIds& counterparts);
+
+  struct Checkpoint {
+    size_t nodes = 0;
+    size_t checks = 0;
+  };
+  Checkpoint checkpoint() const { return {graph_.nodes.size(), graph_.checks.size()}; }
+  /// Forgets all that was added since, which must not include an input.
+  void roll_back(Checkpoint checkpoint);
+
   /// Drops the nodes that no output or check needs, except inputs.
   Graph finish(const NodeIds& outputs);
 
@@ -42,9 +62,12 @@ public:
   NodeId add(Node node);
 
   NodeId input(const TensorType& type);
+  NodeId open_input();
   NodeId constant(const Constant& constant);
   NodeId constant(const Tensor& tensor) { return constant(Constant::of(tensor)); }
   NodeId scalar(Scalar value);
+  NodeId iota(const TensorType& type);
+  NodeId entropy(const Entropy& source) { return apply(source, {}); }
 
   using ElementCode = std::function<kernel::Expr(const kernel::Exprs& elements)>;
   /// Broadcasts the operands under NumPy's rules. `code` sees f16 and bf16 elements as f32, and an
@@ -71,6 +94,8 @@ public:
   /// Returns a node for each of the shader's outputs. The grid, operands and outputs may be empty,
   /// and an initial operand may serve otherwise too. Nothing is folded, as it may take any time.
   NodeIds shader(Shader shader, const NodeIds& operands);
+  /// Returns the results of a control node. A host operator on constants is folded.
+  NodeIds control(Operation operation, const NodeIds& operands);
 
   NodeId reshape(NodeId input, const Shape& shape);
   NodeId transpose(NodeId input, const Axes& permutation);
@@ -86,6 +111,8 @@ private:
   NodeId append(Node node);
   /// Infers the type, and adds the node. `shape` is for the operators that need to be told it.
   NodeId apply(Operation operation, NodeIds operands, Shape shape = {});
+  /// Likewise for a node that has any number of results.
+  NodeIds add_with_results(Node node);
   NodeId add_constant(const Constant& constant, std::string name);
   NodeId add_reduction_of_nothing(const Node& node);
   NodeId add_map(const std::string& function_name, NodeIds operands, const ElementCode& code);
@@ -100,7 +127,7 @@ private:
 
   Graph graph_;
   std::string name_;
-  FoldCache* cache_;
+  Folder* folder_;
 };
 
 } // namespace sennit::graph

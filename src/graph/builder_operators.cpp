@@ -1,5 +1,6 @@
 // The builder's computing operators: each brings its operands into the one form that the IR has.
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/stop.hpp"
 #include "graph/builder.hpp"
 #include "graph/types.hpp"
@@ -16,19 +17,9 @@ Window with_rows(Window window) {
   return window;
 }
 
-Shape joined(Shape outer, const Shape& inner) {
-  outer.insert(outer.end(), inner.begin(), inner.end());
-  return outer;
-}
-
-/// The extents of axes [begin, end).
-Shape part(const Shape& shape, size_t begin, size_t end) {
-  return {shape.begin() + static_cast<int64_t>(begin), shape.begin() + static_cast<int64_t>(end)};
-}
-
 /// `shape` with axes [begin, end) replaced by `extents`.
 Shape replaced(const Shape& shape, size_t begin, size_t end, const Shape& extents) {
-  return joined(joined(part(shape, 0, begin), extents), part(shape, end, shape.size()));
+  return joined(joined(part_of(shape, 0, begin), extents), part_of(shape, end, shape.size()));
 }
 
 /// An index, counted from the start of an axis of `extent`.
@@ -109,8 +100,8 @@ NodeId Builder::matrix_product(NodeId a, NodeId b, int64_t input_zero_point) {
   const bool is_column = right.shape.size() == 1;
   const Shape a_shape = is_row ? joined({1}, left.shape) : left.shape;
   const Shape b_shape = is_column ? joined(right.shape, {1}) : right.shape;
-  const Shape a_leading = part(a_shape, 0, a_shape.size() - 2);
-  const Shape b_leading = part(b_shape, 0, b_shape.size() - 2);
+  const Shape a_leading = part_of(a_shape, 0, a_shape.size() - 2);
+  const Shape b_leading = part_of(b_shape, 0, b_shape.size() - 2);
   const Shape leading = broadcast_shapes(a_leading, b_leading);
 
   // Converting comes before broadcasting, so that no element is converted twice.
@@ -144,7 +135,7 @@ NodeId Builder::reduce(NodeId input, const Axes& axes, Reducer reducer) {
       --begin;
     }
     const Shape before = shape(result);
-    if (const int64_t count = element_count(part(before, begin, end)); count != 1) {
+    if (const int64_t count = element_count(part_of(before, begin, end)); count != 1) {
       result = reshape(result, replaced(before, begin, end, {count}));
       result = apply(Reduce{begin, reducer}, {result});
       result = reshape(result, replaced(before, begin, end, Shape(end - begin, 1)));
@@ -172,7 +163,7 @@ NodeId Builder::resize(NodeId input, const std::vector<Tensor>& tables) {
 
 NodeId Builder::gather(NodeId data, NodeId indices, size_t axis) {
   Node node{Gather{axis}, {data, indices}};
-  node.type = infer_type(graph_, node);
+  infer_type(graph_, node);
   const std::optional<Tensor> known = value(indices);
   if (!known || known->size() == 0) {
     return add(std::move(node));

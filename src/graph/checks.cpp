@@ -24,13 +24,4 @@ NodeId find_offender(Builder& builder, const NodeIds& operands,
   return builder.reshape(builder.reduce(candidates, all, Reducer::maximum), {});
 }
 
-void clear_offender(const Tensor& offender) {
-  lowest(offender.element()).store(offender.data(), 0);
-}
-
-void require_no_offender(const Tensor& offender, std::string_view expectation) {
-  const int64_t found = Scalar::load(offender.element(), offender.data(), 0).to_integer();
-  require(found == lowest(offender.element()).to_integer(), expectation, ", but got ", found);
-}
-
 } // namespace sennit::graph

@@ -15,9 +15,4 @@ NodeId find_offender(Builder& builder, const NodeIds& operands,
                      const Builder::ElementCode& is_invalid);
 ElementType offender_element(ElementType checked);
 
-/// Makes `offender` say that there was none.
-void clear_offender(const Tensor& offender);
-/// Throws an invalid-input error, unless `offender` says that there was none.
-void require_no_offender(const Tensor& offender, std::string_view expectation);
-
 } // namespace sennit::graph

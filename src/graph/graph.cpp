@@ -1,53 +1,22 @@
-// The small functions of the graph IR's own types.
+// What the primitives say about a node.
 #include "graph/graph.hpp"
 
-#include "base/error.hpp"
-#include "base/limits.hpp"
-#include "graph/repeats.hpp"
-
-#include <array>
+#include <algorithm>
 
 namespace sennit::graph {
-namespace {
 
-/// Up to this many distinct elements are keyed by value. Shape arithmetic reaches the same numbers
-/// by other routes for other shapes, and what is folded from them should still be found again.
-constexpr int64_t most_elements_keyed_by_value = 64;
-
-std::string_view bytes_of(const Tensor& tensor) {
-  return {reinterpret_cast<const char*>(tensor.data()), tensor.bytes()};
+const Traits& traits_of(const Operation& operation) {
+  return *std::visit([]<typename Kind>(const Kind&) { return &Kind::traits; }, operation);
 }
 
-} // namespace
-
-Constant Constant::of(const Tensor& tensor) {
-  const Digest bytes = Digest::of(bytes_of(tensor));
-  return {tensor, View::dense(tensor.shape()), Digest::of(text(tensor.element(), bytes.hex()))};
-}
-
-Constant Constant::unique(const Tensor& tensor) {
-  return {tensor, View::dense(tensor.shape()), Digest::unique()};
-}
-
-Tensor Constant::dense() const {
-  const TensorType type{storage.element(), view.shape()};
-  if (type.bytes() == 0 || !view.is_dense()) {
-    if (const int64_t count = element_count(type.shape); count > storage.size()) {
-      limits::generated_elements.check(count);
+size_t Node::result_count() const {
+  const auto count = []<typename Kind>(const Kind& kind) -> size_t {
+    if constexpr (requires { kind.result_count(); }) {
+      return kind.result_count();
     }
-    return gather_view(storage, view);
-  }
-  std::byte* first = storage.data() + view.offset * static_cast<int64_t>(size_of(type.element));
-  return Tensor::borrow(type, first, std::make_shared<Tensor>(storage));
-}
-
-Digest Constant::key() const {
-  const Repeats repeats = Repeats::of({view}, view.shape());
-  if (element_count(repeats.distinct) <= most_elements_keyed_by_value) {
-    const Tensor elements = gather_view(storage, repeats.removed_from(view));
-    return Digest::of(text(repeats.shape, repeats.digits, elements.type(), bytes_of(elements)));
-  }
-  return Digest::of(text(identity.hex(), view));
+    return 1;
+  };
+  return std::visit(count, operation);
 }
 
 NodeIds Node::all_operands() const {
@@ -65,51 +34,38 @@ void Node::renumber(const NodeIds& new_ids) {
   }
 }
 
+bool Graph::has_control_flow() const {
+  return std::ranges::any_of(nodes, &Node::is_control);
+}
+
 std::string_view name_of(const Operation& operation) {
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"input", "constant", "map", "convolution", "matrix_product", "attention", "pool", "reduce",
-       "softmax", "normalize", "resize", "gather", "shader", "result", "reshape", "transpose",
-       "slice", "broadcast", "concat"});
-  static_assert(names.size() == std::variant_size_v<Operation>);
-  return names[operation.index()];
-}
-
-std::string_view name_of(Reducer reducer) {
-  static constexpr auto names =
-      std::to_array<std::string_view>({"sum", "product", "minimum", "maximum"});
-  return names[static_cast<size_t>(reducer)];
-}
-
-Scalar identity_of(Reducer reducer, ElementType element) {
-  switch (reducer) {
-  case Reducer::minimum:
-    return highest(element);
-  case Reducer::maximum:
-    return lowest(element);
-  default:
-    return Scalar::from_integer(element, reducer == Reducer::product ? 1 : 0);
-  }
+  return traits_of(operation).name;
 }
 
 bool flushes_denormals(const Node& node) {
   const auto* shader = node.as<Shader>();
   return shader != nullptr ? shader->flushes_denormals
-                           : node.is<Convolution, MatrixProduct, Attention>();
+                           : traits_of(node.operation).flushes_denormals;
+}
+
+kernel::SharedFunction function_of(const Operation& operation) {
+  const auto function = []<typename Kind>(const Kind& kind) -> kernel::SharedFunction {
+    if constexpr (requires { kind.function; }) {
+      return kind.function;
+    }
+    return nullptr;
+  };
+  return std::visit(function, operation);
 }
 
 std::optional<View> apply_view(const Node& node, const View& operand) {
-  const Shape& shape = node.type.shape;
-  if (const auto* transpose = node.as<Transpose>()) {
-    return operand.transposed(transpose->permutation);
-  }
-  if (const auto* slice = node.as<Slice>()) {
-    return operand.sliced(slice->axis, slice->start, shape[slice->axis], slice->step);
-  }
-  if (node.is<Broadcast>()) {
-    return operand.broadcast(shape);
-  }
-  ensure(node.is<Reshape>(), name_of(node.operation), " is not a view");
-  return operand.reshaped(shape);
+  const auto apply = [&]<typename Kind>(const Kind& kind) -> std::optional<View> {
+    if constexpr (Kind::traits.family == Family::view) {
+      return kind.apply(operand, node.type.shape);
+    }
+    fail_internal(Kind::traits.name, " is not a view");
+  };
+  return std::visit(apply, node.operation);
 }
 
 } // namespace sennit::graph

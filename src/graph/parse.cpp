@@ -1,5 +1,5 @@
 // Parses the text form, and checks each node as it arrives.
-#include "graph/attributes.hpp"
+#include "graph/body.hpp"
 #include "graph/repeats.hpp"
 #include "graph/scanner.hpp"
 #include "graph/text.hpp"
@@ -10,74 +10,10 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace sennit::graph {
 namespace {
-
-template <typename Number>
-  requires std::is_arithmetic_v<Number>
-void read(Scanner& in, Number& number) {
-  number = in.number<Number>();
-}
-
-void read(Scanner& in, bool& flag) {
-  flag = in.accept("true");
-  if (!flag) {
-    in.expect("false");
-  }
-}
-
-void read(Scanner& in, std::string& name) {
-  name = in.quoted();
-}
-
-void read(Scanner& in, Reducer& reducer) {
-  for (const Reducer each : {Reducer::sum, Reducer::product, Reducer::minimum, Reducer::maximum}) {
-    if (in.accept(name_of(each))) {
-      reducer = each;
-      return;
-    }
-  }
-  in.refuse("a reducer");
-}
-
-void read(Scanner& in, WindowAxis& axis);
-void read(Scanner& in, Shader::Output& output);
-
-template <typename Item>
-void read(Scanner& in, std::vector<Item>& items) {
-  items.clear();
-  in.list("[", ",", "]", [&] { read(in, items.emplace_back()); });
-}
-
-void read(Scanner& in, std::array<int64_t, 3>& extents) {
-  Shape items;
-  read(in, items);
-  require(items.size() == extents.size(), "expected 3 extents, got ", items.size());
-  std::ranges::copy(items, extents.begin());
-}
-
-template <typename Kind>
-void read_attribute(Scanner& in, std::string_view key, Kind& kind) {
-  bool found = false;
-  for_each_attribute<Kind>([&](std::string_view name, auto member) {
-    if (name == key) {
-      read(in, kind.*member);
-      found = true;
-    }
-  });
-  require(found, "there is no attribute '", key, "' here");
-}
-
-std::string_view read_key(Scanner& in) {
-  const std::string_view key = in.word();
-  in.expect("=");
-  return key;
-}
-
-void read(Scanner& in, WindowAxis& axis) {
-  in.list("{", "", "}", [&] { read_attribute(in, read_key(in), axis); });
-}
 
 TensorType read_type(Scanner& in) {
   const std::string_view name = in.word();
@@ -86,14 +22,73 @@ TensorType read_type(Scanner& in) {
     fail_invalid("expected an element type, got '", name, '\'');
   }
   TensorType type{*element, {}};
-  in.list("[", "x", "]", [&] { read(in, type.shape.emplace_back()); });
+  in.list("[", "x", "]", [&] { type.shape.push_back(in.number<int64_t>()); });
   return type;
 }
 
-void read(Scanner& in, Shader::Output& output) {
-  output.type = read_type(in);
-  if (in.accept("from")) {
-    output.initial = in.number<size_t>();
+std::string_view read_key(Scanner& in) {
+  const std::string_view key = in.word();
+  in.expect("=");
+  return key;
+}
+
+template <typename T>
+void read(Scanner& in, T& value);
+
+/// Calls `read_value` on the member of that name.
+template <Reflected Kind, typename Read>
+void read_field(std::string_view key, Kind& kind, Read read_value) {
+  bool found = false;
+  for_each_field(kind, [&](std::string_view name, auto& member) {
+    if (name == key) {
+      read_value(member);
+      found = true;
+    }
+  });
+  require(found, "there is no attribute '", key, "' here");
+}
+
+template <typename Enum>
+Enum read_enumerator(Scanner& in) {
+  const auto names = enumerators(Enum{});
+  const auto found =
+      std::ranges::find_if(names, [&](std::string_view name) { return in.accept(name); });
+  if (found == names.end()) {
+    in.refuse("one of " + join(names));
+  }
+  return static_cast<Enum>(found - names.begin());
+}
+
+/// The inverse of `spell`.
+template <typename T>
+void read(Scanner& in, T& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    value = in.accept("true");
+    in.expect(value ? "" : "false");
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    value = in.number<T>();
+  } else if constexpr (std::is_enum_v<T>) {
+    value = read_enumerator<T>(in);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = in.quoted();
+  } else if constexpr (std::is_same_v<T, TensorType>) {
+    value = read_type(in);
+  } else if constexpr (is_instance<T, std::optional>) {
+    if (!in.accept("none")) {
+      read(in, value.emplace());
+    }
+  } else if constexpr (is_instance<T, std::vector>) {
+    value.clear();
+    in.list("[", ",", "]", [&] { read(in, value.emplace_back()); });
+  } else if constexpr (std::ranges::range<T>) {
+    std::vector<typename T::value_type> items;
+    read(in, items);
+    require(items.size() == value.size(), "expected ", value.size(), " extents, got ",
+            items.size());
+    std::ranges::copy(items, value.begin());
+  } else {
+    in.list("{", "", "}",
+            [&] { read_field(read_key(in), value, [&](auto& member) { read(in, member); }); });
   }
 }
 
@@ -130,14 +125,20 @@ Operation operation_named(std::string_view name) {
   }
 }
 
+using Invent = std::function<Tensor(const TensorType&)>;
+
 /// Collects the attributes of a constant.
 class ConstantReader {
 public:
-  explicit ConstantReader(TensorType type) : type_(std::move(type)) {}
+  ConstantReader(TensorType type, const Invent& invent) : type_(std::move(type)), invent_(invent) {}
 
   void read_attribute(Scanner& in, std::string_view key) {
     if (key == "values") {
-      require(!in.accept("..."), "this constant was printed without its elements");
+      is_elided_ = in.accept("...");
+      require(!is_elided_ || invent_, "this constant was printed without its elements");
+      if (is_elided_) {
+        return;
+      }
       in.list("[", ",", "]", [&] { values_.push_back(read_scalar(in, type_.element)); });
     } else {
       require(key == "distinct" || key == "digits", "there is no attribute '", key, "' here");
@@ -154,9 +155,10 @@ public:
     if (!view) {
       fail_invalid("cannot repeat ", repeats.distinct, " as ", digits, " to fill ", type_);
     }
-    require(std::ssize(values_) == element_count(repeats.distinct), "expected ",
+    require(is_elided_ || std::ssize(values_) == element_count(repeats.distinct), "expected ",
             element_count(repeats.distinct), " values, got ", values_.size());
-    const Tensor storage(type_.element, repeats.distinct);
+    const TensorType stored{type_.element, repeats.distinct};
+    const Tensor storage = is_elided_ ? invent_(stored) : Tensor(stored);
     for (int64_t i = 0; i < std::ssize(values_); ++i) {
       values_[i].store(storage.data(), i);
     }
@@ -167,6 +169,8 @@ public:
 
 private:
   TensorType type_;
+  const Invent& invent_;
+  bool is_elided_ = false;
   std::vector<Scalar> values_;
   std::optional<Shape> distinct_;
   std::optional<Shape> digits_;
@@ -189,12 +193,13 @@ size_t indentation_of(std::string_view line) {
 bool ends_definition(std::string_view line, size_t indentation) {
   Scanner in(line);
   return indentation_of(line) <= indentation &&
-         (in.accept("@") || in.accept("%") || in.accept("outputs"));
+         (in.accept("@") || in.accept("^") || in.accept("%") || in.accept("outputs"));
 }
 
 class Parser {
 public:
-  explicit Parser(std::string_view source) : lines_(lines_of(source)) {}
+  Parser(std::string_view source, const Invent& invent)
+      : lines_(lines_of(source)), invent_(invent) {}
 
   Graph parse() {
     while (next_line_ < lines_.size()) {
@@ -221,6 +226,10 @@ private:
       parse_function(in);
     } else if (in.accept("%")) {
       parse_node(in);
+    } else if (in.accept("^")) {
+      start_body(in);
+    } else if (in.accept("check")) {
+      parse_check(in);
     } else if (in.accept("outputs")) {
       parse_outputs(in);
     } else {
@@ -248,16 +257,31 @@ private:
     require(functions_.emplace(label, function).second, '@', label, " is defined twice");
   }
 
+  void start_body(Scanner& in) {
+    require(graph_.nodes.empty() && body_label_.empty(),
+            "a body must be defined ahead of the graph that uses it");
+    body_label_ = read_key(in);
+    require(in.word() == "graph", "this body was printed without its nodes");
+    body_cause_ = in.accept("cause=") ? in.quoted() : "";
+  }
+
+  void parse_check(Scanner& in) {
+    const NodeIds offender = read_operands(in);
+    require(offender.size() == 1 && offender[0] < graph_.size(), "expected one node to check");
+    graph_.checks.push_back({offender[0], in.quoted()});
+  }
+
   void parse_node(Scanner& in) {
     const auto id = in.number<NodeId>();
     require(id == graph_.size(), "expected the node %", graph_.size(), ", got %", id);
     Node& node = graph_.nodes.emplace_back();
     in.expect(":");
-    node.type = read_type(in);
+    node.is_open = in.accept("?");
+    node.type = node.is_open ? TensorType{} : read_type(in);
     in.expect("=");
     node.operation = operation_named(in.word());
     node.operands = read_operands(in);
-    ConstantReader constant(node.type);
+    ConstantReader constant(node.type, invent_);
     while (!in.at_end()) {
       parse_attribute(in, node, constant);
     }
@@ -277,24 +301,41 @@ private:
       read(in, node.fused);
     } else if (key == "prologue" || key == "epilogue") {
       FusedMap& map = key == "prologue" ? node.prologue : node.epilogue;
-      map.function = read_function(in);
+      read_value(in, map.function);
       map.operands = read_operands(in);
-    } else if (key == "function" && node.is<Map>()) {
-      node.operation = Map{read_function(in)};
-    } else if (key == "function" && node.is<Shader>()) {
-      std::get<Shader>(node.operation).function = read_function(in);
-    } else if (node.is<Constant>()) {
-      constant.read_attribute(in, key);
     } else {
-      std::visit([&](auto& kind) { read_attribute(in, key, kind); }, node.operation);
+      std::visit([&](auto& kind) { read_attribute(in, key, kind, constant); }, node.operation);
     }
   }
 
-  kernel::SharedFunction read_function(Scanner& in) const {
-    in.expect("@");
+  template <typename Kind>
+  void read_attribute(Scanner& in, std::string_view key, Kind& kind,
+                      ConstantReader& constant) const {
+    if constexpr (std::is_same_v<Kind, Constant>) {
+      constant.read_attribute(in, key);
+    } else {
+      read_field(key, kind, [&](auto& member) { read_value(in, member); });
+    }
+  }
+
+  template <typename T>
+  void read_value(Scanner& in, T& value) const {
+    if constexpr (std::is_same_v<T, kernel::SharedFunction>) {
+      value = read_label(in, "@", functions_);
+    } else if constexpr (std::is_same_v<T, SharedBody>) {
+      value = read_label(in, "^", bodies_);
+    } else {
+      read(in, value);
+    }
+  }
+
+  template <typename T>
+  static T read_label(Scanner& in, std::string_view sigil,
+                      const std::map<std::string_view, T>& defined) {
+    in.expect(sigil);
     const std::string_view label = in.word();
-    const auto found = functions_.find(label);
-    require(found != functions_.end(), '@', label, " is not defined");
+    const auto found = defined.find(label);
+    require(found != defined.end(), sigil, label, " is not defined");
     return found->second;
   }
 
@@ -307,7 +348,7 @@ private:
 
   void parse_outputs(Scanner& in) {
     graph_.outputs = read_operands(in);
-    has_outputs_ = true;
+    has_outputs_ = body_label_.empty();
     if (!in.at_end()) {
       in.refuse("the end of the line");
     }
@@ -317,21 +358,31 @@ private:
     for (size_t index = 0; index < graph_.inputs.size(); ++index) {
       require(graph_.inputs[index] != unlisted, "input ", index, " is not defined");
     }
+    if (const std::string_view label = std::exchange(body_label_, {}); !label.empty()) {
+      const Body like{.cause = body_cause_, .size = graph_.size()};
+      require(bodies_.emplace(label, concrete_body(std::exchange(graph_, {}), like)).second, '^',
+              label, " is defined twice");
+    }
   }
 
   static constexpr NodeId unlisted = ~NodeId{0};
 
   std::vector<std::string_view> lines_;
+  const Invent& invent_;
   size_t next_line_ = 0;
   std::map<std::string_view, kernel::SharedFunction> functions_;
+  std::map<std::string_view, SharedBody> bodies_;
+  /// Empty unless `graph_` is a body.
+  std::string_view body_label_;
+  std::string body_cause_;
   Graph graph_;
   bool has_outputs_ = false;
 };
 
 } // namespace
 
-Graph parse(std::string_view source) {
-  return Parser(source).parse();
+Graph parse(std::string_view source, const Invent& invent) {
+  return Parser(source, invent).parse();
 }
 
 } // namespace sennit::graph

@@ -1,12 +1,11 @@
 // Prints the text form.
+#include "base/spell.hpp"
 #include "base/text.hpp"
-#include "graph/attributes.hpp"
+#include "graph/body.hpp"
 #include "graph/repeats.hpp"
 #include "graph/text.hpp"
 #include "kernel/text.hpp"
 
-#include <array>
-#include <charconv>
 #include <map>
 
 namespace sennit::graph {
@@ -14,69 +13,12 @@ namespace {
 
 constexpr int64_t most_printed_elements = 256;
 
-/// The shortest digits that read back as `number`.
-template <typename Number>
-  requires std::is_arithmetic_v<Number>
-std::string spell(Number number) {
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
-}
-
-std::string spell(Scalar scalar) {
+std::string spell_element(Scalar scalar) {
   if (!is_float(scalar.type)) {
     return is_signed(scalar.type) ? spell(scalar.to_integer()) : spell(scalar.bits);
   }
   const double value = scalar.to_double();
   return scalar.type == ElementType::f64 ? spell(value) : spell(static_cast<float>(value));
-}
-
-std::string spell(bool flag) {
-  return flag ? "true" : "false";
-}
-
-std::string spell(Reducer reducer) {
-  return std::string(name_of(reducer));
-}
-
-/// Names come from files, so whatever could end the string or the line, or drive a terminal, is
-/// written as a backslash and two hexadecimal digits.
-std::string spell(const std::string& name) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string quoted = "\"";
-  for (const char letter : name) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (code < ' ' || code == 0x7f || letter == '"' || letter == '\\') {
-      quoted += {'\\', digits[code / 16], digits[code % 16]};
-    } else {
-      quoted += letter;
-    }
-  }
-  return quoted + '"';
-}
-
-std::string spell(const WindowAxis& axis) {
-  static constexpr WindowAxis defaults;
-  std::vector<std::string> attributes;
-  for_each_attribute<WindowAxis>([&](std::string_view name, auto member) {
-    if (axis.*member != defaults.*member) {
-      attributes.push_back(text(name, '=', axis.*member));
-    }
-  });
-  return text('{', join(attributes, " "), '}');
-}
-
-std::string spell(const Shader::Output& output) {
-  return text(output.type, output.initial ? text(" from ", *output.initial) : "");
-}
-
-template <std::ranges::range Items>
-std::string spell(const Items& items) {
-  std::vector<std::string> spelled;
-  spelled.reserve(items.size());
-  for (const auto& item : items) {
-    spelled.push_back(spell(item));
-  }
-  return text('[', join(spelled), ']');
 }
 
 std::string print_operands(const NodeIds& ids) {
@@ -87,11 +29,12 @@ std::string print_elements(const Constant& constant) {
   const Repeats repeats = Repeats::of({constant.view}, constant.view.shape());
   std::string printed = " values=...";
   if (element_count(repeats.distinct) <= most_printed_elements) {
-    std::vector<Scalar> values;
+    std::vector<std::string> values;
     repeats.removed_from(constant.view).for_each_offset([&](int64_t offset) {
-      values.push_back(Scalar::load(constant.storage.element(), constant.storage.data(), offset));
+      values.push_back(
+          spell_element(Scalar::load(constant.storage.element(), constant.storage.data(), offset)));
     });
-    printed = " values=" + spell(values);
+    printed = text(" values=[", join(values), ']');
   }
   if (repeats.distinct != repeats.digits) {
     printed += " distinct=" + spell(repeats.distinct);
@@ -102,24 +45,27 @@ std::string print_elements(const Constant& constant) {
 
 class Printer {
 public:
-  std::string print(const Graph& graph) {
-    std::string nodes;
-    for (NodeId id = 0; id < graph.size(); ++id) {
-      nodes += text('%', id, ": ", print(graph[id]), '\n');
-    }
-    return text(definitions_, nodes, "outputs", print_operands(graph.outputs), '\n');
+  std::string print_module(const Graph& graph) {
+    const std::string main = print(graph, "");
+    return definitions_ + main;
   }
 
 private:
+  std::string print(const Graph& graph, std::string_view indentation) {
+    std::string lines;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      lines += text(indentation, '%', id, ": ", print(graph[id]), '\n');
+    }
+    for (const auto& [offender, expectation] : graph.checks) {
+      lines += text(indentation, "check(%", offender, ") ", spell(expectation), '\n');
+    }
+    return text(lines, indentation, "outputs", print_operands(graph.outputs), '\n');
+  }
+
   std::string print(const Node& node) {
-    std::string line = text(node.type, " = ", name_of(node.operation),
-                            print_operands(node.operands), print_attributes(node.operation));
-    if (const auto* constant = node.as<Constant>()) {
-      line += print_elements(*constant);
-    }
-    if (const kernel::SharedFunction function = function_of(node.operation)) {
-      line += " function=" + label(*function);
-    }
+    std::string line = text(node.is_open ? "?" : text(node.type), " = ", name_of(node.operation),
+                            print_operands(node.operands));
+    line += std::visit([&](const auto& kind) { return attributes(kind); }, node.operation);
     line += print(" prologue=", node.prologue);
     line += print(" epilogue=", node.epilogue);
     line += node.name.empty() ? "" : " name=" + spell(node.name);
@@ -128,38 +74,54 @@ private:
   }
 
   std::string print(std::string_view key, const FusedMap& map) {
-    return map ? text(key, label(*map.function), print_operands(map.operands)) : "";
+    return map ? text(key, label(map.function), print_operands(map.operands)) : "";
   }
 
-  /// Defines the function on first use. Functions that print alike share a definition.
-  std::string label(const kernel::Function& function) {
-    const auto [entry, is_new] = numbers_.emplace(kernel::print(function), numbers_.size());
-    const auto& [definition, number] = *entry;
+  static std::string attributes(const Constant& constant) { return print_elements(constant); }
+
+  template <Reflected Kind>
+  std::string attributes(const Kind& kind) {
+    std::string printed;
+    for_each_field(kind, [&](std::string_view name, const auto& field) {
+      if constexpr (requires { this->label(field); }) {
+        printed += text(' ', name, '=', label(field));
+      } else {
+        printed += text(' ', name, '=', spell(field));
+      }
+    });
+    return printed;
+  }
+
+  std::string label(const kernel::SharedFunction& function) {
+    return define('@', functions_, kernel::print(*function) + '\n');
+  }
+
+  std::string label(const SharedBody& body) {
+    const std::string cause = body->cause.empty() ? "" : " cause=" + spell(body->cause);
+    return define('^', bodies_,
+                  body->graph ? text("graph", cause, '\n', print(*body->graph, "  "))
+                              : text("generic", cause, " deciding=", spell(body->deciding), '\n'));
+  }
+
+  /// Adds the definition on first use. Those that print alike share a label.
+  std::string define(char sigil, std::map<std::string, size_t>& numbers,
+                     const std::string& definition) {
+    const auto [entry, is_new] = numbers.emplace(definition, numbers.size());
     if (is_new) {
-      definitions_ += text('@', number, " = ", definition, '\n');
+      definitions_ += text(sigil, entry->second, " = ", definition);
     }
-    return text('@', number);
+    return text(sigil, entry->second);
   }
 
-  std::map<std::string, size_t> numbers_;
+  std::map<std::string, size_t> functions_;
+  std::map<std::string, size_t> bodies_;
   std::string definitions_;
 };
 
 } // namespace
 
-std::string print_attributes(const Operation& operation) {
-  std::string printed;
-  const auto print_kind = [&]<typename Kind>(const Kind& kind) {
-    for_each_attribute<Kind>([&](std::string_view name, auto member) {
-      printed += text(' ', name, '=', spell(kind.*member));
-    });
-  };
-  std::visit(print_kind, operation);
-  return printed;
-}
-
 std::string print(const Graph& graph) {
-  return Printer().print(graph);
+  return Printer().print_module(graph);
 }
 
 } // namespace sennit::graph

@@ -1,5 +1,5 @@
 // The graph IR's text form. Parsing what was printed gives the same graph, except that large
-// constants are printed without their elements and cannot be read back.
+// constants are printed without their elements, and generic bodies without their nodes.
 //
 //   @0 = (an element function in the kernel IR's text form)
 //   %0: f32[1x3x8x8] = input() index=0 name="image"
@@ -10,6 +10,15 @@
 //
 // Attributes come in any order, and one that is left out has its default. A constant that repeats
 // elements lists each once; `distinct` and `digits` are those of `Repeats`. `//` starts a comment.
+//
+// Bodies are defined ahead of their users, and `?` is the type of an open value:
+//
+//   ^0 = graph cause="the body of 'y'"
+//     %0: i64[] = input() index=0
+//     check(%0) "expected no round"
+//     outputs(%0)
+//   ...
+//   %4: ? = loop(%3) body=^0 collected=[{name="y" declared=i64[]}]
 #pragma once
 
 #include "graph/graph.hpp"
@@ -19,9 +28,8 @@
 namespace sennit::graph {
 
 std::string print(const Graph& graph);
-/// Such as " axis=1 reducer=sum": all that an operation holds, but for functions and elements.
-std::string print_attributes(const Operation& operation);
 /// Throws an invalid-input error that names the line, also where a node breaks an invariant.
-Graph parse(std::string_view source);
+/// `invent` gives the elements of a constant that has `values=...`.
+Graph parse(std::string_view source, const std::function<Tensor(const TensorType&)>& invent = {});
 
 } // namespace sennit::graph

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.hpp"
+#include "base/fields.hpp"
 
 #include <vector>
 
@@ -14,6 +15,7 @@ struct WindowAxis {
   int64_t dilation = 1;
   int64_t pad_before = 0;
   int64_t pad_after = 0;
+  SENNIT_FIELDS(taps, stride, dilation, pad_before, pad_after)
 
   /// The inputs from the first tap to the last.
   int64_t span() const { return (taps - 1) * dilation + 1; }

@@ -1,7 +1,7 @@
 // What every importer gives: a model that is parsed once and lowered to a graph per shape.
 #pragma once
 
-#include "import/routine.hpp"
+#include "graph/body.hpp"
 
 #include <sennit/reports.hpp>
 
@@ -21,17 +21,11 @@ public:
   /// Tells the user which of its format's rules the model bends, and what is made of that.
   virtual std::vector<std::string> notices() const { return {}; }
 
-  /// Adds the model's nodes to `builder`, and returns its outputs. The caller has checked `inputs`
-  /// and `constants` against `info()`, and that no operator is unsupported. Threads may call this
-  /// at once.
+  /// Adds the model's nodes to `builder`, and returns its outputs, which may be open. The caller
+  /// has checked `inputs` and `constants` against `info()`, and that no operator is unsupported.
+  /// Threads may call this at once.
   virtual graph::NodeIds lower(graph::Builder& builder, const graph::NodeIds& inputs,
                                const GraphConstants& constants) const = 0;
-  /// Likewise, but it ends in a cut where `lower` would refuse the model for depending on data, or
-  /// unroll a long loop.
-  virtual Lowered lower_stage(graph::Builder& builder, const graph::NodeIds& inputs,
-                              const GraphConstants& constants) const {
-    return lower(builder, inputs, constants);
-  }
 };
 
 } // namespace sennit::import

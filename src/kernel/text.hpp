@@ -1,7 +1,7 @@
 // The kernel IR's text form. Parsing what was printed gives the same function.
 #pragma once
 
-#include "base/digest.hpp"
+#include "base/hasher.hpp"
 #include "kernel/ir.hpp"
 
 #include <iosfwd>
@@ -16,5 +16,9 @@ Function parse(std::string_view source);
 
 /// A hash of everything but the name.
 Digest digest(const Function& function);
+
+inline void hash(Hasher& hasher, const SharedFunction& function) {
+  hasher(function ? digest(*function) : Digest{});
+}
 
 } // namespace sennit::kernel

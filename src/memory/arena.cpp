@@ -12,8 +12,6 @@
 namespace sennit::memory {
 namespace {
 
-using plan::RootId;
-using plan::Schedule;
 using Lifetimes = std::vector<std::optional<Lifetime>>;
 
 /// Memory for one root, or for a chain of roots that each update the one before in place.
@@ -26,11 +24,11 @@ struct Slot {
 };
 
 /// Whether the step reads `root` only as the very elements that it is about to store.
-bool reads_in_step_with_result(const plan::Step& step, RootId root) {
+bool reads_in_step_with_result(const Step& step, RootId root) {
   const View& written = step.result.pieces[0].view;
-  return std::ranges::all_of(step.operands, [&](const plan::Operand& operand) {
-    const plan::Storage& storage = operand.storage;
-    return std::ranges::count(storage.pieces, root, &plan::Piece::root) == 0 ||
+  return std::ranges::all_of(step.operands, [&](const Operand& operand) {
+    const Storage& storage = operand.storage;
+    return std::ranges::count(storage.pieces, root, &Piece::root) == 0 ||
            (operand.elementwise && storage.is_whole() && storage.pieces[0].view == written);
   });
 }
@@ -39,16 +37,17 @@ bool reads_in_step_with_result(const plan::Step& step, RootId root) {
 std::optional<RootId> find_donor(const Schedule& schedule, const Lifetimes& lifetimes,
                                  RootId result) {
   const size_t turn = lifetimes[result]->first;
-  const plan::Step& step = schedule.steps[turn];
-  const plan::Root& heir = schedule.roots[result];
+  const Step& step = schedule.steps[turn];
+  const Root& heir = schedule.roots[result];
   if (!step.result.is_whole()) {
     return std::nullopt;
   }
-  for (const plan::Operand& operand : step.operands) {
+  for (const Operand& operand : step.operands) {
     const RootId id = operand.storage.pieces[0].root;
-    const plan::Root& root = schedule.roots[id];
-    if (root.space == plan::Space::arena && lifetimes[id]->last == turn && root.size == heir.size &&
-        root.bytes() == heir.bytes() && reads_in_step_with_result(step, id)) {
+    const Root& root = schedule.roots[id];
+    if (root.space == runtime::Space::arena && lifetimes[id]->last == turn &&
+        root.size == heir.size && root.bytes() == heir.bytes() &&
+        reads_in_step_with_result(step, id)) {
       return id;
     }
   }
@@ -161,14 +160,14 @@ int64_t peak_live_bytes(const std::vector<Slot>& slots, size_t steps) {
 Lifetimes find_lifetimes(const Schedule& schedule) {
   Lifetimes lifetimes(schedule.roots.size());
   for (size_t turn = 0; turn < schedule.steps.size(); ++turn) {
-    const auto touch = [&](const plan::Storage& storage) {
-      for (const plan::Piece& piece : storage.pieces) {
+    const auto touch = [&](const Storage& storage) {
+      for (const Piece& piece : storage.pieces) {
         std::optional<Lifetime>& lifetime = lifetimes[piece.root];
         lifetime = Lifetime{lifetime ? lifetime->first : turn, turn};
       }
     };
     std::ranges::for_each(schedule.steps[turn].results(), touch);
-    for (const plan::Operand& operand : schedule.steps[turn].operands) {
+    for (const Operand& operand : schedule.steps[turn].operands) {
       touch(operand.storage);
     }
   }
@@ -179,7 +178,7 @@ void assign_arena(Schedule& schedule, bool update_in_place) {
   const Lifetimes lifetimes = find_lifetimes(schedule);
   std::vector<RootId> roots;
   for (RootId id = 0; id < schedule.roots.size(); ++id) {
-    if (schedule.roots[id].space == plan::Space::arena && lifetimes[id]) {
+    if (schedule.roots[id].space == runtime::Space::arena && lifetimes[id]) {
       roots.push_back(id);
     }
   }

@@ -12,10 +12,10 @@ struct Lifetime {
 };
 
 /// By root; absent for a root that no step uses.
-std::vector<std::optional<Lifetime>> find_lifetimes(const plan::Schedule& schedule);
+std::vector<std::optional<Lifetime>> find_lifetimes(const Schedule& schedule);
 
 /// Sets the roots' offsets and the schedule's arena sizes. With `update_in_place`, a step's result
 /// takes over the memory of an element-wise operand that dies there and lies the same way.
-void assign_arena(plan::Schedule& schedule, bool update_in_place);
+void assign_arena(Schedule& schedule, bool update_in_place);
 
 } // namespace sennit::memory

@@ -13,36 +13,36 @@ class Votes {
 public:
   explicit Votes(size_t roots) : is_wanted_(roots), is_barred_(roots) {}
 
-  void want(const plan::Storage& storage) { mark(is_wanted_, storage); }
-  void bar(const plan::Storage& storage) { mark(is_barred_, storage); }
+  void want(const Storage& storage) { mark(is_wanted_, storage); }
+  void bar(const Storage& storage) { mark(is_barred_, storage); }
 
-  void bar_all(const plan::Step& step) {
+  void bar_all(const Step& step) {
     bar_operands(step);
-    for (const plan::Storage& result : step.results()) {
+    for (const Storage& result : step.results()) {
       bar(result);
     }
   }
 
-  void bar_operands(const plan::Step& step) {
-    for (const plan::Operand& operand : step.operands) {
+  void bar_operands(const Step& step) {
+    for (const Operand& operand : step.operands) {
       bar(operand.storage);
     }
   }
 
-  bool favour(plan::RootId id) const { return is_wanted_[id] && !is_barred_[id]; }
+  bool favour(RootId id) const { return is_wanted_[id] && !is_barred_[id]; }
 
-  void narrow(std::vector<plan::Root>& roots, ElementType element) const {
-    for (plan::RootId id = 0; id < roots.size(); ++id) {
-      plan::Root& root = roots[id];
-      if (root.space == plan::Space::arena && root.element == ElementType::f32 && favour(id)) {
+  void narrow(std::vector<Root>& roots, ElementType element) const {
+    for (RootId id = 0; id < roots.size(); ++id) {
+      Root& root = roots[id];
+      if (root.space == runtime::Space::arena && root.element == ElementType::f32 && favour(id)) {
         root.element = element;
       }
     }
   }
 
 private:
-  static void mark(std::vector<bool>& marks, const plan::Storage& storage) {
-    for (const plan::Piece& piece : storage.pieces) {
+  static void mark(std::vector<bool>& marks, const Storage& storage) {
+    for (const Piece& piece : storage.pieces) {
       marks[piece.root] = true;
     }
   }
@@ -56,24 +56,24 @@ bool bears_rounding(const graph::Node& node) {
                  graph::Resize, graph::Reduce>();
 }
 
-bool applies_float_weights(const graph::Node& node, const plan::Step& step,
-                           const std::vector<plan::Root>& roots) {
+bool applies_float_weights(const graph::Node& node, const Step& step,
+                           const std::vector<Root>& roots) {
   if (!node.is<graph::Convolution, graph::MatrixProduct>()) {
     return false;
   }
-  const plan::Storage& weights = step.operands[1].storage;
+  const Storage& weights = step.operands[1].storage;
   return is_float(weights.type.element) &&
-         std::ranges::all_of(weights.pieces, [&](const plan::Piece& piece) {
-           return roots[piece.root].space == plan::Space::constant;
+         std::ranges::all_of(weights.pieces, [&](const Piece& piece) {
+           return roots[piece.root].space == runtime::Space::constant;
          });
 }
 
 } // namespace
 
-void store_in_f16(const graph::Graph& graph, plan::Schedule& schedule) {
+void store_in_f16(const graph::Graph& graph, Schedule& schedule) {
   Votes votes(schedule.roots.size());
   const std::vector<bool> is_exact = graph::find_integer_uses(graph);
-  for (const plan::Step& step : schedule.steps) {
+  for (const Step& step : schedule.steps) {
     const graph::Node& node = graph[step.node];
     if (step.copy_reason) {
       continue;
@@ -94,12 +94,12 @@ void store_in_f16(const graph::Graph& graph, plan::Schedule& schedule) {
   votes.narrow(schedule.roots, ElementType::f16);
 }
 
-void store_in_bf16(const graph::Graph& graph, plan::Schedule& schedule) {
+void store_in_bf16(const graph::Graph& graph, Schedule& schedule) {
   Votes votes(schedule.roots.size());
   const std::vector<bool> is_exact = graph::find_integer_uses(graph);
-  const auto is_favoured = [&](const plan::Piece& piece) { return votes.favour(piece.root); };
+  const auto is_favoured = [&](const Piece& piece) { return votes.favour(piece.root); };
   // Backwards, so that a pool knows about its result.
-  for (const plan::Step& step : std::views::reverse(schedule.steps)) {
+  for (const Step& step : std::views::reverse(schedule.steps)) {
     const graph::Node& node = graph[step.node];
     if (node.is<graph::Shader>()) {
       votes.bar_all(step);

@@ -9,7 +9,6 @@ namespace {
 
 using graph::Node;
 using graph::NodeId;
-using plan::Storage;
 
 /// Each further home adds a store to the producer's innermost loop.
 constexpr size_t most_stores = 8;

@@ -13,7 +13,7 @@ namespace sennit::memory {
 /// Elements that no kernel can store into their window.
 struct Copy {
   graph::NodeId source = 0;
-  plan::Storage window;
+  Storage window;
   /// The node whose readers need the copy; it runs in that node's turn.
   graph::NodeId owner = 0;
   std::string reason;
@@ -35,8 +35,8 @@ struct Supply {
 struct Proposal {
   Supply supply;
   /// The window from which each of these tensors would be read.
-  std::map<graph::NodeId, plan::Storage> homes;
-  std::map<graph::NodeId, plan::Storage> stores;
+  std::map<graph::NodeId, Storage> homes;
+  std::map<graph::NodeId, Storage> stores;
   std::vector<Copy> copies;
   /// For each concat in `homes`, by part.
   std::map<graph::NodeId, std::vector<Supply>> parts;
@@ -45,7 +45,7 @@ struct Proposal {
 };
 
 /// Whether a shader can take it as a buffer: one row-major run, aligned for any element type.
-bool suits_shader(const plan::Storage& storage);
+bool suits_shader(const Storage& storage);
 
 class Homes {
 public:
@@ -55,15 +55,15 @@ public:
 
   /// What it takes to fill `window` with `tensor`. With `read_there`, the window becomes the
   /// tensor's home even if it has one, or is a view.
-  Proposal propose(graph::NodeId tensor, const plan::Storage& window, bool read_there) const;
+  Proposal propose(graph::NodeId tensor, const Storage& window, bool read_there) const;
   /// What it takes to fill `window`, which its one reader will then change. So it becomes the home
   /// of nothing that another reads.
-  Proposal propose_for_update(graph::NodeId tensor, const plan::Storage& window,
+  Proposal propose_for_update(graph::NodeId tensor, const Storage& window,
                               graph::NodeId reader) const;
   void accept(Proposal proposal);
 
   /// Null for a tensor that is read through its operands.
-  const plan::Storage* home(graph::NodeId tensor) const;
+  const Storage* home(graph::NodeId tensor) const;
   /// All accepted proposals together.
   const Proposal& accepted() const { return accepted_; }
 

@@ -13,9 +13,6 @@ namespace {
 using graph::Graph;
 using graph::Node;
 using graph::NodeId;
-using plan::RootId;
-using plan::Space;
-using plan::Storage;
 
 /// Every piece adds a test and a load to the code of each reader.
 constexpr size_t most_pieces = 12;
@@ -91,7 +88,7 @@ public:
     }
   }
 
-  plan::Schedule finish() {
+  Schedule finish() {
     emit_steps();
     drop_unread_stores();
     report_placement(graph_, problem_.parts, homes_, obstacles_, schedule_);
@@ -211,7 +208,7 @@ private:
     }
     if (const auto* constant = node.as<graph::Constant>()) {
       const Storage storage = add_root(Space::constant, id, constant->view);
-      plan::Root& root = schedule_.roots.back();
+      Root& root = schedule_.roots.back();
       root.size = constant->storage.size();
       root.contents = constant->storage;
       root.identity = constant->identity;
@@ -233,7 +230,7 @@ private:
 
   /// Asks the next attempt for a simpler layout of a tensor.
   void straighten(NodeId id) {
-    for (const plan::Piece& piece : storages_[id].pieces) {
+    for (const Piece& piece : storages_[id].pieces) {
       if (const auto blocked = blocked_roots_.find(piece.root); blocked != blocked_roots_.end()) {
         constraints_.unblocked.insert(blocked->second);
         return;
@@ -268,12 +265,12 @@ private:
     }
   }
 
-  plan::Step compute_step(NodeId id) const {
+  Step compute_step(NodeId id) const {
     const Node& node = graph_[id];
     const graph::NodeIds operands = node.all_operands();
     const size_t first_elementwise =
         node.is<graph::Map>() ? 0 : operands.size() - node.epilogue.operands.size();
-    plan::Step step{id, {}, homes_.accepted().stores.at(id), std::nullopt};
+    Step step{id, {}, homes_.accepted().stores.at(id), std::nullopt};
     for (size_t i = 0; i < operands.size(); ++i) {
       step.operands.push_back({storages_[operands[i]], i >= first_elementwise});
     }
@@ -319,28 +316,27 @@ private:
       needed[root] = schedule_.roots[root].space == Space::output;
     }
     for (size_t i = schedule_.steps.size(); i-- > 0;) {
-      plan::Step& step = schedule_.steps[i];
+      Step& step = schedule_.steps[i];
       // A shader that runs at all writes all its results.
       const bool runs = std::ranges::any_of(step.further_results, [&](const Storage& result) {
         return needed[result.pieces[0].root];
       });
       std::erase_if(step.result.pieces,
-                    [&](const plan::Piece& piece) { return !runs && !needed[piece.root]; });
-      for (const plan::Operand& operand : step.operands) {
-        for (const plan::Piece& piece : operand.storage.pieces) {
+                    [&](const Piece& piece) { return !runs && !needed[piece.root]; });
+      for (const Operand& operand : step.operands) {
+        for (const Piece& piece : operand.storage.pieces) {
           needed[piece.root] = needed[piece.root] || !step.result.pieces.empty();
         }
       }
     }
-    std::erase_if(schedule_.steps,
-                  [](const plan::Step& step) { return step.result.pieces.empty(); });
+    std::erase_if(schedule_.steps, [](const Step& step) { return step.result.pieces.empty(); });
   }
 
   const Problem& problem_;
   const Graph& graph_;
   Constraints& constraints_;
   Homes homes_;
-  plan::Schedule schedule_;
+  Schedule schedule_;
   std::map<RootId, NodeId> blocked_roots_;
   /// Why each concat that is read in pieces has no root.
   std::map<NodeId, std::string> obstacles_;
@@ -353,7 +349,7 @@ private:
 
 } // namespace
 
-plan::Schedule place(const Graph& graph, const PlacementOptions& options) {
+Schedule place(const Graph& graph, const PlacementOptions& options) {
   Problem problem{graph, options, preferred_orders(graph),
                   find_concat_parts(graph, options.in_place)};
   problem.starts_on_blocks = find_starts_on_blocks(graph, problem.parts);

@@ -18,6 +18,6 @@ struct PlacementOptions {
 };
 
 /// The steps and roots, without offsets in the arena yet.
-plan::Schedule place(const graph::Graph& graph, const PlacementOptions& options);
+Schedule place(const graph::Graph& graph, const PlacementOptions& options);
 
 } // namespace sennit::memory

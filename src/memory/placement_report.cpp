@@ -16,18 +16,18 @@ struct Verdict {
 };
 
 /// How many elements lie in at least one of the pieces, over the axes from `axis` on.
-int64_t covered_elements(const std::vector<plan::Piece>& pieces, size_t axis = 0) {
+int64_t covered_elements(const std::vector<Piece>& pieces, size_t axis = 0) {
   if (pieces.empty() || axis == pieces[0].origin.size()) {
     return pieces.empty() ? 0 : 1;
   }
   std::set<int64_t> cuts;
-  for (const plan::Piece& piece : pieces) {
+  for (const Piece& piece : pieces) {
     cuts.insert({piece.origin[axis], piece.end(axis)});
   }
   int64_t count = 0;
   for (auto begin = cuts.begin(), end = std::next(begin); end != cuts.end(); begin = end++) {
-    std::vector<plan::Piece> across = pieces;
-    std::erase_if(across, [&](const plan::Piece& piece) {
+    std::vector<Piece> across = pieces;
+    std::erase_if(across, [&](const Piece& piece) {
       return piece.origin[axis] > *begin || piece.end(axis) < *end;
     });
     count += (*end - *begin) * covered_elements(across, axis + 1);
@@ -51,10 +51,10 @@ Verdict judge(const Supply& supply, const std::set<NodeId>& stored_twice) {
 
 void report_placement(const graph::Graph& graph, const std::vector<std::vector<ConcatPart>>& parts,
                       const Homes& homes, const std::map<NodeId, std::string>& obstacles,
-                      plan::Schedule& schedule) {
+                      Schedule& schedule) {
   std::set<NodeId> stored_twice;
   std::map<NodeId, std::string> copy_reasons;
-  for (const plan::Step& step : schedule.steps) {
+  for (const Step& step : schedule.steps) {
     const int64_t surplus = step.result.stored_elements() - covered_elements(step.result.pieces);
     if (step.copy_reason) {
       copy_reasons.emplace(step.node, *step.copy_reason);

@@ -10,6 +10,6 @@ namespace sennit::memory {
 /// `obstacles` tells why each concat without a home has none.
 void report_placement(const graph::Graph& graph, const std::vector<std::vector<ConcatPart>>& parts,
                       const Homes& homes, const std::map<graph::NodeId, std::string>& obstacles,
-                      plan::Schedule& schedule);
+                      Schedule& schedule);
 
 } // namespace sennit::memory

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace sennit::plan {
+namespace sennit::memory {
 
 std::vector<Storage> Step::results() const {
   std::vector<Storage> all{result};
@@ -30,4 +30,4 @@ std::string print(const Schedule& schedule) {
   return out;
 }
 
-} // namespace sennit::plan
+} // namespace sennit::memory

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/digest.hpp"
+#include "base/fields.hpp"
 #include "memory/storage.hpp"
 #include "runtime/space.hpp"
 
@@ -10,7 +11,9 @@
 #include <string>
 #include <vector>
 
-namespace sennit::plan {
+namespace sennit::memory {
+
+using runtime::Space;
 
 struct Root {
   Space space = Space::arena;
@@ -34,6 +37,7 @@ struct Operand {
   bool elementwise = false;
   /// A shader changes it where it lies, so this storage is one of the step's results too.
   bool updated = false;
+  SENNIT_FIELDS(storage, elementwise, updated)
 };
 
 struct Step {
@@ -46,6 +50,7 @@ struct Step {
   std::optional<std::string> copy_reason;
   /// A shader's results after the first.
   std::vector<Storage> further_results;
+  SENNIT_FIELDS(node, operands, result, copy_reason, further_results)
 
   /// `result`, then `further_results`.
   std::vector<Storage> results() const;
@@ -62,4 +67,4 @@ struct Schedule {
 
 std::string print(const Schedule& schedule);
 
-} // namespace sennit::plan
+} // namespace sennit::memory

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace sennit::plan {
+namespace sennit::memory {
 namespace {
 
 Shape unravel(int64_t index, const Shape& shape) {
@@ -145,4 +145,4 @@ std::ostream& operator<<(std::ostream& out, const Storage& storage) {
   return out << storage.type << " {" << join(pieces, "; ") << '}';
 }
 
-} // namespace sennit::plan
+} // namespace sennit::memory

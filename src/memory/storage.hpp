@@ -1,12 +1,13 @@
 // Where the elements of a tensor live: boxes of it, each a view into a root buffer.
 #pragma once
 
+#include "base/fields.hpp"
 #include "base/view.hpp"
 
 #include <optional>
 #include <vector>
 
-namespace sennit::plan {
+namespace sennit::memory {
 
 using RootId = uint32_t;
 
@@ -15,6 +16,7 @@ struct Piece {
   RootId root = 0;
   Shape origin;
   View view;
+  SENNIT_FIELDS(root, origin, view)
 
   int64_t end(size_t axis) const { return origin[axis] + view.extent(axis); }
   int64_t size() const { return element_count(view.shape()); }
@@ -26,6 +28,7 @@ struct Piece {
 struct Storage {
   TensorType type;
   std::vector<Piece> pieces;
+  SENNIT_FIELDS(type, pieces)
 
   static Storage whole(ElementType element, RootId root, const View& view);
 
@@ -50,4 +53,4 @@ struct Storage {
 
 std::ostream& operator<<(std::ostream& out, const Storage& storage);
 
-} // namespace sennit::plan
+} // namespace sennit::memory

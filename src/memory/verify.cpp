@@ -23,12 +23,6 @@
 namespace sennit::memory {
 namespace {
 
-using plan::Piece;
-using plan::Root;
-using plan::RootId;
-using plan::Schedule;
-using plan::Space;
-
 /// The set of elements that a view touches: runs of neighbours, repeated along a lattice.
 struct Footprint {
   int64_t first = 0;
@@ -133,7 +127,7 @@ bool overlap(const Piece& a, const Piece& b) {
   return true;
 }
 
-void verify_cover(const plan::Storage& operand, size_t step) {
+void verify_cover(const Storage& operand, size_t step) {
   ensure(operand.stored_elements() == element_count(operand.shape()), "step ", step,
          " reads an operand whose pieces do not add up");
   for (size_t i = 0; i < operand.pieces.size(); ++i) {
@@ -153,7 +147,7 @@ bool can_hold(const Root& root, ElementType element) {
 std::vector<std::vector<Use>> collect_uses(const Schedule& schedule) {
   std::vector<std::vector<Use>> uses(schedule.roots.size());
   for (size_t step = 0; step < schedule.steps.size(); ++step) {
-    const auto record = [&](const plan::Storage& storage, Access access) {
+    const auto record = [&](const Storage& storage, Access access) {
       for (const Piece& piece : storage.pieces) {
         ensure(piece.root < uses.size() &&
                    can_hold(schedule.roots[piece.root], storage.type.element),
@@ -163,14 +157,14 @@ std::vector<std::vector<Use>> collect_uses(const Schedule& schedule) {
         uses[piece.root].push_back({step, access, Footprint(piece.view)});
       }
     };
-    std::vector<plan::Storage> results = schedule.steps[step].results();
-    for (const plan::Operand& operand : schedule.steps[step].operands) {
+    std::vector<Storage> results = schedule.steps[step].results();
+    for (const Operand& operand : schedule.steps[step].operands) {
       record(operand.storage, operand.updated ? Access::update : Access::read);
       verify_cover(operand.storage, step);
       ensure(!operand.updated || std::erase(results, operand.storage) == 1, "step ", step,
              " updates an operand that is not one of its results");
     }
-    for (const plan::Storage& result : results) {
+    for (const Storage& result : results) {
       record(result, Access::write);
     }
   }
@@ -217,7 +211,7 @@ void verify_contents(const Root& root, const std::vector<Use>& uses) {
 }
 
 bool is_update_in_place(const Schedule& schedule, size_t turn, RootId dying, RootId born) {
-  const plan::Step& step = schedule.steps[turn];
+  const Step& step = schedule.steps[turn];
   const Root& before = schedule.roots[dying];
   const Root& after = schedule.roots[born];
   if (before.offset != after.offset || size_of(before.element) != size_of(after.element) ||
@@ -226,7 +220,7 @@ bool is_update_in_place(const Schedule& schedule, size_t turn, RootId dying, Roo
   }
   Piece mirror = step.result.pieces[0];
   mirror.root = dying;
-  for (const plan::Operand& operand : step.operands) {
+  for (const Operand& operand : step.operands) {
     for (const Piece& piece : operand.storage.pieces) {
       if (piece.root == dying && !(operand.elementwise && piece == mirror)) {
         return false;

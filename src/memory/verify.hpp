@@ -6,6 +6,6 @@
 namespace sennit::memory {
 
 /// Throws an internal error that names the first broken invariant.
-void verify(const plan::Schedule& schedule);
+void verify(const Schedule& schedule);
 
 } // namespace sennit::memory

@@ -1,12 +1,14 @@
 #include "ops/for_each_index.hpp"
 
 #include "base/error.hpp"
-#include "graph/shader.hpp"
+#include "evaluate/evaluate.hpp"
+#include "graph/graph.hpp"
 #include "kernel/compact.hpp"
+#include "kernel/indices.hpp"
 
 #include <algorithm>
 
-namespace sennit::graph {
+namespace sennit::ops {
 namespace {
 
 using kernel::Expr;
@@ -21,7 +23,7 @@ constexpr int64_t most_folded_elements = 1024;
 class ShaderWriter final : public Arrays {
 public:
   ShaderWriter(Builder& builder, const std::string& name) : builder_(builder), code_(name) {
-    for (size_t i = 0; i < shader_ids; ++i) {
+    for (size_t i = 0; i < graph::shader_ids; ++i) {
       ids_.push_back(convert(code_.parameter({ElementType::i32}), ElementType::i64));
     }
   }
@@ -56,9 +58,9 @@ public:
     shader_.groups = {divide_up(element_count(row), group_width), element_count(outer), 1};
     shader_.group_size = {group_width, 1, 1};
     const Expr x = ids_[0] * group_width + ids_[3];
-    Exprs at = digits_of(ids_[1], outer);
+    Exprs at = coordinates_of(ids_[1], outer);
     code_.if_then(x < argument(element_count(row)), [&] {
-      std::ranges::copy(digits_of(x, row), std::back_inserter(at));
+      std::ranges::copy(coordinates_of(x, row), std::back_inserter(at));
       body(*this, at);
     });
   }
@@ -82,7 +84,7 @@ private:
     size_t position = 0;
   };
 
-  Array add_output(const Shader::Output& output) {
+  Array add_output(const graph::Shader::Output& output) {
     shader_.outputs.push_back(output);
     return bind(output.type, {true, shader_.outputs.size() - 1});
   }
@@ -100,23 +102,13 @@ private:
   Expr size(int64_t extent) { return extent == 1 ? code_.index(1) : argument(extent); }
 
   /// Divides in 32 bits, which a grid's coordinates fit.
-  Exprs digits_of(Expr number, const Shape& extents) {
-    Exprs digits(extents.size(), code_.index(0));
-    for (size_t axis = extents.size(); axis-- > 0;) {
-      if (element_count({extents.begin(), extents.begin() + static_cast<int64_t>(axis)}) == 1) {
-        digits[axis] = number;
-        break;
-      }
-      if (extents[axis] != 1) {
-        const Expr extent = argument(extents[axis]);
-        const Expr quotient =
-            convert(convert(number, ElementType::u32) / convert(extent, ElementType::u32),
-                    ElementType::i64);
-        digits[axis] = number - quotient * extent;
-        number = quotient;
-      }
-    }
-    return digits;
+  Exprs coordinates_of(Expr number, const Shape& extents) {
+    return delinearize(number, extents, [&](Expr rest, int64_t count) {
+      const Expr extent = argument(count);
+      const Expr quotient = convert(
+          convert(rest, ElementType::u32) / convert(extent, ElementType::u32), ElementType::i64);
+      return std::pair(quotient, rest - quotient * extent);
+    });
   }
 
   /// Empty tensors are small, however vast their other axes make the range.
@@ -125,19 +117,19 @@ private:
       return element_count(type.shape) <= most_folded_elements;
     };
     return element_count(range) <= most_folded_elements * most_folded_elements &&
-           std::ranges::all_of(shader_.outputs, is_small, &Shader::Output::type) &&
+           std::ranges::all_of(shader_.outputs, is_small, &graph::Shader::Output::type) &&
            std::ranges::all_of(operands_, [&](NodeId id) {
-             return builder_[id].is<Constant>() && is_small(builder_[id].type);
+             return builder_[id].is<graph::Constant>() && is_small(builder_[id].type);
            });
   }
 
   NodeIds fold() {
     std::vector<Tensor> values;
     for (const NodeId id : operands_) {
-      values.push_back(builder_[id].as<Constant>()->dense());
+      values.push_back(builder_[id].as<graph::Constant>()->dense());
     }
     NodeIds results;
-    for (const Tensor& result : evaluate(shader_, values)) {
+    for (const Tensor& result : graph::evaluate(shader_, values)) {
       results.push_back(builder_.constant(result));
     }
     return results;
@@ -146,7 +138,7 @@ private:
   Builder& builder_;
   kernel::Builder code_;
   Exprs ids_;
-  Shader shader_;
+  graph::Shader shader_;
   NodeIds operands_;
   std::vector<Buffer> buffers_;
 };
@@ -178,4 +170,4 @@ NodeIds for_each_index(Builder& builder, const std::string& function_name, const
   return writer.finish(range);
 }
 
-} // namespace sennit::graph
+} // namespace sennit::ops

@@ -11,7 +11,11 @@
 
 #include "graph/builder.hpp"
 
-namespace sennit::graph {
+namespace sennit::ops {
+
+using graph::Builder;
+using graph::NodeId;
+using graph::NodeIds;
 
 /// A row-major tensor, whose sizes are arguments of the code. Coordinates are i64, and nothing
 /// checks them: the code must stay inside.
@@ -55,4 +59,4 @@ using IndexCode = std::function<void(Arrays& arrays, const kernel::Exprs& at)>;
 NodeIds for_each_index(Builder& builder, const std::string& function_name, const Shape& range,
                        const IndexCode& code);
 
-} // namespace sennit::graph
+} // namespace sennit::ops

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <span>
 
-namespace sennit::import {
+namespace sennit::ops {
 namespace {
 
 using graph::NodeId;
@@ -80,4 +80,4 @@ graph::Window unpadded(graph::Window window) {
   return window;
 }
 
-} // namespace sennit::import
+} // namespace sennit::ops

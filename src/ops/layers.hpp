@@ -3,7 +3,7 @@
 
 #include "graph/builder.hpp"
 
-namespace sennit::import {
+namespace sennit::ops {
 
 /// Shapes a vector so that it broadcasts along axis 1 of a tensor of `rank` axes.
 graph::NodeId along_channels(graph::Builder& builder, graph::NodeId vector, size_t rank);
@@ -19,4 +19,4 @@ graph::NodeId average_pool(graph::Builder& builder, graph::NodeId input,
 /// `window` with no padding.
 graph::Window unpadded(graph::Window window);
 
-} // namespace sennit::import
+} // namespace sennit::ops

@@ -8,7 +8,7 @@
 #include <functional>
 #include <utility>
 
-namespace sennit::import {
+namespace sennit::ops {
 namespace {
 
 using graph::Builder;
@@ -190,4 +190,4 @@ NodeId pad(Builder& builder, Offset input, size_t axis, int64_t before, int64_t 
   return builder.pad(input.node, axis, before, after, builder.scalar(fill));
 }
 
-} // namespace sennit::import
+} // namespace sennit::ops

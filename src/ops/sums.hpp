@@ -6,7 +6,7 @@
 
 #include "graph/builder.hpp"
 
-namespace sennit::import {
+namespace sennit::ops {
 
 /// A tensor that stands for its elements less a zero point.
 struct Offset {
@@ -35,4 +35,4 @@ graph::NodeId unfold(graph::Builder& builder, Offset input, size_t axis,
 graph::NodeId pad(graph::Builder& builder, Offset input, size_t axis, int64_t before,
                   int64_t after);
 
-} // namespace sennit::import
+} // namespace sennit::ops

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace sennit::import {
+namespace sennit::ops {
 namespace {
 
 using graph::NodeId;
@@ -131,4 +131,4 @@ NodeId transposed_convolution(graph::Builder& builder, NodeId input, NodeId weig
   return result;
 }
 
-} // namespace sennit::import
+} // namespace sennit::ops

@@ -7,7 +7,7 @@
 
 #include "graph/builder.hpp"
 
-namespace sennit::import {
+namespace sennit::ops {
 
 using Convolve = std::function<graph::NodeId(graph::NodeId input, graph::NodeId weights,
                                              const graph::Window& window)>;
@@ -22,4 +22,4 @@ graph::NodeId transposed_convolution(graph::Builder& builder, graph::NodeId inpu
                                      const std::function<graph::NodeId(graph::NodeId)>& finish,
                                      Convolve convolve = {});
 
-} // namespace sennit::import
+} // namespace sennit::ops

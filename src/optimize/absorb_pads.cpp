@@ -41,22 +41,24 @@ std::optional<NodeId> strip_zeros(const graph::Graph& graph, const Node& node,
 
 } // namespace
 
-std::optional<graph::Graph> absorb_pads(const graph::Graph& graph, graph::FoldCache* cache) {
-  return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
-    if (!graph[id].is<graph::Convolution>() || !graph[graph[id].operands[0]].is<graph::Concat>()) {
-      return std::nullopt;
-    }
-    Node node = graph[id];
-    auto& convolution = std::get<graph::Convolution>(node.operation);
-    while (const std::optional<NodeId> inner =
-               strip_zeros(graph, graph[node.operands[0]], convolution)) {
-      node.operands[0] = *inner;
-    }
-    if (node.operands == graph[id].operands) {
-      return std::nullopt;
-    }
-    return rewriter.builder().add(rewriter.translate(node));
-  });
+std::optional<graph::Graph> absorb_pads(const graph::Graph& graph, graph::Folder& folder) {
+  return Rewriter::apply(graph, folder,
+                         [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
+                           if (!graph[id].is<graph::Convolution>() ||
+                               !graph[graph[id].operands[0]].is<graph::Concat>()) {
+                             return std::nullopt;
+                           }
+                           Node node = graph[id];
+                           auto& convolution = std::get<graph::Convolution>(node.operation);
+                           while (const std::optional<NodeId> inner =
+                                      strip_zeros(graph, graph[node.operands[0]], convolution)) {
+                             node.operands[0] = *inner;
+                           }
+                           if (node.operands == graph[id].operands) {
+                             return std::nullopt;
+                           }
+                           return rewriter.builder().add(rewriter.translate(node));
+                         });
 }
 
 } // namespace sennit::optimize

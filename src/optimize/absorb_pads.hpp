@@ -9,6 +9,6 @@
 
 namespace sennit::optimize {
 
-std::optional<graph::Graph> absorb_pads(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> absorb_pads(const graph::Graph& graph, graph::Folder& folder);
 
 } // namespace sennit::optimize

@@ -121,9 +121,9 @@ NodeId build_attention(Rewriter& rewriter, const Graph& graph, NodeId id, const 
 
 } // namespace
 
-std::optional<Graph> recognize_attention(const Graph& graph, graph::FoldCache* cache) {
+std::optional<Graph> recognize_attention(const Graph& graph, graph::Folder& folder) {
   const Matcher matcher(graph);
-  return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) {
+  return Rewriter::apply(graph, folder, [&](Rewriter& rewriter, NodeId id) {
     const std::optional<Match> match = matcher.match(id);
     return match ? std::optional(build_attention(rewriter, graph, id, *match)) : std::nullopt;
   });

@@ -121,8 +121,7 @@ kernel::SharedFunction cheapen(const kernel::SharedFunction& function) {
 
 } // namespace
 
-std::optional<graph::Graph> cheapen_rounding(const graph::Graph& graph,
-                                             graph::FoldCache* /*cache*/) {
+std::optional<graph::Graph> cheapen_rounding(const graph::Graph& graph, graph::Folder& /*folder*/) {
   return rewrite_straight_lines(graph, cheapen);
 }
 

@@ -95,10 +95,10 @@ private:
 
 } // namespace
 
-std::optional<Graph> fuse(const Graph& graph, graph::FoldCache* cache) {
+std::optional<Graph> fuse(const Graph& graph, graph::Folder& folder) {
   const Fuser fuser(graph);
   return Rewriter::apply(
-      graph, cache, [&](Rewriter& rewriter, NodeId id) { return fuser.rewrite(rewriter, id); });
+      graph, folder, [&](Rewriter& rewriter, NodeId id) { return fuser.rewrite(rewriter, id); });
 }
 
 } // namespace sennit::optimize

@@ -15,6 +15,6 @@
 
 namespace sennit::optimize {
 
-std::optional<graph::Graph> fuse(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> fuse(const graph::Graph& graph, graph::Folder& folder);
 
 } // namespace sennit::optimize

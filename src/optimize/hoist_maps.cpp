@@ -31,7 +31,7 @@ bool feeds_only_maps(const graph::Graph& graph, const Readers& readers, NodeId i
 
 } // namespace
 
-std::optional<graph::Graph> hoist_maps(const graph::Graph& graph, graph::FoldCache* cache) {
+std::optional<graph::Graph> hoist_maps(const graph::Graph& graph, graph::Folder& folder) {
   const Readers readers(graph);
   const auto rule = [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
     if (!graph[id].is<graph::Map>()) {
@@ -57,7 +57,7 @@ std::optional<graph::Graph> hoist_maps(const graph::Graph& graph, graph::FoldCac
     map.type.shape = builder.shape(latest->base);
     return redo(builder, *latest, builder.add(std::move(map)));
   };
-  return Rewriter::apply(graph, cache, rule);
+  return Rewriter::apply(graph, folder, rule);
 }
 
 } // namespace sennit::optimize

@@ -35,7 +35,7 @@ std::optional<Scaled> as_scaled(const graph::Graph& graph, const Node& node) {
 
 } // namespace
 
-std::optional<graph::Graph> move_scales(const graph::Graph& graph, graph::FoldCache* cache) {
+std::optional<graph::Graph> move_scales(const graph::Graph& graph, graph::Folder& folder) {
   const Readers readers(graph);
   const auto can_fuse = [&](NodeId input) {
     const Chain chain = chain_under(graph, input);
@@ -46,27 +46,28 @@ std::optional<graph::Graph> move_scales(const graph::Graph& graph, graph::FoldCa
     const std::optional<Scaled> scaled = as_scaled(graph, graph[chain.base]);
     return scaled && is_private(readers, chain) && !can_fuse(scaled->input) ? scaled : std::nullopt;
   };
-  return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
-    if (!graph[id].is<graph::MatrixProduct>() ||
-        (!movable_scale(graph[id].operands[0]) && !movable_scale(graph[id].operands[1]))) {
-      return std::nullopt;
-    }
-    graph::Builder& builder = rewriter.builder();
-    Node product = graph[id];
-    double factor = 1;
-    for (NodeId& operand : product.operands) {
-      const std::optional<Scaled> scaled = movable_scale(operand);
-      operand = rewriter[operand];
-      if (scaled) {
-        operand = redo(builder, chain_under(builder, operand), rewriter[scaled->input]);
-        factor *= scaled->factor;
-      }
-    }
-    const NodeId result = builder.add(std::move(product));
-    return factor == 1 ? result : builder.map("scale", {result}, [&](const kernel::Exprs& x) {
-      return x[0] * factor;
-    });
-  });
+  return Rewriter::apply(
+      graph, folder, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
+        if (!graph[id].is<graph::MatrixProduct>() ||
+            (!movable_scale(graph[id].operands[0]) && !movable_scale(graph[id].operands[1]))) {
+          return std::nullopt;
+        }
+        graph::Builder& builder = rewriter.builder();
+        Node product = graph[id];
+        double factor = 1;
+        for (NodeId& operand : product.operands) {
+          const std::optional<Scaled> scaled = movable_scale(operand);
+          operand = rewriter[operand];
+          if (scaled) {
+            operand = redo(builder, chain_under(builder, operand), rewriter[scaled->input]);
+            factor *= scaled->factor;
+          }
+        }
+        const NodeId result = builder.add(std::move(product));
+        return factor == 1 ? result : builder.map("scale", {result}, [&](const kernel::Exprs& x) {
+          return x[0] * factor;
+        });
+      });
 }
 
 } // namespace sennit::optimize

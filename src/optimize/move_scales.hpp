@@ -10,6 +10,6 @@
 
 namespace sennit::optimize {
 
-std::optional<graph::Graph> move_scales(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> move_scales(const graph::Graph& graph, graph::Folder& folder);
 
 } // namespace sennit::optimize

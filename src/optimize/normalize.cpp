@@ -108,29 +108,32 @@ private:
 
 } // namespace
 
-std::optional<Graph> recognize_normalize(const Graph& graph, graph::FoldCache* cache) {
-  return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
-    const Node& quotient = graph[id];
-    const std::optional<Lines> lines =
-        computes(quotient, Op::divide) ? repeated_lines(graph, quotient.operands[1]) : std::nullopt;
-    if (!lines) {
-      return std::nullopt;
-    }
-    const Matcher matcher(graph, *lines);
-    const Node* sum = matcher.centering_sum(quotient.operands[0]);
-    if (sum == nullptr) {
-      return std::nullopt;
-    }
-    const std::optional<double> epsilon =
-        matcher.epsilon_of_deviation(graph[quotient.operands[1]].operands[0], *sum);
-    if (!epsilon) {
-      return std::nullopt;
-    }
-    graph::Builder& builder = rewriter.builder();
-    const NodeId normalized = builder.normalize(
-        rewriter[sum->operands[0]], sum->as<graph::Reduce>()->axis, static_cast<float>(*epsilon));
-    return builder.reshape(normalized, quotient.type.shape);
-  });
+std::optional<Graph> recognize_normalize(const Graph& graph, graph::Folder& folder) {
+  return Rewriter::apply(
+      graph, folder, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
+        const Node& quotient = graph[id];
+        const std::optional<Lines> lines = computes(quotient, Op::divide)
+                                               ? repeated_lines(graph, quotient.operands[1])
+                                               : std::nullopt;
+        if (!lines) {
+          return std::nullopt;
+        }
+        const Matcher matcher(graph, *lines);
+        const Node* sum = matcher.centering_sum(quotient.operands[0]);
+        if (sum == nullptr) {
+          return std::nullopt;
+        }
+        const std::optional<double> epsilon =
+            matcher.epsilon_of_deviation(graph[quotient.operands[1]].operands[0], *sum);
+        if (!epsilon) {
+          return std::nullopt;
+        }
+        graph::Builder& builder = rewriter.builder();
+        const NodeId normalized =
+            builder.normalize(rewriter[sum->operands[0]], sum->as<graph::Reduce>()->axis,
+                              static_cast<float>(*epsilon));
+        return builder.reshape(normalized, quotient.type.shape);
+      });
 }
 
 } // namespace sennit::optimize

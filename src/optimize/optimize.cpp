@@ -3,8 +3,10 @@
 #include "optimize/absorb_pads.hpp"
 #include "optimize/attention.hpp"
 #include "optimize/cheapen_rounding.hpp"
+#include "optimize/common_subexpressions.hpp"
 #include "optimize/fuse.hpp"
 #include "optimize/hoist_maps.hpp"
+#include "optimize/loop_invariants.hpp"
 #include "optimize/move_scales.hpp"
 #include "optimize/normalize.hpp"
 #include "optimize/pool_first.hpp"
@@ -12,13 +14,24 @@
 #include "optimize/split_taps.hpp"
 #include "optimize/split_upsample.hpp"
 #include "optimize/tabulate.hpp"
+#include "optimize/unroll.hpp"
 
 #include <array>
 
 namespace sennit::optimize {
 
-std::span<const Pass> passes() {
+std::span<const Pass> control_passes() {
   static constexpr std::array all{
+      Pass{"unroll", unroll},
+      Pass{"loop-invariants", hoist_loop_invariants},
+  };
+  return all;
+}
+
+std::span<const Pass> stage_passes() {
+  using graph::Capabilities;
+  static constexpr std::array all{
+      Pass{"common-subexpressions", eliminate_common_subexpressions},
       Pass{"absorb-pads", absorb_pads},
       Pass{"normalize", recognize_normalize},
       Pass{"pool-first", pool_first},
@@ -30,10 +43,10 @@ std::span<const Pass> passes() {
       Pass{"hoist-maps", hoist_maps},
       // The passes above match plain nodes, without prologues or epilogues.
       Pass{"fuse", fuse},
-      Pass{"attention", recognize_attention},
+      Pass{"attention", recognize_attention, &Capabilities::has_attention},
       Pass{"tabulate", tabulate},
       // It leaves a quantization in a form that the passes above would not recognize.
-      Pass{"cheapen-rounding", cheapen_rounding},
+      Pass{"cheapen-rounding", cheapen_rounding, &Capabilities::fuses_multiply_add},
   };
   return all;
 }

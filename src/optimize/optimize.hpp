@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/builder.hpp"
+#include "graph/capabilities.hpp"
 
 #include <optional>
 #include <span>
@@ -12,9 +13,14 @@ struct Pass {
   /// What `--disable` takes.
   std::string_view name;
   /// Gives nothing if it finds nothing to change.
-  std::optional<graph::Graph> (*run)(const graph::Graph& graph, graph::FoldCache* cache);
+  std::optional<graph::Graph> (*run)(const graph::Graph& graph, graph::Folder& folder);
+  /// What the back end must be able to do, if anything.
+  bool graph::Capabilities::* needs = nullptr;
 };
 
-std::span<const Pass> passes();
+/// For a graph with control flow, before it is cut into stages.
+std::span<const Pass> control_passes();
+/// For each stage.
+std::span<const Pass> stage_passes();
 
 } // namespace sennit::optimize

@@ -33,27 +33,30 @@ NodeId add_pooled_bias(graph::Builder& builder, NodeId sums, NodeId bias,
 
 } // namespace
 
-std::optional<graph::Graph> pool_first(const graph::Graph& graph, graph::FoldCache* cache) {
+std::optional<graph::Graph> pool_first(const graph::Graph& graph, graph::Folder& folder) {
   const Readers readers(graph);
-  return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
-    if (!is_shrinking_sum(graph, graph[id])) {
-      return std::nullopt;
-    }
-    const NodeId pooled = graph[id].operands[0];
-    const std::optional<WithConstant> bias = with_constant(graph, graph[pooled], kernel::Op::add);
-    const NodeId source = bias ? bias->variable : pooled;
-    if (!is_pointwise_convolution(graph[source]) || !readers.is_private(source) ||
-        !readers.is_private(pooled) || (bias && !is_per_channel(graph[bias->constant]))) {
-      return std::nullopt;
-    }
-    graph::Builder& builder = rewriter.builder();
-    const graph::Window& window = graph[id].as<graph::Pool>()->window;
-    Node convolution = rewriter.translate(graph[source]);
-    convolution.operands[0] = builder.pool(convolution.operands[0], window, graph::Reducer::sum);
-    convolution.type = graph[id].type;
-    const NodeId sums = builder.add(std::move(convolution));
-    return bias ? add_pooled_bias(builder, sums, rewriter[bias->constant], window) : sums;
-  });
+  return Rewriter::apply(
+      graph, folder, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
+        if (!is_shrinking_sum(graph, graph[id])) {
+          return std::nullopt;
+        }
+        const NodeId pooled = graph[id].operands[0];
+        const std::optional<WithConstant> bias =
+            with_constant(graph, graph[pooled], kernel::Op::add);
+        const NodeId source = bias ? bias->variable : pooled;
+        if (!is_pointwise_convolution(graph[source]) || !readers.is_private(source) ||
+            !readers.is_private(pooled) || (bias && !is_per_channel(graph[bias->constant]))) {
+          return std::nullopt;
+        }
+        graph::Builder& builder = rewriter.builder();
+        const graph::Window& window = graph[id].as<graph::Pool>()->window;
+        Node convolution = rewriter.translate(graph[source]);
+        convolution.operands[0] =
+            builder.pool(convolution.operands[0], window, graph::Reducer::sum);
+        convolution.type = graph[id].type;
+        const NodeId sums = builder.add(std::move(convolution));
+        return bias ? add_pooled_bias(builder, sums, rewriter[bias->constant], window) : sums;
+      });
 }
 
 } // namespace sennit::optimize

@@ -9,6 +9,6 @@
 
 namespace sennit::optimize {
 
-std::optional<graph::Graph> pool_first(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> pool_first(const graph::Graph& graph, graph::Folder& folder);
 
 } // namespace sennit::optimize

@@ -22,9 +22,9 @@ Readers::Readers(const graph::Graph& graph) : readers_(graph.size()), is_output_
   }
 }
 
-std::optional<graph::Graph> Rewriter::apply(const graph::Graph& graph, graph::FoldCache* cache,
+std::optional<graph::Graph> Rewriter::apply(const graph::Graph& graph, graph::Folder& folder,
                                             const Rule& rule) {
-  Rewriter rewriter(graph, cache);
+  Rewriter rewriter(graph, folder);
   bool has_changed = false;
   for (NodeId& id = rewriter.next_; id < graph.size(); ++id) {
     if (graph[id].is<graph::Input>()) {
@@ -38,7 +38,8 @@ std::optional<graph::Graph> Rewriter::apply(const graph::Graph& graph, graph::Fo
   if (!has_changed) {
     return std::nullopt;
   }
-  return rewriter.builder().finish(rewriter[graph.outputs]);
+  graph::Builder& builder = rewriter.builder();
+  return builder.finish(builder.adopt_results(graph, rewriter.counterparts_));
 }
 
 void Rewriter::catch_up() {

@@ -31,7 +31,7 @@ public:
 
   /// Offers each node to `rule`, in order. Nodes that end up unread are dropped. Gives nothing if
   /// the rule took none, and copies nothing until the rule asks for the new graph.
-  static std::optional<graph::Graph> apply(const graph::Graph& graph, graph::FoldCache* cache,
+  static std::optional<graph::Graph> apply(const graph::Graph& graph, graph::Folder& folder,
                                            const Rule& rule);
 
   graph::Builder& builder();
@@ -41,7 +41,7 @@ public:
   graph::Node translate(const graph::Node& old);
 
 private:
-  Rewriter(const graph::Graph& graph, graph::FoldCache* cache) : graph_(graph), builder_(cache) {}
+  Rewriter(const graph::Graph& graph, graph::Folder& folder) : graph_(graph), builder_(folder) {}
 
   /// Copies the nodes that the rule has passed over.
   void catch_up();

@@ -78,15 +78,16 @@ NodeId map_parts(graph::Builder& builder, const Node& map, size_t variable) {
 
 } // namespace
 
-std::optional<Graph> split_maps(const Graph& graph, graph::FoldCache* cache) {
+std::optional<Graph> split_maps(const Graph& graph, graph::Folder& folder) {
   const std::vector<int> nesting = nesting_of_parts(graph, Readers(graph));
-  return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
-    const std::optional<size_t> variable = only_variable(graph, graph[id]);
-    if (!variable || !graph[id].is<graph::Map>() || nesting[id] == 0) {
-      return std::nullopt;
-    }
-    return map_parts(rewriter.builder(), rewriter.translate(graph[id]), *variable);
-  });
+  return Rewriter::apply(
+      graph, folder, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
+        const std::optional<size_t> variable = only_variable(graph, graph[id]);
+        if (!variable || !graph[id].is<graph::Map>() || nesting[id] == 0) {
+          return std::nullopt;
+        }
+        return map_parts(rewriter.builder(), rewriter.translate(graph[id]), *variable);
+      });
 }
 
 } // namespace sennit::optimize

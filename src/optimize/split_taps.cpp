@@ -110,26 +110,27 @@ NodeId sum_taps(Builder& builder, const Node& node, const Reaches& reaches) {
 
 } // namespace
 
-std::optional<graph::Graph> split_taps(const graph::Graph& graph, graph::FoldCache* cache) {
-  return Rewriter::apply(graph, cache, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
-    const Node& node = graph[id];
-    const auto* convolution = node.as<graph::Convolution>();
-    const auto is_dilated = [](const graph::WindowAxis& axis) { return axis.dilation > 1; };
-    if (convolution == nullptr || node.type.element != ElementType::f32 ||
-        std::ranges::none_of(convolution->window, is_dilated)) {
-      return std::nullopt;
-    }
-    const Shape& weights = graph[node.operands[1]].type.shape;
-    if (weights[2] * weights[3] > most_taps) {
-      return std::nullopt;
-    }
-    const Reaches reaches =
-        find_reaches(convolution->window, graph[node.operands[0]].type.shape, node.type.shape);
-    if (!saves_work(reaches, weights, node.type.shape)) {
-      return std::nullopt;
-    }
-    return sum_taps(rewriter.builder(), rewriter.translate(node), reaches);
-  });
+std::optional<graph::Graph> split_taps(const graph::Graph& graph, graph::Folder& folder) {
+  return Rewriter::apply(
+      graph, folder, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
+        const Node& node = graph[id];
+        const auto* convolution = node.as<graph::Convolution>();
+        const auto is_dilated = [](const graph::WindowAxis& axis) { return axis.dilation > 1; };
+        if (convolution == nullptr || node.type.element != ElementType::f32 ||
+            std::ranges::none_of(convolution->window, is_dilated)) {
+          return std::nullopt;
+        }
+        const Shape& weights = graph[node.operands[1]].type.shape;
+        if (weights[2] * weights[3] > most_taps) {
+          return std::nullopt;
+        }
+        const Reaches reaches =
+            find_reaches(convolution->window, graph[node.operands[0]].type.shape, node.type.shape);
+        if (!saves_work(reaches, weights, node.type.shape)) {
+          return std::nullopt;
+        }
+        return sum_taps(rewriter.builder(), rewriter.translate(node), reaches);
+      });
 }
 
 } // namespace sennit::optimize

@@ -12,6 +12,6 @@
 
 namespace sennit::optimize {
 
-std::optional<graph::Graph> split_taps(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> split_taps(const graph::Graph& graph, graph::Folder& folder);
 
 } // namespace sennit::optimize

@@ -145,10 +145,10 @@ private:
 
 } // namespace
 
-std::optional<graph::Graph> split_upsample(const graph::Graph& graph, graph::FoldCache* cache) {
+std::optional<graph::Graph> split_upsample(const graph::Graph& graph, graph::Folder& folder) {
   Splitter splitter(graph);
   return Rewriter::apply(
-      graph, cache, [&](Rewriter& rewriter, NodeId id) { return splitter.rewrite(rewriter, id); });
+      graph, folder, [&](Rewriter& rewriter, NodeId id) { return splitter.rewrite(rewriter, id); });
 }
 
 } // namespace sennit::optimize

@@ -13,6 +13,6 @@
 
 namespace sennit::optimize {
 
-std::optional<graph::Graph> split_upsample(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> split_upsample(const graph::Graph& graph, graph::Folder& folder);
 
 } // namespace sennit::optimize

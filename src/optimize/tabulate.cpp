@@ -173,7 +173,7 @@ private:
 
 } // namespace
 
-std::optional<graph::Graph> tabulate(const graph::Graph& graph, graph::FoldCache* /*cache*/) {
+std::optional<graph::Graph> tabulate(const graph::Graph& graph, graph::Folder& /*folder*/) {
   return rewrite_straight_lines(graph, [](const kernel::SharedFunction& function) {
     const Tabulator tabulator(*function);
     return tabulator.finds_table() ? std::make_shared<const Function>(tabulator.rewrite())

@@ -11,6 +11,6 @@
 
 namespace sennit::optimize {
 
-std::optional<graph::Graph> tabulate(const graph::Graph& graph, graph::FoldCache* cache);
+std::optional<graph::Graph> tabulate(const graph::Graph& graph, graph::Folder& folder);
 
 } // namespace sennit::optimize

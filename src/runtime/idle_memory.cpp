@@ -10,7 +10,7 @@
 #include <system_error>
 #include <thread>
 
-namespace sennit::api {
+namespace sennit::runtime {
 namespace {
 
 constinit std::atomic<bool> is_reaping{false};
@@ -104,4 +104,4 @@ void IdleMemory::start_reaper() {
   }
 }
 
-} // namespace sennit::api
+} // namespace sennit::runtime

@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-namespace sennit::api {
+namespace sennit::runtime {
 
 /// The base of whatever keeps such memory. Its functions are called on any thread.
 class IdleMemory {
@@ -26,4 +26,4 @@ protected:
   static void start_reaper();
 };
 
-} // namespace sennit::api
+} // namespace sennit::runtime

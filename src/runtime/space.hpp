@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace sennit::plan {
+namespace sennit::runtime {
 
 enum class Space : std::uint8_t { arena, input, output, constant };
 
@@ -14,4 +14,4 @@ constexpr std::string_view name_of(Space space) {
   return names[static_cast<size_t>(space)];
 }
 
-} // namespace sennit::plan
+} // namespace sennit::runtime

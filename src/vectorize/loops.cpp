@@ -1,5 +1,6 @@
 // Loops. One that lanes leave at different times goes round while any of them is live, and keeps
 // each lane's results from its last round. A uniform search puts its iterations in the lanes.
+#include "base/lists.hpp"
 #include "kernel/checked_load.hpp"
 #include "kernel/operations.hpp"
 #include "vectorize/trip_count.hpp"
@@ -20,10 +21,6 @@ constexpr int most_unrolled_weight = 40 * weight_to_skip;
 Exprs slice(const Exprs& exprs, size_t first, size_t count) {
   const std::span part = std::span(exprs).subspan(first, count);
   return {part.begin(), part.end()};
-}
-
-void append(Exprs& exprs, const Exprs& more) {
-  exprs.insert(exprs.end(), more.begin(), more.end());
 }
 
 struct Rounds {

@@ -142,7 +142,7 @@ TEST_F(KernelCache, StaysWithinItsCapacityAndKeepsWhatIsUsed) {
   constexpr size_t capacity = 20000;
   const std::string object(1000, 'x');
   io::write_atomically(folder / "notes.txt", "!");
-  const auto cache = api::open_kernel_cache(folder, capacity);
+  const auto cache = pipeline::open_kernel_cache(folder, capacity);
   for (int number = 0; number < 60; ++number) {
     cache->save(key(number), object);
     ASSERT_LE(stored_bytes(), capacity + 1);

@@ -88,13 +88,13 @@ TEST(RunOptions, ALongFoldStops) {
 TEST(RunOptions, ARunWithoutLoopsStopsBetweenItsTasks) {
   Net net;
   const NodeId huge = net.broadcast(net.floats({1, 1}), {1 << 18, 1 << 19});
-  const api::Compiled compiled =
+  const runtime::SharedStage stage =
       shared_compiler({.threads = 2})
           .compile(net.finish({net.reduce(net.sigmoid(huge), {1}, graph::Reducer::sum)}));
-  const std::unique_ptr<api::Runner> runner = compiled.executable->make_runner();
+  const std::unique_ptr<runtime::Runner> runner = stage->make_runner();
   const StopScope scope({20ms});
   EXPECT_FAILURE(cancelled, "time limit",
-                 runner->run(Tensors{Tensor(f32, {1, 1})}, Tensors{Tensor(compiled.outputs[0])}));
+                 runner->run(Tensors{Tensor(f32, {1, 1})}, Tensors{Tensor(stage->outputs[0])}));
 }
 
 TEST(RunOptions, ACompilationThatWasStoppedLeavesNothingBehind) {

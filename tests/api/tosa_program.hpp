@@ -1,6 +1,7 @@
 // Writes TOSA programs in memory, and lowers them.
 #pragma once
 
+#include "evaluate/fold.hpp"
 #include "import/tosa/lower.hpp"
 #include "support/run.hpp"
 
@@ -53,7 +54,7 @@ public:
   Graph lower(Id output) const {
     import::tosa::Program finished = program_;
     finished.outputs = {{.value = output}};
-    graph::Builder builder;
+    graph::Builder builder{graph::uncached_folder()};
     graph::NodeIds inputs;
     for (const TensorType& type : types_) {
       inputs.push_back(builder.input(type));

@@ -2,7 +2,7 @@
 // types, indices out of range, and what is refused or forgiven.
 #include "api/tosa_program.hpp"
 #include "base/failure.hpp"
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 #include "support/random.hpp"
 
 #include <algorithm>

@@ -5,8 +5,8 @@
 #include "api/tosa_program.hpp"
 #include "base/failure.hpp"
 #include "base/text.hpp"
-#include "compile/stage.hpp"
-#include "graph/evaluate.hpp"
+#include "compile/compiler.hpp"
+#include "evaluate/evaluate.hpp"
 #include "import/load.hpp"
 #include "support/onnx.hpp"
 
@@ -79,10 +79,10 @@ void expect_contained(const std::string& op, const Tensors& inputs,
   expect_contained(Model::from_bytes(std::as_bytes(std::span(bytes))), inputs, has_indices);
   if (has_indices) {
     const CompileOptions options;
-    api::Compiler compiler(import::load(std::as_bytes(std::span(bytes)), {}).source, "wild",
-                           options, api::make_backend(options));
+    pipeline::Compiler compiler(import::load(std::as_bytes(std::span(bytes)), {}).source, "wild",
+                                options, pipeline::make_backend(options));
     EXPECT_FAILURE(invalid, "node 'y'",
-                   graph::evaluate(compiler.import_graph(api::types_of(inputs)), inputs));
+                   graph::evaluate(compiler.import_graph(runtime::types_of(inputs)), inputs));
   }
 }
 

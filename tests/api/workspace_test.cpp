@@ -1,5 +1,5 @@
 // A model keeps the working memory that its recent runs needed, and no more.
-#include "compile/workspace.hpp"
+#include "runtime/workspace.hpp"
 #include "support/run.hpp"
 
 #include <thread>
@@ -8,22 +8,21 @@ namespace sennit::test {
 namespace {
 
 using namespace std::chrono_literals;
-using api::Workspace;
+using runtime::Workspace;
 
-api::SharedStage stage_for(int64_t rows) {
+runtime::SharedStage stage_for(int64_t rows) {
   Net net;
   const NodeId x = net.floats({1, 16, rows, 512});
-  return std::make_shared<api::Stage>(
-      shared_compiler().compile(net.finish({net.convolve(net.leaky(net.convolve(x, 16)), 16)})));
+  return shared_compiler().compile(net.finish({net.convolve(net.leaky(net.convolve(x, 16)), 16)}));
 }
 
-size_t arena_of(const api::SharedStage& stage) {
-  return stage->compiled.explanation.arena_bytes;
+size_t arena_of(const runtime::SharedStage& stage) {
+  return stage->explanation.arena_bytes;
 }
 
 TEST(Workspace, KeepsAnArenaOnlyForRunsThatNeedIt) {
-  const api::SharedStage large = stage_for(512);
-  const api::SharedStage small = stage_for(8);
+  const runtime::SharedStage large = stage_for(512);
+  const runtime::SharedStage small = stage_for(8);
   const Workspace::Clock::time_point start;
   Workspace workspace;
   for (const auto& [stage, time] : {std::pair(large, start + 1s), std::pair(small, start + 5s)}) {
@@ -39,9 +38,9 @@ TEST(Workspace, KeepsAnArenaOnlyForRunsThatNeedIt) {
 }
 
 TEST(Workspace, OfAnIdleModelIsFreedWithoutAnotherCall) {
-  api::WorkspacePool pool(10ms);
-  const api::SharedStage stage = stage_for(512);
-  api::WorkspacePool::Loan loan = pool.borrow();
+  runtime::WorkspacePool pool(10ms);
+  const runtime::SharedStage stage = stage_for(512);
+  runtime::WorkspacePool::Loan loan = pool.borrow();
   loan.front().runner_for(stage);
   pool.give_back(std::move(loan));
   // The runner holds its stage.

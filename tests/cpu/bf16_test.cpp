@@ -1,14 +1,13 @@
 // The kernels of `--precision bf16`, on any machine: where the instruction is missing, the same
 // kernel IR is lowered to multiply-adds that give the same bits.
 #include "backend/cpu/backend.hpp"
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 #include "graph/text.hpp"
 #include "memory/arena.hpp"
 #include "memory/half_storage.hpp"
 #include "memory/place.hpp"
 #include "memory/verify.hpp"
 #include "optimize/optimize.hpp"
-#include "runtime/cpu/executor.hpp"
 #include "support/cases.hpp"
 
 #include <algorithm>
@@ -20,11 +19,11 @@ namespace {
 /// The most by which rounding to bf16 changes a number, relatively.
 constexpr double bf16_rounding = 0x1p-8;
 
-plan::Schedule optimize_and_place(Graph& graph) {
-  for (const optimize::Pass& pass : optimize::passes()) {
-    graph = pass.run(graph, nullptr).value_or(graph);
+memory::Schedule optimize_and_place(Graph& graph) {
+  for (const optimize::Pass& pass : optimize::stage_passes()) {
+    graph = pass.run(graph, graph::uncached_folder()).value_or(graph);
   }
-  plan::Schedule schedule = memory::place(graph, {});
+  memory::Schedule schedule = memory::place(graph, {});
   memory::store_in_bf16(graph, schedule);
   memory::assign_arena(schedule, true);
   memory::verify(schedule);
@@ -35,8 +34,8 @@ cpu::Backend bf16_backend(const cpu::Target& target, bool winograd = false) {
   return {{.target = target, .threads = 2, .winograd = winograd, .bf16 = true}, nullptr};
 }
 
-int64_t count_bf16_roots(const plan::Schedule& schedule) {
-  return std::ranges::count(schedule.roots, bf16, &plan::Root::element);
+int64_t count_bf16_roots(const memory::Schedule& schedule) {
+  return std::ranges::count(schedule.roots, bf16, &memory::Root::element);
 }
 
 struct Bf16Outcome {
@@ -47,17 +46,17 @@ struct Bf16Outcome {
 };
 
 Bf16Outcome run_in_bf16(Graph graph, const Tensors& inputs, bool winograd = false) {
-  const plan::Schedule schedule = optimize_and_place(graph);
-  const cpu::Compilation compiled =
+  const memory::Schedule schedule = optimize_and_place(graph);
+  const backend::Compilation compiled =
       bf16_backend(cpu::find_target("host"), winograd).compile(graph, schedule);
   Bf16Outcome outcome{.bf16_roots = count_bf16_roots(schedule)};
   for (const NodeId id : graph.outputs) {
     outcome.outputs.push_back(guarded(graph[id].type, GuardSide::after));
   }
-  cpu::Executor executor(compiled.program, 2);
-  executor.poison();
-  executor.run(inputs, outcome.outputs);
-  for (const plan::StepSummary& step : compiled.steps) {
+  const auto executor = compiled.executable->make_runner(nullptr);
+  executor->poison();
+  executor->run(inputs, outcome.outputs);
+  for (const backend::StepSummary& step : compiled.steps) {
     outcome.kind = step.kind.ends_with("bf16") ? step.kind : outcome.kind;
   }
   return outcome;
@@ -199,8 +198,8 @@ TEST(Bf16, UsesTheInstructionsOfATargetThatHasThem) {
   cpu::Target target = cpu::find_target("avx512");
   target.features.emplace_back("avx512bf16");
   Graph graph = convolution(34, false, false);
-  const plan::Schedule schedule = optimize_and_place(graph);
-  const std::string code = bf16_backend(target).dump(graph, schedule, cpu::CodeForm::assembly);
+  const memory::Schedule schedule = optimize_and_place(graph);
+  const std::string code = bf16_backend(target).dump(graph, schedule, backend::Form::assembly);
   EXPECT_NE(code.find("vcvtneps2bf16"), code.npos);
   EXPECT_NE(code.find("vdpbf16ps"), code.npos);
   EXPECT_EQ(code.find("vfmadd"), code.npos);
@@ -210,7 +209,7 @@ TEST(Bf16, TheOptionNeedsTheInstructionOrGivesANotice) {
   for (const std::string target : {"host", "avx2"}) {
     const bool has_dot = cpu::find_target(target).has_bf16_dot();
     const auto compiler = new_compiler({.precision = Precision::bf16, .target = target});
-    const Explanation report = compiler->compile(convolution(7, false, false)).explanation;
+    const Explanation report = compiler->compile(convolution(7, false, false))->explanation;
     EXPECT_EQ(report.steps[0].kind, has_dot ? "convolution 3x3 bf16" : "convolution 3x3");
     const std::string notice =
         "the target '" + report.target + "' has no bf16 dot product, so it computes in f32";

@@ -80,9 +80,9 @@ TEST(X86, NoEpilogueDisplacesTheSums) {
       const NodeId x = net.transpose(net.floats({1, 40, 40, 128}), {0, 3, 1, 2});
       const NodeId y = net.plus(net.convolve(x, outputs), net.weights({outputs, 1, 1}));
       Graph graph = net.finish({net.transpose(net.times(y, net.sigmoid(y)), {0, 2, 3, 1})});
-      graph = optimize::fuse(graph, nullptr).value_or(graph);
+      graph = optimize::fuse(graph, graph::uncached_folder()).value_or(graph);
       const std::string code = cpu::Backend({.target = target, .bf16 = in_bf16}, nullptr)
-                                   .dump(graph, memory::place(graph, {}), cpu::CodeForm::assembly);
+                                   .dump(graph, memory::place(graph, {}), backend::Form::assembly);
       const std::string_view product = in_bf16 ? "vdpbf16ps" : "vfmadd231ps";
       const Lines loop = busiest_block(code, product);
       EXPECT_GE(count(loop, {product}), 24);

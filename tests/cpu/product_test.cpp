@@ -2,7 +2,7 @@
 #include "backend/cpu/select/transform.hpp"
 #include "backend/cpu/target.hpp"
 #include "base/failure.hpp"
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 #include "support/cases.hpp"
 
 #include <algorithm>
@@ -38,7 +38,7 @@ double amplification(int64_t outputs, const WindowAxis& axis) {
 }
 
 /// Checks a graph with one convolution, and returns the kind of its step.
-std::string check_convolution(const Graph& graph, api::Compiler& compiler) {
+std::string check_convolution(const Graph& graph, pipeline::Compiler& compiler) {
   const auto node = std::ranges::find_if(
       graph.nodes, [](const graph::Node& each) { return each.is<graph::Convolution>(); });
   const Window& window = node->as<graph::Convolution>()->window;
@@ -46,7 +46,7 @@ std::string check_convolution(const Graph& graph, api::Compiler& compiler) {
   double tolerance = sum_tolerance(element_count(weights) / weights[0]);
 
   std::string kind;
-  const Explanation explanation = compiler.compile(graph).explanation;
+  const Explanation explanation = compiler.compile(graph)->explanation;
   for (const StepReport& step : explanation.steps) {
     kind = step.kind.starts_with("convolution") ? step.kind : kind;
   }
@@ -148,7 +148,7 @@ TEST(Winograd, ServesWideLayersUnlessDisabled) {
           check_convolution(graph, *new_compiler({.threads = 2, .target = target}));
       EXPECT_TRUE(is_winograd(kind)) << kind << " for " << target;
     }
-    api::Compiler& direct =
+    pipeline::Compiler& direct =
         shared_compiler({.threads = 2, .target = target, .disabled = {"winograd"}});
     EXPECT_FALSE(is_winograd(check_convolution(layers[0], direct)));
   }
@@ -201,7 +201,7 @@ TEST(Winograd, TransformsComputeTheDirectFilter) {
 /// The weights of one panel are larger than any cache.
 TEST(Convolution, LongReductionsRunInChunks) {
   for (const std::string& target : runnable_targets()) {
-    api::Compiler& compiler =
+    pipeline::Compiler& compiler =
         shared_compiler({.threads = 2, .target = target, .disabled = {"winograd"}});
     check_convolution(layer({1, 1030, 5, 5}, 70, same_window(3)), compiler);
     check_convolution(layer({2, 9001, 3, 3}, 70, Window(2)), compiler);

@@ -4,7 +4,7 @@
 #include "base/failure.hpp"
 #include "base/thread_count.hpp"
 #include "base/thread_pool.hpp"
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 #include "support/run.hpp"
 
 #include <algorithm>
@@ -102,15 +102,15 @@ TEST(Kernels, OfProductsFlushDenormals) {
 
 bool visits_each_index_once(size_t count, int threads) {
   std::vector<std::atomic<int>> visits(count);
-  cpu::parallel_for(count, threads,
-                    [&](size_t index, int seat) { visits[index] += seat < threads ? 1 : 2; });
+  parallel_for(count, threads,
+               [&](size_t index, int worker) { visits[index] += worker < threads ? 1 : 2; });
   return std::ranges::all_of(visits, [](const auto& each) { return each == 1; });
 }
 
 /// Returns only if `threads` threads are inside at once.
 void meet(int threads) {
   std::latch arrived(threads);
-  cpu::parallel_for(threads, threads, [&](size_t, int) { arrived.arrive_and_wait(); });
+  parallel_for(threads, threads, [&](size_t, int) { arrived.arrive_and_wait(); });
 }
 
 TEST(ThreadPool, VisitsEachIndexOnce) {
@@ -123,9 +123,9 @@ TEST(ThreadPool, VisitsEachIndexOnce) {
 
 TEST(ThreadPool, RethrowsWhatAWorkerThrowsAndGoesOn) {
   std::latch arrived(2);
-  EXPECT_FAILURE(invalid, "seat 1", cpu::parallel_for(2, 2, [&](size_t, int seat) {
+  EXPECT_FAILURE(invalid, "worker 1", parallel_for(2, 2, [&](size_t, int worker) {
                    arrived.arrive_and_wait();
-                   require(seat == 0, "seat ", seat);
+                   require(worker == 0, "worker ", worker);
                  }));
   meet(3);
 }
@@ -135,7 +135,7 @@ TEST(ThreadPool, ServesConcurrentAndNestedTeams) {
   std::vector<std::jthread> callers;
   for (int caller = 0; caller < 4; ++caller) {
     callers.emplace_back([&] {
-      cpu::parallel_for(100, 3, [&](size_t, int) { right += visits_each_index_once(50, 2); });
+      parallel_for(100, 3, [&](size_t, int) { right += visits_each_index_once(50, 2); });
     });
   }
   callers.clear();
@@ -157,14 +157,14 @@ TEST(ThreadPool, HasWorkersAfterAFork) {
 
 TEST(ThreadCount, ComesFromTheCallerOrElseTheEnvironment) {
   setenv("SENNIT_THREADS", "7", 1);
-  EXPECT_EQ(cpu::choose_thread_count(3), 3);
-  EXPECT_EQ(cpu::choose_thread_count(0), 7);
+  EXPECT_EQ(choose_thread_count(3), 3);
+  EXPECT_EQ(choose_thread_count(0), 7);
   setenv("SENNIT_THREADS", "7x", 1);
-  EXPECT_FAILURE(invalid, "not '7x'", cpu::choose_thread_count(0));
+  EXPECT_FAILURE(invalid, "not '7x'", choose_thread_count(0));
   unsetenv("SENNIT_THREADS");
-  EXPECT_GE(cpu::choose_thread_count(0), 1);
-  EXPECT_LE(cpu::choose_thread_count(0), std::thread::hardware_concurrency());
-  EXPECT_FAILURE(invalid, "not -1", cpu::choose_thread_count(-1));
+  EXPECT_GE(choose_thread_count(0), 1);
+  EXPECT_LE(choose_thread_count(0), std::thread::hardware_concurrency());
+  EXPECT_FAILURE(invalid, "not -1", choose_thread_count(-1));
 }
 
 } // namespace

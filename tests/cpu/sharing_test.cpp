@@ -1,8 +1,8 @@
 // What the steps and the plans of a model share, and what the back end lets go of.
 #include "backend/cpu/backend.hpp"
-#include "backend/cpu/twins.hpp"
 #include "memory/arena.hpp"
 #include "memory/place.hpp"
+#include "runtime/cpu/executor.hpp"
 #include "support/run.hpp"
 
 #include <memory>
@@ -11,13 +11,13 @@
 namespace sennit::test {
 namespace {
 
-plan::Schedule schedule_of(const Graph& graph) {
-  plan::Schedule schedule = memory::place(graph, {});
+memory::Schedule schedule_of(const Graph& graph) {
+  memory::Schedule schedule = memory::place(graph, {});
   memory::assign_arena(schedule, true);
   return schedule;
 }
 
-TEST(Twins, AreTheStepsThatDifferOnlyInBuffersAndWeights) {
+TEST(Choices, AreEqualForStepsThatDifferOnlyInBuffersAndWeights) {
   Net net;
   const NodeId first = net.convolve(net.floats({1, 16, 9, 9}), 16);
   const NodeId second = net.convolve(first, 16, 3);
@@ -26,15 +26,21 @@ TEST(Twins, AreTheStepsThatDifferOnlyInBuffersAndWeights) {
   const NodeId product = net.times(square, second);
   const NodeId sum = net.plus(product, third);
   const Graph graph = net.finish({net.convolve(net.times(sum, first), 4)});
-  EXPECT_EQ(cpu::find_twins(graph, schedule_of(graph)),
-            (std::vector<size_t>{0, 1, 1, 3, 4, 5, 4, 7}));
+  const std::vector<cpu::Choice> choices = cpu::select(
+      graph, schedule_of(graph), {cpu::find_target("host")}, [](const auto&...) { return false; });
+  std::vector<size_t> firsts;
+  firsts.reserve(choices.size());
+  for (const cpu::Choice& choice : choices) {
+    firsts.push_back(std::ranges::find(choices, choice.key, &cpu::Choice::key) - choices.begin());
+  }
+  EXPECT_EQ(firsts, (std::vector<size_t>{0, 1, 1, 3, 4, 5, 4, 7}));
   expect_right(graph);
 }
 
 class Plans : public testing::Test {
 protected:
   /// Multiplies by weights that stay, and then by some that depend on the number of rows.
-  cpu::Compilation compile(int64_t rows, int64_t shift = 0) {
+  backend::Compilation compile(int64_t rows, int64_t shift = 0) {
     Net net;
     const NodeId x = net.matrix_product(net.floats({rows, 16}), net.constant(weights));
     const NodeId y = net.matrix_product(x, net.constant(varied({f32, {16, 16}}, rows)));
@@ -50,7 +56,7 @@ protected:
 TEST_F(Plans, KeepTheFirstWeightsAndOtherConstantsOnlyWhileInUse) {
   EXPECT_EQ(compile(48).own_constant_bytes, 0);
   {
-    const cpu::Compilation held = compile(96);
+    const backend::Compilation held = compile(96);
     EXPECT_EQ(held.own_constant_bytes, 16 * 16 * 4);
     compile(96);
     EXPECT_EQ(backend.statistics().constants_packed, 3);
@@ -60,7 +66,8 @@ TEST_F(Plans, KeepTheFirstWeightsAndOtherConstantsOnlyWhileInUse) {
 }
 
 TEST_F(Plans, FreeOldKernelsOnceThereAreTooMany) {
-  const std::weak_ptr<const void> code = compile(48).program.code;
+  const std::weak_ptr<const void> code =
+      dynamic_cast<const cpu::Executable&>(*compile(48).executable).program().code;
   compile(48, 1);
   EXPECT_FALSE(code.expired());
   for (int64_t shift = 2; shift < 8; ++shift) {

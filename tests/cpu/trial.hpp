@@ -50,7 +50,7 @@ public:
 private:
   Tensors run_compiled(const kernel::Function& function, const std::string& target) const {
     cpu::Linker linker;
-    const plan::KernelEntry entry =
+    const cpu::KernelEntry entry =
         linker.link("trial", cpu::CodeGenerator(cpu::find_target(target))
                                  .compile(function, "trial", cpu::CodeForm::object));
     Tensors copies;

@@ -1,7 +1,8 @@
 #include "base/element.hpp"
 #include "base/stop.hpp"
+#include "compile/compiler.hpp"
 #include "compile/context.hpp"
-#include "compile/stage.hpp"
+#include "compile/devices.hpp"
 #include "exercise.hpp"
 #include "import/load.hpp"
 #include "import/shader/source.hpp"
@@ -85,14 +86,14 @@ void exercise(io::Bytes file, Depth depth) {
     return;
   }
   const StopScope scope(briefly);
-  api::Compiler compiler(source, "model", options, api::make_backend(options));
-  compiler.dump(api::lower_stage(compiler, compiler.entry(), types, {}).graph, "place");
+  pipeline::Compiler compiler(source, "model", options, pipeline::make_backend(options));
+  compiler.dump(compiler.import_graph(types), "place", pipeline::Goal::model);
 }
 
 } // namespace
 
 void exercise_model(io::Bytes file, Depth depth) {
-  api::for_model("model", [&] { exercise(file, depth); });
+  pipeline::for_model("model", [&] { exercise(file, depth); });
 }
 
 } // namespace sennit::fuzz

@@ -1,6 +1,7 @@
 // The builder's types, the forms that it brings operators into, and what it refuses.
 #include "base/failure.hpp"
 #include "base/text.hpp"
+#include "evaluate/fold.hpp"
 #include "graph/tensors.hpp"
 
 #include <limits>
@@ -30,7 +31,7 @@ protected:
     return join(nodes);
   }
 
-  Builder b;
+  Builder b{uncached_folder()};
 };
 
 TEST(BroadcastShapes, FollowsNumPy) {

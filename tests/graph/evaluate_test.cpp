@@ -1,5 +1,6 @@
 // The evaluator against values worked out by hand.
 #include "base/failure.hpp"
+#include "evaluate/fold.hpp"
 #include "graph/tensors.hpp"
 
 #include <cmath>
@@ -210,7 +211,7 @@ TEST(Evaluate, ThePrologueComesBeforePaddingAndTheEpilogueLast) {
 }
 
 TEST(Evaluate, OutputsSurviveTheirLastReader) {
-  Builder b;
+  Builder b{uncached_folder()};
   const NodeId x = b.input({f32, {1}});
   const NodeId twice = plus(b, x, x);
   const Graph graph = b.finish({twice, plus(b, twice, x), x, b.constant(tensor(f32, {1}, {7}))});

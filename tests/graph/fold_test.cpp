@@ -1,6 +1,7 @@
 // Constant folding: values, what stays shared and unexpanded, and keys.
 #include "base/failure.hpp"
-#include "graph/fold_cache.hpp"
+#include "evaluate/fold.hpp"
+#include "evaluate/fold_cache.hpp"
 #include "graph/tensors.hpp"
 #include "ops/for_each_index.hpp"
 
@@ -23,7 +24,7 @@ Numbers numbers_at(const Builder& b, NodeId id) {
 }
 
 TEST(Fold, ShapeArithmeticCanBeReadAtOnce) {
-  Builder b;
+  Builder b{uncached_folder()};
   const NodeId shape = b.constant(tensor(i64, {3}, {2, 8, 5}));
   const NodeId last = b.gather(shape, b.constant(tensor(i64, {1}, {-1})), 0);
   const NodeId joined = b.concat({plus(b, last, last), b.reduce(shape, {0}, Reducer::product)}, 0);
@@ -32,7 +33,7 @@ TEST(Fold, ShapeArithmeticCanBeReadAtOnce) {
 }
 
 TEST(Fold, ViewsShareTheirOperandsStorage) {
-  Builder b;
+  Builder b{uncached_folder()};
   const Constant weights = Constant::unique(counting({3, 4}));
   const NodeId view = b.slice(b.transpose(b.constant(weights), {1, 0}), 0, 3, 2, -2);
   EXPECT_EQ(constant_at(b, view).storage.data(), weights.storage.data());
@@ -41,7 +42,7 @@ TEST(Fold, ViewsShareTheirOperandsStorage) {
 }
 
 TEST(Fold, AViewThatCannotBeComposedIsMaterialized) {
-  Builder b;
+  Builder b{uncached_folder()};
   const NodeId view = b.reshape(b.transpose(b.constant(counting({2, 3})), {1, 0}), {2, 3});
   EXPECT_EQ(numbers_at(b, view), (Numbers{1, 4, 2, 5, 3, 6}));
 }
@@ -58,7 +59,7 @@ TEST(Fold, DenseElementsAreSharedAndOutliveTheConstant) {
 }
 
 TEST(Fold, MapsNeverExpandABroadcast) {
-  Builder b;
+  Builder b{uncached_folder()};
   constexpr int64_t huge = int64_t{1} << 17;
   const NodeId bias = b.broadcast(b.constant(counting({3, 1, 1})), {huge, 3, huge, 2});
   const NodeId flat = b.reshape(bias, {huge, 6 * huge});
@@ -87,7 +88,7 @@ NodeId sum_of_random_views(Builder& b, NodeId source, unsigned seed) {
 TEST(Fold, RandomBroadcastsFoldToWhatTheyEvaluateTo) {
   const Tensor source = counting({2, 3, 2, 4});
   for (unsigned seed = 0; seed < 300; ++seed) {
-    Builder folding;
+    Builder folding{uncached_folder()};
     const NodeId folded = sum_of_random_views(folding, folding.constant(source), seed);
     const Tensor evaluated =
         run(source, [&](Builder& b, NodeId x) { return sum_of_random_views(b, x, seed); });
@@ -99,7 +100,7 @@ TEST(Fold, SpecializationsShareLargeResults) {
   FoldCache cache;
   const Constant weights = Constant::unique(counting({1000}));
   const auto specialize = [&](int64_t batch, FoldCache* used) {
-    Builder b(used);
+    Builder b(used != nullptr ? *used : uncached_folder());
     // The addend is the same number for every batch, but comes from a different constant.
     const NodeId shape = b.constant(tensor(f32, {2}, {static_cast<double>(batch), 64}));
     const NodeId rows = b.broadcast(b.constant(weights), {batch, 1000});
@@ -133,7 +134,7 @@ TEST(Fold, TheCacheKeepsWeightsOfAnySizeAndForgetsOldShapes) {
 }
 
 TEST(Fold, DifferentResultsHaveDifferentKeys) {
-  Builder b;
+  Builder b{uncached_folder()};
   const NodeId x = b.constant(Constant::unique(counting({20, 20})));
   const NodeId y = b.constant(Constant::unique(Tensor(f32, {20, 20})));
   const Node softmax{Softmax{0}, {x}, b.type(x)};
@@ -169,23 +170,23 @@ TEST(Fold, DifferentResultsHaveDifferentKeys) {
 }
 
 TEST(Fold, EmptyResultsAreConstants) {
-  Builder b;
+  Builder b{uncached_folder()};
   const NodeId empty = b.softmax(b.slice(b.input({f32, {2, 3}}), 1, 3, 0), 0);
   EXPECT_TRUE(b[empty].is<Constant>());
   EXPECT_EQ(b.shape(empty), (Shape{2, 0}));
 }
 
 TEST(Fold, AVastRangeOverEmptyTensorsIsNotWalked) {
-  Builder b;
+  Builder b{uncached_folder()};
   const NodeId empty = b.constant(Tensor(f32, {1 << 19, 0, 1 << 19}));
   const NodeIds results =
-      for_each_index(b, "idle", {1 << 19, 1 << 19},
-                     [&](Arrays& arrays, const kernel::Exprs&) { arrays.update(empty); });
+      ops::for_each_index(b, "idle", {1 << 19, 1 << 19},
+                          [&](ops::Arrays& arrays, const kernel::Exprs&) { arrays.update(empty); });
   EXPECT_EQ(b.type(results[0]), b.type(empty));
 }
 
 TEST(Fold, ReducingNothingGivesTheIdentity) {
-  Builder b;
+  Builder b{uncached_folder()};
   const NodeId x = b.input({f32, {0, 2}});
   constexpr double infinity = std::numeric_limits<double>::infinity();
   EXPECT_EQ(numbers_at(b, b.reduce(x, {0}, Reducer::maximum)), Numbers(2, -infinity));
@@ -202,7 +203,7 @@ TEST(Fold, ReducingNothingGivesTheIdentity) {
 }
 
 TEST(Fold, RefusesToFoldAMistypedNode) {
-  Builder b;
+  Builder b{uncached_folder()};
   const NodeId x = b.constant(counting({2}));
   EXPECT_FAILURE(internal, "does not give f32[9]", b.add({Softmax{0}, {x}, {f32, {9}}}));
 }

@@ -1,8 +1,9 @@
 // Small tensors, written and read as lists of numbers.
 #pragma once
 
+#include "evaluate/evaluate.hpp"
+#include "evaluate/fold.hpp"
 #include "graph/builder.hpp"
-#include "graph/evaluate.hpp"
 #include "graph/verify.hpp"
 
 #include <numeric>
@@ -37,7 +38,7 @@ inline Numbers numbers_of(const Tensor& tensor) {
 
 /// Builds a graph with one input, verifies it, and evaluates it.
 inline Tensor run(const Tensor& input, const std::function<NodeId(Builder&, NodeId)>& build) {
-  Builder builder;
+  Builder builder{uncached_folder()};
   const Graph graph = builder.finish({build(builder, builder.input(input.type()))});
   verify(graph);
   return evaluate(graph, {input})[0];

@@ -1,5 +1,7 @@
 // The text form reads back as it was written, and bad text gets a message with its line.
 #include "base/failure.hpp"
+#include "evaluate/fold.hpp"
+#include "graph/body.hpp"
 #include "graph/tensors.hpp"
 #include "graph/text.hpp"
 #include "ops/for_each_index.hpp"
@@ -12,7 +14,7 @@ namespace sennit::graph {
 namespace {
 
 Graph graph_of_every_operator() {
-  Builder b;
+  Builder b{uncached_folder()};
   const NodeId image = b.input({f32, {1, 2, 4, 4}});
   const NodeId indices = b.input({i32, {2}});
   b.set_name("a \"name\"\nwith\\ // anything");
@@ -30,17 +32,30 @@ Graph graph_of_every_operator() {
   x = b.add({Attention{}, {x, x, x}, b.type(x)});
   x = b.normalize(plus(b, x, b.reduce(x, {2}, Reducer::product)), 3, 1e-5F);
   x = b.slice(b.reshape(b.concat({x, b.softmax(x, 1)}, 2), {16}), 0, 15, 5, -3);
-  const NodeIds results =
-      for_each_index(b, "negate_and_double", {5}, [&](Arrays& arrays, const kernel::Exprs& at) {
+  const NodeIds results = ops::for_each_index(
+      b, "negate_and_double", {5}, [&](ops::Arrays& arrays, const kernel::Exprs& at) {
         const kernel::Expr element = arrays.read(x).load(at);
         arrays.write({f32, {5}}).store(at, -element);
         arrays.update(x).store(at, element * 2);
       });
-  return b.finish({plus(b, results[0], results[1]), b.gather(x, indices, 0)});
+  Builder inner(uncached_folder());
+  const NodeId taken = inner.input({i64, {}});
+  const SharedBody body = concrete_body(inner.finish({taken}), {.cause = "the body"});
+  const NodeId three = b.scalar(Scalar::from_integer(i64, 3));
+  const NodeId is_odd = b.convert(b.entropy({7, 8}), boolean);
+  b.add_check({b.convert(b.scalar(lowest(i32)), i32), "expected nothing"});
+  Graph graph =
+      b.finish({plus(b, results[0], results[1]), b.gather(x, indices, 0),
+                b.control(If{body, body}, {is_odd, three})[0], b.control(Call{body}, {three})[0],
+                b.control(Loop{.body = body, .collected = {{"rounds", {i64, {}}}}}, {three})[0],
+                b.control(Host{{runtime::HostOperator::Kind::unique, 0, false}}, {indices})[3]});
+  // A builder would fold it.
+  graph.nodes.push_back({Iota{}, {}, {i32, {2, 2}}});
+  return graph;
 }
 
 Graph graph_of(const Tensor& constant) {
-  Builder b;
+  Builder b{uncached_folder()};
   return b.finish({b.constant(constant)});
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
+#include "evaluate/fold.hpp"
 #include "graph/verify.hpp"
 #include "import/load.hpp"
 
@@ -21,7 +22,7 @@ inline std::unique_ptr<Source> load_string(const std::string& content,
 
 inline graph::Graph lower(const Source& source, const std::vector<TensorType>& types,
                           const GraphConstants& constants = {}) {
-  graph::Builder builder;
+  graph::Builder builder{graph::uncached_folder()};
   graph::NodeIds inputs;
   for (const TensorType& type : types) {
     inputs.push_back(builder.input(type));

@@ -157,7 +157,10 @@ TEST(Arena, ReusesMemoryAmongHundredsOfLiveRoots) {
   for (int fan = 0; fan < 2; ++fan) {
     NodeIds branches;
     for (int64_t i = 0; i < 200; ++i) {
-      branches.push_back(net.max_pool(net.slice(x, 2, 0, 3 + i % 4)));
+      // Pools that were alike would be computed once.
+      const NodeId shifted =
+          net.plus(net.slice(x, 2, 0, 3 + i % 4), net.scalar(Scalar::from_integer(f32, i)));
+      branches.push_back(net.max_pool(shifted));
     }
     for (size_t i = 0; i < branches.size(); ++i) {
       const NodeId branch = branches[i * 37 % branches.size()];

@@ -131,7 +131,7 @@ TEST_F(Placement, ChecksBlocksWithoutVisitingEveryPath) {
   for (int level = 0; level < 34; ++level) {
     joined = net.concat({joined, joined}, 2);
   }
-  const plan::Schedule schedule =
+  const memory::Schedule schedule =
       memory::place(net.finish({net.slice(joined, 2, 5, 1)}), {.blocked = true});
   EXPECT_FALSE(schedule.steps.empty());
 }

@@ -1,5 +1,5 @@
 // Random graphs of kernels and views give the same values however their tensors are placed.
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 #include "graph/text.hpp"
 #include "support/random.hpp"
 #include "support/vulkan.hpp"
@@ -154,8 +154,8 @@ TEST(RandomGraphs, AgreeWithCopyingAndWithTheEvaluator) {
     const GuardSide side = random.pick<GuardSide>({GuardSide::before, GuardSide::after});
     const Graph graph = RandomGraph(random).build();
     const Tensors inputs = inputs_for(graph);
-    api::Compiler& placing = shared_compiler({.threads = 1, .layout = layout});
-    api::Compiler& copying = shared_compiler({.threads = 1, .disabled = {"in-place"}});
+    pipeline::Compiler& placing = shared_compiler({.threads = 1, .layout = layout});
+    pipeline::Compiler& copying = shared_compiler({.threads = 1, .disabled = {"in-place"}});
 
     const Tensors placed = run(placing, graph, inputs, side).outputs;
     ASSERT_TRUE(agree(placed, graph::evaluate(graph, inputs), network_tolerance))

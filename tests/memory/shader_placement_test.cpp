@@ -1,6 +1,6 @@
 // Shaders among other operators: right results, and no copy that could be spared.
 #include "base/failure.hpp"
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 #include "graph/text.hpp"
 #include "memory/arena.hpp"
 #include "memory/place.hpp"
@@ -14,15 +14,15 @@
 namespace sennit::test {
 namespace {
 
-using graph::Array;
-using graph::Arrays;
 using kernel::Expr;
 using kernel::Exprs;
+using ops::Array;
+using ops::Arrays;
 
 /// x + 1 with the last axis reversed, and 2x.
 NodeIds mirror_and_double(Net& net, NodeId x) {
-  return for_each_index(net, "mirror", net.shape(x), [&](Arrays& arrays, Exprs at) {
-    const Array mirrored = arrays.write(net.type(x));
+  return ops::for_each_index(net, "mirror", net.shape(x), [&](ops::Arrays& arrays, Exprs at) {
+    const ops::Array mirrored = arrays.write(net.type(x));
     const Expr value = arrays.read(x).load(at);
     arrays.write(net.type(x)).store(at, value * 2);
     at.back() = mirrored.extent(at.size() - 1) - 1 - at.back();
@@ -32,11 +32,12 @@ NodeIds mirror_and_double(Net& net, NodeId x) {
 
 /// `base`, with `other` added where that is positive.
 NodeId add_positive(Net& net, NodeId base, NodeId other) {
-  return for_each_index(net, "add_positive", net.shape(base), [&](Arrays& arrays, const Exprs& at) {
-    const Array result = arrays.update(base);
-    const Expr value = arrays.read(other).load(at);
-    arrays.code().if_then(value > 0, [&] { result.store(at, result.load(at) + value); });
-  })[0];
+  return ops::for_each_index(
+      net, "add_positive", net.shape(base), [&](ops::Arrays& arrays, const Exprs& at) {
+        const ops::Array result = arrays.update(base);
+        const Expr value = arrays.read(other).load(at);
+        arrays.code().if_then(value > 0, [&] { result.store(at, result.load(at) + value); });
+      })[0];
 }
 
 Shape picture() {
@@ -100,11 +101,11 @@ TEST(ShaderPlacement, TheVerifierRefusesAnUpdateOfWhatIsReadOrUnwritten) {
   Net net;
   const NodeId base = net.leaky(net.floats(picture()));
   const Graph graph = net.finish({add_positive(net, base, net.sigmoid(base))});
-  plan::Schedule schedule = memory::place(graph, {});
+  memory::Schedule schedule = memory::place(graph, {});
   memory::assign_arena(schedule, true);
   memory::verify(schedule);
 
-  plan::Schedule read = schedule;
+  memory::Schedule read = schedule;
   read.steps[1].operands[0].storage = schedule.steps[2].result;
   EXPECT_TRUE(fails(ErrorKind::internal, "read as they were", [&] { memory::verify(read); }));
   std::erase(schedule.steps[0].result.pieces, schedule.steps[2].result.pieces[0]);

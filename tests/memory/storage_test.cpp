@@ -9,7 +9,7 @@
 namespace sennit::test {
 namespace {
 
-using plan::Storage;
+using memory::Storage;
 
 constexpr int64_t root_spacing = 1 << 20;
 
@@ -17,7 +17,7 @@ constexpr int64_t root_spacing = 1 << 20;
 Tensor addresses_of(const Storage& storage) {
   Tensor addresses(i64, storage.shape());
   EXPECT_EQ(storage.stored_elements(), addresses.size()) << storage;
-  for (const plan::Piece& piece : storage.pieces) {
+  for (const memory::Piece& piece : storage.pieces) {
     View box = View::dense(storage.shape());
     for (size_t axis = 0; axis < storage.rank(); ++axis) {
       box = *box.sliced(axis, piece.origin[axis], piece.view.extent(axis));
@@ -34,7 +34,7 @@ Tensor addresses_of(const Storage& storage) {
 }
 
 /// Cuts the shape into boxes, each in a root and an axis order of its own.
-Storage random_storage(Random& random, Shape shape, plan::RootId& next_root) {
+Storage random_storage(Random& random, Shape shape, memory::RootId& next_root) {
   const size_t axis = random.below(shape.size());
   const int64_t extent = shape[axis];
   if (extent == 1 || random.one_in(2)) {
@@ -91,7 +91,7 @@ std::pair<std::optional<Storage>, View> random_view(Random& random, const Storag
 
 TEST(Storage, ViewsMatchBruteForce) {
   for_each_seed(1, [](Random& random) {
-    plan::RootId roots = 0;
+    memory::RootId roots = 0;
     Storage storage = random_storage(random, random_factors(random, 144), roots);
     for (int turn = 0; turn < 20; ++turn) {
       if (const auto [viewed, reference] = random_view(random, storage); viewed) {

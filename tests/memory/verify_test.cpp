@@ -24,14 +24,14 @@ protected:
     ASSERT_EQ(root_of(2).offset, root_of(3).offset);
   }
 
-  plan::Piece& result_of(size_t step) { return schedule.steps[step].result.pieces[0]; }
-  plan::Storage& operand_of(size_t step) { return schedule.steps[step].operands[0].storage; }
-  plan::Root& root_of(size_t step) { return schedule.roots[result_of(step).root]; }
+  memory::Piece& result_of(size_t step) { return schedule.steps[step].result.pieces[0]; }
+  memory::Storage& operand_of(size_t step) { return schedule.steps[step].operands[0].storage; }
+  memory::Root& root_of(size_t step) { return schedule.roots[result_of(step).root]; }
   void expect_refused(std::string_view words) {
     EXPECT_FAILURE(internal, words, memory::verify(schedule));
   }
 
-  plan::Schedule schedule;
+  memory::Schedule schedule;
 };
 
 TEST_F(Corruption, LiveRootsAtOneOffset) {

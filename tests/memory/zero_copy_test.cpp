@@ -266,7 +266,7 @@ TEST_P(ZeroCopy, IsRightWhenDisabled) {
 TEST_P(ZeroCopy, TakesTheSameCopiesOnVulkan) {
   const auto turn = std::ranges::find(cases, GetParam().name, &Case::name) - cases.begin();
   const bool on_gpu = turn % 2 == 0;
-  api::Compiler& compiler =
+  pipeline::Compiler& compiler =
       vulkan_compiler({.gpu_tiles = on_gpu, .staged = on_gpu, .small_limits = on_gpu});
   Scene scene(2, turn / 2 % 2 == 0 ? 5 : 16);
   const Graph graph = scene.finish(GetParam().build(scene));
@@ -288,7 +288,7 @@ TEST(ZeroCopyTails, KeepNaNsFromTheirNeighbours) {
   std::ranges::fill(inputs[1].values<float>(), NAN);
   for (const std::string& target : runnable_targets()) {
     for (const int threads : {1, 2, 3}) {
-      api::Compiler& compiler =
+      pipeline::Compiler& compiler =
           shared_compiler({.threads = threads, .target = target, .disabled = {"winograd"}});
       EXPECT_TRUE(expect_right(graph, network_tolerance, compiler, inputs).copies.empty());
     }

@@ -1,4 +1,5 @@
 // Quantizing without a division gives the same bytes, also at ties and for special values.
+#include "evaluate/fold.hpp"
 #include "kernel/text.hpp"
 #include "optimize/cheapen_rounding.hpp"
 #include "optimize/support.hpp"
@@ -26,11 +27,11 @@ Tensor hard_inputs(float scale) {
 /// Returns whether a division is left.
 bool expect_same_values(float scale, const Quantize& quantize) {
   const Tensor inputs = hard_inputs(scale);
-  graph::Builder b;
+  graph::Builder b{graph::uncached_folder()};
   const NodeId input = b.input(inputs.type());
   const Graph plain =
       b.finish({b.map("quantize", {input}, [&](const Exprs& x) { return quantize(x[0]); })});
-  const Graph cheap = cheapen_rounding(plain, nullptr).value_or(plain);
+  const Graph cheap = cheapen_rounding(plain, graph::uncached_folder()).value_or(plain);
   EXPECT_EQ(graph::numbers_of(evaluate(cheap, {inputs})[0]),
             graph::numbers_of(evaluate(plain, {inputs})[0]))
       << "scale " << scale;

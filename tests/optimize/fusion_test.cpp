@@ -1,6 +1,6 @@
 // The passes that move maps and pads into operators: what they build, and that values stay.
 #include "base/limits.hpp"
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 #include "graph/text.hpp"
 #include "graph/verify.hpp"
 #include "optimize/absorb_pads.hpp"
@@ -15,7 +15,7 @@ using Words = std::vector<std::string>;
 
 class Rewrite : public testing::Test {
 protected:
-  using Pass = std::optional<Graph> (*)(const Graph&, graph::FoldCache*);
+  using Pass = std::optional<Graph> (*)(const Graph&, graph::Folder&);
 
   /// Runs the passes, which must keep every bit of the outputs. Lists the nodes that compute or
   /// join, with `<` for a prologue and `>` for an epilogue.
@@ -23,7 +23,7 @@ protected:
     const Graph original = net.finish(outputs);
     result = original;
     for (const Pass pass : passes) {
-      result = pass(result, nullptr).value_or(result);
+      result = pass(result, graph::uncached_folder()).value_or(result);
       graph::verify(result);
     }
     const Tensors inputs = inputs_for(original);
@@ -188,7 +188,7 @@ TEST_F(AbsorbPads, NotIntoAMaximumWhereZerosCount) {
 
 TEST_F(AbsorbPads, NotMoreThanAWindowMayHave) {
   const NodeId y = net.pad(x, 3, limits::window_reach.most + 1, 0, net.number(0));
-  EXPECT_FALSE(optimize::absorb_pads(net.finish({net.convolve(y, 4)}), nullptr));
+  EXPECT_FALSE(optimize::absorb_pads(net.finish({net.convolve(y, 4)}), graph::uncached_folder()));
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.hpp"
+#include "evaluate/fold.hpp"
 #include "graph/tensors.hpp"
 #include "optimize/optimize.hpp"
 
@@ -56,8 +57,8 @@ protected:
   std::string steps(const NodeIds& outputs) {
     const Graph original = b.finish(outputs);
     result = original;
-    for (const Pass& pass : passes()) {
-      result = pass.run(result, nullptr).value_or(result);
+    for (const Pass& pass : stage_passes()) {
+      result = pass.run(result, graph::uncached_folder()).value_or(result);
       verify(result);
     }
     expect_same_values(original);
@@ -73,7 +74,7 @@ protected:
     return join(listed, " ");
   }
 
-  graph::Builder b;
+  graph::Builder b{graph::uncached_folder()};
   Graph result;
 
 private:

@@ -1,6 +1,7 @@
 // A graph builder with the layers that tests use again and again.
 #pragma once
 
+#include "evaluate/fold.hpp"
 #include "graph/builder.hpp"
 #include "support/tensors.hpp"
 
@@ -13,6 +14,8 @@ using graph::NodeIds;
 /// Its layers keep values at about the size that they had.
 class Net : public graph::Builder {
 public:
+  Net() : Builder(graph::uncached_folder()) {}
+
   NodeId floats(const Shape& shape) { return input({f32, shape}); }
   /// A constant that differs from every other one, for a sum of `terms` products.
   NodeId weights(const Shape& shape, int64_t terms = 1, ElementType element = f32);

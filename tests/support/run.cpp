@@ -2,7 +2,7 @@
 
 #include "backend/cpu/target.hpp"
 #include "base/text.hpp"
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 #include "graph/text.hpp"
 
 #include <algorithm>
@@ -27,14 +27,14 @@ private:
 
 } // namespace
 
-std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options) {
-  return new_compiler(options, api::make_backend(options));
+std::unique_ptr<pipeline::Compiler> new_compiler(const CompileOptions& options) {
+  return new_compiler(options, pipeline::make_backend(options));
 }
 
-std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options,
-                                            std::unique_ptr<api::Backend> backend) {
-  return std::make_unique<api::Compiler>(std::make_shared<EmptySource>(), "test", options,
-                                         std::move(backend));
+std::unique_ptr<pipeline::Compiler> new_compiler(const CompileOptions& options,
+                                                 std::unique_ptr<backend::Backend> backend) {
+  return std::make_unique<pipeline::Compiler>(std::make_shared<EmptySource>(), "test", options,
+                                              std::move(backend));
 }
 
 std::string key_of(const CompileOptions& options) {
@@ -43,8 +43,8 @@ std::string key_of(const CompileOptions& options) {
               join(options.disabled));
 }
 
-api::Compiler& shared_compiler(const CompileOptions& options) {
-  static std::map<std::string, std::unique_ptr<api::Compiler>> compilers;
+pipeline::Compiler& shared_compiler(const CompileOptions& options) {
+  static std::map<std::string, std::unique_ptr<pipeline::Compiler>> compilers;
   auto& compiler = compilers[key_of(options)];
   if (!compiler) {
     compiler = new_compiler(options);
@@ -60,25 +60,26 @@ std::vector<std::string> runnable_targets() {
   return targets;
 }
 
-Outcome run(api::Compiler& compiler, const Graph& graph, const Tensors& inputs, GuardSide side) {
-  const api::Compiled compiled = compiler.compile(graph);
+Outcome run(pipeline::Compiler& compiler, const Graph& graph, const Tensors& inputs,
+            GuardSide side) {
+  const runtime::SharedStage stage = compiler.compile(graph);
   Tensors copies;
   for (const Tensor& input : inputs) {
     copies.push_back(guarded(input.type(), side));
     std::copy_n(input.data(), input.bytes(), copies.back().data());
   }
   Tensors outputs;
-  for (const TensorType& type : compiled.outputs) {
+  for (const TensorType& type : stage->outputs) {
     outputs.push_back(guarded(type, side));
   }
-  const std::unique_ptr<api::Runner> runner = compiled.executable->make_runner();
+  const std::unique_ptr<runtime::Runner> runner = stage->make_runner();
   runner->poison();
   runner->run(copies, outputs);
   EXPECT_TRUE(agree(copies, inputs)) << "the run changed its inputs";
-  return {outputs, compiled.explanation};
+  return {outputs, stage->explanation};
 }
 
-Explanation expect_right(const Graph& graph, double tolerance, api::Compiler& compiler,
+Explanation expect_right(const Graph& graph, double tolerance, pipeline::Compiler& compiler,
                          const Tensors& inputs) {
   const Tensors values = inputs.empty() ? inputs_for(graph) : inputs;
   const Outcome outcome = run(compiler, graph, values);

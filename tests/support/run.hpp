@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compile/compiler.hpp"
+#include "compile/devices.hpp"
 #include "support/net.hpp"
 
 namespace sennit::test {
@@ -12,13 +13,13 @@ namespace sennit::test {
 inline constexpr double network_tolerance = 5e-4;
 
 /// A compiler that has seen no graph yet.
-std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options);
-std::unique_ptr<api::Compiler> new_compiler(const CompileOptions& options,
-                                            std::unique_ptr<api::Backend> backend);
+std::unique_ptr<pipeline::Compiler> new_compiler(const CompileOptions& options);
+std::unique_ptr<pipeline::Compiler> new_compiler(const CompileOptions& options,
+                                                 std::unique_ptr<backend::Backend> backend);
 /// Equal for options that can share a compiler.
 std::string key_of(const CompileOptions& options);
 /// The one compiler for these options, so that tests share their kernels.
-api::Compiler& shared_compiler(const CompileOptions& options = {.threads = 1});
+pipeline::Compiler& shared_compiler(const CompileOptions& options = {.threads = 1});
 
 /// "host", and "avx2" if this machine runs it.
 std::vector<std::string> runnable_targets();
@@ -28,11 +29,12 @@ struct Outcome {
   Explanation explanation;
 };
 
-Outcome run(api::Compiler& compiler, const Graph& graph, const Tensors& inputs,
+Outcome run(pipeline::Compiler& compiler, const Graph& graph, const Tensors& inputs,
             GuardSide side = GuardSide::after);
 
 /// Expects the compiled graph to agree with the evaluator, on `inputs_for(graph)` by default.
 Explanation expect_right(const Graph& graph, double tolerance = network_tolerance,
-                         api::Compiler& compiler = shared_compiler(), const Tensors& inputs = {});
+                         pipeline::Compiler& compiler = shared_compiler(),
+                         const Tensors& inputs = {});
 
 } // namespace sennit::test

@@ -1,6 +1,6 @@
 #include "support/vulkan.hpp"
 
-#include "compile/vulkan_backend.hpp"
+#include "compile/devices.hpp"
 #include "runtime/vulkan/features.hpp"
 #include "runtime/vulkan/instance.hpp"
 
@@ -82,8 +82,8 @@ PFN_vkVoidFunction find_command(VkInstance instance, const char* name) {
   return system_command<PFN_vkVoidFunction>(instance, name);
 }
 
-void shrink_limits(plan::VulkanTarget& target) {
-  const plan::VulkanTarget least;
+void shrink_limits(vulkan::Target& target) {
+  const vulkan::Target least;
   target.most_group_invocations = least.most_group_invocations;
   target.most_group_size = least.most_group_size;
   target.most_groups = least.most_groups;
@@ -95,14 +95,14 @@ void shrink_limits(plan::VulkanTarget& target) {
 }
 
 void apply(const VulkanSetup& setup, vulkan::Hardware& hardware) {
-  plan::VulkanTarget& target = hardware.target;
+  vulkan::Target& target = hardware.target;
   target.is_cpu = target.is_cpu && !setup.gpu_tiles;
   hardware.shares_memory = !setup.staged;
   if (setup.small_limits) {
     shrink_limits(target);
   }
   if (setup.bare) {
-    vulkan::Features(plan::VulkanTarget{}).copy_to(target);
+    vulkan::Features(vulkan::Target{}).copy_to(target);
     target.has_subgroup_arithmetic = false;
   }
   if (setup.adjust != nullptr) {
@@ -114,7 +114,7 @@ void apply(const VulkanSetup& setup, vulkan::Hardware& hardware) {
 struct Shared {
   std::optional<vulkan::Instance> instance;
   std::list<std::pair<VulkanSetup, vulkan::SharedDevice>> devices;
-  std::list<std::pair<std::pair<VulkanSetup, std::string>, std::unique_ptr<api::Compiler>>>
+  std::list<std::pair<std::pair<VulkanSetup, std::string>, std::unique_ptr<pipeline::Compiler>>>
       compilers;
 };
 
@@ -151,10 +151,10 @@ vulkan::SharedDevice vulkan_device(const VulkanSetup& setup) {
   return device;
 }
 
-api::Compiler& vulkan_compiler(const VulkanSetup& setup, const CompileOptions& options) {
+pipeline::Compiler& vulkan_compiler(const VulkanSetup& setup, const CompileOptions& options) {
   auto& compiler = find_or_add(shared.compilers, {setup, key_of(options)});
   if (!compiler) {
-    compiler = new_compiler(options, api::make_vulkan_backend(options, vulkan_device(setup)));
+    compiler = new_compiler(options, pipeline::make_vulkan_backend(options, vulkan_device(setup)));
   }
   return *compiler;
 }

@@ -23,7 +23,7 @@ struct VulkanSetup {
   /// No optional feature.
   bool bare = false;
   /// Anything else. A lambda without captures will do.
-  void (*adjust)(plan::VulkanTarget&) = nullptr;
+  void (*adjust)(vulkan::Target&) = nullptr;
 
   bool operator==(const VulkanSetup&) const = default;
 };
@@ -35,6 +35,7 @@ PFN_vkGetInstanceProcAddr validating_loader();
 std::shared_ptr<const vulkan::Device> vulkan_device(const VulkanSetup& setup = {});
 
 /// The one compiler for this setup and these options, for `run` and `expect_right`.
-api::Compiler& vulkan_compiler(const VulkanSetup& setup = {}, const CompileOptions& options = {});
+pipeline::Compiler& vulkan_compiler(const VulkanSetup& setup = {},
+                                    const CompileOptions& options = {});
 
 } // namespace sennit::test

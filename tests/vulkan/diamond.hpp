@@ -22,13 +22,13 @@ struct Diamond {
 
   static Tensor values(uint32_t seed) { return varied({u32, {size}}, seed); }
 
-  static plan::DeviceConstant packed(uint32_t seed) {
+  static vulkan::DeviceConstant packed(uint32_t seed) {
     return {Digest{2, seed}, bytes,
             [seed](std::byte* to) { std::copy_n(values(seed).data(), bytes, to); }};
   }
 
-  static plan::VulkanProgram program() {
-    using enum plan::Space;
+  static vulkan::ProgramDescription program() {
+    using enum runtime::Space;
     static const spirv::Words words = spirv::compile_glsl(R"(#version 450
       layout(local_size_x = 32) in;
       layout(binding = 0) readonly buffer A { uint a[]; };
@@ -39,14 +39,14 @@ struct Diamond {
         uint i = gl_GlobalInvocationID.x;
         c[i] = a[i] + factor * b[i];
       })");
-    const auto add = [](uint32_t factor, plan::BufferRange a, plan::BufferRange b,
-                        plan::BufferRange sum) {
+    const auto add = [](uint32_t factor, vulkan::BufferRange a, vulkan::BufferRange b,
+                        vulkan::BufferRange sum) {
       sum.is_written = true;
-      return plan::Dispatch{factor - 1, 0, {a, b, sum}, {factor}, {2, 1, 1}};
+      return vulkan::Dispatch{factor - 1, 0, {a, b, sum}, {factor}, {2, 1, 1}};
     };
-    const plan::BufferRange x{input, 0, 0, bytes};
-    const plan::BufferRange s{arena, 0, 0, bytes};
-    const plan::BufferRange t{arena, 0, bytes, bytes};
+    const vulkan::BufferRange x{input, 0, 0, bytes};
+    const vulkan::BufferRange s{arena, 0, 0, bytes};
+    const vulkan::BufferRange t{arena, 0, bytes, bytes};
     return {{{Digest{1, 1}, words, 3, 1}},
             {packed(1), packed(2)},
             {add(1, x, {constant, 0, 0, bytes}, s), add(2, x, {constant, 1, 0, bytes}, t),
@@ -55,12 +55,12 @@ struct Diamond {
   }
 
   static vulkan::Program load(vulkan::ProgramLoader& loader,
-                              const plan::VulkanProgram& source = program()) {
+                              const vulkan::ProgramDescription& source = program()) {
     return loader.load(source, {{bytes}, {bytes}});
   }
 
   static vulkan::Program load(const vulkan::SharedDevice& device,
-                              const plan::VulkanProgram& source = program()) {
+                              const vulkan::ProgramDescription& source = program()) {
     vulkan::ProgramLoader loader(device, {}, in_turn);
     return load(loader, source);
   }

@@ -11,8 +11,8 @@ namespace sennit::test {
 namespace {
 
 using namespace kernel;
-using graph::Array;
-using graph::Arrays;
+using ops::Array;
+using ops::Arrays;
 
 /// Numbers at which types end, round or saturate, as far as `element` holds them. No denormals of
 /// f32, which a device may or may not flush.
@@ -36,7 +36,7 @@ class EachType : public testing::TestWithParam<ElementType> {};
 INSTANTIATE_TEST_SUITE_P(Emit, EachType, testing::ValuesIn(all_element_types),
                          [](const auto& each) { return std::string(name_of(each.param)); });
 
-void drop_rounding_mode(plan::VulkanTarget& target) {
+void drop_rounding_mode(vulkan::Target& target) {
   target.can_round_to_even = false;
 }
 
@@ -44,8 +44,8 @@ TEST_P(EachType, ConvertsToEveryOtherAndThroughFloats) {
   const Tensor values = edges(GetParam());
   Net net;
   const NodeId x = net.input(values.type());
-  const Graph graph = net.finish(
-      for_each_index(net, "convert", values.shape(), [&](Arrays& arrays, const Exprs& at) {
+  const Graph graph = net.finish(ops::for_each_index(
+      net, "convert", values.shape(), [&](ops::Arrays& arrays, const Exprs& at) {
         const Expr value = arrays.read(x).load(at);
         for (const ElementType element : all_element_types) {
           arrays.write({element, values.shape()}).store(at, convert(value, element));
@@ -75,11 +75,11 @@ TEST_P(EachType, MovesAndComputesOnEveryPairOfEdges) {
   const int64_t count = values.size();
   Net net;
   const NodeId x = net.input(values.type());
-  const auto code = [&](Arrays& arrays, const Exprs& at) {
-    const Array input = arrays.read(x);
+  const auto code = [&](ops::Arrays& arrays, const Exprs& at) {
+    const ops::Array input = arrays.read(x);
     const Expr a = input.load({at[0]});
     const Expr b = input.load({at[1]});
-    const Array results = arrays.write({element, {std::ssize(ops) + 1, count, count}});
+    const ops::Array results = arrays.write({element, {std::ssize(ops) + 1, count, count}});
     Builder& builder = arrays.code();
     results.store({builder.index(ops.size()), at[0], at[1]}, select(at[0] < at[1], a, b));
     for (size_t i = 0; i < ops.size(); ++i) {
@@ -89,7 +89,7 @@ TEST_P(EachType, MovesAndComputesOnEveryPairOfEdges) {
                     convert(builder.apply(ops[i], operands), element));
     }
   };
-  expect_right(net.finish(for_each_index(net, "operate", {count, count}, code)), 0,
+  expect_right(net.finish(ops::for_each_index(net, "operate", {count, count}, code)), 0,
                vulkan_compiler(), {values});
 }
 
@@ -100,14 +100,15 @@ TEST(Emit, RandomBranchesLoopsAndMaskedAccesses) {
     Net net;
     const NodeId slots = net.input({i32, {count * RandomFunction::slots_per_invocation}});
     const NodeId table = net.input({i32, {RandomFunction::table_size}});
-    const auto code = [&](Arrays& arrays, const Exprs& at) {
-      const Array entries = arrays.read(table);
+    const auto code = [&](ops::Arrays& arrays, const Exprs& at) {
+      const ops::Array entries = arrays.read(table);
       const Expr shared = entries.load({arrays.code().index(0)});
       const Exprs arguments{at[0], arrays.update(slots).buffer(), entries.buffer(),
                             convert(at[0], i32) % 7 - 2, shared};
       arrays.write({i32, {count}}).store(at, arrays.code().inline_call(callee, arguments)[0]);
     };
-    expect_right(net.finish(for_each_index(net, "random", {count}, code)), 0, vulkan_compiler());
+    expect_right(net.finish(ops::for_each_index(net, "random", {count}, code)), 0,
+                 vulkan_compiler());
   });
 }
 
@@ -118,7 +119,7 @@ TEST(Emit, RepeatsPrivateArraysAndTables) {
   }
   Net net;
   const NodeId x = net.input({i32, {50}});
-  const auto code = [&](Arrays& arrays, const Exprs& at) {
+  const auto code = [&](ops::Arrays& arrays, const Exprs& at) {
     Builder& b = arrays.code();
     const Expr seen = b.allocate(AddressSpace::invocation, i32, 4);
     b.loop(0, 4, 1, [&](Expr i) { b.store(seen, i, b.as({i32}, 0)); });
@@ -129,7 +130,7 @@ TEST(Emit, RepeatsPrivateArraysAndTables) {
     });
     arrays.write({i32, {50}}).store(at, b.gather(seen, start & 3));
   };
-  expect_right(net.finish(for_each_index(net, "collatz", {50}, code)), 0, vulkan_compiler());
+  expect_right(net.finish(ops::for_each_index(net, "collatz", {50}, code)), 0, vulkan_compiler());
 }
 
 TEST(Emit, AtomicsOfBothSigns) {
@@ -137,7 +138,7 @@ TEST(Emit, AtomicsOfBothSigns) {
     Net net;
     const NodeId x = net.input({element, {200}});
     const NodeId start = net.input({element, {8}});
-    const auto code = [&](Arrays& arrays, const Exprs& at) {
+    const auto code = [&](ops::Arrays& arrays, const Exprs& at) {
       Builder& b = arrays.code();
       const Expr value = arrays.read(x).load(at);
       const Expr totals = arrays.update(start).buffer();
@@ -151,7 +152,7 @@ TEST(Emit, AtomicsOfBothSigns) {
         return Exprs{not_equal(found, guess[0]), found};
       });
     };
-    expect_right(net.finish(for_each_index(net, "totals", {200}, code)), 0, vulkan_compiler());
+    expect_right(net.finish(ops::for_each_index(net, "totals", {200}, code)), 0, vulkan_compiler());
   }
 }
 

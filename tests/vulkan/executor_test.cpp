@@ -13,7 +13,7 @@
 namespace sennit::test {
 namespace {
 
-using plan::Space;
+using runtime::Space;
 using vulkan::Executor;
 using vulkan::Hardware;
 using vulkan::Wave;
@@ -24,7 +24,7 @@ std::shared_ptr<vulkan::Device> new_device(const std::function<void(Hardware&)>&
   return std::const_pointer_cast<vulkan::Device>(instance.open(instance.best_device(), adjust));
 }
 
-plan::Dispatch moving(size_t from, size_t to, size_t bytes = 4) {
+vulkan::Dispatch moving(size_t from, size_t to, size_t bytes = 4) {
   return {.buffers = {{Space::arena, 0, from, bytes}, {Space::arena, 0, to, bytes, true}}};
 }
 
@@ -43,7 +43,7 @@ TEST(Waves, HoldWhatIsIndependent) {
 
 TEST(Waves, GiveTheResultsOfTheProgramsOrder) {
   for_each_seed(1, [](Random& random) {
-    std::vector<plan::Dispatch> dispatches;
+    std::vector<vulkan::Dispatch> dispatches;
     for (int count = 0; count < 12; ++count) {
       dispatches.push_back(moving(random.below(24), random.below(24), random.between(1, 4)));
     }
@@ -74,7 +74,7 @@ TEST(Validation, NoticesAMissingBarrier) {
 }
 
 TEST(Validation, NoticesAFeatureThatIsNotSwitchedOn) {
-  plan::VulkanProgram program = Diamond::program();
+  vulkan::ProgramDescription program = Diamond::program();
   program.shaders[0].words = spirv::compile_glsl(R"(#version 450
     layout(binding = 0) buffer A { float a[]; };
     void main() { a[0] = float(double(a[1]) * 0.1lf); })");
@@ -83,8 +83,8 @@ TEST(Validation, NoticesAFeatureThatIsNotSwitchedOn) {
 }
 
 TEST(Verifier, RefusesWhatBreaksALimit) {
-  const auto load = [](const std::function<void(plan::Dispatch&)>& spoil) {
-    plan::VulkanProgram program = Diamond::program();
+  const auto load = [](const std::function<void(vulkan::Dispatch&)>& spoil) {
+    vulkan::ProgramDescription program = Diamond::program();
     spoil(program.dispatches[2]);
     Diamond::load(vulkan_device({.small_limits = true}), program);
   };
@@ -112,7 +112,7 @@ TEST_P(Staging, EachRunSeesItsOwnInputs) {
 
 TEST_P(Staging, PoisonReachesTheArenaAndTheOutputs) {
   for (const size_t kept : {0, 1}) {
-    plan::VulkanProgram source = Diamond::program();
+    vulkan::ProgramDescription source = Diamond::program();
     source.dispatches.erase(source.dispatches.begin(), source.dispatches.end() - kept);
     const vulkan::Program program = Diamond::load(device, source);
     Executor executor(program);
@@ -154,7 +154,7 @@ TEST_P(Staging, ThreadsShareTheQueue) {
 TEST_P(Staging, PlansShareTheirPipelinesAndConstants) {
   vulkan::ProgramLoader loader(device, {}, in_turn);
   Diamond::load(loader);
-  plan::VulkanProgram second = Diamond::program();
+  vulkan::ProgramDescription second = Diamond::program();
   second.shaders[0].words.clear();
   second.constants[0].fill = nullptr;
   second.constants[1].key = Digest::unique();
@@ -167,12 +167,12 @@ INSTANTIATE_TEST_SUITE_P(, Staging, testing::Bool(), testing::PrintToStringParam
 
 TEST(Eviction, TakesTheConstantsOfLaterPlansWithTheirLastUser) {
   vulkan::ProgramLoader loader(vulkan_device(), {}, in_turn);
-  const auto packed_for = [&](const plan::VulkanProgram& source) {
+  const auto packed_for = [&](const vulkan::ProgramDescription& source) {
     const int64_t before = loader.statistics().constants_packed;
     EXPECT_TRUE(Diamond::runs_right(Diamond::load(loader, source)));
     return loader.statistics().constants_packed - before;
   };
-  plan::VulkanProgram later = Diamond::program();
+  vulkan::ProgramDescription later = Diamond::program();
   later.constants[1].key = Digest::unique();
   EXPECT_EQ(packed_for(Diamond::program()), 2);
 
@@ -190,7 +190,7 @@ TEST(Eviction, TakesUnusedPipelinesOnceThereAreMany) {
   const vulkan::Program used = Diamond::load(loader);
   const spirv::Words idle = spirv::compile_glsl("#version 450\nvoid main() {}");
   const auto load_unused = [&](size_t count) {
-    plan::VulkanProgram source;
+    vulkan::ProgramDescription source;
     for (size_t i = 0; i < count; ++i) {
       source.shaders.push_back({Digest::unique(), idle});
     }
@@ -206,7 +206,7 @@ TEST(Eviction, TakesUnusedPipelinesOnceThereAreMany) {
 
 TEST(Memory, BindingsSuitTheWidestAccessWhereAnyWordWouldDo) {
   const auto device =
-      vulkan_device({.adjust = [](plan::VulkanTarget& target) { target.buffer_alignment = 4; }});
+      vulkan_device({.adjust = [](vulkan::Target& target) { target.buffer_alignment = 4; }});
   EXPECT_EQ(vulkan::padded_for_binding(*device, 20), 32);
 }
 
@@ -311,13 +311,13 @@ TEST(PipelineCache, HandsTheDriverWhatItGaveForTheSameShaders) {
         return real_create_cache(owner, info, nullptr, cache);
       });
   Entries entries;
-  const auto kernels_loaded = [&](const plan::VulkanProgram& source) {
+  const auto kernels_loaded = [&](const vulkan::ProgramDescription& source) {
     vulkan::ProgramLoader loader(device, {.store = std::make_unique<MapStore>(entries)}, in_turn);
     EXPECT_TRUE(Diamond::runs_right(Diamond::load(loader, source)));
     EXPECT_EQ(handed_to_driver, loader.statistics().kernels_loaded == 0 ? "" : machine_code);
     return loader.statistics().kernels_loaded;
   };
-  plan::VulkanProgram source = Diamond::program();
+  vulkan::ProgramDescription source = Diamond::program();
   EXPECT_EQ(kernels_loaded(source), 0);
   EXPECT_EQ(kernels_loaded(source), 1);
   device->hardware.driver = Digest::unique();

@@ -10,7 +10,7 @@ namespace {
 using graph::Reducer;
 
 /// Random surroundings read more inputs than the least limits allow buffers.
-void allow_many_buffers(plan::VulkanTarget& target) {
+void allow_many_buffers(vulkan::Target& target) {
   target.most_buffers = 16;
 }
 
@@ -64,7 +64,7 @@ TEST(RandomKernels, Maps) {
   check_on_vulkan(30, random_map);
 }
 
-void drop_subgroups(plan::VulkanTarget& target) {
+void drop_subgroups(vulkan::Target& target) {
   target.has_subgroup_arithmetic = false;
 }
 
@@ -81,7 +81,7 @@ TEST(SharedRows, KeepNaNsAndInfinitiesWithAndWithoutSubgroups) {
   values[600 + 77] = -INFINITY;
   values[900 + 78] = INFINITY;
   for (const bool has_subgroups : {true, false}) {
-    api::Compiler& compiler =
+    pipeline::Compiler& compiler =
         vulkan_compiler({.gpu_tiles = true, .adjust = has_subgroups ? nullptr : drop_subgroups});
     expect_right(graph, sum_tolerance(300) * 10, compiler, inputs);
     EXPECT_EQ(compiler.dump(graph, "assembly").find("OpGroupNonUniformFMax") != std::string::npos,

@@ -9,13 +9,13 @@ using kernel::Expr;
 using kernel::Exprs;
 
 /// The loader checks every dispatch against these.
-void shrink_further(plan::VulkanTarget& target) {
+void shrink_further(vulkan::Target& target) {
   target.most_buffer_bytes = 4096;
   target.most_groups = {2, 1, 1};
   target.push_constant_bytes = 12;
 }
 
-api::Compiler& cramped(bool gpu_tiles = true) {
+pipeline::Compiler& cramped(bool gpu_tiles = true) {
   return vulkan_compiler({.gpu_tiles = gpu_tiles, .small_limits = true, .adjust = shrink_further});
 }
 
@@ -122,12 +122,12 @@ TEST(Workgroups, TheirLimitsAreNamed) {
                  cramped().compile(shader_with(2, 4097, 3)));
 }
 
-void cap_loops(plan::VulkanTarget& target) {
+void cap_loops(vulkan::Target& target) {
   target.most_iterations = 65535;
 }
 
 TEST(Loops, KeepWithinACapOrAreRefused) {
-  api::Compiler& capped = vulkan_compiler({.adjust = cap_loops});
+  pipeline::Compiler& capped = vulkan_compiler({.adjust = cap_loops});
   Net net;
   const NodeId sum = net.reduce(net.input({i32, {300'001}}), {0}, graph::Reducer::sum);
   expect_right(net.finish({sum}), 0, capped);

@@ -1,5 +1,5 @@
 // Each tile and each arithmetic of convolutions and matrix products, and f16 storage.
-#include "graph/evaluate.hpp"
+#include "evaluate/evaluate.hpp"
 #include "support/vulkan.hpp"
 
 #include <algorithm>
@@ -25,11 +25,11 @@ Graph layer(const Shape& image, int64_t outputs, int64_t taps, int64_t groups = 
   return net.finish({net.transpose(y, {0, 2, 3, 1})});
 }
 
-std::string kind_after_check(const Graph& graph, double tolerance, api::Compiler& compiler) {
+std::string kind_after_check(const Graph& graph, double tolerance, pipeline::Compiler& compiler) {
   return expect_right(graph, tolerance, compiler).steps.back().kind;
 }
 
-void resemble_a_desktop(plan::VulkanTarget& target) {
+void resemble_a_desktop(vulkan::Target& target) {
   target.subgroup_size = 32;
 }
 
@@ -49,7 +49,7 @@ TEST(Tiles, GrowWithTheProblemAndTheDevice) {
 }
 
 TEST(Tiles, ThinProblemsOnAGpuSkipSharedMemory) {
-  api::Compiler& compiler = vulkan_compiler(gpu);
+  pipeline::Compiler& compiler = vulkan_compiler(gpu);
   EXPECT_EQ(kind_after_check(layer({1, 3, 50, 51}, 12, 3), sum_tolerance(27), compiler),
             "convolution 3x3 direct 2x12");
   EXPECT_EQ(kind_after_check(layer({1, 512, 1, 1}, 50, 1), sum_tolerance(512), compiler),
@@ -58,7 +58,7 @@ TEST(Tiles, ThinProblemsOnAGpuSkipSharedMemory) {
             "convolution 3x3 depthwise");
 }
 
-void drop_dot(plan::VulkanTarget& target) {
+void drop_dot(vulkan::Target& target) {
   target.has_integer_dot = false;
 }
 
@@ -84,11 +84,11 @@ TEST(F16, HalvesFeatureMapsAndWeightsButNotTheSignature) {
   const NodeId a = net.convolve(net.floats({1, 16, 8, 8}), 32, 3);
   const NodeId joined = net.concat({a, net.max_pool(a)}, 1);
   const Graph graph = net.finish({net.convolve(net.sigmoid(joined), 16)});
-  const Explanation full = vulkan_compiler().compile(graph).explanation;
+  const Explanation full = vulkan_compiler().compile(graph)->explanation;
   // Each layer rounds its operands, its result and up to 16 partial sums, all of about 1.
   const double tolerance = 2 * std::sqrt(3 + 16) * f16_rounding;
   for (const VulkanSetup& setup : {VulkanSetup{}, gpu}) {
-    api::Compiler& compiler = vulkan_compiler(setup, in_f16);
+    pipeline::Compiler& compiler = vulkan_compiler(setup, in_f16);
     const Explanation half = expect_right(graph, tolerance, compiler);
     EXPECT_EQ(half.arena_bytes * 2, full.arena_bytes);
     EXPECT_TRUE(half.copies.empty());

@@ -1,7 +1,7 @@
 // Results on a driver that takes Vulkan's liberties, as RADV does on Vega: it divides by
 // multiplying with a reciprocal, takes a square root from its inverse, and rounds a multiply-add
 // twice. Each shader is rewritten so, on its way to the real driver.
-#include "compile/vulkan_backend.hpp"
+#include "compile/devices.hpp"
 #include "kernel/math.hpp"
 #include "runtime/vulkan/device.hpp"
 #include "spirv/binary.hpp"
@@ -62,7 +62,7 @@ VkResult create_module(VkDevice device, const VkShaderModuleCreateInfo* given,
   return create_real_module(device, &info, allocator, module);
 }
 
-void keep_apart(plan::VulkanTarget& /*target*/) {}
+void keep_apart(vulkan::Target& /*target*/) {}
 
 std::vector<float> compute(const std::function<Expr(const Exprs&)>& code,
                            const std::vector<std::vector<double>>& operands) {

@@ -196,7 +196,7 @@ SennitStatus sennit_compile_options_set_target(SennitCompileOptions* options, co
 SennitStatus sennit_compile_options_set_layout(SennitCompileOptions* options, const char* layout) {
   return edit(options, [&](CompileOptions& compile) {
     const std::string name = given_string(layout, "layout");
-    api::require_one_of("layout", name, {"channels-last", "blocked16"});
+    pipeline::require_one_of("layout", name, {"channels-last", "blocked16"});
     compile.layout = name == "blocked16" ? Layout::blocked16 : Layout::channels_last;
   });
 }

@@ -1,24 +1,8 @@
 #include "backend/common/expressions.hpp"
 
-namespace sennit::codegen {
-namespace {
+namespace sennit::backend {
 
 using graph::Reducer;
-
-Expr as_unsigned(Expr value) {
-  return convert(value,
-                 value.type().element == ElementType::i64 ? ElementType::u64 : ElementType::u32);
-}
-
-} // namespace
-
-Expr unsigned_divide(Expr dividend, Expr divisor) {
-  return convert(as_unsigned(dividend) / as_unsigned(divisor), dividend.type().element);
-}
-
-Expr unsigned_remainder(Expr dividend, Expr divisor) {
-  return convert(as_unsigned(dividend) % as_unsigned(divisor), dividend.type().element);
-}
 
 Expr displaced(Expr offset, Expr coordinate, const std::vector<Digit>& digits) {
   const ElementType element = coordinate.type().element;
@@ -35,11 +19,6 @@ Expr displaced(Expr offset, Expr coordinate, const std::vector<Digit>& digits) {
   return offset;
 }
 
-Exprs extended(Exprs at, const Exprs& more) {
-  at.insert(at.end(), more.begin(), more.end());
-  return at;
-}
-
 Expr combine(Reducer reducer, Expr so_far, Expr next) {
   if (reducer == Reducer::sum) {
     return so_far + next;
@@ -52,4 +31,4 @@ Expr combine(Reducer reducer, Expr so_far, Expr next) {
   return is_float(next.type().element) ? select(equal(so_far, so_far), extreme, so_far) : extreme;
 }
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace sennit::codegen {
+namespace sennit::backend {
 namespace {
 
 std::string describe(const graph::Window& window) {
@@ -25,4 +25,4 @@ std::string kind_of(const graph::Node& node) {
   return std::string(node.is<graph::MatrixProduct>() ? "matrix product" : name_of(node.operation));
 }
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

@@ -1,11 +1,18 @@
-// What a step is called in reports.
+// The kinds of steps, and what they are called in reports.
 #pragma once
 
 #include "graph/graph.hpp"
 
-namespace sennit::codegen {
+namespace sennit::backend {
+
+/// The primitives that placement never makes a step of. A back end's visit must cover all others.
+template <typename Kind>
+concept HasNoStep =
+    std::is_same_v<Kind, graph::Result> ||
+    (Kind::traits.family != graph::Family::map && Kind::traits.family != graph::Family::kernel &&
+     Kind::traits.family != graph::Family::shader);
 
 /// Such as "convolution 3x3/2" or "reduce sum". A back end adds its algorithm.
 std::string kind_of(const graph::Node& node);
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-namespace sennit::codegen {
+namespace sennit::backend {
 namespace {
 
-using plan::Piece;
-using plan::Storage;
+using memory::Piece;
+using memory::Storage;
 
-Port make_port(Storage storage, const graph::FusedMap& map, const plan::Step& step, size_t first) {
+Port make_port(Storage storage, const graph::FusedMap& map, const memory::Step& step,
+               size_t first) {
   Port port{std::move(storage), map.function, {}};
   for (size_t i = 0; i < map.operands.size(); ++i) {
     port.operands.push_back(step.operands[first + i].storage);
@@ -49,11 +50,11 @@ Storages Port::storages() {
   return all;
 }
 
-Port input_port(const graph::Node& node, const plan::Step& step) {
+Port input_port(const graph::Node& node, const memory::Step& step) {
   return make_port(step.operands[0].storage, node.prologue, step, node.operands.size());
 }
 
-Port output_port(const graph::Node& node, const plan::Step& step) {
+Port output_port(const graph::Node& node, const memory::Step& step) {
   return make_port(step.result, node.epilogue, step,
                    node.operands.size() + node.prologue.operands.size());
 }
@@ -128,4 +129,4 @@ bool is_contiguous(const Storage& storage, size_t axis) {
   return main_view(storage).step(axis) == 1;
 }
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

@@ -4,17 +4,17 @@
 #include "graph/graph.hpp"
 #include "memory/schedule.hpp"
 
-namespace sennit::codegen {
+namespace sennit::backend {
 
 /// Storages that a kernel walks together.
-using Storages = std::vector<plan::Storage*>;
+using Storages = std::vector<memory::Storage*>;
 
 /// A tensor, with the map that its elements pass on their way into or out of a kernel.
 struct Port {
-  plan::Storage storage;
+  memory::Storage storage;
   /// May be null. It takes the passing element, and then one of each of `operands`.
   kernel::SharedFunction function;
-  std::vector<plan::Storage> operands;
+  std::vector<memory::Storage> operands;
 
   const Shape& shape() const { return storage.shape(); }
   /// The type of what comes out of the function.
@@ -23,8 +23,8 @@ struct Port {
 };
 
 /// Operand 0 with its prologue, and the result with its epilogue.
-Port input_port(const graph::Node& node, const plan::Step& step);
-Port output_port(const graph::Node& node, const plan::Step& step);
+Port input_port(const graph::Node& node, const memory::Step& step);
+Port output_port(const graph::Node& node, const memory::Step& step);
 
 Storages operator+(Storages a, const Storages& b);
 
@@ -35,13 +35,13 @@ void transpose(const Storages& storages, const Axes& permutation);
 bool regroup(const Storages& storages, size_t first, size_t count, const Shape& extents);
 
 /// The axes of a storage, from the outermost in memory to the innermost.
-Axes memory_order(const plan::Storage& storage);
+Axes memory_order(const memory::Storage& storage);
 
 /// Gives all but the last `kept` axes the fewest plain strides that they can have, in the memory
 /// order of the first storage, and leaves at least two of them.
 void simplify_axes(const Storages& storages, size_t kept = 0);
 
 /// Whether neighbours along the axis are neighbours in memory, in the largest piece.
-bool is_contiguous(const plan::Storage& storage, size_t axis);
+bool is_contiguous(const memory::Storage& storage, size_t axis);
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-namespace sennit::codegen {
+namespace sennit::backend {
 namespace {
 
-using plan::Storage;
+using memory::Storage;
 
 void swap_last_axes(const Storages& storages) {
   Axes order = identity_order(storages[0]->rank());
@@ -13,9 +13,10 @@ void swap_last_axes(const Storages& storages) {
   transpose(storages, order);
 }
 
-Problem from_convolution(const graph::Node& node, const plan::Step& step) {
+Problem from_convolution(const graph::Node& node, const memory::Step& step) {
   const auto& convolution = *node.as<graph::Convolution>();
-  Problem problem{input_port(node, step), output_port(node, step), step.operands[1].storage};
+  Problem problem{input_port(node, step), output_port(node, step),
+                  step.operands[graph::Convolution::weights].storage};
   problem.window = convolution.window;
   problem.groups = convolution.groups;
   problem.exact_sum = convolution.exact_sum;
@@ -24,8 +25,9 @@ Problem from_convolution(const graph::Node& node, const plan::Step& step) {
   return problem;
 }
 
-Problem from_matrix_product(const graph::Node& node, const plan::Step& step) {
-  Problem problem{input_port(node, step), output_port(node, step), step.operands[1].storage};
+Problem from_matrix_product(const graph::Node& node, const memory::Step& step) {
+  Problem problem{input_port(node, step), output_port(node, step),
+                  step.operands[graph::MatrixProduct::right].storage};
   problem.window.resize(2);
   problem.input_zero_point = node.as<graph::MatrixProduct>()->input_zero_point;
   const size_t rows = step.result.rank() - 2;
@@ -42,10 +44,10 @@ Problem from_matrix_product(const graph::Node& node, const plan::Step& step) {
   return problem;
 }
 
-std::optional<graph::Constant> find_constant(const Storage& weights,
-                                             const std::vector<plan::Root>& roots) {
-  const plan::Root& root = roots[weights.pieces[0].root];
-  if (!weights.is_whole() || root.space != plan::Space::constant) {
+std::optional<ConstantView> find_constant(const Storage& weights,
+                                          const std::vector<memory::Root>& roots) {
+  const memory::Root& root = roots[weights.pieces[0].root];
+  if (!weights.is_whole() || root.space != runtime::Space::constant) {
     return std::nullopt;
   }
   View view = weights.pieces[0].view;
@@ -54,7 +56,7 @@ std::optional<graph::Constant> find_constant(const Storage& weights,
       return std::nullopt;
     }
   }
-  return graph::Constant{root.contents, view, root.identity};
+  return ConstantView{weights.pieces[0].root, view};
 }
 
 /// A single tap with a stride reads a slice of the input.
@@ -108,8 +110,8 @@ bool is_planar(const Storage& storage) {
   return !is_contiguous(storage, storage.rank() - 3) && is_contiguous(storage, storage.rank() - 1);
 }
 
-Problem make_problem(const graph::Node& node, const plan::Step& step,
-                     const std::vector<plan::Root>& roots) {
+Problem make_problem(const graph::Node& node, const memory::Step& step,
+                     const std::vector<memory::Root>& roots) {
   Problem problem = node.is<graph::Convolution>() ? from_convolution(node, step)
                                                   : from_matrix_product(node, step);
   problem.constant_weights = find_constant(problem.weights, roots);
@@ -121,4 +123,4 @@ Problem make_problem(const graph::Node& node, const plan::Step& step,
   return problem;
 }
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

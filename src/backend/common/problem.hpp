@@ -4,7 +4,17 @@
 #include "backend/common/port.hpp"
 #include "backend/common/summation.hpp"
 
-namespace sennit::codegen {
+namespace sennit::backend {
+
+/// A view of a constant root.
+struct ConstantView {
+  memory::RootId root = 0;
+  View view;
+
+  graph::Constant in(const memory::Root& constant) const {
+    return {constant.contents, view, constant.identity};
+  }
+};
 
 /// A matrix product is a pointwise convolution whose pixels are the rows of one matrix, and whose
 /// weights are the other.
@@ -13,9 +23,9 @@ struct Problem {
   Port input;
   Port output;
   /// [batch..., outputs, channels of a group, rows, columns]
-  plan::Storage weights;
+  memory::Storage weights;
   /// The last four axes of `weights`, if they are known now and the same for the whole batch.
-  std::optional<graph::Constant> constant_weights;
+  std::optional<ConstantView> constant_weights;
   graph::Window window;
   int64_t groups = 1;
   /// Each result must be a plain sum of its products.
@@ -44,10 +54,10 @@ struct Problem {
 };
 
 /// Whether an input or output lies along its columns rather than along its channels.
-bool is_planar(const plan::Storage& storage);
+bool is_planar(const memory::Storage& storage);
 
 /// For a convolution or a matrix product.
-Problem make_problem(const graph::Node& node, const plan::Step& step,
-                     const std::vector<plan::Root>& roots);
+Problem make_problem(const graph::Node& node, const memory::Step& step,
+                     const std::vector<memory::Root>& roots);
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

@@ -2,38 +2,10 @@
 
 #include "kernel/math.hpp"
 
-namespace sennit::codegen {
+namespace sennit::backend {
+namespace {
 
-size_t row_axis(const graph::Node& node) {
-  if (const auto* reduce = node.as<graph::Reduce>()) {
-    return reduce->axis;
-  }
-  return node.is<graph::Softmax>() ? node.as<graph::Softmax>()->axis
-                                   : node.as<graph::Normalize>()->axis;
-}
-
-std::pair<Port, Port> row_ports(const graph::Node& node, const plan::Step& step) {
-  Port input = input_port(node, step);
-  Port output = output_port(node, step);
-  const Storages all = input.storages() + output.storages();
-  Axes order = identity_order(input.shape().size());
-  std::swap(order[row_axis(node)], order.back());
-  transpose(all, order);
-  simplify_axes(all, 1);
-  return {input, output};
-}
-
-Term standardization(kernel::Expr mean, const std::function<kernel::Expr(const Term&)>& average,
-                     float epsilon) {
-  using kernel::Expr;
-  // In a row that is nearly constant, the mean's rounding error is as large as the deviations, and
-  // would be scaled up with them.
-  const Expr error = average([&](Expr x) { return x - mean; });
-  const auto deviation = [=](Expr x) { return (x - mean) - error; };
-  const Expr variance = average([&](Expr x) { return deviation(x) * deviation(x); });
-  const Expr scale = 1.0 / square_root(variance + epsilon);
-  return [=](Expr x) { return deviation(x) * scale; };
-}
+using kernel::Expr;
 
 const kernel::Function& exp_function(bool flushes_denormals) {
   const auto make = [](kernel::Expr (*exp)(kernel::Expr)) {
@@ -45,4 +17,46 @@ const kernel::Function& exp_function(bool flushes_denormals) {
   return flushes_denormals ? flushing : gradual;
 }
 
-} // namespace sennit::codegen
+} // namespace
+
+size_t row_axis(const graph::Node& node) {
+  if (const auto* reduce = node.as<graph::Reduce>()) {
+    return reduce->axis;
+  }
+  return node.is<graph::Softmax>() ? node.as<graph::Softmax>()->axis
+                                   : node.as<graph::Normalize>()->axis;
+}
+
+std::pair<Port, Port> row_ports(const graph::Node& node, const memory::Step& step) {
+  Port input = input_port(node, step);
+  Port output = output_port(node, step);
+  const Storages all = input.storages() + output.storages();
+  Axes order = identity_order(input.shape().size());
+  std::swap(order[row_axis(node)], order.back());
+  transpose(all, order);
+  simplify_axes(all, 1);
+  return {input, output};
+}
+
+void emit_softmax(RowLoops& row, bool flushes_denormals) {
+  // A NaN reaches every result through the sum.
+  const Expr largest = row.largest();
+  const Expr scale = 1.0 / row.replace_and_sum([&row, largest, flushes_denormals](Expr x) {
+    return row.call(exp_function(flushes_denormals), x - largest);
+  });
+  row.store([&](Expr x) { return x * scale; });
+}
+
+void emit_normalize(RowLoops& row, float epsilon) {
+  const Expr count = row.length();
+  const Expr mean = row.replace_and_sum(std::identity{}) / count;
+  // In a row that is nearly constant, the mean's rounding error is as large as the deviations, and
+  // would be scaled up with them.
+  const Expr error = row.sum([&](Expr x) { return x - mean; }) / count;
+  const auto deviation = [&](Expr x) { return (x - mean) - error; };
+  const Expr variance = row.sum([&](Expr x) { return deviation(x) * deviation(x); }) / count;
+  const Expr scale = 1.0 / square_root(variance + epsilon);
+  row.store([&](Expr x) { return deviation(x) * scale; });
+}
+
+} // namespace sennit::backend

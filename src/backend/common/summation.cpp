@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace sennit::codegen {
+namespace sennit::backend {
 namespace {
 
 constexpr int64_t most_rounds = 256;
@@ -44,4 +44,4 @@ Exprs Summation::loop(Operand begin, Operand end, int64_t step, int64_t rounds,
                sum_in_blocks(builder.index(begin), builder.index(end), step, rounds, zeros, body));
 }
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

@@ -6,7 +6,7 @@
 
 #include "backend/common/expressions.hpp"
 
-namespace sennit::codegen {
+namespace sennit::backend {
 
 class Summation {
 public:
@@ -31,4 +31,4 @@ private:
   bool is_long_ = false;
 };
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-namespace sennit::codegen {
+namespace sennit::backend {
 
 WeightReader::WeightReader(const graph::Constant& weights, int64_t first_output,
                            int64_t output_count)
@@ -38,4 +38,4 @@ void WeightReader::read(int64_t channel, int64_t row, int64_t column, float* val
   }
 }
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

@@ -3,7 +3,7 @@
 
 #include "graph/graph.hpp"
 
-namespace sennit::codegen {
+namespace sennit::backend {
 
 /// For weights [outputs, channels, rows, columns] of any view, and any type that f32 holds.
 class WeightReader {
@@ -18,4 +18,4 @@ private:
   std::vector<int64_t> outputs_;
 };
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

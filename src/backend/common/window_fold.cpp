@@ -1,8 +1,8 @@
 #include "backend/common/window_fold.hpp"
 
-namespace sennit::codegen {
+namespace sennit::backend {
 
-WindowFold pool_fold(const graph::Node& node, const plan::Step& step) {
+WindowFold pool_fold(const graph::Node& node, const memory::Step& step) {
   const graph::Pool& pool = *node.as<graph::Pool>();
   const Port input = input_port(node, step);
   return {input,
@@ -17,4 +17,4 @@ WindowFold pool_fold(const graph::Node& node, const plan::Step& step) {
               : Summation()};
 }
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

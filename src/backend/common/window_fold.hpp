@@ -7,7 +7,7 @@
 
 #include <functional>
 
-namespace sennit::codegen {
+namespace sennit::backend {
 
 /// Each output is what `add` makes of the inputs in its window, one after the other.
 struct WindowFold {
@@ -22,6 +22,6 @@ struct WindowFold {
   Summation summation;
 };
 
-WindowFold pool_fold(const graph::Node& node, const plan::Step& step);
+WindowFold pool_fold(const graph::Node& node, const memory::Step& step);
 
-} // namespace sennit::codegen
+} // namespace sennit::backend

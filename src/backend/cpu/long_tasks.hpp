@@ -6,7 +6,6 @@
 
 namespace sennit::cpu {
 
-/// For the kernel that computes `node`.
-Polling choose_polling(const graph::Graph& graph, const graph::Node& node, const Kernel& kernel);
+Polling choose_polling(const Signature& signature, const Kernel& kernel);
 
 } // namespace sennit::cpu

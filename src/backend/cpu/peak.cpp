@@ -40,9 +40,8 @@ double measure_peak(const Target& target, int threads) {
   const std::string object =
       CodeGenerator(target).compile(multiply_add_chains(target.lanes), "peak", CodeForm::object);
   const int64_t tasks = int64_t{16} * threads;
-  plan::Program program;
-  program.launches.push_back(
-      {linker.link("peak", object), {{plan::Binding::Base::scratch}}, {}, tasks});
+  Program program;
+  program.launches.push_back({linker.link("peak", object), {{Binding::Base::scratch}}, {}, tasks});
   program.scratch_bytes = sizeof(float) * (chains + 1) * target.lanes;
   Executor executor(program, threads);
 

@@ -1,208 +1,133 @@
 #include "backend/vulkan/backend.hpp"
 
-#include "backend/vulkan/emit/emit_spirv.hpp"
-#include "backend/vulkan/generate/bindings.hpp"
-#include "backend/vulkan/generate/generate.hpp"
-#include "base/error.hpp"
-#include "graph/denormal_uses.hpp"
-#include "graph/integer_uses.hpp"
-#include "kernel/text.hpp"
-#include "spirv/binary.hpp"
+#include "backend/vulkan/shaders.hpp"
+#include "base/thread_count.hpp"
+#include "base/thread_pool.hpp"
+#include "runtime/vulkan/executable.hpp"
+#include "spirv/tools.hpp"
 
-#include <algorithm>
-#include <limits>
-#include <map>
 #include <set>
 
 namespace sennit::vulkan {
 namespace {
 
-/// Coordinates are i32. A tensor that fits a binding can still outgrow them, if it is a broadcast.
-void require_small_coordinates(const plan::Step& step) {
-  constexpr int64_t most = std::numeric_limits<int32_t>::max();
-  // A kernel may join the axes of its result into one.
-  int64_t longest = element_count(step.result.shape());
-  for (const plan::Operand& operand : step.operands) {
-    for (const int64_t extent : operand.storage.shape()) {
-      longest = std::max(longest, extent);
-    }
-  }
-  if (longest > most) {
-    fail_resource("it steps through ", longest, " elements, and Vulkan kernels count no more than ",
-                  most);
-  }
+Settings make_settings(const CompileOptions& options, const Switches& switches,
+                       const Target& target) {
+  require(options.target == "host", "the target '", options.target,
+          "' is an instruction set of the device 'cpu', not of a Vulkan device");
+  Settings settings{target};
+  settings.target.is_cpu = target.is_cpu && switches.cpu_tiles;
+  settings.f16 = options.precision == Precision::f16 && target.has_f16 && target.has_16_bit_storage;
+  settings.vectorizer = switches.vectorizer();
+  return settings;
 }
 
-/// Makes the kernels of steps: one each, or more where a tensor exceeds a binding.
-class KernelMaker {
-public:
-  KernelMaker(const graph::Graph& graph, const plan::Schedule& schedule, const Settings& settings)
-      : graph_(graph), schedule_(schedule), settings_(settings),
-        is_exact_(graph::find_integer_uses(graph)),
-        uses_denormals_(graph::find_denormal_uses(graph)) {}
+ForEach on_threads(int threads) {
+  return [threads](size_t count, const std::function<void(size_t)>& body) {
+    parallel_for(count, threads, [&](size_t index, int) { body(index); });
+  };
+}
 
-  void for_each(const std::function<void(size_t step, const Kernel&)>& visit) const {
-    for (size_t index = 0; index < schedule_.steps.size(); ++index) {
-      const plan::Step& step = schedule_.steps[index];
-      const graph::Node& node = graph_[step.node];
-      with_context(text("node '", node.name, "'"), [&] {
-        divide({node, step}, [&](const Kernel& kernel) { visit(index, kernel); });
-      });
+TensorSizes tensor_sizes(const graph::Graph& graph) {
+  const auto sizes_of = [&](const graph::NodeIds& nodes) {
+    std::vector<size_t> sizes;
+    for (const graph::NodeId id : nodes) {
+      sizes.push_back(graph[id].type.bytes());
     }
+    return sizes;
+  };
+  return {sizes_of(graph.inputs), sizes_of(graph.outputs)};
+}
+
+/// Dividing the steps of a far larger plan among bindings would take long, and be in vain.
+void require_room(const memory::Schedule& schedule, size_t most_bytes) {
+  const auto require_room_for = [&](std::string_view purpose, size_t bytes) {
+    if (bytes > most_bytes) {
+      fail_resource("cannot allocate ", bytes, " bytes for ", purpose,
+                    ": the Vulkan device allocates at most ", most_bytes, " at once");
+    }
+  };
+  for (const memory::Root& root : schedule.roots) {
+    if (root.space == runtime::Space::input || root.space == runtime::Space::output) {
+      require_room_for(text("an ", name_of(root.space)), root.bytes());
+    }
+  }
+  require_room_for("the arena", schedule.arena_bytes);
+}
+
+std::string disassemble(const Shaders& compilation) {
+  std::set<size_t> seen;
+  std::string out;
+  for (const Dispatch& dispatch : compilation.program.dispatches) {
+    if (seen.insert(dispatch.shader).second) {
+      out += text("; step ", dispatch.step, ": ", compilation.steps[dispatch.step].kind, '\n',
+                  spirv::disassemble(compilation.program.shaders[dispatch.shader].words), '\n');
+    }
+  }
+  return out;
+}
+
+class VulkanBackend final : public Backend {
+public:
+  VulkanBackend(const CompileOptions& options, const Switches& switches, const SharedDevice& device,
+                VkPipelineCache cache, std::unique_ptr<ObjectStore> store)
+      : settings_(make_settings(options, switches, device->hardware.target)),
+        most_allocation_bytes_(device->hardware.most_allocation_bytes),
+        loader_(device, {cache, std::move(store)},
+                on_threads(choose_thread_count(options.threads))) {}
+
+  std::string target_name() const override { return settings_.target.name; }
+  CompileStatistics statistics() const override { return loader_.statistics(); }
+
+  graph::Capabilities capabilities() const override {
+    return {.feature_element = settings_.f16 ? ElementType::f16 : ElementType::f32};
+  }
+
+  std::optional<std::string> notice_for(Precision precision) const override {
+    if (precision == Precision::bf16) {
+      return "the Vulkan back end has no bf16 arithmetic, so it computes in f32";
+    }
+    if (precision == Precision::f16 && !settings_.f16) {
+      return text("the device '", target_name(), "' has no f16, so it computes in f32");
+    }
+    return std::nullopt;
+  }
+
+  Compilation compile(const graph::Graph& graph, const memory::Schedule& schedule) override {
+    require_room(schedule, most_allocation_bytes_);
+    Shaders made = make_shaders(graph, schedule, settings_);
+    Program program = loader_.load(made.program, tensor_sizes(graph));
+    Compilation result{nullptr, std::move(made.steps), program.arena_bytes};
+    result.executable = std::make_unique<Executable>(std::move(program), result.steps.size());
+    for (const DeviceConstant& constant : made.program.constants) {
+      result.constant_bytes += constant.bytes;
+    }
+    return result;
+  }
+
+  std::string dump(const graph::Graph& graph, const memory::Schedule& schedule,
+                   Form form) const override {
+    require_room(schedule, most_allocation_bytes_);
+    if (form == Form::select || form == Form::kernel) {
+      return (form == Form::select ? dump_choices : dump_kernels)(graph, schedule, settings_);
+    }
+    require(form == Form::assembly, "a Vulkan device has no stage '", sennit::name_of(form),
+            "': after place come select, kernel and assembly");
+    return disassemble(make_shaders(graph, schedule, settings_));
   }
 
 private:
-  Kernel make(const Part& part) const {
-    Settings settings = settings_;
-    settings.f16 = settings.f16 && !is_exact_[part.step.node];
-    settings.emulates_denormals = !settings.target.can_preserve_denormals &&
-                                  (uses_denormals_[part.step.node] ||
-                                   graph::is_changed_by_flushing(graph_, graph_[part.step.node]));
-    return generate(part, schedule_.roots, settings);
-  }
-
-  /// The bytes of all buffers that are too long.
-  int64_t excess(const Kernel& kernel) const {
-    int64_t total = 0;
-    for (const plan::BufferRange& buffer : kernel.buffers) {
-      const int64_t bytes = bound_bytes(buffer, settings_.target);
-      total += bytes > settings_.target.largest_buffer() ? bytes : 0;
-    }
-    return total;
-  }
-
-  int64_t excess(const std::array<Part, 2>& halves) const {
-    const auto of = [&](const Part& half) { return is_stored(half) ? excess(make(half)) : 0; };
-    return std::max(of(halves[0]), of(halves[1]));
-  }
-
-  static bool is_stored(const Part& part) { return !part.step.result.pieces.empty(); }
-
-  void divide(const Part& part, const std::function<void(const Kernel&)>& visit) const {
-    const Kernel kernel = make(part);
-    const int64_t whole = excess(kernel);
-    if (whole == 0) {
-      require_small_coordinates(part.step);
-      visit(kernel);
-      return;
-    }
-    const std::vector<std::array<Part, 2>> ways = find_halves(part);
-    const auto best =
-        std::ranges::min_element(ways, {}, [&](const auto& halves) { return excess(halves); });
-    // Halves that gain next to nothing, such as those of an inner axis, would multiply for long.
-    if (best == ways.end() || excess(*best) > whole - whole / 16) {
-      const auto longest = std::ranges::max(kernel.buffers, {}, &plan::BufferRange::bytes);
-      fail_resource("it needs ", longest.bytes, " bytes of one tensor at once, and '",
-                    settings_.target.name, "' binds ", settings_.target.largest_buffer(),
-                    " (maxStorageBufferRange)");
-    }
-    for (const Part& half : *best) {
-      if (is_stored(half)) {
-        divide(half, visit);
-      }
-    }
-  }
-
-  const graph::Graph& graph_;
-  const plan::Schedule& schedule_;
-  const Settings& settings_;
-  /// By node.
-  std::vector<bool> is_exact_;
-  std::vector<bool> uses_denormals_;
-};
-
-void validate(const std::vector<uint32_t>& words) {
-  try {
-    spirv::validate(words);
-  } catch (const Error& error) {
-    fail_internal("its shader is ", error.what());
-  }
-}
-
-/// Lists each shader and each constant of a program once.
-class Assembler {
-public:
-  Assembler(plan::VulkanProgram& program, const plan::VulkanTarget& target)
-      : program_(program), target_(target) {}
-
-  /// Returns the key of its shader.
-  Digest add(size_t step, const Kernel& kernel) {
-    Bindings bindings = bind_buffers(kernel, target_);
-    for (plan::BufferRange& range : bindings.ranges) {
-      if (range.space == plan::Space::constant) {
-        range.index = add(bindings.constants[range.index]);
-      }
-    }
-    const size_t shader = add(emit_spirv(kernel.function, bindings.layout, target_), bindings);
-    for (int64_t first = 0; first < kernel.groups; first += target_.most_groups[0]) {
-      const auto groups =
-          static_cast<uint32_t>(std::min(kernel.groups - first, target_.most_groups[0]));
-      bindings.push_constants[0] = first;
-      program_.dispatches.push_back(
-          {step, shader, bindings.ranges, bindings.push_constants, {groups, 1, 1}});
-    }
-    return program_.shaders[shader].key;
-  }
-
-private:
-  size_t add(const plan::DeviceConstant& constant) {
-    const auto [entry, is_new] = constants_.try_emplace(constant.key, program_.constants.size());
-    if (is_new) {
-      program_.constants.push_back(constant);
-    }
-    return entry->second;
-  }
-
-  size_t add(std::vector<uint32_t> words, const Bindings& bindings) {
-    const std::string_view code(reinterpret_cast<const char*>(words.data()), words.size() * 4);
-    const Digest key = Digest::of(text(bindings.ranges.size(), ' ', code));
-    const auto [entry, is_new] = shaders_.try_emplace(key, program_.shaders.size());
-    if (is_new) {
-      validate(words);
-      program_.shaders.push_back(
-          {key, std::move(words), bindings.ranges.size(), bindings.push_constants.size()});
-    }
-    return entry->second;
-  }
-
-  plan::VulkanProgram& program_;
-  const plan::VulkanTarget& target_;
-  std::map<Digest, size_t> shaders_;
-  std::map<Digest, size_t> constants_;
+  Settings settings_;
+  size_t most_allocation_bytes_;
+  ProgramLoader loader_;
 };
 
 } // namespace
 
-Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule,
-                    const Settings& settings) {
-  Compilation result;
-  result.program.arena_bytes = schedule.arena_bytes;
-  result.steps.resize(schedule.steps.size());
-  Assembler assembler(result.program, settings.target);
-  KernelMaker(graph, schedule, settings).for_each([&](size_t step, const Kernel& kernel) {
-    plan::StepSummary& summary = result.steps[step];
-    // A copy into or out of f16 storage converts, and is one all the same.
-    const bool is_copy = kernel.only_moves || schedule.steps[step].copy_reason;
-    summary = {kernel.kind,
-               "shader_" + assembler.add(step, kernel).hex(),
-               summary.flops + kernel.flops,
-               is_copy,
-               kernel.selects,
-               kernel.mask_operations};
-  });
-  return result;
-}
-
-std::string dump_kernels(const graph::Graph& graph, const plan::Schedule& schedule,
-                         const Settings& settings) {
-  std::set<Digest> seen;
-  std::string out;
-  KernelMaker(graph, schedule, settings).for_each([&](size_t step, const Kernel& kernel) {
-    if (seen.insert(kernel::digest(kernel.function)).second) {
-      out += text("; step ", step, ": ", kernel.kind, '\n', kernel::print(kernel.function), '\n');
-    }
-  });
-  return out;
+std::unique_ptr<Backend> make_backend(const CompileOptions& options, const Switches& switches,
+                                      const SharedDevice& device, VkPipelineCache cache,
+                                      std::unique_ptr<ObjectStore> store) {
+  return std::make_unique<VulkanBackend>(options, switches, device, cache, std::move(store));
 }
 
 } // namespace sennit::vulkan

@@ -1,24 +1,16 @@
-// The Vulkan back end's compiler: from a schedule to shaders and their dispatches.
+// The Vulkan back end.
 #pragma once
 
-#include "backend/step_summary.hpp"
-#include "backend/vulkan/select/settings.hpp"
-#include "graph/graph.hpp"
-#include "runtime/vulkan/dispatches.hpp"
+#include "backend/backend.hpp"
+#include "base/object_store.hpp"
+#include "runtime/vulkan/device.hpp"
 
 namespace sennit::vulkan {
 
-struct Compilation {
-  plan::VulkanProgram program;
-  std::vector<plan::StepSummary> steps;
-};
-
-/// Throws a resource error that names any feature or limit that the target falls short of.
-Compilation compile(const graph::Graph& graph, const plan::Schedule& schedule,
-                    const Settings& settings);
-
-/// Each different kernel, in the kernel IR.
-std::string dump_kernels(const graph::Graph& graph, const plan::Schedule& schedule,
-                         const Settings& settings);
+/// Pipelines go through `cache`, or without one through `store`, which may be null too.
+std::unique_ptr<backend::Backend> make_backend(const CompileOptions& options,
+                                               const backend::Switches& switches,
+                                               const SharedDevice& device, VkPipelineCache cache,
+                                               std::unique_ptr<ObjectStore> store);
 
 } // namespace sennit::vulkan

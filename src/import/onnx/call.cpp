@@ -2,7 +2,7 @@
 #include "import/onnx/call.hpp"
 
 #include "import/onnx/operators.hpp"
-#include "import/onnx/stages.hpp"
+#include "import/onnx/scope.hpp"
 
 #include <algorithm>
 
@@ -109,35 +109,26 @@ Value Call::delegate(std::string_view op, Arguments inputs) {
   return inner.given_ ? inner.given_->front() : inner.result(results.front());
 }
 
-Values Call::run_graph(const Graph& graph, const Values& inputs) {
-  Values results = scope_.lower_subgraph(graph, inputs);
+Values Call::inline_graph(const Graph& graph) {
+  Values results = scope_.inline_subgraph(graph);
   builder_.set_name(node_.name);
   return results;
 }
 
-NodeIds Call::compute_on_host(const NodeIds& operands,
-                              std::function<Tensors(const Tensors&)> compute) {
-  const auto is_constant = [&](NodeId id) { return builder_[id].is<graph::Constant>(); };
-  if (!is_inner_ && !std::ranges::all_of(operands, is_constant)) {
-    leave_to_host(
-        operands,
-        [compute = std::move(compute)](Machine&, const Tensors& values) { return compute(values); },
-        "the size of its result depends on the data", true);
+NodeIds Call::give_plain(const NodeIds& results) {
+  Values values;
+  for (const NodeId result : results) {
+    values.push_back(Value::of(builder_, result));
   }
-  Tensors values;
-  for (const NodeId operand : operands) {
-    // Weights may lie at any address in their file.
-    values.push_back(known(operand, "the size of a result").clone());
-  }
-  Values results;
-  for (const Tensor& tensor : compute(values)) {
-    results.push_back(Value::of(builder_, builder_.constant(tensor)));
-  }
-  return give(results);
+  return give(values);
 }
 
-bool Call::may_cut() const {
-  return scope_.shared().may_cut && !is_inner_;
+NodeIds Call::compute_on_host(const NodeIds& operands, const runtime::HostOperator& op) {
+  if (is_inner_) {
+    // The lowering around this one goes on with the result.
+    std::ranges::for_each(operands, [&](NodeId id) { known(id, "the size of a result"); });
+  }
+  return give_plain(builder_.control(graph::Host{op}, operands));
 }
 
 uint64_t Call::node_identity() const {
@@ -149,54 +140,50 @@ uint64_t Call::node_identity() const {
   return Digest::of(path).low;
 }
 
-int64_t Call::inlined_nodes() const {
-  return scope_.shared().inlined;
-}
-
-Closure Call::close_over(const Graph& graph, std::string_view role) {
+std::vector<Closure>
+Call::close_over(std::initializer_list<std::pair<const Graph*, std::string_view>> subgraphs) {
   SavedValues values;
-  for (const std::string& name : graph.captures) {
-    const std::optional<Value> value = scope_.find(name);
-    values.save(builder_, name, value);
+  for (const auto& [graph, role] : subgraphs) {
+    for (const std::string& name : graph->captures) {
+      const std::optional<Value> value = scope_.find(name);
+      values.save(builder_, name, value);
+    }
   }
   builder_.set_name(node_.name);
-  for (const TensorInfo& input : graph.inputs) {
-    values.expect(input.name);
+  std::vector<Closure> closures;
+  for (const auto& [graph, role] : subgraphs) {
+    closures.push_back({body_of(scope_.frame().enter(*graph), Remainder::whole(*graph), values,
+                                text("the ", role, " of '", node_.name, "'")),
+                        values.carried()});
   }
-  const NodeIds captured = values.carried();
-  return {make_routine(scope_.frame().enter(graph), std::move(values),
-                       text("the ", role, " of '", node_.name, "'")),
-          captured};
+  return closures;
 }
 
-Closure Call::close_over(Lowering part, const Arguments& captured, size_t count,
+Closure Call::close_over(Lowering part, size_t results, const Arguments& captured,
                          std::string_view role) {
   SavedValues values;
   for (const std::optional<Value>& value : captured) {
     values.save(builder_, "", value);
   }
-  for (size_t i = 0; i < count; ++i) {
-    values.expect("");
-  }
-  const NodeIds nodes = values.carried();
-  return {make_routine(scope_.frame(), node_, std::move(part), std::move(values),
-                       text("the ", role, " of '", node_.name, "'")),
-          nodes};
-}
-
-void Call::leave_to_host(const NodeIds& operands, decltype(HostCall::run) run,
-                         std::string_view cause, bool sizes_vary) {
-  ensure(!is_inner_, node_.op, " cannot run on the host as part of another operator");
-  refuse_unread();
-  block(HostCall{node_.name, node_.op, operands, std::move(run), output_count(), sizes_vary},
-        cause);
-}
-
-void Call::block(decltype(Blocked::remedy) remedy, std::string_view cause) const {
-  if (!scope_.shared().may_cut) {
-    fail_unsupported(cause, ", so the model has no single plan: use CompiledModel::run");
-  }
-  throw Blocked{std::move(remedy), text("node '", node_.name, "' (", node_.op, "): ", cause)};
+  graph::Body body{digest_of(node_identity(), scope_.frame().graph, values.identity(), role),
+                   results, text("the ", role, " of '", node_.name, "'")};
+  body.lower = [frame = scope_.frame(), node = node_, part = std::move(part),
+                values](Builder& builder, const NodeIds& inputs) {
+    const size_t own = inputs.size() - values.carried().size();
+    Arguments arguments;
+    for (const NodeId input : std::span(inputs).first(own)) {
+      arguments.emplace_back(Value::of(builder, input));
+    }
+    for (const auto& [name, value] : values.restore(builder, inputs)) {
+      arguments.push_back(value);
+    }
+    Scope::Shared shared{builder};
+    Scope scope(shared, frame);
+    builder.set_name(node.name);
+    Call call(scope, node, frame.opset, std::move(arguments));
+    return part(call);
+  };
+  return {std::move(body), values.carried()};
 }
 
 void Call::keep_form() {
@@ -228,7 +215,8 @@ Tensor Call::known(NodeId tensor, std::string_view what) const {
     return std::move(*value);
   }
   if (element_count(builder_.shape(tensor)) > 0) {
-    block(tensor, text(what, " depends on the data"));
+    throw NeedsValue{
+        tensor, text("node '", node_.name, "' (", node_.op, "): ", what, " depends on the data")};
   }
   return Tensor(builder_.type(tensor));
 }
@@ -356,22 +344,6 @@ std::string listed(const Integers& integers) {
 
 void require_length(std::string_view name, size_t actual, size_t expected) {
   require(actual == expected, "'", name, "' has ", actual, " entries, expected ", expected);
-}
-
-void require_same_element(const graph::Builder& builder, const NodeIds& operands) {
-  const ElementType expected = builder[operands.front()].type.element;
-  for (const NodeId operand : operands) {
-    const ElementType actual = builder[operand].type.element;
-    require(actual == expected, "the operands must have one element type, but have ", expected,
-            " and ", actual);
-  }
-}
-
-Shape require_rank(const graph::Builder& builder, NodeId operand, size_t rank,
-                   std::string_view name) {
-  Shape shape = builder.shape(operand);
-  require(shape.size() == rank, "'", name, "' has shape ", shape, ", expected ", rank, " axes");
-  return shape;
 }
 
 void require_shape(const graph::Builder& builder, NodeId operand, const Shape& shape,

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "graph/body.hpp"
 #include "graph/builder.hpp"
 #include "import/onnx/model.hpp"
 #include "import/onnx/value.hpp"
-#include "import/routine.hpp"
+#include "ops/tensors.hpp"
 
 namespace sennit::import::onnx {
 
+using namespace ops;
 using graph::NodeId;
 using graph::NodeIds;
 using Integers = std::vector<int64_t>;
@@ -17,18 +19,19 @@ using Values = std::vector<Value>;
 /// An absent one is left out.
 using Arguments = std::vector<std::optional<Value>>;
 
-/// Thrown by a node that cannot be lowered until the graph so far has run. It is no `Error`, and
-/// never leaves the importer.
-struct Blocked {
-  /// A tensor with whose elements the node can be lowered, or a call that takes the node's place.
-  std::variant<NodeId, HostCall> remedy;
+/// Thrown by a lowering that needs the elements of a tensor which depends on the data. The scope
+/// catches it, and leaves the node to a later stage.
+struct NeedsValue {
+  NodeId tensor = 0;
   std::string cause;
 };
 
-/// A body that runs by itself. Its routine takes `captured`, and then the body's own inputs.
+/// A generic body, and the nodes for its last inputs.
 struct Closure {
-  Routine routine;
+  graph::Body body;
   NodeIds captured;
+
+  graph::SharedBody share() const { return std::make_shared<graph::Body>(body); }
 };
 
 class Call;
@@ -47,6 +50,8 @@ public:
   Values run(const Lowering& lowering);
 
   graph::Builder& builder() const { return builder_; }
+  const std::string& name() const { return node_.name; }
+  const std::string& op() const { return node_.op; }
   int64_t opset() const { return opset_; }
   size_t output_count() const { return node_.outputs.size(); }
   bool has_output(size_t index) const {
@@ -96,25 +101,24 @@ public:
   Value invoke(std::string op, Arguments inputs, std::vector<Attribute> attributes = {});
   /// Likewise, with this node's attributes.
   Value delegate(std::string_view op, Arguments inputs);
-  /// Lowers a subgraph once. It sees the tensors around this node.
-  Values run_graph(const Graph& graph, const Values& inputs);
+  /// Inlines a subgraph without inputs. It sees the tensors around this node.
+  Values inline_graph(const Graph& graph);
 
-  /// For an operator whose sizes depend on its elements: `compute` gives the node's outputs, now if
-  /// the operands are constants, and else between two stages.
-  NodeIds compute_on_host(const NodeIds& operands, std::function<Tensors(const Tensors&)> compute);
-  /// Whether `leave_to_host` may be called.
-  bool may_cut() const;
+  /// Makes the results of a control node this node's.
+  NodeIds give_plain(const NodeIds& results);
+  /// For an operator whose sizes depend on its elements.
+  NodeIds compute_on_host(const NodeIds& operands, const runtime::HostOperator& op);
+
   /// The same in every plan and every round of a loop, and different for each node of the model.
   uint64_t node_identity() const;
-  /// How many nodes of subgraphs and functions this graph has taken so far.
-  int64_t inlined_nodes() const;
-  Closure close_over(const Graph& graph, std::string_view role);
+  /// A body for each subgraph, by its role. It takes the subgraph's inputs, and then what any
+  /// captures.
+  std::vector<Closure>
+  close_over(std::initializer_list<std::pair<const Graph*, std::string_view>> subgraphs);
   /// Likewise for a part of this node's own lowering, which `role` tells from the others. It gets a
-  /// call with this node's attributes, whose inputs are `captured` and `count` more.
-  Closure close_over(Lowering part, const Arguments& captured, size_t count, std::string_view role);
-  /// Abandons the lowering. Between two stages, `run` gives the node's outputs.
-  [[noreturn]] void leave_to_host(const NodeIds& operands, decltype(HostCall::run) run,
-                                  std::string_view cause, bool sizes_vary = false);
+  /// call with this node's attributes, whose inputs are the body's own and then `captured`.
+  Closure close_over(Lowering part, size_t results, const Arguments& captured,
+                     std::string_view role);
 
   template <typename T>
   std::optional<T> attribute(std::string_view name) {
@@ -151,8 +155,6 @@ private:
                  const std::string& expectation);
   void refuse_unread() const;
   std::string description() const;
-  /// Refuses the model if it has to be one graph.
-  [[noreturn]] void block(decltype(Blocked::remedy) remedy, std::string_view cause) const;
 
   Scope& scope_;
   graph::Builder& builder_;
@@ -192,10 +194,6 @@ Axes resolve_axes(const Integers& axes, size_t rank);
 std::string listed(const Integers& integers);
 
 void require_length(std::string_view name, size_t actual, size_t expected);
-void require_same_element(const graph::Builder& builder, const NodeIds& operands);
-/// Returns the shape.
-Shape require_rank(const graph::Builder& builder, NodeId operand, size_t rank,
-                   std::string_view name);
 void require_shape(const graph::Builder& builder, NodeId operand, const Shape& shape,
                    std::string_view name);
 /// For operators that compute in f32: checks for floats and refuses f64. Widens f16 and bf16.

@@ -1,6 +1,7 @@
 // The rules that a node's data must keep, which only a run can test.
 #include "graph/checks.hpp"
 #include "import/onnx/call.hpp"
+#include "runtime/offenders.hpp"
 
 #include <algorithm>
 
@@ -37,7 +38,7 @@ void Call::add_check(const NodeIds& operands, const graph::Builder::ElementCode&
                      const std::string& expectation) {
   const NodeId offender = graph::find_offender(builder_, operands, is_invalid);
   if (const std::optional<Tensor> known = builder_.value(offender)) {
-    graph::require_no_offender(*known, expectation);
+    runtime::require_no_offender(*known, expectation);
   } else {
     builder_.add_check({offender, text(description(), ": ", expectation)});
   }

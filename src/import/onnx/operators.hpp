@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/onnx/call.hpp"
-#include "import/onnx/tensors.hpp"
+#include "ops/tensors.hpp"
 
 namespace sennit::import::onnx {
 

@@ -1,7 +1,7 @@
 // These give the same values as DequantizeLinear, so the float operators find their integer forms.
 #include "import/onnx/quantized_inputs.hpp"
 
-#include "import/onnx/tensors.hpp"
+#include "ops/tensors.hpp"
 
 namespace sennit::import::onnx {
 namespace {

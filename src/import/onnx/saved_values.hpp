@@ -12,15 +12,14 @@ public:
 
   /// The name must outlive this.
   void save(const graph::Builder& builder, std::string_view name, std::optional<Value> value);
-  /// Names one more input, of any type. These follow all that are saved.
-  void expect(std::string_view name);
 
-  /// The earlier graph's nodes for the first inputs.
+  /// The earlier graph's nodes for the last inputs.
   const graph::NodeIds& carried() const { return carried_; }
   const std::vector<std::string>& input_names() const { return input_names_; }
   /// Tells apart any two that restore different values from the same inputs.
-  const std::string& signature() const { return signature_; }
+  Digest identity() const { return hasher_.digest(); }
 
+  /// From the last of `inputs`.
   std::vector<Named> restore(graph::Builder& builder, const graph::NodeIds& inputs) const;
 
 private:
@@ -31,12 +30,13 @@ private:
 
   /// Their nodes are positions in `slots_`.
   std::vector<Named> values_;
+  /// The positions among them of those that were open, and so take their type from their input.
+  std::vector<size_t> open_;
   std::vector<std::pair<std::string_view, Slot>> slots_;
   std::map<graph::NodeId, graph::NodeId> slot_of_node_;
-  std::vector<std::string_view> expected_;
   graph::NodeIds carried_;
   std::vector<std::string> input_names_;
-  std::string signature_;
+  Hasher hasher_;
 };
 
 } // namespace sennit::import::onnx

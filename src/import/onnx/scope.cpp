@@ -1,9 +1,8 @@
-// Subgraphs and functions are inlined, once for each time that they run, unless they are blocked.
+// Functions are inlined, and a loop or a branch on data gets bodies of its own.
 #include "import/onnx/scope.hpp"
 
 #include "base/limits.hpp"
 #include "import/onnx/operators.hpp"
-#include "import/onnx/stages.hpp"
 
 #include <algorithm>
 
@@ -15,19 +14,6 @@ namespace {
   fail_unsupported("node '", node.name, "' (", node.op, "): output ",
                    std::ranges::find(node.outputs, name) - node.outputs.begin(), ", '", name,
                    "', is not supported");
-}
-
-/// For a function that has stages of its own, and so cannot be inlined.
-HostCall call_on_host(const graph::Builder& builder, const Node& node, const Frame& frame,
-                      const Arguments& inputs) {
-  SavedValues values;
-  for (size_t i = 0; i < frame.graph->inputs.size(); ++i) {
-    values.save(builder, frame.graph->inputs[i].name, i < inputs.size() ? inputs[i] : std::nullopt);
-  }
-  HostCall call{node.name, node.op, values.carried(), nullptr, node.outputs.size()};
-  call.run = [body = make_routine(frame, std::move(values), text("the body of '", node.name, "'"))](
-                 Machine& machine, const Tensors& operands) { return machine.run(body, operands); };
-  return call;
 }
 
 } // namespace
@@ -45,41 +31,27 @@ Frame Frame::enter(const Graph& inner) const {
   return frame;
 }
 
-void Scope::define_inputs(const Arguments& inputs) {
+void Scope::define_inputs(const NodeIds& inputs) {
   const std::vector<TensorInfo>& declared = frame_.graph->inputs;
   for (size_t i = 0; i < declared.size(); ++i) {
-    define(declared[i].name, i < inputs.size() ? inputs[i] : std::nullopt);
+    define(declared[i].name, Value::of(builder(), inputs[i]));
   }
 }
 
-Values Scope::lower(const Arguments& inputs) {
-  define_inputs(inputs);
-  for (const Node& node : frame_.graph->nodes) {
-    lower_node(node);
-  }
-  Values outputs;
-  for (const TensorInfo& output : frame_.graph->outputs) {
-    outputs.push_back(required(find(output.name), output.name));
-  }
-  return outputs;
-}
-
-NodeIds Scope::outputs() {
+NodeIds Scope::lower_to_nodes(const Remainder& remainder, const std::string& cause) {
+  const Values outputs = lower(remainder, cause);
   NodeIds nodes;
-  for (const TensorInfo& output : frame_.graph->outputs) {
-    const Value value = required(find(output.name), output.name);
-    builder().set_name(output.name);
-    nodes.push_back(value.as(builder(), value.element));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    builder().set_name(remainder.outputs[i]->name);
+    nodes.push_back(outputs[i].as(builder(), outputs[i].element));
   }
   return nodes;
 }
 
-Values Scope::lower_subgraph(const Graph& graph, const Values& inputs) {
-  require(inputs.size() == graph.inputs.size(), "the subgraph takes ", graph.inputs.size(),
-          " inputs, expected ", inputs.size());
+Values Scope::inline_subgraph(const Graph& graph) {
   Scope inner = nested(frame_.enter(graph));
   inner.outer_ = this;
-  return inner.lower(Arguments(inputs.begin(), inputs.end()));
+  return inner.lower(Remainder::whole(graph));
 }
 
 Scope Scope::nested(Frame frame) const {
@@ -144,11 +116,10 @@ Values Scope::call_function(const Function& function, const Node& node, const No
     if (inner.frame_.opset < oldest_opset) {
       fail_unsupported("opset ", inner.frame_.opset, " is not supported");
     }
-    try {
-      return inner.lower(inputs);
-    } catch (const Blocked& blocked) {
-      throw Blocked{call_on_host(builder(), node, inner.frame_, inputs), blocked.cause};
+    for (size_t i = 0; i < function.body.inputs.size(); ++i) {
+      inner.define(function.body.inputs[i].name, i < inputs.size() ? inputs[i] : std::nullopt);
     }
+    return inner.lower(Remainder::whole(function.body));
   });
 }
 

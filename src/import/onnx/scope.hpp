@@ -1,4 +1,5 @@
-// Lowers a model node by node, through its subgraphs and the functions that it defines.
+// Lowers a model node by node, through its subgraphs and the functions that it defines. The nodes
+// that wait for data become the generic body of a call: see `lower`.
 #pragma once
 
 #include "import/onnx/custom_operators.hpp"
@@ -26,14 +27,25 @@ struct Frame {
   Frame enter(const Graph& inner) const;
 };
 
+/// The nodes of a graph that are still to be lowered, and the outputs that are wanted of them.
+struct Remainder {
+  std::vector<const Node*> nodes;
+  std::vector<const TensorInfo*> outputs;
+  /// Whether it starts from the graph's inputs.
+  bool is_whole = false;
+
+  static Remainder whole(const Graph& graph);
+};
+
+/// The body takes the graph's inputs if the remainder is whole, and then what `values` carries.
+graph::Body body_of(Frame frame, Remainder remainder, SavedValues values, std::string cause);
+
 /// The tensors of one graph by name, while it is being lowered.
 class Scope {
 public:
   /// What all the scopes of one lowering share.
   struct Shared {
     graph::Builder& builder;
-    /// Whether a node may throw `Blocked`. Otherwise it is unrolled, or refused.
-    bool may_cut = false;
     /// The nodes of subgraphs and functions that were lowered so far.
     int64_t inlined = 0;
   };
@@ -46,16 +58,24 @@ public:
 
   /// The name must outlive the scope.
   void define(std::string_view name, const std::optional<Value>& value) { values_[name] = value; }
-  void define_inputs(const Arguments& inputs);
+  void define_inputs(const NodeIds& inputs);
   /// Absent for an input of a function that its caller left out.
   std::optional<Value> find(const std::string& name);
-  void lower_node(const Node& node);
-  /// The graph's outputs, in the types that the model gives them.
-  NodeIds outputs();
 
-  /// Lowers all nodes, and returns the graph's outputs.
-  Values lower(const Arguments& inputs);
-  Values lower_subgraph(const Graph& graph, const Values& inputs);
+  /// Only among the inputs and the outputs of nodes here, so it adds no constant to the graph.
+  std::optional<Value> find_defined(std::string_view name) const {
+    const auto found = values_.find(name);
+    return found != values_.end() ? found->second : std::nullopt;
+  }
+
+  void lower_node(const Node& node);
+  /// Lowers every node that does not wait for data, so that as little as possible is lowered again
+  /// when the data changes. The outputs that depend on the others are the open results of a call,
+  /// whose cause is `cause` unless this graph tells a better one.
+  Values lower(const Remainder& remainder, const std::string& cause = "");
+  /// Likewise, with the outputs in the types that the model gives them.
+  NodeIds lower_to_nodes(const Remainder& remainder, const std::string& cause = "");
+  Values inline_subgraph(const Graph& graph);
 
 private:
   /// A scope one level further down, which sees nothing of this one yet.

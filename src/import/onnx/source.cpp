@@ -4,9 +4,9 @@
 #include "base/error.hpp"
 #include "import/onnx/custom_operators.hpp"
 #include "import/onnx/operators.hpp"
+#include "import/onnx/scope.hpp"
 #include "import/onnx/sequences.hpp"
 #include "import/onnx/sort_nodes.hpp"
-#include "import/onnx/stages.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -94,12 +94,10 @@ public:
 
   NodeIds lower(graph::Builder& builder, const NodeIds& inputs,
                 const GraphConstants& /*constants*/) const override {
-    return lower_whole(builder, Frame::of(model_, custom_), inputs);
-  }
-
-  Lowered lower_stage(graph::Builder& builder, const NodeIds& inputs,
-                      const GraphConstants& /*constants*/) const override {
-    return lower_first_stage(builder, Frame::of(model_, custom_), inputs);
+    Scope::Shared shared{builder};
+    Scope scope(shared, Frame::of(model_, custom_));
+    scope.define_inputs(inputs);
+    return scope.lower_to_nodes(Remainder::whole(model_.graph));
   }
 
 private:

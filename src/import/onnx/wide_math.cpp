@@ -200,4 +200,10 @@ Expr raised(Expr base, Expr exponent) {
   return select((base < 0) & (base > -HUGE_VAL) & ~is_whole, NAN, result);
 }
 
+kernel::Expr log_of_one_plus(kernel::Expr x) {
+  // The quotient makes up for the rounding of the sum.
+  const kernel::Expr sum = 1 + x;
+  return select(equal(sum, 1) | equal(x, HUGE_VAL), x, logarithm(sum) * (x / (sum - 1)));
+}
+
 } // namespace sennit::import::onnx

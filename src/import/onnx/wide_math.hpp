@@ -20,4 +20,7 @@ kernel::Expr error_function(kernel::Expr x);
 /// up to 1e-12, and a whole power is exact if the type can hold it.
 kernel::Expr raised(kernel::Expr base, kernel::Expr exponent);
 
+/// log(1 + x), accurate for small x too.
+kernel::Expr log_of_one_plus(kernel::Expr x);
+
 } // namespace sennit::import::onnx

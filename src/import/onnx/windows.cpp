@@ -1,8 +1,8 @@
 // Reads windows from attributes, and folds the axes beyond two into the channels.
 #include "import/onnx/windows.hpp"
 
-#include "import/onnx/tensors.hpp"
 #include "ops/sums.hpp"
+#include "ops/tensors.hpp"
 
 namespace sennit::import::onnx {
 
@@ -11,7 +11,7 @@ using graph::Window;
 Shape spatial_shape(const Builder& builder, NodeId tensor) {
   const Shape shape = builder.shape(tensor);
   require(shape.size() >= 3, "expected at least 3 axes, but got ", shape);
-  return extents_of(shape, 2, shape.size());
+  return part_of(shape, 2, shape.size());
 }
 
 Integers sizes_attribute(Call& call, std::string_view name, size_t count, int64_t fallback) {
@@ -85,7 +85,7 @@ NodeId convolve_planes(Builder& builder, NodeId input, NodeId weights, const Win
     const Shape shape = builder.shape(tensor);
     return builder.reshape(
         tensor, joined({count_of(shape, 0, channels), count_of(shape, channels, channels + 2)},
-                       extents_of(shape, channels + 2, shape.size())));
+                       part_of(shape, channels + 2, shape.size())));
   };
   // [batch, planes, channels, taps, ...]
   const NodeId seen = moved_axis(builder, unfold(builder, {input, zero_point}, 2, window[0]), 2, 1);
@@ -93,18 +93,8 @@ NodeId convolve_planes(Builder& builder, NodeId input, NodeId weights, const Win
   const NodeId sums = convolve_planes(builder, planes, merge_taps(weights, 1),
                                       {window.begin() + 1, window.end()}, zero_point, convolve);
   const Shape shape = builder.shape(sums);
-  const Shape split =
-      joined(extents_of(builder.shape(seen), 0, 2), extents_of(shape, 1, shape.size()));
+  const Shape split = joined(part_of(builder.shape(seen), 0, 2), part_of(shape, 1, shape.size()));
   return moved_axis(builder, builder.reshape(sums, split), 1, 2);
-}
-
-Exprs coordinates_of(Expr number, const Shape& extents) {
-  Exprs coordinates(extents.size(), number);
-  for (size_t axis = extents.size(); axis-- > 1;) {
-    coordinates[axis] = coordinates[0] % extents[axis];
-    coordinates[0] = coordinates[0] / extents[axis];
-  }
-  return coordinates;
 }
 
 Expr seen_position(const graph::WindowAxis& axis, Expr output, Expr tap) {

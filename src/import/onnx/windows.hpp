@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/onnx/call.hpp"
+#include "kernel/indices.hpp"
 #include "ops/transposed_convolution.hpp"
 
 namespace sennit::import::onnx {
@@ -24,8 +25,6 @@ Shape output_extents(const graph::Window& window, const Shape& inputs);
 NodeId convolve_planes(graph::Builder& builder, NodeId input, NodeId weights,
                        const graph::Window& window, int64_t zero_point, const Convolve& convolve);
 
-/// The coordinates of element `number` of a row-major array.
-kernel::Exprs coordinates_of(kernel::Expr number, const Shape& extents);
 /// Like `graph::input_position`.
 kernel::Expr seen_position(const graph::WindowAxis& axis, kernel::Expr output, kernel::Expr tap);
 

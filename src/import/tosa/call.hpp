@@ -5,9 +5,11 @@
 #include "graph/builder.hpp"
 #include "import/tosa/program.hpp"
 #include "import/tosa/signature.hpp"
+#include "ops/tensors.hpp"
 
 namespace sennit::import::tosa {
 
+using namespace ops;
 using graph::NodeId;
 using graph::NodeIds;
 using Integers = std::vector<int64_t>;

@@ -9,9 +9,9 @@
 namespace sennit::cpu {
 namespace {
 
-int useful_threads(const plan::Program& program, int threads) {
+int useful_threads(const Program& program, int threads) {
   int64_t most_tasks = 1;
-  for (const plan::Launch& launch : program.launches) {
+  for (const Launch& launch : program.launches) {
     most_tasks = std::max(most_tasks, launch.tasks);
   }
   return static_cast<int>(std::min<int64_t>(threads, most_tasks));
@@ -23,22 +23,22 @@ int useful_threads(const plan::Program& program, int threads) {
 #ifdef __clang__
 [[clang::no_sanitize("function")]]
 #endif
-bool run_task(plan::KernelEntry entry, std::byte* const* buffers, const int64_t* arguments,
-              int64_t task, const StopWord* stop) {
+bool run_task(KernelEntry entry, std::byte* const* buffers, const int64_t* arguments, int64_t task,
+              const StopWord* stop) {
   return entry(buffers, arguments, task, stop);
 }
 
-Executor::Executor(const plan::Program& program, int threads, std::byte* arena)
+Executor::Executor(const Program& program, int threads, std::byte* arena)
     : program_(program), threads_(useful_threads(program, threads)),
       scratch_stride_(round_up(program.scratch_bytes, cache_line_bytes)),
       memory_(allocate(threads_ * scratch_stride_ + (arena != nullptr ? 0 : program.arena_bytes))),
       arena_(arena != nullptr ? arena : memory_.get() + threads_ * scratch_stride_),
       next_(program.launches.size() * threads_), done_(program.launches.size()) {
   size_t most_buffers = 0;
-  for (const plan::Launch& launch : program.launches) {
+  for (const Launch& launch : program.launches) {
     most_buffers = std::max(most_buffers, launch.buffers.size());
   }
-  // The padding keeps one seat's addresses off the cache lines of the next.
+  // The padding keeps one worker's addresses off the cache lines of the next.
   buffers_.assign(threads_,
                   std::vector<std::byte*>(most_buffers + cache_line_bytes / sizeof(void*)));
   // Starting workers allocates, which a run must not.
@@ -54,9 +54,9 @@ void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outpu
   is_given_up_.store(false, std::memory_order_relaxed);
   for (size_t launch = 0; launch < done_.size(); ++launch) {
     done_[launch].value.store(0, std::memory_order_relaxed);
-    for (int seat = 0; seat < threads_; ++seat) {
-      const int64_t first = program_.launches[launch].tasks * seat / threads_;
-      next_[launch * threads_ + seat].value.store(first, std::memory_order_relaxed);
+    for (int worker = 0; worker < threads_; ++worker) {
+      const int64_t first = program_.launches[launch].tasks * worker / threads_;
+      next_[launch * threads_ + worker].value.store(first, std::memory_order_relaxed);
     }
   }
   run_team(*this, threads_);
@@ -65,16 +65,34 @@ void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outpu
   }
 }
 
+std::vector<StepTime> Executor::profile(std::span<const Tensor> inputs,
+                                        std::span<const Tensor> outputs) {
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  std::vector<Clock::time_point> finished(done_.size());
+  const Clock::time_point start = Clock::now();
+  run(inputs, outputs, finished);
+
+  std::vector<StepTime> times;
+  Clock::time_point before = start;
+  for (Clock::time_point end : finished) {
+    // Threads read the clock on their own, so a short step can seem to end before it began.
+    end = std::max(end, before);
+    times.push_back({Milliseconds(before - start).count(), Milliseconds(end - before).count()});
+    before = end;
+  }
+  return times;
+}
+
 void Executor::poison() {
   std::memset(memory_.get(), 0xff, threads_ * scratch_stride_);
   std::memset(arena_, 0xff, program_.arena_bytes);
 }
 
-void Executor::work(int seat) noexcept {
+void Executor::work(int worker) noexcept {
   DenormalMode mode(false);
   for (size_t launch = 0; launch < done_.size(); ++launch) {
     mode.set(program_.launches[launch].flushes_denormals);
-    if (!take_part(launch, seat) || !wait_for(launch)) {
+    if (!take_part(launch, worker) || !wait_for(launch)) {
       is_given_up_.store(true, std::memory_order_relaxed);
       return;
     }
@@ -102,13 +120,13 @@ bool Executor::wait_for(size_t index) const {
   return true;
 }
 
-std::byte* Executor::resolve(const plan::Binding& binding, int seat) const {
-  using Base = plan::Binding::Base;
+std::byte* Executor::resolve(const Binding& binding, int worker) const {
+  using Base = Binding::Base;
   switch (binding.base) {
   case Base::arena:
     return arena_;
   case Base::scratch:
-    return memory_.get() + seat * scratch_stride_;
+    return memory_.get() + worker * scratch_stride_;
   case Base::input:
     return inputs_[binding.index].data();
   case Base::output:
@@ -119,15 +137,15 @@ std::byte* Executor::resolve(const plan::Binding& binding, int seat) const {
   return const_cast<std::byte*>(program_.constants[binding.index].get());
 }
 
-bool Executor::take_part(size_t index, int seat) {
-  const plan::Launch& launch = program_.launches[index];
-  std::byte** buffers = buffers_[seat].data();
+bool Executor::take_part(size_t index, int worker) {
+  const Launch& launch = program_.launches[index];
+  std::byte** buffers = buffers_[worker].data();
   for (size_t i = 0; i < launch.buffers.size(); ++i) {
-    buffers[i] = resolve(launch.buffers[i], seat) + launch.buffers[i].byte_offset;
+    buffers[i] = resolve(launch.buffers[i], worker) + launch.buffers[i].byte_offset;
   }
   int64_t done = 0;
   for (int turn = 0; turn < threads_; ++turn) {
-    const int owner = (seat + turn) % threads_;
+    const int owner = (worker + turn) % threads_;
     std::atomic<int64_t>& next = next_[index * threads_ + owner].value;
     const int64_t end = launch.tasks * (owner + 1) / threads_;
     // Looking before taking leaves the cache lines of finished shares unwritten.

@@ -5,6 +5,7 @@
 #include "base/stop.hpp"
 #include "base/thread_pool.hpp"
 #include "runtime/cpu/program.hpp"
+#include "runtime/executable.hpp"
 
 #include <sennit/tensor.hpp>
 
@@ -13,46 +14,50 @@
 
 namespace sennit::cpu {
 
-/// Calls generated code, as `plan::KernelEntry` describes.
-bool run_task(plan::KernelEntry entry, std::byte* const* buffers, const int64_t* arguments,
-              int64_t task, const StopWord* stop);
+/// Calls generated code, as `KernelEntry` describes.
+bool run_task(KernelEntry entry, std::byte* const* buffers, const int64_t* arguments, int64_t task,
+              const StopWord* stop);
 
 /// Owns the memory of one run at a time. Each thread starts on its own share of a launch's tasks,
 /// so that it tends to read what it wrote in the launch before, and then helps the others.
-class Executor final : private Team {
+class Executor final : public runtime::Runner, private Team {
 public:
   using Clock = std::chrono::steady_clock;
 
   /// `program` must outlive the executor, and so must `arena`. Without one it allocates its own.
-  Executor(const plan::Program& program, int threads, std::byte* arena = nullptr);
+  Executor(const Program& program, int threads, std::byte* arena = nullptr);
 
-  /// If given, `finished` gets the time at which each launch ended. It heeds the caller's
-  /// `StopScope` before each task, and inside the loops that poll.
-  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
-           std::span<Clock::time_point> finished = {});
-  /// Fills the working memory with NaNs.
-  void poison();
+  /// It heeds the caller's `StopScope` before each task, and inside the loops that poll.
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
+    run(inputs, outputs, {});
+  }
+  std::vector<StepTime> profile(std::span<const Tensor> inputs,
+                                std::span<const Tensor> outputs) override;
+  void poison() override;
 
 private:
   struct alignas(cache_line_bytes) Counter {
     std::atomic<int64_t> value{0};
   };
 
-  void work(int seat) noexcept override;
-  std::byte* resolve(const plan::Binding& binding, int seat) const;
+  /// Unless it is empty, `finished` gets the time at which each launch ended.
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+           std::span<Clock::time_point> finished);
+  void work(int worker) noexcept override;
+  std::byte* resolve(const Binding& binding, int worker) const;
   // These two return false if the run has been given up.
-  bool take_part(size_t index, int seat);
+  bool take_part(size_t index, int worker);
   bool wait_for(size_t index) const;
 
-  const plan::Program& program_;
+  const Program& program_;
   int threads_;
   size_t scratch_stride_;
   /// The threads' scratch, and then the arena unless that is the caller's.
   std::shared_ptr<std::byte> memory_;
   std::byte* arena_;
-  /// By seat, the addresses for the current launch.
+  /// By worker, the addresses for the current launch.
   std::vector<std::vector<std::byte*>> buffers_;
-  /// By launch and seat, the next task of that seat's share; and by launch, the tasks done.
+  /// By launch and worker, the next task of that worker's share; and by launch, the tasks done.
   std::vector<Counter> next_;
   std::vector<Counter> done_;
 
@@ -62,6 +67,25 @@ private:
   const StopWord* stop_ = nullptr;
   /// Whether a task was left undone. Unlike the word, nobody can take this back during the run.
   std::atomic<bool> is_given_up_{false};
+};
+
+class Executable final : public runtime::Executable {
+public:
+  /// `admit` throws if this machine cannot run the code.
+  Executable(Program program, int threads, std::function<void()> admit)
+      : program_(std::move(program)), threads_(threads), admit_(std::move(admit)) {}
+
+  const Program& program() const { return program_; }
+  bool takes_arena() const override { return true; }
+  std::unique_ptr<runtime::Runner> make_runner(std::byte* arena) const override {
+    admit_();
+    return std::make_unique<Executor>(program_, threads_, arena);
+  }
+
+private:
+  Program program_;
+  int threads_;
+  std::function<void()> admit_;
 };
 
 } // namespace sennit::cpu

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-namespace sennit::plan {
+namespace sennit::cpu {
 
 /// Runs one task of a launch. The tasks of a launch write disjoint memory, in any order. A loop
 /// without a bound reads `stop` in each round, and unless that is zero the task returns false.
@@ -46,4 +46,4 @@ struct Program {
   size_t scratch_bytes = 0;
 };
 
-} // namespace sennit::plan
+} // namespace sennit::cpu

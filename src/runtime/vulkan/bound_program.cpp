@@ -13,7 +13,7 @@ BoundProgram::BoundProgram(const Program& program, const Places& places)
   const Device& device = *program.device;
   for (size_t index = 0; index < sets_.size(); ++index) {
     std::vector<VkDescriptorBufferInfo> ranges;
-    for (const plan::BufferRange& range : program.dispatches[index].buffers) {
+    for (const BufferRange& range : program.dispatches[index].buffers) {
       ranges.push_back(resolve(range, places));
     }
     // A write that is longer than its binding goes on into the next ones.
@@ -32,7 +32,7 @@ void BoundProgram::allocate_sets() {
   // A pool may not be empty.
   VkDescriptorPoolSize buffers{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1};
   std::vector<VkDescriptorSetLayout> layouts;
-  for (const plan::Dispatch& dispatch : program_.dispatches) {
+  for (const Dispatch& dispatch : program_.dispatches) {
     buffers.descriptorCount += dispatch.buffers.size();
     layouts.push_back(program_.pipelines[dispatch.shader]->set_layout.get());
   }
@@ -48,14 +48,13 @@ void BoundProgram::allocate_sets() {
   check(device.vk.vkAllocateDescriptorSets(device.handle, &info, sets_.data()), action);
 }
 
-VkDescriptorBufferInfo BoundProgram::resolve(const plan::BufferRange& range,
-                                             const Places& places) const {
+VkDescriptorBufferInfo BoundProgram::resolve(const BufferRange& range, const Places& places) const {
   Address base = places.arena;
-  if (range.space == plan::Space::input) {
+  if (range.space == runtime::Space::input) {
     base = places.inputs[range.index];
-  } else if (range.space == plan::Space::output) {
+  } else if (range.space == runtime::Space::output) {
     base = places.outputs[range.index];
-  } else if (range.space == plan::Space::constant) {
+  } else if (range.space == runtime::Space::constant) {
     const UploadedConstant& constant = program_.constants[range.index];
     base = constant.block->at(constant.offset);
   }
@@ -75,7 +74,7 @@ void BoundProgram::record(VkCommandBuffer commands) const {
 
 void BoundProgram::record_dispatch(VkCommandBuffer commands, size_t index) const {
   const DeviceFunctions& vk = program_.device->vk;
-  const plan::Dispatch& dispatch = program_.dispatches[index];
+  const Dispatch& dispatch = program_.dispatches[index];
   const Pipeline& pipeline = *program_.pipelines[dispatch.shader];
   vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
   vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0, 1,

@@ -23,7 +23,7 @@ public:
 
 private:
   void allocate_sets();
-  VkDescriptorBufferInfo resolve(const plan::BufferRange& range, const Places& places) const;
+  VkDescriptorBufferInfo resolve(const BufferRange& range, const Places& places) const;
 
   const Program& program_;
   Owned<VkDescriptorPool> pool_;

@@ -15,7 +15,7 @@ constexpr std::string_view purpose = "constants";
 
 } // namespace
 
-std::vector<UploadedConstant> Constants::load(const std::vector<plan::DeviceConstant>& constants,
+std::vector<UploadedConstant> Constants::load(const std::vector<DeviceConstant>& constants,
                                               CompileStatistics& statistics) {
   Present present;
   for (const auto& [key, place] : known_) {
@@ -33,7 +33,7 @@ std::vector<UploadedConstant> Constants::load(const std::vector<plan::DeviceCons
     statistics.constants_packed += std::ssize(block.members);
   }
   std::vector<UploadedConstant> uploaded;
-  for (const plan::DeviceConstant& constant : constants) {
+  for (const DeviceConstant& constant : constants) {
     uploaded.push_back(present.at(constant.key));
   }
   if (first_.empty()) {
@@ -43,12 +43,12 @@ std::vector<UploadedConstant> Constants::load(const std::vector<plan::DeviceCons
 }
 
 std::vector<Constants::Block>
-Constants::gather_missing(const std::vector<plan::DeviceConstant>& constants,
+Constants::gather_missing(const std::vector<DeviceConstant>& constants,
                           const Present& present) const {
   const size_t capacity = std::min(usual_block_bytes, device_->hardware.most_allocation_bytes);
   std::vector<Block> blocks;
   std::set<Digest> seen;
-  for (const plan::DeviceConstant& constant : constants) {
+  for (const DeviceConstant& constant : constants) {
     if (present.contains(constant.key) || !seen.insert(constant.key).second) {
       continue;
     }

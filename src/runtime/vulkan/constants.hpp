@@ -7,6 +7,7 @@
 
 #include <map>
 #include <memory>
+#include <sennit/sennit.hpp>
 #include <utility>
 #include <vector>
 
@@ -25,19 +26,19 @@ public:
       : device_(std::move(device)), for_each_(std::move(for_each)) {}
 
   /// One for each constant. Whatever is submitted afterwards may read them.
-  std::vector<UploadedConstant> load(const std::vector<plan::DeviceConstant>& constants,
+  std::vector<UploadedConstant> load(const std::vector<DeviceConstant>& constants,
                                      CompileStatistics& statistics);
 
 private:
   /// Constants that share a buffer, with their offsets.
   struct Block {
-    std::vector<std::pair<const plan::DeviceConstant*, size_t>> members;
+    std::vector<std::pair<const DeviceConstant*, size_t>> members;
     size_t bytes = 0;
   };
 
   using Present = std::map<Digest, UploadedConstant>;
 
-  std::vector<Block> gather_missing(const std::vector<plan::DeviceConstant>& constants,
+  std::vector<Block> gather_missing(const std::vector<DeviceConstant>& constants,
                                     const Present& present) const;
   Buffer fill(const Block& block, Memory memory) const;
   Buffer upload(const Block& block) const;

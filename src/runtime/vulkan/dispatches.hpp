@@ -8,7 +8,9 @@
 #include <functional>
 #include <vector>
 
-namespace sennit::plan {
+namespace sennit::vulkan {
+
+using runtime::Space;
 
 /// Bytes that never change, such as packed weights. Equal keys stand for equal bytes, so that an
 /// executor makes and uploads them once for all plans.
@@ -23,7 +25,7 @@ struct DeviceConstant {
 /// its range limit. Its length is rounded up to whole words, which buffers must leave room for.
 struct BufferRange {
   Space space = Space::arena;
-  /// Which input, output or entry of `VulkanProgram::constants`.
+  /// Which input, output or entry of `ProgramDescription::constants`.
   size_t index = 0;
   size_t offset = 0;
   size_t bytes = 0;
@@ -48,7 +50,7 @@ struct Dispatch {
   std::array<uint32_t, 3> groups{1, 1, 1};
 };
 
-struct VulkanProgram {
+struct ProgramDescription {
   std::vector<ComputeShader> shaders;
   std::vector<DeviceConstant> constants;
   /// In order. One depends on an earlier one if their ranges overlap and either is written.
@@ -56,4 +58,4 @@ struct VulkanProgram {
   size_t arena_bytes = 0;
 };
 
-} // namespace sennit::plan
+} // namespace sennit::vulkan

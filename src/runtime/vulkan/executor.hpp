@@ -3,6 +3,7 @@
 
 #include "runtime/vulkan/bound_program.hpp"
 #include "runtime/vulkan/commands.hpp"
+#include <sennit/sennit.hpp>
 
 namespace sennit::vulkan {
 

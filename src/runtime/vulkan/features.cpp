@@ -76,15 +76,15 @@ Features::Features(const VkDeviceCreateInfo& info) {
   }
 }
 
-Features::Features(const plan::VulkanTarget& target) {
+Features::Features(const Target& target) {
   pair_up(*this, target, [](VkBool32& bit, bool flag) { bit = flag ? VK_TRUE : VK_FALSE; });
 }
 
-void Features::copy_to(plan::VulkanTarget& target) const {
+void Features::copy_to(Target& target) const {
   pair_up(*this, target, [](VkBool32 bit, bool& flag) { flag = bit == VK_TRUE; });
 }
 
-std::vector<std::string> feature_names(const plan::VulkanTarget& target) {
+std::vector<std::string> feature_names(const Target& target) {
   const std::initializer_list<std::pair<const char*, bool>> features{
       {"f16", target.has_f16},
       {"f64", target.has_f64},

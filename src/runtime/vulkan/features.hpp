@@ -16,12 +16,12 @@ public:
   /// What was switched on, in whichever structures.
   explicit Features(const VkDeviceCreateInfo& info);
   /// What must be switched on for the target, and no more.
-  explicit Features(const plan::VulkanTarget& target);
+  explicit Features(const Target& target);
   Features(const Features&) = delete;
   Features& operator=(const Features&) = delete;
 
   const VkPhysicalDeviceFeatures2* chain() const { return &core_; }
-  void copy_to(plan::VulkanTarget& target) const;
+  void copy_to(Target& target) const;
 
 private:
   /// Calls `action(bit, flag)` for each feature.
@@ -37,6 +37,6 @@ private:
 };
 
 /// As `sennit devices` lists them.
-std::vector<std::string> feature_names(const plan::VulkanTarget& target);
+std::vector<std::string> feature_names(const Target& target);
 
 } // namespace sennit::vulkan

@@ -8,7 +8,7 @@
 namespace sennit::vulkan {
 namespace {
 
-void copy_limits(const VkPhysicalDeviceLimits& limits, plan::VulkanTarget& target) {
+void copy_limits(const VkPhysicalDeviceLimits& limits, Target& target) {
   target.most_group_invocations = limits.maxComputeWorkGroupInvocations;
   std::ranges::copy(limits.maxComputeWorkGroupSize, target.most_group_size.begin());
   std::ranges::copy(limits.maxComputeWorkGroupCount, target.most_groups.begin());
@@ -21,8 +21,7 @@ void copy_limits(const VkPhysicalDeviceLimits& limits, plan::VulkanTarget& targe
   target.push_constant_bytes = limits.maxPushConstantsSize;
 }
 
-void copy_arithmetic(const VkPhysicalDeviceVulkan12Properties& properties,
-                     plan::VulkanTarget& target) {
+void copy_arithmetic(const VkPhysicalDeviceVulkan12Properties& properties, Target& target) {
   target.can_preserve_nans =
       properties.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE &&
       (properties.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE || !target.has_f64);
@@ -60,7 +59,7 @@ Hardware describe(const PhysicalDeviceFunctions& vk, VkPhysicalDevice device) {
   vk.vkGetPhysicalDeviceProperties2(device, &chain);
 
   Hardware hardware{.type = core.deviceType};
-  plan::VulkanTarget& target = hardware.target;
+  Target& target = hardware.target;
   target.name = core.deviceName;
   target.is_cpu = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
   // No query tells this limit, which lavapipe 26.2 no longer has.

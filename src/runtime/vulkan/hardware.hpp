@@ -8,7 +8,7 @@
 namespace sennit::vulkan {
 
 struct Hardware {
-  plan::VulkanTarget target;
+  Target target;
   VkPhysicalDeviceType type = VK_PHYSICAL_DEVICE_TYPE_OTHER;
   VkPhysicalDeviceMemoryProperties memory{};
   /// For one buffer in memory of its own.

@@ -31,8 +31,7 @@ Owned<VkPipelineLayout> make_layout(const Device& device, VkDescriptorSetLayout 
                      action);
 }
 
-Pipeline make_pipeline(const Device& device, const plan::ComputeShader& shader,
-                       VkPipelineCache cache) {
+Pipeline make_pipeline(const Device& device, const ComputeShader& shader, VkPipelineCache cache) {
   const DeviceFunctions& vk = device.vk;
   Pipeline pipeline{make_set_layout(device, shader.buffers)};
   pipeline.layout = make_layout(device, pipeline.set_layout.get(), shader.push_words);
@@ -74,13 +73,13 @@ std::optional<std::string> read_cache(const Device& device, VkPipelineCache cach
 } // namespace
 
 std::vector<std::shared_ptr<const Pipeline>>
-Pipelines::load(const std::vector<plan::ComputeShader>& shaders, CompileStatistics& statistics) {
+Pipelines::load(const std::vector<ComputeShader>& shaders, CompileStatistics& statistics) {
   constexpr size_t most_pipelines = 1024;
   if (known_.size() > most_pipelines) {
     std::erase_if(known_, [](const auto& entry) { return entry.second.use_count() == 1; });
   }
   Shaders missing;
-  for (const plan::ComputeShader& shader : shaders) {
+  for (const ComputeShader& shader : shaders) {
     if (!known_.contains(shader.key)) {
       missing.emplace(shader.key, &shader);
     }
@@ -94,7 +93,7 @@ Pipelines::load(const std::vector<plan::ComputeShader>& shaders, CompileStatisti
   (were_stored ? statistics.kernels_loaded : statistics.kernels_compiled) += std::ssize(missing);
 
   std::vector<std::shared_ptr<const Pipeline>> pipelines;
-  for (const plan::ComputeShader& shader : shaders) {
+  for (const ComputeShader& shader : shaders) {
     pipelines.push_back(known_.at(shader.key));
   }
   return pipelines;

@@ -7,6 +7,7 @@
 #include "runtime/vulkan/for_each.hpp"
 
 #include <map>
+#include <sennit/sennit.hpp>
 
 namespace sennit::vulkan {
 
@@ -30,11 +31,11 @@ public:
       : device_(std::move(device)), caches_(std::move(caches)), for_each_(std::move(for_each)) {}
 
   /// One for each shader.
-  std::vector<std::shared_ptr<const Pipeline>> load(const std::vector<plan::ComputeShader>& shaders,
+  std::vector<std::shared_ptr<const Pipeline>> load(const std::vector<ComputeShader>& shaders,
                                                     CompileStatistics& statistics);
 
 private:
-  using Shaders = std::map<Digest, const plan::ComputeShader*>;
+  using Shaders = std::map<Digest, const ComputeShader*>;
 
   void create(const Shaders& shaders, VkPipelineCache cache);
   /// Tells whether the store had them.

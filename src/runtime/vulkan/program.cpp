@@ -4,7 +4,7 @@
 
 namespace sennit::vulkan {
 
-Program ProgramLoader::load(const plan::VulkanProgram& program, TensorSizes sizes) {
+Program ProgramLoader::load(const ProgramDescription& program, TensorSizes sizes) {
   verify(program, device_->hardware.target, sizes);
   Program loaded{device_,
                  pipelines_.load(program.shaders, statistics_),

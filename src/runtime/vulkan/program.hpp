@@ -13,7 +13,7 @@ struct Program {
   SharedDevice device;
   std::vector<std::shared_ptr<const Pipeline>> pipelines;
   std::vector<UploadedConstant> constants;
-  std::vector<plan::Dispatch> dispatches;
+  std::vector<Dispatch> dispatches;
   std::vector<Wave> waves;
   size_t arena_bytes = 0;
   TensorSizes sizes;
@@ -27,7 +27,7 @@ public:
       : device_(device), pipelines_(device, std::move(caches), for_each),
         constants_(device, for_each) {}
 
-  Program load(const plan::VulkanProgram& program, TensorSizes sizes);
+  Program load(const ProgramDescription& program, TensorSizes sizes);
   const CompileStatistics& statistics() const { return statistics_; }
 
 private:

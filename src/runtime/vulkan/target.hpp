@@ -7,9 +7,9 @@
 #include <limits>
 #include <string>
 
-namespace sennit::plan {
+namespace sennit::vulkan {
 
-struct VulkanTarget {
+struct Target {
   std::string name;
   /// Whether the driver runs shaders on the host's cores, which calls for other tiles.
   bool is_cpu = false;
@@ -50,4 +50,4 @@ struct VulkanTarget {
   int64_t largest_buffer() const { return std::min(most_buffer_bytes, int64_t{1} << 31); }
 };
 
-} // namespace sennit::plan
+} // namespace sennit::vulkan

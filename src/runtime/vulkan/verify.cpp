@@ -8,23 +8,22 @@
 namespace sennit::vulkan {
 namespace {
 
-size_t capacity_of(const plan::BufferRange& range, const plan::VulkanProgram& program,
+size_t capacity_of(const BufferRange& range, const ProgramDescription& program,
                    const TensorSizes& sizes) {
   switch (range.space) {
-  case plan::Space::arena:
+  case runtime::Space::arena:
     return program.arena_bytes;
-  case plan::Space::input:
+  case runtime::Space::input:
     return sizes.inputs.at(range.index);
-  case plan::Space::output:
+  case runtime::Space::output:
     return sizes.outputs.at(range.index);
-  case plan::Space::constant:
+  case runtime::Space::constant:
     break;
   }
   return program.constants.at(range.index).bytes;
 }
 
-void verify_range(const plan::BufferRange& range, const plan::VulkanTarget& target,
-                  size_t capacity) {
+void verify_range(const BufferRange& range, const Target& target, size_t capacity) {
   const auto expect = [&](bool condition, std::string_view fault) {
     ensure(condition, "a range of ", range.bytes, " bytes at ", range.offset, " in ",
            name_of(range.space), " memory of ", capacity, " bytes ", fault);
@@ -35,13 +34,12 @@ void verify_range(const plan::BufferRange& range, const plan::VulkanTarget& targ
   expect(bytes <= target.most_buffer_bytes, "is too long for the device");
   expect(offset % target.buffer_alignment == 0, "is misaligned");
   expect(offset + bytes <= round_up(capacity, 4), "goes beyond its end");
-  expect(!range.is_written || range.space == plan::Space::arena ||
-             range.space == plan::Space::output,
+  expect(!range.is_written || range.space == runtime::Space::arena ||
+             range.space == runtime::Space::output,
          "is written");
 }
 
-void verify_launch(const plan::Dispatch& dispatch, const plan::ComputeShader& shader,
-                   const plan::VulkanTarget& target) {
+void verify_launch(const Dispatch& dispatch, const ComputeShader& shader, const Target& target) {
   ensure(dispatch.buffers.size() == shader.buffers &&
              dispatch.push_constants.size() == shader.push_words,
          "the arguments are not those of the shader");
@@ -54,12 +52,11 @@ void verify_launch(const plan::Dispatch& dispatch, const plan::ComputeShader& sh
 
 } // namespace
 
-void verify(const plan::VulkanProgram& program, const plan::VulkanTarget& target,
-            const TensorSizes& sizes) {
-  for (const plan::Dispatch& dispatch : program.dispatches) {
+void verify(const ProgramDescription& program, const Target& target, const TensorSizes& sizes) {
+  for (const Dispatch& dispatch : program.dispatches) {
     with_context(text("step ", dispatch.step), [&] {
       verify_launch(dispatch, program.shaders.at(dispatch.shader), target);
-      for (const plan::BufferRange& range : dispatch.buffers) {
+      for (const BufferRange& range : dispatch.buffers) {
         verify_range(range, target, capacity_of(range, program, sizes));
       }
     });

@@ -17,7 +17,6 @@ struct TensorSizes {
 ///  - keeps to the target's limits on those, on workgroup counts, and on ranges and their offsets;
 ///  - binds nothing beyond the last word of a tensor, a constant or the arena;
 ///  - writes neither an input nor a constant.
-void verify(const plan::VulkanProgram& program, const plan::VulkanTarget& target,
-            const TensorSizes& sizes);
+void verify(const ProgramDescription& program, const Target& target, const TensorSizes& sizes);
 
 } // namespace sennit::vulkan

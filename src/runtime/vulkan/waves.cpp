@@ -5,19 +5,19 @@
 namespace sennit::vulkan {
 namespace {
 
-bool conflict(const plan::BufferRange& a, const plan::BufferRange& b) {
+bool conflict(const BufferRange& a, const BufferRange& b) {
   return (a.is_written || b.is_written) && a.space == b.space &&
-         (a.space == plan::Space::arena || a.index == b.index) && a.offset < b.offset + b.bytes &&
-         b.offset < a.offset + a.bytes;
+         (a.space == runtime::Space::arena || a.index == b.index) &&
+         a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes;
 }
 
-bool depend(const plan::Dispatch& a, const plan::Dispatch& b) {
+bool depend(const Dispatch& a, const Dispatch& b) {
   return std::ranges::find_first_of(a.buffers, b.buffers, conflict) != a.buffers.end();
 }
 
 } // namespace
 
-std::vector<Wave> arrange_in_waves(const std::vector<plan::Dispatch>& dispatches) {
+std::vector<Wave> arrange_in_waves(const std::vector<Dispatch>& dispatches) {
   std::vector<Wave> waves;
   for (size_t index = 0; index < dispatches.size(); ++index) {
     const auto holds_it_back = [&](size_t earlier) {

@@ -24,7 +24,7 @@ bool is_one_element(const View& view) {
   return std::ranges::all_of(view.axes, is_repeated);
 }
 
-bool differs_only_by_lane(const Writer& writer, const plan::Storage& storage, Walk walk) {
+bool differs_only_by_lane(const Writer& writer, const memory::Storage& storage, Walk walk) {
   if (storage.pieces.size() != 1) {
     return false;
   }
@@ -32,19 +32,20 @@ bool differs_only_by_lane(const Writer& writer, const plan::Storage& storage, Wa
   if (walk.lane_axis) {
     view.axes[*walk.lane_axis].clear();
   }
-  return writer.root(storage.pieces[0].root).space == plan::Space::constant && is_one_element(view);
+  return writer.root(storage.pieces[0].root).space == runtime::Space::constant &&
+         is_one_element(view);
 }
 
 } // namespace
 
-Access::Access(Writer& writer, const plan::Storage& storage, Walk walk)
+Access::Access(Writer& writer, const memory::Storage& storage, Walk walk)
     : writer_(&writer), walk_(walk), element_(storage.type.element) {
-  for (const plan::Piece& piece : storage.pieces) {
+  for (const memory::Piece& piece : storage.pieces) {
     pieces_.push_back(describe(piece, storage.shape()));
   }
 }
 
-Access::Piece Access::describe(const plan::Piece& piece, const Shape& shape) const {
+Access::Piece Access::describe(const memory::Piece& piece, const Shape& shape) const {
   Writer& w = *writer_;
   const View& view = piece.view;
   // An axis that repeats elements can be longer than the whole root.
@@ -197,7 +198,7 @@ void Access::store(const Exprs& at, const Lanes& lanes, Expr element) const {
 void Access::prefetch(const Exprs& at, Operand count) const {
   const Piece& piece = pieces_[0];
   const Factors& factors = piece.placement.view.axes[*walk_.lane_axis];
-  const bool is_streamed = writer_->root(piece.placement.root).space != plan::Space::constant;
+  const bool is_streamed = writer_->root(piece.placement.root).space != runtime::Space::constant;
   if (pieces_.size() != 1 || factors.size() != 1 || factors[0].stride != 1 || !is_streamed) {
     return;
   }
@@ -217,7 +218,7 @@ void Access::prefetch(const Exprs& at, Operand count) const {
 
 MapAccess::MapAccess(Writer& writer, const Port& port, Walk walk)
     : writer_(&writer), function_(port.function) {
-  for (const plan::Storage& operand : port.operands) {
+  for (const memory::Storage& operand : port.operands) {
     operands_.emplace_back(writer, operand, walk);
     is_shared_.push_back(differs_only_by_lane(writer, operand, walk));
   }

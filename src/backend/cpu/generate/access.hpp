@@ -18,7 +18,7 @@ struct Walk {
 
 class Access {
 public:
-  Access(Writer& writer, const plan::Storage& storage, Walk walk);
+  Access(Writer& writer, const memory::Storage& storage, Walk walk);
 
   /// A scalar if all lanes would get the same element. Otherwise lanes that are off get zero.
   Expr load(const Exprs& at, const Lanes& lanes) const;
@@ -40,7 +40,7 @@ private:
     std::vector<Digit> digits;
   };
   struct Piece {
-    plan::Piece placement;
+    memory::Piece placement;
     Expr buffer;
     std::vector<Axis> axes;
     /// The narrowest type that holds any index, for gathers.
@@ -56,7 +56,7 @@ private:
     Expr index;
   };
 
-  Piece describe(const plan::Piece& piece, const Shape& shape) const;
+  Piece describe(const memory::Piece& piece, const Shape& shape) const;
   Expr offset(const Piece& piece, const Exprs& at) const;
   Address address(const Piece& piece, Exprs at, const Lanes& lanes) const;
   Coverage coverage(const Piece& piece, const Exprs& at, const Lanes& lanes) const;

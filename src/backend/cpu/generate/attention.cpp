@@ -16,13 +16,8 @@
 namespace sennit::cpu {
 namespace {
 
-/// The rows of a tile are addressed by a register each.
-constexpr int most_tile_rows = 8;
 /// Enough queries to repay staging the keys and values.
 constexpr int64_t queries_per_task = 192;
-
-/// So many that no shorter tile would suit them better.
-constexpr int64_t many_rows = 1 << 16;
 
 /// A matrix in scratch memory, with a row for each query of a block.
 struct Rows {
@@ -55,7 +50,7 @@ struct Rows {
 /// The right operand of a product, [steps, outputs] after the leading axes, staged whole.
 class Panels {
 public:
-  Panels(Writer& writer, const plan::Storage& storage, const Tile& tile, const Exprs& head,
+  Panels(Writer& writer, const memory::Storage& storage, const Tile& tile, const Exprs& head,
          Expr steps, Expr outputs)
       : w_(writer), tile_(tile), most_steps_(storage.shape()[head.size()]), steps_(steps),
         outputs_(outputs) {
@@ -67,7 +62,7 @@ public:
     writer.loop(0, outputs, tile.width(), [&](Expr first) {
       source.stage(
           {first, minimum(first + tile.width(), outputs)}, true, steps,
-          [&](Expr output, Expr step) { return extended(head, {step, output}); }, buffer_,
+          [&](Expr output, Expr step) { return joined(head, {step, output}); }, buffer_,
           first * rows_, tile.width());
     });
   }
@@ -102,30 +97,27 @@ private:
 
 } // namespace
 
-Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& step,
-                          const Settings& settings) {
-  const bool bf16 = settings.bf16;
-  const plan::Storage& query_storage = step.operands[0].storage;
+Kernel generate_attention(Writer& w, const graph::Node& node, const memory::Step& step,
+                          const AttentionChoice& choice) {
+  const memory::Storage& query_storage = step.operands[graph::Attention::queries].storage;
   const size_t last = query_storage.rank() - 1;
   const Shape heads(node.type.shape.begin(), node.type.shape.end() - 2);
   const int64_t query_count = query_storage.shape()[last - 1];
   const int64_t depth = query_storage.shape()[last];
-  const int64_t key_count = step.operands[1].storage.shape()[last];
+  const int64_t key_count = step.operands[graph::Attention::keys].storage.shape()[last];
   const int64_t features = node.type.shape[last];
 
-  // Neither tile depends on the number of queries, and few on that of keys.
-  const ElementType factor = bf16 ? ElementType::bf16 : ElementType::f32;
-  const Tile score_tile = choose_tile(w.target(), many_rows, settings.tiled_extent(key_count),
-                                      most_tile_rows, {factor, factor});
-  const Tile result_tile =
-      choose_tile(w.target(), many_rows, features, most_tile_rows, {factor, factor});
+  const auto& [score_tile, result_tile] = choice;
+  const ElementType factor = score_tile.arithmetic.input;
   const int64_t block = std::lcm(score_tile.rows, result_tile.rows);
   const Range queries = w.share(query_count, query_count / queries_per_task, block);
   const Exprs head = w.each_of(heads);
   const Expr length = w.argument(key_count);
 
-  const Panels keys(w, step.operands[1].storage, score_tile, head, w.index(depth), length);
-  const Panels values(w, step.operands[2].storage, result_tile, head, length, w.index(features));
+  const Panels keys(w, step.operands[graph::Attention::keys].storage, score_tile, head,
+                    w.index(depth), length);
+  const Panels values(w, step.operands[graph::Attention::values].storage, result_tile, head, length,
+                      w.index(features));
   const Rows staged(w, block, depth, factor);
   const Rows weights(w, block, key_count, factor);
   const Rows scores(w, block, round_up(key_count, score_tile.width()));
@@ -139,7 +131,7 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& 
     const Expr count = minimum(queries.end - first, block);
     w.loop(0, count, 1, [&](Expr row) {
       for_lanes(w, depth, [&](Expr i, const Lanes& lanes) {
-        staged.store(row, i, lanes, query_source.load(extended(head, {first + row, i}), lanes));
+        staged.store(row, i, lanes, query_source.load(joined(head, {first + row, i}), lanes));
       });
     });
     keys.multiply(staged, count, scores);
@@ -150,19 +142,18 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const plan::Step& 
       const auto store = [&](const Row::Cursor& cursor, Expr weight) {
         weights.store(row, cursor.slot, cursor.lanes, weight);
       };
-      Row(w, extended(head, {first + row}), {}, length)
-          .softmax(load, saved, flushes_denormals(node), store);
+      SavedRow loops(w, Row(w, joined(head, {first + row}), {}, length), load, saved, store);
+      emit_softmax(loops, flushes_denormals(node));
     });
     values.multiply(weights, count, results);
     w.loop(0, count, 1, [&](Expr row) {
       for_lanes(w, features, [&](Expr i, const Lanes& lanes) {
-        output.store(extended(head, {first + row, i}), lanes, results.load(row, i, lanes.count));
+        output.store(joined(head, {first + row, i}), lanes, results.load(row, i, lanes.count));
       });
     });
   });
   const auto pairs = static_cast<double>(element_count(heads) * query_count * key_count);
-  return w.finish_kernel(bf16 ? "attention bf16" : "attention",
-                         2 * pairs * static_cast<double>(depth + features));
+  return w.finish_kernel(2 * pairs * static_cast<double>(depth + features));
 }
 
 } // namespace sennit::cpu

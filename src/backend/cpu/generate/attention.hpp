@@ -2,12 +2,12 @@
 #pragma once
 
 #include "backend/cpu/generate/access.hpp"
-#include "backend/cpu/select/settings.hpp"
+#include "backend/cpu/select/select.hpp"
 #include "graph/graph.hpp"
 
 namespace sennit::cpu {
 
-Kernel generate_attention(Writer& writer, const graph::Node& node, const plan::Step& step,
-                          const Settings& settings);
+Kernel generate_attention(Writer& writer, const graph::Node& node, const memory::Step& step,
+                          const AttentionChoice& choice);
 
 } // namespace sennit::cpu

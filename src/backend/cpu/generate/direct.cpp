@@ -45,14 +45,13 @@ public:
     sums_ = w_.scratch(sum_type(tile_),
                        (keeps_all_sums() ? most_pixels_ + w_.lanes() : tile_.rows) * tile_.width());
     weights_ = problem_.constant_weights
-                   ? w_.packed(pack_direct(*problem_.constant_weights, problem_.groups, tile_,
-                                           choice_.staging),
+                   ? w_.packed(recipe(pack_direct, problem_.groups, tile_, choice_.staging),
                                word_type(tile_))
                    : w_.scratch(ElementType::f32, round_up(steps_, w_.lanes()) * tile_.width());
     if (is_integer(sum_type(tile_))) {
-      corrections_ = w_.packed(pack_corrections(*problem_.constant_weights, problem_.groups, tile_,
-                                                staged_zero_point(problem_, tile_)),
-                               ElementType::i32);
+      corrections_ = w_.packed(
+          recipe(pack_corrections, problem_.groups, tile_, staged_zero_point(problem_, tile_)),
+          ElementType::i32);
     }
     const Expr tiles = unsigned_divide(pixel_count_ + (tile_.rows - 1), w_.index(tile_.rows));
     pace_ = prefetch_pace(tile_, tiles);
@@ -123,7 +122,7 @@ private:
       const Expr channel = taps_first ? step / taps : step % problem_.channels();
       const Expr tap = taps_first ? step - channel * taps : step / problem_.channels();
       const int64_t columns = problem_.window[1].taps;
-      return extended(block_.batch, {output, channel, tap / columns, tap % columns});
+      return joined(block_.batch, {output, channel, tap / columns, tap % columns});
     };
     const Expr first = block_.group * outputs_ + panel * tile_.width();
     PanelSource(w_, problem_.weights, axis, taps == 1 ? std::optional(axis + 1) : std::nullopt)
@@ -194,7 +193,7 @@ private:
     const Expr x = field(first_pixel, output_column);
     w_.loop_over(outputs_of(panel), [&](Expr output) {
       output_.prefetch(
-          extended(block_.batch, {block_.group * outputs_ + panel * tile_.width() + output, y, x}),
+          joined(block_.batch, {block_.group * outputs_ + panel * tile_.width() + output, y, x}),
           1);
     });
   }
@@ -215,7 +214,7 @@ private:
           });
 
           w_.loop(0, minimum(outputs - output, side), 1, [&](Expr i) {
-            const Exprs at = extended(block_.batch, {first_output + output + i, y, x});
+            const Exprs at = joined(block_.batch, {first_output + output + i, y, x});
             output_.store(at, lanes, w_.load(square, i * side, side));
           });
         });
@@ -225,8 +224,8 @@ private:
 
   /// The coordinates of one of the panel's outputs at a pixel.
   Exprs output_at(Expr panel, Operand output, Expr pixel) {
-    return extended(block_.batch, {block_.group * outputs_ + panel * tile_.width() + output,
-                                   field(pixel, output_row), field(pixel, output_column)});
+    return joined(block_.batch, {block_.group * outputs_ + panel * tile_.width() + output,
+                                 field(pixel, output_row), field(pixel, output_column)});
   }
 
   Exprs in_next_tile(Exprs at) const {

@@ -11,87 +11,75 @@
 #include "backend/cpu/generate/thin.hpp"
 #include "backend/cpu/generate/window.hpp"
 #include "backend/cpu/generate/winograd.hpp"
+#include "backend/cpu/long_tasks.hpp"
 #include "base/error.hpp"
 
 namespace sennit::cpu {
 namespace {
 
-std::string suffix_of(const Tile& tile) {
-  return tile.arithmetic.is_f32() ? "" : text(' ', tile.arithmetic.weight);
-}
+/// By algorithm, and for a plain one by primitive.
+struct Generator {
+  Writer& writer;
+  const graph::Node& node;
+  const memory::Step& step;
+  const std::vector<memory::Root>& roots;
+  const vectorize::Options& vectorizer;
 
-Kernel generate_product(Writer& writer, const graph::Node& node, const Problem& problem,
-                        const Settings& settings,
-                        const std::function<bool(const Digest&)>& is_packed) {
-  const std::string kind = kind_of(node);
-  if (problem.is_integer() && !problem.constant_weights) {
-    fail_unsupported("an integer product needs the same constant weights for the whole batch");
-  }
-  if (suits_depthwise(problem, settings.target)) {
-    emit_depthwise(writer, problem);
-    return writer.finish_kernel(kind + (problem.channels() == 1 ? " depthwise" : " grouped"),
-                                problem.flops());
-  }
-  if (const std::optional<DirectChoice> thin = choose_thin(problem, settings)) {
-    emit_thin(writer, problem, *thin);
-    return writer.finish_kernel(kind + " thin", problem.flops());
+  template <typename Emit, typename... Choice>
+  Kernel product(Emit emit, const Choice&... choice) const {
+    const Problem problem = make_problem(node, step, roots);
+    emit(writer, problem, choice...);
+    return writer.finish_kernel(problem.flops());
   }
 
-  const DirectChoice direct = choose_direct(problem, settings);
-  const auto has_weights = [&](const std::optional<WinogradChoice>& choice) {
-    const graph::Constant& weights = *problem.constant_weights;
-    return is_packed(choice
-                         ? pack_winograd(weights, *choice).key
-                         : pack_direct(weights, problem.groups, direct.tile, direct.staging).key);
-  };
-  const std::optional<WinogradChoice> winograd = choose_winograd(problem, settings, has_weights);
-  // Weights that are packed for the method have been found fit for it.
-  const bool is_proven = winograd && has_weights(winograd);
-  std::optional<FilterProfile> profile =
-      winograd && !is_proven ? profile_filters(*problem.constant_weights) : std::nullopt;
-  std::string method = suffix_of(direct.tile);
-  if (is_proven || profile) {
-    emit_winograd(writer, problem, *winograd, std::move(profile));
-    method = text(" winograd ", winograd->rows.outputs(), 'x', winograd->columns.outputs(),
-                  suffix_of(winograd->tile));
-  } else {
-    emit_direct(writer, problem, direct);
+  Kernel operator()(const DepthwiseChoice&) const { return product(emit_depthwise); }
+  Kernel operator()(const ThinChoice& choice) const { return product(emit_thin, choice.direct); }
+  Kernel operator()(const DirectChoice& choice) const { return product(emit_direct, choice); }
+  Kernel operator()(const WinogradChoice& choice) const { return product(emit_winograd, choice); }
+  Kernel operator()(const AttentionChoice& choice) const {
+    return generate_attention(writer, node, step, choice);
   }
-  Kernel kernel = writer.finish_kernel(kind + method, problem.flops());
-  kernel.depends_on_weights = winograd.has_value();
-  return kernel;
-}
+  Kernel operator()(const PlainChoice&) const {
+    return step.copy_reason ? generate_map(writer, nullptr, step)
+                            : std::visit(*this, node.operation);
+  }
+
+  Kernel operator()(const graph::Map& map) const {
+    return generate_map(writer, map.function.get(), step);
+  }
+  Kernel operator()(const graph::Shader& shader) const {
+    return generate_shader(writer, shader, step, vectorizer);
+  }
+  Kernel operator()(const graph::Resize&) const { return generate_resize(writer, node, step); }
+  Kernel operator()(const graph::Gather&) const { return generate_gather(writer, node, step); }
+  Kernel operator()(const OneOf<graph::Reduce, graph::Softmax, graph::Normalize> auto&) const {
+    return generate_rows(writer, node, step);
+  }
+  Kernel operator()(const graph::Pool&) const {
+    emit_pool(writer, node, step);
+    return writer.finish_kernel();
+  }
+
+  template <typename Kind>
+    requires(HasNoStep<Kind> ||
+             OneOf<Kind, graph::Convolution, graph::MatrixProduct, graph::Attention>)
+  Kernel operator()(const Kind&) const {
+    fail_internal("there is no plain kernel for ", Kind::traits.name);
+  }
+};
 
 } // namespace
 
-Kernel generate(const graph::Node& node, const plan::Step& step,
-                const std::vector<plan::Root>& roots, const Settings& settings,
-                const std::function<bool(const Digest&)>& is_packed) {
-  Writer writer(settings.target, roots, settings.vectorizer);
-  if (step.copy_reason) {
-    return generate_map(writer, nullptr, step);
+Kernel generate(const Signature& signature, const Algorithm& algorithm, const Target& target,
+                const vectorize::Options& vectorizer) {
+  Writer writer(target, signature.roots, vectorizer);
+  Kernel kernel = std::visit(
+      Generator{writer, signature.node, signature.step, signature.roots, vectorizer}, algorithm);
+  if (!signature.step.copy_reason) {
+    kernel.polling = choose_polling(signature, kernel);
+    kernel.flushes_denormals = flushes_denormals(signature.node);
   }
-  if (const auto* map = node.as<graph::Map>()) {
-    return generate_map(writer, map->function.get(), step);
-  }
-  if (node.is<graph::Convolution, graph::MatrixProduct>()) {
-    return generate_product(writer, node, make_problem(node, step, roots), settings, is_packed);
-  }
-  if (node.is<graph::Pool>()) {
-    emit_pool(writer, node, step);
-    return writer.finish_kernel(kind_of(node));
-  }
-  if (node.is<graph::Attention>()) {
-    return generate_attention(writer, node, step, settings);
-  }
-  if (const auto* shader = node.as<graph::Shader>()) {
-    return generate_shader(writer, *shader, step, settings.vectorizer);
-  }
-  if (node.is<graph::Resize>()) {
-    return generate_resize(writer, node, step);
-  }
-  return node.is<graph::Gather>() ? generate_gather(writer, node, step)
-                                  : generate_rows(writer, node, step);
+  return kernel;
 }
 
 } // namespace sennit::cpu

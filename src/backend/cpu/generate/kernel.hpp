@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cpu/jit/polling.hpp"
+#include "backend/cpu/select/select.hpp"
 #include "base/digest.hpp"
 #include "kernel/ir.hpp"
 
@@ -9,7 +10,7 @@
 
 namespace sennit::cpu {
 
-/// A recipe for weights in the order in which a kernel reads them.
+/// Weights in the order in which a kernel reads them.
 struct Packing {
   /// Stands for the constant and the recipe together.
   Digest key;
@@ -19,12 +20,13 @@ struct Packing {
   /// `fill` writes one of this many parts into zeroed memory; threads may fill several at once.
   int64_t parts = 1;
   std::function<void(std::byte* packed, int64_t part)> fill;
-  /// The same recipe for another constant in place of `source`, given its elements and identity.
-  /// Null if the kernel's code or arguments depend on the values of the weights.
-  std::function<Packing(const Tensor& other, const Digest& identity)> repeat;
   /// Whether to keep it out of the way of the weights that every run reads in order.
   bool is_rarely_read = false;
 };
+
+/// A generator sees no weights, and leaves recipes for packing those of each step that has its
+/// kernel.
+using Recipe = std::function<Packing(const Weights& weights)>;
 
 /// What one buffer parameter points into.
 struct BufferSource {
@@ -41,15 +43,11 @@ struct Kernel {
   kernel::Function function;
   Polling polling = Polling::unbounded_loops;
   bool flushes_denormals = false;
-  /// Whether the values of the weights decided the algorithm, and not only their layout.
-  bool depends_on_weights = false;
-  /// For people, such as "convolution 3x3".
-  std::string kind;
   double flops = 0;
   std::vector<BufferSource> buffers;
   std::vector<int64_t> arguments;
   std::vector<Tensor> tables;
-  std::vector<Packing> packings;
+  std::vector<Recipe> recipes;
   int64_t tasks = 1;
   size_t scratch_bytes = 0;
   /// For a shader: what predication added.

@@ -1,5 +1,6 @@
 #include "backend/cpu/generate/lookup.hpp"
 
+#include "backend/common/lookup.hpp"
 #include "backend/cpu/generate/sweep.hpp"
 
 namespace sennit::cpu {
@@ -17,11 +18,11 @@ std::optional<size_t> when(bool condition, size_t axis) {
 /// The tables of one axis of a resize.
 class Taps {
 public:
-  Taps(Writer& writer, const plan::Step& step, size_t axis, size_t lane_axis, bool is_weighted)
-      : axis_(axis), count_(step.operands[axis - 1].storage.shape()[1]),
-        indices_(writer, step.operands[axis - 1].storage, {when(axis == lane_axis, 0)}) {
-    if (is_weighted) {
-      weights_.emplace(writer, step.operands[axis + 1].storage, Walk{when(axis == lane_axis, 0)});
+  Taps(Writer& writer, const ResizeTables& tables, size_t axis, size_t lane_axis)
+      : axis_(axis), count_(tables.taps()),
+        indices_(writer, tables.indices, {when(axis == lane_axis, 0)}) {
+    if (tables.weights) {
+      weights_.emplace(writer, *tables.weights, Walk{when(axis == lane_axis, 0)});
     }
   }
 
@@ -70,13 +71,13 @@ void emit_by_kept_rows(Writer& w, const Shape& shape, ElementType element, const
   const Expr kept_rows = w.scratch(ElementType::i64, rows.count());
   const auto along = [&](Expr y, const SweepBody& body) {
     for_lanes(w, part.columns, w.lanes(), true,
-              [&](Expr x, const Lanes& lanes) { body(extended(part.outer, {y, x}), lanes); });
+              [&](Expr x, const Lanes& lanes) { body(joined(part.outer, {y, x}), lanes); });
   };
 
   w.loop(0, rows.count(), 1, [&](Expr tap) { w.store(kept_rows, tap, w.index(-1)); });
   w.loop_over(part.rows, [&](Expr y) {
     w.loop(0, rows.count(), 1, [&](Expr tap) {
-      const Expr row = rows.source(extended(part.outer, {y}), tap, {});
+      const Expr row = rows.source(joined(part.outer, {y}), tap, {});
       w.if_then(~equal(row, w.load(kept_rows, tap)), [&] {
         w.store(kept_rows, tap, row);
         along(y, [&](const Exprs& at, const Lanes& lanes) {
@@ -94,14 +95,13 @@ void emit_by_kept_rows(Writer& w, const Shape& shape, ElementType element, const
 
 } // namespace
 
-Kernel generate_resize(Writer& writer, const graph::Node& node, const plan::Step& step) {
+Kernel generate_resize(Writer& writer, const graph::Node& node, const memory::Step& step) {
   const Axes order = memory_order(step.result);
   const size_t lane_axis = order.back();
-  const bool is_weighted = node.operands.size() > 3;
   const PortAccess input(writer, input_port(node, step), {when(lane_axis < 2, lane_axis)});
   const PortAccess output(writer, output_port(node, step), {lane_axis});
-  const Taps rows(writer, step, 2, lane_axis, is_weighted);
-  const Taps columns(writer, step, 3, lane_axis, is_weighted);
+  const Taps rows(writer, {node, step, 2}, 2, lane_axis);
+  const Taps columns(writer, {node, step, 3}, 3, lane_axis);
 
   const auto resample = [&](const Exprs& at, const Lanes& lanes, Expr row) {
     return columns.sum(writer, at, lanes,
@@ -117,39 +117,24 @@ Kernel generate_resize(Writer& writer, const graph::Node& node, const plan::Step
   } else {
     sweep(writer, node.type.shape, order, writer.lanes(), rows.count() * columns.count(), emit);
   }
-  return writer.finish_kernel("resize");
+  return writer.finish_kernel();
 }
 
-Kernel generate_gather(Writer& writer, const graph::Node& node, const plan::Step& step) {
-  Port input = input_port(node, step);
-  Port output = output_port(node, step);
-  // Two more axes in front give the sweep its rows and columns whatever the rank.
-  regroup(input.storages() + output.storages(), 0, 0, {1, 1});
-  const size_t first = node.as<graph::Gather>()->axis + 2;
-  const size_t index_rank = step.operands[1].storage.rank();
-  const size_t after = first + index_rank;
-
-  const Axes order = memory_order(output.storage);
-  const size_t lane_axis = order.back();
-  const bool along_indices = lane_axis >= first && lane_axis < after;
-  const size_t data_lane_axis = lane_axis < first ? lane_axis : lane_axis + 1 - index_rank;
-  const PortAccess data(writer, input, {when(!along_indices, data_lane_axis)});
-  const Access indices(writer, step.operands[1].storage, {when(along_indices, lane_axis - first)});
-  const PortAccess result(writer, output, {lane_axis});
-  const Expr extent = writer.argument(input.shape()[first]);
-
+Kernel generate_gather(Writer& writer, const graph::Node& node, const memory::Step& step) {
+  const GatherPorts ports(node, step, 2);
+  const Axes order = memory_order(ports.result.storage);
+  const std::optional<size_t> index_lane_axis = ports.index_axis(order.back());
+  const PortAccess data(writer, ports.data, {ports.data_axis(order.back())});
+  const Access indices(writer, ports.indices, {index_lane_axis});
+  const PortAccess result(writer, ports.result, {order.back()});
+  const Expr extent = writer.argument(ports.extent());
   const auto emit = [&](const Exprs& at, const Lanes& lanes) {
-    const Lanes index_lanes = along_indices ? lanes : Lanes{};
-    const Expr given = convert(indices.load({at.begin() + first, at.begin() + after}, index_lanes),
-                               ElementType::i64);
-    const Expr index = minimum(maximum(select(given < 0, given + extent, given), 0), extent - 1);
-    Exprs source(at.begin(), at.begin() + first);
-    source.push_back(index);
-    source.insert(source.end(), at.begin() + after, at.end());
-    result.store(at, lanes, data.load(source, lanes));
+    const Expr given = indices.load(ports.index_at(at), index_lane_axis ? lanes : Lanes{});
+    const Expr index = GatherPorts::bounded(convert(given, ElementType::i64), extent);
+    result.store(at, lanes, data.load(ports.data_at(at, index), lanes));
   };
-  sweep(writer, output.shape(), order, writer.lanes(), 1, emit);
-  return writer.finish_kernel("gather");
+  sweep(writer, ports.result.shape(), order, writer.lanes(), 1, emit);
+  return writer.finish_kernel();
 }
 
 } // namespace sennit::cpu

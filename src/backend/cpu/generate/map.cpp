@@ -5,7 +5,7 @@
 namespace sennit::cpu {
 namespace {
 
-using plan::Storage;
+using memory::Storage;
 
 /// Whether vectors of the storage run along `axis` rather than along the last.
 bool lies_across(const Storage& storage, size_t axis) {
@@ -61,14 +61,13 @@ public:
             store_turned(w_, squares_[i], w_.index(0), side, [&](int lane) {
               const Expr column =
                   lanes.mask ? minimum(left + lane, part.columns.end - 1) : left + lane;
-              return operands_[i].load(extended(part.outer, {top, column}),
+              return operands_[i].load(joined(part.outer, {top, column}),
                                        {side, first_lanes(height, side)});
             });
           }
         }
-        w_.loop(0, height, 1, [&](Expr row) {
-          emit_vector(extended(part.outer, {top + row, left}), lanes, row);
-        });
+        w_.loop(0, height, 1,
+                [&](Expr row) { emit_vector(joined(part.outer, {top + row, left}), lanes, row); });
       });
     });
   }
@@ -99,12 +98,12 @@ private:
 
 } // namespace
 
-Kernel generate_map(Writer& writer, const kernel::Function* function, const plan::Step& step) {
+Kernel generate_map(Writer& writer, const kernel::Function* function, const memory::Step& step) {
   Storage result = step.result;
   std::vector<Storage> operands;
   operands.reserve(step.operands.size());
   Storages all{&result};
-  for (const plan::Operand& operand : step.operands) {
+  for (const memory::Operand& operand : step.operands) {
     all.push_back(&operands.emplace_back(operand.storage));
   }
   simplify_axes(all);
@@ -115,7 +114,7 @@ Kernel generate_map(Writer& writer, const kernel::Function* function, const plan
   } else {
     generator.emit_by_rows();
   }
-  return writer.finish_kernel(function != nullptr ? "map" : "copy");
+  return writer.finish_kernel();
 }
 
 } // namespace sennit::cpu

@@ -6,6 +6,6 @@
 namespace sennit::cpu {
 
 /// Without a function, it copies its one operand.
-Kernel generate_map(Writer& writer, const kernel::Function* function, const plan::Step& step);
+Kernel generate_map(Writer& writer, const kernel::Function* function, const memory::Step& step);
 
 } // namespace sennit::cpu

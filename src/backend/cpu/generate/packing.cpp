@@ -9,7 +9,7 @@
 namespace sennit::cpu {
 namespace {
 
-using codegen::WeightReader;
+using backend::WeightReader;
 
 template <typename Convert>
 void write_to_words(std::span<const float> values, std::byte* first, Convert convert) {
@@ -116,14 +116,6 @@ struct WinogradPacker {
   }
 };
 
-/// A `Packing::repeat` that calls `pack` with the same view and the same further arguments.
-template <typename Pack, typename... Arguments>
-auto repeating(Pack* pack, const graph::Constant& weights, const Arguments&... arguments) {
-  return [=, view = weights.view](const Tensor& other, const Digest& identity) {
-    return pack({other, view, identity}, arguments...);
-  };
-}
-
 } // namespace
 
 Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& tile,
@@ -136,16 +128,11 @@ Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& 
                       outputs,
                       divide_up(outputs, tile.width()),
                       divide_up(weights.view.extent(1), per_word)};
-  const Digest key =
-      Digest::of(text(weights.key().hex(), " direct ", groups, ' ', tile.width(), ' ',
-                      tile.arithmetic.weight, ' ', packer.is_planar && packer.taps() > 1));
+  const Digest key = digest_of(weights, "direct", groups, tile.width(), tile.arithmetic.weight,
+                               packer.is_planar && packer.taps() > 1);
   const int64_t parts = groups * packer.panels;
-  return {key,
-          weights.storage,
-          static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())),
-          parts,
-          packer,
-          repeating(pack_direct, weights, groups, tile, staging)};
+  return {key, weights.storage,
+          static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())), parts, packer};
 }
 
 Packing pack_corrections(const graph::Constant& weights, int64_t groups, const Tile& tile,
@@ -166,32 +153,21 @@ Packing pack_corrections(const graph::Constant& weights, int64_t groups, const T
       }
     }
   };
-  const Digest key =
-      Digest::of(text(weights.key().hex(), " corrections ", groups, ' ', padded, ' ', zero_point));
-  return {key,
-          weights.storage,
-          static_cast<size_t>(groups * padded * 4),
-          groups,
-          fill,
-          repeating(pack_corrections, weights, groups, tile, zero_point)};
+  const Digest key = digest_of(weights, "corrections", groups, padded, zero_point);
+  return {key, weights.storage, static_cast<size_t>(groups * padded * 4), groups, fill};
 }
 
 Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice) {
   const int64_t width = choice.tile.width();
   const int64_t panels = divide_up(weights.view.extent(0), width);
   const Arithmetic& arithmetic = choice.tile.arithmetic;
-  const Digest key = Digest::of(text(
-      weights.key().hex(), " winograd ", width, ' ', arithmetic.weight, ' ', choice.rows.outputs(),
-      ' ', choice.rows.size(), ' ', choice.columns.outputs(), ' ', choice.columns.size()));
+  const Digest key =
+      digest_of(weights, "winograd", width, arithmetic.weight, choice.rows, choice.columns);
   const auto bytes = static_cast<size_t>(
       checked_multiply(panels * width * 4 * choice.positions(),
                        divide_up(weights.view.extent(1), arithmetic.elements_per_word())));
-  return {key,
-          weights.storage,
-          bytes,
-          panels,
-          WinogradPacker{weights, choice.rows.filter, choice.columns.filter, choice.tile},
-          repeating(pack_winograd, weights, choice)};
+  return {key, weights.storage, bytes, panels,
+          WinogradPacker{weights, choice.rows.filter, choice.columns.filter, choice.tile}};
 }
 
 } // namespace sennit::cpu

@@ -20,4 +20,10 @@ Packing pack_corrections(const graph::Constant& weights, int64_t groups, const T
 /// [panel][position][channel][output in the panel], in words, after the filter transform.
 Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice);
 
+/// One of these functions with all its arguments but the weights.
+template <typename Pack, typename... Arguments>
+Recipe recipe(Pack* pack, const Arguments&... arguments) {
+  return [=](const Weights& weights) { return pack(weights.constant, arguments...); };
+}
+
 } // namespace sennit::cpu

@@ -2,7 +2,7 @@
 
 namespace sennit::cpu {
 
-PanelSource::PanelSource(Writer& writer, const plan::Storage& storage, size_t output_axis,
+PanelSource::PanelSource(Writer& writer, const memory::Storage& storage, size_t output_axis,
                          std::optional<size_t> step_axis)
     : w_(writer), is_turned_(step_axis && is_contiguous(storage, *step_axis)),
       access_(writer, storage, {is_turned_ ? step_axis : output_axis}) {}

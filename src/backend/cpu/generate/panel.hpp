@@ -12,7 +12,7 @@ public:
   using Locate = std::function<Exprs(Expr output, Expr step)>;
 
   /// `step_axis` is given if the steps are plainly the coordinates on one axis.
-  PanelSource(Writer& writer, const plan::Storage& storage, size_t output_axis,
+  PanelSource(Writer& writer, const memory::Storage& storage, size_t output_axis,
               std::optional<size_t> step_axis);
 
   /// Writes [word of the reduction][output], in rows of `width`, from `index` on: f32, or pairs of

@@ -77,7 +77,7 @@ public:
         in_next_task([input, batch = block_.batch, first = first_channel_, channels = channels_,
                       columns = tile_columns()](Expr y, Expr x) {
           y.builder->loop(0, columns, 1, [&](Expr i) {
-            input.prefetch(extended(batch, {first, y, x + i}), channels);
+            input.prefetch(joined(batch, {first, y, x + i}), channels);
           });
         });
     result.run_offset = [=, down = rows_.window, across = columns_.window,
@@ -116,7 +116,7 @@ public:
         in_next_task([input, batch = block_.batch, first = first_channel_, channels = channels_,
                       columns = tile_columns()](Expr y, Expr x) {
           y.builder->loop(0, channels, 1, [&](Expr channel) {
-            input.prefetch(extended(batch, {first + channel, y, x}), columns);
+            input.prefetch(joined(batch, {first + channel, y, x}), columns);
           });
         });
     result.run_offset = [=, down = rows_.window, across = columns_.window,
@@ -150,7 +150,7 @@ private:
                 [&](Expr channel, Lanes lanes) {
                   lanes.aligned = problem_.groups == 1 || channels % count == 0;
                   const Expr value =
-                      input.load(extended(block_.batch, {first_channel_ + channel, y, x}), lanes);
+                      input.load(joined(block_.batch, {first_channel_ + channel, y, x}), lanes);
                   w_.store(patch, index + channel,
                            as_staged(lanes.mask ? select(lanes.mask, value, 0) : value));
                 });
@@ -232,8 +232,8 @@ private:
           const Expr y = rows_.first + row;
           const Expr x = columns_.first + column + lane;
           const Expr value =
-              input.load(extended(block_.batch, {first_channel_ + channel, rows_.nearest(y),
-                                                 columns_.nearest(x)}),
+              input.load(joined(block_.batch,
+                                {first_channel_ + channel, rows_.nearest(y), columns_.nearest(x)}),
                          lanes);
           const Expr is_inside = both(rows_.is_inside(y), columns_.is_inside(x));
           return is_inside ? select(splat(is_inside, lanes.count), value, 0) : value;
@@ -244,7 +244,7 @@ private:
 
   Expr load_columns(const PortAccess& input, Expr channel, Expr y, Expr x) {
     const int count = w_.lanes();
-    const Exprs at = extended(block_.batch, {first_channel_ + channel, y, x});
+    const Exprs at = joined(block_.batch, {first_channel_ + channel, y, x});
     const Expr extent = columns_.input_extent;
     const Expr zeros = staged_zeros(count);
     const auto load = [&](Expr mask) { return as_staged(input.load(at, {count, mask, false})); };
@@ -277,7 +277,7 @@ Patch read_in_place(Writer& w, const Problem& problem, const DirectChoice& choic
   const auto pixel_index = [=, channels = w.argument(problem.channels()),
                             down = w.argument(problem.window[0].stride),
                             right = w.argument(problem.window[1].stride)](Expr row, Expr column) {
-    const Exprs at = extended(block.batch, {block.group * channels, row * down, column * right});
+    const Exprs at = joined(block.batch, {block.group * channels, row * down, column * right});
     return input.index(at) / per_word;
   };
   Patch patch{w.reinterpret(input.buffer(), word_type(choice.tile)), pixel_index};

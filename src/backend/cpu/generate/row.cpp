@@ -3,6 +3,7 @@
 #include "backend/common/rows.hpp"
 
 #include <functional>
+#include <utility>
 
 namespace sennit::cpu {
 namespace {
@@ -19,7 +20,7 @@ constexpr int64_t block_terms = 128;
 Exprs Row::walk(const Range& part, const Exprs& initial,
                 const std::function<Exprs(const Cursor&, const Exprs&)>& body) const {
   const auto visit = [&](Expr i, const Lanes& along, const Exprs& carried) {
-    return body({extended(at_, {i}), is_along() ? along : across_, i * across_.count}, carried);
+    return body({joined(at_, {i}), is_along() ? along : across_, i * across_.count}, carried);
   };
   return fold_lanes(w_, part, step(), true, initial, visit);
 }
@@ -59,43 +60,31 @@ Expr Row::reduce(Reducer reducer, ElementType element, const Load& load) const {
       identity_of(reducer, element), [&](Expr a, Expr b) { return combine(reducer, a, b); }, load);
 }
 
-Row::Load Row::saving(Load load, Expr saved) const {
-  return [this, load = std::move(load), saved](const Cursor& cursor) {
-    const Expr value = load(cursor);
-    w_.store(saved, cursor.slot, value);
-    return value;
-  };
-}
-
-Expr Row::recall(Expr saved, const Cursor& cursor) const {
-  return w_.load(saved, cursor.slot, w_.lanes());
-}
-
-void Row::finish(Expr saved, const std::function<Expr(Expr)>& result, const Store& store) const {
+void Row::for_each(const std::function<void(const Cursor&)>& body) const {
   walk(whole(), {}, [&](const Cursor& cursor, const Exprs&) {
-    store(cursor, result(recall(saved, cursor)));
+    body(cursor);
     return Exprs{};
   });
 }
 
-void Row::softmax(const Load& load, Expr saved, bool flushes_denormals, const Store& store) const {
-  // This maximum may lose a NaN, which still reaches every result through the sum.
-  const Expr largest = fold(lowest(ElementType::f32), kernel::maximum, saving(load, saved));
-  const auto exponential = [&](const Cursor& cursor) {
-    return w_.vectorized(exp_function(flushes_denormals), {recall(saved, cursor) - largest},
-                         w_.lanes())[0];
+Row::Load SavedRow::saving(const Term& term) {
+  const auto recall = [this](const Row::Cursor& cursor) {
+    return w_.load(saved_, cursor.slot, w_.lanes());
   };
-  const Expr scale = 1.0 / reduce(Reducer::sum, ElementType::f32, saving(exponential, saved));
-  finish(saved, [&](Expr value) { return value * scale; }, store);
+  return [this, term, load = std::exchange(load_, recall)](const Row::Cursor& cursor) {
+    const Expr value = term(load(cursor));
+    w_.store(saved_, cursor.slot, value);
+    return value;
+  };
 }
 
-void Row::normalize(const Load& load, Expr saved, float epsilon, const Store& store) const {
-  const Expr count = convert(length_, ElementType::f32);
-  const auto average = [&](const Term& term) {
-    return sum_in_blocks([&](const Cursor& cursor) { return term(recall(saved, cursor)); }) / count;
-  };
-  finish(saved, standardization(sum_in_blocks(saving(load, saved)) / count, average, epsilon),
-         store);
+Expr SavedRow::sum(const Term& term) {
+  return row_.reduce(Reducer::sum, ElementType::f32,
+                     [&](const Row::Cursor& cursor) { return term(load_(cursor)); });
+}
+
+void SavedRow::store(const Term& term) {
+  row_.for_each([&](const Row::Cursor& cursor) { store_(cursor, term(load_(cursor))); });
 }
 
 } // namespace sennit::cpu

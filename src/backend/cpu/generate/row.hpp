@@ -2,6 +2,7 @@
 // with one in each lane.
 #pragma once
 
+#include "backend/common/rows.hpp"
 #include "backend/cpu/generate/access.hpp"
 
 namespace sennit::cpu {
@@ -25,9 +26,12 @@ public:
 
   Expr reduce(graph::Reducer reducer, ElementType element, const Load& load) const;
 
-  // These load each element once, and keep it in the scratch buffer `saved` between passes.
-  void softmax(const Load& load, Expr saved, bool flushes_denormals, const Store& store) const;
-  void normalize(const Load& load, Expr saved, float epsilon, const Store& store) const;
+  /// Calls `body` for each step.
+  void for_each(const std::function<void(const Cursor&)>& body) const;
+  Expr largest(const Load& load) const {
+    return fold(lowest(ElementType::f32), kernel::maximum, load);
+  }
+  Expr length() const { return length_; }
 
 private:
   using Combine = std::function<Expr(Expr, Expr)>;
@@ -42,14 +46,40 @@ private:
   Range whole() const { return {w_.index(0), length_}; }
   Exprs walk(const Range& part, const Exprs& initial,
              const std::function<Exprs(const Cursor&, const Exprs&)>& body) const;
-  Load saving(Load load, Expr saved) const;
-  Expr recall(Expr saved, const Cursor& cursor) const;
-  void finish(Expr saved, const std::function<Expr(Expr)>& result, const Store& store) const;
 
   Writer& w_;
   Exprs at_;
   Lanes across_;
   Expr length_;
+};
+
+/// Loads each element once, and keeps it in the scratch buffer `saved` between passes.
+class SavedRow final : public RowLoops {
+public:
+  SavedRow(Writer& writer, Row row, Row::Load load, Expr saved, Row::Store store)
+      : w_(writer), row_(std::move(row)), load_(std::move(load)), saved_(saved),
+        store_(std::move(store)) {}
+
+  Expr largest() override { return row_.largest(saving(std::identity{})); }
+  Expr sum(const Term& term) override;
+  Expr replace_and_sum(const Term& term) override {
+    return row_.reduce(graph::Reducer::sum, ElementType::f32, saving(term));
+  }
+  void store(const Term& term) override;
+  Expr length() override { return convert(row_.length(), ElementType::f32); }
+  Expr call(const kernel::Function& function, Expr x) override {
+    return w_.vectorized(function, {x}, w_.lanes())[0];
+  }
+
+private:
+  /// A pass that saves its terms, which are the row's elements from then on.
+  Row::Load saving(const Term& term);
+
+  Writer& w_;
+  Row row_;
+  Row::Load load_;
+  Expr saved_;
+  Row::Store store_;
 };
 
 } // namespace sennit::cpu

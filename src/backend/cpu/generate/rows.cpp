@@ -7,7 +7,7 @@
 
 namespace sennit::cpu {
 
-Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& step) {
+Kernel generate_rows(Writer& writer, const graph::Node& node, const memory::Step& step) {
   const auto [input, output] = row_ports(node, step);
   const Shape outer(input.shape().begin(), input.shape().end() - 1);
   const int64_t length = input.shape().back();
@@ -33,17 +33,19 @@ Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& 
       sink.store(cursor.at, cursor.lanes, value);
     };
     if (reduce != nullptr) {
-      sink.store(extended(at, {writer.index(0)}), lanes,
-                 row.reduce(reduce->reducer, element, load));
-    } else if (const auto* normalize = node.as<graph::Normalize>()) {
-      row.normalize(load, saved, normalize->epsilon, store);
+      sink.store(joined(at, {writer.index(0)}), lanes, row.reduce(reduce->reducer, element, load));
+      return;
+    }
+    SavedRow loops(writer, row, load, saved, store);
+    if (const auto* normalize = node.as<graph::Normalize>()) {
+      emit_normalize(loops, normalize->epsilon);
     } else {
-      row.softmax(load, saved, flushes_denormals(node), store);
+      emit_softmax(loops, flushes_denormals(node));
     }
   };
   sweep(writer, outer, identity_order(outer.size()), rows_at_once,
         length * (reduce != nullptr ? 1 : 4), emit_row);
-  return writer.finish_kernel(kind_of(node));
+  return writer.finish_kernel();
 }
 
 } // namespace sennit::cpu

@@ -4,7 +4,7 @@
 #include "backend/cpu/generate/phases.hpp"
 #include "backend/cpu/generate/shader_code.hpp"
 #include "base/error.hpp"
-#include "graph/shader.hpp"
+#include "graph/graph.hpp"
 #include "vectorize/vectorize.hpp"
 
 #include <algorithm>
@@ -49,7 +49,7 @@ size_t choose_lane_axis(const Shape& extents) {
 
 class ShaderGenerator {
 public:
-  ShaderGenerator(Writer& writer, const graph::Shader& shader, const plan::Step& step,
+  ShaderGenerator(Writer& writer, const graph::Shader& shader, const memory::Step& step,
                   const vectorize::Options& options)
       : w_(writer), shader_(shader), options_(options), extents_(extents_of(shader)),
         lane_axis_(choose_lane_axis(extents_)), code_(prepare_shader(shader, lane_axis_)) {
@@ -58,10 +58,10 @@ public:
     for (const int64_t argument : shader.arguments) {
       arguments_.push_back({w_.argument(argument)});
     }
-    const std::vector<plan::Storage> results = step.results();
+    const std::vector<memory::Storage> results = step.results();
     for (const size_t buffer : shader.buffers) {
       const size_t operands = step.operands.size();
-      const plan::Storage& storage =
+      const memory::Storage& storage =
           buffer < operands ? step.operands[buffer].storage : results[buffer - operands];
       const size_t position = graph::shader_ids + arguments_.size();
       const kernel::Value parameter = code_.function.body.parameters[position];
@@ -231,10 +231,10 @@ private:
 
 } // namespace
 
-Kernel generate_shader(Writer& writer, const graph::Shader& shader, const plan::Step& step,
+Kernel generate_shader(Writer& writer, const graph::Shader& shader, const memory::Step& step,
                        const vectorize::Options& options) {
   const vectorize::Report report = ShaderGenerator(writer, shader, step, options).emit();
-  Kernel kernel = writer.finish_kernel("shader");
+  Kernel kernel = writer.finish_kernel();
   kernel.selects = report.selects;
   kernel.mask_operations = report.mask_operations;
   if (options.report != nullptr) {

@@ -9,7 +9,7 @@
 
 namespace sennit::cpu {
 
-Kernel generate_shader(Writer& writer, const graph::Shader& shader, const plan::Step& step,
+Kernel generate_shader(Writer& writer, const graph::Shader& shader, const memory::Step& step,
                        const vectorize::Options& options);
 
 } // namespace sennit::cpu

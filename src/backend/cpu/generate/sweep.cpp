@@ -22,7 +22,7 @@ void sweep(Writer& writer, const Shape& shape, const Axes& order, int lanes, int
   const Sweep part = divide_sweep(writer, permuted(shape, order), work);
   writer.loop_over(part.rows, [&](Expr row) {
     for_lanes(writer, part.columns, lanes, true, [&](Expr column, const Lanes& active) {
-      body(permuted(extended(part.outer, {row, column}), inverse(order)), active);
+      body(permuted(joined(part.outer, {row, column}), inverse(order)), active);
     });
   });
 }

@@ -15,8 +15,7 @@ void emit_thin(Writer& w, const Problem& problem, const DirectChoice& choice) {
   const Expr steps = w.argument(step_count);
   const Tile all_outputs{1, 1, tile.rows};
   const Expr weights =
-      w.packed(pack_direct(*problem.constant_weights, problem.groups, all_outputs, Staging::planar),
-               ElementType::f32);
+      w.packed(recipe(pack_direct, problem.groups, all_outputs, Staging::planar), ElementType::f32);
   const Expr results = w.scratch(ElementType::f32, tile.rows * tile.width());
   const PortAccess output(w, problem.output, {problem.column_axis()});
 
@@ -37,7 +36,7 @@ void emit_thin(Writer& w, const Problem& problem, const DirectChoice& choice) {
       const Range columns{w.index(0), minimum(block.columns.end - x, tile.width())};
       w.loop(0, tile.rows, 1, [&](Expr row) {
         for_lanes(w, columns, w.lanes(), true, [&](Expr column, const Lanes& lanes) {
-          output.store(extended(block.batch, {block.group * tile.rows + row, y, x + column}), lanes,
+          output.store(joined(block.batch, {block.group * tile.rows + row, y, x + column}), lanes,
                        w.load(results, row * tile.width() + column, lanes.count));
         });
       });

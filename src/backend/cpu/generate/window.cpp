@@ -177,20 +177,14 @@ private:
 
 } // namespace
 
-void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step) {
+void emit_pool(Writer& writer, const graph::Node& node, const memory::Step& step) {
   WindowGenerator(writer, pool_fold(node, step), {}).emit();
-}
-
-bool suits_depthwise(const Problem& problem, const Target& target) {
-  const int64_t size = problem.channels();
-  return problem.constant_weights && !problem.is_integer() && problem.groups > 1 &&
-         size == problem.outputs() && size < target.lanes && target.lanes % size == 0;
 }
 
 void emit_depthwise(Writer& writer, const Problem& problem) {
   const Tile one_vector{1, 1, writer.lanes()};
-  const Expr weights = writer.packed(
-      pack_direct(*problem.constant_weights, 1, one_vector, Staging::planar), ElementType::f32);
+  const Expr weights =
+      writer.packed(recipe(pack_direct, 1, one_vector, Staging::planar), ElementType::f32);
   const auto load = [&](Expr channel, Expr tap) {
     return writer.load(weights,
                        channel * (problem.channels() * problem.taps()) + tap * writer.lanes(),

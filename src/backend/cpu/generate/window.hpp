@@ -6,10 +6,8 @@
 
 namespace sennit::cpu {
 
-void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step);
+void emit_pool(Writer& writer, const graph::Node& node, const memory::Step& step);
 
-/// Depthwise, or in groups so small that a vector holds several whole.
-bool suits_depthwise(const Problem& problem, const Target& target);
 void emit_depthwise(Writer& writer, const Problem& problem);
 
 } // namespace sennit::cpu

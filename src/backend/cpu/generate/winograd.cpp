@@ -62,8 +62,7 @@ using PatchLoad = std::function<Expr(Expr row, Expr column, Expr channel, const 
 
 class WinogradGenerator {
 public:
-  WinogradGenerator(Writer& writer, const Problem& problem, const WinogradChoice& choice,
-                    std::optional<FilterProfile> profile)
+  WinogradGenerator(Writer& writer, const Problem& problem, const WinogradChoice& choice)
       : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
         input_(writer, problem.input, {1}), output_(writer, problem.output, {1}),
         block_(std::min(channel_block, round_up(problem.channels(), writer.lanes()))),
@@ -73,9 +72,9 @@ public:
                 round_up(problem.channels(), writer.lanes()) / tile_.arithmetic.elements_per_word(),
                 has_fixed_width(), word_type(tile_)),
         products_(writer, choice, most_patches(), tile_.width(), true),
-        guard_(writer, problem, choice, std::move(profile)),
+        guard_(writer, problem, choice),
         is_plain_(writer.scratch(ElementType::boolean, most_patches())),
-        weights_(writer.packed(pack_winograd(*problem.constant_weights, choice), word_type(tile_))),
+        weights_(writer.packed(recipe(pack_winograd, choice), word_type(tile_))),
         input_rows_(writer.argument(problem.input.shape()[2])),
         input_columns_(writer.argument(problem.input.shape()[3])),
         output_rows_(writer.argument(problem.rows())),
@@ -338,9 +337,12 @@ private:
 
   /// The direct method on a patch of plain inputs, a row of outputs at a time, into `products_`.
   void convolve_plain(Expr slot, Expr panel, Expr rows) {
-    Packing packing = pack_direct(*problem_.constant_weights, 1, tile_, Staging::channels_last);
-    packing.is_rarely_read = true;
-    const Expr weights = w_.packed(std::move(packing), word_type(tile_));
+    const auto rarely_read = [tile = tile_](const Weights& source) {
+      Packing packing = pack_direct(source.constant, 1, tile, Staging::channels_last);
+      packing.is_rarely_read = true;
+      return packing;
+    };
+    const Expr weights = w_.packed(rarely_read, word_type(tile_));
     const graph::Window& window = problem_.window;
     Tile line = tile_;
     line.rows = static_cast<int>(choice_.columns.outputs());
@@ -434,9 +436,8 @@ private:
 
 } // namespace
 
-void emit_winograd(Writer& writer, const Problem& problem, const WinogradChoice& choice,
-                   std::optional<FilterProfile> profile) {
-  WinogradGenerator(writer, problem, choice, std::move(profile)).emit();
+void emit_winograd(Writer& writer, const Problem& problem, const WinogradChoice& choice) {
+  WinogradGenerator(writer, problem, choice).emit();
 }
 
 } // namespace sennit::cpu

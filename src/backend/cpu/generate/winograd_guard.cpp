@@ -32,24 +32,17 @@ double least_ratio(const WinogradChoice& choice, int64_t channels) {
 }
 
 /// One cache line that starts with the least ratio, and then the channels' scales.
-Packing pack_limits(const graph::Constant& weights, double ratio,
-                    std::optional<FilterProfile> profile) {
-  const int64_t words = words_per_line + round_up(weights.view.extent(1), words_per_line);
-  const auto fill = [ratio, profile = std::move(profile)](std::byte* packed, int64_t) {
+Packing pack_limits(const Weights& weights, double ratio) {
+  const int64_t words = words_per_line + round_up(weights.constant.view.extent(1), words_per_line);
+  const auto fill = [ratio, profile = weights.profile](std::byte* packed, int64_t) {
     ensure(profile.has_value(), "the weights of a Winograd kernel have not been profiled");
     const auto least = static_cast<float>(ratio * profile->spread);
     std::memcpy(packed, &least, sizeof least);
     std::ranges::copy(std::as_bytes(std::span(profile->channel_scales)),
                       packed + words_per_line * sizeof(float));
   };
-  return {Digest::of(text(weights.key().hex(), " winograd limits ", ratio)),
-          weights.storage,
-          static_cast<size_t>(words) * sizeof(float),
-          1,
-          fill,
-          [ratio, view = weights.view](const Tensor& other, const Digest& identity) {
-            return pack_limits({other, view, identity}, ratio, std::nullopt);
-          }};
+  return {digest_of(weights.constant, "winograd limits", ratio), weights.constant.storage,
+          static_cast<size_t>(words) * sizeof(float), 1, fill};
 }
 
 /// The sum of all lanes but the largest one or two. An output may have tiny weights on a few
@@ -63,13 +56,11 @@ Expr spread_sum(Expr lanes) {
 
 } // namespace
 
-WinogradGuard::WinogradGuard(Writer& writer, const Problem& problem, const WinogradChoice& choice,
-                             std::optional<FilterProfile> profile)
+WinogradGuard::WinogradGuard(Writer& writer, const Problem& problem, const WinogradChoice& choice)
     : w_(writer), problem_(problem), choice_(choice),
-      limits_(
-          writer.packed(pack_limits(*problem.constant_weights,
-                                    least_ratio(choice, problem.channels()), std::move(profile)),
-                        ElementType::f32)),
+      limits_(writer.packed([ratio = least_ratio(choice, problem.channels())](
+                                const Weights& weights) { return pack_limits(weights, ratio); },
+                            ElementType::f32)),
       sums_(writer.scratch(ElementType::f32,
                            (choice.rows.outputs() + 1) * choice.columns.size() * writer.lanes())) {}
 

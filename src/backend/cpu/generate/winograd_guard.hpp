@@ -7,16 +7,13 @@
 #pragma once
 
 #include "backend/cpu/generate/writer.hpp"
-#include "backend/cpu/select/filter_profile.hpp"
 #include "backend/cpu/select/winograd.hpp"
 
 namespace sennit::cpu {
 
 class WinogradGuard {
 public:
-  /// `profile` may be left out if an earlier plan has packed the weights.
-  WinogradGuard(Writer& writer, const Problem& problem, const WinogradChoice& choice,
-                std::optional<FilterProfile> profile);
+  WinogradGuard(Writer& writer, const Problem& problem, const WinogradChoice& choice);
 
   // The input transform sees a patch column by column, a block of channels at a time. For each row
   // of the column it carries a vector of magnitudes, whose lanes stand for different channels.

@@ -9,14 +9,13 @@
 
 namespace sennit::cpu {
 
-Writer::Writer(const Target& target, const std::vector<plan::Root>& roots,
+Writer::Writer(const Target& target, const std::vector<memory::Root>& roots,
                const vectorize::Options& vectorizer)
     : Builder("kernel"), target_(target), roots_(roots), vectorizer_(vectorizer),
       task_(parameter(kernel::index_type)) {}
 
-Kernel Writer::finish_kernel(std::string kind, double flops) {
+Kernel Writer::finish_kernel(double flops) {
   kernel_.function = finish();
-  kernel_.kind = std::move(kind);
   kernel_.flops = flops;
   return std::move(kernel_);
 }
@@ -51,7 +50,7 @@ Expr Writer::bind(BufferSource source, ElementType element) {
   return buffers_.emplace_back(parameter(kernel::Type::buffer(element)));
 }
 
-Expr Writer::buffer(const plan::Piece& piece) {
+Expr Writer::buffer(const memory::Piece& piece) {
   const ElementType element = roots_[piece.root].element;
   const int64_t offset = piece.view.offset * static_cast<int64_t>(size_of(element));
   return bind({BufferSource::Kind::root, piece.root, offset}, element);
@@ -87,9 +86,9 @@ Expr Writer::table(int64_t count, const std::function<int64_t(int64_t)>& entry) 
   return bind({BufferSource::Kind::table, kernel_.tables.size() - 1, 0}, ElementType::i64);
 }
 
-Expr Writer::packed(Packing packing, ElementType element) {
-  kernel_.packings.push_back(std::move(packing));
-  return bind({BufferSource::Kind::packing, kernel_.packings.size() - 1, 0}, element);
+Expr Writer::packed(Recipe recipe, ElementType element) {
+  kernel_.recipes.push_back(std::move(recipe));
+  return bind({BufferSource::Kind::packing, kernel_.recipes.size() - 1, 0}, element);
 }
 
 Expr Writer::each(int64_t count) {

@@ -10,7 +10,7 @@
 
 namespace sennit::cpu {
 
-using namespace codegen;
+using namespace backend;
 
 struct Range {
   Expr begin;
@@ -21,14 +21,14 @@ struct Range {
 
 class Writer : public kernel::Builder {
 public:
-  Writer(const Target& target, const std::vector<plan::Root>& roots,
+  Writer(const Target& target, const std::vector<memory::Root>& roots,
          const vectorize::Options& vectorizer);
 
-  Kernel finish_kernel(std::string kind, double flops = 0);
+  Kernel finish_kernel(double flops = 0);
 
   const Target& target() const { return target_; }
   int lanes() const { return target_.lanes; }
-  const plan::Root& root(plan::RootId id) const { return roots_[id]; }
+  const memory::Root& root(memory::RootId id) const { return roots_[id]; }
 
   /// A number that the code does not depend on.
   Expr argument(int64_t value);
@@ -38,13 +38,13 @@ public:
     return value <= largest_fixed ? index(value) : argument(value);
   }
   /// Points at the first element of the piece.
-  Expr buffer(const plan::Piece& piece);
+  Expr buffer(const memory::Piece& piece);
   /// Memory that a task has to itself, with a vector to spare at its end.
   Expr scratch(ElementType element, int64_t count);
   /// The same memory, as elements of another type.
   Expr reinterpret(Expr buffer, ElementType element);
   Expr table(int64_t count, const std::function<int64_t(int64_t)>& entry);
-  Expr packed(Packing packing, ElementType element);
+  Expr packed(Recipe recipe, ElementType element);
 
   /// Multiplies the number of tasks by `count`, and gives this task's index among those. The
   /// first call's index changes fastest from one task to the next.
@@ -69,7 +69,7 @@ private:
   Expr bind(BufferSource source, ElementType element);
 
   const Target& target_;
-  const std::vector<plan::Root>& roots_;
+  const std::vector<memory::Root>& roots_;
   vectorize::Options vectorizer_;
   Kernel kernel_;
   Exprs buffers_;

@@ -55,10 +55,10 @@ Linker::~Linker() {
   jit_.reset();
 }
 
-plan::KernelEntry Linker::link(const std::string& symbol, const std::string& object) {
+KernelEntry Linker::link(const std::string& symbol, const std::string& object) {
   require_executable_memory();
   check(jit_->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object, symbol)));
-  return checked(jit_->lookup(symbol)).toPtr<plan::KernelEntry>();
+  return checked(jit_->lookup(symbol)).toPtr<KernelEntry>();
 }
 
 } // namespace sennit::cpu

@@ -20,7 +20,7 @@ public:
   Linker(const Linker&) = delete;
   Linker& operator=(const Linker&) = delete;
 
-  plan::KernelEntry link(const std::string& symbol, const std::string& object);
+  KernelEntry link(const std::string& symbol, const std::string& object);
 
 private:
   std::unique_ptr<llvm::orc::LLJIT> jit_;

@@ -11,7 +11,7 @@ class Module;
 
 namespace sennit::cpu {
 
-/// Adds a `plan::KernelEntry` named `symbol`. The kernel's first parameter is the task; its other
+/// Adds a `KernelEntry` named `symbol`. The kernel's first parameter is the task; its other
 /// parameters come, in order, from the lists of buffers and arguments.
 void lower(const kernel::Function& function, const Target& target, Polling polling,
            const std::string& symbol, llvm::Module& module);

@@ -6,8 +6,8 @@
 namespace sennit::cpu {
 namespace {
 
-using codegen::is_contiguous;
-using codegen::is_planar;
+using backend::is_contiguous;
+using backend::is_planar;
 
 /// Each row of a tile has an address register to itself.
 constexpr int most_tile_rows = 8;
@@ -25,7 +25,7 @@ constexpr double plane_row_words = 64;
 
 /// Whether the input lies in whole words of the right type already.
 bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
-  const plan::Storage& input = problem.input.storage;
+  const memory::Storage& input = problem.input.storage;
   const size_t channel_axis = problem.channel_axis();
   if (!input.is_whole() || problem.input.function || problem.stored_input != arithmetic.input ||
       !is_contiguous(input, channel_axis) || problem.taps() != 1 || problem.window[0].is_padded() ||
@@ -170,7 +170,7 @@ Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
   if (problem.weights.type.element == i8 && target.has_byte_dot()) {
     return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
   }
-  // AVX2's own product of bytes would saturate.
+  // `vpmaddubsw` saturates its 16-bit sums.
   return {i16, i16};
 }
 

@@ -4,12 +4,13 @@
 #include "backend/common/problem.hpp"
 #include "backend/cpu/select/settings.hpp"
 #include "backend/cpu/select/tile.hpp"
+#include "base/fields.hpp"
 
 #include <optional>
 
 namespace sennit::cpu {
 
-using codegen::Problem;
+using backend::Problem;
 
 /// Whether and how a task first gathers its patch of the input into scratch memory. That applies
 /// padding, the prologue and any odd view once, and leaves the inner loop with plain strides.
@@ -18,6 +19,10 @@ enum class Staging : std::uint8_t {
   channels_last, ///< The reduction runs over rows, columns and channels, the last fastest.
   planar,        ///< It runs over channels, rows and columns.
 };
+
+constexpr std::array<std::string_view, 3> enumerators(Staging /*tag*/) {
+  return {"none", "channels_last", "planar"};
+}
 
 struct DirectChoice {
   Tile tile;
@@ -33,6 +38,8 @@ struct DirectChoice {
   /// The largest rectangle. Columns are shared out in whole tiles.
   int64_t block_rows = 1;
   int64_t block_columns = 1;
+  SENNIT_FIELDS(tile, staging, run_length, runs_per_chunk, row_parts, column_parts, panel_parts,
+                block_rows, block_columns)
 };
 
 /// The narrowest that the problem and the settings allow, and that pays.
@@ -50,7 +57,7 @@ int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs);
 
 DirectChoice choose_direct(const Problem& problem, const Settings& settings);
 
-/// With too few outputs to fill a vector, the tile is turned: its rows are the outputs, and its
+/// With too few outputs to fill a vector, the tile is transposed: its rows are the outputs, and its
 /// vectors run along the columns of a planar patch. Nothing if the problem is not like that.
 std::optional<DirectChoice> choose_thin(const Problem& problem, const Settings& settings);
 

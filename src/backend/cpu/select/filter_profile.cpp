@@ -99,7 +99,7 @@ std::optional<std::vector<Output>> survey(const graph::Constant& weights) {
   CountedVector<Lanes> means(shape[1]);
   for (int64_t first = 0; first < shape[0]; first += block) {
     const int64_t count = std::min(block, shape[0] - first);
-    const codegen::WeightReader reader(weights, first, count);
+    const backend::WeightReader reader(weights, first, count);
     Census census{.tap_shares = std::vector<Lanes>(taps)};
     std::vector<Lanes> filter(taps);
     for (int64_t channel = 0; channel < shape[1]; ++channel) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cpu/target.hpp"
+#include "base/fields.hpp"
 
 #include <sennit/tensor.hpp>
 
@@ -11,6 +12,7 @@ namespace sennit::cpu {
 struct Arithmetic {
   ElementType input = ElementType::f32;
   ElementType weight = ElementType::f32;
+  SENNIT_FIELDS(input, weight)
 
   bool is_f32() const { return input == ElementType::f32; }
   int64_t elements_per_word() const { return 4 / static_cast<int64_t>(size_of(input)); }
@@ -21,6 +23,7 @@ struct Tile {
   int vectors = 1;
   int lanes = 1;
   Arithmetic arithmetic;
+  SENNIT_FIELDS(rows, vectors, lanes, arithmetic)
 
   /// The outputs that one tile covers; packed weights come in panels of this width.
   int64_t width() const { return int64_t{vectors} * lanes; }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/arithmetic.hpp"
+#include "base/hasher.hpp"
 
+#include <ostream>
 #include <vector>
 
 namespace sennit::cpu {
@@ -25,6 +27,15 @@ struct Transform {
   /// the errors are independent. The plain method has 1.
   double error_growth() const;
 };
+
+// For a given window, the numbers of outputs and of products decide the matrices.
+inline void hash(Hasher& hasher, const Transform& transform) {
+  hasher(transform.outputs(), transform.size());
+}
+
+inline std::ostream& operator<<(std::ostream& out, const Transform& transform) {
+  return out << transform.outputs() << "_of_" << transform.size();
+}
 
 /// Whether `make_transform` knows enough interpolation points that keep f32 accurate.
 bool has_transform(int64_t outputs, int64_t taps, int64_t stride);

@@ -27,14 +27,11 @@ constexpr double cache_fetch_cost = 1.5;
 /// takes no more of them.
 constexpr double holding_cost = 48;
 
-/// How much slower than the best a choice may be if that spares packing the weights again.
-constexpr double repacking_margin = 1.5;
-
 bool is_eligible(const Problem& problem, const Settings& settings) {
   return settings.winograd && !problem.exact_sum && !problem.is_integer() &&
          problem.constant_weights && problem.groups == 1 && problem.taps() > 1 &&
          problem.channels() >= least_channels &&
-         problem.channels() <= codegen::Summation::most_plain_terms &&
+         problem.channels() <= backend::Summation::most_plain_terms &&
          std::ranges::all_of(problem.window, [](auto axis) {
            return axis.dilation == 1 && axis.stride <= largest_stride;
          });
@@ -152,28 +149,24 @@ int64_t patch_count(const Problem& problem, const WinogradChoice& choice) {
          divide_up(problem.columns(), choice.columns.outputs());
 }
 
-std::optional<WinogradChoice>
-choose_winograd(const Problem& problem, const Settings& settings,
-                const std::function<bool(const std::optional<WinogradChoice>&)>& is_packed) {
+std::vector<WinogradCandidate>
+find_winograd_candidates(const Problem& problem, const Settings& settings, double most_cost) {
+  std::vector<WinogradCandidate> candidates;
   if (!is_eligible(problem, settings)) {
-    return std::nullopt;
+    return candidates;
   }
-  std::optional<WinogradChoice> best;
-  double least = direct_cost(problem, settings) / (is_packed(best) ? repacking_margin : 1);
-  for (const WinogradChoice& choice : list_candidates(problem, settings)) {
-    const double cost = winograd_cost(problem, settings.target, choice) /
-                        (is_packed(choice) ? repacking_margin : 1);
-    if (cost < least) {
-      least = cost;
-      best = choice;
+  const double direct = direct_cost(problem, settings);
+  for (WinogradChoice& choice : list_candidates(problem, settings)) {
+    if (const double cost = winograd_cost(problem, settings.target, choice) / direct;
+        cost < most_cost) {
+      choice.tile =
+          choose_tile(settings.target, settings.tiled_extent(patch_count(problem, choice)),
+                      problem.outputs(), most_tile_rows, choice.tile.arithmetic);
+      choose_tasks(problem, settings, choice);
+      candidates.push_back({std::move(choice), cost});
     }
   }
-  if (best) {
-    best->tile = choose_tile(settings.target, settings.tiled_extent(patch_count(problem, *best)),
-                             problem.outputs(), most_tile_rows, best->tile.arithmetic);
-    choose_tasks(problem, settings, *best);
-  }
-  return best;
+  return candidates;
 }
 
 } // namespace sennit::cpu

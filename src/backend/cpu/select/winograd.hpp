@@ -5,13 +5,14 @@
 #include "backend/cpu/select/settings.hpp"
 #include "backend/cpu/select/tile.hpp"
 #include "backend/cpu/select/transform.hpp"
+#include "base/fields.hpp"
 
 #include <functional>
 #include <optional>
 
 namespace sennit::cpu {
 
-using codegen::Problem;
+using backend::Problem;
 
 /// The output is covered by patches of `rows.outputs()` x `columns.outputs()` pixels. Each
 /// position in a transformed patch has a matrix product of its own, with a row for each patch.
@@ -22,16 +23,21 @@ struct WinogradChoice {
   /// A task is a range of register tiles of patches, and a range of weight panels.
   int64_t patch_parts = 1;
   int64_t panel_parts = 1;
+  SENNIT_FIELDS(rows, columns, tile, patch_parts, panel_parts)
 
   int64_t positions() const { return rows.size() * columns.size(); }
 };
 
 int64_t patch_count(const Problem& problem, const WinogradChoice& choice);
 
-/// Nothing if the direct method is to be used. `is_packed` tells whether an earlier plan has packed
-/// the weights for a choice, or for the direct method; that choice stays unless it is much slower.
-std::optional<WinogradChoice>
-choose_winograd(const Problem& problem, const Settings& settings,
-                const std::function<bool(const std::optional<WinogradChoice>&)>& is_packed);
+struct WinogradCandidate {
+  WinogradChoice choice;
+  /// Its estimated time over that of the direct method.
+  double cost = 0;
+};
+
+/// Those whose cost is below `most_cost`, if the method applies at all.
+std::vector<WinogradCandidate> find_winograd_candidates(const Problem& problem,
+                                                        const Settings& settings, double most_cost);
 
 } // namespace sennit::cpu

@@ -66,7 +66,7 @@ Expr widen(Expr value) {
                                       : convert(value, f32);
 }
 
-Expr narrow(Expr value, ElementType element, const plan::VulkanTarget& target) {
+Expr narrow(Expr value, ElementType element, const Target& target) {
   if (element == bf16) {
     return to_bf16(value);
   }
@@ -77,7 +77,7 @@ Expr narrow(Expr value, ElementType element, const plan::VulkanTarget& target) {
 
 } // namespace
 
-Expr legal_convert(Expr value, ElementType element, const plan::VulkanTarget& target) {
+Expr legal_convert(Expr value, ElementType element, const Target& target) {
   const ElementType source = value.type().element;
   if (source == element) {
     return value;

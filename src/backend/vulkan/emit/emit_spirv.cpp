@@ -28,7 +28,7 @@ Ids without_front(const Ids& ids) {
 class Emitter {
 public:
   Emitter(const kernel::Function& function, const Facts& facts, const ShaderLayout& layout,
-          const plan::VulkanTarget& target)
+          const Target& target)
       : function_(function), facts_(facts), target_(target), scalars_(writer_),
         memory_(writer_, scalars_, function, facts, layout, target), lanes_(function.types.size()),
         low_words_(function.types.size()) {}
@@ -364,7 +364,7 @@ private:
 
   const kernel::Function& function_;
   const Facts& facts_;
-  const plan::VulkanTarget& target_;
+  const Target& target_;
   ModuleWriter writer_;
   ScalarWriter scalars_;
   MemoryWriter memory_;
@@ -376,7 +376,7 @@ private:
 } // namespace
 
 std::vector<uint32_t> emit_spirv(const kernel::Function& function, const ShaderLayout& layout,
-                                 const plan::VulkanTarget& target) {
+                                 const Target& target) {
   const Facts facts(function);
   require_limits(facts, layout.group_size, target);
   Module shader = Emitter(function, facts, layout, target).run(layout);

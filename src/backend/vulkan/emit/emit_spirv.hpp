@@ -14,6 +14,6 @@ namespace sennit::vulkan {
 /// Takes what `legalize` made. Throws a resource error that names any feature or limit that the
 /// target falls short of.
 std::vector<uint32_t> emit_spirv(const kernel::Function& function, const ShaderLayout& layout,
-                                 const plan::VulkanTarget& target);
+                                 const Target& target);
 
 } // namespace sennit::vulkan

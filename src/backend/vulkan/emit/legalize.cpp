@@ -85,7 +85,7 @@ Type stored_type(Type type) {
 
 class Legalizer {
 public:
-  Legalizer(const Function& source, const plan::VulkanTarget& target, bool emulates_denormals)
+  Legalizer(const Function& source, const Target& target, bool emulates_denormals)
       : source_(source), target_(target), emulates_denormals_(emulates_denormals),
         builder_(source.name), bindings_(source) {}
 
@@ -178,7 +178,7 @@ private:
   }
 
   const Function& source_;
-  const plan::VulkanTarget& target_;
+  const Target& target_;
   bool emulates_denormals_;
   Builder builder_;
   Bindings bindings_;
@@ -188,8 +188,7 @@ private:
 
 } // namespace
 
-Legalized legalize(const Function& function, const plan::VulkanTarget& target,
-                   bool emulates_denormals) {
+Legalized legalize(const Function& function, const Target& target, bool emulates_denormals) {
   return Legalizer(function, target, emulates_denormals).run();
 }
 

@@ -18,7 +18,6 @@ struct Legalized {
 };
 
 /// Each region must have a single block, as the vectorizer leaves it.
-Legalized legalize(const kernel::Function& function, const plan::VulkanTarget& target,
-                   bool emulates_denormals);
+Legalized legalize(const kernel::Function& function, const Target& target, bool emulates_denormals);
 
 } // namespace sennit::vulkan

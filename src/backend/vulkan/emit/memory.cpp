@@ -41,7 +41,7 @@ spv::Op atomic_instruction(Atomic kind, bool has_sign) {
 
 MemoryWriter::MemoryWriter(ModuleWriter& writer, ScalarWriter& scalars,
                            const kernel::Function& function, const Facts& facts,
-                           const ShaderLayout& layout, const plan::VulkanTarget& target)
+                           const ShaderLayout& layout, const Target& target)
     : writer_(writer), scalars_(scalars), function_(function), facts_(facts), layout_(layout),
       prefers_64_bits_(target.is_cpu && target.has_i64),
       push_constants_(

@@ -21,7 +21,7 @@ struct Address {
 class MemoryWriter {
 public:
   MemoryWriter(ModuleWriter& writer, ScalarWriter& scalars, const kernel::Function& function,
-               const Facts& facts, const ShaderLayout& layout, const plan::VulkanTarget& target);
+               const Facts& facts, const ShaderLayout& layout, const Target& target);
 
   Id coordinate(Coordinate which);
   void allocate(const kernel::Instruction& allocation);

@@ -7,33 +7,30 @@
 namespace sennit::vulkan {
 namespace {
 
-using plan::VulkanTarget;
 using spv::Capability;
 
 struct Feature {
   Capability capability;
-  bool VulkanTarget::* is_on;
+  bool Target::* is_on;
   std::string_view name;
 };
 
 constexpr auto features = std::to_array<Feature>({
-    {Capability::Int8, &VulkanTarget::has_i8, "shaderInt8"},
-    {Capability::Int16, &VulkanTarget::has_i16, "shaderInt16"},
-    {Capability::Int64, &VulkanTarget::has_i64, "shaderInt64"},
-    {Capability::Float16, &VulkanTarget::has_f16, "shaderFloat16"},
-    {Capability::Float64, &VulkanTarget::has_f64, "shaderFloat64"},
-    {Capability::StorageBuffer8BitAccess, &VulkanTarget::has_8_bit_storage,
-     "storageBuffer8BitAccess"},
-    {Capability::StorageBuffer16BitAccess, &VulkanTarget::has_16_bit_storage,
-     "storageBuffer16BitAccess"},
-    {Capability::DotProduct, &VulkanTarget::has_integer_dot, "shaderIntegerDotProduct"},
-    {Capability::GroupNonUniformArithmetic, &VulkanTarget::has_subgroup_arithmetic,
+    {Capability::Int8, &Target::has_i8, "shaderInt8"},
+    {Capability::Int16, &Target::has_i16, "shaderInt16"},
+    {Capability::Int64, &Target::has_i64, "shaderInt64"},
+    {Capability::Float16, &Target::has_f16, "shaderFloat16"},
+    {Capability::Float64, &Target::has_f64, "shaderFloat64"},
+    {Capability::StorageBuffer8BitAccess, &Target::has_8_bit_storage, "storageBuffer8BitAccess"},
+    {Capability::StorageBuffer16BitAccess, &Target::has_16_bit_storage, "storageBuffer16BitAccess"},
+    {Capability::DotProduct, &Target::has_integer_dot, "shaderIntegerDotProduct"},
+    {Capability::GroupNonUniformArithmetic, &Target::has_subgroup_arithmetic,
      "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT"},
 });
 
 } // namespace
 
-void require_limits(const Facts& facts, int64_t group_size, const VulkanTarget& target) {
+void require_limits(const Facts& facts, int64_t group_size, const Target& target) {
   if (group_size > target.largest_group()) {
     fail_resource("a workgroup has ", group_size, " invocations, and '", target.name, "' allows ",
                   target.largest_group(), " (maxComputeWorkGroupInvocations)");
@@ -46,14 +43,14 @@ void require_limits(const Facts& facts, int64_t group_size, const VulkanTarget& 
     fail_resource("an invocation makes ", std::llround(facts.iterations()),
                   " loop iterations, and '", target.name, "' stops after ", target.most_iterations);
   }
-  if (facts.has_open_loop() && target.most_iterations != VulkanTarget{}.most_iterations) {
+  if (facts.has_open_loop() && target.most_iterations != Target{}.most_iterations) {
     fail_resource("it has a loop, which '", target.name, "' would silently end after ",
                   target.most_iterations,
                   " iterations: use the device 'cpu', or Mesa 26.2 or later");
   }
 }
 
-void require_features(const std::set<Capability>& capabilities, const VulkanTarget& target) {
+void require_features(const std::set<Capability>& capabilities, const Target& target) {
   std::vector<std::string_view> missing;
   for (const Feature& feature : features) {
     if (capabilities.contains(feature.capability) && !(target.*feature.is_on)) {

@@ -8,8 +8,7 @@
 namespace sennit::vulkan {
 
 // These throw a resource error that names what is lacking, as Vulkan calls it.
-void require_limits(const Facts& facts, int64_t group_size, const plan::VulkanTarget& target);
-void require_features(const std::set<spv::Capability>& capabilities,
-                      const plan::VulkanTarget& target);
+void require_limits(const Facts& facts, int64_t group_size, const Target& target);
+void require_features(const std::set<spv::Capability>& capabilities, const Target& target);
 
 } // namespace sennit::vulkan

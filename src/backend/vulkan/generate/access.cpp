@@ -18,16 +18,16 @@ Run run_within(size_t axis, int count, int64_t extent, Expr origin) {
   return {axis, count, extent % count == 0 ? Expr{} : origin + extent};
 }
 
-Access::Access(Writer& writer, plan::Storage storage, Use use)
+Access::Access(Writer& writer, memory::Storage storage, Use use)
     : writer_(&writer), storage_(std::move(storage)) {
-  for (const plan::Piece& piece : storage_.pieces) {
+  for (const memory::Piece& piece : storage_.pieces) {
     buffers_.push_back(writer.buffer(piece, writer.root(piece.root).element, use));
   }
 }
 
 /// Whether every such run lies in one piece, and there is consecutive or one element repeated.
 bool Access::moves_as_one(const Run& run) const {
-  const auto suits = [&](const plan::Piece& piece) {
+  const auto suits = [&](const memory::Piece& piece) {
     const Factors& factors = piece.view.axes[run.axis];
     return piece.origin[run.axis] % run.count == 0 && !factors.empty() &&
            factors.back().extent % run.count == 0 &&
@@ -36,7 +36,7 @@ bool Access::moves_as_one(const Run& run) const {
   return run.count == 1 || (!run.end && std::ranges::all_of(storage_.pieces, suits));
 }
 
-Expr Access::holds(const plan::Piece& piece, const Exprs& at) const {
+Expr Access::holds(const memory::Piece& piece, const Exprs& at) const {
   Expr inside = writer_->as(kernel::condition_type, 1);
   for (size_t axis = 0; axis < at.size(); ++axis) {
     if (piece.origin[axis] > 0) {
@@ -50,7 +50,7 @@ Expr Access::holds(const plan::Piece& piece, const Exprs& at) const {
 }
 
 /// The term of `last_axis` comes last, so that the others can leave a loop along it.
-Expr Access::index(const plan::Piece& piece, const Exprs& at, size_t last_axis) const {
+Expr Access::index(const memory::Piece& piece, const Exprs& at, size_t last_axis) const {
   Expr sum = writer_->number(piece.view.offset - reach_of(piece.view).first);
   for (size_t i = 1; i <= at.size(); ++i) {
     const size_t axis = (last_axis + i) % at.size();
@@ -65,7 +65,7 @@ Expr Access::index(const plan::Piece& piece, const Exprs& at, size_t last_axis) 
 }
 
 Expr Access::load_from(size_t first_piece, const Exprs& at, const Run& run) const {
-  const plan::Piece& piece = storage_.pieces[first_piece];
+  const memory::Piece& piece = storage_.pieces[first_piece];
   const auto load_here = [&] {
     const int lanes = run.count > 1 && piece.view.step(run.axis) == 1 ? run.count : 1;
     const Expr stored = writer_->read(buffers_[first_piece], index(piece, at, run.axis), lanes);
@@ -107,7 +107,7 @@ void Access::store(const Exprs& at, const Run& run, const Exprs& values) const {
     return;
   }
   for (size_t i = 0; i < buffers_.size(); ++i) {
-    const plan::Piece& piece = storage_.pieces[i];
+    const memory::Piece& piece = storage_.pieces[i];
     writer_->if_then(holds(piece, at), [&] {
       Exprs stored;
       for (const Expr value : values) {
@@ -120,7 +120,7 @@ void Access::store(const Exprs& at, const Run& run, const Exprs& values) const {
 
 PortAccess::PortAccess(Writer& writer, const Port& port, Use use)
     : writer_(&writer), access_(writer, port.storage, use), function_(port.function) {
-  for (const plan::Storage& operand : port.operands) {
+  for (const memory::Storage& operand : port.operands) {
     operands_.emplace_back(writer, operand);
   }
 }

@@ -22,7 +22,7 @@ Run run_within(size_t axis, int count, int64_t extent, Expr origin);
 /// Coordinates must be in range, but for the rest of a run.
 class Access {
 public:
-  Access(Writer& writer, plan::Storage storage, Use use = Use::read);
+  Access(Writer& writer, memory::Storage storage, Use use = Use::read);
 
   Exprs load(const Exprs& at, const Run& run) const;
   Expr load(const Exprs& at) const { return load(at, {})[0]; }
@@ -30,12 +30,12 @@ public:
 
 private:
   bool moves_as_one(const Run& run) const;
-  Expr holds(const plan::Piece& piece, const Exprs& at) const;
-  Expr index(const plan::Piece& piece, const Exprs& at, size_t last_axis) const;
+  Expr holds(const memory::Piece& piece, const Exprs& at) const;
+  Expr index(const memory::Piece& piece, const Exprs& at, size_t last_axis) const;
   Expr load_from(size_t first_piece, const Exprs& at, const Run& run) const;
 
   Writer* writer_;
-  plan::Storage storage_;
+  memory::Storage storage_;
   /// By piece.
   Exprs buffers_;
 };

@@ -8,8 +8,7 @@
 namespace sennit::vulkan {
 namespace {
 
-using plan::BufferRange;
-using plan::Space;
+using runtime::Space;
 
 /// A range that holds several of the kernel's buffers.
 struct Cluster {
@@ -21,7 +20,7 @@ size_t end_of(const BufferRange& range) {
   return range.offset + range.bytes;
 }
 
-BufferRange aligned(BufferRange range, const plan::VulkanTarget& target) {
+BufferRange aligned(BufferRange range, const Target& target) {
   const size_t lead = range.offset % std::max(target.buffer_alignment, widest_access);
   range.offset -= lead;
   range.bytes = round_up(lead + range.bytes, word_bytes);
@@ -29,8 +28,7 @@ BufferRange aligned(BufferRange range, const plan::VulkanTarget& target) {
 }
 
 /// Joins neighbours in one buffer, the closest first, while they overlap or there are too many.
-std::vector<Cluster> find_clusters(const std::vector<BufferRange>& buffers,
-                                   const plan::VulkanTarget& target) {
+std::vector<Cluster> find_clusters(const std::vector<BufferRange>& buffers, const Target& target) {
   std::vector<Cluster> clusters;
   for (size_t i = 0; i < buffers.size(); ++i) {
     clusters.push_back({buffers[i], {i}});
@@ -72,11 +70,11 @@ std::vector<Cluster> find_clusters(const std::vector<BufferRange>& buffers,
 }
 
 /// Lays the constants end to end, and points the buffers into that.
-plan::DeviceConstant join_constants(const std::vector<plan::DeviceConstant>& constants,
-                                    std::vector<BufferRange>& buffers) {
+DeviceConstant join_constants(const std::vector<DeviceConstant>& constants,
+                              std::vector<BufferRange>& buffers) {
   std::string keys = "joined";
   std::vector<size_t> offsets{0};
-  for (const plan::DeviceConstant& constant : constants) {
+  for (const DeviceConstant& constant : constants) {
     keys += constant.key.hex();
     offsets.push_back(offsets.back() + round_up(constant.bytes, widest_access));
   }
@@ -94,11 +92,11 @@ plan::DeviceConstant join_constants(const std::vector<plan::DeviceConstant>& con
 
 } // namespace
 
-int64_t bound_bytes(const BufferRange& range, const plan::VulkanTarget& target) {
+int64_t bound_bytes(const BufferRange& range, const Target& target) {
   return static_cast<int64_t>(aligned(range, target).bytes);
 }
 
-Bindings bind_buffers(const Kernel& kernel, const plan::VulkanTarget& target) {
+Bindings bind_buffers(const Kernel& kernel, const Target& target) {
   Bindings result{{kernel.group_size}, {}, kernel.constants};
   std::vector<BufferRange> buffers = kernel.buffers;
   std::vector<Cluster> clusters = find_clusters(buffers, target);

@@ -10,17 +10,17 @@ namespace sennit::vulkan {
 struct Bindings {
   ShaderLayout layout;
   /// A constant's index is into `constants`.
-  std::vector<plan::BufferRange> ranges;
-  std::vector<plan::DeviceConstant> constants;
+  std::vector<BufferRange> ranges;
+  std::vector<DeviceConstant> constants;
   /// The first is left for the number of the first workgroup.
   std::vector<uint32_t> push_constants{0};
 };
 
 /// The bytes of the binding that would hold just this range.
-int64_t bound_bytes(const plan::BufferRange& range, const plan::VulkanTarget& target);
+int64_t bound_bytes(const BufferRange& range, const Target& target);
 
 /// Each of the kernel's buffers must fit into a binding. Throws a resource error if they need too
 /// many.
-Bindings bind_buffers(const Kernel& kernel, const plan::VulkanTarget& target);
+Bindings bind_buffers(const Kernel& kernel, const Target& target);
 
 } // namespace sennit::vulkan

@@ -39,8 +39,8 @@ private:
                      divide_up(element_count(strips), choice_.strip_lanes)};
     const Shape lanes{choice_.strip_lanes, choice_.panel_lanes, choice_.shares};
     w_.dispatch(element_count(grid), element_count(lanes));
-    const Exprs group = digits_of(w_.coordinate(Coordinate::group), grid);
-    const Exprs lane = digits_of(w_.coordinate(Coordinate::invocation), lanes);
+    const Exprs group = delinearize(w_.coordinate(Coordinate::group), grid);
+    const Exprs lane = delinearize(w_.coordinate(Coordinate::invocation), lanes);
 
     share_ = lane[2];
     Expr exists = equal(share_, 0);
@@ -48,11 +48,11 @@ private:
       const int64_t count = element_count(shape);
       const Expr number = block * size + member;
       exists = count % size == 0 ? exists : exists & (number < count);
-      return digits_of(count % size == 0 ? number : minimum(number, count - 1), shape);
+      return delinearize(count % size == 0 ? number : minimum(number, count - 1), shape);
     };
     const Exprs panel = pick(panels, group[1], choice_.panel_lanes, lane[1]);
     const Exprs strip = pick(strips, group[2], choice_.strip_lanes, lane[0]);
-    slice_ = {extended(digits_of(group[0], matrices), {strip.begin(), strip.end() - 2}), panel[0],
+    slice_ = {joined(delinearize(group[0], matrices), {strip.begin(), strip.end() - 2}), panel[0],
               panel[1]};
     row_ = strip[strip.size() - 2];
     column_ = strip.back() * choice_.strip;
@@ -71,7 +71,7 @@ private:
     const int64_t round = choice_.shares * choice_.words;
     return w_.accumulate(problem_.summation(), element_count(chunks), 1, initial,
                          [&](Expr chunk, const Exprs& before) {
-                           const Exprs tap = digits_of(chunk, chunks);
+                           const Exprs tap = delinearize(chunk, chunks);
                            return w_.accumulate(problem_.summation(), words_, round, before,
                                                 [&](Expr word, const Exprs& sums) {
                                                   return add_words(
@@ -91,7 +91,7 @@ private:
           return product_.load_inputs(slice_, row, column, word, choice_.words);
         },
         [&](int64_t pixel, int64_t, const Exprs& words) {
-          inputs[pixel] = extended(inputs[pixel], words);
+          inputs[pixel] = joined(inputs[pixel], words);
         });
 
     const Expr first_row = (row_tap * columns_.taps + column_tap) * words_ + word;

@@ -10,6 +10,7 @@
 #include "backend/vulkan/generate/window.hpp"
 #include "backend/vulkan/select/window.hpp"
 #include "base/error.hpp"
+#include "base/spell.hpp"
 
 namespace sennit::vulkan {
 namespace {
@@ -21,61 +22,71 @@ std::string describe(const Arithmetic& arithmetic) {
   return arithmetic.word == ElementType::f32 ? "" : text(' ', arithmetic.word);
 }
 
-/// Returns the kernel's name.
-std::string emit_product(Writer& writer, const Problem& problem, const Settings& settings) {
-  if (is_depthwise(problem)) {
-    const Arithmetic arithmetic = choose_arithmetic(problem, settings);
-    emit_depthwise(writer, problem, arithmetic);
-    return "depthwise" + describe(arithmetic);
-  }
-  if (const std::optional<TiledChoice> choice = choose_tiled(problem, settings)) {
-    emit_tiled(writer, problem, *choice);
-    return text("tiled ", choice->tile.pixels, 'x', choice->tile.outputs,
-                describe(choice->arithmetic));
-  }
-  const DirectChoice choice = choose_direct(problem, settings);
-  emit_direct(writer, problem, choice);
-  return text("direct ", choice.strip, 'x', choice.outputs, describe(choice.arithmetic));
-}
+/// By primitive.
+struct Generator {
+  Writer& writer;
+  const graph::Node& node;
+  const memory::Step& step;
+  const std::vector<memory::Root>& roots;
+  const Settings& settings;
 
-Kernel generate_step(const graph::Node& node, const plan::Step& step,
-                     const std::vector<plan::Root>& roots, const Settings& settings) {
-  Writer writer(settings, roots);
-  if (step.copy_reason) {
-    return generate_map(writer, nullptr, step);
+  template <typename Emit, typename Choice>
+  Kernel product(const Problem& problem, Emit emit, const Choice& choice,
+                 const std::string& name) const {
+    emit(writer, problem, choice);
+    Kernel kernel = writer.finish_kernel(text(kind_of(node), ' ', name), problem.flops());
+    kernel.choice = spell_fields(choice);
+    return kernel;
   }
-  if (const auto* map = node.as<graph::Map>()) {
-    return generate_map(writer, map->function, step);
-  }
-  if (node.is<graph::Convolution, graph::MatrixProduct>()) {
+
+  Kernel operator()(const OneOf<graph::Convolution, graph::MatrixProduct> auto&) const {
     const Problem problem = make_problem(node, step, roots);
-    const std::string name = emit_product(writer, problem, settings);
-    return writer.finish_kernel(text(kind_of(node), ' ', name), problem.flops());
+    if (is_depthwise(problem)) {
+      const Arithmetic arithmetic = choose_arithmetic(problem, settings);
+      return product(problem, emit_depthwise, arithmetic, "depthwise" + describe(arithmetic));
+    }
+    if (const std::optional<TiledChoice> choice = choose_tiled(problem, settings)) {
+      return product(problem, emit_tiled, *choice,
+                     text("tiled ", choice->tile.pixels, 'x', choice->tile.outputs,
+                          describe(choice->arithmetic)));
+    }
+    const DirectChoice choice = choose_direct(problem, settings);
+    return product(problem, emit_direct, choice,
+                   text("direct ", choice.strip, 'x', choice.outputs, describe(choice.arithmetic)));
   }
-  if (node.is<graph::Pool>()) {
+
+  Kernel operator()(const graph::Map& map) const {
+    return generate_map(writer, map.function, step);
+  }
+  Kernel operator()(const graph::Shader& shader) const {
+    return generate_shader(writer, shader, step);
+  }
+  Kernel operator()(const graph::Resize&) const { return generate_resize(writer, node, step); }
+  Kernel operator()(const graph::Gather&) const { return generate_gather(writer, node, step); }
+  Kernel operator()(const OneOf<graph::Reduce, graph::Softmax, graph::Normalize> auto&) const {
+    return generate_rows(writer, node, step);
+  }
+  Kernel operator()(const graph::Pool&) const {
     emit_pool(writer, node, step);
     return writer.finish_kernel(kind_of(node));
   }
-  if (node.is<graph::Reduce, graph::Softmax, graph::Normalize>()) {
-    return generate_rows(writer, node, step);
+
+  template <typename Kind>
+    requires(HasNoStep<Kind> || OneOf<Kind, graph::Attention>)
+  Kernel operator()(const Kind&) const {
+    fail_unsupported("the Vulkan back end has no kernel for ", Kind::traits.name);
   }
-  if (node.is<graph::Resize>()) {
-    return generate_resize(writer, node, step);
-  }
-  if (node.is<graph::Gather>()) {
-    return generate_gather(writer, node, step);
-  }
-  if (const auto* shader = node.as<graph::Shader>()) {
-    return generate_shader(writer, *shader, step);
-  }
-  fail_unsupported("the Vulkan back end has no kernel for ", name_of(node.operation));
-}
+};
 
 } // namespace
 
-Kernel generate(const Part& part, const std::vector<plan::Root>& roots, const Settings& settings) {
+Kernel generate(const Part& part, const std::vector<memory::Root>& roots,
+                const Settings& settings) {
   const auto& [node, step] = part;
-  Kernel kernel = generate_step(node, step, roots, settings);
+  Writer writer(settings, roots);
+  Kernel kernel = step.copy_reason
+                      ? generate_map(writer, nullptr, step)
+                      : std::visit(Generator{writer, node, step, roots, settings}, node.operation);
   kernel.preserves_denormals = !flushes_denormals(node);
   return kernel;
 }

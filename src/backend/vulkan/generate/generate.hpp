@@ -7,6 +7,6 @@
 
 namespace sennit::vulkan {
 
-Kernel generate(const Part& part, const std::vector<plan::Root>& roots, const Settings& settings);
+Kernel generate(const Part& part, const std::vector<memory::Root>& roots, const Settings& settings);
 
 } // namespace sennit::vulkan

@@ -11,9 +11,11 @@ struct Kernel {
   kernel::Function function;
   /// For people, such as "convolution 3x3".
   std::string kind;
+  /// The fields of a product's algorithm, as text.
+  std::string choice;
   double flops = 0;
   bool only_moves = false;
-  /// For a shader, as in `plan::StepSummary`.
+  /// For a shader, as in `backend::StepSummary`.
   int64_t selects = 0;
   int64_t mask_operations = 0;
   /// As in `ShaderLayout`.
@@ -21,8 +23,8 @@ struct Kernel {
   bool is_coherent = false;
   bool preserves_denormals = false;
   /// The very bytes that each buffer parameter reaches. A constant's index is into `constants`.
-  std::vector<plan::BufferRange> buffers;
-  std::vector<plan::DeviceConstant> constants;
+  std::vector<BufferRange> buffers;
+  std::vector<DeviceConstant> constants;
   int64_t groups = 1;
   int64_t group_size = 1;
 };

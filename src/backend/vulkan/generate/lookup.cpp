@@ -1,5 +1,6 @@
 #include "backend/vulkan/generate/lookup.hpp"
 
+#include "backend/common/lookup.hpp"
 #include "backend/vulkan/generate/sweep.hpp"
 
 namespace sennit::vulkan {
@@ -8,11 +9,10 @@ namespace {
 /// The tables of one axis of a resize.
 class Taps {
 public:
-  Taps(Writer& writer, const graph::Node& node, const plan::Step& step, size_t axis)
-      : w_(writer), axis_(axis), count_(step.operands[axis - 1].storage.shape()[1]),
-        indices_(writer, step.operands[axis - 1].storage) {
-    if (node.operands.size() > 3) {
-      weights_.emplace(writer, step.operands[axis + 1].storage);
+  Taps(Writer& writer, const ResizeTables& tables, size_t axis)
+      : w_(writer), axis_(axis), count_(tables.taps()), indices_(writer, tables.indices) {
+    if (tables.weights) {
+      weights_.emplace(writer, *tables.weights);
     }
   }
 
@@ -40,24 +40,24 @@ private:
   std::optional<Access> weights_;
 };
 
-/// A negative index counts from the end, and one out of range is clamped.
+/// Computes in 64 bits, which a device may lack, only if the index has them.
 Expr as_coordinate(Expr given, int64_t extent) {
   const bool is_wide = size_of(given.type().element) == 8;
   if (given.type().element == ElementType::u32) {
     given = minimum(given, extent);
   }
   given = convert(given, is_wide ? ElementType::i64 : ElementType::i32);
-  const Expr index = minimum(maximum(select(given < 0, given + extent, given), 0), extent - 1);
-  return convert(index, ElementType::i32);
+  return convert(GatherPorts::bounded(given, given.builder->as(given.type(), extent)),
+                 ElementType::i32);
 }
 
 } // namespace
 
-Kernel generate_resize(Writer& writer, const graph::Node& node, const plan::Step& step) {
+Kernel generate_resize(Writer& writer, const graph::Node& node, const memory::Step& step) {
   const PortAccess input(writer, input_port(node, step), Use::read);
   const PortAccess output(writer, output_port(node, step), Use::write);
-  const Taps rows(writer, node, step, 2);
-  const Taps columns(writer, node, step, 3);
+  const Taps rows(writer, {node, step, 2}, 2);
+  const Taps columns(writer, {node, step, 3}, 3);
   const Axes order = memory_order(step.result);
   const auto emit = [&](const Exprs& at, const Run& run) {
     output.store(at, run, rows.sum(at, run, [&](Expr row) {
@@ -69,29 +69,19 @@ Kernel generate_resize(Writer& writer, const graph::Node& node, const plan::Step
   return writer.finish_kernel("resize");
 }
 
-Kernel generate_gather(Writer& writer, const graph::Node& node, const plan::Step& step) {
-  Port input = input_port(node, step);
-  Port output = output_port(node, step);
-  // One more axis in front gives the sweep one whatever the rank.
-  regroup(input.storages() + output.storages(), 0, 0, {1});
-  const size_t first = node.as<graph::Gather>()->axis + 1;
-  const size_t index_rank = step.operands[1].storage.rank();
-  const size_t after = first + index_rank;
-  const PortAccess data(writer, input, Use::read);
-  const Access indices(writer, step.operands[1].storage);
-  const PortAccess result(writer, output, Use::write);
-
+Kernel generate_gather(Writer& writer, const graph::Node& node, const memory::Step& step) {
+  const GatherPorts ports(node, step, 1);
+  const PortAccess data(writer, ports.data, Use::read);
+  const Access indices(writer, ports.indices);
+  const PortAccess result(writer, ports.result, Use::write);
   const auto emit = [&](const Exprs& at, const Run& run) {
-    const Expr given = indices.load({at.begin() + first, at.begin() + after});
-    Exprs source(at.begin(), at.begin() + first);
-    source.push_back(as_coordinate(given, input.shape()[first]));
-    source.insert(source.end(), at.begin() + after, at.end());
-    const size_t axis = run.axis < after ? std::min(run.axis, first) : run.axis + 1 - index_rank;
-    result.store(at, run, data.load(source, {axis, run.count}));
+    const Expr index = as_coordinate(indices.load(ports.index_at(at)), ports.extent());
+    result.store(
+        at, run,
+        data.load(ports.data_at(at, index), {ports.data_axis(run.axis).value_or(0), run.count}));
   };
-  const Axes order = memory_order(output.storage);
-  const bool along_indices = order.back() >= first && order.back() < after;
-  sweep(writer, output.shape(), order, along_indices ? 1 : quad, emit);
+  const Axes order = memory_order(ports.result.storage);
+  sweep(writer, ports.result.shape(), order, ports.index_axis(order.back()) ? 1 : quad, emit);
   return writer.finish_kernel("gather");
 }
 

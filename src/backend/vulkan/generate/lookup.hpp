@@ -5,7 +5,7 @@
 
 namespace sennit::vulkan {
 
-Kernel generate_resize(Writer& writer, const graph::Node& node, const plan::Step& step);
-Kernel generate_gather(Writer& writer, const graph::Node& node, const plan::Step& step);
+Kernel generate_resize(Writer& writer, const graph::Node& node, const memory::Step& step);
+Kernel generate_gather(Writer& writer, const graph::Node& node, const memory::Step& step);
 
 } // namespace sennit::vulkan

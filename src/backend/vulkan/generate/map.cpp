@@ -5,8 +5,8 @@
 namespace sennit::vulkan {
 
 Kernel generate_map(Writer& writer, const kernel::SharedFunction& function,
-                    const plan::Step& step) {
-  plan::Storage destination = step.result;
+                    const memory::Step& step) {
+  memory::Storage destination = step.result;
   Port source{step.operands[0].storage, function, {}};
   for (size_t i = 1; i < step.operands.size(); ++i) {
     source.operands.push_back(step.operands[i].storage);

@@ -6,6 +6,7 @@
 namespace sennit::vulkan {
 
 /// Without a function, it copies the step's operand.
-Kernel generate_map(Writer& writer, const kernel::SharedFunction& function, const plan::Step& step);
+Kernel generate_map(Writer& writer, const kernel::SharedFunction& function,
+                    const memory::Step& step);
 
 } // namespace sennit::vulkan

@@ -27,7 +27,7 @@ struct Packer {
   }
 
   void fill_panel(std::byte* packed, int64_t first, int64_t count) const {
-    const codegen::WeightReader reader(weights, first, count);
+    const backend::WeightReader reader(weights, first, count);
     const Shape shape = weights.view.shape();
     const int64_t depth = arithmetic.depth();
     std::vector<float> values(count);
@@ -61,8 +61,8 @@ struct Packer {
 
 } // namespace
 
-plan::DeviceConstant pack_weights(const graph::Constant& weights, int64_t groups,
-                                  const PanelShape& panel, const Arithmetic& arithmetic) {
+DeviceConstant pack_weights(const graph::Constant& weights, int64_t groups, const PanelShape& panel,
+                            const Arithmetic& arithmetic) {
   const Packer packer{weights, groups, panel, arithmetic};
   const Digest key = Digest::of(text(weights.key().hex(), " vulkan ", groups, ' ', panel.width, ' ',
                                      panel.rows_per_tap, ' ', panel.rows, ' ', arithmetic.weight,

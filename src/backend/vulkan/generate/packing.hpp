@@ -16,7 +16,7 @@ struct PanelShape {
 };
 
 /// With dot products, the last row of a panel holds what the input's zero point takes off each sum.
-plan::DeviceConstant pack_weights(const graph::Constant& weights, int64_t groups,
-                                  const PanelShape& panel, const Arithmetic& arithmetic);
+DeviceConstant pack_weights(const graph::Constant& weights, int64_t groups, const PanelShape& panel,
+                            const Arithmetic& arithmetic);
 
 } // namespace sennit::vulkan

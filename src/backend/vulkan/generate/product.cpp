@@ -28,9 +28,9 @@ Product::Product(Writer& writer, const Problem& problem, const Arithmetic& arith
     return;
   }
   panel_.rows += arithmetic.has_dot ? 1 : 0;
-  packed_ =
-      writer.buffer(pack_weights(*problem.constant_weights, problem.groups, panel_, arithmetic),
-                    arithmetic.packed_word());
+  packed_ = writer.buffer(pack_weights(writer.constant_of_root(*problem.constant_weights),
+                                       problem.groups, panel_, arithmetic),
+                          arithmetic.packed_word());
 }
 
 Exprs Product::load_inputs(const Slice& slice, const Position& row, const Position& column,
@@ -49,7 +49,7 @@ Exprs Product::load_inputs(const Slice& slice, const Position& row, const Positi
     const Expr start =
         overshoots && first > 0 ? minimum(channel, (channels - 1) / length * length) : channel;
     Exprs values =
-        input_.load(extended(slice.batch, {origin + start, row.coordinate, column.coordinate}),
+        input_.load(joined(slice.batch, {origin + start, row.coordinate, column.coordinate}),
                     run_within(problem_.channel_axis(), length, channels, origin));
     if (arithmetic_.has_dot) {
       // The weights of channels that do not exist are zero, which is enough for integers.
@@ -69,8 +69,8 @@ Expr Product::load_unpacked(const Slice& slice, Expr row, Expr output) const {
   const int64_t outputs = problem_.outputs();
   const int64_t rows = problem_.taps() * panel_.rows_per_tap;
   const Exprs place =
-      digits_of(rows == panel_.rows ? row : minimum(row, rows - 1),
-                {problem_.window[0].taps, problem_.window[1].taps, panel_.rows_per_tap});
+      delinearize(rows == panel_.rows ? row : minimum(row, rows - 1),
+                  {problem_.window[0].taps, problem_.window[1].taps, panel_.rows_per_tap});
   const bool is_exact = panel_.rows == problem_.taps() * problem_.channels();
   const Expr counts =
       is_exact ? w_.as(kernel::condition_type, 1) : (row < rows) & (place[2] < problem_.channels());
@@ -81,7 +81,7 @@ Expr Product::load_unpacked(const Slice& slice, Expr row, Expr output) const {
   Exprs batch = slice.batch;
   batch.resize(problem_.channel_axis(), w_.number(0));
   Exprs values = unpacked_->load(
-      extended(batch, {origin + first, select(counts, place[2], 0), place[0], place[1]}),
+      joined(batch, {origin + first, select(counts, place[2], 0), place[0], place[1]}),
       run_within(batch.size(), quad, outputs, origin));
   for (Expr& value : values) {
     value = select(counts, convert(value, arithmetic_.word), w_.constant({arithmetic_.word, 0}));
@@ -124,7 +124,7 @@ Expr Product::exists(const Slice& slice, Expr output) const {
 void Product::store(const Slice& slice, Expr row, Expr column, Expr output, Expr sums) const {
   const int64_t outputs = problem_.outputs();
   const Expr origin = slice.group * outputs;
-  output_.store(extended(slice.batch, {origin + slice.panel * panel_.width + output, row, column}),
+  output_.store(joined(slice.batch, {origin + slice.panel * panel_.width + output, row, column}),
                 run_within(problem_.channel_axis(), quad, outputs, origin), lanes_of(sums));
 }
 

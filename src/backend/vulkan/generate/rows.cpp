@@ -15,7 +15,7 @@ namespace {
 
 using graph::Reducer;
 
-class RowGenerator {
+class RowGenerator final : public RowLoops {
 public:
   RowGenerator(Writer& writer, const Port& input, const Port& output)
       : w_(writer), shape_(input.shape()), element_(input.element_after()),
@@ -25,7 +25,7 @@ public:
   void for_each_row(const std::function<void()>& body) {
     const Shape outer(shape_.begin(), shape_.end() - 1);
     const auto start = [&](Expr row) {
-      at_ = digits_of(row, outer);
+      at_ = delinearize(row, outer);
       body();
     };
     if (choice_.team == 1) {
@@ -40,20 +40,26 @@ public:
 
   void reduce(Reducer reducer) {
     const Expr total = fold(reducer, std::identity{});
-    w_.if_then(equal(member_, 0),
-               [&] { output_.store(extended(at_, {w_.number(0)}), {}, {total}); });
+    w_.if_then(equal(member_, 0), [&] { output_.store(joined(at_, {w_.number(0)}), {}, {total}); });
   }
 
-  void softmax() {
-    const Expr largest = fold(Reducer::maximum, std::identity{});
-    const Term exponential = [&](Expr x) { return w_.call(exp_function(false), {x - largest})[0]; };
-    const Expr scale = 1.0 / fold(Reducer::sum, exponential);
-    store_each([&](Expr x) { return exponential(x) * scale; });
+  Expr largest() override { return fold(Reducer::maximum, std::identity{}); }
+  Expr sum(const Term& term) override { return fold(Reducer::sum, term); }
+  Expr length() override { return w_.as({ElementType::f32}, shape_.back()); }
+  Expr call(const kernel::Function& function, Expr x) override { return w_.call(function, {x})[0]; }
+
+  Expr replace_and_sum(const Term& term) override {
+    replacement_ = [before = replacement_, term](Expr x) { return term(before(x)); };
+    return sum(std::identity{});
   }
 
-  void normalize(float epsilon) {
-    const auto average = [&](const Term& term) { return fold(Reducer::sum, term) / shape_.back(); };
-    store_each(standardization(average(std::identity{}), average, epsilon));
+  void store(const Term& term) override {
+    walk({}, w_.number(0), [&](const Exprs& at, Expr unused) {
+      Exprs values = input_.load(at, run_);
+      std::ranges::transform(values, values.begin(), [&](Expr x) { return term(replacement_(x)); });
+      output_.store(at, run_, values);
+      return unused;
+    });
   }
 
 private:
@@ -65,7 +71,7 @@ private:
     return w_.accumulate(
         summation, length, round, {initial}, [&](Expr start, const Exprs& carried) {
           const Expr position = start + member_ * run_.count;
-          const auto visit = [&] { return Exprs{body(extended(at_, {position}), carried[0])}; };
+          const auto visit = [&] { return Exprs{body(joined(at_, {position}), carried[0])}; };
           return length % round == 0
                      ? visit()
                      : w_.if_else(position < length, visit, [&] { return carried; });
@@ -75,22 +81,13 @@ private:
   Expr fold(Reducer reducer, const Term& term) {
     const auto add_run = [&](const Exprs& at, Expr so_far) {
       for (const Expr value : input_.load(at, run_)) {
-        so_far = combine(reducer, so_far, term(value));
+        so_far = combine(reducer, so_far, term(replacement_(value)));
       }
       return so_far;
     };
     const Summation summation(element_, reducer == Reducer::sum ? shape_.back() : 0);
     const Expr own = walk(summation, w_.constant(identity_of(reducer, element_)), add_run);
     return choice_.team == 1 ? own : reduce_workgroup(w_, choice_.team, reducer, own);
-  }
-
-  void store_each(const Term& term) {
-    walk({}, w_.number(0), [&](const Exprs& at, Expr unused) {
-      Exprs values = input_.load(at, run_);
-      std::ranges::transform(values, values.begin(), term);
-      output_.store(at, run_, values);
-      return unused;
-    });
   }
 
   Writer& w_;
@@ -103,20 +100,22 @@ private:
   /// The row's coordinates, and this invocation's place among those that share it.
   Exprs at_;
   Expr member_;
+  /// An invocation has no room for its part of the row, so each pass applies this again.
+  Term replacement_ = std::identity{};
 };
 
 } // namespace
 
-Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& step) {
+Kernel generate_rows(Writer& writer, const graph::Node& node, const memory::Step& step) {
   const auto [input, output] = row_ports(node, step);
   RowGenerator generator(writer, input, output);
   generator.for_each_row([&] {
     if (const auto* reduce = node.as<graph::Reduce>()) {
       generator.reduce(reduce->reducer);
     } else if (const auto* normalize = node.as<graph::Normalize>()) {
-      generator.normalize(normalize->epsilon);
+      emit_normalize(generator, normalize->epsilon);
     } else {
-      generator.softmax();
+      emit_softmax(generator, false);
     }
   });
   return writer.finish_kernel(kind_of(node));

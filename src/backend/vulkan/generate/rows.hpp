@@ -5,6 +5,6 @@
 
 namespace sennit::vulkan {
 
-Kernel generate_rows(Writer& writer, const graph::Node& node, const plan::Step& step);
+Kernel generate_rows(Writer& writer, const graph::Node& node, const memory::Step& step);
 
 } // namespace sennit::vulkan

@@ -23,20 +23,20 @@ bool cooperates(const kernel::Function& function, const kernel::Region& region) 
 
 /// x, y and z.
 Exprs place_in(const std::array<int64_t, 3>& grid, Expr number) {
-  const Exprs digits = digits_of(number, {grid.rbegin(), grid.rend()});
+  const Exprs digits = delinearize(number, {grid.rbegin(), grid.rend()});
   return {digits.rbegin(), digits.rend()};
 }
 
-Exprs bind_arguments(Writer& writer, const graph::Shader& shader, const plan::Step& step) {
+Exprs bind_arguments(Writer& writer, const graph::Shader& shader, const memory::Step& step) {
   Exprs arguments;
   for (const int64_t argument : shader.arguments) {
     arguments.push_back(writer.index(argument));
   }
-  const std::vector<plan::Storage> results = step.results();
+  const std::vector<memory::Storage> results = step.results();
   auto parameter = shader.function->body.parameters.end() - shader.buffers.size();
   for (const size_t buffer : shader.buffers) {
     const bool is_operand = buffer < step.operands.size();
-    const plan::Storage& storage =
+    const memory::Storage& storage =
         is_operand ? step.operands[buffer].storage : results[buffer - step.operands.size()];
     arguments.push_back(writer.buffer(storage.pieces[0],
                                       shader.function->type_of(*parameter++).element,
@@ -47,7 +47,7 @@ Exprs bind_arguments(Writer& writer, const graph::Shader& shader, const plan::St
 
 } // namespace
 
-Kernel generate_shader(Writer& writer, const graph::Shader& shader, const plan::Step& step) {
+Kernel generate_shader(Writer& writer, const graph::Shader& shader, const memory::Step& step) {
   const kernel::Function& function = *shader.function;
   const Exprs arguments = bind_arguments(writer, shader, step);
   const int64_t groups = element_count({shader.groups.begin(), shader.groups.end()});
@@ -55,8 +55,8 @@ Kernel generate_shader(Writer& writer, const graph::Shader& shader, const plan::
   vectorize::Report report;
   const auto invoke = [&](Expr group, Expr invocation) {
     const Exprs ids =
-        extended(place_in(shader.groups, group), place_in(shader.group_size, invocation));
-    writer.call(function, extended(ids, arguments), &report);
+        joined(place_in(shader.groups, group), place_in(shader.group_size, invocation));
+    writer.call(function, joined(ids, arguments), &report);
   };
   if (cooperates(function, function.body)) {
     writer.dispatch(groups, size);
@@ -64,7 +64,7 @@ Kernel generate_shader(Writer& writer, const graph::Shader& shader, const plan::
   } else {
     // They keep their order, in workgroups of a size that suits the device.
     for_each_invocation(writer, checked_multiply(groups, size), [&](Expr number) {
-      const Exprs digits = digits_of(number, {groups, size});
+      const Exprs digits = delinearize(number, {groups, size});
       invoke(digits[0], digits[1]);
     });
   }

@@ -5,6 +5,6 @@
 
 namespace sennit::vulkan {
 
-Kernel generate_shader(Writer& writer, const graph::Shader& shader, const plan::Step& step);
+Kernel generate_shader(Writer& writer, const graph::Shader& shader, const memory::Step& step);
 
 } // namespace sennit::vulkan

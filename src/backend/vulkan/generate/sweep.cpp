@@ -24,7 +24,7 @@ void sweep(Writer& writer, const Shape& shape, const Axes& order, int longest,
   const Run run{order.back(), static_cast<int>(std::gcd(extents.back(), longest))};
   extents.back() /= run.count;
   for_each_invocation(writer, element_count(extents), [&](Expr number) {
-    Exprs at = digits_of(number, extents);
+    Exprs at = delinearize(number, extents);
     at.back() = at.back() * run.count;
     body(permuted(at, inverse(order)), run);
   });

@@ -62,9 +62,9 @@ public:
       const Exprs next = fetch(minimum(slab + 1, slabs_ - 1));
       const Exprs sums = multiply({carried.begin(), carried.begin() + sum_count()});
       w_.barrier();
-      return extended(sums, next);
+      return joined(sums, next);
     };
-    store(w_.fold(0, slabs_, 1, extended(initial_sums(), fetch(w_.number(0))), round));
+    store(w_.fold(0, slabs_, 1, joined(initial_sums(), fetch(w_.number(0))), round));
   }
 
 private:
@@ -86,11 +86,11 @@ private:
                      divide_up(element_count(pixels_), tile_.pixels),
                      divide_up(problem_.outputs(), tile_.outputs)};
     w_.dispatch(element_count(grid), tile_.invocations());
-    const Exprs group = digits_of(w_.coordinate(Coordinate::group), grid);
-    slice_ = {digits_of(group[0], matrices), group[1], group[3]};
+    const Exprs group = delinearize(w_.coordinate(Coordinate::group), grid);
+    slice_ = {delinearize(group[0], matrices), group[1], group[3]};
     first_pixel_ = group[2] * tile_.pixels;
-    lane_ = digits_of(w_.coordinate(Coordinate::invocation),
-                      {tile_.pixel_lanes(), tile_.output_lanes()});
+    lane_ = delinearize(w_.coordinate(Coordinate::invocation),
+                        {tile_.pixel_lanes(), tile_.output_lanes()});
 
     const bool weights_lie_along =
         !problem_.constant_weights && !is_contiguous(problem_.weights, problem_.channel_axis());
@@ -106,7 +106,7 @@ private:
   std::vector<Cell> deal(int64_t across, int64_t along, bool lies_along) const {
     const int64_t fast = lies_along ? along : across;
     const int64_t slow_lanes = tile_.invocations() / fast;
-    const Exprs lane = digits_of(w_.coordinate(Coordinate::invocation), {slow_lanes, fast});
+    const Exprs lane = delinearize(w_.coordinate(Coordinate::invocation), {slow_lanes, fast});
     std::vector<Cell> cells;
     for (int64_t slow = 0; slow < across * along / fast; slow += slow_lanes) {
       cells.push_back(lies_along ? Cell{lane[0] + slow, lane[1]} : Cell{lane[1], lane[0] + slow});
@@ -115,8 +115,8 @@ private:
   }
 
   Pixel pixel(Expr number) const {
-    const Exprs at = digits_of(number, pixels_);
-    return {{extended(slice_.batch, {at.begin(), at.end() - 2}), slice_.group, slice_.panel},
+    const Exprs at = delinearize(number, pixels_);
+    return {{joined(slice_.batch, {at.begin(), at.end() - 2}), slice_.group, slice_.panel},
             at[at.size() - 2],
             at.back()};
   }
@@ -135,7 +135,7 @@ private:
     const Shape quads{window[0].taps, window[1].taps, words_ / quad};
     const int64_t count = element_count(quads);
     const bool is_whole = count % slab_quads == 0;
-    const Exprs place = digits_of(is_whole ? number : minimum(number, count - 1), quads);
+    const Exprs place = delinearize(is_whole ? number : minimum(number, count - 1), quads);
     const Shape& shape = problem_.input.shape();
     Position row = position_of(window[0], shape[problem_.row_axis()], at.row, place[0]);
     row.is_inside = is_whole ? row.is_inside : row.is_inside & (number < count);

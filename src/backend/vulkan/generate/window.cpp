@@ -95,14 +95,15 @@ private:
 
 } // namespace
 
-void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step) {
+void emit_pool(Writer& writer, const graph::Node& node, const memory::Step& step) {
   WindowGenerator(writer, pool_fold(node, step), {}).emit();
 }
 
 void emit_depthwise(Writer& writer, const Problem& problem, const Arithmetic& arithmetic) {
   const PanelShape panel{round_up(problem.groups, quad), 1, problem.taps()};
-  const Expr weights = writer.buffer(pack_weights(*problem.constant_weights, 1, panel, arithmetic),
-                                     arithmetic.packed_word());
+  const Expr weights = writer.buffer(
+      pack_weights(writer.constant_of_root(*problem.constant_weights), 1, panel, arithmetic),
+      arithmetic.packed_word());
   const auto load_weights = [&](Expr channel, Expr tap, int count) {
     return lanes_of(
         convert(writer.read(weights, tap * panel.width + channel, count), arithmetic.sum));

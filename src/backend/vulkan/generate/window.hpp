@@ -6,7 +6,7 @@
 
 namespace sennit::vulkan {
 
-void emit_pool(Writer& writer, const graph::Node& node, const plan::Step& step);
+void emit_pool(Writer& writer, const graph::Node& node, const memory::Step& step);
 void emit_depthwise(Writer& writer, const Problem& problem, const Arithmetic& arithmetic);
 
 } // namespace sennit::vulkan

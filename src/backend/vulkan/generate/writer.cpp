@@ -12,7 +12,7 @@
 namespace sennit::vulkan {
 namespace {
 
-plan::DeviceConstant as_constant(const Tensor& tensor, const Digest& identity) {
+DeviceConstant as_constant(const Tensor& tensor, const Digest& identity) {
   return {identity, tensor.bytes(), [tensor](std::byte* destination) {
             std::copy_n(tensor.data(), tensor.bytes(), destination);
           }};
@@ -20,7 +20,7 @@ plan::DeviceConstant as_constant(const Tensor& tensor, const Digest& identity) {
 
 } // namespace
 
-Writer::Writer(const Settings& settings, const std::vector<plan::Root>& roots)
+Writer::Writer(const Settings& settings, const std::vector<memory::Root>& roots)
     : Builder("kernel"), settings_(settings), roots_(roots) {
   for (size_t i = 0; i < coordinate_count; ++i) {
     coordinates_.push_back(parameter({ElementType::i32}));
@@ -32,7 +32,8 @@ Kernel Writer::finish_kernel(std::string kind, double flops) {
   Legalized legal = legalize(function, target(), settings_.emulates_denormals);
   kernel::verify(legal.function);
   for (const Tensor& table : legal.tables) {
-    kernel_.buffers.push_back({plan::Space::constant, kernel_.constants.size(), 0, table.bytes()});
+    kernel_.buffers.push_back(
+        {runtime::Space::constant, kernel_.constants.size(), 0, table.bytes()});
     kernel_.constants.push_back(as_constant(table, graph::Constant::of(table).identity));
   }
   kernel_.function = std::move(legal.function);
@@ -52,22 +53,22 @@ void Writer::dispatch(int64_t groups, int64_t group_size) {
   kernel_.group_size = group_size;
 }
 
-Expr Writer::bind(const plan::BufferRange& range, ElementType element) {
+Expr Writer::bind(const BufferRange& range, ElementType element) {
   kernel_.buffers.push_back(range);
   return parameter(kernel::Type::buffer(element));
 }
 
-Expr Writer::buffer(const plan::Piece& piece, ElementType element, Use use) {
-  const plan::Root& home = root(piece.root);
+Expr Writer::buffer(const memory::Piece& piece, ElementType element, Use use) {
+  const memory::Root& home = root(piece.root);
   const auto [first, last] = reach_of(piece.view);
   const size_t size = size_of(home.element);
-  plan::BufferRange range{home.space, home.index, first * size, (last + 1 - first) * size,
-                          use == Use::write};
-  if (home.space == plan::Space::arena) {
+  BufferRange range{home.space, home.index, first * size, (last + 1 - first) * size,
+                    use == Use::write};
+  if (home.space == runtime::Space::arena) {
     range.index = 0;
     range.offset += home.offset;
-  } else if (home.space == plan::Space::constant) {
-    range.index = std::ranges::find(kernel_.constants, home.identity, &plan::DeviceConstant::key) -
+  } else if (home.space == runtime::Space::constant) {
+    range.index = std::ranges::find(kernel_.constants, home.identity, &DeviceConstant::key) -
                   kernel_.constants.begin();
     if (range.index == kernel_.constants.size()) {
       kernel_.constants.push_back(as_constant(home.contents, home.identity));
@@ -76,8 +77,8 @@ Expr Writer::buffer(const plan::Piece& piece, ElementType element, Use use) {
   return bind(range, element);
 }
 
-Expr Writer::buffer(plan::DeviceConstant constant, ElementType element) {
-  const plan::BufferRange range{plan::Space::constant, kernel_.constants.size(), 0, constant.bytes};
+Expr Writer::buffer(DeviceConstant constant, ElementType element) {
+  const BufferRange range{runtime::Space::constant, kernel_.constants.size(), 0, constant.bytes};
   kernel_.constants.push_back(std::move(constant));
   return bind(range, element);
 }
@@ -123,22 +124,6 @@ std::pair<int64_t, int64_t> reach_of(const View& view) {
     }
   }
   return reach;
-}
-
-Exprs digits_of(Expr number, const Shape& extents) {
-  const auto constant = [&](int64_t value) { return number.builder->as(number.type(), value); };
-  const size_t leading =
-      std::ranges::find_if(extents, [](int64_t n) { return n != 1; }) - extents.begin();
-  Exprs digits(extents.size(), constant(0));
-  for (size_t axis = extents.size(); axis-- > leading;) {
-    if (axis == leading) {
-      digits[axis] = number;
-    } else if (extents[axis] != 1) {
-      digits[axis] = unsigned_remainder(number, constant(extents[axis]));
-      number = unsigned_divide(number, constant(extents[axis]));
-    }
-  }
-  return digits;
 }
 
 Expr vector_of(std::span<const Expr> lanes) {

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "backend/common/expressions.hpp"
+#include "backend/common/problem.hpp"
 #include "backend/common/summation.hpp"
 #include "backend/vulkan/emit/layout.hpp"
 #include "backend/vulkan/generate/kernel.hpp"
 #include "backend/vulkan/select/settings.hpp"
+#include "kernel/indices.hpp"
 
 namespace sennit::vulkan {
 
@@ -15,12 +17,16 @@ enum class Use : std::uint8_t { read, write };
 
 class Writer : public kernel::Builder {
 public:
-  Writer(const Settings& settings, const std::vector<plan::Root>& roots);
+  Writer(const Settings& settings, const std::vector<memory::Root>& roots);
 
   Kernel finish_kernel(std::string kind, double flops = 0);
 
-  const plan::VulkanTarget& target() const { return settings_.target; }
-  const plan::Root& root(plan::RootId id) const { return roots_[id]; }
+  const Target& target() const { return settings_.target; }
+  const memory::Root& root(memory::RootId id) const { return roots_[id]; }
+
+  graph::Constant constant_of_root(const ConstantView& view) const {
+    return view.in(root(view.root));
+  }
 
   /// Sets the grid, whose workgroups `Coordinate::group` counts.
   void dispatch(int64_t groups, int64_t group_size);
@@ -28,8 +34,8 @@ public:
 
   Expr number(int64_t value) { return as({ElementType::i32}, value); }
   /// Points at the element of the piece that lies first in memory, and sees it as `element`.
-  Expr buffer(const plan::Piece& piece, ElementType element, Use use);
-  Expr buffer(plan::DeviceConstant constant, ElementType element);
+  Expr buffer(const memory::Piece& piece, ElementType element, Use use);
+  Expr buffer(DeviceConstant constant, ElementType element);
 
   Expr read(Expr buffer, Expr index, int lanes = 1);
   void write(Expr buffer, Expr index, Expr value);
@@ -44,19 +50,16 @@ public:
              vectorize::Report* report = nullptr);
 
 private:
-  Expr bind(const plan::BufferRange& range, ElementType element);
+  Expr bind(const BufferRange& range, ElementType element);
 
   const Settings& settings_;
-  const std::vector<plan::Root>& roots_;
+  const std::vector<memory::Root>& roots_;
   Kernel kernel_;
   Exprs coordinates_;
 };
 
 /// The offsets of the elements of a view that lie first and last in memory.
 std::pair<int64_t, int64_t> reach_of(const View& view);
-
-/// The coordinates of element `number`, which is in range, of a row-major shape.
-Exprs digits_of(Expr number, const Shape& extents);
 
 /// A vector of 1, 2 or 4 scalars, and back.
 Expr vector_of(std::span<const Expr> lanes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/vulkan/select/settings.hpp"
+#include "base/fields.hpp"
 
 namespace sennit::vulkan {
 
@@ -14,6 +15,7 @@ struct Arithmetic {
   ElementType sum = ElementType::f32;
   bool has_dot = false;
   int64_t zero_point = 0;
+  SENNIT_FIELDS(word, weight, sum, has_dot, zero_point)
 
   /// The channels in a word.
   int depth() const { return has_dot ? 4 : 1; }

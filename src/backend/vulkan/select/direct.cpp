@@ -91,7 +91,7 @@ private:
   }
 
   const Problem& problem_;
-  const plan::VulkanTarget& target_;
+  const Target& target_;
   graph::WindowAxis columns_;
   Arithmetic arithmetic_;
   /// Of one tap.

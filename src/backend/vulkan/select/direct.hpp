@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/vulkan/select/arithmetic.hpp"
+#include "base/fields.hpp"
 
 namespace sennit::vulkan {
 
@@ -17,6 +18,7 @@ struct DirectChoice {
   int64_t strip_lanes = 1;
   int64_t panel_lanes = 1;
   int64_t shares = 1;
+  SENNIT_FIELDS(arithmetic, strip, outputs, taps, words, strip_lanes, panel_lanes, shares)
 };
 
 DirectChoice choose_direct(const Problem& problem, const Settings& settings);

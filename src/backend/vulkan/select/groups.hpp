@@ -13,7 +13,7 @@ inline constexpr int64_t busy_invocations = 16384;
 inline constexpr int64_t few_invocations = 1024;
 
 /// Two of the widest common subgroups, which every device allows.
-inline int64_t usual_group(const plan::VulkanTarget& target) {
+inline int64_t usual_group(const Target& target) {
   return std::min<int64_t>(128, target.largest_group());
 }
 

@@ -7,7 +7,7 @@
 
 namespace sennit::vulkan {
 
-RowChoice choose_rows(const plan::Storage& input, const plan::VulkanTarget& target) {
+RowChoice choose_rows(const memory::Storage& input, const Target& target) {
   const int64_t length = input.shape().back();
   if (length <= 16) {
     return {};

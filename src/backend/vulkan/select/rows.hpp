@@ -13,6 +13,6 @@ struct RowChoice {
 };
 
 /// The rows lie along the input's last axis.
-RowChoice choose_rows(const plan::Storage& input, const plan::VulkanTarget& target);
+RowChoice choose_rows(const memory::Storage& input, const Target& target);
 
 } // namespace sennit::vulkan

@@ -8,13 +8,13 @@
 
 namespace sennit::vulkan {
 
-using namespace codegen;
+using namespace backend;
 
 /// The lanes of the widest load or store.
 inline constexpr int quad = 4;
 
 struct Settings {
-  plan::VulkanTarget target;
+  Target target;
   /// Whether products may round their operands and partial sums to f16. The target has that type.
   bool f16 = false;
   vectorize::Options vectorizer;

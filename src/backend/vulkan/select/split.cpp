@@ -38,7 +38,7 @@ std::optional<Matches> match_axis(const Part& part, size_t axis) {
                    axis != rank - 2 ? std::optional(axis) : std::nullopt};
   }
   if (node.is<Pool>() || (node.is<Resize>() && axis < 2) ||
-      (node.is<Reduce, Softmax, Normalize>() && axis != codegen::row_axis(node))) {
+      (node.is<Reduce, Softmax, Normalize>() && axis != backend::row_axis(node))) {
     Matches matches(node.operands.size());
     matches[0] = axis;
     return matches;
@@ -62,7 +62,7 @@ Span clip_window(WindowAxis& axis, Span outputs, int64_t inputs) {
 
 std::optional<Part> restrict(Part part, size_t axis, const Matches& matches, Span outputs) {
   bool is_possible = true;
-  const auto slice = [&](plan::Storage& storage, std::optional<size_t> along, Span span) {
+  const auto slice = [&](memory::Storage& storage, std::optional<size_t> along, Span span) {
     if (along) {
       const auto sliced =
           span.count > 0 ? storage.sliced(*along, span.start, span.count) : std::nullopt;
@@ -70,7 +70,7 @@ std::optional<Part> restrict(Part part, size_t axis, const Matches& matches, Spa
       storage = sliced.value_or(storage);
     }
   };
-  std::vector<plan::Operand>& operands = part.step.operands;
+  std::vector<memory::Operand>& operands = part.step.operands;
   Span inputs = outputs;
   if (Window* window = part.step.copy_reason ? nullptr : window_of(part.node);
       window != nullptr && axis >= 2) {

@@ -9,7 +9,7 @@ namespace sennit::vulkan {
 /// A step or some of it. The shapes are those of the step's storages, and not the node's.
 struct Part {
   graph::Node node;
-  plan::Step step;
+  memory::Step step;
 };
 
 /// Each way to make the part's result as two halves, which read no more than they need.

@@ -19,7 +19,7 @@ constexpr auto tiles = std::to_array<Tile>({
     {32, 32, 4, 4},
 });
 
-bool fits(const Tile& tile, const Arithmetic& arithmetic, const plan::VulkanTarget& target) {
+bool fits(const Tile& tile, const Arithmetic& arithmetic, const Target& target) {
   // 64 sums take about 128 registers. GPUs with narrow subgroups or small workgroups lack them.
   const bool has_registers = tile.own_pixels * tile.own_outputs <= 32 ||
                              (target.subgroup_size >= 32 && target.largest_group() >= 1024);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/vulkan/select/arithmetic.hpp"
+#include "base/fields.hpp"
 
 namespace sennit::vulkan {
 
@@ -14,6 +15,7 @@ struct Tile {
   int64_t outputs = 0;
   int64_t own_pixels = 0;
   int64_t own_outputs = 0;
+  SENNIT_FIELDS(pixels, outputs, own_pixels, own_outputs)
 
   int64_t pixel_lanes() const { return pixels / own_pixels; }
   int64_t output_lanes() const { return outputs / own_outputs; }
@@ -27,6 +29,7 @@ struct Tile {
 struct TiledChoice {
   Arithmetic arithmetic;
   Tile tile;
+  SENNIT_FIELDS(arithmetic, tile)
 };
 
 /// None on a CPU, where shared memory is no faster than a buffer, and for a problem that is too

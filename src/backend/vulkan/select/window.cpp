@@ -14,7 +14,7 @@ bool is_depthwise(const Problem& problem) {
          problem.outputs() == 1;
 }
 
-WindowChoice choose_window(const graph::WindowAxis& columns, const plan::Storage& input,
+WindowChoice choose_window(const graph::WindowAxis& columns, const memory::Storage& input,
                            const Shape& output) {
   WindowChoice choice{is_planar(input), 1, unrolled_taps(columns, 8)};
   // A strip pays only where neighbouring outputs see the same inputs.

@@ -1,162 +1,74 @@
-// Branches and loops. Those whose course is known while compiling are inlined, and the loops
-// unrolled, if that is short. The others are left to the host, which runs their bodies as stages.
-#include "import/onnx/host/loops.hpp"
+// If, Loop and Scan. A branch whose condition is constant is inlined, and all else becomes control
+// nodes.
 #include "import/onnx/operators.hpp"
 
-#include <limits>
-#include <utility>
+#include <algorithm>
 
 namespace sennit::import::onnx {
 namespace {
 
 using enum ElementType;
 
-/// Planning takes about 0.1 ms a node, and a round on the host costs a few microseconds.
-constexpr int64_t most_unrolled_nodes = 1024;
-constexpr int64_t endless = std::numeric_limits<int64_t>::max();
+using graph::Loop;
 
 Subgraph read_graph(Call& call, std::string_view name) {
   return required(call.attribute<Subgraph>(name), name);
 }
 
-bool is_true(Call& call, const Value& condition) {
-  host::require_condition(call.builder().type(condition.node));
-  return host::is_true(call.known(condition.node, "the condition"));
+void require_inputs(const Graph& body, size_t count) {
+  require(body.inputs.size() == count, "the subgraph takes ", body.inputs.size(),
+          " inputs, expected ", count);
 }
 
-Values inputs_from(Call& call, size_t first, size_t end) {
-  Values values;
-  for (size_t index = first; index < end; ++index) {
-    values.push_back(call.held_input(index));
+/// From `first` on, in the types that the model gives them.
+NodeIds plain_inputs(Call& call, size_t first) {
+  NodeIds nodes;
+  for (size_t index = first; index < call.input_count(); ++index) {
+    const Value& value = call.held_input(index);
+    nodes.push_back(value.as(call.builder(), value.element));
   }
-  return values;
-}
-
-/// In the types that the model gives them, followed by what the body captures.
-NodeIds operands_of(Builder& builder, const Values& values, const Closure& body) {
-  NodeIds operands;
-  for (const Value& value : values) {
-    operands.push_back(value.as(builder, value.element));
-  }
-  std::ranges::copy(body.captured, std::back_inserter(operands));
-  return operands;
+  return nodes;
 }
 
 NodeIds branch(Call& call) {
+  Builder& builder = call.builder();
   const Subgraph if_true = read_graph(call, "then_branch");
   const Subgraph if_false = read_graph(call, "else_branch");
-  const Value condition = call.held_input(0);
-  try {
-    const Graph& taken = is_true(call, condition) ? *if_true : *if_false;
-    require_length("outputs", taken.outputs.size(), call.output_count());
-    return call.give(call.run_graph(taken, {}));
-  } catch (const Blocked&) {
-    require(if_true->inputs.empty() && if_false->inputs.empty(), "a branch takes no inputs");
-    const Closure first = call.close_over(*if_true, "first branch");
-    const Closure second = call.close_over(*if_false, "second branch");
-    NodeIds operands = operands_of(call.builder(), {condition}, first);
-    std::ranges::copy(second.captured, std::back_inserter(operands));
-    call.leave_to_host(operands, host::Branch{first.routine, second.routine, first.captured.size()},
-                       "its course depends on the data");
+  const auto checked = [&](const Subgraph& subgraph) {
+    require_inputs(*subgraph, 0);
+    require_length("outputs", subgraph->outputs.size(), call.output_count());
+    return subgraph.get();
+  };
+  const NodeId condition = call.input(0);
+  if (const std::optional<Tensor> known = builder.value(condition)) {
+    return call.give(call.inline_graph(*checked(runtime::is_true(*known) ? if_true : if_false)));
   }
+  const std::vector<Closure> bodies =
+      call.close_over({{checked(if_true), "first branch"}, {checked(if_false), "second branch"}});
+  return call.give_plain(builder.control(graph::If{bodies[0].share(), bodies[1].share()},
+                                         joined(NodeIds{condition}, bodies[0].captured)));
 }
 
-/// What the rounds of a loop give for one output of its body.
-struct Series {
-  TensorInfo declared;
-  Values rounds;
-
-  Value stack(Builder& builder, int64_t axis) const {
-    if (rounds.empty()) {
-      return Value::of(builder, builder.constant(host::stack({}, axis, declared)));
-    }
-    NodeIds parts;
-    const ElementType element = rounds.front().element;
-    for (const Value& round : rounds) {
-      parts.push_back(round.as(builder, element));
-    }
-    const size_t rank = builder.shape(parts.front()).size() + 1;
-    return {stacked(builder, parts, resolve_axis(axis, rank)), element};
-  }
-};
-
-std::vector<TensorInfo> outputs_after(const Graph& body, size_t states) {
+/// An open size cannot be learned without a round, and is taken to be 0.
+std::vector<runtime::LoopOutput> outputs_after(const Graph& body, size_t states) {
   require(body.outputs.size() >= states, "the body has too few outputs");
-  return {body.outputs.begin() + static_cast<int64_t>(states), body.outputs.end()};
+  std::vector<runtime::LoopOutput> outputs;
+  for (const TensorInfo& output : std::span(body.outputs).subspan(states)) {
+    outputs.push_back({output.name, {output.element, {}}});
+    for (const Dimension& dimension : output.shape.value_or(std::vector<Dimension>())) {
+      outputs.back().declared.shape.push_back(dimension.size.value_or(0));
+    }
+  }
+  return outputs;
 }
 
-/// A body whose first outputs return to its first inputs, and whose others are collected.
-struct Iteration {
-  Iteration(const Graph& graph, Values initial) : body(graph), state(std::move(initial)) {
-    for (const TensorInfo& output : outputs_after(body, state.size())) {
-      collected.push_back({output});
-    }
-  }
-
-  void run(Call& call, const Values& inputs) {
-    const Values results = call.run_graph(body, inputs);
-    std::copy_n(results.begin(), state.size(), state.begin());
-    for (size_t i = 0; i < collected.size(); ++i) {
-      collected[i].rounds.push_back(results[state.size() + i]);
-    }
-  }
-
-  const Graph& body;
-  Values state;
-  std::vector<Series> collected;
-};
-
-/// Abandons the unrolling of a loop that turns out long.
-class Budget {
-public:
-  explicit Budget(Call& call) : call_(call), start_(call.inlined_nodes()) {}
-
-  void reserve(const Graph& body, int64_t rounds) const {
-    const int64_t left = most_unrolled_nodes - (call_.inlined_nodes() - start_);
-    if (call_.may_cut() && rounds > left / (std::ssize(body.nodes) + 1)) {
-      throw Blocked{};
-    }
-  }
-
-private:
-  Call& call_;
-  int64_t start_;
-};
+NodeId index_scalar(Builder& builder, int64_t value) {
+  return builder.scalar(Scalar::from_integer(i64, value));
+}
 
 /// A loop's body gets its round and its condition in the rank that it declares.
 Shape single_element_shape(const TensorInfo& declared) {
   return Shape(declared.shape ? declared.shape->size() : 0, 1);
-}
-
-/// `initial` starts with the condition. ONNX says to ignore the body's if the node has none, but
-/// ONNX Runtime heeds it always.
-Values unroll_loop(Call& call, const Graph& body, const Values& initial) {
-  Builder& builder = call.builder();
-  const int64_t limit = call.has_input(0) ? call.scalar_input(0).to_integer() : endless;
-  const Budget budget(call);
-  Iteration iteration(body, initial);
-  for (int64_t round = 0; round < limit; ++round) {
-    if (!is_true(call, iteration.state.front())) {
-      break;
-    }
-    budget.reserve(body, limit == endless ? 1 : limit - round);
-    Values inputs{Value::of(builder, builder.scalar(Scalar::from_integer(i64, round)))};
-    std::ranges::copy(iteration.state, std::back_inserter(inputs));
-    for (const size_t i : {0, 1}) {
-      inputs[i].node = builder.reshape(inputs[i].node, single_element_shape(body.inputs[i]));
-    }
-    iteration.run(call, inputs);
-  }
-  Values results(iteration.state.begin() + 1, iteration.state.end());
-  for (const Series& series : iteration.collected) {
-    results.push_back(series.stack(builder, 0));
-  }
-  return results;
-}
-
-void require_inputs(const Graph& body, size_t count) {
-  require(body.inputs.size() == count, "the subgraph takes ", body.inputs.size(),
-          " inputs, expected ", count);
 }
 
 /// Whether the body gives back the condition that it gets.
@@ -169,31 +81,41 @@ bool keeps_condition(const Graph& body) {
          });
 }
 
+/// The condition is the first state. ONNX says to ignore the body's if the node has none, but ONNX
+/// Runtime heeds it always.
 NodeIds loop(Call& call) {
   Builder& builder = call.builder();
   const Subgraph body = read_graph(call, "body");
-  Values inputs = inputs_from(call, 2, call.input_count());
-  inputs.insert(inputs.begin(), call.has_input(1)
-                                    ? call.held_input(1)
-                                    : Value::of(builder, filled(builder, boolean, 1)));
-  require_inputs(*body, inputs.size() + 1);
+  const NodeIds states = plain_inputs(call, 2);
+  require_inputs(*body, states.size() + 2);
   require(!body->outputs.empty(), "the body has no outputs");
   if (!call.has_input(0) && !call.has_input(1) && keeps_condition(*body)) {
     fail_unsupported("with neither a trip count nor a condition, it never ends");
   }
-  try {
-    return call.give(unroll_loop(call, *body, inputs));
-  } catch (const Blocked&) {
-    const Closure closure = call.close_over(*body, "body");
-    const host::Loop rolled{closure.routine, inputs.size(), outputs_after(*body, inputs.size()),
-                            single_element_shape(body->inputs[0]),
-                            single_element_shape(body->inputs[1])};
-    const NodeId limit =
-        call.has_input(0) ? call.input(0) : builder.scalar(Scalar::from_integer(i64, endless));
-    inputs.insert(inputs.begin(), Value::of(builder, limit));
-    call.leave_to_host(operands_of(builder, inputs, closure), rolled,
-                       "it is long, or its course depends on the data");
-  }
+  const NodeId count = call.has_input(0) ? call.input(0) : index_scalar(builder, Loop::endless);
+  require(element_count(builder.shape(count)) == 1, "input 0 is ", builder.type(count),
+          ", expected one element");
+  const NodeId condition = call.has_input(1) ? call.input(1) : filled(builder, boolean, 1);
+  runtime::require_condition(builder.type(condition));
+  const std::optional<Tensor> known = builder.value(condition);
+  const Shape condition_shape = single_element_shape(body->inputs[1]);
+
+  Closure closure = call.close_over({{body.get(), "body"}})[0];
+  closure.body.lower = [lower = closure.body.lower,
+                        round_shape = single_element_shape(body->inputs[0]),
+                        condition_shape](Builder& inner, NodeIds inputs) {
+    inputs[0] = inner.reshape(inputs[0], round_shape);
+    inputs[1] = inner.reshape(inputs[1], condition_shape);
+    return lower(inner, inputs);
+  };
+  const Loop node{.body = closure.share(),
+                  .states = states.size() + 1,
+                  .collected = outputs_after(*body, states.size() + 1),
+                  .is_conditional = !(known && runtime::is_true(*known) && keeps_condition(*body))};
+  const NodeIds first{builder.reshape(builder.convert(count, i64), {}),
+                      builder.reshape(condition, condition_shape)};
+  const NodeIds results = builder.control(node, joined(joined(first, states), closure.captured));
+  return call.give_plain(part_of(results, 1, results.size()));
 }
 
 Integers list_attribute(Call& call, std::string_view name, size_t count) {
@@ -202,94 +124,102 @@ Integers list_attribute(Call& call, std::string_view name, size_t count) {
   return values;
 }
 
-/// All but the body's routine.
-host::Scan read_scan(Call& call, const Graph& body, size_t inputs) {
-  const int64_t count = required(call.attribute<int64_t>("num_scan_inputs"), "num_scan_inputs");
-  require(count > 0 && std::cmp_less_equal(count, inputs), "'num_scan_inputs' is ", count);
-  host::Scan scan{.states = inputs - count, .is_batched = call.opset() < 9};
-  scan.collected = outputs_after(body, scan.states);
-  scan.input_axes = list_attribute(call, "scan_input_axes", count);
-  scan.reads_backwards =
-      list_attribute(call, scan.is_batched ? "directions" : "scan_input_directions", count);
-  scan.output_axes = list_attribute(call, "scan_output_axes", scan.collected.size());
-  scan.prepends = list_attribute(call, "scan_output_directions", scan.collected.size());
-  return scan;
-}
+/// A loop over the first axis of sequences, with views before and after it.
+struct Scan {
+  std::string name;
+  Loop loop;
+  /// By sequence.
+  Integers input_axes;
+  Integers reads_backwards;
+  /// By collected output.
+  Integers output_axes;
+  Integers prepends;
 
-/// `inputs` are the initial state and then the sequences.
-Values unroll_scan(Call& call, const Graph& body, const host::Scan& scan, const Values& inputs,
-                   const Budget& budget) {
-  Builder& builder = call.builder();
-  const std::span sequences = std::span(inputs).subspan(scan.states);
-  NodeIds by_round;
-  for (size_t i = 0; i < sequences.size(); ++i) {
-    const NodeId whole = sequences[i].as(builder, sequences[i].element);
-    const size_t axis = resolve_axis(scan.input_axes[i], builder.shape(whole).size());
-    by_round.push_back(moved_axis(builder, whole, axis, 0));
-    require(builder.shape(by_round[i])[0] == builder.shape(by_round[0])[0],
-            "the sequences differ in length");
+  static NodeId reversed(Builder& builder, NodeId sequence) {
+    const int64_t length = builder.shape(sequence)[0];
+    return builder.slice(sequence, 0, length - 1, length, -1);
   }
-  Iteration iteration(body, Values(inputs.begin(), inputs.end() - std::ssize(sequences)));
-  const int64_t length = builder.shape(by_round[0])[0];
-  for (int64_t round = 0; round < length; ++round) {
-    budget.reserve(body, length - round);
-    Values arguments = iteration.state;
-    for (size_t i = 0; i < by_round.size(); ++i) {
-      const int64_t position = scan.reads_backwards[i] != 0 ? length - 1 - round : round;
-      arguments.push_back(Value::of(builder, picked(builder, by_round[i], 0, position)));
-    }
-    iteration.run(call, arguments);
-  }
-  std::vector<Series>& collected = iteration.collected;
-  Values results = iteration.state;
-  for (size_t i = 0; i < collected.size(); ++i) {
-    if (scan.prepends[i] != 0) {
-      std::ranges::reverse(collected[i].rounds);
-    }
-    results.push_back(collected[i].stack(builder, scan.output_axes[i]));
-  }
-  return results;
-}
 
-Values unroll_batch(Call& call, const Graph& body, const host::Scan& scan, const Values& batches,
-                    const Budget& budget) {
-  Builder& builder = call.builder();
-  const Shape first = builder.shape(batches[0].node);
-  require(!first.empty() && first[0] > 0, "expected a batch that is not empty");
-  std::vector<Series> outputs;
-  for (int64_t item = 0; item < first[0]; ++item) {
-    Values inputs = batches;
-    for (Value& input : inputs) {
-      input = Value::of(builder, picked(builder, input.as(builder, input.element), 0, item));
+  /// From the states, the sequences and the captures.
+  NodeIds lower(Builder& builder, NodeIds operands) const {
+    builder.set_name(name);
+    const std::span sequences = std::span(operands).subspan(loop.states, loop.sequences);
+    for (size_t i = 0; i < sequences.size(); ++i) {
+      NodeId& sequence = sequences[i];
+      sequence = moved_axis(builder, sequence,
+                            resolve_axis(input_axes[i], builder.shape(sequence).size()), 0);
+      sequence = reads_backwards[i] != 0 ? reversed(builder, sequence) : sequence;
+      require(builder.shape(sequence)[0] == builder.shape(sequences[0])[0],
+              "the sequences differ in length");
     }
-    const Values results = unroll_scan(call, body, scan, inputs, budget);
-    outputs.resize(results.size());
-    for (size_t i = 0; i < results.size(); ++i) {
-      outputs[i].rounds.push_back(results[i]);
+    NodeIds results = builder.control(
+        loop, joined(NodeIds{index_scalar(builder, builder.shape(sequences[0])[0])}, operands));
+    for (size_t i = 0; i < loop.collected.size(); ++i) {
+      NodeId& collected = results[loop.states + i];
+      if (output_axes[i] != 0 || prepends[i] != 0) {
+        collected = lower_when_known(builder, arrangement(output_axes[i], prepends[i] != 0),
+                                     {collected})[0];
+      }
     }
+    return results;
   }
-  Values results;
-  for (const Series& series : outputs) {
-    results.push_back(series.stack(builder, 0));
+
+  graph::Body arrangement(int64_t axis, bool is_reversed) const {
+    graph::Body body{digest_of(loop.body, axis, is_reversed), 1};
+    body.lower = [node = name, axis, is_reversed](Builder& builder,
+                                                  const NodeIds& inputs) -> NodeIds {
+      builder.set_name(node);
+      const NodeId ordered = is_reversed ? reversed(builder, inputs[0]) : inputs[0];
+      return {moved_axis(builder, ordered, 0, resolve_axis(axis, builder.shape(ordered).size()))};
+    };
+    return body;
   }
-  return results;
-}
+
+  /// An outer loop over the first axis of the states and sequences.
+  NodeIds lower_batched(Builder& builder, const NodeIds& operands) const {
+    const Shape first = builder.shape(operands[0]);
+    require(!first.empty() && first[0] > 0, "expected a batch that is not empty");
+    graph::Body item{digest_of(loop.body), loop.result_count(), loop.body->cause};
+    item.lower = [self = *this](Builder& inner, const NodeIds& inputs) {
+      return self.lower(inner, part_of(inputs, 1, inputs.size()));
+    };
+    const Loop outer{.body = std::make_shared<graph::Body>(item),
+                     .sequences = loop.states + loop.sequences,
+                     .collected = std::vector<runtime::LoopOutput>(item.results, {name}),
+                     .origin = loop.origin};
+    return builder.control(outer, joined(NodeIds{index_scalar(builder, first[0])}, operands));
+  }
+};
 
 /// In opset 8 everything has a batch axis, and input 0 holds the lengths.
 NodeIds scan(Call& call) {
+  const bool is_batched = call.opset() < 9;
   const Subgraph body = read_graph(call, "body");
-  const Values inputs = inputs_from(call, call.opset() < 9 ? 1 : 0, call.input_count());
-  host::Scan rolled = read_scan(call, *body, inputs.size());
-  try {
-    const auto unroll = rolled.is_batched ? unroll_batch : unroll_scan;
-    return call.give(unroll(call, *body, rolled, inputs, Budget(call)));
-  } catch (const Blocked&) {
-    require_inputs(*body, inputs.size());
-    const Closure closure = call.close_over(*body, "body");
-    rolled.body = closure.routine;
-    call.leave_to_host(operands_of(call.builder(), inputs, closure), rolled,
-                       "it is long, or its body depends on the data");
-  }
+  const NodeIds inputs = plain_inputs(call, is_batched ? 1 : 0);
+  const int64_t count = required(call.attribute<int64_t>("num_scan_inputs"), "num_scan_inputs");
+  require(count > 0 && std::cmp_less_equal(count, inputs.size()), "'num_scan_inputs' is ", count);
+  require_inputs(*body, inputs.size());
+
+  Closure closure = call.close_over({{body.get(), "body"}})[0];
+  closure.body.names.insert(closure.body.names.begin(), "");
+  closure.body.lower = [lower = closure.body.lower](Builder& inner, const NodeIds& with_round) {
+    return lower(inner, part_of(with_round, 1, with_round.size()));
+  };
+  const size_t states = inputs.size() - count;
+  Scan made{call.name(),
+            {.body = closure.share(),
+             .states = states,
+             .sequences = inputs.size() - states,
+             .collected = outputs_after(*body, states),
+             .origin = "Scan"}};
+  made.input_axes = list_attribute(call, "scan_input_axes", count);
+  made.reads_backwards =
+      list_attribute(call, is_batched ? "directions" : "scan_input_directions", count);
+  made.output_axes = list_attribute(call, "scan_output_axes", made.loop.collected.size());
+  made.prepends = list_attribute(call, "scan_output_directions", made.loop.collected.size());
+  const NodeIds operands = joined(inputs, closure.captured);
+  return call.give_plain(is_batched ? made.lower_batched(call.builder(), operands)
+                                    : made.lower(call.builder(), operands));
 }
 
 } // namespace

@@ -107,11 +107,11 @@ Term contracted(Builder& builder, Term a, Term b, const Labels& needed) {
   const NodeId right = arranged(builder, b, joined(common, columns));
   const auto own_extents = [&](NodeId side) {
     const Shape shape = builder.shape(side);
-    return extents_of(shape, common.size(), shape.size());
+    return part_of(shape, common.size(), shape.size());
   };
-  const Shape shared = graph::broadcast_shapes(extents_of(builder.shape(left), 0, common.size()),
-                                               extents_of(builder.shape(right), 0, common.size()));
-  const Shape leading = extents_of(shared, 0, batch.size());
+  const Shape shared = graph::broadcast_shapes(part_of(builder.shape(left), 0, common.size()),
+                                               part_of(builder.shape(right), 0, common.size()));
+  const Shape leading = part_of(shared, 0, batch.size());
   const auto as_matrices = [&](NodeId side) {
     const Shape own = own_extents(side);
     return builder.reshape(

@@ -6,8 +6,8 @@
 namespace sennit::import::onnx {
 namespace {
 
-using graph::Array;
-using graph::Arrays;
+using ops::Array;
+using ops::Arrays;
 using enum ElementType;
 
 size_t read_axis(Call& call, std::string_view name, int64_t fallback) {
@@ -25,7 +25,7 @@ NodeIds gather_elements(Call& call) {
 NodeId flat_positions(Call& call, NodeId outer, const Shape& extents) {
   Builder& builder = call.builder();
   const Shape shape = builder.shape(call.input(1));
-  NodeId result = builder.broadcast(outer, extents_of(shape, 0, shape.size() - 1));
+  NodeId result = builder.broadcast(outer, part_of(shape, 0, shape.size() - 1));
   for (int64_t i = 0; i < std::ssize(extents); ++i) {
     const NodeId indices = picked(builder, call.input(1), shape.size() - 1, i);
     call.require_indices(indices, extents[i]);
@@ -42,14 +42,14 @@ NodeIds gather_tuples(Call& call) {
   const Shape indices = builder.shape(call.input(1));
   const int64_t batch = call.integer("batch_dims", 0);
   require(batch >= 0 && batch < std::ssize(indices) && indices.back() <= std::ssize(data) - batch &&
-              extents_of(data, 0, batch) == extents_of(indices, 0, batch),
+              part_of(data, 0, batch) == part_of(indices, 0, batch),
           "the indices ", indices, " do not fit the data ", data, " with ", batch, " batch axes");
   const size_t end = batch + indices.back();
   const NodeId items =
       builder.reshape(positions(builder, count_of(data, 0, batch)),
-                      joined(extents_of(data, 0, batch), Shape(indices.size() - 1 - batch, 1)));
-  const NodeId rows = flat_positions(call, items, extents_of(data, batch, end));
-  const Shape listed = joined({count_of(data, 0, end)}, extents_of(data, end, data.size()));
+                      joined(part_of(data, 0, batch), Shape(indices.size() - 1 - batch, 1)));
+  const NodeId rows = flat_positions(call, items, part_of(data, batch, end));
+  const Shape listed = joined({count_of(data, 0, end)}, part_of(data, end, data.size()));
   return {builder.gather(builder.reshape(call.input(0), listed), rows, 0)};
 }
 
@@ -108,7 +108,7 @@ NodeId scatter_along(Builder& builder, NodeId data, NodeId indices, NodeId updat
       });
     });
   };
-  return builder.convert(graph::for_each_index(builder, "scatter", lines, code)[0], element);
+  return builder.convert(ops::for_each_index(builder, "scatter", lines, code)[0], element);
 }
 
 /// The floor of (high * 2^32 + low) / count, where the sum itself may not fit into 64 bits.
@@ -172,10 +172,9 @@ NodeIds scatter_tuples(Call& call) {
   require(!indices.empty() && indices.back() <= std::ssize(data), "the indices ", indices,
           " do not fit the data ", data);
   const size_t end = indices.back();
-  const Shape tuples = extents_of(indices, 0, indices.size() - 1);
-  require_shape(builder, call.input(2), joined(tuples, extents_of(data, end, data.size())),
-                "updates");
-  const NodeId rows = flat_positions(call, filled(builder, i64, 0), extents_of(data, 0, end));
+  const Shape tuples = part_of(indices, 0, indices.size() - 1);
+  require_shape(builder, call.input(2), joined(tuples, part_of(data, end, data.size())), "updates");
+  const NodeId rows = flat_positions(call, filled(builder, i64, 0), part_of(data, 0, end));
   const int64_t width = count_of(data, end, data.size());
   const NodeId table = builder.reshape(call.input(0), {count_of(data, 0, end), width});
   const NodeId places = builder.reshape(rows, {element_count(tuples), 1});

@@ -73,7 +73,7 @@ NodeIds grouped_matrix_product(Call& call) {
 
 /// Clears a column below the diagonal, after swapping its largest entry there. Returns the factor
 /// that this contributes to the determinant.
-Expr eliminate(kernel::Builder& code, const graph::Array& matrices, Expr matrix, Expr column) {
+Expr eliminate(kernel::Builder& code, const ops::Array& matrices, Expr matrix, Expr column) {
   const Expr size = matrices.extent(1);
   const auto entry = [&](Expr row, Expr along) { return matrices.load({matrix, row, along}); };
   const Expr best = code.loop(column + 1, size, 1, {column}, [&](Expr row, const Exprs& so_far) {
@@ -103,19 +103,19 @@ NodeIds determinant(Call& call) {
           "expected square matrices of floats");
   const NodeId input = around_axis(builder, builder.widen(call.input(0)), rank - 2);
   const TensorType result{element_of(builder, input), {builder.shape(input)[0]}};
-  const NodeId products = graph::for_each_index(
-      builder, "determinant", result.shape, [&](graph::Arrays& arrays, const Exprs& at) {
+  const NodeId products = ops::for_each_index(
+      builder, "determinant", result.shape, [&](ops::Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();
-        const graph::Array determinants = arrays.write(result);
-        const graph::Array matrices = arrays.update(input);
+        const ops::Array determinants = arrays.write(result);
+        const ops::Array matrices = arrays.update(input);
         const auto next = [&](Expr column, const Exprs& product) {
           return Exprs{product[0] * eliminate(code, matrices, at[0], column)};
         };
         const Expr one = code.as({result.element}, 1);
         determinants.store(at, code.loop(0, matrices.extent(1), 1, {one}, next)[0]);
       })[0];
-  return {builder.reshape(builder.convert(products, type.element),
-                          extents_of(type.shape, 0, rank - 2))};
+  return {
+      builder.reshape(builder.convert(products, type.element), part_of(type.shape, 0, rank - 2))};
 }
 
 } // namespace

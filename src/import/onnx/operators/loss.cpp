@@ -12,8 +12,7 @@ NodeId negative_likelihood(Call& call, NodeId logarithms) {
   const size_t rank = type.shape.size();
   require(is_float(type.element) && rank >= 2, "expected floats with at least 2 axes");
   const NodeId labels = call.input(1);
-  require_shape(builder, labels, joined({type.shape[0]}, extents_of(type.shape, 2, rank)),
-                "target");
+  require_shape(builder, labels, joined({type.shape[0]}, part_of(type.shape, 2, rank)), "target");
   const NodeId taken =
       picked(builder, take_along(builder, logarithms, with_axis(builder, labels, 1), 1), 1, 0);
   const NodeId wide_labels = builder.convert(labels, ElementType::i64);

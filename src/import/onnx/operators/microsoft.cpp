@@ -65,7 +65,7 @@ NodeIds quantized_softmax(Call& call) {
   const NodeId input = quantized_input(call, 0).as(builder, ElementType::f32);
   const Shape shape = builder.shape(input);
   const size_t axis = resolve_axis(call.integer("axis", -1), shape.size());
-  const Shape merged = joined(extents_of(shape, 0, axis), {count_of(shape, axis, shape.size())});
+  const Shape merged = joined(part_of(shape, 0, axis), {count_of(shape, axis, shape.size())});
   const bool spans_rest = required(call.attribute<int64_t>("opset"), "opset") < 13;
   const NodeId shares = builder.softmax(builder.reshape(input, spans_rest ? merged : shape), axis);
   return quantized_like_input(call, Value::of(builder, builder.reshape(shares, shape)), 3);

@@ -286,8 +286,10 @@ NodeId log_softmax(Builder& builder, NodeId input, size_t axis) {
 
 NodeId hardmax(Builder& builder, NodeId input, size_t axis) {
   const Shape shape = builder.shape(input);
-  const NodeIds places{positions(builder, shape[axis], shape.size() - axis),
-                       find_extreme(builder, input, axis, graph::Reducer::maximum, false)};
+  const NodeIds places{
+      positions(builder, shape[axis], shape.size() - axis),
+      builder.convert(find_extreme(builder, input, axis, graph::Reducer::maximum, false),
+                      ElementType::i64)};
   const ElementType element = element_of(builder, input);
   return builder.map("one_hot", places,
                      [&](const Exprs& x) { return convert(equal(x[0], x[1]), element); });

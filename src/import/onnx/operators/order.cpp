@@ -9,8 +9,8 @@
 namespace sennit::import::onnx {
 namespace {
 
-using graph::Array;
-using graph::Arrays;
+using ops::Array;
+using ops::Arrays;
 using enum ElementType;
 
 NodeId numbers_input(Call& call) {
@@ -26,7 +26,8 @@ Lowering position_of(graph::Reducer reducer) {
     const size_t axis = resolve_axis(call.integer("axis", 0), shape.size());
     require(shape[axis] > 0, "axis ", axis, " is empty");
     const NodeId places =
-        find_extreme(builder, input, axis, reducer, call.flag("select_last_index"));
+        builder.convert(find_extreme(builder, input, axis, reducer, call.flag("select_last_index")),
+                        ElementType::i64);
     return {call.flag("keepdims", true) ? places : picked(builder, places, axis, 0)};
   };
 }
@@ -58,7 +59,7 @@ Runs merge_pairs(Builder& builder, const Runs& runs, int64_t limit) {
   const Shape shape = builder.shape(keys);
   const Shape merged{shape[0], shape[1] / 2, std::min(2 * shape[2], limit)};
   const NodeIds results =
-      graph::for_each_index(builder, "merge", shape, [&](Arrays& arrays, const Exprs& at) {
+      ops::for_each_index(builder, "merge", shape, [&](Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();
         const Array all = arrays.read(keys);
         const Expr key = all.load(at);
@@ -132,7 +133,7 @@ NodeId accumulate(Builder& builder, NodeId input, size_t axis, const Accumulatio
     });
   };
   const NodeIds totals =
-      graph::for_each_index(builder, "accumulate", {type.shape[0], type.shape[2]}, code);
+      ops::for_each_index(builder, "accumulate", {type.shape[0], type.shape[2]}, code);
   return builder.reshape(totals[0], builder.shape(input));
 }
 

@@ -9,8 +9,8 @@
 namespace sennit::import::onnx {
 namespace {
 
-using graph::Array;
-using graph::Arrays;
+using ops::Array;
+using ops::Arrays;
 using enum ElementType;
 
 /// The codes along an axis are the digits of numbers, whose bits follow each other without gaps.
@@ -84,7 +84,7 @@ NodeIds pack(Call& call) {
   TensorType type{element_of_code(call.integer("output_type", code_of_u8)), builder.shape(input)};
   const Packing packing = read_packing(call, type.element);
   type.shape[packing.axis] = packing.words_for(type.shape[packing.axis]);
-  return graph::for_each_index(builder, "pack", type.shape, [&](Arrays& arrays, const Exprs& at) {
+  return ops::for_each_index(builder, "pack", type.shape, [&](Arrays& arrays, const Exprs& at) {
     const Array codes = arrays.read(input);
     const auto number = [&](Expr place) {
       Expr sum = arrays.code().index(0);
@@ -110,7 +110,7 @@ NodeIds unpack(Call& call) {
   type.shape[packing.axis] = count;
   const NodeId weights = list_constant(builder, i64, packing.weights);
   const uint64_t mask = (uint64_t{1} << packing.number_bits) - 1;
-  return graph::for_each_index(builder, "unpack", type.shape, [&](Arrays& arrays, const Exprs& at) {
+  return ops::for_each_index(builder, "unpack", type.shape, [&](Arrays& arrays, const Exprs& at) {
     const Array words = arrays.read(input);
     const Expr position = at[packing.axis];
     const Expr number =

@@ -1,6 +1,5 @@
 // Random numbers. Each is a hash of a key and its position, so threads share no state, and a seed
 // gives the same numbers on any number of them.
-#include "graph/entropy.hpp"
 #include "import/onnx/operators.hpp"
 #include "kernel/math.hpp"
 #include "ops/for_each_index.hpp"
@@ -26,14 +25,14 @@ using Distribution = std::function<Expr(Expr bits)>;
 NodeId draw(Call& call, const Shape& shape, const Distribution& distribution) {
   constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
   Builder& builder = call.builder();
-  graph::RandomStream stream{call.node_identity()};
+  graph::Entropy stream{call.node_identity()};
   if (const std::optional<float> seed = call.attribute<float>("seed")) {
     stream.seed = std::bit_cast<uint32_t>(*seed);
   }
-  const NodeId key = graph::entropy(builder, stream);
+  const NodeId key = builder.entropy(stream);
   const Shape line{element_count(shape)};
   const NodeId numbers =
-      graph::for_each_index(builder, "random", line, [&](graph::Arrays& arrays, const Exprs& at) {
+      ops::for_each_index(builder, "random", line, [&](ops::Arrays& arrays, const Exprs& at) {
         const Expr start = mixed(arrays.read(key).load({}));
         const Expr number = distribution(mixed(start + bit_cast(at[0] + 1, u64) * golden_ratio));
         arrays.write({number.type().element, line}).store(at, number);
@@ -117,10 +116,10 @@ NodeIds multinomial(Call& call) {
   const NodeId logits = builder.convert(call.input(0), f32);
   const NodeId chances = builder.softmax(logits, 1);
   const NodeId shares = draw_shares(call, {f64, type.shape});
-  return graph::for_each_index(
-      builder, "multinomial", type.shape, [&](graph::Arrays& arrays, const Exprs& at) {
+  return ops::for_each_index(
+      builder, "multinomial", type.shape, [&](ops::Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();
-        const graph::Array rows = arrays.read(chances);
+        const ops::Array rows = arrays.read(chances);
         const Expr classes = rows.extent(1);
         const Expr zero = code.as({f64}, 0);
         const auto add = [&](Expr kind, const Exprs& sum) {

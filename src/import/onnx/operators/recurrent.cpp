@@ -1,6 +1,5 @@
 // RNN, GRU and LSTM, unrolled in time: a short sequence whole, and a long one a few steps at a
 // time. The inputs of all steps go through one matrix product.
-#include "import/onnx/host/loops.hpp"
 #include "import/onnx/operators.hpp"
 
 namespace sennit::import::onnx {
@@ -8,10 +7,10 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// Each step is a few kernel launches. These are for a model that has to be one graph, and for one
-/// that may have stages.
-constexpr int64_t most_steps = 16384;
+/// Each step is a few kernel launches. A longer sequence becomes a loop.
 constexpr int64_t most_steps_in_line = 64;
+/// About how many nodes of a model a step amounts to.
+constexpr int64_t nodes_per_step = 12;
 /// Enough to hide what it costs to start a stage.
 constexpr int64_t steps_at_once = 16;
 
@@ -33,6 +32,8 @@ struct Cell {
   std::optional<NodeId> peepholes;
   std::span<const Activation> activations;
   std::optional<float> clip;
+  /// The value of `Kind::variant`.
+  bool is_variant = false;
 
   /// The columns of `count` gates.
   NodeId gates(NodeId all, int64_t first, int64_t count = 1) const {
@@ -64,6 +65,8 @@ struct Kind {
   size_t states = 1;
   Names activations;
   Step step = nullptr;
+  /// The attribute that changes its formula, if it has one.
+  std::string_view variant;
 };
 
 /// (1 - share) * a + share * b
@@ -72,23 +75,22 @@ NodeId blend(Builder& builder, NodeId share, NodeId a, NodeId b) {
                      [](const Exprs& x) { return multiply_add(1 - x[0], x[1], x[0] * x[2]); });
 }
 
-NodeIds plain_step(const Cell& cell, NodeId input, const NodeIds& states) {
+NodeIds rnn_step(const Cell& cell, NodeId input, const NodeIds& states) {
   return {cell.activate(0, sum_of(cell.builder, input, cell.recur(states[0], 0, 1)))};
 }
 
-NodeIds gated_step(const Cell& cell, NodeId input, const NodeIds& states) {
+NodeIds gru_step(const Cell& cell, NodeId input, const NodeIds& states) {
   Builder& builder = cell.builder;
   const NodeId both =
       cell.activate(0, sum_of(builder, cell.gates(input, 0, 2), cell.recur(states[0], 0, 2)));
   const NodeId reset = cell.gates(both, 1);
-  const NodeId recalled = cell.call.flag("linear_before_reset")
-                              ? product_of(builder, reset, cell.recur(states[0], 2, 1))
-                              : cell.recur(product_of(builder, reset, states[0]), 2, 1);
+  const NodeId recalled = cell.is_variant ? product_of(builder, reset, cell.recur(states[0], 2, 1))
+                                          : cell.recur(product_of(builder, reset, states[0]), 2, 1);
   const NodeId candidate = cell.activate(1, sum_of(builder, cell.gates(input, 2), recalled));
   return {blend(builder, cell.gates(both, 0), candidate, states[0])};
 }
 
-NodeIds long_short_step(const Cell& cell, NodeId input, const NodeIds& states) {
+NodeIds lstm_step(const Cell& cell, NodeId input, const NodeIds& states) {
   enum { input_gate, output_gate, forget_gate, content };
   Builder& builder = cell.builder;
   const NodeId all = sum_of(builder, input, cell.recur(states[0], 0, 4));
@@ -102,7 +104,7 @@ NodeIds long_short_step(const Cell& cell, NodeId input, const NodeIds& states) {
   const NodeId admitted = gate(input_gate, states[1]);
   const NodeId candidate = cell.activate(1, cell.gates(all, content));
   const NodeId memory =
-      cell.call.flag("input_forget")
+      cell.is_variant
           ? blend(builder, admitted, states[1], candidate)
           : sum_of(builder, product_of(builder, gate(forget_gate, states[1]), states[1]),
                    product_of(builder, admitted, candidate));
@@ -160,12 +162,14 @@ struct Direction {
   int64_t hidden = 0;
   bool is_backwards = false;
   std::vector<Activation> activations;
+  std::optional<float> clip;
+  bool is_variant = false;
 
   /// The outputs of all steps, and the last states.
   NodeIds unroll(Call& call, const Course& course) const {
     Builder& builder = call.builder();
-    const Cell cell{call,        builder,          hidden,      course.weights,
-                    course.bias, course.peepholes, activations, call.attribute<float>("clip")};
+    const Cell cell{call,        builder, hidden,    course.weights, course.bias, course.peepholes,
+                    activations, clip,    is_variant};
     const auto while_running = [&](int64_t time, NodeId value, NodeId otherwise) {
       return course.sequences.size() == 1
                  ? value
@@ -186,21 +190,69 @@ struct Direction {
     return states;
   }
 
-  /// `unroll` for any part of the sequences.
-  Closure close_over(Call& call, const Course& course) const {
+  /// Likewise, as a loop over `steps_at_once` steps and another over those that are left.
+  NodeIds roll(Call& call, Course course) const {
+    Builder& builder = call.builder();
+    const int64_t length = builder.shape(course.sequences[0])[0];
+    const int64_t rest = length % steps_at_once;
+    const int64_t whole = length - rest;
+    NodeIds outputs{
+        loop_over(call, course, is_backwards ? rest : 0, whole / steps_at_once, steps_at_once)};
+    if (rest != 0) {
+      outputs.insert(is_backwards ? outputs.begin() : outputs.end(),
+                     loop_over(call, course, is_backwards ? 0 : whole, 1, rest));
+    }
+    return joined(NodeIds{builder.concat(outputs, 0)}, course.states);
+  }
+
+  /// Advances the states of `course`, and returns the outputs of those steps.
+  NodeId loop_over(Call& call, Course& course, int64_t start, int64_t rounds, int64_t steps) const {
+    Builder& builder = call.builder();
+    const auto in_order = [&](NodeId blocks) {
+      return is_backwards ? builder.slice(blocks, 0, rounds - 1, rounds, -1) : blocks;
+    };
+    NodeIds operands = joined(
+        NodeIds{builder.scalar(Scalar::from_integer(ElementType::i64, rounds))}, course.states);
+    for (const NodeId sequence : course.sequences) {
+      const Shape shape = builder.shape(sequence);
+      operands.push_back(in_order(builder.reshape(builder.slice(sequence, 0, start, rounds * steps),
+                                                  {rounds, steps, shape[1], shape[2]})));
+    }
+    graph::Loop loop{.states = course.states.size(),
+                     .sequences = course.sequences.size(),
+                     .collected = {{call.name()}},
+                     .may_unroll = false,
+                     .origin = call.op()};
+    Closure closure = close_over(call, course, loop);
+    closure.body.size = steps * nodes_per_step - 1;
+    append(operands, closure.captured);
+    loop.body = concrete_body(
+        instantiate(closure.body, arguments_of(builder, operands, loop), builder.folder()),
+        closure.body);
+    course.states = builder.control(std::move(loop), operands);
+    const NodeId outputs = course.states.back();
+    course.states.pop_back();
+    return builder.reshape(in_order(outputs),
+                           joined({rounds * steps}, builder.shape(course.states[0])));
+  }
+
+  /// `unroll` as the body of a loop.
+  Closure close_over(Call& call, const Course& course, const graph::Loop& loop) const {
     const auto value_of = [&](NodeId node) { return Value::of(call.builder(), node); };
     const Arguments captured{value_of(course.weights), value_of(course.bias),
                              course.peepholes ? std::optional(value_of(*course.peepholes))
                                               : std::nullopt};
-    const size_t first_state = captured.size() + course.sequences.size();
-    const auto part = [self = *this, first_state](Call& inner) {
-      Course given{inner.input(0), inner.input(1), inner.optional_input(2)};
-      for (size_t i = 3; i < inner.input_count(); ++i) {
-        (i < first_state ? given.sequences : given.states).push_back(inner.input(i));
+    const auto part = [self = *this, loop](Call& inner) {
+      const size_t first = loop.first_capture();
+      Course given{inner.input(first), inner.input(first + 1), inner.optional_input(first + 2)};
+      for (size_t i = graph::Loop::first_state; i < first; ++i) {
+        (i < loop.first_sequence() ? given.states : given.sequences).push_back(inner.input(i));
       }
-      return self.unroll(inner, given);
+      NodeIds results = self.unroll(inner, given);
+      std::ranges::rotate(results, results.begin() + 1);
+      return results;
     };
-    return call.close_over(part, captured, course.sequences.size() + course.states.size(),
+    return call.close_over(part, loop.result_count(), captured,
                            is_backwards ? "backward steps" : "forward steps");
   }
 };
@@ -219,15 +271,12 @@ public:
   }
 
   Values run() {
-    if (shape_[0] > most_steps_in_line && call_.may_cut()) {
-      leave_to_host();
-    }
-    if (shape_[0] > most_steps) {
-      fail_unsupported("the sequence has ", shape_[0], " steps, and one plan holds ", most_steps);
-    }
     std::vector<NodeIds> parts(1 + kind_.states);
     for (int64_t direction = 0; direction < std::ssize(directions_); ++direction) {
-      const NodeIds results = describe(direction).unroll(call_, read_course(direction));
+      const Course course = read_course(direction);
+      const NodeIds results = shape_[0] > most_steps_in_line
+                                  ? describe(direction).roll(call_, course)
+                                  : describe(direction).unroll(call_, course);
       for (size_t i = 0; i < parts.size(); ++i) {
         parts[i].push_back(results[i]);
       }
@@ -264,7 +313,12 @@ private:
   Direction describe(int64_t direction) const {
     const int64_t count = std::ssize(kind_.activations);
     const auto first = activations_.begin() + direction * count;
-    return {kind_.step, hidden_, directions_[direction], {first, first + count}};
+    return {kind_.step,
+            hidden_,
+            directions_[direction],
+            {first, first + count},
+            call_.attribute<float>("clip"),
+            !kind_.variant.empty() && call_.flag(kind_.variant)};
   }
 
   NodeId running_mask() {
@@ -303,29 +357,6 @@ private:
     return course;
   }
 
-  [[noreturn]] void leave_to_host() {
-    host::Recurrence rolled{.states = kind_.states,
-                            .steps_at_once = steps_at_once,
-                            .is_batch_first = is_batch_first_,
-                            .element = call_.held_input(0).element};
-    NodeIds operands;
-    for (int64_t index = 0; index < std::ssize(directions_); ++index) {
-      const Direction direction = describe(index);
-      const Course course = read_course(index);
-      // One step here checks the attributes, and marks those that the layer reads.
-      Course first = course;
-      first.sequences = {builder_.slice(course.sequences[0], 0, 0, 1)};
-      direction.unroll(call_, first);
-      const Closure steps = direction.close_over(call_, course);
-      rolled.directions.push_back({steps.routine, steps.captured.size(), direction.is_backwards});
-      rolled.sequences = course.sequences.size();
-      for (const NodeIds* nodes : {&steps.captured, &course.sequences, &course.states}) {
-        operands.insert(operands.end(), nodes->begin(), nodes->end());
-      }
-    }
-    call_.leave_to_host(operands, rolled, "its sequence is long");
-  }
-
   Call& call_;
   Builder& builder_;
   const Kind& kind_;
@@ -347,9 +378,9 @@ Lowering layer(Kind kind) {
 
 OperatorTable recurrent_operators() {
   return {
-      {"GRU", layer({3, 1, {"Sigmoid", "Tanh"}, gated_step})},
-      {"LSTM", layer({4, 2, {"Sigmoid", "Tanh", "Tanh"}, long_short_step})},
-      {"RNN", layer({1, 1, {"Tanh"}, plain_step})},
+      {"GRU", layer({3, 1, {"Sigmoid", "Tanh"}, gru_step, "linear_before_reset"})},
+      {"LSTM", layer({4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstm_step, "input_forget"})},
+      {"RNN", layer({1, 1, {"Tanh"}, rnn_step})},
   };
 }
 

@@ -11,8 +11,8 @@
 namespace sennit::import::onnx {
 namespace {
 
-using graph::Array;
-using graph::Arrays;
+using ops::Array;
+using ops::Arrays;
 using enum ElementType;
 
 /// One neighbour along one axis. One that is not `inside` counts as zero.
@@ -131,8 +131,7 @@ NodeIds grid_sample(Call& call) {
   if (rank > 3) {
     fail_unsupported("maps of ", rank, " axes are not supported");
   }
-  const Shape points =
-      extents_of(require_rank(builder, call.input(1), rank + 2, "grid"), 1, rank + 1);
+  const Shape points = part_of(require_rank(builder, call.input(1), rank + 2, "grid"), 1, rank + 1);
   require_shape(builder, call.input(1), joined(joined({shape[0]}, points), {rank}), "grid");
   const NodeId grid =
       builder.reshape(as_f32(builder, call.input(1)), {shape[0], element_count(points), rank});
@@ -151,7 +150,7 @@ NodeIds grid_sample(Call& call) {
     });
   };
   const NodeId samples =
-      graph::for_each_index(builder, "grid_sample", {shape[0], type.shape[2]}, code)[0];
+      ops::for_each_index(builder, "grid_sample", {shape[0], type.shape[2]}, code)[0];
   return call.give({{builder.reshape(samples, joined({shape[0], shape[1]}, points)),
                      call.held_input(0).element}});
 }
@@ -161,7 +160,7 @@ NodeIds affine_grid(Call& call) {
   const Shape size = required(call.integers_input(1), "size");
   require(size.size() == 4 || size.size() == 5, "'size' must have 4 or 5 entries");
   const int64_t rank = std::ssize(size) - 2;
-  const Shape points = extents_of(size, 2, size.size());
+  const Shape points = part_of(size, 2, size.size());
   require_shape(builder, call.input(0), {size[0], rank, rank + 1}, "theta");
   const bool aligns_corners = call.flag("align_corners");
   NodeIds coordinates;
@@ -280,7 +279,7 @@ NodeIds region_align(Call& call) {
     const Expr value = pool_bin(maps, {image, at[1]}, rows, bin(3), averages);
     arrays.write(type).store(at, value);
   };
-  return call.give({{graph::for_each_index(builder, "region_align", type.shape, code)[0],
+  return call.give({{ops::for_each_index(builder, "region_align", type.shape, code)[0],
                      call.held_input(0).element}});
 }
 
@@ -290,12 +289,12 @@ NodeId sample_windows(Builder& builder, NodeId input, NodeId offsets, const grap
   const Shape shape = builder.shape(offsets);
   const int64_t members = builder.shape(input)[1] / shape[1];
   const TensorType type{
-      f32, joined({shape[0], shape[1], members, shape[2]}, extents_of(shape, 4, shape.size()))};
-  return graph::for_each_index(
+      f32, joined({shape[0], shape[1], members, shape[2]}, part_of(shape, 4, shape.size()))};
+  return ops::for_each_index(
       builder, "sample_windows", type.shape, [&](Arrays& arrays, const Exprs& at) {
         const Array maps = arrays.read(input);
         const Array shifts = arrays.read(offsets);
-        const Exprs tap = coordinates_of(at[3], taps_of(window));
+        const Exprs tap = delinearize(at[3], taps_of(window));
         std::vector<Taps> axes;
         for (size_t i = 0; i < window.size(); ++i) {
           Exprs place = at;
@@ -375,7 +374,7 @@ NodeIds region_maxima(Call& call) {
   const float scale = call.real("spatial_scale", 1);
   const TensorType type{f32, {count, shape[1], cells[0], cells[1]}};
   call.declare_results(call.held_input(0).element);
-  return graph::for_each_index(
+  return ops::for_each_index(
       builder, "region_maxima", type.shape, [&](Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();
         const Array maps = arrays.read(input);

@@ -1,12 +1,12 @@
 // Operators whose results have as many elements as the data says. They run on the host.
-#include "import/onnx/host/selection.hpp"
-#include "import/onnx/host/suppression.hpp"
+#include "runtime/host/selection.hpp"
 #include "import/onnx/operators.hpp"
 
 namespace sennit::import::onnx {
 namespace {
 
 using enum ElementType;
+using Kind = runtime::HostOperator::Kind;
 
 /// In the type that the model gives it.
 NodeId plain_input(Call& call, size_t index) {
@@ -17,9 +17,7 @@ NodeId plain_input(Call& call, size_t index) {
 NodeIds non_zero(Call& call) {
   // As in ONNX Runtime, a scalar counts as a vector.
   const NodeId input = with_rank(call.builder(), plain_input(call, 0), 1);
-  return call.compute_on_host(
-      {call.builder().convert(input, boolean)},
-      [](const Tensors& operands) { return Tensors{host::non_zero(operands[0])}; });
+  return call.compute_on_host({call.builder().convert(input, boolean)}, {Kind::non_zero});
 }
 
 /// Flattens the tensor, unless the node names an axis.
@@ -40,23 +38,17 @@ NodeIds compress(Call& call) {
   NodeId data = known ? call.input(0) : plain_input(call, 0);
   const size_t axis = axis_or_flatten(call, data);
   if (known) {
-    return {builder.gather(data, builder.constant(host::list_of(host::find_true(*known))), axis)};
+    return {
+        builder.gather(data, builder.constant(runtime::list_of(runtime::find_true(*known))), axis)};
   }
-  return call.compute_on_host({data, condition}, [axis](const Tensors& operands) {
-    const host::Positions kept = host::find_true(operands[1]);
-    const int64_t extent = operands[0].shape()[axis];
-    require(kept.empty() || kept.back() < extent, "the condition is true beyond the ", extent,
-            " elements of axis ", axis);
-    return Tensors{host::taken(operands[0], axis, kept)};
-  });
+  return call.compute_on_host({data, condition}, {Kind::compress, axis});
 }
 
 NodeIds unique(Call& call) {
   NodeId data = plain_input(call, 0);
   const size_t axis = axis_or_flatten(call, data);
   const bool sorts = call.flag("sorted", true);
-  return call.compute_on_host(
-      {data}, [=](const Tensors& operands) { return host::unique(operands[0], axis, sorts); });
+  return call.compute_on_host({data}, {Kind::unique, axis, sorts});
 }
 
 /// An input of one element, or of none if it was left out.
@@ -70,11 +62,6 @@ NodeId setting(Call& call, size_t index, ElementType element) {
   return builder.convert(call.input(index), element);
 }
 
-template <typename Number>
-std::optional<Number> read_setting(const Tensor& tensor) {
-  return tensor.size() > 0 ? std::optional(tensor.values<Number>()[0]) : std::nullopt;
-}
-
 NodeIds non_maximum_suppression(Call& call) {
   Builder& builder = call.builder();
   const Shape scores = require_rank(builder, call.input(1), 3, "scores");
@@ -82,14 +69,8 @@ NodeIds non_maximum_suppression(Call& call) {
   const bool is_centered = call.flag("center_point_box");
   const NodeIds operands{as_f32(builder, call.input(0)), as_f32(builder, call.input(1)),
                          setting(call, 2, i64), setting(call, 3, f32), setting(call, 4, f32)};
-  return call.compute_on_host(operands, [is_centered](const Tensors& values) {
-    const host::Suppression options{is_centered, read_setting<int64_t>(values[2]).value_or(0),
-                                    read_setting<float>(values[3]).value_or(0),
-                                    read_setting<float>(values[4])};
-    require(options.most_overlap >= 0 && options.most_overlap <= 1, "'iou_threshold' is ",
-            options.most_overlap, ", expected 0 to 1");
-    return Tensors{host::suppress(values[0], values[1], options)};
-  });
+  return call.compute_on_host(operands,
+                              {.kind = Kind::non_max_suppression, .is_centered = is_centered});
 }
 
 } // namespace

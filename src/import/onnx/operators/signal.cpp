@@ -1,7 +1,8 @@
-// Window functions, mel filters, and Fourier transforms as products with a table in f64.
+// Window functions, mel filters, and Fourier transforms in f64.
 #include "base/limits.hpp"
 #include "base/stop.hpp"
 #include "import/onnx/operators.hpp"
+#include "ops/fourier.hpp"
 #include "ops/sums.hpp"
 
 #include <algorithm>
@@ -14,8 +15,6 @@ namespace {
 
 using enum ElementType;
 
-/// The table grows with the square of the length.
-constexpr int64_t longest_transform = 2048;
 constexpr double turn = 2 * std::numbers::pi;
 
 /// The sum of cosines whose amplitudes are `terms`.
@@ -95,25 +94,13 @@ struct Transform {
   int64_t outputs() const { return is_inverse ? length : frequencies(); }
   int64_t output_parts() const { return is_inverse && is_one_sided ? 1 : 2; }
 
-  /// [inputs * parts, outputs * output parts]
-  Tensor table(int64_t inputs, int64_t parts) const {
-    Tensor result(f64, {inputs * parts, outputs() * output_parts()});
-    auto entry = result.values<double>().begin();
-    for (int64_t row = 0; row < inputs * parts; ++row) {
-      throw_if_stopped();
-      const int64_t input = row / parts;
-      const bool is_mirrored = is_one_sided && 2 * input % length != 0;
-      const double weight = is_inverse ? (is_mirrored ? 2 : 1) / static_cast<double>(length) : 1;
-      for (int64_t column = 0; column < result.shape()[1]; ++column) {
-        const int64_t phase = input * (column / output_parts()) % length * (is_inverse ? 1 : -1);
-        // An imaginary part is a quarter of a turn ahead.
-        const auto quarters = static_cast<double>(row % parts - column % output_parts());
-        *entry++ =
-            weight * std::cos(turn * (static_cast<double>(phase) / static_cast<double>(length) +
-                                      quarters / 4));
-      }
-    }
-    return result;
+  /// What the inverse transform multiplies each frequency by. One that is mirrored counts twice.
+  NodeId weights(Builder& builder) const {
+    const NodeId count = filled(builder, f64, static_cast<double>(length));
+    return builder.map("weight", {positions(builder, length), count}, [&](const Exprs& x) {
+      const Expr is_mirrored = not_equal(x[0], 0) & not_equal(convert(x[0] * 2, f64), x[1]);
+      return (is_one_sided ? convert(is_mirrored, f64) + 1 : x[1].builder->as({f64}, 1)) / x[1];
+    });
   }
 
   /// Along the axis before the last, which holds the real and perhaps the imaginary part.
@@ -123,16 +110,22 @@ struct Transform {
     require(is_float(element_of(builder, input)) && (shape.back() == 1 || shape.back() == 2),
             "expected real or complex floats");
     require(length > 0, "the length is ", length);
-    if (length > longest_transform) {
-      fail_unsupported("the length is ", length, ", and the limit is ", longest_transform);
-    }
     const int64_t used = std::min(shape[axis], is_inverse ? frequencies() : length);
-    const NodeId rows = builder.reshape(builder.convert(builder.slice(input, axis, 0, used), f64),
-                                        {count_of(shape, 0, axis), used * shape.back()});
-    const NodeId sums =
-        matrix_product_of(builder, rows, builder.constant(table(used, shape.back())));
+    const NodeId zero = filled(builder, f64, 0);
+    const NodeId given = builder.reshape(builder.convert(builder.slice(input, axis, 0, used), f64),
+                                         {1, count_of(shape, 0, axis), used, shape.back()});
+    const NodeId parts =
+        builder.pad(builder.pad(given, 3, 0, 2 - shape.back(), zero), 2, 0, length - used, zero);
+    Complex z{picked(builder, parts, 3, 0), picked(builder, parts, 3, 1)};
+    if (is_inverse) {
+      z = z.each([&](NodeId part) { return product_of(builder, part, weights(builder)); });
+    }
+    z = Fourier(builder, f64, is_inverse).along_rows(z).each([&](NodeId part) {
+      return builder.slice(part, 2, 0, outputs());
+    });
+    const NodeId sums = output_parts() == 1 ? z.real : stacked(builder, {z.real, z.imaginary}, 3);
     return builder.reshape(builder.convert(sums, element_of(builder, input)),
-                           joined(extents_of(shape, 0, axis), {outputs(), output_parts()}));
+                           joined(part_of(shape, 0, axis), {outputs(), output_parts()}));
   }
 };
 

@@ -5,15 +5,15 @@
 namespace sennit::import::onnx {
 namespace {
 
-using graph::Array;
+using ops::Array;
 using enum ElementType;
 
 /// How often each of `grams` [count, length] occurs in each row of `tokens`, with evenly spaced
 /// tokens that are at most `widest_step` apart. Gives f32 [rows, count].
 NodeId count_occurrences(Builder& builder, NodeId tokens, NodeId grams, int64_t widest_step) {
   const TensorType type{f32, {builder.shape(tokens)[0], builder.shape(grams)[0]}};
-  return graph::for_each_index(
-      builder, "count_grams", type.shape, [&](graph::Arrays& arrays, const Exprs& at) {
+  return ops::for_each_index(
+      builder, "count_grams", type.shape, [&](ops::Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();
         const Array rows = arrays.read(tokens);
         const Array pool = arrays.read(grams);

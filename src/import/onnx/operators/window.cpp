@@ -165,10 +165,6 @@ PoolWindow read_pool_window(Call& call) {
 /// Pools over the window's axes [first, end), which are one or two.
 using PoolAxes = std::function<NodeId(NodeId maps, size_t first, size_t end)>;
 
-Window part_of(const Window& window, size_t first, size_t end) {
-  return {window.begin() + first, window.begin() + end};
-}
-
 /// Every pool is separable, so the axes before the last two take a pass each.
 NodeId pool_separately(Builder& builder, NodeId input, const PoolAxes& pool) {
   Shape shape = builder.shape(input);
@@ -178,7 +174,7 @@ NodeId pool_separately(Builder& builder, NodeId input, const PoolAxes& pool) {
   }
   const Shape planes{shape[0], count_of(shape, 1, rank - 2), shape[rank - 2], shape[rank - 1]};
   NodeId result = pool(builder.reshape(input, planes), rank - 4, rank - 2);
-  shape = joined(extents_of(shape, 0, rank - 2), extents_of(builder.shape(result), 2, 4));
+  shape = joined(part_of(shape, 0, rank - 2), part_of(builder.shape(result), 2, 4));
   for (size_t axis = 2; axis < rank - 2; ++axis) {
     const NodeId lines = around_axis(builder, builder.reshape(result, shape), axis);
     result = pool(moved_axis(builder, lines, 2, 1), axis - 2, axis - 1);
@@ -201,13 +197,13 @@ NodeId find_maxima(Builder& builder, NodeId input, NodeId maxima, const Window& 
   const Shape taps = taps_of(window);
   const NodeId wide_input = builder.widen(input);
   const NodeId wide_maxima = builder.widen(maxima);
-  return graph::for_each_index(
-      builder, "find_maxima", type.shape, [&](graph::Arrays& arrays, const Exprs& at) {
+  return ops::for_each_index(
+      builder, "find_maxima", type.shape, [&](ops::Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();
-        const graph::Array maps = arrays.read(wide_input);
+        const ops::Array maps = arrays.read(wide_input);
         const Expr peak = arrays.read(wide_maxima).load(at);
         const auto try_tap = [&](Expr number, const Exprs& found) {
-          const Exprs tap = coordinates_of(number, taps);
+          const Exprs tap = delinearize(number, taps);
           Exprs seen = at;
           Expr is_wanted = found[0] < 0;
           for (size_t i = 0; i < window.size(); ++i) {
@@ -292,7 +288,7 @@ NodeIds max_unpool(Call& call) {
   const Shape inputs = spatial_shape(builder, call.input(0));
   Window window =
       read_window(call, inputs, required(call.attribute<Integers>("kernel_shape"), "kernel_shape"));
-  Shape shape = extents_of(type.shape, 0, 2);
+  Shape shape = part_of(type.shape, 0, 2);
   for (size_t i = 0; i < inputs.size(); ++i) {
     shape.push_back(fit_transposed_axis(window[i], inputs[i], 0, std::nullopt, AutoPad::given));
   }
@@ -323,12 +319,12 @@ NodeIds columns_to_image(Call& call) {
   require(shape[1] % area == 0 && shape[2] == element_count(blocks) && shape[2] > 0, "the input ",
           shape, " does not hold ", blocks, " blocks of ", taps);
   const TensorType type{element_of(builder, input), joined({shape[0], shape[1] / area}, image)};
-  const NodeId sums = graph::for_each_index(
-      builder, "columns_to_image", type.shape, [&](graph::Arrays& arrays, const Exprs& at) {
+  const NodeId sums = ops::for_each_index(
+      builder, "columns_to_image", type.shape, [&](ops::Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();
-        const graph::Array columns = arrays.read(input);
+        const ops::Array columns = arrays.read(input);
         const auto add_tap = [&](Expr number, const Exprs& sum) {
-          const Exprs tap = coordinates_of(number, taps);
+          const Exprs tap = delinearize(number, taps);
           Expr block = code.index(0);
           Expr is_covered = code.as(kernel::condition_type, 1);
           for (size_t i = 0; i < window.size(); ++i) {

@@ -153,9 +153,9 @@ NodeIds scatter(const Call& call) {
   const NodeId input = call.tensor("input", 3);
   const Shape shape = picked_shape(builder, values, indices);
   require(builder.shape(input) == shape, "'input' is ", builder.type(input), ", expected ", shape);
-  return for_each_index(builder, "scatter", shape, [&](graph::Arrays& arrays, const Exprs& at) {
+  return for_each_index(builder, "scatter", shape, [&](ops::Arrays& arrays, const Exprs& at) {
     const Expr row = convert(arrays.read(indices).load({at[0], at[1]}), ElementType::i64);
-    const graph::Array result = arrays.update(values);
+    const ops::Array result = arrays.update(values);
     arrays.code().if_then((row >= 0) & (row < result.extent(1)),
                           [&] { result.store({at[0], row, at[2]}, arrays.read(input).load(at)); });
   });

@@ -6,7 +6,6 @@
 #include "ops/sums.hpp"
 
 #include <bit>
-#include <numeric>
 
 namespace sennit::import::tosa {
 namespace {
@@ -69,27 +68,14 @@ NodeIds argmax(const Call& call) {
   const TensorType type = builder.type(input);
   const size_t axis = call.axis(input);
   const Frame frame(builder, {input});
-  const Axes reduced{frame.axis(axis)};
-
-  Shape line(type.shape.size() - axis, 1);
-  line[0] = type.shape[axis];
-  limits::generated_elements.check(line[0]);
-  const Tensor positions(i32, line);
-  std::iota(positions.values<std::int32_t>().begin(), positions.values<std::int32_t>().end(), 0);
-
   NodeId keys = frame.enter(input);
   if (is_float(type.element)) {
     keys = to_keys(builder, keys, !call.ignores_nans(input));
   }
-  const NodeIds operands{keys, builder.reduce(keys, reduced, Reducer::maximum),
-                         frame.enter(builder.constant(positions))};
-  const NodeId candidates = builder.map("position", operands, [](const Exprs& x) {
-    return select(equal(x[0], x[1]), x[2], greatest_key);
-  });
+  const NodeId found = find_extreme(builder, keys, frame.axis(axis), Reducer::maximum, false);
   Shape shape = type.shape;
   shape.erase(shape.begin() + static_cast<int64_t>(axis));
-  return {
-      builder.reshape(frame.leave(builder.reduce(candidates, reduced, Reducer::minimum)), shape)};
+  return {builder.reshape(frame.leave(found), shape)};
 }
 
 graph::Window read_pool_window(const Call& call, NodeId input) {

@@ -1,0 +1,163 @@
+#include "backend/cpu/select/select.hpp"
+
+#include "backend/common/kind.hpp"
+#include "base/spell.hpp"
+#include "base/thread_pool.hpp"
+
+#include <map>
+
+namespace sennit::cpu {
+namespace {
+
+/// How much slower than the best a choice may be if that spares packing the weights again.
+constexpr double repacking_margin = 1.5;
+/// The rows of a tile are addressed by a register each.
+constexpr int most_tile_rows = 8;
+/// So many that no shorter tile would suit them better.
+constexpr int64_t many_rows = 1 << 16;
+
+/// What can be chosen from a signature alone.
+struct Options {
+  Algorithm usual;
+  std::vector<WinogradCandidate> winograd;
+  std::optional<backend::ConstantView> weights;
+  int64_t groups = 1;
+};
+
+bool suits_depthwise(const Problem& problem, const Target& target) {
+  const int64_t size = problem.channels();
+  return problem.constant_weights && !problem.is_integer() && problem.groups > 1 &&
+         size == problem.outputs() && size < target.lanes && target.lanes % size == 0;
+}
+
+/// Neither tile depends on the number of queries, and few on that of keys.
+AttentionChoice choose_attention(const memory::Step& step, const Settings& settings) {
+  const ElementType factor = settings.bf16 ? ElementType::bf16 : ElementType::f32;
+  const auto tile_for = [&](int64_t outputs) {
+    return choose_tile(settings.target, many_rows, outputs, most_tile_rows, {factor, factor});
+  };
+  return {
+      tile_for(settings.tiled_extent(step.operands[graph::Attention::keys].storage.shape().back())),
+      tile_for(step.result.shape().back())};
+}
+
+Options list_options(const Signature& signature, const Settings& settings) {
+  if (signature.node.is<graph::Attention>()) {
+    return {choose_attention(signature.step, settings)};
+  }
+  if (!signature.node.is<graph::Convolution, graph::MatrixProduct>()) {
+    return {};
+  }
+  const Problem problem = backend::make_problem(signature.node, signature.step, signature.roots);
+  if (problem.is_integer() && !problem.constant_weights) {
+    fail_unsupported("an integer product needs the same constant weights for the whole batch");
+  }
+  Options options{.weights = problem.constant_weights, .groups = problem.groups};
+  if (suits_depthwise(problem, settings.target)) {
+    options.usual = DepthwiseChoice{};
+  } else if (const std::optional<DirectChoice> thin = choose_thin(problem, settings)) {
+    options.usual = ThinChoice{*thin};
+  } else {
+    options.usual = choose_direct(problem, settings);
+    options.winograd = find_winograd_candidates(problem, settings, repacking_margin);
+  }
+  return options;
+}
+
+/// Weights that are packed for Winograd's method have been found fit for it.
+Algorithm choose(const Options& options, Weights& weights, const IsPacked& is_packed) {
+  const auto discount = [&](const Algorithm& algorithm) {
+    return is_packed(weights.constant, options.groups, algorithm) ? repacking_margin : 1;
+  };
+  const WinogradChoice* best = nullptr;
+  double least = options.winograd.empty() ? 1 : 1 / discount(options.usual);
+  for (const auto& [choice, cost] : options.winograd) {
+    if (const double discounted = cost / discount(choice); discounted < least) {
+      least = discounted;
+      best = &choice;
+    }
+  }
+  if (best == nullptr) {
+    return options.usual;
+  }
+  if (discount(*best) != 1) {
+    return *best;
+  }
+  weights.profile = profile_filters(weights.constant);
+  return weights.profile ? *best : options.usual;
+}
+
+std::string suffix_of(const Tile& tile) {
+  return tile.arithmetic.is_f32() ? "" : text(' ', tile.arithmetic.weight);
+}
+
+} // namespace
+
+std::vector<Choice> select(const graph::Graph& graph, const memory::Schedule& schedule,
+                           const Settings& settings, const IsPacked& is_packed) {
+  std::vector<Choice> choices;
+  choices.reserve(schedule.steps.size());
+  // Identical steps get one number, and `firsts` has the first step of each.
+  std::map<Digest, size_t> numbers;
+  std::vector<size_t> firsts;
+  for (const memory::Step& step : schedule.steps) {
+    Choice& choice = choices.emplace_back(Signature(graph[step.node], step, schedule.roots));
+    choice.key = choice.signature.digest();
+    if (numbers.try_emplace(choice.key, firsts.size()).second) {
+      firsts.push_back(choices.size() - 1);
+    }
+  }
+  std::vector<Options> options(firsts.size());
+  parallel_for(firsts.size(), settings.threads, [&](size_t number, int) {
+    const size_t first = firsts[number];
+    options[number] = with_context("node '" + graph[schedule.steps[first].node].name + "'", [&] {
+      return list_options(choices[first].signature, settings);
+    });
+  });
+  parallel_for(choices.size(), settings.threads, [&](size_t index, int) {
+    Choice& choice = choices[index];
+    const Options& own = options[numbers.at(choice.key)];
+    if (own.weights) {
+      choice.weights =
+          Weights{own.weights->in(schedule.roots[choice.signature.bindings[own.weights->root]])};
+    }
+    choice.algorithm = choice.weights ? choose(own, *choice.weights, is_packed) : own.usual;
+    choice.key = digest_of(choice.key, choice.algorithm);
+  });
+  return choices;
+}
+
+std::string kind_of(const Signature& signature, const Algorithm& algorithm) {
+  const std::string kind = signature.step.copy_reason ? "copy" : backend::kind_of(signature.node);
+  if (const auto* direct = std::get_if<DirectChoice>(&algorithm)) {
+    return kind + suffix_of(direct->tile);
+  }
+  if (const auto* winograd = std::get_if<WinogradChoice>(&algorithm)) {
+    return text(kind, " winograd ", winograd->rows.outputs(), 'x', winograd->columns.outputs(),
+                suffix_of(winograd->tile));
+  }
+  if (const auto* attention = std::get_if<AttentionChoice>(&algorithm)) {
+    return kind + suffix_of(attention->score_tile);
+  }
+  if (std::holds_alternative<DepthwiseChoice>(algorithm)) {
+    const Shape& weights = signature.step.operands[graph::Convolution::weights].storage.shape();
+    return kind + (weights[1] == 1 ? " depthwise" : " grouped");
+  }
+  return std::holds_alternative<ThinChoice>(algorithm) ? kind + " thin" : kind;
+}
+
+std::string print(const Choice& choice) {
+  const memory::Step& step = choice.signature.step;
+  std::string printed =
+      text("choice ", choice.key.hex(),
+           std::visit([](const auto& held) { return spell_fields(held); }, choice.algorithm), '\n');
+  for (const memory::Operand& operand : step.operands) {
+    printed += text("  reads ", operand.storage, '\n');
+  }
+  for (const memory::Storage& result : step.results()) {
+    printed += text("  writes ", result, '\n');
+  }
+  return printed;
+}
+
+} // namespace sennit::cpu

@@ -1,0 +1,62 @@
+// Selection: for each step an algorithm, its tiles and its tasks, as plain data. A kernel is a
+// function of that choice, so its key is known before any code is written.
+#pragma once
+
+#include "backend/cpu/select/direct.hpp"
+#include "backend/cpu/select/filter_profile.hpp"
+#include "backend/cpu/select/signature.hpp"
+#include "backend/cpu/select/winograd.hpp"
+
+namespace sennit::cpu {
+
+/// The only kernel that the primitive has, or a copy.
+struct PlainChoice {};
+
+/// For a convolution that is depthwise, or in groups so small that a vector holds several whole.
+struct DepthwiseChoice {};
+
+/// See `choose_thin`.
+struct ThinChoice {
+  DirectChoice direct;
+  SENNIT_FIELDS(direct)
+};
+
+struct AttentionChoice {
+  Tile score_tile;
+  Tile result_tile;
+  SENNIT_FIELDS(score_tile, result_tile)
+};
+
+using Algorithm = std::variant<PlainChoice, DepthwiseChoice, ThinChoice, DirectChoice,
+                               WinogradChoice, AttentionChoice>;
+
+/// What a step's packings are made from.
+struct Weights {
+  graph::Constant constant;
+  /// For Winograd's method, unless an earlier plan has packed them for it.
+  std::optional<FilterProfile> profile;
+};
+
+struct Choice {
+  Signature signature;
+  Algorithm algorithm;
+  /// Of those two. Under one target and one set of options, it decides the kernel.
+  Digest key;
+  /// Of a product with constant weights.
+  std::optional<Weights> weights;
+};
+
+/// Whether an earlier plan has packed these weights, in so many groups, for the algorithm.
+using IsPacked =
+    std::function<bool(const graph::Constant& weights, int64_t groups, const Algorithm& algorithm)>;
+
+/// By step. An algorithm whose weights are packed stays, unless it is much slower than the best.
+std::vector<Choice> select(const graph::Graph& graph, const memory::Schedule& schedule,
+                           const Settings& settings, const IsPacked& is_packed);
+
+/// Such as "convolution 3x3 winograd 4x4".
+std::string kind_of(const Signature& signature, const Algorithm& algorithm);
+
+std::string print(const Choice& choice);
+
+} // namespace sennit::cpu

@@ -1,0 +1,28 @@
+// Slicing and joining vectors.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace sennit {
+
+template <typename T, typename Range>
+void append(std::vector<T>& items, const Range& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
+
+template <typename T = int64_t>
+std::vector<T> joined(std::vector<T> first, const std::type_identity_t<std::vector<T>>& second) {
+  append(first, second);
+  return first;
+}
+
+/// Items [begin, end).
+template <typename T>
+std::vector<T> part_of(const std::vector<T>& items, size_t begin, size_t end) {
+  const std::span part = std::span(items).subspan(begin, end - begin);
+  return {part.begin(), part.end()};
+}
+
+} // namespace sennit

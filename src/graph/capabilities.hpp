@@ -1,0 +1,19 @@
+// What a back end can do, which passes and placement ask for.
+#pragma once
+
+#include <sennit/tensor.hpp>
+
+namespace sennit::graph {
+
+struct Capabilities {
+  /// Whether it has a kernel for `Attention`.
+  bool has_attention = false;
+  /// Whether it rounds a multiply-add once, which Vulkan does not promise.
+  bool fuses_multiply_add = false;
+  /// Whether a run touches only those elements of its inputs that the graph reads.
+  bool reads_in_place = false;
+  /// The type in which feature maps of f32 are kept.
+  ElementType feature_element = ElementType::f32;
+};
+
+} // namespace sennit::graph

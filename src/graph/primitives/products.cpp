@@ -1,0 +1,69 @@
+#include "graph/primitives/products.hpp"
+
+#include "graph/graph.hpp"
+
+#include <algorithm>
+
+namespace sennit::graph {
+namespace {
+
+/// Checks the input and the weights of a convolution or a matrix product.
+ElementType element_of_sums(const Operands& in, int64_t zero_point) {
+  using enum ElementType;
+  const ElementType input = in[Convolution::input].element;
+  const ElementType weights = in[Convolution::weights].element;
+  if (input == f32) {
+    in.support(is_float(weights) && size_of(weights) > 1);
+    in.expect(zero_point == 0, "no zero point for floats");
+    return f32;
+  }
+  in.support((input == u8 || input == i8) && (weights == i8 || weights == i16) &&
+             in.producer(Convolution::weights).is<Constant>());
+  in.expect(Scalar::from_integer(input, zero_point).to_integer() == zero_point,
+            "an input that can hold the zero point ", zero_point);
+  return i32;
+}
+
+Shape shape_of_product(const Operands& in, Shape a, const Shape& b) {
+  in.expect(a.size() >= 2 && a.size() == b.size() && std::equal(a.begin(), a.end() - 2, b.begin()),
+            "matrices with equal leading axes");
+  in.expect(a.back() == b[b.size() - 2], "as many columns on the left as rows on the right");
+  a.back() = b.back();
+  return a;
+}
+
+} // namespace
+
+TensorType Convolution::infer(const Operands& in) const {
+  in.expect_count(2);
+  TensorType result = after_window(in, window);
+  const Shape filters = in[weights].shape;
+  const int64_t channels = result.shape[1];
+  in.expect(filters.size() == 4, "weights of rank 4");
+  in.expect(groups > 0 && channels % groups == 0 && filters[0] % groups == 0,
+            "input and output channels that divide into ", groups, " groups");
+  in.expect(filters[1] == channels / groups, "weights for ", channels / groups,
+            " channels in each of ", groups, " groups");
+  in.expect(filters[2] == window[0].taps && filters[3] == window[1].taps,
+            "weights for a window of ", window[0].taps, 'x', window[1].taps);
+  result.element = element_of_sums(in, input_zero_point);
+  result.shape[1] = filters[0];
+  return result;
+}
+
+TensorType MatrixProduct::infer(const Operands& in) const {
+  in.expect_count(2);
+  Shape shape = shape_of_product(in, in[left].shape, in[right].shape);
+  return {element_of_sums(in, input_zero_point), std::move(shape)};
+}
+
+TensorType Attention::infer(const Operands& in) {
+  in.expect_count(3);
+  const TensorType scores{ElementType::f32,
+                          shape_of_product(in, in[queries].shape, in[keys].shape)};
+  in.expect(in.after(in.node().prologue, scores) == scores, "a prologue that gives f32");
+  in.support(in.is_f32(queries) && in.is_f32(keys) && in.is_f32(values));
+  return {ElementType::f32, shape_of_product(in, scores.shape, in[values].shape)};
+}
+
+} // namespace sennit::graph

@@ -1,0 +1,51 @@
+// Sums of products: convolution, matrix product and attention.
+#pragma once
+
+#include "graph/primitive.hpp"
+#include "graph/window.hpp"
+
+namespace sennit::graph {
+
+/// (input [N, C, H, W], weights [O, C / groups, rows, columns]), padded with zeros. The weights may
+/// be any float type.
+///
+/// The integer form takes an input of u8 or i8 and constant weights of i8 or i16, less their own
+/// zero point. It sums (x - input_zero_point) * w into i32, and padding adds nothing.
+struct Convolution {
+  static constexpr Traits traits{.name = "convolution", .flushes_denormals = true};
+  enum Operand : std::uint8_t { input, weights };
+
+  Window window;
+  int64_t groups = 1;
+  /// Whether an output's error must be bounded by its own products alone, which rules out Winograd.
+  bool exact_sum = false;
+  /// A value of the input's type, and 0 for floats.
+  int64_t input_zero_point = 0;
+  SENNIT_FIELDS(window, groups, exact_sum, input_zero_point)
+
+  TensorType infer(const Operands& in) const;
+};
+
+/// (a [..., M, K], b [..., K, N]) with equal leading axes. `b` may be any float type. There is an
+/// integer form like that of `Convolution`, with `b` as the weights.
+struct MatrixProduct {
+  static constexpr Traits traits{.name = "matrix_product", .flushes_denormals = true};
+  enum Operand : std::uint8_t { left, right };
+
+  int64_t input_zero_point = 0;
+  SENNIT_FIELDS(input_zero_point)
+
+  TensorType infer(const Operands& in) const;
+};
+
+/// (queries [..., M, D], keys [..., D, N], values [..., N, E]) with equal leading axes, giving
+/// softmax(queries x keys) x values, with the softmax along N. The node's prologue applies to the
+/// scores [..., M, N] ahead of the softmax, and not to the queries; its operands have that shape.
+struct Attention {
+  static constexpr Traits traits{.name = "attention", .flushes_denormals = true};
+  enum Operand : std::uint8_t { queries, keys, values };
+
+  static TensorType infer(const Operands& in);
+};
+
+} // namespace sennit::graph

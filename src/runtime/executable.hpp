@@ -1,0 +1,33 @@
+// What a back end makes of a stage, and how that is run.
+#pragma once
+
+#include <memory>
+#include <sennit/sennit.hpp>
+#include <span>
+
+namespace sennit::runtime {
+
+/// The working memory for runs of one executable, to be used by one thread at a time.
+class Runner {
+public:
+  virtual ~Runner() = default;
+
+  // As in `Execution`, for tensors that have been validated.
+  virtual void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) = 0;
+  virtual std::vector<StepTime> profile(std::span<const Tensor> inputs,
+                                        std::span<const Tensor> outputs) = 0;
+  virtual void poison() = 0;
+};
+
+/// A plan's code and constants. Threads may share it.
+class Executable {
+public:
+  virtual ~Executable() = default;
+
+  /// The executable must outlive the runner. Without `arena`, the runner allocates one.
+  virtual std::unique_ptr<Runner> make_runner(std::byte* arena) const = 0;
+  /// Whether `make_runner` can use an arena in the host's memory.
+  virtual bool takes_arena() const { return false; }
+};
+
+} // namespace sennit::runtime

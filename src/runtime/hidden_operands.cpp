@@ -1,0 +1,123 @@
+#include "runtime/hidden_operands.hpp"
+
+#include "runtime/offenders.hpp"
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+namespace sennit::runtime {
+namespace {
+
+/// The caller's tensors, and then the hidden ones.
+class OperandList {
+public:
+  /// Each slot has room for any shape from the start, since a run must not allocate.
+  OperandList(size_t visible, size_t highest_rank)
+      : vacant_(ElementType::u8, Shape(highest_rank + 1, 0)), all_(visible, vacant_),
+        visible_(visible) {}
+
+  void add_hidden(const TensorType& type) { all_.emplace_back(type); }
+  const Tensor& hidden(size_t index) const { return all_[visible_ + index]; }
+
+  /// Holds the caller's tensors while it lives.
+  class Binding {
+  public:
+    Binding(OperandList& list, std::span<const Tensor> tensors) : list_(list) {
+      std::ranges::copy(tensors, list.all_.begin());
+    }
+    ~Binding() { std::fill_n(list_.all_.begin(), list_.visible_, list_.vacant_); }
+    Binding(const Binding&) = delete;
+    Binding& operator=(const Binding&) = delete;
+
+    std::span<const Tensor> all() const { return list_.all_; }
+
+  private:
+    OperandList& list_;
+  };
+
+private:
+  Tensor vacant_;
+  std::vector<Tensor> all_;
+  size_t visible_;
+};
+
+class CompletingRunner final : public Runner {
+public:
+  CompletingRunner(std::unique_ptr<Runner> inner, const HiddenOperands& hidden)
+      : inner_(std::move(inner)), hidden_(hidden),
+        inputs_(hidden.visible_inputs, hidden.highest_rank),
+        outputs_(hidden.visible_outputs, hidden.highest_rank) {
+    for (const std::shared_ptr<KeySequence>& sequence : hidden.keys) {
+      inputs_.add_hidden({ElementType::u64, {}});
+      if (!sequence && !entropy_) {
+        entropy_.emplace();
+      }
+    }
+    for (const HiddenOperands::Check& check : hidden.checks) {
+      outputs_.add_hidden(check.offender);
+    }
+  }
+
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
+    complete(inputs, outputs,
+             [&](auto all_inputs, auto all_outputs) { inner_->run(all_inputs, all_outputs); });
+  }
+
+  std::vector<StepTime> profile(std::span<const Tensor> inputs,
+                                std::span<const Tensor> outputs) override {
+    std::vector<StepTime> times;
+    complete(inputs, outputs, [&](auto all_inputs, auto all_outputs) {
+      times = inner_->profile(all_inputs, all_outputs);
+    });
+    return times;
+  }
+
+  void poison() override { inner_->poison(); }
+
+private:
+  template <typename Run>
+  void complete(std::span<const Tensor> inputs, std::span<const Tensor> outputs, const Run& run) {
+    for (size_t i = 0; i < hidden_.keys.size(); ++i) {
+      inputs_.hidden(i).values<uint64_t>()[0] =
+          hidden_.keys[i] ? hidden_.keys[i]->next()
+                          : std::uniform_int_distribution<uint64_t>()(*entropy_);
+    }
+    run(OperandList::Binding(inputs_, inputs).all(), OperandList::Binding(outputs_, outputs).all());
+    for (size_t i = 0; i < hidden_.checks.size(); ++i) {
+      require_no_offender(outputs_.hidden(i), hidden_.checks[i].expectation);
+    }
+  }
+
+  std::unique_ptr<Runner> inner_;
+  const HiddenOperands& hidden_;
+  OperandList inputs_;
+  OperandList outputs_;
+  /// Not a generator with a state, which the children of a `fork` would share.
+  std::optional<std::random_device> entropy_;
+};
+
+} // namespace
+
+std::shared_ptr<KeySequence> KeySequences::find(uint64_t stream, std::optional<uint32_t> seed) {
+  if (!seed && !seed_) {
+    return nullptr;
+  }
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<KeySequence>& sequence = sequences_[{stream, seed}];
+  if (!sequence) {
+    sequence = std::make_shared<KeySequence>(
+        seed ? *seed : std::mt19937_64(std::mt19937_64(*seed_)() ^ stream)());
+  }
+  return sequence;
+}
+
+std::unique_ptr<Runner> with_hidden_operands(std::unique_ptr<Runner> runner,
+                                             const HiddenOperands& hidden) {
+  if (hidden.keys.empty() && hidden.checks.empty()) {
+    return runner;
+  }
+  return std::make_unique<CompletingRunner>(std::move(runner), hidden);
+}
+
+} // namespace sennit::runtime

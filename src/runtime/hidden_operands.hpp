@@ -1,0 +1,60 @@
+// The inputs and outputs that a program has beyond the model's: a key for each random operator, and
+// the result of each check on the data. They work alike on every back end.
+#pragma once
+
+#include "runtime/executable.hpp"
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+namespace sennit::runtime {
+
+/// The keys of one random operator with a seed, one for each time that it runs. Threads may share
+/// it.
+class KeySequence {
+public:
+  explicit KeySequence(uint64_t first) : next_(first) {}
+
+  /// Seeds differ in their low half.
+  uint64_t next() { return next_.fetch_add(uint64_t{1} << 32, std::memory_order_relaxed); }
+
+private:
+  std::atomic<uint64_t> next_;
+};
+
+/// A model's key sequences, which all its plans share. Threads may share it.
+class KeySequences {
+public:
+  /// `seed` serves the streams that have none.
+  explicit KeySequences(std::optional<uint64_t> seed) : seed_(seed) {}
+
+  /// Null without any seed.
+  std::shared_ptr<KeySequence> find(uint64_t stream, std::optional<uint32_t> seed);
+
+private:
+  std::optional<uint64_t> seed_;
+  std::mutex mutex_;
+  std::map<std::pair<uint64_t, std::optional<uint32_t>>, std::shared_ptr<KeySequence>> sequences_;
+};
+
+struct HiddenOperands {
+  struct Check {
+    TensorType offender;
+    std::string expectation;
+  };
+
+  /// These follow the model's inputs. Null stands for the system's entropy.
+  std::vector<std::shared_ptr<KeySequence>> keys;
+  /// These follow the model's outputs.
+  std::vector<Check> checks;
+  std::size_t visible_inputs = 0;
+  std::size_t visible_outputs = 0;
+  std::size_t highest_rank = 0;
+};
+
+/// A runner that takes the model's tensors alone, and throws if a check fails. `hidden` must
+/// outlive it.
+std::unique_ptr<Runner> with_hidden_operands(std::unique_ptr<Runner> runner,
+                                             const HiddenOperands& hidden);
+
+} // namespace sennit::runtime

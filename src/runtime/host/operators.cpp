@@ -1,0 +1,53 @@
+#include "runtime/host/operators.hpp"
+
+#include "base/error.hpp"
+#include "runtime/host/selection.hpp"
+#include "runtime/host/suppression.hpp"
+
+namespace sennit::runtime {
+namespace {
+
+Tensor compress(const Tensor& data, const Tensor& condition, size_t axis) {
+  const Positions kept = find_true(condition);
+  const int64_t extent = data.shape()[axis];
+  require(kept.empty() || kept.back() < extent, "the condition is true beyond the ", extent,
+          " elements of axis ", axis);
+  return taken(data, axis, kept);
+}
+
+template <typename Number>
+std::optional<Number> read_option(const Tensor& tensor) {
+  return tensor.size() > 0 ? std::optional(tensor.values<Number>()[0]) : std::nullopt;
+}
+
+Suppression read_suppression(const Tensors& operands, bool is_centered) {
+  const Suppression options{is_centered, read_option<int64_t>(operands[2]).value_or(0),
+                            read_option<float>(operands[3]).value_or(0),
+                            read_option<float>(operands[4])};
+  require(options.most_overlap >= 0 && options.most_overlap <= 1, "'iou_threshold' is ",
+          options.most_overlap, ", expected 0 to 1");
+  return options;
+}
+
+} // namespace
+
+size_t HostOperator::operand_count() const {
+  constexpr std::array<size_t, 4> counts{1, 2, 1, 5};
+  return counts.at(static_cast<size_t>(kind));
+}
+
+Tensors HostOperator::run(const Tensors& operands) const {
+  switch (kind) {
+  case Kind::non_zero:
+    return {non_zero(operands[0])};
+  case Kind::compress:
+    return {compress(operands[0], operands[1], axis)};
+  case Kind::unique:
+    return unique(operands[0], axis, sorts);
+  case Kind::non_max_suppression:
+    break;
+  }
+  return {suppress(operands[0], operands[1], read_suppression(operands, is_centered))};
+}
+
+} // namespace sennit::runtime

@@ -1,0 +1,241 @@
+#include "runtime/interpreter.hpp"
+
+#include "base/error.hpp"
+#include "base/lists.hpp"
+#include "base/stop.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace sennit::runtime {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double milliseconds_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+struct Values {
+  Tensors tensors;
+  /// Whether each was allocated by this run, and so may be handed to the caller.
+  std::vector<char> is_new;
+
+  explicit Values(size_t count) : tensors(count), is_new(count) {}
+  Values(Tensors all, bool are_new)
+      : tensors(std::move(all)), is_new(tensors.size(), are_new ? 1 : 0) {}
+
+  void take(size_t position, Values& from, size_t source) {
+    tensors[position] = std::move(from.tensors[source]);
+    is_new[position] = from.is_new[source];
+  }
+
+  Values pick(std::span<const Slot> slots) const {
+    Values picked({}, false);
+    picked.tensors.reserve(slots.size());
+    for (const Slot slot : slots) {
+      picked.tensors.push_back(tensors[slot]);
+      picked.is_new.push_back(is_new[slot]);
+    }
+    return picked;
+  }
+};
+
+/// One run of a program.
+struct Frame {
+  SharedProgram program;
+  Values slots;
+  size_t next = 0;
+
+  Frame(SharedProgram called, Values inputs) : program(std::move(called)), slots(program->slots) {
+    for (size_t i = 0; i < program->inputs.size(); ++i) {
+      slots.take(program->inputs[i], inputs, i);
+    }
+    for (const auto& [slot, tensor] : program->constants) {
+      slots.tensors[slot] = tensor;
+    }
+  }
+
+  Values start_instruction() {
+    const Instruction& instruction = program->instructions[next];
+    Values operands = slots.pick(instruction.operands);
+    for (const Slot slot : instruction.last_uses) {
+      slots.tensors[slot] = {};
+    }
+    return operands;
+  }
+
+  void finish_instruction(Values results) {
+    const Instruction& instruction = program->instructions[next++];
+    for (size_t i = 0; i < instruction.results.size(); ++i) {
+      if (const std::optional<Slot> slot = instruction.results[i]) {
+        slots.take(*slot, results, i);
+      }
+    }
+  }
+};
+
+class Interpreter {
+public:
+  Interpreter(Workspace& workspace, Trace* trace) : workspace_(workspace), trace_(trace) {}
+
+  /// The rest of a model is a call that holds the next, so the frames of calls lie on the heap.
+  Values run(const SharedProgram& program, Values inputs) {
+    if (program->only_stage) {
+      return run_stage(program->only_stage, inputs.tensors);
+    }
+    std::vector<Frame> frames;
+    frames.emplace_back(program, std::move(inputs));
+    for (;;) {
+      throw_if_stopped();
+      Frame& frame = frames.back();
+      if (frame.next == frame.program->instructions.size()) {
+        Values outputs = frame.slots.pick(frame.program->outputs);
+        frames.pop_back();
+        if (frames.empty()) {
+          return outputs;
+        }
+        frames.back().finish_instruction(std::move(outputs));
+        continue;
+      }
+      const Instruction& instruction = frame.program->instructions[frame.next];
+      Values operands = frame.start_instruction();
+      sizes_vary_ = sizes_vary_ || instruction.sizes_vary;
+      if (const auto* call = std::get_if<Call>(&instruction.action)) {
+        SharedProgram callee = call->body(operands.tensors, sizes_vary_);
+        frames.emplace_back(std::move(callee), std::move(operands));
+      } else if (const auto* stage = std::get_if<SharedStage>(&instruction.action)) {
+        frame.finish_instruction(run_stage(*stage, operands.tensors));
+      } else {
+        frame.finish_instruction(run_on_host(frame.program, instruction, std::move(operands)));
+      }
+    }
+  }
+
+private:
+  Values run_stage(const SharedStage& stage, const Tensors& inputs) {
+    const size_t visit = trace_ != nullptr ? trace_->enter(stage, inputs) : 0;
+    if (!stage->executable) {
+      const Clock::time_point start = Clock::now();
+      Values outputs(stage->evaluate(inputs), false);
+      if (trace_ != nullptr) {
+        trace_->leave(visit, std::array{milliseconds_since(start)});
+      }
+      return outputs;
+    }
+    Tensors outputs(stage->outputs.begin(), stage->outputs.end());
+    Runner& runner = workspace_.runner_for(stage);
+    if (trace_ == nullptr) {
+      runner.run(inputs, outputs);
+    } else {
+      std::vector<double> step_ms;
+      std::ranges::transform(runner.profile(inputs, outputs), std::back_inserter(step_ms),
+                             &StepTime::duration_ms);
+      trace_->leave(visit, step_ms);
+    }
+    return {std::move(outputs), true};
+  }
+
+  Values run_on_host(const SharedProgram& program, const Instruction& instruction,
+                     Values operands) {
+    if (trace_ == nullptr) {
+      return dispatch(instruction, std::move(operands));
+    }
+    const size_t visit = trace_->enter(program, instruction);
+    const double before_ms = trace_->total_ms();
+    const Clock::time_point start = Clock::now();
+    Values results = dispatch(instruction, std::move(operands));
+    // The stages of a body are steps of their own.
+    const double own_ms = milliseconds_since(start) - (trace_->total_ms() - before_ms);
+    trace_->leave(visit, std::array{std::max(own_ms, 0.0)}, results.tensors);
+    return results;
+  }
+
+  Values dispatch(const Instruction& instruction, Values operands) {
+    try {
+      if (const auto* branch = std::get_if<If>(&instruction.action)) {
+        return run_branch(*branch, std::move(operands));
+      }
+      if (const auto* loop = std::get_if<Loop>(&instruction.action)) {
+        return run_loop(*loop, std::move(operands));
+      }
+      return {std::get<HostOperator>(instruction.action).run(operands.tensors), true};
+    } catch (const Error& error) {
+      fail(error.kind(),
+           {"node '", instruction.node, "' (", instruction.origin, "): ", error.what()});
+    }
+  }
+
+  Values run_branch(const If& branch, Values operands) {
+    const Callee& body = is_true(operands.tensors[0]) ? branch.then_body : branch.else_body;
+    operands.tensors.erase(operands.tensors.begin());
+    operands.is_new.erase(operands.is_new.begin());
+    const SharedProgram program = body(operands.tensors, sizes_vary_);
+    return run(program, std::move(operands));
+  }
+
+  /// A round's arguments are the loop's operands, with other tensors in the first positions.
+  Values run_loop(const Loop& loop, Values arguments) {
+    Tensors& tensors = arguments.tensors;
+    const int64_t rounds = tensors[0].values<int64_t>()[0];
+    const size_t first_sequence = 1 + loop.states;
+    const Tensors sequences = part_of(tensors, first_sequence, first_sequence + loop.sequences);
+    std::fill_n(arguments.is_new.begin() + static_cast<int64_t>(first_sequence), sequences.size(),
+                0);
+    std::vector<Tensors> collected(loop.collected.size());
+    SharedProgram program;
+    for (int64_t round = 0; round < rounds && (!loop.is_conditional || is_true(tensors[1]));
+         ++round) {
+      tensors[0] = Tensor(ElementType::i64, {});
+      tensors[0].values<int64_t>()[0] = round;
+      for (size_t i = 0; i < sequences.size(); ++i) {
+        tensors[first_sequence + i] = picked(sequences[i], round);
+      }
+      if (!program) {
+        program = loop.body(tensors, sizes_vary_);
+      }
+      Values results = run(program, arguments);
+      for (size_t i = 0; i < loop.states; ++i) {
+        if (results.tensors[i].type() != tensors[1 + i].type()) {
+          program = nullptr;
+        }
+        arguments.take(1 + i, results, i);
+      }
+      for (size_t i = 0; i < collected.size(); ++i) {
+        collected[i].push_back(std::move(results.tensors[loop.states + i]));
+      }
+    }
+    Values results(loop.states);
+    for (size_t i = 0; i < loop.states; ++i) {
+      results.take(i, arguments, 1 + i);
+    }
+    for (size_t i = 0; i < collected.size(); ++i) {
+      results.tensors.push_back(stack(collected[i], loop.collected[i]));
+      results.is_new.push_back(1);
+    }
+    return results;
+  }
+
+  Workspace& workspace_;
+  Trace* trace_;
+  /// Whether that was so for any instruction of this run.
+  bool sizes_vary_ = false;
+};
+
+} // namespace
+
+Tensors interpret(const SharedProgram& program, std::span<const Tensor> inputs,
+                  Workspace& workspace, Trace* trace) {
+  Values results =
+      Interpreter(workspace, trace).run(program, {Tensors(inputs.begin(), inputs.end()), false});
+  std::set<const std::byte*> given;
+  for (size_t i = 0; i < results.tensors.size(); ++i) {
+    if (Tensor& result = results.tensors[i];
+        results.is_new[i] == 0 || !given.insert(result.data()).second) {
+      result = result.clone();
+    }
+  }
+  return std::move(results.tensors);
+}
+
+} // namespace sennit::runtime

@@ -1,0 +1,13 @@
+// Runs a program from stage to stage. Tensors pass between them by reference.
+#pragma once
+
+#include "runtime/trace.hpp"
+#include "runtime/workspace.hpp"
+
+namespace sennit::runtime {
+
+/// The results share no memory with the inputs, the program or each other. `trace` may be null.
+Tensors interpret(const SharedProgram& program, std::span<const Tensor> inputs,
+                  Workspace& workspace, Trace* trace);
+
+} // namespace sennit::runtime
