@@ -1,4 +1,5 @@
 #include "json.hpp"
+#include "base/serialize.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -12,49 +13,35 @@ namespace sennit {
 
 using Json = nlohmann::ordered_json;
 
-void to_json(Json& json, const TensorType& type) {
-  json = {{"element", name_of(type.element)}, {"shape", type.shape}};
-}
-
-/// A size, the name of an open size, or null.
-void to_json(Json& json, const Dimension& dimension) {
-  if (dimension.size) {
-    json = *dimension.size;
-  } else if (!dimension.symbol.empty()) {
-    json = dimension.symbol;
-  }
-}
-
 namespace {
 
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
+struct JsonFormat {
+  using Tree = Json;
+
+  static Json none() { return {}; }
+  static Json leaf(std::string_view text) { return text; }
+  template <typename Number>
+    requires std::is_arithmetic_v<Number>
+  static Json leaf(Number number) {
+    return number;
+  }
+  static Json list(const std::vector<Json>& items) { return items; }
+
+  static Json record(const std::vector<std::pair<Json, Json>>& members) {
+    Json json = Json::object();
+    for (const auto& [key, value] : members) {
+      json[key.is_string() ? key.get<std::string>() : key.dump()] = value;
+    }
+    return json;
+  }
+};
+
+template <typename Report>
+Json json_of(const Report& report) {
+  return serialize<JsonFormat>(report);
 }
 
 } // namespace
-
-SENNIT_JSON(DescriptorBinding, set, binding)
-
-void to_json(Json& json, const TensorInfo& info) {
-  json = {{"name", info.name},
-          {"element", name_of(info.element)},
-          {"shape", or_null(info.shape)},
-          {"binding", or_null(info.binding)}};
-}
-
-SENNIT_JSON(BindingInfo, name, binding, kind, type, is_writable)
-SENNIT_JSON(ParameterInfo, name, id, type, default_value)
-SENNIT_JSON(StepReport, node, kind, fused, result, layout, kernel, flops, reads, writes)
-SENNIT_JSON(BufferReport, name, space, bytes, offset, first_step, last_step)
-SENNIT_JSON(PlacementReport, node, kind, operand, outcome, reason, bytes)
-SENNIT_JSON(CopyReport, node, bytes, reason)
-SENNIT_JSON(StageReport, cause, first_step, step_count, runs)
-SENNIT_JSON(Explanation, target, steps, buffers, placements, copies, duplicated_bytes, arena_bytes,
-            peak_live_bytes, constant_bytes)
-SENNIT_JSON(CompileStatistics, plans, kernels_compiled, kernels_loaded, constants_packed)
-SENNIT_JSON(Difference, node, relative_error)
-SENNIT_JSON(DeviceInfo, id, name, features, threads)
 
 namespace cli {
 
@@ -64,13 +51,13 @@ SENNIT_JSON(Benchmark, first_result_ms, median_ms, min_ms, p99_ms, runs, threads
 
 void to_json(Json& json, const Input& input) {
   json["name"] = input.name;
-  json.update(input.type);
+  json.update(json_of(input.type));
   json["source"] = input.source;
 }
 
 void to_json(Json& json, const Output& output) {
   json["name"] = output.name;
-  json.update(output.tensor.type());
+  json.update(json_of(output.tensor.type()));
   json["files"] = output.files;
 }
 
@@ -79,8 +66,8 @@ void to_json(Json& json, const Comparison& comparison) {
     json["name"] = comparison.data_set;
   }
   json["passed"] = comparison.passed;
-  json["outputs"] = comparison.report.outputs;
-  json["first_difference"] = or_null(comparison.report.first_difference);
+  json["outputs"] = json_of(comparison.report.outputs);
+  json["first_difference"] = json_of(comparison.report.first_difference);
 }
 
 SENNIT_JSON(Workload, inputs, outputs)
@@ -88,12 +75,12 @@ SENNIT_JSON(Workload, inputs, outputs)
 namespace {
 
 /// Escaping all but ASCII keeps control characters off the terminal.
-std::string serialize(const Json& json) {
+std::string to_text(const Json& json) {
   return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
 }
 
 void print(const Json& json) {
-  std::cout << serialize(json);
+  std::cout << to_text(json);
 }
 
 } // namespace
@@ -106,24 +93,16 @@ void print_info_json(const ModelInfo& info) {
   Json constants = Json::array();
   for (const auto& [id, declared] : info.constants) {
     constants.push_back({{"id", id}});
-    constants.back().update(declared);
+    constants.back().update(json_of(declared));
   }
-  print({{"format", info.format},
-         {"inputs", info.inputs},
-         {"outputs", info.outputs},
-         {"constants", constants},
-         {"bindings", info.bindings},
-         {"specialization_constants", info.specialization_constants},
-         {"push_constants", info.push_constants},
-         {"entry_points", info.entry_points},
-         {"metadata", info.metadata},
-         {"operators", info.operators},
-         {"unsupported_operators", info.unsupported_operators}});
+  Json json = json_of(info);
+  json["constants"] = constants;
+  print(json);
 }
 
 void print_bench_json(const Workload& workload, const Benchmark& benchmark) {
   Json json = benchmark;
-  json.update(benchmark.statistics);
+  json.update(json_of(benchmark.statistics));
   json.update(workload);
   if (benchmark.profile) {
     json["profile"] = *benchmark.profile;
@@ -133,13 +112,13 @@ void print_bench_json(const Workload& workload, const Benchmark& benchmark) {
 
 void print_explain_json(const Explanation& explanation, const std::vector<StageReport>& stages,
                         const std::optional<std::string>& dump) {
-  Json json = explanation;
+  Json json = json_of(explanation);
   if (!stages.empty()) {
-    json["stages"] = stages;
+    json["stages"] = json_of(stages);
   }
-  if (explanation.selects) {
-    json["selects"] = *explanation.selects;
-    json["mask_ops"] = or_null(explanation.mask_ops);
+  if (!explanation.selects) {
+    json.erase("selects");
+    json.erase("mask_ops");
   }
   if (dump) {
     json["dump"] = *dump;
@@ -158,7 +137,7 @@ void print_check_json(const std::vector<Comparison>& comparisons, bool passed, d
 }
 
 void print_devices_json(const std::vector<DeviceInfo>& devices) {
-  print({{"devices", devices}});
+  print({{"devices", json_of(devices)}});
 }
 
 std::string trace_json(const Profile& profile) {
@@ -174,7 +153,7 @@ std::string trace_json(const Profile& profile) {
                       {"tid", 1},
                       {"args", {{"step", i}}}});
   }
-  return serialize({{"traceEvents", events}, {"displayTimeUnit", "ms"}});
+  return to_text({{"traceEvents", events}, {"displayTimeUnit", "ms"}});
 }
 
 } // namespace cli

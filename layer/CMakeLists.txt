@@ -1,8 +1,10 @@
 find_package(VulkanHeaders CONFIG REQUIRED)
 
-include(vulkan_lists.cmake)
-find_file(VULKAN_CORE_HEADER vulkan/vulkan_core.h REQUIRED)
-sennit_write_vulkan_lists(${VULKAN_CORE_HEADER})
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+find_file(VULKAN_REGISTRY vk.xml PATH_SUFFIXES share/vulkan/registry REQUIRED)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${VULKAN_REGISTRY} vulkan_lists.py)
+execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${Python_EXECUTABLE}
+  ${CMAKE_CURRENT_SOURCE_DIR}/vulkan_lists.py ${VULKAN_REGISTRY} ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(sennit_layer MODULE ${sources})

@@ -1,7 +1,6 @@
 #include "module_editor.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace sennit::layer {
 namespace {
@@ -27,8 +26,7 @@ Words prefixed(const Words& first, Words rest) {
 } // namespace
 
 void append(Words& section, Op op, const Words& operands) {
-  section.push_back((operands.size() + 1) << spv::WordCountShift | word(op));
-  section.insert(section.end(), operands.begin(), operands.end());
+  spirv::append_instruction(section, word(op), operands);
 }
 
 ModuleEditor::ModuleEditor(const spirv::Module& module, std::span<const std::uint32_t> header)
@@ -129,9 +127,7 @@ Words ModuleEditor::finish() const {
     append(words, Op::OpCapability, {word(capability)});
   }
   for (const std::string& extension : extensions_) {
-    Words name(spirv::words_of(extension));
-    std::memcpy(name.data(), extension.data(), extension.size());
-    append(words, Op::OpExtension, name);
+    append(words, Op::OpExtension, spirv::string_literal(extension));
   }
   for (const Words* section :
        {&preamble_, &decorations_, &globals_, &functions_, &added_functions_}) {

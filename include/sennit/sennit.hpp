@@ -164,7 +164,7 @@ public:
   CompileStatistics statistics() const;
 
   /// The plan for these input shapes, in the order of `info().inputs`; made on first use. Of a
-  /// staged model, this prepares the first stage.
+  /// staged model, this prepares the stages whose shapes need no run.
   Plan prepare(const std::vector<Shape>& shapes, const RunOptions& options = {}) const;
   /// Likewise by types, since a shader's buffer takes elements of any.
   Plan prepare_for(const std::vector<TensorType>& inputs, const RunOptions& options = {}) const;

@@ -16,11 +16,22 @@ from sennit._errors import (
 )
 from sennit._model import Model, load
 from sennit._options import LoadOptions
-from sennit._reports import Copy, Device, Explanation, Statistics, Step, TensorInfo, devices
+from sennit._reports import (
+    Buffer,
+    Copy,
+    Device,
+    Explanation,
+    Placement,
+    Statistics,
+    Step,
+    TensorInfo,
+    devices,
+)
 
 __version__ = _native.version
 
 __all__ = [
+    "Buffer",
     "CancelledError",
     "CompiledModel",
     "Copy",
@@ -31,6 +42,7 @@ __all__ = [
     "InvalidError",
     "LoadOptions",
     "Model",
+    "Placement",
     "ResourceError",
     "Statistics",
     "Step",

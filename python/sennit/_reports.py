@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,34 @@ class Step:
     fused: tuple[str, ...]
     layout: str
     flops: float
+    #: The "element" and the "shape" of what it makes.
+    result: dict[str, Any] = field(hash=False)
+    kernel: str
+    #: Positions among the plan's buffers.
+    reads: tuple[int, ...]
+    writes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Buffer:
+    name: str
+    space: str
+    bytes: int
+    offset: int
+    first_step: int
+    last_step: int
+
+
+@dataclass(frozen=True)
+class Placement:
+    """What became of one operand of a concat, or of one slice."""
+
+    node: str
+    kind: str
+    operand: str
+    outcome: str
+    reason: str
+    bytes: int
 
 
 @dataclass(frozen=True)
@@ -63,6 +91,12 @@ class Explanation:
     duplicated_bytes: int
     arena_bytes: int
     constant_bytes: int
+    buffers: tuple[Buffer, ...]
+    placements: tuple[Placement, ...]
+    peak_live_bytes: int
+    #: What predication added to shaders. None without any.
+    selects: int | None
+    mask_ops: int | None
 
 
 @dataclass(frozen=True)
@@ -85,8 +119,9 @@ class Device:
 
 
 def read_explanation(fields: dict[str, Any]) -> Explanation:
-    fields["steps"] = tuple(Step(**step) for step in fields["steps"])
-    fields["copies"] = tuple(Copy(**copy) for copy in fields["copies"])
+    kinds = {"steps": Step, "copies": Copy, "buffers": Buffer, "placements": Placement}
+    for key, kind in kinds.items():
+        fields[key] = tuple(kind(**item) for item in fields[key])
     return Explanation(**fields)
 
 

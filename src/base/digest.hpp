@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <sennit/export.h>
 #include <string>
 #include <string_view>
 
@@ -12,12 +13,12 @@ struct Digest {
   std::uint64_t high = 0;
   std::uint64_t low = 0;
 
-  static Digest of(std::string_view bytes);
+  SENNIT_API static Digest of(std::string_view bytes);
   /// A digest that equals no other in this process: an identity for data too large to hash.
-  static Digest unique();
+  SENNIT_API static Digest unique();
 
   /// 32 hexadecimal digits.
-  std::string hex() const;
+  SENNIT_API std::string hex() const;
   auto operator<=>(const Digest&) const = default;
 };
 

@@ -7,6 +7,7 @@
 //   };
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -43,17 +44,19 @@ constexpr std::string_view name_of(Enum value) {
   return enumerators(value).at(static_cast<size_t>(value));
 }
 
-/// Calls `visit(name, member)` for each member.
-template <Reflected T, typename Visit>
+/// Calls `visit(name, member)` for each member. `Listed` lists those of a struct that cannot do so
+/// itself.
+template <typename Listed = void, typename T, typename Visit>
 void for_each_field([[maybe_unused]] T& object, [[maybe_unused]] Visit visit) {
   if constexpr (!std::is_empty_v<T>) {
-    std::string_view names = T::field_names;
+    using List = std::conditional_t<std::is_void_v<Listed>, T, Listed>;
+    std::string_view names = List::field_names;
     const auto next_name = [&] {
       const std::string_view name = names.substr(0, names.find(','));
       names.remove_prefix(std::min(name.size() + 2, names.size()));
       return name;
     };
-    std::apply([&](auto&... members) { (visit(next_name(), members), ...); }, T::fields(object));
+    std::apply([&](auto&... members) { (visit(next_name(), members), ...); }, List::fields(object));
   }
 }
 

@@ -6,12 +6,13 @@
 #pragma once
 
 #include <mutex>
+#include <sennit/export.h>
 
 namespace sennit {
 
 /// Long work that takes locks or initializes statics, ours or LLVM's: loading and compiling. It
 /// covers the workers that help the thread. Sections nest, but none starts under a `ForkSafeMutex`.
-class CompilerSection {
+class SENNIT_API CompilerSection {
 public:
   /// Waits while a fork is under way, unless the thread's `StopScope` makes it throw.
   CompilerSection();
@@ -21,7 +22,7 @@ public:
 };
 
 /// A mutex that no child of a fork finds locked. It is to be held briefly.
-class ForkSafeMutex {
+class SENNIT_API ForkSafeMutex {
 public:
   void lock();
   void unlock();

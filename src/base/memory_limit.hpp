@@ -3,13 +3,14 @@
 #pragma once
 
 #include <cstddef>
+#include <sennit/export.h>
 
 namespace sennit {
 
 /// Counts `bytes` as used, or throws a resource error that names the limit. That is
 /// `SENNIT_MEMORY_LIMIT`, or else what the machine or the container has, with swap.
-void reserve_memory(std::size_t bytes);
-void release_memory(std::size_t bytes) noexcept;
+SENNIT_API void reserve_memory(std::size_t bytes);
+SENNIT_API void release_memory(std::size_t bytes) noexcept;
 
 /// Before `reserve_memory` fails, it calls `reclaim`, which frees what is merely cached.
 void set_memory_reclaimer(void (*reclaim)());

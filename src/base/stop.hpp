@@ -1,6 +1,7 @@
 // Tells long work, however deep in a call, that the call was cancelled or is out of time.
 #pragma once
 
+#include <sennit/export.h>
 #include <sennit/run_options.hpp>
 
 namespace sennit {
@@ -47,9 +48,9 @@ private:
 };
 
 /// This thread's, to be handed to threads that work for it. Outside any scope, `never_stopped`.
-const StopWord& stop_word();
+SENNIT_API const StopWord& stop_word();
 
 /// Looks at `stop_word`. Cheap enough for any loop.
-void throw_if_stopped();
+SENNIT_API void throw_if_stopped();
 
 } // namespace sennit

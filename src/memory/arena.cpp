@@ -34,11 +34,11 @@ bool reads_in_step_with_result(const Step& step, RootId root) {
 }
 
 /// The root whose memory `result` can take over in the step that first writes it.
-std::optional<RootId> find_donor(const Schedule& schedule, const Lifetimes& lifetimes,
-                                 RootId result) {
+std::optional<RootId> find_in_place_source(const Schedule& schedule, const Lifetimes& lifetimes,
+                                           RootId result) {
   const size_t turn = lifetimes[result]->first;
   const Step& step = schedule.steps[turn];
-  const Root& heir = schedule.roots[result];
+  const Root& target = schedule.roots[result];
   if (!step.result.is_whole()) {
     return std::nullopt;
   }
@@ -46,7 +46,7 @@ std::optional<RootId> find_donor(const Schedule& schedule, const Lifetimes& life
     const RootId id = operand.storage.pieces[0].root;
     const Root& root = schedule.roots[id];
     if (root.space == runtime::Space::arena && lifetimes[id]->last == turn &&
-        root.size == heir.size && root.bytes() == heir.bytes() &&
+        root.size == target.size && root.bytes() == target.bytes() &&
         reads_in_step_with_result(step, id)) {
       return id;
     }
@@ -55,21 +55,21 @@ std::optional<RootId> find_donor(const Schedule& schedule, const Lifetimes& life
 }
 
 /// For each slot, the others that are live at some same time.
-std::vector<std::vector<size_t>> find_rivals(const std::vector<Slot>& slots) {
-  std::vector<std::vector<size_t>> rivals(slots.size());
+std::vector<std::vector<size_t>> find_interferences(const std::vector<Slot>& slots) {
+  std::vector<std::vector<size_t>> interferences(slots.size());
   for (size_t a = 0; a < slots.size(); ++a) {
     // Slots are in the order of their first step.
     for (size_t b = a + 1; b < slots.size() && slots[b].lifetime.first <= slots[a].lifetime.last;
          ++b) {
-      rivals[a].push_back(b);
-      rivals[b].push_back(a);
+      interferences[a].push_back(b);
+      interferences[b].push_back(a);
     }
   }
-  return rivals;
+  return interferences;
 }
 
-/// Puts each slot, by falling priority, into the lowest gap that its rivals leave.
-int64_t pack(std::vector<Slot>& slots, const std::vector<std::vector<size_t>>& rivals,
+/// Puts each slot, by falling priority, into the lowest gap that the interfering slots leave.
+int64_t pack(std::vector<Slot>& slots, const std::vector<std::vector<size_t>>& interferences,
              int64_t (*priority)(const Slot&)) {
   std::vector<size_t> order = identity_order(slots.size());
   std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return priority(slots[i]); });
@@ -77,9 +77,10 @@ int64_t pack(std::vector<Slot>& slots, const std::vector<std::vector<size_t>>& r
   int64_t top = 0;
   for (const size_t i : order) {
     std::vector<std::pair<int64_t, int64_t>> taken;
-    for (const size_t rival : rivals[i]) {
-      if (placed[rival]) {
-        taken.emplace_back(slots[rival].offset, slots[rival].offset + slots[rival].bytes);
+    for (const size_t interfering : interferences[i]) {
+      if (placed[interfering]) {
+        taken.emplace_back(slots[interfering].offset,
+                           slots[interfering].offset + slots[interfering].bytes);
       }
     }
     std::ranges::sort(taken);
@@ -94,8 +95,8 @@ int64_t pack(std::vector<Slot>& slots, const std::vector<std::vector<size_t>>& r
   return top;
 }
 
-/// Whether so many slots are live together that comparing each with its rivals takes quadratic
-/// time.
+/// Whether so many slots are live together that comparing each with those that interfere takes
+/// quadratic time.
 bool is_crowded(const std::vector<Slot>& slots) {
   constexpr int64_t most_pairs_for_each = 64;
   int64_t pairs = 0;
@@ -133,11 +134,11 @@ int64_t pack_tightly(std::vector<Slot>& slots) {
       [](const Slot& slot) { return slot.duration(); },
       [](const Slot& slot) { return static_cast<int64_t>(slot.lifetime.last); },
   };
-  const std::vector<std::vector<size_t>> rivals = find_rivals(slots);
+  const std::vector<std::vector<size_t>> interferences = find_interferences(slots);
   int64_t best = std::numeric_limits<int64_t>::max();
   std::vector<Slot> trial = slots;
   for (const auto priority : priorities) {
-    if (const int64_t top = pack(trial, rivals, priority); top < best) {
+    if (const int64_t top = pack(trial, interferences, priority); top < best) {
       best = top;
       slots = trial;
     }
@@ -187,8 +188,9 @@ void assign_arena(Schedule& schedule, bool update_in_place) {
   std::vector<Slot> slots;
   std::vector<size_t> slot_of(schedule.roots.size());
   for (const RootId id : roots) {
-    if (const auto donor = update_in_place ? find_donor(schedule, lifetimes, id) : std::nullopt) {
-      slot_of[id] = slot_of[*donor];
+    if (const auto source =
+            update_in_place ? find_in_place_source(schedule, lifetimes, id) : std::nullopt) {
+      slot_of[id] = slot_of[*source];
       slots[slot_of[id]].lifetime.last = lifetimes[id]->last;
     } else {
       slot_of[id] = slots.size();

@@ -101,7 +101,7 @@ private:
   /// It should be a constant, which is packed ahead of time, or lie that way already.
   bool prefers_transposed_product(const Node& node) const {
     const NodeId a = node.operands[0];
-    const NodeId b = node.operands[1];
+    const NodeId b = node.operands[graph::MatrixProduct::right];
     const size_t columns = node.type.shape.size() - 1;
     if (graph_[b].is<graph::Constant>() || node.type.shape[columns - 1] == 1) {
       return false;

@@ -1,7 +1,7 @@
 #include "memory/place.hpp"
 
 #include "base/error.hpp"
-#include "memory/homes.hpp"
+#include "memory/assignment.hpp"
 #include "memory/layout.hpp"
 #include "memory/placement_report.hpp"
 
@@ -37,7 +37,7 @@ struct Problem {
   std::vector<bool> starts_on_blocks;
 };
 
-/// By node, whether all its windows start on a block boundary, as those of a blocked root must.
+/// By node, whether all its regions start on a block boundary, as those of a blocked root must.
 std::vector<bool> find_starts_on_blocks(const Graph& graph,
                                         const std::vector<std::vector<ConcatPart>>& parts) {
   std::vector<bool> starts(graph.size());
@@ -76,8 +76,8 @@ class Attempt {
 public:
   Attempt(const Problem& problem, Constraints& constraints)
       : problem_(problem), graph_(problem.graph), constraints_(constraints),
-        homes_(problem.graph, problem.parts, problem.options.in_place) {
-    // Whoever comes first gets a tensor's home: wishes that must be met, then the largest saving.
+        assignments_(problem.graph, problem.parts, problem.options.in_place) {
+    // The first request for a tensor wins: those that must be met, then the largest saving.
     settle_outputs();
     settle_row_major_tensors();
     settle_concats();
@@ -91,7 +91,7 @@ public:
   Schedule finish() {
     emit_steps();
     drop_unread_stores();
-    report_placement(graph_, problem_.parts, homes_, obstacles_, schedule_);
+    report_placement(graph_, problem_.parts, assignments_, obstacles_, schedule_);
     return std::move(schedule_);
   }
 
@@ -112,17 +112,17 @@ private:
   void settle_outputs() {
     for (size_t index = 0; index < graph_.outputs.size(); ++index) {
       const NodeId id = graph_.outputs[index];
-      const Storage window = add_root(Space::output, id, View::dense(graph_[id].type.shape), index);
-      if (window.stored_elements() != 0) {
-        homes_.accept(homes_.propose(id, window, false));
+      const Storage region = add_root(Space::output, id, View::dense(graph_[id].type.shape), index);
+      if (region.stored_elements() != 0) {
+        assignments_.accept(assignments_.propose(id, region, false));
       }
     }
   }
 
   void settle_row_major_tensors() {
     for (const NodeId id : constraints_.row_major) {
-      const Storage window = add_root(Space::arena, id, View::dense(graph_[id].type.shape));
-      homes_.accept(homes_.propose(id, window, true));
+      const Storage region = add_root(Space::arena, id, View::dense(graph_[id].type.shape));
+      assignments_.accept(assignments_.propose(id, region, true));
     }
   }
 
@@ -137,20 +137,21 @@ private:
                              [&](NodeId id) { return graph_[id].type.bytes(); });
     for (const NodeId id : concats) {
       const bool must_be_whole = !problem_.options.in_place || constraints_.whole.contains(id);
-      if (homes_.home(id) == nullptr) {
+      if (assignments_.region_of(id) == nullptr) {
         give_own_root(id, must_be_whole);
       }
     }
   }
 
-  /// From the last, so that shaders that update one another's results all get one window.
+  /// From the last, so that shaders that update one another's results all get one region.
   void settle_shaders() {
     for (NodeId id = graph_.size(); id-- > 0;) {
       const auto* shader = graph_[id].as<graph::Shader>();
       for (size_t index = 0; shader != nullptr && index < shader->outputs.size(); ++index) {
-        const Storage& window = shader_results_[id].emplace_back(settle_shader_result(id, index));
+        const Storage& region = shader_results_[id].emplace_back(settle_shader_result(id, index));
         if (const std::optional<size_t> initial = shader->outputs[index].initial) {
-          homes_.accept(homes_.propose_for_update(graph_[id].operands[*initial], window, id));
+          assignments_.accept(
+              assignments_.propose_for_update(graph_[id].operands[*initial], region, id));
         }
       }
     }
@@ -162,17 +163,17 @@ private:
       const TensorType& type = graph_[shader].as<graph::Shader>()->outputs[index].type;
       return add_root(Space::arena, graph_[shader].name, type.element, View::dense(type.shape));
     }
-    if (homes_.home(*id) == nullptr) {
+    if (assignments_.region_of(*id) == nullptr) {
       give_own_root(*id, true);
     }
-    return *homes_.home(*id);
+    return *assignments_.region_of(*id);
   }
 
   void settle_the_rest() {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
       const bool copied_slice = node.is<graph::Slice>() && !problem_.options.in_place;
-      if (homes_.home(id) == nullptr && (node.is_computed() || copied_slice)) {
+      if (assignments_.region_of(id) == nullptr && (node.is_computed() || copied_slice)) {
         give_own_root(id, true);
       }
     }
@@ -187,7 +188,8 @@ private:
       blocked = blocked_view(type.shape, problem_.orders[id]);
     }
     const View view = blocked.value_or(View::dense(type.shape, problem_.orders[id]));
-    Proposal proposal = homes_.propose(id, Storage::whole(type.element, next_root(), view), true);
+    Proposal proposal =
+        assignments_.propose(id, Storage::whole(type.element, next_root(), view), true);
     // So vast a concat cannot be read in pieces, and refusing it would trace each inner one anew.
     if (!at_any_cost && !proposal.is_cut_short && !proposal.supply.obstacle.empty()) {
       obstacles_[id] = proposal.supply.obstacle;
@@ -197,10 +199,10 @@ private:
       blocked_roots_[next_root()] = id;
     }
     add_root(Space::arena, id, view);
-    homes_.accept(std::move(proposal));
+    assignments_.accept(std::move(proposal));
   }
 
-  /// Where the node's elements can be read without a home of its own.
+  /// Where the node's elements can be read without a region of its own.
   Storage compose(NodeId id) {
     const Node& node = graph_[id];
     if (const auto* input = node.as<graph::Input>()) {
@@ -245,13 +247,13 @@ private:
   }
 
   void resolve(NodeId id) {
-    const Storage* home = homes_.home(id);
-    composed_.push_back(graph_[id].is_computed() ? *home : compose(id));
-    if (home == nullptr && composed_.back().pieces.size() > most_pieces) {
+    const Storage* assigned = assignments_.region_of(id);
+    composed_.push_back(graph_[id].is_computed() ? *assigned : compose(id));
+    if (assigned == nullptr && composed_.back().pieces.size() > most_pieces) {
       constraints_.whole.insert(id);
       composed_.back() = stand_in(id);
     }
-    storages_.push_back(home != nullptr ? *home : composed_.back());
+    storages_.push_back(assigned != nullptr ? *assigned : composed_.back());
     if (const auto* shader = graph_[id].as<graph::Shader>()) {
       straighten_buffers(*shader, graph_[id].operands);
     }
@@ -270,7 +272,7 @@ private:
     const graph::NodeIds operands = node.all_operands();
     const size_t first_elementwise =
         node.is<graph::Map>() ? 0 : operands.size() - node.epilogue.operands.size();
-    Step step{id, {}, homes_.accepted().stores.at(id), std::nullopt};
+    Step step{id, {}, assignments_.accepted().stores.at(id), std::nullopt};
     for (size_t i = 0; i < operands.size(); ++i) {
       step.operands.push_back({storages_[operands[i]], i >= first_elementwise});
     }
@@ -288,7 +290,7 @@ private:
 
   void emit_steps() {
     std::multimap<NodeId, const Copy*> copies;
-    for (const Copy& copy : homes_.accepted().copies) {
+    for (const Copy& copy : assignments_.accepted().copies) {
       copies.emplace(copy.owner, &copy);
     }
     const auto emit_copies = [&](NodeId id, bool ahead) {
@@ -296,7 +298,7 @@ private:
         const Copy& copy = *entry->second;
         const Storage& source = copy.source == id ? composed_[id] : storages_[copy.source];
         if (copy.prepares_owner == ahead) {
-          schedule_.steps.push_back({id, {{source}}, copy.window, copy.reason});
+          schedule_.steps.push_back({id, {{source}}, copy.region, copy.reason});
         }
       }
     };
@@ -309,7 +311,7 @@ private:
     }
   }
 
-  /// A tensor whose readers all found it in other windows does not need its own.
+  /// A tensor whose readers all found it in other regions does not need its own.
   void drop_unread_stores() {
     std::vector<bool> needed(schedule_.roots.size());
     for (size_t root = 0; root < needed.size(); ++root) {
@@ -335,7 +337,7 @@ private:
   const Problem& problem_;
   const Graph& graph_;
   Constraints& constraints_;
-  Homes homes_;
+  Assignments assignments_;
   Schedule schedule_;
   std::map<RootId, NodeId> blocked_roots_;
   /// Why each concat that is read in pieces has no root.

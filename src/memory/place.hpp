@@ -1,9 +1,9 @@
 // Decides where every tensor lives, so that concats, splits and other views move nothing.
 //
 // Each operand of a concat gets the first of these that works:
-//  1. In place: its producer stores into its window of the concat.
-//  2. Read in pieces: the concat has no buffer, and its readers load from the operands' homes.
-//  3. Stored twice: the concat must be whole, and the producer writes both homes.
+//  1. In place: its producer stores into its region of the concat.
+//  2. Read in pieces: the concat has no buffer, and its readers load from the operands' buffers.
+//  3. Stored twice: the concat must be whole, and the producer writes both regions.
 //  4. Copied, with the reason.
 #pragma once
 

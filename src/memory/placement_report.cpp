@@ -50,8 +50,8 @@ Verdict judge(const Supply& supply, const std::set<NodeId>& stored_twice) {
 } // namespace
 
 void report_placement(const graph::Graph& graph, const std::vector<std::vector<ConcatPart>>& parts,
-                      const Homes& homes, const std::map<NodeId, std::string>& obstacles,
-                      Schedule& schedule) {
+                      const Assignments& assignments,
+                      const std::map<NodeId, std::string>& obstacles, Schedule& schedule) {
   std::set<NodeId> stored_twice;
   std::map<NodeId, std::string> copy_reasons;
   for (const Step& step : schedule.steps) {
@@ -65,11 +65,11 @@ void report_placement(const graph::Graph& graph, const std::vector<std::vector<C
   }
 
   const auto judge_part = [&](NodeId concat, size_t part) -> Verdict {
-    if (homes.home(concat) == nullptr) {
+    if (assignments.region_of(concat) == nullptr) {
       return {"read in pieces", text("the concat has no buffer, as ", obstacles.at(concat))};
     }
-    const auto supplies = homes.accepted().parts.find(concat);
-    if (supplies != homes.accepted().parts.end()) {
+    const auto supplies = assignments.accepted().parts.find(concat);
+    if (supplies != assignments.accepted().parts.end()) {
       return judge(supplies->second[part], stored_twice);
     }
     return {"copied", copy_reasons[concat]};

@@ -1,15 +1,15 @@
 // Says what became of each concat and split.
 #pragma once
 
-#include "memory/homes.hpp"
+#include "memory/assignment.hpp"
 #include "memory/schedule.hpp"
 
 namespace sennit::memory {
 
 /// Fills in the `placements` and `duplicated_bytes` of a schedule whose steps are final.
-/// `obstacles` tells why each concat without a home has none.
+/// `obstacles` tells why each concat without a region has none.
 void report_placement(const graph::Graph& graph, const std::vector<std::vector<ConcatPart>>& parts,
-                      const Homes& homes, const std::map<graph::NodeId, std::string>& obstacles,
-                      Schedule& schedule);
+                      const Assignments& assignments,
+                      const std::map<graph::NodeId, std::string>& obstacles, Schedule& schedule);
 
 } // namespace sennit::memory

@@ -245,12 +245,13 @@ void verify_arena(const Schedule& schedule, const std::vector<std::vector<Use>>&
   for (const auto& [turn, id] : births) {
     const Root& root = schedule.roots[id];
     ensure(end_of(id) <= schedule.arena_bytes, "'", root.name, "' ends outside the arena");
-    auto rival = intact.lower_bound(root.offset);
-    if (rival != intact.begin() && end_of(std::prev(rival)->second) > root.offset) {
-      --rival;
+    auto interfering = intact.lower_bound(root.offset);
+    if (interfering != intact.begin() && end_of(std::prev(interfering)->second) > root.offset) {
+      --interfering;
     }
-    for (; rival != intact.end() && rival->first < end_of(id); rival = intact.erase(rival)) {
-      const RootId other = rival->second;
+    for (; interfering != intact.end() && interfering->first < end_of(id);
+         interfering = intact.erase(interfering)) {
+      const RootId other = interfering->second;
       const size_t last = uses[other].back().step;
       ensure(last < turn || (last == turn && is_update_in_place(schedule, turn, other, id)), "'",
              root.name, "' and '", schedule.roots[other].name,

@@ -10,6 +10,7 @@ namespace {
 
 using graph::Builder;
 using graph::Graph;
+using graph::MatrixProduct;
 using graph::Node;
 using graph::NodeId;
 
@@ -41,17 +42,18 @@ public:
     if (!is_plain_product(product)) {
       return std::nullopt;
     }
-    if (const auto found =
-            match_softmax(product, product.operands[0], product.operands[1], false)) {
+    if (const auto found = match_softmax(product, product.operands[MatrixProduct::left],
+                                         product.operands[MatrixProduct::right], false)) {
       return found;
     }
-    const NodeId right = beneath_reshapes(graph_, product.operands[1]);
+    const NodeId right = beneath_reshapes(graph_, product.operands[MatrixProduct::right]);
     const auto* transpose = graph_[right].as<graph::Transpose>();
-    if (transpose == nullptr || !regroups(product.operands[1], right) ||
+    if (transpose == nullptr || !regroups(product.operands[MatrixProduct::right], right) ||
         transpose->permutation != matrix_transposition(transpose->permutation.size())) {
       return std::nullopt;
     }
-    return match_softmax(product, graph_[right].operands[0], product.operands[0], true);
+    return match_softmax(product, graph_[right].operands[0], product.operands[MatrixProduct::left],
+                         true);
   }
 
 private:
@@ -107,7 +109,8 @@ NodeId build_attention(Rewriter& rewriter, const Graph& graph, NodeId id, const 
 
   const Shape result = permuted(product.type.shape, order);
   Node node{graph::Attention{},
-            {scores.operands[0], scores.operands[1], aligned(rewriter[match.values])},
+            {scores.operands[MatrixProduct::left], scores.operands[MatrixProduct::right],
+             aligned(rewriter[match.values])},
             {product.type.element, regrouped(result)},
             scores.name,
             scores.epilogue,

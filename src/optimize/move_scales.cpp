@@ -8,6 +8,7 @@
 namespace sennit::optimize {
 namespace {
 
+using graph::MatrixProduct;
 using graph::Node;
 using graph::NodeId;
 
@@ -49,7 +50,8 @@ std::optional<graph::Graph> move_scales(const graph::Graph& graph, graph::Folder
   return Rewriter::apply(
       graph, folder, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
         if (!graph[id].is<graph::MatrixProduct>() ||
-            (!movable_scale(graph[id].operands[0]) && !movable_scale(graph[id].operands[1]))) {
+            (!movable_scale(graph[id].operands[MatrixProduct::left]) &&
+             !movable_scale(graph[id].operands[MatrixProduct::right]))) {
           return std::nullopt;
         }
         graph::Builder& builder = rewriter.builder();

@@ -68,7 +68,7 @@ bool saves_work(const Reaches& reaches, const Shape& weights, const Shape& outpu
 NodeId convolve_tap(Builder& builder, const Node& node, const std::array<Reach, 2>& reach) {
   const auto& convolution = *node.as<graph::Convolution>();
   NodeId input = node.operands[0];
-  NodeId weights = node.operands[1];
+  NodeId weights = node.operands[graph::Convolution::weights];
   for (size_t i = 0; i < reach.size(); ++i) {
     const graph::WindowAxis& axis = convolution.window[i];
     input = builder.slice(input, 2 + i, input_position(axis, reach[i].first, reach[i].tap),
@@ -120,7 +120,7 @@ std::optional<graph::Graph> split_taps(const graph::Graph& graph, graph::Folder&
             std::ranges::none_of(convolution->window, is_dilated)) {
           return std::nullopt;
         }
-        const Shape& weights = graph[node.operands[1]].type.shape;
+        const Shape& weights = graph[node.operands[graph::Convolution::weights]].type.shape;
         if (weights[2] * weights[3] > most_taps) {
           return std::nullopt;
         }

@@ -67,8 +67,9 @@ private:
       return false;
     }
     const Shape& low = graph_[node.operands[0]].type.shape;
-    return low != node.type.shape && repeats_evenly(graph_[node.operands[1]], low[2]) &&
-           repeats_evenly(graph_[node.operands[2]], low[3]);
+    return low != node.type.shape &&
+           repeats_evenly(graph_[node.operands[graph::Resize::row_indices]], low[2]) &&
+           repeats_evenly(graph_[node.operands[graph::Resize::column_indices]], low[3]);
   }
 
   /// The convolution at the full resolution comes last, so that the sum fuses into it.
@@ -85,7 +86,8 @@ private:
     int64_t start = 0;
     for (const NodeId part : parts) {
       const int64_t channels = graph_[part].type.shape[1];
-      const NodeId weights = builder.slice(rewriter[node.operands[1]], 1, start, channels);
+      const NodeId weights =
+          builder.slice(rewriter[node.operands[graph::Convolution::weights]], 1, start, channels);
       start += channels;
       if (!is_upsampling(part)) {
         other_inputs.push_back(rewriter[part]);

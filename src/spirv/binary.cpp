@@ -67,6 +67,20 @@ void for_each_instruction(
   }
 }
 
+void append_instruction(Words& words, std::uint32_t opcode,
+                        std::span<const std::uint32_t> operands) {
+  const size_t length = operands.size() + 1;
+  ensure(length <= 0xffff, "a SPIR-V instruction cannot have ", length, " words");
+  words.push_back(static_cast<std::uint32_t>(length) << 16U | opcode);
+  words.insert(words.end(), operands.begin(), operands.end());
+}
+
+Words string_literal(std::string_view characters) {
+  Words words(characters.size() / sizeof(std::uint32_t) + 1);
+  std::memcpy(words.data(), characters.data(), characters.size());
+  return words;
+}
+
 Words read_binary(std::span<const std::byte> bytes) {
   require(is_binary(bytes), "not a SPIR-V module: it lacks the magic number");
   require(bytes.size() % sizeof(std::uint32_t) == 0, "a truncated SPIR-V module: its ",

@@ -31,6 +31,11 @@ void for_each_instruction(
     const Words& words,
     const std::function<void(std::uint32_t opcode, std::span<const std::uint32_t> rest)>& visit);
 
+/// `operands` start with the type and the result, where the instruction has them.
+void append_instruction(Words& words, std::uint32_t opcode,
+                        std::span<const std::uint32_t> operands);
+Words string_literal(std::string_view characters);
+
 Words read_binary(std::span<const std::byte> bytes);
 /// Accepts what `plain_text` does. Throws an invalid-input error that names the line.
 Words assemble(std::string_view source);

@@ -11,6 +11,13 @@ LIBRARIES = BINARY.parents[1] / "lib"
 LIBRARY = LIBRARIES / "libsennit.so.0"
 HEADERS = ROOT / "include" / "sennit"
 
+LAYER = LIBRARIES / "libVkLayer_sennit_data_graph.so"
+#: The state of the whole process, which the command and the layer reach in the library.
+STATE = re.compile(
+    r"sennit::((reserve|release)_memory|\w+_file_pages|stop_word|throw_if_stopped"
+    r"|CompilerSection|ForkSafeMutex|Digest::(of|unique|hex))"
+)
+
 pytestmark = pytest.mark.unsanitized
 
 
@@ -29,7 +36,14 @@ def test_it_exports_only_what_the_public_headers_declare():
 
     exported = symbols(LIBRARY, "--defined-only", "--demangle")
     assert "typeinfo for sennit::Error" in exported
-    assert [symbol for symbol in exported if not is_public(symbol)] == []
+    assert [symbol for symbol in exported if not (is_public(symbol) or STATE.match(symbol))] == []
+
+
+@pytest.mark.parametrize("binary", [BINARY, LAYER])
+def test_the_process_has_one_copy_of_its_state(binary):
+    own = subprocess.check_output(["nm", "-jCU", binary], text=True).splitlines()
+    assert any(symbol.startswith("sennit::") for symbol in own)
+    assert [symbol for symbol in own if STATE.match(symbol) and "$" not in symbol] == []
 
 
 def test_it_exports_every_function_of_the_c_header():
@@ -38,7 +52,7 @@ def test_it_exports_every_function_of_the_c_header():
     assert sorted(declared) == sorted(exported)
 
 
-@pytest.mark.parametrize("binary", [BINARY, LIBRARY, LIBRARIES / "libVkLayer_sennit_data_graph.so"])
+@pytest.mark.parametrize("binary", [BINARY, LIBRARY, LAYER])
 def test_of_the_process_cxx_library_it_needs_only_allocation_and_exception_state(binary):
     shared = set(re.findall(r"^  (_\w+);", (ROOT / "cmake/cxx_runtime.map").read_text(), re.M))
     imports = symbols(binary, "--undefined-only")

@@ -74,9 +74,9 @@ def test_a_long_layer_may_have_its_batch_first(sennit):
     """ONNX Runtime lacks that layout, so it gets the transposed problem."""
     model, inputs = recurrent("GRU", 3, 70).build()
     outputs, state = run_onnx_runtime(model, inputs)
-    turned = recurrent("GRU", 3, 70, layout=1)
-    turned.operands = (inputs["x0"].transpose(1, 0, 2).copy(), *turned.operands[1:])
-    actual = sennit.run(*turned.build())
+    transposed = recurrent("GRU", 3, 70, layout=1)
+    transposed.operands = (inputs["x0"].transpose(1, 0, 2).copy(), *transposed.operands[1:])
+    actual = sennit.run(*transposed.build())
     assert_agrees(actual[0], outputs.transpose(2, 0, 1, 3))
     assert_agrees(actual[1], state.transpose(1, 0, 2))
 
@@ -158,6 +158,47 @@ LONG_SCAN = """g (float[N,3] x) => (float[3] y, float[3,N] all) {
   >
 }"""
 
+#: As Keras writes a layer: the weights are a state, and the condition counts.
+KERAS = """g (float[N,3] x) => (float[N,3] y, float[3,3] same) {
+    go = Constant<value = bool {1}>()
+    rounds = Constant<value_int = 700>()
+    count, same, y = Loop (rounds, go, zero, square, x) <
+        body = b (int64 i, bool c, int64 n, float[3,3] w, float[N,3] state)
+                => (bool d, int64 m, float[3,3] v, float[N,3] next) {
+            one = Constant<value_int = 1>()
+            m = Add(n, one)
+            d = Less(m, rounds)
+            v = Identity(w)
+            product = MatMul(state, w)
+            damped = Mul(product, threshold)
+            sum = Add(damped, x)
+            next = Tanh(sum)
+        }
+    >
+}"""
+
+#: The short loops are unrolled, so that only what follows `NonZero` waits for the data.
+MIXED = """g (float[N,3] x) => (float[K,3] y, float[N,3] z) {
+    two = Constant<value_int = 2>()
+    squared = Loop (two, "", x) <
+        body = b (int64 i, bool c, float[N,3] state) => (bool d, float[N,3] next) {
+            d = Identity(c)
+            next = Loop (two, "", state) <
+                body = inner (int64 j, bool e, float[N,3] s) => (bool f, float[N,3] t) {
+                    f = Identity(e)
+                    t = MatMul(s, square)
+                }
+            >
+        }
+    >
+    first = Gather<axis = 1>(x, zero)
+    is_kept = Greater(first, threshold)
+    found = NonZero(is_kept)
+    places = Transpose(found)
+    z = Neg(squared)
+    y = GatherND(z, places)
+}"""
+
 HALVES = """g (float[N,3] x) => (float16[K,3] y) {
   half = Cast<to = 10>(x)
   doubled = Add(half, half)
@@ -180,6 +221,8 @@ GRAPHS = {
     "growing": GROWING,
     "scan": LONG_SCAN,
     "halves": HALVES,
+    "keras": KERAS,
+    "mixed": MIXED,
 }
 
 
@@ -200,6 +243,8 @@ def staged(name):
         ("growing", floats(3, 2, 1).reshape(1, 3)),
         ("scan", normal(500, 3)),
         ("halves", normal(40, 3)),
+        ("keras", normal(2, 3)),
+        ("mixed", normal(40, 3)),
     ],
     ids=lambda value: value if isinstance(value, str) else "x".join(map(str, value.shape)),
 )
@@ -253,6 +298,27 @@ def test_explain_tells_the_stages(sennit):
 def test_a_body_is_planned_once_for_all_its_rounds(sennit):
     stages = sennit.json("explain", staged("scan"), "--shape", "x=500x3")["stages"]
     assert [stage["runs"] for stage in stages if "body" in stage["cause"]] == [500]
+
+
+@pytest.mark.parametrize("options", [(), ("--disable", "loop-invariants")], ids=str)
+def test_a_state_that_is_passed_on_is_not_copied(sennit, options):
+    report = sennit.json("explain", staged("keras"), "--shape", "x=2x3", *options)
+    (body,) = (stage for stage in report["stages"] if "body" in stage["cause"])
+    steps = report["steps"][body["first_step"] :][: body["step_count"]]
+    assert body["runs"] == 700
+    assert "matrix product" in [step["kind"] for step in steps]
+    assert [3, 3] not in [step["result"]["shape"] for step in steps]
+
+
+def test_what_follows_a_short_loop_is_in_the_first_stage(sennit):
+    report = sennit.json("explain", staged("mixed"), "-i", sennit.save(normal(40, 3)))
+    first, _, last = report["stages"]
+    assert "'z'" in str(report["steps"][: first["step_count"]])
+    assert last["step_count"] == 1
+
+
+def test_rolled_loops_give_what_unrolled_ones_do(sennit):
+    sennit.assert_matches_onnx_runtime(staged("mixed"), {"x": normal(9, 3)}, "--disable", "unroll")
 
 
 def test_bench_and_check_go_through_all_stages(sennit):

@@ -1,5 +1,5 @@
 // Loads and stores by logical coordinates. Every kernel reaches its tensors through this, which is
-// why any of them can read pieces, store twice, or write a window of a larger buffer, and
+// why any of them can read pieces, store twice, or write a region of a larger buffer, and
 // find f32 tensors in roots of bf16.
 #pragma once
 

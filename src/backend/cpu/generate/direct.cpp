@@ -26,9 +26,10 @@ public:
       : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
         steps_(channel_words(problem, tile_) * problem.taps()), runs_(steps_ / choice.run_length),
         most_pixels_(round_up(choice.block_rows * choice.block_columns, tile_.rows)),
-        is_turned_(is_planar(problem.output.storage) && problem.columns() >= writer.lanes() / 2),
+        is_transposed_(is_planar(problem.output.storage) &&
+                       problem.columns() >= writer.lanes() / 2),
         output_(writer, problem.output,
-                {is_turned_ ? problem.column_axis() : problem.channel_axis()}),
+                {is_transposed_ ? problem.column_axis() : problem.channel_axis()}),
         outputs_(writer.argument(problem.outputs())), panel_count_(writer.argument(panels())),
         run_count_(writer.count(runs_)),
         // Unrolling a lone run would spare one loop, and spill sums.
@@ -67,15 +68,15 @@ public:
       } else {
         emit_chunk({w_.index(0), run_count_});
       }
-      if (is_turned_) {
-        emit_turned_epilogue(panel);
+      if (is_transposed_) {
+        emit_transposed_epilogue(panel);
       }
     });
   }
 
 private:
   int64_t panels() const { return divide_up(problem_.outputs(), tile_.width()); }
-  bool keeps_all_sums() const { return is_chunked() || is_turned_; }
+  bool keeps_all_sums() const { return is_chunked() || is_transposed_; }
   bool is_chunked() const { return choice_.runs_per_chunk < runs_; }
 
   /// With a list, a tile may span rows, so that narrow maps fill their tiles too.
@@ -183,7 +184,7 @@ private:
 
     // Through memory, the epilogue is emitted once rather than once for each register.
     store_sums(w_, tile_, sums_, sums_index, tile_.width(), sums);
-    if (!is_turned_) {
+    if (!is_transposed_) {
       const Expr is_last =
           is_chunked() ? equal(runs.end, run_count_) : w_.as(kernel::condition_type, 1);
       w_.if_then(is_last, [&] { emit_epilogue(panel, first_pixel, sums_index); });
@@ -198,7 +199,7 @@ private:
     });
   }
 
-  void emit_turned_epilogue(Expr panel) {
+  void emit_transposed_epilogue(Expr panel) {
     const int side = w_.lanes();
     const Expr square = w_.scratch(sum_type(tile_), side * side);
     const Expr first_output = block_.group * outputs_ + panel * tile_.width();
@@ -209,7 +210,7 @@ private:
           lanes.aligned = false;
           const Expr pixel =
               (y - block_.rows.begin) * block_.columns.size() + x - block_.columns.begin;
-          store_turned(w_, square, w_.index(0), side, [&](int lane) {
+          store_transposed(w_, square, w_.index(0), side, [&](int lane) {
             return w_.load(sums_, (pixel + lane) * tile_.width() + output, side);
           });
 
@@ -294,8 +295,9 @@ private:
   int64_t steps_;
   int64_t runs_;
   int64_t most_pixels_;
-  /// Whether the output lies along its columns, so that the sums are turned before the epilogue.
-  bool is_turned_;
+  /// Whether the output lies along its columns, so that the sums are transposed before the
+  /// epilogue.
+  bool is_transposed_;
   PortAccess output_;
   Expr outputs_;
   Expr panel_count_;

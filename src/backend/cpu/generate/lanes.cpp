@@ -54,8 +54,8 @@ Expr reduce_lanes(Expr vector, const std::function<Expr(Expr, Expr)>& combine) {
   return combine(extract(vector, 0), extract(vector, 1));
 }
 
-void store_turned(Writer& writer, Expr buffer, Expr index, Operand row_stride,
-                  const std::function<Expr(int)>& column) {
+void store_transposed(Writer& writer, Expr buffer, Expr index, Operand row_stride,
+                      const std::function<Expr(int)>& column) {
   Exprs rows;
   for (int lane = 0; lane < writer.lanes(); ++lane) {
     rows.push_back(splat(column(lane), writer.lanes()));

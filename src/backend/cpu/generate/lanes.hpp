@@ -35,7 +35,7 @@ Expr reduce_lanes(Expr vector, const std::function<Expr(Expr, Expr)>& combine);
 
 /// Transposes a square of elements in registers. `column(i)` gives lane i of every row, and the
 /// rows go to `index`, `index + row_stride` and so on.
-void store_turned(Writer& writer, Expr buffer, Expr index, Operand row_stride,
-                  const std::function<Expr(int)>& column);
+void store_transposed(Writer& writer, Expr buffer, Expr index, Operand row_stride,
+                      const std::function<Expr(int)>& column);
 
 } // namespace sennit::cpu

@@ -49,7 +49,7 @@ public:
           [&](const Exprs& at, const Lanes& lanes) { emit_vector(at, lanes, {}); });
   }
 
-  /// Operands that lie across are read along their own axis, and turned in registers.
+  /// Operands that lie across are read along their own axis, and transposed in registers.
   void emit_by_squares() {
     const int side = w_.lanes();
     const Sweep part = divide_sweep(w_, shape_, work(), side);
@@ -58,7 +58,7 @@ public:
       for_lanes(w_, part.columns, side, true, [&](Expr left, const Lanes& lanes) {
         for (size_t i = 0; i < operands_.size(); ++i) {
           if (squares_[i]) {
-            store_turned(w_, squares_[i], w_.index(0), side, [&](int lane) {
+            store_transposed(w_, squares_[i], w_.index(0), side, [&](int lane) {
               const Expr column =
                   lanes.mask ? minimum(left + lane, part.columns.end - 1) : left + lane;
               return operands_[i].load(joined(part.outer, {top, column}),

@@ -4,8 +4,8 @@ namespace sennit::cpu {
 
 PanelSource::PanelSource(Writer& writer, const memory::Storage& storage, size_t output_axis,
                          std::optional<size_t> step_axis)
-    : w_(writer), is_turned_(step_axis && is_contiguous(storage, *step_axis)),
-      access_(writer, storage, {is_turned_ ? step_axis : output_axis}) {}
+    : w_(writer), is_transposed_(step_axis && is_contiguous(storage, *step_axis)),
+      access_(writer, storage, {is_transposed_ ? step_axis : output_axis}) {}
 
 void PanelSource::stage(const Range& outputs, bool aligned, Expr steps, const Locate& locate,
                         Expr buffer, Expr index, int64_t width) const {
@@ -31,7 +31,7 @@ void PanelSource::stage(const Range& outputs, bool aligned, Expr steps, const Lo
     return index + step / per_word * width + output;
   };
 
-  if (!is_turned_) {
+  if (!is_transposed_) {
     w_.loop(0, steps, per_word, [&](Expr step) {
       for_lanes(w_, {w_.index(0), outputs.size()}, count, true, [&](Expr output, Lanes lanes) {
         lanes.aligned = aligned;
@@ -42,7 +42,7 @@ void PanelSource::stage(const Range& outputs, bool aligned, Expr steps, const Lo
   }
   w_.loop(0, outputs.size(), count, [&](Expr output) {
     for_lanes(w_, {w_.index(0), steps}, count * per_word, true, [&](Expr step, const Lanes& lanes) {
-      store_turned(w_, buffer, index_of(output, step), width, [&](int lane) {
+      store_transposed(w_, buffer, index_of(output, step), width, [&](int lane) {
         const Expr value = load(minimum(output + lane, outputs.size() - 1), step, lanes);
         return bit_cast(lanes.mask ? select(lanes.mask, value, 0) : value, buffer.type().element);
       });

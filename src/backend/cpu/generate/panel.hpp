@@ -24,7 +24,7 @@ public:
 private:
   Writer& w_;
   /// Whether it lies along the reduction, as attention's keys do.
-  bool is_turned_;
+  bool is_transposed_;
   Access access_;
 };
 

@@ -99,11 +99,11 @@ public:
     const Planes planes{
         w_.scratch(word_type(choice_.tile), round_up(words, w_.lanes()) * plane_words),
         w_.argument(plane_words), w_.argument(row_words)};
-    const bool is_turned = is_contiguous(problem_.input.storage, problem_.channel_axis());
+    const bool is_transposed = is_contiguous(problem_.input.storage, problem_.channel_axis());
     const PortAccess input(w_, problem_.input,
-                           {is_turned ? problem_.channel_axis() : problem_.column_axis()});
+                           {is_transposed ? problem_.channel_axis() : problem_.column_axis()});
     w_.loop(0, rows_.count, 1, [&](Expr row) {
-      if (is_turned) {
+      if (is_transposed) {
         turn_row(input, row, planes);
       } else {
         copy_row(input, row, planes);
@@ -228,7 +228,7 @@ private:
       for_lanes(w_, problem_.channels(), [&](Expr channel, Lanes lanes) {
         lanes.aligned = problem_.groups == 1 || problem_.channels() % lanes.count == 0;
         const Expr index = channel * planes.plane_stride + row * planes.row_stride + column;
-        store_turned(w_, planes.buffer, index, planes.plane_stride, [&](int lane) {
+        store_transposed(w_, planes.buffer, index, planes.plane_stride, [&](int lane) {
           const Expr y = rows_.first + row;
           const Expr x = columns_.first + column + lane;
           const Expr value =

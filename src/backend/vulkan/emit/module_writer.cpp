@@ -1,8 +1,7 @@
 #include "backend/vulkan/emit/module_writer.hpp"
 
-#include "base/error.hpp"
-
-#include <cstring>
+#include "spirv/binary.hpp"
+#include <algorithm>
 
 namespace sennit::vulkan {
 namespace {
@@ -15,18 +14,14 @@ Fields operator+(Fields front, const Fields& back) {
 }
 
 Fields string_literal(std::string_view characters) {
-  std::vector<Word> words(characters.size() / sizeof(Word) + 1);
-  std::memcpy(words.data(), characters.data(), characters.size());
+  const spirv::Words words = spirv::string_literal(characters);
   return {words.begin(), words.end()};
 }
 
 void encode(std::vector<Word>& words, spv::Op op, const Fields& operands) {
-  const size_t length = operands.size() + 1;
-  ensure(length <= 0xffff, "a SPIR-V instruction cannot have ", length, " words");
-  words.push_back(static_cast<Word>(length) << spv::WordCountShift | static_cast<Word>(op));
-  for (const Field operand : operands) {
-    words.push_back(operand.word);
-  }
+  spirv::Words plain(operands.size());
+  std::ranges::transform(operands, plain.begin(), &Field::word);
+  spirv::append_instruction(words, static_cast<Word>(op), plain);
 }
 
 } // namespace

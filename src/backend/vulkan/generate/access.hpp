@@ -1,5 +1,5 @@
 // Loads and stores by logical coordinates. Every kernel reaches its tensors through this, which is
-// why any of them can read pieces, store twice, write a window of a larger buffer, or find its f32
+// why any of them can read pieces, store twice, write a region of a larger buffer, or find its f32
 // operand kept in f16.
 #pragma once
 

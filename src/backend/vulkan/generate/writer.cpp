@@ -59,19 +59,19 @@ Expr Writer::bind(const BufferRange& range, ElementType element) {
 }
 
 Expr Writer::buffer(const memory::Piece& piece, ElementType element, Use use) {
-  const memory::Root& home = root(piece.root);
+  const memory::Root& holder = root(piece.root);
   const auto [first, last] = reach_of(piece.view);
-  const size_t size = size_of(home.element);
-  BufferRange range{home.space, home.index, first * size, (last + 1 - first) * size,
+  const size_t size = size_of(holder.element);
+  BufferRange range{holder.space, holder.index, first * size, (last + 1 - first) * size,
                     use == Use::write};
-  if (home.space == runtime::Space::arena) {
+  if (holder.space == runtime::Space::arena) {
     range.index = 0;
-    range.offset += home.offset;
-  } else if (home.space == runtime::Space::constant) {
-    range.index = std::ranges::find(kernel_.constants, home.identity, &DeviceConstant::key) -
+    range.offset += holder.offset;
+  } else if (holder.space == runtime::Space::constant) {
+    range.index = std::ranges::find(kernel_.constants, holder.identity, &DeviceConstant::key) -
                   kernel_.constants.begin();
     if (range.index == kernel_.constants.size()) {
-      kernel_.constants.push_back(as_constant(home.contents, home.identity));
+      kernel_.constants.push_back(as_constant(holder.contents, holder.identity));
     }
   }
   return bind(range, element);

@@ -118,8 +118,8 @@ Term contracted(Builder& builder, Term a, Term b, const Labels& needed) {
         builder.broadcast(side, joined(shared, own)),
         joined(leading, {count_of(shared, batch.size(), shared.size()), element_count(own)}));
   };
-  const NodeId turned = moved_axis(builder, as_matrices(left), batch.size(), batch.size() + 1);
-  const NodeId product = matrix_product_of(builder, turned, as_matrices(right));
+  const NodeId transposed = moved_axis(builder, as_matrices(left), batch.size(), batch.size() + 1);
+  const NodeId product = matrix_product_of(builder, transposed, as_matrices(right));
   return {builder.reshape(product, joined(joined(leading, own_extents(left)), own_extents(right))),
           joined(joined(batch, rows), columns)};
 }

@@ -1,5 +1,6 @@
-// Gives tensors their homes. A wish for a tensor to lie in some window is traced back through views
-// and concats to the kernels that make its elements, which then store them there.
+// Buffer assignment. A placement request, that a tensor lie in some region of a root, is traced
+// back through views and concats to the kernels that make its elements, which then store them
+// there.
 #pragma once
 
 #include "memory/concat_parts.hpp"
@@ -10,10 +11,10 @@
 
 namespace sennit::memory {
 
-/// Elements that no kernel can store into their window.
+/// Elements that no kernel can store into their region.
 struct Copy {
   graph::NodeId source = 0;
-  Storage window;
+  Storage region;
   /// The node whose readers need the copy; it runs in that node's turn.
   graph::NodeId owner = 0;
   std::string reason;
@@ -21,24 +22,24 @@ struct Copy {
   bool prepares_owner = false;
 };
 
-/// How one window is filled.
+/// How one region is filled.
 struct Supply {
   graph::NodeIds producers;
-  /// Why not every element has its only home here. Empty if all do.
+  /// Why some element is also stored elsewhere. Empty if all do.
   std::string obstacle;
   bool copied = false;
 
   void merge(const Supply& other);
 };
 
-/// The consequences of one wish, which have not happened yet.
+/// The buffer assignments that one placement request would make, before they are committed.
 struct Proposal {
   Supply supply;
-  /// The window from which each of these tensors would be read.
-  std::map<graph::NodeId, Storage> homes;
+  /// The region from which each of these tensors would be read.
+  std::map<graph::NodeId, Storage> assignments;
   std::map<graph::NodeId, Storage> stores;
   std::vector<Copy> copies;
-  /// For each concat in `homes`, by part.
+  /// For each concat in `assignments`, by part.
   std::map<graph::NodeId, std::vector<Supply>> parts;
   /// Whether the trace gave up somewhere, for its depth or its length.
   bool is_cut_short = false;
@@ -47,23 +48,23 @@ struct Proposal {
 /// Whether a shader can take it as a buffer: one row-major run, aligned for any element type.
 bool suits_shader(const Storage& storage);
 
-class Homes {
+class Assignments {
 public:
   /// Without `in_place`, every concat operand and every slice is copied.
-  Homes(const graph::Graph& graph, const std::vector<std::vector<ConcatPart>>& parts,
-        bool in_place);
+  Assignments(const graph::Graph& graph, const std::vector<std::vector<ConcatPart>>& parts,
+              bool in_place);
 
-  /// What it takes to fill `window` with `tensor`. With `read_there`, the window becomes the
-  /// tensor's home even if it has one, or is a view.
-  Proposal propose(graph::NodeId tensor, const Storage& window, bool read_there) const;
-  /// What it takes to fill `window`, which its one reader will then change. So it becomes the home
-  /// of nothing that another reads.
-  Proposal propose_for_update(graph::NodeId tensor, const Storage& window,
+  /// What it takes to fill `region` with `tensor`. With `read_there`, the region becomes the
+  /// tensor's assignment even if it has one, or is a view.
+  Proposal propose(graph::NodeId tensor, const Storage& region, bool read_there) const;
+  /// What it takes to fill `region`, which its one reader will then change. So no tensor that
+  /// another node reads is assigned to it.
+  Proposal propose_for_update(graph::NodeId tensor, const Storage& region,
                               graph::NodeId reader) const;
   void accept(Proposal proposal);
 
   /// Null for a tensor that is read through its operands.
-  const Storage* home(graph::NodeId tensor) const;
+  const Storage* region_of(graph::NodeId tensor) const;
   /// All accepted proposals together.
   const Proposal& accepted() const { return accepted_; }
 
