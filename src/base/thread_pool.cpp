@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -13,6 +14,37 @@
 
 namespace sennit {
 namespace {
+
+/// Runs that follow each other within this time, as the rounds of a loop do, find their workers
+/// awake. Waking one takes about as long.
+constexpr std::chrono::microseconds lingering{50};
+
+/// Returns whether `is_over` came true within that time.
+bool spin_until(const std::predicate auto& is_over) {
+  constexpr int spins_between_clocks = 16;
+  if (is_over()) {
+    return true;
+  }
+  for (const auto end = std::chrono::steady_clock::now() + lingering;
+       std::chrono::steady_clock::now() < end;) {
+    for (int i = 0; i < spins_between_clocks; ++i) {
+      if (is_over()) {
+        return true;
+      }
+      pause_spinning();
+    }
+  }
+  return false;
+}
+
+/// It is held for a moment only, so sleeping on it would cost far more than waiting.
+std::unique_lock<std::mutex> take(std::mutex& mutex) {
+  std::unique_lock lock(mutex, std::defer_lock);
+  if (!spin_until([&] { return lock.try_lock(); })) {
+    lock.lock();
+  }
+  return lock;
+}
 
 /// A team that is looking for workers. It lives on its caller's stack.
 struct Offer {
@@ -31,7 +63,7 @@ public:
     team.work(0);
     withdraw(offer);
     // The others are at most one piece of work away from leaving.
-    while (offer.working.load(std::memory_order_acquire) != 0) {
+    while (!spin_until([&] { return offer.working.load(std::memory_order_acquire) == 0; })) {
       std::this_thread::yield();
     }
   }
@@ -39,18 +71,19 @@ public:
 private:
   void post(Offer& offer) {
     {
-      const std::scoped_lock lock(mutex_);
+      const std::unique_lock lock = take(mutex_);
       hire(offer.workers - 1);
       offer.next = offers_;
       offers_ = &offer;
     }
+    postings_.fetch_add(1, std::memory_order_relaxed);
     for (int worker = 1; worker < offer.workers; ++worker) {
       posted_.notify_one();
     }
   }
 
   void withdraw(const Offer& offer) {
-    const std::scoped_lock lock(mutex_);
+    const std::unique_lock lock = take(mutex_);
     Offer** link = &offers_;
     while (*link != &offer) {
       link = &(*link)->next;
@@ -79,8 +112,18 @@ private:
 
   [[noreturn]] void serve() {
     for (;;) {
-      std::unique_lock lock(mutex_);
-      posted_.wait(lock, [&] { return open_offer() != nullptr; });
+      std::unique_lock lock = take(mutex_);
+      if (open_offer() == nullptr) {
+        const uint64_t seen = postings_.load(std::memory_order_relaxed);
+        lock.unlock();
+        const bool is_posted =
+            spin_until([&] { return postings_.load(std::memory_order_relaxed) != seen; });
+        lock = take(mutex_);
+        if (!is_posted && open_offer() == nullptr) {
+          posted_.wait(lock);
+        }
+        continue;
+      }
       Offer& offer = *open_offer();
       const int worker = offer.taken++;
       offer.working.fetch_add(1, std::memory_order_relaxed);
@@ -94,6 +137,8 @@ private:
   std::condition_variable posted_;
   Offer* offers_ = nullptr;
   int workers_ = 0;
+  /// Counts the offers, for workers that linger.
+  std::atomic<uint64_t> postings_{0};
 };
 
 /// Never destroyed, as its workers never end. A forked child has none of them, and starts afresh.

@@ -1,4 +1,4 @@
-// The one pool of worker threads that all models in the process share. Idle workers sleep.
+// The one pool of worker threads that all models in the process share. Idle workers soon sleep.
 #pragma once
 
 #include "base/arithmetic.hpp"
@@ -6,6 +6,15 @@
 #include <functional>
 
 namespace sennit {
+
+/// Tells the core that this thread is waiting in a loop.
+inline void pause_spinning() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
 
 /// Work that several threads do together.
 class Team {

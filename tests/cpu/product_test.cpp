@@ -227,6 +227,23 @@ TEST(MatrixProduct, RandomOnesAgreeWithTheEvaluator) {
   check_on_cpu(2, random_matrix_product);
 }
 
+TEST(MatrixProduct, FewRowsReadVariableWeightsWhereTheyLie) {
+  for (const std::string& target : runnable_targets()) {
+    pipeline::Compiler& compiler = shared_compiler({.threads = 2, .target = target});
+    for (const auto& [batch, rows, depth, columns] : std::vector<std::array<int64_t, 4>>{
+             {1, 1, 70, 512}, {3, 2, 5, 192}, {2, 7, 9000, 48}, {1, 1, 2, 16}}) {
+      Net net;
+      const NodeId wide = net.floats({batch, depth, columns + 3});
+      const Graph graph = net.finish(
+          {net.matrix_product(net.floats({batch, rows, depth}), net.slice(wide, 2, 3, columns))});
+      expect_right(graph, network_tolerance, compiler);
+      EXPECT_NE(compiler.dump(graph, "select").find("reads_weights_in_place=true"),
+                std::string::npos)
+          << target << ' ' << columns;
+    }
+  }
+}
+
 TEST(Attention, RandomOnesAgreeWithTheEvaluator) {
   check_on_cpu(6, random_attention);
 }

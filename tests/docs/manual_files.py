@@ -68,6 +68,10 @@ def write_onnx_models(folder):
         "yolov8n": detector(640, 640),
         "yolov8s": detector(640, 640),
         "resnet": classifier(),
+        "layer": model_from_text(
+            "g (float[4,16] x, float[16,16] w) => (float[4,16] y)"
+            "{ product = MatMul(x, w) y = Relu(product) }"
+        ),
         "net": custom_operator("Square"),
         "mish": custom_operator("Mish"),
     }

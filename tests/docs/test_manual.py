@@ -78,6 +78,17 @@ def test_a_command_succeeds(folder, command):
     run(folder, "bash", "-c", command.replace("sennit bench ", "sennit bench --seconds 0.01 "))
 
 
+@pytest.mark.parametrize(
+    "block", [block for block in BLOCKS if "from --dump" in (block.argument or "")], ids=str
+)
+def test_the_tour_shows_what_the_dumps_hold(folder, block):
+    options = ["--target", "avx2", "--threads", "1", "--dump", block.argument.split()[-1]]
+    dumped = " ".join(run(folder, "sennit", "explain", "layer.onnx", *options).split())
+    for line in block.code.splitlines():
+        parts = " ".join(line.split()).split("...")
+        assert re.search(".*?".join(map(re.escape, parts)), dumped), line
+
+
 @pytest.mark.parametrize("page", sorted({block.page.name for block in plain_blocks("python")}))
 def test_the_python_of_a_page_runs_as_one_script(folder, page):
     examples = "".join(block.code for block in plain_blocks("python") if block.page.name == page)

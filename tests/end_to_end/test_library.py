@@ -41,7 +41,7 @@ def test_it_exports_only_what_the_public_headers_declare():
 
 @pytest.mark.parametrize("binary", [BINARY, LAYER])
 def test_the_process_has_one_copy_of_its_state(binary):
-    own = subprocess.check_output(["nm", "-jCU", binary], text=True).splitlines()
+    own = subprocess.check_output(["nm", "-jC", "--defined-only", binary], text=True).splitlines()
     assert any(symbol.startswith("sennit::") for symbol in own)
     assert [symbol for symbol in own if STATE.match(symbol) and "$" not in symbol] == []
 

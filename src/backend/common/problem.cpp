@@ -116,6 +116,7 @@ Problem make_problem(const graph::Node& node, const memory::Step& step,
                                                   : from_matrix_product(node, step);
   problem.constant_weights = find_constant(problem.weights, roots);
   problem.stored_input = roots[problem.input.storage.pieces[0].root].element;
+  problem.stored_weights = roots[problem.weights.pieces[0].root].element;
   absorb_strides(problem);
   if (problem.window[0].is_pointwise() && problem.window[1].is_pointwise()) {
     flatten_pixels(problem);

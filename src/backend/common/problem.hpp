@@ -31,8 +31,9 @@ struct Problem {
   /// Each result must be a plain sum of its products.
   bool exact_sum = false;
   int64_t input_zero_point = 0;
-  /// That of the root of the input's first piece, which may be narrower than the tensor's.
+  /// Those of the roots of their first pieces, which may be narrower than the tensors'.
   ElementType stored_input = ElementType::f32;
+  ElementType stored_weights = ElementType::f32;
 
   size_t channel_axis() const { return input.shape().size() - 3; }
   size_t row_axis() const { return channel_axis() + 1; }

@@ -111,11 +111,7 @@ bool Executor::wait_for(size_t index) const {
     if (spins > patience) {
       std::this_thread::yield();
     }
-#ifdef __x86_64__
-    __builtin_ia32_pause();
-#else
-    asm volatile("yield");
-#endif
+    pause_spinning();
   }
   return true;
 }

@@ -45,10 +45,7 @@ public:
     list_pixels();
     sums_ = w_.scratch(sum_type(tile_),
                        (keeps_all_sums() ? most_pixels_ + w_.lanes() : tile_.rows) * tile_.width());
-    weights_ = problem_.constant_weights
-                   ? w_.packed(recipe(pack_direct, problem_.groups, tile_, choice_.staging),
-                               word_type(tile_))
-                   : w_.scratch(ElementType::f32, round_up(steps_, w_.lanes()) * tile_.width());
+    bind_weights();
     if (is_integer(sum_type(tile_))) {
       corrections_ = w_.packed(
           recipe(pack_corrections, problem_.groups, tile_, staged_zero_point(problem_, tile_)),
@@ -78,6 +75,20 @@ private:
   int64_t panels() const { return divide_up(problem_.outputs(), tile_.width()); }
   bool keeps_all_sums() const { return is_chunked() || is_transposed_; }
   bool is_chunked() const { return choice_.runs_per_chunk < runs_; }
+
+  void bind_weights() {
+    if (problem_.constant_weights) {
+      weights_ =
+          w_.packed(recipe(pack_direct, problem_.groups, tile_, choice_.staging), word_type(tile_));
+    } else if (choice_.reads_weights_in_place) {
+      weights_ =
+          weights_in_place_.emplace(w_, problem_.weights, Walk{problem_.channel_axis()}).buffer();
+      weight_stride_ =
+          w_.argument(problem_.weights.pieces[0].view.step(problem_.channel_axis() + 1));
+    } else {
+      weights_ = w_.scratch(ElementType::f32, round_up(steps_, w_.lanes()) * tile_.width());
+    }
+  }
 
   /// With a list, a tile may span rows, so that narrow maps fill their tiles too.
   void list_pixels() {
@@ -116,6 +127,11 @@ private:
     if (problem_.constant_weights) {
       return (block_.group * panel_count_ + panel) * (run_count_ * run_length_ * tile_.width());
     }
+    const Expr first = block_.group * outputs_ + panel * tile_.width();
+    if (weights_in_place_) {
+      return weights_in_place_->index(
+          joined(block_.batch, {first, w_.index(0), w_.index(0), w_.index(0)}));
+    }
     const size_t axis = problem_.channel_axis();
     const int64_t taps = problem_.taps();
     const auto locate = [&](Expr output, Expr step) {
@@ -125,7 +141,6 @@ private:
       const int64_t columns = problem_.window[1].taps;
       return joined(block_.batch, {output, channel, tap / columns, tap % columns});
     };
-    const Expr first = block_.group * outputs_ + panel * tile_.width();
     PanelSource(w_, problem_.weights, axis, taps == 1 ? std::optional(axis + 1) : std::nullopt)
         .stage({first, first + outputs_of(panel).end}, outputs_are_aligned(), w_.argument(steps_),
                locate, weights_, w_.index(0), tile_.width());
@@ -152,7 +167,8 @@ private:
       });
     }
 
-    const Expr run_words = run_length_ * tile_.width();
+    const Expr run_words =
+        weight_stride_ ? run_length_ * weight_stride_ : run_length_ * tile_.width();
     const WeightPrefetch share = next_chunk_share(tile_, panel_index + runs.begin * run_words,
                                                   chunk_runs_ * run_length_, tile, pace_);
     Exprs pixels;
@@ -169,6 +185,7 @@ private:
                            patch_.stride, weights_,     panel_index + run * run_words};
           operands.is_even = choice_.run_length % 2 == 0;
           operands.input_lookahead = lookahead;
+          operands.weight_stride = weight_stride_;
           if (choice_.run_length > longest_unrolled_run) {
             operands.summation = problem_.summation();
             operands.most_steps = choice_.run_length;
@@ -312,6 +329,8 @@ private:
   Expr pixels_;
   Expr pixel_count_;
   Expr weights_;
+  std::optional<Access> weights_in_place_;
+  Expr weight_stride_;
   Expr pace_;
   /// For integers: what the zero point adds to each output, negated.
   Expr corrections_;

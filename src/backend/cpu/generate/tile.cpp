@@ -14,9 +14,11 @@ int64_t unrolled_steps(const Tile& tile, const TileRun& run) {
 
 void add_step(Writer& w, const Tile& tile, const TileRun& run, Expr step, Exprs& sums) {
   Exprs weights;
+  const Expr first =
+      run.weight_index + (run.weight_stride ? step * run.weight_stride : step * tile.width());
+  weights.reserve(tile.vectors);
   for (int v = 0; v < tile.vectors; ++v) {
-    const Expr index = run.weight_index + step * tile.width() + v * tile.lanes;
-    weights.push_back(w.load(run.weights, index, tile.lanes));
+    weights.push_back(w.load(run.weights, first + v * tile.lanes, tile.lanes));
   }
   if (run.prefetch) {
     w.prefetch(run.weights, run.prefetch->after(step).index, 2);

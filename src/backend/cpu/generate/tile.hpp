@@ -34,6 +34,8 @@ struct TileRun {
   Summation summation;
   /// A bound on `length`, for `summation`.
   int64_t most_steps = 0;
+  /// From one step's weights to the next's. None stands for the tile's width.
+  Expr weight_stride;
 };
 
 /// The type of the buffers in a `TileRun`.

@@ -53,6 +53,21 @@ Staging choose_staging(const Problem& problem, Arithmetic arithmetic) {
   return can_read_in_place(problem, arithmetic) ? Staging::none : Staging::channels_last;
 }
 
+/// A copy into a panel pays only if several tiles then pass over it.
+bool can_read_weights_in_place(const Problem& problem, const Tile& tile) {
+  constexpr int64_t most_tiles = 2;
+  if (problem.constant_weights || !problem.weights.is_whole() ||
+      problem.stored_weights != ElementType::f32 || problem.taps() != 1 ||
+      problem.outputs() % tile.width() != 0 ||
+      problem.rows() * problem.columns() > most_tiles * tile.rows) {
+    return false;
+  }
+  const std::vector<Factors>& axes = problem.weights.pieces[0].view.axes;
+  const Factors& outputs = axes[problem.channel_axis()];
+  return outputs.size() == 1 && outputs[0].stride == 1 &&
+         axes[problem.channel_axis() + 1].size() == 1;
+}
+
 /// How many words of the reduction follow each other at one stride.
 int64_t even_stretch(const Problem& problem, const DirectChoice& choice) {
   const graph::WindowAxis& columns = problem.window[1];
@@ -104,7 +119,8 @@ double estimate(const Problem& problem, const Settings& settings, const DirectCh
       divide_up(divide_up(problem.outputs(), tile.width()), choice.panel_parts));
   const auto steps = static_cast<double>(words * problem.taps());
 
-  const double fetch = problem.constant_weights ? weight_fetch_cost : 3 * staging_cost;
+  const double fetch = problem.constant_weights || choice.reads_weights_in_place ? weight_fetch_cost
+                                                                                 : 3 * staging_cost;
   double task =
       task_cost + staging_cost * staged / tile.lanes +
       panels * steps * (static_cast<double>(tiles) * tile.step_cost() + fetch * tile.vectors);
@@ -197,6 +213,14 @@ DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
       choose_tile(settings.target, settings.tiled_extent(problem.rows() * problem.columns()),
                   problem.outputs(), most_tile_rows, choose_arithmetic(problem, settings));
   choice.staging = choose_staging(problem, choice.tile.arithmetic);
+  choice.reads_weights_in_place = can_read_weights_in_place(problem, choice.tile);
+  // Such weights stream best in long rows, and no packing ties the tile to its width.
+  while (choice.reads_weights_in_place && choice.tile.rows == 1 &&
+         4 * choice.tile.vectors <= settings.target.registers &&
+         problem.outputs() % (2 * choice.tile.width()) == 0 &&
+         problem.outputs() / (2 * choice.tile.width()) >= settings.threads) {
+    choice.tile.vectors *= 2;
+  }
   choose_runs(problem, settings.target, choice);
   choose_tasks(problem, settings, choice);
   return choice;

@@ -38,8 +38,10 @@ struct DirectChoice {
   /// The largest rectangle. Columns are shared out in whole tiles.
   int64_t block_rows = 1;
   int64_t block_columns = 1;
+  /// Weights that are not constant are otherwise copied into a panel by each task.
+  bool reads_weights_in_place = false;
   SENNIT_FIELDS(tile, staging, run_length, runs_per_chunk, row_parts, column_parts, panel_parts,
-                block_rows, block_columns)
+                block_rows, block_columns, reads_weights_in_place)
 };
 
 /// The narrowest that the problem and the settings allow, and that pays.
