@@ -19,6 +19,8 @@ from bench.process import SENNIT
 from bench.race import SENNIT_NAME, run_races
 from bench.shader_cases import CASES
 from bench.shaders.race import ShaderRace, run_shader_races, shader_comparison
+from bench.streams.catalog import TOLERANCES
+from bench.streams.race import race_job
 from bench.vulkan.report import vulkan_comparison
 from tools.build import JOBS
 from tools.devices import Device, add_device_option, open_device
@@ -49,14 +51,25 @@ def parse_arguments() -> argparse.Namespace:
     modes.add_argument(
         "--shaders", nargs="*", choices=SHADERS, metavar="NAME", help="race only compute shaders"
     )
+    modes.add_argument(
+        "--streams",
+        nargs="*",
+        choices=TOLERANCES,
+        metavar="JOB",
+        help="race whole jobs, every input new",
+    )
     arguments = parser.parse_args()
     if arguments.device == "cpu":
         if "f16" in arguments.precision:
             parser.error("--precision f16 is for a Vulkan device")
         arguments.peers = [peer for peer in arguments.peers if peer != ARM]
     else:
-        if arguments.chart or arguments.tosa or arguments.shaders is not None:
-            parser.error("--chart, --tosa and --shaders are for the CPU")
+        if (
+            arguments.chart
+            or arguments.tosa
+            or [arguments.shaders, arguments.streams] != [None, None]
+        ):
+            parser.error("--chart, --tosa, --shaders and --streams are for the CPU")
         arguments.peers = [peer for peer in arguments.peers if peer in ("ncnn", ARM)]
         arguments.threads = [JOBS]
     return arguments
@@ -99,6 +112,21 @@ def race_tosa(arguments: argparse.Namespace) -> None:
         arguments.json.write_text(json.dumps(rows, indent=1) + "\n")
 
 
+def race_streams(arguments: argparse.Namespace) -> None:
+    rows, wrong = [], []
+    for threads, job in itertools.product(arguments.threads, arguments.streams or TOLERANCES):
+        row, error = race_job(job, threads, arguments.rounds)
+        rows.append(row)
+        if not error <= TOLERANCES[job]:
+            wrong.append(job)
+    print(f"{report.cpu_name()}, {arguments.rounds} rounds. Sennit / ONNX Runtime, in ms.\n")
+    print(report.table(rows))
+    if arguments.json:
+        arguments.json.write_text(json.dumps(rows, indent=1) + "\n")
+    if wrong:
+        sys.exit(f"Sennit gave wrong outputs: {', '.join(wrong)}.")
+
+
 def describe_method(arguments: argparse.Namespace) -> str:
     return f"target {arguments.target}, {arguments.rounds} rounds of {arguments.seconds:g} s"
 
@@ -133,6 +161,9 @@ def main() -> None:
     arguments = parse_arguments()
     if arguments.tosa:
         race_tosa(arguments)
+        return
+    if arguments.streams is not None:
+        race_streams(arguments)
         return
     if arguments.shaders is not None:
         print(f"{report.cpu_name()}, {describe_method(arguments)}.\n")

@@ -68,7 +68,7 @@ public:
     return import_graph(entry_, graph::arguments_of(inputs));
   }
 
-  runtime::Program compile(graph::Graph graph, const Request& request);
+  runtime::Program compile(graph::Graph model, const Request& request);
   runtime::SharedStage compile(graph::Graph graph) {
     return compile(std::move(graph), {}).only_stage;
   }

@@ -12,7 +12,6 @@
 #include <mutex>
 #include <sys/stat.h>
 #include <utility>
-#include <vector>
 
 namespace sennit::pipeline {
 namespace {

@@ -1,5 +1,6 @@
 // What the primitives say about a node.
 #include "graph/graph.hpp"
+#include "base/lists.hpp"
 
 #include <algorithm>
 
@@ -21,8 +22,8 @@ size_t Node::result_count() const {
 
 NodeIds Node::all_operands() const {
   NodeIds all = operands;
-  all.insert(all.end(), prologue.operands.begin(), prologue.operands.end());
-  all.insert(all.end(), epilogue.operands.begin(), epilogue.operands.end());
+  append(all, prologue.operands);
+  append(all, epilogue.operands);
   return all;
 }
 

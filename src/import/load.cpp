@@ -9,7 +9,6 @@
 #include "import/tosa/flat_graph.hpp"
 #include "import/tosa/spirv_graph.hpp"
 #include "import/vgf/source.hpp"
-#include "io/bytes.hpp"
 #include "io/file_bytes.hpp"
 #include "spirv/binary.hpp"
 #include "spirv/glsl.hpp"

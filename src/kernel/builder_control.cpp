@@ -1,5 +1,6 @@
 // The builder's control flow: regions, blocks and the edges between them.
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "kernel/builder_state.hpp"
 #include "kernel/text.hpp"
 
@@ -80,7 +81,7 @@ Exprs Builder::loop(Operand begin, Operand end, Operand step, const Exprs& initi
   if (first && limit && stride && limit->bits - first->bits <= stride->bits) {
     return conform(*this, body(operands[0], initial), initial);
   }
-  operands.insert(operands.end(), initial.begin(), initial.end());
+  append(operands, initial);
 
   state_->open_region();
   const Expr counter{this, state_->define(index_type)};
@@ -96,7 +97,7 @@ Exprs Builder::loop(Operand begin, Operand end, Operand step, const Exprs& initi
 
 Exprs Builder::repeat(const Exprs& initial, const std::function<Exprs(const Exprs&)>& body) {
   Exprs models{as(condition_type, 0)};
-  models.insert(models.end(), initial.begin(), initial.end());
+  append(models, initial);
   state_->open_region();
   const Exprs carried = state_->define_like(initial);
   Region region = state_->close_region(conform(*this, body(carried), models));

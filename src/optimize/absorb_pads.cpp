@@ -9,9 +9,6 @@
 namespace sennit::optimize {
 namespace {
 
-using graph::Node;
-using graph::NodeId;
-
 /// If `node` is one tensor between zeros on a spatial axis, adds those to the window's pads and
 /// returns the tensor. For integers, zero is the zero point.
 std::optional<NodeId> strip_zeros(const graph::Graph& graph, const Node& node,

@@ -9,10 +9,7 @@ namespace sennit::optimize {
 namespace {
 
 using graph::Builder;
-using graph::Graph;
 using graph::MatrixProduct;
-using graph::Node;
-using graph::NodeId;
 
 /// Swaps the last two of `rank` axes.
 Axes matrix_transposition(size_t rank) {

@@ -5,9 +5,6 @@
 
 namespace sennit::optimize {
 
-using graph::Node;
-using graph::NodeId;
-
 bool is_private(const Readers& readers, const Chain& chain) {
   return readers.is_private(chain.base) &&
          std::ranges::all_of(chain.views, [&](NodeId view) { return readers.is_private(view); });

@@ -9,10 +9,6 @@
 namespace sennit::optimize {
 namespace {
 
-using graph::Node;
-using graph::NodeId;
-using graph::NodeIds;
-
 /// Value numbering: each node gets the first node that has its value. Hashing functions and
 /// constants is slow, so it is left until two nodes have the same primitive and the same variable
 /// operands.

@@ -9,11 +9,6 @@
 namespace sennit::optimize {
 namespace {
 
-using graph::Graph;
-using graph::Node;
-using graph::NodeId;
-using graph::NodeIds;
-
 class Fuser {
 public:
   explicit Fuser(const Graph& graph) : graph_(graph), groups_(graph) {}

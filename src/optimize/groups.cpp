@@ -8,10 +8,6 @@
 namespace sennit::optimize {
 namespace {
 
-using graph::Node;
-using graph::NodeId;
-using graph::NodeIds;
-
 /// Keeps the time to compile one kernel bounded, however long a chain of maps is.
 constexpr size_t most_maps = 32;
 /// Enough to convert, subtract a zero point and scale, with the two constants.

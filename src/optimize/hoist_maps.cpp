@@ -7,9 +7,6 @@
 namespace sennit::optimize {
 namespace {
 
-using graph::Node;
-using graph::NodeId;
-
 /// Each map that moves has the views built anew, so maps and views in turn would take quadratic
 /// time.
 constexpr size_t most_views = 16;

@@ -9,8 +9,6 @@ namespace sennit::optimize {
 namespace {
 
 using graph::Loop;
-using graph::NodeId;
-using graph::NodeIds;
 
 /// By operand of a loop: whether it is a state that never changes, or a constant capture.
 std::vector<bool> find_invariants(const graph::Graph& graph, const graph::Node& node,

@@ -9,8 +9,6 @@ namespace sennit::optimize {
 namespace {
 
 using graph::MatrixProduct;
-using graph::Node;
-using graph::NodeId;
 
 /// A factor further from 1 may be what keeps the sums within the range of f32.
 constexpr double largest_factor = 0x1p12;

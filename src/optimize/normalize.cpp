@@ -8,9 +8,6 @@
 namespace sennit::optimize {
 namespace {
 
-using graph::Graph;
-using graph::Node;
-using graph::NodeId;
 using kernel::Exprs;
 using kernel::Op;
 

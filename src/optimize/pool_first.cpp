@@ -8,9 +8,6 @@
 namespace sennit::optimize {
 namespace {
 
-using graph::Node;
-using graph::NodeId;
-
 /// The pool may now have more channels to sum, which only a much smaller convolution repays.
 constexpr int64_t least_shrinkage = 2;
 

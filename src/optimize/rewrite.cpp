@@ -5,10 +5,6 @@
 
 namespace sennit::optimize {
 
-using graph::Node;
-using graph::NodeId;
-using graph::NodeIds;
-
 Readers::Readers(const graph::Graph& graph) : readers_(graph.size()), is_output_(graph.size()) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     for (const NodeId operand : graph[id].all_operands()) {

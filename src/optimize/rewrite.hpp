@@ -8,6 +8,11 @@
 
 namespace sennit::optimize {
 
+using graph::Graph;
+using graph::Node;
+using graph::NodeId;
+using graph::NodeIds;
+
 /// By node, the nodes that read it, each once.
 class Readers {
 public:

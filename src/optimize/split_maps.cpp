@@ -7,11 +7,6 @@
 namespace sennit::optimize {
 namespace {
 
-using graph::Graph;
-using graph::Node;
-using graph::NodeId;
-using graph::NodeIds;
-
 /// Bounds the recursion on concats of concats.
 constexpr int deepest_nesting = 8;
 

@@ -12,9 +12,6 @@ namespace sennit::optimize {
 namespace {
 
 using graph::Builder;
-using graph::Node;
-using graph::NodeId;
-using graph::NodeIds;
 
 /// Each is an operand of the sum.
 constexpr int64_t most_taps = 9;

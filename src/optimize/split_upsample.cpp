@@ -9,9 +9,6 @@ namespace sennit::optimize {
 namespace {
 
 using graph::Builder;
-using graph::Node;
-using graph::NodeId;
-using graph::NodeIds;
 
 /// Whether a table of indices takes each of `inputs` in turn, equally often.
 bool repeats_evenly(const Node& table, int64_t inputs) {

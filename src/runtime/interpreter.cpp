@@ -1,5 +1,6 @@
 #include "runtime/interpreter.hpp"
 
+#include "base/element.hpp"
 #include "base/error.hpp"
 #include "base/lists.hpp"
 #include "base/stop.hpp"
@@ -177,7 +178,7 @@ private:
   /// A round's arguments are the loop's operands, with other tensors in the first positions.
   Values run_loop(const Loop& loop, Values arguments) {
     Tensors& tensors = arguments.tensors;
-    const int64_t rounds = tensors[0].values<int64_t>()[0];
+    const int64_t rounds = Scalar::load(ElementType::i64, tensors[0].data(), 0).to_integer();
     const size_t first_sequence = 1 + loop.states;
     const Tensors sequences = part_of(tensors, first_sequence, first_sequence + loop.sequences);
     std::fill_n(arguments.is_new.begin() + static_cast<int64_t>(first_sequence), sequences.size(),

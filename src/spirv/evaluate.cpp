@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/lists.hpp"
 #include "spirv/constants.hpp"
 
 #include <algorithm>
@@ -191,7 +192,7 @@ private:
     spend(checked_multiply(count, std::max<int64_t>(std::ssize(part), 1)));
     Scalars whole;
     for (int64_t i = 0; i < count; ++i) {
-      whole.insert(whole.end(), part.begin(), part.end());
+      append(whole, part);
     }
     return whole;
   }
@@ -202,7 +203,7 @@ private:
     Scalars whole;
     for (const Id id : ids) {
       const Scalars part = (this->*read_part)(id);
-      whole.insert(whole.end(), part.begin(), part.end());
+      append(whole, part);
     }
     return whole;
   }

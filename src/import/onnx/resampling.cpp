@@ -1,7 +1,6 @@
 // Finds where each output lies in the input, and which elements around there it weighs.
 #include "import/onnx/resampling.hpp"
 
-#include "base/arithmetic.hpp"
 #include "base/counted_vector.hpp"
 #include "base/error.hpp"
 #include "base/limits.hpp"

@@ -1,7 +1,6 @@
 #include "runtime/host/suppression.hpp"
 
 #include "base/stop.hpp"
-#include "runtime/host/tensors.hpp"
 
 #include <algorithm>
 #include <array>

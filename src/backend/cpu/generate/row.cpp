@@ -1,7 +1,5 @@
 #include "backend/cpu/generate/row.hpp"
 
-#include "backend/common/rows.hpp"
-
 #include <functional>
 #include <utility>
 

@@ -4,7 +4,7 @@
 #include "backend/cpu/generate/phases.hpp"
 #include "backend/cpu/generate/shader_code.hpp"
 #include "base/error.hpp"
-#include "graph/graph.hpp"
+#include "base/lists.hpp"
 #include "vectorize/vectorize.hpp"
 
 #include <algorithm>
@@ -106,7 +106,7 @@ private:
   /// `ids` are the function's first parameters, and `global` is its last.
   void invoke(kernel::Builder& builder, Exprs ids, const Exprs& arguments, Expr global,
               const Lanes& lanes) {
-    ids.insert(ids.end(), arguments.begin(), arguments.end());
+    append(ids, arguments);
     ids.push_back(global);
     vectorize::inline_vectorized(builder, code_.function, ids, lanes.count, lanes.mask, options_);
     options_.report = nullptr;
@@ -212,7 +212,7 @@ private:
       std::vector<PhaseArgument> arguments{{to_i32(unsigned_remainder(group, columns))},
                                            {to_i32(unsigned_remainder(row, rows))},
                                            {to_i32(unsigned_divide(row, rows))}};
-      arguments.insert(arguments.end(), arguments_.begin(), arguments_.end());
+      append(arguments, arguments_);
       run_in_phases(w_, part, tiling.parts, arguments);
     });
   }

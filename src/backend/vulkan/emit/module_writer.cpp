@@ -1,5 +1,6 @@
 #include "backend/vulkan/emit/module_writer.hpp"
 
+#include "base/lists.hpp"
 #include "spirv/binary.hpp"
 #include <algorithm>
 
@@ -9,7 +10,7 @@ namespace {
 using enum spv::Op;
 
 Fields operator+(Fields front, const Fields& back) {
-  front.insert(front.end(), back.begin(), back.end());
+  append(front, back);
   return front;
 }
 
@@ -27,7 +28,7 @@ void encode(std::vector<Word>& words, spv::Op op, const Fields& operands) {
 } // namespace
 
 Fields fields(const Ids& ids, Fields front) {
-  front.insert(front.end(), ids.begin(), ids.end());
+  append(front, ids);
   return front;
 }
 

@@ -8,8 +8,6 @@
 namespace sennit::vulkan {
 namespace {
 
-using runtime::Space;
-
 /// A range that holds several of the kernel's buffers.
 struct Cluster {
   BufferRange range;

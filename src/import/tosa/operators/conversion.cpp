@@ -7,7 +7,6 @@
 namespace sennit::import::tosa {
 namespace {
 
-using graph::Builder;
 using enum ElementType;
 
 NodeIds cast(const Call& call) {

@@ -6,9 +6,6 @@
 namespace sennit::import::tosa {
 namespace {
 
-using graph::Builder;
-using kernel::Expr;
-using kernel::Exprs;
 using enum ElementType;
 
 constexpr std::string_view floats = "f16, bf16, f32";

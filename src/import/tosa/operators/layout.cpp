@@ -9,10 +9,6 @@
 namespace sennit::import::tosa {
 namespace {
 
-using graph::Builder;
-using kernel::Expr;
-using kernel::Exprs;
-
 /// `input1`, which must have an axis.
 NodeId read_ranked(const Call& call) {
   const NodeId input = call.tensor("input1");

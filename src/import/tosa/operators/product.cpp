@@ -11,8 +11,6 @@
 namespace sennit::import::tosa {
 namespace {
 
-using graph::Builder;
-
 /// Beyond this, a step for each phase of a transposed convolution costs more than it saves.
 constexpr int64_t most_phases = 16;
 

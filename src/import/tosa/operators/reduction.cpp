@@ -10,10 +10,7 @@
 namespace sennit::import::tosa {
 namespace {
 
-using graph::Builder;
 using graph::Reducer;
-using kernel::Expr;
-using kernel::Exprs;
 using enum ElementType;
 
 /// Also the mask of a float's magnitude.

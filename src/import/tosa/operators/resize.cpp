@@ -6,8 +6,6 @@
 namespace sennit::import::tosa {
 namespace {
 
-using graph::Builder;
-using kernel::Exprs;
 using enum ElementType;
 
 constexpr int64_t extent_limit = 16384;

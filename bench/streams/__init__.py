@@ -1,0 +1,1 @@
+"""Whole jobs through unchanged libraries, in which every call brings a new input."""
