@@ -7,7 +7,7 @@ SENNIT = "Sennit"
 PEER = "ONNX Runtime"
 LANGUAGE_MODEL = CACHE / "streams" / "smollm2"
 
-#: By job. With activations quantized at run time, one rounding that falls otherwise moves all after it.
+#: By job. Where activations are quantized in the run, one rounding that differs moves all after it.
 TOLERANCES = {
     "smollm2": TOLERANCE,
     "smollm2-long": TOLERANCE,
