@@ -38,6 +38,8 @@ Status explain_command(const Arguments& arguments) {
     print_table(stage_table(report.stages));
     print_table(placement_table(explanation));
     print_table(copy_table(explanation));
+    print_table(size_table(explanation));
+    print_table(guard_table(explanation));
     print_table(total_table(explanation));
   }
   return Status::success;

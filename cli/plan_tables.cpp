@@ -60,6 +60,22 @@ Table copy_table(const Explanation& explanation) {
   return table;
 }
 
+Table size_table(const Explanation& explanation) {
+  Table table{"Open sizes", {{"size"}, number("value"), {"pinned by"}}};
+  for (const OpenSizeReport& size : explanation.open_sizes) {
+    table.rows.push_back({size.name, text(size.value), size.pinned_by});
+  }
+  return table;
+}
+
+Table guard_table(const Explanation& explanation) {
+  Table table{"Guards", {{"other shapes share the plan if"}}};
+  for (const std::string& guard : explanation.guards) {
+    table.rows.push_back({guard});
+  }
+  return table;
+}
+
 Table total_table(const Explanation& explanation) {
   std::set<std::string> kernels;
   double flops = 0;

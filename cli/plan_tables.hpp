@@ -11,6 +11,8 @@ Table step_table(const Explanation& explanation);
 Table stage_table(const std::vector<StageReport>& stages);
 Table placement_table(const Explanation& explanation);
 Table copy_table(const Explanation& explanation);
+Table size_table(const Explanation& explanation);
+Table guard_table(const Explanation& explanation);
 /// Rows of a label and a figure.
 Table total_table(const Explanation& explanation);
 /// The slowest step comes first.

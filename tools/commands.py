@@ -60,7 +60,7 @@ MODULES = {
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
     "zoo": Module(
         "bench.zoo",
-        "check and time models of many kinds, at changing shapes",
+        "check models of many kinds, at changing shapes",
         further_targets=("zoo_replay",),
     ),
     "clients": Module(

@@ -1,4 +1,4 @@
-"""The zoo's networks, and the input shapes at which each is timed."""
+"""The zoo's networks, and the input shapes at which each is checked."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Network:
     exporter: str
     #: Makes all inputs from the sizes that vary.
     draw: Callable[[np.random.Generator, Shape], list[Array]]
-    timed_shapes: tuple[Shape, ...]
+    shapes: tuple[Shape, ...]
     #: Whether each row of each image must agree on its own.
     detector: bool = False
 
@@ -40,7 +40,7 @@ class Network:
 
 @dataclass(frozen=True)
 class Workload(Model):
-    """A network with inputs of one shape, which is what `bench.race` times."""
+    """A network with inputs of one shape."""
 
     network: Network = field(kw_only=True)
     shape: Shape = field(kw_only=True)

@@ -1,5 +1,6 @@
 """What a changing number of detections costs: a detector with NMS on ever new images."""
 
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -10,7 +11,6 @@ from bench.agreement import TOLERANCE, Array
 from bench.catalog import load_arrays, save_arrays
 from bench.zoo.catalog import YOLO_NMS
 from bench.zoo.replay import PEER_REPLAY, SENNIT_REPLAY, replay
-from bench.zoo.shapes import mean_time, speedup
 
 FRAMES = 200
 #: Those that may compile, and that are not timed.
@@ -41,7 +41,7 @@ def race_frames(threads: int) -> tuple[report.Row, bool]:
         folders = [Path(scratch, str(number)) for number in range(FRAMES)]
         for folder in folders:
             folder.mkdir()
-            save_arrays(folder, "input", YOLO_NMS.draw(random, YOLO_NMS.timed_shapes[0]))
+            save_arrays(folder, "input", YOLO_NMS.draw(random, YOLO_NMS.shapes[0]))
         peer = replay(PEER_REPLAY, YOLO_NMS, threads, folders, keep=True)[FIRST_FRAMES:]
         expected = [detections_in(folder) for folder in folders]
         for file in Path(scratch).glob("*/output_*.npy"):
@@ -54,11 +54,12 @@ def race_frames(threads: int) -> tuple[report.Row, bool]:
     )
     counts = [len(boxes) for boxes in expected]
     kernels = sum(run.new_kernels for run in own)
+    own_ms, peer_ms = (statistics.mean(run.milliseconds for run in runs) for runs in (own, peer))
     row = {
         "Threads": str(threads),
         "Detections": f"{min(counts)} to {max(counts)}, {len(set(counts))} different counts",
-        "Mean": report.milliseconds(mean_time(own)),
-        "Speed-up": speedup([own], [peer]),
+        "Mean": report.milliseconds(own_ms),
+        "Speed-up": f"{peer_ms / own_ms:.2f}",
         "Later kernels": f"{kernels:.0f}",
         "Boxes on one side only": f"{unmatched} of {sum(counts)}",
     }

@@ -57,7 +57,7 @@ void replay(const std::vector<std::string>& words) {
     std::cout << taken.count() << ' ' << resident_bytes() << ' '
               << after.kernels_compiled + after.kernels_loaded - before.kernels_compiled -
                      before.kernels_loaded
-              << ' ' << after.constants_packed - before.constants_packed << '\n';
+              << '\n';
     before = after;
     for (size_t i = 0; keeps_outputs && i < outputs.size(); ++i) {
       sennit::io::write_npy(array_file(folder, "output", i), outputs[i]);
@@ -70,7 +70,7 @@ void replay(const std::vector<std::string>& words) {
 int main(int count, char** words) {
   if (count < 5) {
     std::cerr << "usage: zoo_replay MODEL THREADS keep|drop FOLDER...\n"
-                 "Prints for each run: milliseconds, resident bytes, new kernels, new packings.\n";
+                 "Prints for each run: milliseconds, resident bytes, new kernels.\n";
     return 2;
   }
   try {

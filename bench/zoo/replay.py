@@ -24,7 +24,6 @@ class Run:
     milliseconds: float
     resident_bytes: float
     new_kernels: float = 0
-    new_packings: float = 0
 
 
 def write_inputs(network: Network, shapes: Iterable[Shape], scratch: Path) -> list[Path]:

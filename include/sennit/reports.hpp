@@ -125,6 +125,17 @@ struct CopyReport {
   std::string reason;
 };
 
+/// A size that may differ from run to run. Axes of equal extent share one.
+struct OpenSizeReport {
+  /// Such as "tokens.shape[1]", or "start[0]" for an element of an input.
+  std::string name;
+  std::int64_t value = 0;
+  /// What needed the very number, so that each new one is planned anew. Empty if nothing did.
+  std::string pinned_by;
+
+  bool operator==(const OpenSizeReport&) const = default;
+};
+
 struct Explanation {
   std::string target;
   std::vector<StepReport> steps;
@@ -139,6 +150,9 @@ struct Explanation {
   /// With shaders: the selects and the and/or operations that predication adds to them.
   std::optional<std::int64_t> selects;
   std::optional<std::int64_t> mask_ops;
+  std::vector<OpenSizeReport> open_sizes;
+  /// What other shapes must meet to share the plan, such as "16 <= tokens.shape[1] <= 63".
+  std::vector<std::string> guards;
 };
 
 /// When one step of a profiled run began, counted from the run's start, and how long it took.

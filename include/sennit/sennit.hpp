@@ -178,6 +178,13 @@ public:
   /// plan for each layout. It copies small ones, and those that no such view gives.
   void run_strided(std::span<const StridedTensor> inputs, std::span<Tensor> outputs,
                    const RunOptions& options = {}) const;
+  /// Like `run_strided`, but an output that appends to an input grows in place once it is fed back
+  /// as that input, as a cache of keys and values is. Returns, by position, the shapes of the
+  /// outputs that fill only the start of their tensor along one axis. Nothing may write into those,
+  /// since they share their elements with the results of other runs.
+  std::map<std::size_t, Shape> run_growing(std::span<const StridedTensor> inputs,
+                                           std::span<Tensor> outputs,
+                                           const RunOptions& options = {}) const;
   /// Runs once, and tells the steps that it took through all stages, with their times.
   RunReport profile(const std::vector<Tensor>& inputs, const RunOptions& options = {}) const;
   /// Runs once, and gives what `Plan::dump` would for each program on the way.

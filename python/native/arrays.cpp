@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -48,6 +49,32 @@ std::optional<ElementType> element_of(nb::dlpack::dtype dtype) {
 /// A function of `sennit._arrays`, which has the slow and rare conversions.
 nb::object helper(const char* name) {
   return nb::module_::import_("sennit._arrays").attr(name);
+}
+
+/// With `start`, only that part of the tensor.
+template <typename Array>
+nb::object wrap(Tensor tensor, const Shape* start) {
+  auto held = std::make_unique<Tensor>(std::move(tensor));
+  const nb::capsule owner(held.get(),
+                          [](void* kept) noexcept { delete static_cast<Tensor*>(kept); });
+  const Tensor& kept = *held.release();
+
+  const ElementType element = kept.element();
+  const Code code =
+      std::ranges::find(codes, element, [](auto entry) { return entry.first; })->second;
+  const bool numpy_lacks_it =
+      code == Code::Bfloat || code == Code::Float8_E4M3FN || code == Code::Float8_E5M2;
+  const Shape& extents = start != nullptr ? *start : kept.shape();
+  const std::vector<std::size_t> shape(extents.begin(), extents.end());
+  Shape strides(start != nullptr ? shape.size() : 0);
+  std::exclusive_scan(kept.shape().rbegin(), kept.shape().rbegin() + std::ssize(strides),
+                      strides.rbegin(), std::int64_t{1}, std::multiplies{});
+  nb::object array = Array(kept.data(), shape.size(), shape.data(), owner,
+                           start != nullptr ? strides.data() : nullptr,
+                           dtype_of(numpy_lacks_it ? Code::UInt : code, element))
+                         .cast();
+  return numpy_lacks_it ? array.attr("view")(helper("dtype_of")(to_python(name_of(element))))
+                        : array;
 }
 
 } // namespace
@@ -105,22 +132,11 @@ Tensor BorrowedArray::dense() const {
 }
 
 nb::object to_numpy(Tensor tensor) {
-  auto held = std::make_unique<Tensor>(std::move(tensor));
-  const nb::capsule owner(held.get(),
-                          [](void* kept) noexcept { delete static_cast<Tensor*>(kept); });
-  const Tensor& kept = *held.release();
+  return wrap<nb::ndarray<nb::numpy>>(std::move(tensor), nullptr);
+}
 
-  const ElementType element = kept.element();
-  const Code code =
-      std::ranges::find(codes, element, [](auto entry) { return entry.first; })->second;
-  const bool numpy_lacks_it =
-      code == Code::Bfloat || code == Code::Float8_E4M3FN || code == Code::Float8_E5M2;
-  const std::vector<std::size_t> shape(kept.shape().begin(), kept.shape().end());
-  nb::object array = nb::ndarray<nb::numpy>(kept.data(), shape.size(), shape.data(), owner, nullptr,
-                                            dtype_of(numpy_lacks_it ? Code::UInt : code, element))
-                         .cast();
-  return numpy_lacks_it ? array.attr("view")(helper("dtype_of")(to_python(name_of(element))))
-                        : array;
+nb::object start_to_numpy(Tensor tensor, const Shape& shape) {
+  return wrap<nb::ndarray<nb::numpy, nb::ro>>(std::move(tensor), &shape);
 }
 
 ElementType element_named(std::string_view name) {

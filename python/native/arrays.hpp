@@ -44,6 +44,9 @@ private:
 /// An array that shares the tensor's elements, and keeps them alive.
 nanobind::object to_numpy(Tensor tensor);
 
+/// Likewise for the first `shape` elements along each axis, and read-only.
+nanobind::object start_to_numpy(Tensor tensor, const Shape& shape);
+
 /// Takes what `name_of` gives.
 ElementType element_named(std::string_view name);
 

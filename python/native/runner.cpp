@@ -55,7 +55,9 @@ std::vector<Result> map(const std::vector<BorrowedArray>& arrays,
 class Runner {
 public:
   Runner(const Model& model, const CompileOptions& options)
-      : compiled_(compile_released(model, options)), is_on_cpu_(options.device == "cpu") {}
+      : compiled_(compile_released(model, options)), is_on_cpu_(options.device == "cpu"),
+        has_open_inputs_(std::ranges::any_of(
+            model.info().inputs, [](const TensorInfo& input) { return !input.fixed_shape(); })) {}
 
   const CompiledModel& compiled() const { return compiled_; }
 
@@ -90,13 +92,19 @@ public:
     }
 
     std::vector<Tensor> outputs;
+    std::map<std::size_t, Shape> grown;
     call_stoppable(timeout, terminator, [&](const RunOptions& options) {
-      outputs = run_borrowed(arrays, targets, options);
+      outputs = run_borrowed(arrays, targets, grown, options);
     });
 
     nb::list results;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      results.append(out && targets[i] ? nb::object((*out)[i]) : to_numpy(std::move(outputs[i])));
+      if (out && targets[i]) {
+        results.append((*out)[i]);
+      } else {
+        results.append(grown.contains(i) ? start_to_numpy(std::move(outputs[i]), grown[i])
+                                         : to_numpy(std::move(outputs[i])));
+      }
     }
     return results;
   }
@@ -104,6 +112,7 @@ public:
 private:
   std::vector<Tensor> run_borrowed(const std::vector<BorrowedArray>& arrays,
                                    const std::vector<std::optional<BorrowedArray>>& targets,
+                                   std::map<std::size_t, Shape>& grown,
                                    const RunOptions& options) const {
     std::vector<Tensor> outputs(compiled_.info().outputs.size());
     for (std::size_t i = 0; i < targets.size(); ++i) {
@@ -111,7 +120,9 @@ private:
         outputs.at(i) = targets[i]->dense();
       }
     }
-    if (std::ranges::all_of(arrays, &BorrowedArray::is_row_major)) {
+    if (has_open_inputs_) {
+      grown = compiled_.run_growing(map(arrays, &BorrowedArray::strided), outputs, options);
+    } else if (std::ranges::all_of(arrays, &BorrowedArray::is_row_major)) {
       compiled_.run_into(map(arrays, &BorrowedArray::dense), outputs, options);
     } else {
       compiled_.run_strided(map(arrays, &BorrowedArray::strided), outputs, options);
@@ -127,6 +138,7 @@ private:
 
   CompiledModel compiled_;
   bool is_on_cpu_;
+  bool has_open_inputs_;
 };
 
 CompileOptions read_options(const ModelInfo& info, const nb::dict& settings,

@@ -82,6 +82,16 @@ class Copy:
 
 
 @dataclass(frozen=True)
+class OpenSize:
+    """A size that may differ from run to run."""
+
+    name: str
+    value: int
+    #: What needed the very number, so that each new one is planned anew. Empty if nothing did.
+    pinned_by: str
+
+
+@dataclass(frozen=True)
 class Explanation:
     """The plan for one set of input shapes, with the fields of `sennit explain --json`."""
 
@@ -97,6 +107,9 @@ class Explanation:
     #: What predication added to shaders. None without any.
     selects: int | None
     mask_ops: int | None
+    open_sizes: tuple[OpenSize, ...]
+    #: What other shapes must meet to share the plan.
+    guards: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -119,7 +132,13 @@ class Device:
 
 
 def read_explanation(fields: dict[str, Any]) -> Explanation:
-    kinds = {"steps": Step, "copies": Copy, "buffers": Buffer, "placements": Placement}
+    kinds = {
+        "steps": Step,
+        "copies": Copy,
+        "buffers": Buffer,
+        "placements": Placement,
+        "open_sizes": OpenSize,
+    }
     for key, kind in kinds.items():
         fields[key] = tuple(kind(**item) for item in fields[key])
     return Explanation(**fields)

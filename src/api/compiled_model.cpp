@@ -7,14 +7,17 @@
 #include "compile/plan_cache.hpp"
 #include "compile/strided_inputs.hpp"
 #include "compile/validate.hpp"
+#include "runtime/growing_outputs.hpp"
 #include "runtime/interpreter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sennit {
 namespace {
 
 using pipeline::Goal;
+using runtime::SizedProgram;
 using runtime::Tensors;
 
 bool is_left_out(const Tensor& output) {
@@ -28,6 +31,7 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
   pipeline::PlanCache plans;
   runtime::WorkspacePool workspaces;
   pipeline::InputViewer viewer;
+  runtime::GrowingOutputs growing;
 
   explicit State(std::shared_ptr<pipeline::Compiler> shared)
       : compiler(std::move(shared)), plans(*compiler) {}
@@ -39,7 +43,7 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
     return pipeline::for_model(compiler->name(), action);
   }
 
-  Tensors interpret(const runtime::SharedProgram& program, std::span<const Tensor> inputs,
+  Tensors interpret(const SizedProgram& program, const runtime::Arguments& inputs,
                     runtime::Trace* trace = nullptr) {
     runtime::WorkspacePool::Loan loan = workspaces.borrow();
     Tensors results = runtime::interpret(program, inputs, loan.front(), trace);
@@ -47,9 +51,20 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
     return results;
   }
 
-  void run_single_stage(const runtime::SharedStage& stage, std::span<const Tensor> inputs,
-                        std::span<const Tensor> footprints, std::span<Tensor> outputs) {
-    const std::vector<TensorType>& types = stage->outputs;
+  runtime::Arguments arguments_of(std::span<const Tensor> inputs) const {
+    return {inputs, compiler->open_axes()};
+  }
+
+  void require_count(std::span<const Tensor> outputs) const {
+    const size_t expected = compiler->info().outputs.size();
+    require(outputs.size() == expected, "expected ", expected, " outputs, but got ",
+            outputs.size());
+  }
+
+  /// Allocates the outputs that are left out.
+  void run_single_stage(const SizedProgram& found, const std::vector<TensorType>& types,
+                        std::span<const Tensor> inputs, std::span<const Tensor> footprints,
+                        std::span<Tensor> outputs) {
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (is_left_out(outputs[i])) {
         outputs[i] = Tensor(types[i]);
@@ -57,31 +72,94 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
     }
     pipeline::validate_outputs(compiler->info(), types, footprints, outputs);
     runtime::WorkspacePool::Loan loan = workspaces.borrow();
-    loan.front().runner_for(stage).run(inputs, outputs);
+    loan.front().runner_for(found.program->only_stage, found.sizes).run(inputs, outputs);
     workspaces.give_back(std::move(loan));
   }
 
   /// `footprints` are the memory that the inputs take, which no output may share.
-  void run(const graph::Body& entry, std::span<const Tensor> inputs,
+  void run(const graph::Body& entry, const runtime::Arguments& inputs,
            std::span<const Tensor> footprints, std::span<Tensor> outputs) {
-    const ModelInfo& info = compiler->info();
-    require(outputs.size() == info.outputs.size(), "expected ", info.outputs.size(),
-            " outputs, but got ", outputs.size());
-    const runtime::SharedProgram program = plans.find(entry, inputs, Goal::model);
-    if (program->only_stage) {
-      run_single_stage(program->only_stage, inputs, footprints, outputs);
+    require_count(outputs);
+    run(plans.find(entry, inputs, Goal::model), inputs, footprints, outputs);
+  }
+
+  void run(const SizedProgram& found, const runtime::Arguments& inputs,
+           std::span<const Tensor> footprints, std::span<Tensor> outputs) {
+    if (const runtime::SharedStage& stage = found.program->only_stage) {
+      run_single_stage(found, stage->output_types(found.sizes), inputs.tensors, footprints,
+                       outputs);
       return;
     }
-    const Tensors results = interpret(program, inputs);
+    const Tensors results = interpret(found, inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       outputs[i] = is_left_out(outputs[i]) ? results[i] : outputs[i];
     }
-    pipeline::validate_outputs(info, runtime::types_of(results), footprints, outputs);
+    pipeline::validate_outputs(compiler->info(), runtime::types_of(results), footprints, outputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i].data() != results[i].data()) {
         std::copy_n(results[i].data(), results[i].bytes(), outputs[i].data());
       }
     }
+  }
+
+  void run_strided(std::span<const StridedTensor> inputs, std::span<Tensor> outputs) {
+    const pipeline::ViewedInputs viewed =
+        viewer.view(compiler->entry(), inputs, compiler->open_axes(), compiler->may_view_inputs());
+    run(viewed.entry, {viewed.parents, viewed.open_axes}, viewed.footprints, outputs);
+  }
+
+  std::map<size_t, Shape> run_growing(std::span<const StridedTensor> inputs,
+                                      std::span<Tensor> outputs) {
+    const auto is_strided = [](const StridedTensor& input) { return !input.byte_strides.empty(); };
+    if (std::ranges::any_of(inputs, is_strided) &&
+        std::ranges::none_of(inputs,
+                             [&](const StridedTensor& input) { return growing.knows(input); })) {
+      run_strided(inputs, outputs);
+      return {};
+    }
+    require_count(outputs);
+    Tensors tensors;
+    tensors.reserve(inputs.size());
+    for (const StridedTensor& input : inputs) {
+      tensors.push_back(Tensor::borrow(input.type, const_cast<void*>(input.data)));
+    }
+    runtime::Arguments arguments = arguments_of(tensors);
+    SizedProgram found = plans.find(compiler->entry(), arguments, Goal::model);
+    const runtime::SharedStage stage = found.program->only_stage;
+    std::span<const runtime::Growth> growths;
+    std::vector<TensorType> types;
+    if (stage && !stage->growths.empty() &&
+        std::ranges::all_of(stage->growths, [&](const runtime::Growth& growth) {
+          return is_left_out(outputs[growth.output]);
+        })) {
+      types = stage->output_types(found.sizes);
+      arguments.spare = growing.prepare(stage->growths, inputs, types, outputs);
+      growths = arguments.spare != 0 ? std::span(stage->growths) : growths;
+    }
+    // An input that is in its output already is not read.
+    std::map<size_t, Shape> used;
+    for (const auto& [input, output, axis] : growths) {
+      used[output] = std::exchange(types[output].shape, outputs[output].shape());
+    }
+    if (!growths.empty()) {
+      found = plans.find(compiler->entry(), arguments, Goal::model);
+      ensure(found.program->only_stage && found.program->only_stage->growths == stage->growths,
+             "spare room changes what grows");
+    }
+    for (const runtime::Growth& growth : growths) {
+      tensors[growth.input] = Tensor();
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (is_strided(inputs[i]) && !is_left_out(tensors[i])) {
+        tensors[i] = copy_strided(inputs[i].type, inputs[i].data, inputs[i].byte_strides);
+      }
+    }
+    if (growths.empty()) {
+      run(found, arguments, tensors, outputs);
+    } else {
+      run_single_stage(found, types, tensors, tensors, outputs);
+    }
+    return used;
   }
 };
 
@@ -122,9 +200,9 @@ Plan CompiledModel::prepare_for(const std::vector<TensorType>& inputs,
                                 const RunOptions& options) const {
   return state_->guarded(options, [&] {
     pipeline::validate_inputs(info(), inputs);
-    return Plan(std::make_shared<Plan::State>(
-        state_->compiler, inputs,
-        state_->plans.find(state_->compiler->entry(), inputs, Goal::model)->only_stage));
+    const SizedProgram found = state_->plans.find(inputs);
+    return Plan(std::make_shared<Plan::State>(state_->compiler, inputs, found.program->only_stage,
+                                              found.sizes));
   });
 }
 
@@ -137,25 +215,29 @@ std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& inputs,
 
 void CompiledModel::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                              const RunOptions& options) const {
-  state_->guarded(options,
-                  [&] { state_->run(state_->compiler->entry(), inputs, inputs, outputs); });
+  state_->guarded(options, [&] {
+    state_->run(state_->compiler->entry(), state_->arguments_of(inputs), inputs, outputs);
+  });
 }
 
 void CompiledModel::run_strided(std::span<const StridedTensor> inputs, std::span<Tensor> outputs,
                                 const RunOptions& options) const {
-  state_->guarded(options, [&] {
-    const pipeline::ViewedInputs viewed =
-        state_->viewer.view(state_->compiler->entry(), inputs, state_->compiler->may_view_inputs());
-    state_->run(viewed.entry, viewed.parents, viewed.footprints, outputs);
-  });
+  state_->guarded(options, [&] { state_->run_strided(inputs, outputs); });
+}
+
+std::map<std::size_t, Shape> CompiledModel::run_growing(std::span<const StridedTensor> inputs,
+                                                        std::span<Tensor> outputs,
+                                                        const RunOptions& options) const {
+  return state_->guarded(options, [&] { return state_->run_growing(inputs, outputs); });
 }
 
 RunReport CompiledModel::profile(const std::vector<Tensor>& inputs,
                                  const RunOptions& options) const {
   return state_->guarded(options, [&] {
     runtime::Trace trace;
-    state_->interpret(state_->plans.find(state_->compiler->entry(), inputs, Goal::model), inputs,
-                      &trace);
+    const runtime::Arguments arguments = state_->arguments_of(inputs);
+    state_->interpret(state_->plans.find(state_->compiler->entry(), arguments, Goal::model),
+                      arguments, &trace);
     RunReport report = trace.report();
     report.explanation.target = state_->compiler->target_name();
     return report;
@@ -168,7 +250,8 @@ std::string CompiledModel::dump(const std::vector<Tensor>& inputs, const std::st
   return state_->guarded(options, [&] {
     pipeline::Observer observer{stage};
     pipeline::PlanCache observed(*state_->compiler, &observer);
-    state_->interpret(observed.find(state_->compiler->entry(), inputs, Goal::model), inputs);
+    const runtime::Arguments arguments = state_->arguments_of(inputs);
+    state_->interpret(observed.find(state_->compiler->entry(), arguments, Goal::model), arguments);
     return std::move(observer.dumped);
   });
 }
@@ -177,8 +260,8 @@ CheckReport CompiledModel::check(const std::vector<Tensor>& inputs, double toler
                                  const RunOptions& options) const {
   // Against NaN, every error would pass.
   require(tolerance >= 0, "the tolerance must be 0 or more, not ", tolerance);
-  return state_->guarded(options,
-                         [&] { return pipeline::check(*state_->compiler, inputs, tolerance); });
+  return state_->guarded(
+      options, [&] { return pipeline::Checker(*state_->compiler).check(inputs, tolerance); });
 }
 
 } // namespace sennit

@@ -5,6 +5,7 @@
 #include "base/fork.hpp"
 #include "base/stop.hpp"
 #include "compile/context.hpp"
+#include "compile/plan_cache.hpp"
 #include "compile/validate.hpp"
 
 namespace sennit {
@@ -35,35 +36,45 @@ const std::vector<TensorType>& Plan::inputs() const {
 }
 
 const std::vector<TensorType>& Plan::outputs() const {
-  return state_->stage().outputs;
+  const runtime::Stage& stage = state_->stage();
+  const CompilerSection section;
+  const std::scoped_lock lock(state_->mutex);
+  return state_->outputs ? *state_->outputs
+                         : state_->outputs.emplace(stage.output_types(state_->sizes));
 }
 
 Explanation Plan::explain() const {
-  return state_->stage().explanation;
+  return state_->stage().explain(state_->sizes);
 }
 
 std::string Plan::dump(const std::string& stage) const {
-  return state_->compiler->dump(state_->import_graph(), stage);
+  if (is_staged()) {
+    return state_->compiler->dump(state_->import_graph(), stage);
+  }
+  pipeline::require_one_of("stage", stage, stage_names());
+  pipeline::Observer observer{.form = stage, .only_dumps = true};
+  pipeline::PlanCache(*state_->compiler, &observer).find(state_->inputs);
+  return std::move(observer.dumped);
 }
 
 struct [[gnu::visibility("hidden")]] Execution::State {
   std::shared_ptr<const Plan::State> plan;
-  const runtime::Stage& stage;
+  std::vector<TensorType> output_types;
   std::unique_ptr<runtime::Runner> runner;
 
   State(std::shared_ptr<const Plan::State> shared, std::byte* arena)
-      : plan(std::move(shared)), stage(plan->stage()), runner(stage.make_runner(arena)) {}
+      : plan(std::move(shared)), output_types(plan->stage().output_types(plan->sizes)),
+        runner(plan->stage().make_runner(plan->sizes, arena)) {}
 
   void validate(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
-    pipeline::validate_buffers(plan->compiler->info(), plan->inputs, stage.outputs, inputs,
-                               outputs);
+    pipeline::validate_buffers(plan->compiler->info(), plan->inputs, output_types, inputs, outputs);
   }
 };
 
 Execution::Execution(const Plan& plan) : state_(std::make_shared<State>(plan.state_, nullptr)) {}
 
 Execution::Execution(const Plan& plan, std::span<std::byte> arena) {
-  const size_t needed = plan.state_->stage().explanation.arena_bytes;
+  const size_t needed = plan.state_->sizes(plan.state_->stage().arena_bytes);
   require(arena.size() >= needed, "the arena: expected ", needed, " bytes, but got ", arena.size());
   require(reinterpret_cast<std::uintptr_t>(arena.data()) % cache_line_bytes == 0,
           "the arena does not start at a multiple of ", cache_line_bytes);

@@ -22,8 +22,11 @@ struct [[gnu::visibility("hidden")]] Plan::State {
   std::vector<TensorType> inputs;
   /// Null if the model has several stages.
   runtime::SharedStage only_stage;
+  /// Of that stage.
+  Valuation sizes;
   mutable std::mutex mutex;
   mutable runtime::SharedStage unrolled;
+  mutable std::optional<std::vector<TensorType>> outputs;
 
   /// The model as one stage. If it has stages only because its loops are long, they are unrolled
   /// on first use. Throws if it has them because of its data.

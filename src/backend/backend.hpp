@@ -18,6 +18,8 @@ struct Switches {
   bool decision_diagram = true;
   bool skip_arms = true;
   bool evaluate_small_stages = true;
+  bool open_sizes = true;
+  bool grow_in_place = true;
 
   vectorize::Options vectorizer() const {
     return {.simplify_blends = simplify_blends,
@@ -37,7 +39,6 @@ constexpr std::array<std::string_view, 5> enumerators(Form /*tag*/) {
 struct StepSummary {
   std::string kind;
   std::string kernel;
-  double flops = 0;
   bool is_copy = false;
   /// For a shader: the selects and the and/or operations that predication added.
   int64_t selects = 0;
@@ -47,10 +48,8 @@ struct StepSummary {
 struct Compilation {
   std::unique_ptr<const runtime::Executable> executable;
   std::vector<StepSummary> steps;
-  size_t arena_bytes = 0;
+  Size arena_bytes = 0;
   size_t constant_bytes = 0;
-  /// The part of those that is there for this shape alone, as far as the back end knows.
-  size_t own_constant_bytes = 0;
 };
 
 /// Serves all plans of one model, for one thread at a time.

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 
 #include <sennit/error.hpp>
+#include <vector>
 
 namespace sennit {
 
@@ -48,6 +49,16 @@ void ensure(bool condition, const Parts&... parts) {
   }
 }
 
+/// Thrown where planning needs an open size as a plain number. It is no `Error`: planning starts
+/// again, with the symbols that the size depends on as constants.
+struct Pinned {
+  std::vector<std::size_t> symbols;
+  /// The innermost context.
+  std::string cause;
+
+  void blame(std::string_view context) { cause = cause.empty() ? context : cause; }
+};
+
 /// Runs `action`, and puts "context: " before the message of any error that it throws.
 template <typename Action>
 decltype(auto) with_context(std::string_view context, Action&& action) {
@@ -55,6 +66,9 @@ decltype(auto) with_context(std::string_view context, Action&& action) {
     return std::forward<Action>(action)();
   } catch (const Error& error) {
     fail(error.kind(), {context, ": ", error.what()});
+  } catch (Pinned& pinned) {
+    pinned.blame(context);
+    throw;
   }
 }
 

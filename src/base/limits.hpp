@@ -2,6 +2,7 @@
 // well above what real models need, and docs/limits.md lists them.
 #pragma once
 
+#include "base/size.hpp"
 #include <cstdint>
 #include <string_view>
 
@@ -13,9 +14,9 @@ struct Limit {
   std::string_view counted;
 
   /// Throws an unsupported error that names the limit.
-  void check(std::int64_t count) const {
+  void check(Size count) const {
     if (count > most) {
-      refuse(count);
+      refuse(count.peek());
     }
   }
   [[noreturn]] void refuse(std::int64_t count) const;

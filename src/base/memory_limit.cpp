@@ -58,6 +58,11 @@ MemoryLimit find_limit() {
   return {bytes + machine.totalswap * machine.mem_unit, "the memory of this machine"};
 }
 
+const MemoryLimit& the_limit() {
+  static const MemoryLimit limit = find_limit();
+  return limit;
+}
+
 bool try_to_reserve(size_t bytes, size_t limit) {
   size_t used = reserved.load(std::memory_order_relaxed);
   while (bytes <= limit - used) {
@@ -71,7 +76,7 @@ bool try_to_reserve(size_t bytes, size_t limit) {
 } // namespace
 
 void reserve_memory(size_t bytes) {
-  static const MemoryLimit limit = find_limit();
+  const MemoryLimit& limit = the_limit();
   if (try_to_reserve(bytes, limit.bytes)) {
     return;
   }
@@ -82,6 +87,11 @@ void reserve_memory(size_t bytes) {
     fail_resource("out of memory: cannot allocate ", bytes, " bytes beside the ", reserved.load(),
                   " in use, as the limit is ", limit.bytes, " (", limit.origin, ")");
   }
+}
+
+bool is_memory_plentiful(size_t bytes) {
+  const size_t half = the_limit().bytes / 2;
+  return bytes <= half && reserved.load(std::memory_order_relaxed) <= half - bytes;
 }
 
 void set_memory_reclaimer(void (*reclaim)()) {

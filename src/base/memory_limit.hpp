@@ -12,6 +12,9 @@ namespace sennit {
 SENNIT_API void reserve_memory(std::size_t bytes);
 SENNIT_API void release_memory(std::size_t bytes) noexcept;
 
+/// Whether half of the limit would still be free. Only then is room to spare worth taking.
+bool is_memory_plentiful(std::size_t bytes);
+
 /// Before `reserve_memory` fails, it calls `reclaim`, which frees what is merely cached.
 void set_memory_reclaimer(void (*reclaim)());
 

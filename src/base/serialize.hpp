@@ -28,8 +28,9 @@ SENNIT_REPORT(StepReport, node, kind, fused, result, layout, kernel, flops, read
 SENNIT_REPORT(BufferReport, name, space, bytes, offset, first_step, last_step);
 SENNIT_REPORT(PlacementReport, node, kind, operand, outcome, reason, bytes);
 SENNIT_REPORT(CopyReport, node, bytes, reason);
+SENNIT_REPORT(OpenSizeReport, name, value, pinned_by);
 SENNIT_REPORT(Explanation, target, steps, buffers, placements, copies, duplicated_bytes,
-              arena_bytes, peak_live_bytes, constant_bytes, selects, mask_ops);
+              arena_bytes, peak_live_bytes, constant_bytes, selects, mask_ops, open_sizes, guards);
 SENNIT_REPORT(StageReport, cause, first_step, step_count, runs);
 SENNIT_REPORT(CompileStatistics, plans, kernels_compiled, kernels_loaded, constants_packed);
 SENNIT_REPORT(Difference, node, relative_error);

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "base/stop.hpp"
+#include "base/tape.hpp"
 
 namespace sennit {
 namespace {
@@ -152,9 +153,12 @@ Pool& the_pool() {
 
 class Loop final : public Team {
 public:
-  Loop(size_t count, const std::function<void(size_t, int)>& body) : count_(count), body_(body) {}
+  Loop(size_t count, const std::function<void(size_t, int)>& body) : count_(count), body_(body) {
+    sizes_.is_shared = true;
+  }
 
   void work(int worker) noexcept override {
+    const SizeScope scope(sizes_);
     try {
       for (size_t index = next_++; index < count_; index = next_++) {
         throw_if_stopped();
@@ -175,6 +179,7 @@ public:
   }
 
 private:
+  SizeScope::Context sizes_ = SizeScope::context();
   size_t count_;
   const std::function<void(size_t, int)>& body_;
   std::atomic<size_t> next_{0};

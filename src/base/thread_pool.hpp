@@ -33,7 +33,7 @@ protected:
 void run_team(Team& team, int workers);
 
 /// Calls `body(index, worker)` for each index below `count`, and rethrows the first exception. It
-/// heeds the caller's `StopScope` between calls.
+/// heeds the caller's `StopScope` between calls, and records open sizes on its tape.
 void parallel_for(size_t count, int threads, const std::function<void(size_t, int)>& body);
 
 } // namespace sennit

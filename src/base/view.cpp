@@ -14,7 +14,7 @@ void append(Factors& factors, Factor inner) {
   if (inner.extent == 1) {
     return;
   }
-  if (!factors.empty() && factors.back().stride == inner.extent * inner.stride) {
+  if (!factors.empty() && factors.back().stride.always_equals(inner.extent * inner.stride)) {
     factors.back() = {factors.back().extent * inner.extent, inner.stride};
   } else {
     factors.push_back(inner);
@@ -37,13 +37,22 @@ void visit_offsets(std::span<const Factor> factors, int64_t offset,
     visit(offset);
     return;
   }
-  for (int64_t i = 0; i < factors.front().extent; ++i) {
-    visit_offsets(factors.subspan(1), offset + i * factors.front().stride, visit);
+  const int64_t stride = factors.front().stride;
+  for (int64_t i = 0, extent = factors.front().extent; i < extent; ++i) {
+    visit_offsets(factors.subspan(1), offset + i * stride, visit);
   }
 }
 
+/// It records no guard if one is a multiple of the other at every shape.
+Size lesser(Size a, Size b) {
+  if (b.is_always_multiple_of(a)) {
+    return a;
+  }
+  return a.is_always_multiple_of(b) ? b : std::min(a, b);
+}
+
 /// The factors of elements [start, start + count) of an axis, if they form a lattice.
-std::optional<Factors> slice_factors(const Factors& factors, int64_t start, int64_t count) {
+std::optional<Factors> slice_factors(const Factors& factors, Size start, Size count) {
   Factors kept;
   for (size_t i = factors.size(); i-- > 0;) {
     const Factor digit = factors[i];
@@ -79,13 +88,13 @@ Axes inverse(const Axes& permutation) {
   return result;
 }
 
-View View::dense(const Shape& shape) {
+View View::dense(const Sizes& shape) {
   return dense(shape, identity_order(shape.size()));
 }
 
-View View::dense(const Shape& shape, const Axes& order) {
+View View::dense(const Sizes& shape, const Axes& order) {
   View view{0, std::vector<Factors>(shape.size())};
-  int64_t stride = 1;
+  Size stride = 1;
   for (size_t i = order.size(); i-- > 0;) {
     append(view.axes[order[i]], {shape[order[i]], stride});
     stride *= shape[order[i]];
@@ -93,28 +102,29 @@ View View::dense(const Shape& shape, const Axes& order) {
   return view;
 }
 
-int64_t View::extent(size_t axis) const {
-  int64_t product = 1;
+Size View::extent(size_t axis) const {
+  Size product = 1;
   for (const Factor& factor : axes[axis]) {
     product *= factor.extent;
   }
   return product;
 }
 
-Shape View::shape() const {
-  Shape extents(rank());
+Sizes View::shape() const {
+  Sizes extents(rank());
   for (size_t axis = 0; axis < rank(); ++axis) {
     extents[axis] = extent(axis);
   }
   return extents;
 }
 
-int64_t View::displacement(size_t axis, int64_t coordinate) const {
-  int64_t sum = 0;
-  for (size_t i = axes[axis].size(); i-- > 0 && coordinate != 0;) {
+Size View::displacement(size_t axis, Size coordinate) const {
+  Size sum = 0;
+  for (size_t i = axes[axis].size(); i-- > 0 && !coordinate.always_equals(0);) {
     const Factor& digit = axes[axis][i];
-    sum += coordinate % digit.extent * digit.stride;
-    coordinate /= digit.extent;
+    const Size outer = i == 0 ? Size(0) : coordinate / digit.extent;
+    sum += (coordinate - outer * digit.extent) * digit.stride;
+    coordinate = outer;
   }
   return sum;
 }
@@ -124,11 +134,15 @@ bool View::is_dense() const {
   return all.empty() || (all.size() == 1 && all[0].stride == 1);
 }
 
+bool View::is_open() const {
+  return holds_open_size(*this);
+}
+
 View View::transposed(const Axes& permutation) const {
   return {offset, permuted(axes, permutation)};
 }
 
-View View::broadcast(const Shape& shape) const {
+View View::broadcast(const Sizes& shape) const {
   View view = *this;
   for (size_t axis = 0; axis < rank(); ++axis) {
     if (axes[axis].empty()) {
@@ -138,16 +152,16 @@ View View::broadcast(const Shape& shape) const {
   return view;
 }
 
-std::optional<View> View::reshaped(const Shape& shape) const {
-  if (element_count(shape) == 0) {
+std::optional<View> View::reshaped(const Sizes& shape) const {
+  if (volume(shape) == 0) {
     return dense(shape);
   }
   Factors rest = flattened(*this);
   View view{offset, std::vector<Factors>(shape.size())};
   for (size_t axis = shape.size(); axis-- > 0;) {
-    for (int64_t wanted = shape[axis]; wanted > 1;) {
+    for (Size wanted = shape[axis]; wanted > 1;) {
       Factor& inner = rest.back();
-      const int64_t taken = std::min(wanted, inner.extent);
+      const Size taken = lesser(wanted, inner.extent);
       if (wanted % taken != 0 || inner.extent % taken != 0) {
         return std::nullopt;
       }
@@ -162,12 +176,12 @@ std::optional<View> View::reshaped(const Shape& shape) const {
   return view;
 }
 
-std::optional<View> View::sliced(size_t axis, int64_t start, int64_t count, int64_t step) const {
+std::optional<View> View::sliced(size_t axis, Size start, Size count, int64_t step) const {
   View view = *this;
-  view.offset += count == 0 ? 0 : displacement(axis, start);
+  view.offset += count == 0 ? Size(0) : displacement(axis, start);
   if (count <= 1 || axes[axis].size() == 1) {
     view.axes[axis].clear();
-    append(view.axes[axis], {count, count <= 1 ? 0 : this->step(axis) * step});
+    append(view.axes[axis], {count, count <= 1 ? Size(0) : this->step(axis) * step});
     return view;
   }
   std::optional<Factors> factors =
@@ -180,7 +194,7 @@ std::optional<View> View::sliced(size_t axis, int64_t start, int64_t count, int6
 }
 
 void View::for_each_offset(const std::function<void(int64_t)>& visit) const {
-  if (element_count(shape()) != 0) {
+  if (volume(shape()) != 0) {
     visit_offsets(flattened(*this), offset, visit);
   }
 }

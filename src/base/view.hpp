@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/fields.hpp"
+#include "base/size.hpp"
 
 #include <sennit/tensor.hpp>
 
@@ -20,9 +21,9 @@ using Axes = std::vector<size_t>;
 Axes identity_order(size_t rank);
 Axes inverse(const Axes& permutation);
 
-template <typename T>
-std::vector<T> permuted(const std::vector<T>& items, const Axes& permutation) {
-  std::vector<T> result;
+template <typename List>
+List permuted(const List& items, const Axes& permutation) {
+  List result;
   result.reserve(permutation.size());
   for (const size_t axis : permutation) {
     result.push_back(items[axis]);
@@ -32,11 +33,14 @@ std::vector<T> permuted(const std::vector<T>& items, const Axes& permutation) {
 
 /// One digit of a coordinate. The stride counts elements, and may be zero or negative.
 struct Factor {
-  int64_t extent = 1;
-  int64_t stride = 0;
+  Size extent = 1;
+  Size stride = 0;
 
   SENNIT_FIELDS(extent, stride)
-  bool operator==(const Factor&) const = default;
+  /// At every shape, so it records no guard.
+  bool operator==(const Factor& other) const {
+    return extent.always_equals(other.extent) && stride.always_equals(other.stride);
+  }
 };
 
 /// The digits of one axis, outermost first. One factor is a plain stride. Two make a blocked axis
@@ -44,33 +48,34 @@ struct Factor {
 using Factors = std::vector<Factor>;
 
 struct View {
-  int64_t offset = 0;
+  Size offset = 0;
   std::vector<Factors> axes;
   SENNIT_FIELDS(offset, axes)
 
   /// Row-major.
-  static View dense(const Shape& shape);
+  static View dense(const Sizes& shape);
   /// Without gaps, with `order` listing the axes from the outermost in memory to the innermost.
-  static View dense(const Shape& shape, const Axes& order);
+  static View dense(const Sizes& shape, const Axes& order);
 
   size_t rank() const { return axes.size(); }
-  int64_t extent(size_t axis) const;
-  Shape shape() const;
+  Size extent(size_t axis) const;
+  Sizes shape() const;
   /// The distance from element 0 of the axis to element 1, and 0 if there is only one.
-  int64_t step(size_t axis) const { return axes[axis].empty() ? 0 : axes[axis].back().stride; }
+  Size step(size_t axis) const { return axes[axis].empty() ? Size(0) : axes[axis].back().stride; }
   /// What `coordinate` on one axis adds to the offset.
-  int64_t displacement(size_t axis, int64_t coordinate) const;
+  Size displacement(size_t axis, Size coordinate) const;
   /// Whether the elements lie in row-major order without gaps.
   bool is_dense() const;
+  bool is_open() const;
 
   /// Axis `i` of the result is axis `permutation[i]` of this.
   View transposed(const Axes& permutation) const;
   /// Repeats axes of extent 1. The rank stays.
-  View broadcast(const Shape& shape) const;
+  View broadcast(const Sizes& shape) const;
   /// Fails when the new axes would cut through a factor.
-  std::optional<View> reshaped(const Shape& shape) const;
+  std::optional<View> reshaped(const Sizes& shape) const;
   /// Takes `count` elements from `start` on. Fails when they cut through a factor.
-  std::optional<View> sliced(size_t axis, int64_t start, int64_t count, int64_t step = 1) const;
+  std::optional<View> sliced(size_t axis, Size start, Size count, int64_t step = 1) const;
 
   /// Visits the offset of every element, in row-major order.
   void for_each_offset(const std::function<void(int64_t)>& visit) const;

@@ -1,9 +1,11 @@
 #include "compile/check.hpp"
 
 #include "base/error.hpp"
+#include "base/tape.hpp"
 #include "compile/plan_cache.hpp"
 #include "evaluate/evaluate.hpp"
 #include "evaluate/fold.hpp"
+#include "memory/verify.hpp"
 #include "runtime/interpreter.hpp"
 
 #include <algorithm>
@@ -104,14 +106,32 @@ Difference locate(Compiler& compiler, const graph::Graph& graph, const std::vect
   }
 }
 
-CheckReport compare(Compiler& compiler, graph::Graph graph, const std::vector<Tensor>& inputs,
-                    double tolerance) {
+/// In working memory that is full of NaNs.
+std::vector<Tensor> run_once(const runtime::Stage& stage, const Valuation& sizes,
+                             const std::vector<Tensor>& inputs) {
+  const std::vector<TensorType> types = stage.output_types(sizes);
+  const std::vector<Tensor> outputs(types.begin(), types.end());
+  const std::unique_ptr<runtime::Runner> runner = stage.make_runner(sizes);
+  runner->poison();
+  runner->run(inputs, outputs);
+  return outputs;
+}
+
+CheckReport compare(Compiler& compiler, const Observer& observer,
+                    const runtime::Trace::Visit& visit, double tolerance) {
+  const SizeScope scope(visit.sizes);
+  memory::verify(observer.schedules.at(visit.stage));
+  const std::vector<Tensor>& inputs = visit.inputs;
+  std::vector<Tensor> actual = run_once(*visit.stage, visit.sizes, inputs);
+  graph::Graph graph = observer.graphs.at(visit.stage);
   for (graph::Node& node : graph.nodes) {
     if (node.is<graph::Entropy>()) {
       node.operation = graph::Constant::of(Tensor(node.type));
     }
   }
-  const std::vector<Tensor> actual = compile_and_run(compiler, graph, inputs);
+  if (!visit.stage->hidden.keys.empty()) {
+    actual = compile_and_run(compiler, graph, inputs);
+  }
   const std::vector<Tensor> expected = graph::evaluate(graph, inputs);
 
   CheckReport report;
@@ -129,38 +149,33 @@ CheckReport compare(Compiler& compiler, graph::Graph graph, const std::vector<Te
 
 std::vector<Tensor> compile_and_run(Compiler& compiler, const graph::Graph& graph,
                                     const std::vector<Tensor>& inputs) {
-  const runtime::SharedStage stage = compiler.compile(graph);
-  const std::vector<Tensor> outputs(stage->outputs.begin(), stage->outputs.end());
-  const std::unique_ptr<runtime::Runner> runner = stage->make_runner();
-  runner->poison();
-  runner->run(inputs, outputs);
-  return outputs;
+  return run_once(*compiler.compile(graph), {}, inputs);
 }
 
-CheckReport check(Compiler& compiler, const std::vector<Tensor>& inputs, double tolerance) {
-  Observer observer;
-  PlanCache plans(compiler, &observer);
-  const SharedProgram program = plans.find(compiler.entry(), inputs, Goal::model);
+CheckReport Checker::check(const std::vector<Tensor>& inputs, double tolerance) {
+  const runtime::Arguments arguments{inputs, compiler_.open_axes()};
+  const SizedProgram found = plans_.find(compiler_.entry(), arguments, Goal::model);
   CheckReport report;
-  if (program->only_stage) {
-    report = compare(compiler, observer.graphs.at(program->only_stage), inputs, tolerance);
+  if (found.program->only_stage) {
+    report =
+        compare(compiler_, observer_, {found.program->only_stage, found.sizes, inputs}, tolerance);
   } else {
     runtime::Workspace workspace;
     runtime::Trace trace;
-    interpret(program, inputs, workspace, &trace);
+    interpret(found, arguments, workspace, &trace);
     double worst = 0;
     for (const runtime::Trace::Visit& visit : trace.visits()) {
-      if (observer.graphs.contains(visit.stage) && !report.first_difference) {
-        report = compare(compiler, observer.graphs.at(visit.stage), visit.inputs, tolerance);
+      if (observer_.graphs.contains(visit.stage) && !report.first_difference) {
+        report = compare(compiler_, observer_, visit, tolerance);
         for (const Difference& output : report.outputs) {
           worst = std::max(worst, output.relative_error);
         }
       }
     }
-    report.outputs.assign(compiler.info().outputs.size(), {"", worst});
+    report.outputs.assign(compiler_.info().outputs.size(), {"", worst});
   }
   for (size_t i = 0; i < report.outputs.size(); ++i) {
-    report.outputs[i].node = compiler.info().outputs[i].name;
+    report.outputs[i].node = compiler_.info().outputs[i].name;
   }
   return report;
 }

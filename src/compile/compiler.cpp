@@ -2,6 +2,7 @@
 
 #include "base/fork.hpp"
 #include "base/lists.hpp"
+#include "base/tape.hpp"
 #include "base/thread_count.hpp"
 #include "compile/context.hpp"
 #include "compile/explain.hpp"
@@ -18,6 +19,7 @@
 #include "optimize/cut.hpp"
 #include "optimize/unroll.hpp"
 #include <algorithm>
+#include <ranges>
 
 namespace sennit::pipeline {
 namespace {
@@ -26,23 +28,45 @@ using graph::Graph;
 
 /// About what planning a stage of a few dozen nodes takes, without compiling a kernel.
 constexpr double longest_evaluation_ms = 2;
-constexpr size_t bytes_per_step = 2048;
 
 runtime::Stage start_stage(const Graph& graph, const std::string& cause) {
   runtime::Stage stage{.cause = cause};
   for (const graph::NodeId output : graph.outputs) {
-    stage.outputs.push_back(graph[output].type);
+    stage.outputs.push_back(graph[output].type.formula());
   }
   return stage;
 }
 
-runtime::SharedStage evaluated_stage(const graph::Body& body, const std::string& cause) {
+runtime::SharedStage evaluated_stage(const graph::Body& body, const std::string& cause,
+                                     const Request& request) {
   runtime::Stage stage = start_stage(*body.graph, cause);
   stage.evaluate = [graph = body.graph](const runtime::Tensors& inputs) {
     return evaluate(*graph, inputs);
   };
-  stage.explanation = explain_evaluated(*body.graph);
+  stage.explain = explain_evaluated(*body.graph, request.sizes);
   return std::make_shared<runtime::Stage>(std::move(stage));
+}
+
+std::optional<Graph> run_pass(const optimize::Pass& pass, const Graph& graph,
+                              graph::Folder& folder) {
+  try {
+    return pass.run(graph, folder);
+  } catch (Pinned& pinned) {
+    pinned.blame(text("the pass ", pass.name));
+    throw;
+  }
+}
+
+/// A file declares no axes both for a scalar and for an unknown shape.
+OpenAxes open_axes_of(const TensorInfo& input) {
+  if (!input.shape || input.shape->empty()) {
+    return ~OpenAxes{0};
+  }
+  OpenAxes axes = 0;
+  for (const Dimension& dimension : std::views::reverse(*input.shape)) {
+    axes = axes << 1U | (dimension.size ? 0U : 1U);
+  }
+  return axes;
 }
 
 } // namespace
@@ -76,7 +100,8 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
   Observer* const observer = request.observer;
 
   // What happens to each stage.
-  const auto compile_stage = [&](Graph graph, const std::string& cause) -> runtime::SharedStage {
+  const auto compile_stage = [&](Graph graph, const std::string& cause,
+                                 std::optional<Size> spare = {}) -> runtime::SharedStage {
     const Tap tap(observer, cause);
     const auto stage = std::make_shared<runtime::Stage>(start_stage(graph, cause));
     if (observer != nullptr) {
@@ -84,10 +109,12 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
     }
     stage->hidden = expose_hidden_operands(graph, key_sequences_);
     run_passes(optimize::stage_passes(), graph, tap);
+    expose_size_lists(graph, stage->hidden);
 
     // Placement follows fusion, which decides what is stored at all. Lifetimes follow placement.
     memory::Schedule schedule =
-        memory::place(graph, {switches_.in_place, layout_ == Layout::blocked16});
+        memory::place(graph, {switches_.in_place, layout_ == Layout::blocked16, spare});
+    schedule.has_pinned_sizes = request.has_pinned_sizes;
     if (capabilities_.feature_element == ElementType::f16) {
       memory::store_in_f16(graph, schedule);
     } else if (capabilities_.feature_element == ElementType::bf16) {
@@ -96,6 +123,9 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
     memory::assign_arena(schedule, switches_.in_place);
     tap("place", [&] { return print(schedule); });
     memory::verify(schedule);
+    if (observer != nullptr) {
+      observer->schedules[stage] = schedule;
+    }
 
     const std::scoped_lock lock(backend_mutex_);
     for (size_t i = 0; i < enumerators(backend::Form{}).size(); ++i) {
@@ -104,9 +134,12 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
     }
     if (observer == nullptr || !observer->only_dumps) {
       backend::Compilation compilation = backend_->compile(graph, schedule);
-      stage->explanation = explain(graph, schedule, compilation, backend_->target_name());
       stage->executable = std::move(compilation.executable);
-      stage->own_bytes = compilation.own_constant_bytes + schedule.steps.size() * bytes_per_step;
+      stage->arena_bytes = compilation.arena_bytes.formula();
+      stage->growths = schedule.growths;
+      stage->explain = explain(
+          {std::move(graph), std::move(schedule), std::move(compilation), backend_->target_name()},
+          request.sizes);
     }
     return stage;
   };
@@ -121,7 +154,7 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
   run_passes(optimize::control_passes(), model, tap);
   if (request.goal <= Goal::model && !model.has_control_flow()) {
     tap("cut", model, false);
-    return {.only_stage = compile_stage(std::move(model), request.cause)};
+    return {.only_stage = compile_stage(std::move(model), request.cause, request.spare)};
   }
   model = optimize::cut_into_stages(model);
   tap("cut", model);
@@ -130,18 +163,30 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
       request.goal == Goal::body_for_rare_sizes && switches_.evaluate_small_stages;
   const auto make_stage = [&](const graph::Body& body) {
     const std::string& cause = body.cause.empty() ? request.cause : body.cause;
-    return may_evaluate && estimate_evaluation_ms(*body.graph) <= longest_evaluation_ms
-               ? evaluated_stage(body, cause)
+    return may_evaluate && !body.graph->has_open_sizes() &&
+                   estimate_evaluation_ms(*body.graph) <= longest_evaluation_ms
+               ? evaluated_stage(body, cause, request)
                : compile_stage(*body.graph, cause);
   };
-  return link(model, make_stage, request.make_callee);
+  // A body with open sizes is on this plan's tape, so it cannot wait for its first run.
+  const auto make_callee = [&](const graph::SharedBody& body) -> runtime::Callee {
+    if (!graph::has_open_sizes(body)) {
+      return request.make_callee(body);
+    }
+    Request inner = request;
+    inner.goal = Goal::body;
+    inner.cause = body->cause;
+    return [program = std::make_shared<const runtime::Program>(compile(*body->graph, inner))](
+               const runtime::Arguments&, bool) { return runtime::SizedProgram{program}; };
+  };
+  return link(model, make_stage, make_callee);
 }
 
 void Compiler::run_passes(std::span<const optimize::Pass> passes, Graph& graph, const Tap& tap) {
   for (const optimize::Pass& pass : passes) {
     const bool is_on =
         switches_.allows(pass) && (pass.needs == nullptr || capabilities_.*pass.needs);
-    std::optional<Graph> changed = is_on ? pass.run(graph, folds_) : std::nullopt;
+    std::optional<Graph> changed = is_on ? run_pass(pass, graph, folds_) : std::nullopt;
     if (changed) {
       graph = std::move(*changed);
     }
@@ -185,10 +230,12 @@ Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string nam
     constants_.emplace(id, graph::Constant::unique(tensor.clone()));
   }
   std::ranges::transform(info().inputs, std::back_inserter(entry_.names), &TensorInfo::name);
+  std::ranges::transform(info().inputs, std::back_inserter(open_axes_), open_axes_of);
   entry_.lower = [this](graph::Builder& builder, const graph::NodeIds& inputs) {
+    // The family fixes every extent that the model declares.
     std::vector<TensorType> types;
-    for (const graph::NodeId input : inputs) {
-      types.push_back(builder.type(input));
+    for (const Valuation traced = SizeScope::values(); const graph::NodeId input : inputs) {
+      types.push_back(traced(builder.type(input).formula()));
     }
     validate_inputs(info(), types);
     return source_->lower(builder, inputs, constants_);

@@ -1,6 +1,7 @@
 // The pipeline, from a graph to a program: see `Compiler::compile`.
 #pragma once
 
+#include "compile/explain.hpp"
 #include "compile/link.hpp"
 #include "compile/switches.hpp"
 #include "evaluate/fold_cache.hpp"
@@ -17,11 +18,9 @@ enum class Goal : std::uint8_t {
   model,
   /// What passes from an input to an output is in no stage.
   body,
-  /// Likewise, and the stages that the evaluator finishes in the time that planning would take get
-  /// no
-  /// code. Their sizes may never come again, and the smallest, such as 0 and 1, would each need
-  /// kernels
-  /// of their own.
+  /// Likewise, and a stage without open sizes gets no code if the evaluator finishes it in the time
+  /// that planning would take. Its sizes may never come again, and the smallest, such as 0 and 1,
+  /// would each need kernels of their own.
   body_for_rare_sizes,
 };
 
@@ -34,6 +33,7 @@ struct Observer {
   bool only_dumps = false;
   /// By compiled stage, its graph before any pass on it.
   std::map<runtime::SharedStage, graph::Graph> graphs;
+  std::map<runtime::SharedStage, memory::Schedule> schedules;
 };
 
 struct Request {
@@ -42,6 +42,11 @@ struct Request {
   std::string cause;
   MakeCallee make_callee = [](const graph::SharedBody&) { return runtime::Callee(); };
   Observer* observer = nullptr;
+  /// For the explanations of the stages. It may be filled in until the first is asked for.
+  std::shared_ptr<const SizeReport> sizes = std::make_shared<SizeReport>();
+  /// See `runtime::Growth`.
+  std::optional<Size> spare;
+  bool has_pinned_sizes = false;
 };
 
 /// One model under one set of options. Threads may share it.
@@ -60,6 +65,13 @@ public:
   /// Whether a slice of an input is free, and leaves the rest of that input untouched.
   bool may_view_inputs() const { return capabilities_.reads_in_place && switches_.in_place; }
 
+  /// Whether a plan may serve several shapes.
+  bool has_open_sizes() const {
+    return capabilities_.binds_sizes && switches_.open_sizes && source_->takes_open_sizes();
+  }
+  bool may_grow_outputs() const { return switches_.in_place && switches_.grow_in_place; }
+  /// By input, as the model declares them.
+  const std::vector<OpenAxes>& open_axes() const { return open_axes_; }
   /// The model as a generic body, which refers to this compiler.
   const graph::Body& entry() const { return entry_; }
   /// It shares folded constants with the model's other graphs.
@@ -88,6 +100,7 @@ private:
   int threads_;
   import::GraphConstants constants_;
   graph::Body entry_;
+  std::vector<OpenAxes> open_axes_;
   std::vector<std::string> notices_;
   graph::FoldCache folds_;
   graph::Capabilities capabilities_;

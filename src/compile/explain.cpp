@@ -1,7 +1,10 @@
 #include "compile/explain.hpp"
 
+#include "backend/common/kind.hpp"
+#include "base/tape.hpp"
 #include "memory/arena.hpp"
 #include "memory/layout.hpp"
+#include "memory/placement_report.hpp"
 
 #include <algorithm>
 
@@ -18,16 +21,18 @@ bool is_fill(const graph::Node& node, const memory::Step& step) {
   });
 }
 
-} // namespace
-
-Explanation explain(const graph::Graph& graph, const memory::Schedule& schedule,
-                    const backend::Compilation& compilation, const std::string& target) {
+Explanation describe(const CompiledStage& stage) {
+  const auto& [graph, schedule, compilation, target] = stage;
   Explanation result;
   result.target = target;
-  result.placements = schedule.placements;
-  result.duplicated_bytes = schedule.duplicated_bytes;
+  for (const Valuation sizes = SizeScope::values();
+       const memory::Placement& each : schedule.placements) {
+    result.placements.push_back({each.node, each.kind, sizes.fill(each.operand), each.outcome,
+                                 each.reason, static_cast<size_t>(each.bytes)});
+  }
+  result.duplicated_bytes = memory::duplicated_bytes(schedule);
   result.arena_bytes = compilation.arena_bytes;
-  result.peak_live_bytes = schedule.peak_live_bytes;
+  result.peak_live_bytes = memory::peak_live_bytes(schedule);
   result.constant_bytes = compilation.constant_bytes;
 
   const auto lifetimes = memory::find_lifetimes(schedule);
@@ -35,8 +40,9 @@ Explanation explain(const graph::Graph& graph, const memory::Schedule& schedule,
   for (size_t id = 0; id < schedule.roots.size(); ++id) {
     if (const memory::Root& root = schedule.roots[id]; lifetimes[id]) {
       buffer_of[id] = result.buffers.size();
-      result.buffers.push_back({root.name, std::string(name_of(root.space)), root.bytes(),
-                                root.offset, lifetimes[id]->first, lifetimes[id]->last});
+      result.buffers.push_back({root.name, std::string(name_of(root.space)),
+                                static_cast<size_t>(root.bytes()), static_cast<size_t>(root.offset),
+                                lifetimes[id]->first, lifetimes[id]->last});
     }
   }
   const auto note_buffers = [&](const memory::Storage& storage, std::vector<size_t>& buffers) {
@@ -51,13 +57,14 @@ Explanation explain(const graph::Graph& graph, const memory::Schedule& schedule,
     const memory::Step& step = schedule.steps[i];
     const backend::StepSummary& summary = compilation.steps[i];
     const graph::Node& node = graph[step.node];
+    const backend::Sums sums = backend::sums_of(node, step);
     StepReport report{node.name,
                       summary.kind,
                       node.fused,
                       step.result.type,
                       memory::describe_layout(step.result.pieces[0].view),
                       summary.kernel,
-                      summary.flops};
+                      2 * static_cast<double>(sums.count) * static_cast<double>(sums.terms)};
     for (const memory::Storage& storage : step.results()) {
       note_buffers(storage, report.writes);
     }
@@ -78,14 +85,53 @@ Explanation explain(const graph::Graph& graph, const memory::Schedule& schedule,
     // A copy may narrow its elements on the way.
     if ((summary.is_copy || step.copy_reason) && !fills && !runs_shader) {
       result.copies.push_back(
-          {node.name, step.result.stored_elements() * size_of(step.result.type.element),
+          {node.name,
+           static_cast<size_t>(step.result.stored_elements() * size_of(step.result.type.element)),
            step.copy_reason.value_or("the operator leaves its elements unchanged")});
     }
   }
   return result;
 }
 
-Explanation explain_evaluated(const graph::Graph& graph) {
+Explainer with_sizes(Explainer explain, const std::shared_ptr<const SizeReport>& report) {
+  return [explain = std::move(explain), report](const Valuation& sizes) {
+    Explanation explanation = explain(sizes);
+    std::vector<int64_t> symbols;
+    for (const auto& [size, value] : report->sizes) {
+      explanation.open_sizes.push_back({size.name, sizes(value), size.pinned_by});
+      if (size.pinned_by.empty()) {
+        symbols.push_back(sizes(value));
+      }
+    }
+    if (!symbols.empty()) {
+      // There may be one more, for the spare room.
+      symbols.push_back(0);
+      explanation.guards = report->replay->conditions(symbols);
+    }
+    return explanation;
+  };
+}
+
+Explainer fixed(Explanation explanation) {
+  return [explanation = std::move(explanation)](const Valuation&) { return explanation; };
+}
+
+} // namespace
+
+Explainer explain(CompiledStage stage, const std::shared_ptr<const SizeReport>& report) {
+  if (!stage.graph.has_open_sizes()) {
+    return with_sizes(fixed(describe(stage)), report);
+  }
+  const auto at =
+      [kept = std::make_shared<const CompiledStage>(std::move(stage))](const Valuation& sizes) {
+        const SizeScope scope(sizes);
+        return describe(*kept);
+      };
+  return with_sizes(at, report);
+}
+
+Explainer explain_evaluated(const graph::Graph& graph,
+                            const std::shared_ptr<const SizeReport>& report) {
   std::vector<std::string> names;
   for (const graph::Node& node : graph.nodes) {
     if (!node.is<graph::Input, graph::Constant>() && std::ranges::count(names, node.name) == 0) {
@@ -97,10 +143,10 @@ Explanation explain_evaluated(const graph::Graph& graph) {
     explanation.steps = {{names[0],
                           "evaluator",
                           {names.begin() + 1, names.end()},
-                          graph.outputs.empty() ? TensorType{} : graph[graph.outputs[0]].type,
+                          graph.outputs.empty() ? SizedType{} : graph[graph.outputs[0]].type,
                           "row-major"}};
   }
-  return explanation;
+  return with_sizes(fixed(std::move(explanation)), report);
 }
 
 } // namespace sennit::pipeline

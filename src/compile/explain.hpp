@@ -2,13 +2,32 @@
 #pragma once
 
 #include "backend/backend.hpp"
+#include "base/replay.hpp"
+#include <functional>
 
 namespace sennit::pipeline {
 
-Explanation explain(const graph::Graph& graph, const memory::Schedule& schedule,
-                    const backend::Compilation& compilation, const std::string& target);
+/// What a trace knows about its open sizes.
+struct SizeReport {
+  std::vector<std::pair<OpenSizeReport, Formula>> sizes;
+  std::shared_ptr<const Replay> replay;
+};
+
+struct CompiledStage {
+  graph::Graph graph;
+  memory::Schedule schedule;
+  backend::Compilation compilation;
+  std::string target;
+};
+
+/// Gives the explanation for a shape.
+using Explainer = std::function<Explanation(const Valuation& sizes)>;
+
+/// It keeps `stage` only if that has open sizes.
+Explainer explain(CompiledStage stage, const std::shared_ptr<const SizeReport>& report);
 
 /// All the nodes of a stage that the evaluator runs, as one step.
-Explanation explain_evaluated(const graph::Graph& graph);
+Explainer explain_evaluated(const graph::Graph& graph,
+                            const std::shared_ptr<const SizeReport>& report);
 
 } // namespace sennit::pipeline

@@ -1,6 +1,7 @@
 #include "compile/link.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace sennit::pipeline {
@@ -30,6 +31,20 @@ runtime::Instruction translate(const graph::Graph& graph, const graph::Node& nod
     });
   }
   return instruction;
+}
+
+OpenAxes open_axes_of(const Sizes& shape) {
+  OpenAxes axes = 0;
+  for (const Size extent : std::views::reverse(shape)) {
+    axes = axes << 1U | (extent.is_open() ? 1U : 0U);
+  }
+  return axes;
+}
+
+std::vector<Formula> formulas_of(std::span<const Size> sizes) {
+  std::vector<Formula> formulas;
+  std::ranges::transform(sizes, std::back_inserter(formulas), &Size::formula);
+  return formulas;
 }
 
 void mark_last_uses(runtime::Program& program) {
@@ -72,13 +87,33 @@ runtime::HiddenOperands expose_hidden_operands(graph::Graph& graph,
   return hidden;
 }
 
+void expose_size_lists(graph::Graph& graph, runtime::HiddenOperands& hidden) {
+  for (graph::NodeId id = 0; id < graph.size(); ++id) {
+    graph::Node& node = graph.nodes[id];
+    if (!node.is<graph::SizeList, graph::Iota>()) {
+      continue;
+    }
+    runtime::HiddenOperands::List& list =
+        hidden.lists.emplace_back(node.type.element, volume(node.type.shape).formula());
+    if (const auto* sizes = node.as<graph::SizeList>()) {
+      list.values = formulas_of(sizes->values);
+    }
+    node.operation = graph::Input{graph.inputs.size()};
+    graph.inputs.push_back(id);
+  }
+}
+
 runtime::Program link(const graph::Graph& graph, const MakeStage& make_stage,
                       const MakeCallee& make_callee) {
   runtime::Program program{.slots = graph.size(), .inputs = graph.inputs, .outputs = graph.outputs};
   for (graph::NodeId id = 0; id < graph.size(); ++id) {
     const graph::Node& node = graph[id];
+    program.open_axes.push_back(node.is_open ? std::nullopt
+                                             : std::optional(open_axes_of(node.type.shape)));
     if (const auto* constant = node.as<graph::Constant>()) {
       program.constants.emplace_back(id, constant->aligned());
+    } else if (const auto* sizes = node.as<graph::SizeList>()) {
+      program.size_lists.push_back({id, node.type.formula(), formulas_of(sizes->values)});
     } else if (const auto* result = node.as<graph::Result>()) {
       program.instructions.back().results[result->index] = id;
     } else if (node.is_control()) {

@@ -10,6 +10,9 @@ namespace sennit::pipeline {
 runtime::HiddenOperands expose_hidden_operands(graph::Graph& graph,
                                                runtime::KeySequences& sequences);
 
+/// Makes each size list and each iota a further input. It follows the passes, which look at them.
+void expose_size_lists(graph::Graph& graph, runtime::HiddenOperands& hidden);
+
 using MakeStage = std::function<runtime::SharedStage(const graph::Body& stage)>;
 using MakeCallee = std::function<runtime::Callee(const graph::SharedBody& body)>;
 

@@ -2,7 +2,10 @@
 
 #include "base/stop.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <ranges>
+#include <utility>
 
 namespace sennit::pipeline {
 namespace {
@@ -12,90 +15,130 @@ constexpr std::chrono::milliseconds patience{5};
 
 } // namespace
 
-template <typename Arguments>
-SharedProgram PlanCache::find(const Digest& key, const graph::Body& body, Goal goal,
-                              const Arguments& arguments) {
-  if (const std::scoped_lock lock(mutex_); SharedProgram known = look_up(key)) {
-    return known;
+SizedProgram PlanCache::find(const graph::Body& body, const runtime::Arguments& arguments,
+                             Goal goal) {
+  Symbols symbols(body, arguments, compiler_.has_open_sizes(),
+                  goal == Goal::model && compiler_.may_grow_outputs());
+  for (;;) {
+    Hasher family;
+    symbols.add_to(family(body.identity, goal));
+    Match match = find(family.digest(), body, symbols, goal);
+    if (match.found.program) {
+      return std::move(match.found);
+    }
+    symbols.pin(match.pinned);
+  }
+}
+
+SizedProgram PlanCache::find(const std::vector<TensorType>& inputs, int64_t spare) {
+  // No input of a model decides it, so nothing reads their elements.
+  std::byte nothing{};
+  runtime::Tensors tensors;
+  tensors.reserve(inputs.size());
+  for (const TensorType& type : inputs) {
+    tensors.push_back(Tensor::borrow(type, &nothing));
+  }
+  return find(compiler_.entry(), {tensors, compiler_.open_axes(), spare}, Goal::model);
+}
+
+PlanCache::Match PlanCache::find(const Digest& family, const graph::Body& body,
+                                 const Symbols& symbols, Goal goal) {
+  if (const std::scoped_lock lock(mutex_); std::optional<Match> known = look_up(family, symbols)) {
+    return std::move(*known);
   }
   // The child of a fork would wait for ever for a claim that another thread made.
   const CompilerSection section;
-  SharedProgram program = find_or_claim(key);
-  if (program) {
-    return program;
+  if (std::optional<Match> known = find_or_claim(family, symbols)) {
+    return std::move(*known);
   }
-  const auto make_callee = [this](const graph::SharedBody& callee) -> runtime::Callee {
-    return [this, callee](std::span<const Tensor> inputs, bool sizes_vary) {
-      return find(*callee, inputs, sizes_vary ? Goal::body_for_rare_sizes : Goal::body);
-    };
-  };
   try {
-    program = std::make_shared<runtime::Program>(compiler_.compile(
-        compiler_.import_graph(body, arguments()), {goal, body.cause, make_callee, observer_}));
+    Trace made = trace(body, symbols, goal);
+    const std::optional<Valuation> sizes = (*made.replay)(symbols.values());
+    ensure(sizes.has_value(), "a shape fails the guards of its own plan");
+    Match match{{made.program, sizes.value_or(Valuation())}, made.pinned};
+    made.family = family;
+    settle(family, std::move(made));
+    return match;
   } catch (...) {
-    settle(key, nullptr);
+    settle(family, std::nullopt);
     throw;
   }
-  settle(key, program);
-  return program;
 }
 
-SharedProgram PlanCache::find(const graph::Body& body, std::span<const Tensor> inputs, Goal goal) {
-  Hasher key;
-  key(body.identity, goal, inputs.size());
-  for (const Tensor& input : inputs) {
-    key(input.type());
+PlanCache::Trace PlanCache::trace(const graph::Body& body, const Symbols& symbols, Goal goal) {
+  const auto make_callee = [this](const graph::SharedBody& callee) -> runtime::Callee {
+    return [this, callee](const runtime::Arguments& arguments, bool sizes_vary) {
+      return find(*callee, arguments, sizes_vary ? Goal::body_for_rare_sizes : Goal::body);
+    };
+  };
+  Tape tape;
+  const SizeScope scope(tape);
+  Symbols::Traced traced = symbols.trace(tape);
+  const auto report = std::make_shared<SizeReport>(std::move(traced.reports));
+  const size_t dumped = observer_ != nullptr ? observer_->dumped.size() : 0;
+  Trace made{.has_pinned_sizes = symbols.has_pinned()};
+  try {
+    made.program = std::make_shared<runtime::Program>(compiler_.compile(
+        compiler_.import_graph(body, traced.arguments),
+        {goal, body.cause, make_callee, observer_, report, traced.spare, made.has_pinned_sizes}));
+  } catch (const Pinned& pinned) {
+    made.pinned = pinned;
+    if (observer_ != nullptr) {
+      observer_->dumped.resize(dumped);
+    }
   }
-  for (const size_t position : body.deciding) {
-    key(position, std::span(inputs[position].data(), inputs[position].bytes()));
+  report->replay = made.replay = std::make_shared<const Replay>(tape.finish());
+  return made;
+}
+
+std::optional<PlanCache::Match> PlanCache::look_up(const Digest& family, const Symbols& symbols) {
+  for (auto [entry, end] = by_family_.equal_range(family); entry != end; ++entry) {
+    const Trace& trace = *entry->second;
+    if (std::optional<Valuation> sizes = (*trace.replay)(symbols.values())) {
+      traces_.splice(traces_.begin(), traces_, entry->second);
+      return Match{{trace.program, std::move(*sizes)}, trace.pinned};
+    }
   }
-  return find(key.digest(), body, goal, [&] { return arguments_of(body, inputs); });
+  return std::nullopt;
 }
 
-SharedProgram PlanCache::find(const graph::Body& body, const std::vector<TensorType>& inputs,
-                              Goal goal) {
-  return find(digest_of(body.identity, goal, inputs), body, goal,
-              [&] { return graph::arguments_of(inputs); });
-}
-
-SharedProgram PlanCache::look_up(const Digest& key) {
-  const auto found = by_key_.find(key);
-  if (found == by_key_.end()) {
-    return nullptr;
-  }
-  entries_.splice(entries_.begin(), entries_, found->second);
-  return found->second->second;
-}
-
-SharedProgram PlanCache::find_or_claim(const Digest& key) {
+std::optional<PlanCache::Match> PlanCache::find_or_claim(const Digest& family,
+                                                         const Symbols& symbols) {
   std::unique_lock lock(mutex_);
   for (;;) {
-    if (SharedProgram known = look_up(key)) {
+    if (std::optional<Match> known = look_up(family, symbols)) {
       return known;
     }
-    if (claimed_.insert(key).second) {
-      return nullptr;
+    if (claimed_.insert(family).second) {
+      return std::nullopt;
     }
     settled_.wait_for(lock, patience);
     throw_if_stopped();
   }
 }
 
-void PlanCache::settle(const Digest& key, const SharedProgram& program) {
+void PlanCache::settle(const Digest& family, std::optional<Trace> trace) {
   const std::scoped_lock lock(mutex_);
-  claimed_.erase(key);
+  claimed_.erase(family);
   settled_.notify_all();
-  if (!program) {
+  if (!trace) {
     return;
   }
-  entries_.emplace_front(key, program);
-  by_key_.emplace(key, entries_.begin());
-  own_bytes_ += program->own_bytes();
-  while (entries_.size() > (own_bytes_ > most_bytes ? fewest_plans : most_plans)) {
-    own_bytes_ -= entries_.back().second->own_bytes();
-    by_key_.erase(entries_.back().first);
-    entries_.pop_back();
+  traces_.push_front(std::move(*trace));
+  by_family_.emplace(family, traces_.begin());
+  if (std::cmp_greater(std::ranges::count(traces_, true, &Trace::has_pinned_sizes),
+                       most_pinned_plans)) {
+    forget(std::prev(
+        std::ranges::find(traces_.rbegin(), traces_.rend(), true, &Trace::has_pinned_sizes)
+            .base()));
+  } else if (traces_.size() > most_plans) {
+    forget(std::prev(traces_.end()));
   }
+}
+
+void PlanCache::forget(Traces::iterator trace) {
+  std::erase_if(by_family_, [&](const auto& entry) { return entry.second == trace; });
+  traces_.erase(trace);
 }
 
 } // namespace sennit::pipeline

@@ -1,57 +1,75 @@
-// A model's latest programs, by body, input types and deciding values.
+// A model's latest programs, by body and by family of arguments.
+//
+// A family has a trace for each course that planning has taken. No shape passes the guards of two,
+// so a shape gets the same program whichever came before it.
 #pragma once
 
 #include "base/fork.hpp"
 #include "compile/compiler.hpp"
+#include "compile/symbols.hpp"
 
 #include <condition_variable>
 #include <list>
+#include <map>
+#include <set>
 
 namespace sennit::pipeline {
 
-using runtime::SharedProgram;
+using runtime::SizedProgram;
 
-/// Threads may share it. Those that meet a new input together plan for it once, and other runs go
-/// on meanwhile. A program finds the programs of its bodies here, so it must not run without this.
+/// Threads may share it. Those that meet a new family together plan for it in turn, and other runs
+/// go on meanwhile. A program finds the programs of its bodies here, so it must not run without
+/// this.
 class PlanCache {
 public:
   /// Plans are cheap to make again, as kernels and packed weights outlive them.
   static constexpr size_t most_plans = 256;
-  /// Fewer are kept, down to `fewest_plans`, if they hold more than this for their shapes alone.
-  static constexpr size_t most_bytes = size_t{64} << 20;
-  static constexpr size_t fewest_plans = 16;
+  /// One with pinned sizes may hold masks and tables for its one shape.
+  static constexpr size_t most_pinned_plans = 64;
 
   /// With an observer, it is for one thread.
   explicit PlanCache(Compiler& compiler, Observer* observer = nullptr)
       : compiler_(compiler), observer_(observer) {}
 
-  SharedProgram find(const graph::Body& body, std::span<const Tensor> inputs, Goal goal);
-  /// For a body without deciding inputs.
-  SharedProgram find(const graph::Body& body, const std::vector<TensorType>& inputs, Goal goal);
+  SizedProgram find(const graph::Body& body, const runtime::Arguments& arguments, Goal goal);
+  /// For the model's own inputs.
+  SizedProgram find(const std::vector<TensorType>& inputs, int64_t spare = 0);
 
 private:
-  using Entries = std::list<std::pair<Digest, SharedProgram>>;
+  struct Trace {
+    Digest family;
+    std::shared_ptr<const Replay> replay;
+    /// Null if planning pinned a size, and started again.
+    runtime::SharedProgram program;
+    Pinned pinned;
+    bool has_pinned_sizes = false;
+  };
+  using Traces = std::list<Trace>;
 
-  /// `arguments` is called only if there is no such program yet.
-  template <typename Arguments>
-  SharedProgram find(const Digest& key, const graph::Body& body, Goal goal,
-                     const Arguments& arguments);
-  /// Null if it is absent. The caller holds the lock.
-  SharedProgram look_up(const Digest& key);
-  /// Null if the caller is to plan it, and to call `settle` then.
-  SharedProgram find_or_claim(const Digest& key);
-  /// With null if planning failed.
-  void settle(const Digest& key, const SharedProgram& program);
+  /// What a trace says about one shape.
+  struct Match {
+    SizedProgram found;
+    Pinned pinned;
+  };
+
+  Match find(const Digest& family, const graph::Body& body, const Symbols& symbols, Goal goal);
+  Trace trace(const graph::Body& body, const Symbols& symbols, Goal goal);
+  /// The caller holds the lock.
+  std::optional<Match> look_up(const Digest& family, const Symbols& symbols);
+  /// Nothing if the caller is to plan, and to call `settle` then.
+  std::optional<Match> find_or_claim(const Digest& family, const Symbols& symbols);
+  /// With nothing if planning failed.
+  void settle(const Digest& family, std::optional<Trace> trace);
+  void forget(Traces::iterator trace);
 
   Compiler& compiler_;
   Observer* observer_;
   ForkSafeMutex mutex_;
   std::condition_variable_any settled_;
   /// The most recently used first.
-  Entries entries_;
-  std::map<Digest, Entries::iterator> by_key_;
+  Traces traces_;
+  std::multimap<Digest, Traces::iterator> by_family_;
   std::set<Digest> claimed_;
-  size_t own_bytes_ = 0;
 };
 
 } // namespace sennit::pipeline

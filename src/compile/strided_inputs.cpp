@@ -43,6 +43,19 @@ struct Placement {
     return used != element_count(parent);
   }
 
+  /// Without gaps, the parent has the input's extents. Sets those of open axes in `shape` and in
+  /// `parent` to 0, so that no plan depends on them here, and returns the parent's open axes.
+  OpenAxes leave_open(OpenAxes declared) {
+    OpenAxes open = 0;
+    for (size_t i = has_gaps() ? 0 : axes.size(); i-- > 0;) {
+      if ((declared >> axes[i] & 1U) != 0) {
+        open |= OpenAxes{1} << i;
+        shape[axes[i]] = parent[i] = 0;
+      }
+    }
+    return open;
+  }
+
   std::string key() const { return text(shape, parent, join(axes), ';', join(steps), ';'); }
 };
 
@@ -86,11 +99,13 @@ std::optional<Placement> place(const StridedTensor& input) {
 
 NodeId lower_view(graph::Builder& builder, NodeId node, const Placement& placement) {
   const size_t moving = placement.axes.size();
-  Shape unrepeated(placement.shape.size(), 1);
+  Sizes shape = placement.shape;
+  Sizes unrepeated(shape.size(), 1);
   for (size_t i = 0; i < moving; ++i) {
-    const int64_t count = placement.shape[placement.axes[i]];
+    Size& count = shape[placement.axes[i]];
+    count = count == 0 ? builder.shape(node)[i] : count;
     const int64_t step = placement.steps[i];
-    node = builder.slice(node, i, step < 0 ? -step * (count - 1) : 0, count, step);
+    node = builder.slice(node, i, step < 0 ? -step * (count - 1) : Size(0), count, step);
     unrepeated[placement.axes[i]] = count;
   }
   node = builder.slice(node, moving, 0, 1);
@@ -98,8 +113,7 @@ NodeId lower_view(graph::Builder& builder, NodeId node, const Placement& placeme
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order.begin(), order.end() - 1, {},
                     [&](size_t i) { return placement.axes[i]; });
-  return builder.broadcast(builder.reshape(builder.transpose(node, order), unrepeated),
-                           placement.shape);
+  return builder.broadcast(builder.reshape(builder.transpose(node, order), unrepeated), shape);
 }
 
 graph::Body behind_views(const graph::Body& entry,
@@ -124,8 +138,9 @@ graph::Body behind_views(const graph::Body& entry,
 } // namespace
 
 ViewedInputs InputViewer::view(const graph::Body& entry, std::span<const StridedTensor> inputs,
-                               bool may_view) {
-  ViewedInputs viewed{.entry = entry};
+                               std::vector<OpenAxes> open_axes, bool may_view) {
+  ViewedInputs viewed{.entry = entry, .open_axes = std::move(open_axes)};
+  viewed.open_axes.resize(inputs.size());
   std::vector<std::pair<size_t, Placement>> placements;
   for (const StridedTensor& input : inputs) {
     const auto& [type, data, strides] = input;
@@ -141,6 +156,8 @@ ViewedInputs InputViewer::view(const graph::Body& entry, std::span<const Strided
     std::byte* const lowest = first.data() + placement->byte_offset;
     viewed.footprints.push_back(Tensor::borrow({ElementType::u8, {placement->byte_span}}, lowest));
     viewed.parents.push_back(Tensor::borrow({type.element, placement->parent}, lowest));
+    OpenAxes& open = viewed.open_axes[viewed.parents.size() - 1];
+    open = placement->leave_open(open);
     placements.emplace_back(viewed.parents.size() - 1, std::move(*placement));
   }
   if (!placements.empty()) {

@@ -20,6 +20,8 @@ struct ViewedInputs {
   /// What `entry` takes. The last row of a parent may reach past the caller's memory, so only
   /// generated code may read these, and only through the views.
   runtime::Tensors parents;
+  /// Of the parents.
+  std::vector<OpenAxes> open_axes;
   /// The bytes from each input's lowest address to its highest.
   runtime::Tensors footprints;
 };
@@ -33,7 +35,8 @@ public:
   static constexpr std::size_t most_layouts_with_gaps = 8;
 
   /// Copies the inputs that it does not view, which without `may_view` are all the strided ones.
-  ViewedInputs view(const graph::Body& entry, std::span<const StridedTensor> inputs, bool may_view);
+  ViewedInputs view(const graph::Body& entry, std::span<const StridedTensor> inputs,
+                    std::vector<OpenAxes> open_axes, bool may_view);
 
 private:
   bool admit(const Digest& layout);

@@ -15,6 +15,8 @@ constexpr auto flags = std::to_array<std::pair<std::string_view, bool Switches::
     {"decision-diagram", &Switches::decision_diagram},
     {"skip-arms", &Switches::skip_arms},
     {"evaluate-small-stages", &Switches::evaluate_small_stages},
+    {"open-sizes", &Switches::open_sizes},
+    {"grow-in-place", &Switches::grow_in_place},
 });
 
 void add_names(std::vector<std::string>& names, std::span<const optimize::Pass> passes) {

@@ -45,7 +45,7 @@ struct Cost {
     return elements * length_of(*map.function) * per_batched_instruction;
   }
   double operator()(const Concat&) const { return elements * per_copied_element; }
-  double operator()(const OneOf<Iota, Transpose, Slice, Broadcast, Gather> auto&) const {
+  double operator()(const OneOf<SizeList, Iota, Transpose, Slice, Broadcast, Gather> auto&) const {
     return elements * per_picked_element;
   }
   double operator()(const OneOf<Reduce, Softmax, Normalize> auto&) const {

@@ -4,6 +4,7 @@
 #include "base/denormals.hpp"
 #include "base/error.hpp"
 #include "base/stop.hpp"
+#include "base/tape.hpp"
 #include "evaluate/control.hpp"
 #include "evaluate/sums.hpp"
 #include "graph/types.hpp"
@@ -172,6 +173,14 @@ public:
 
   Tensor operator()(const Entropy&) const { return Tensor(node_.type); }
 
+  Tensor operator()(const SizeList& list) const {
+    Tensor result(node_.type);
+    for (int64_t i = 0; i < std::ssize(list.values); ++i) {
+      Scalar::from_integer(result.element(), list.values[i]).store(result.data(), i);
+    }
+    return result;
+  }
+
   Tensor operator()(const Iota&) const {
     Tensor result(node_.type);
     for (int64_t i = 0, count = result.size(); i < count; ++i) {
@@ -192,12 +201,13 @@ public:
     return multiply_matrices(product, input(), operands_[MatrixProduct::right]);
   }
 
-  Tensor operator()(const Attention&) const {
+  Tensor operator()(const Attention& attention) const {
     const Tensor scores =
         through(node_.prologue, multiply_matrices({}, input(), operands_[Attention::keys]),
                 prologue_operands_);
-    return multiply_matrices({}, softmax_along(scores, shape_.size() - 1),
-                             operands_[Attention::values]);
+    return multiply_matrices(
+        {}, through({attention.function, {}}, softmax_along(scores, shape_.size() - 1), {}),
+        operands_[Attention::values]);
   }
 
   Tensor operator()(const Pool& pool) const {
@@ -346,7 +356,7 @@ private:
   const Node& node_;
   Tensors operands_;
   std::span<const Tensor> prologue_operands_;
-  const Shape& shape_;
+  Shape shape_;
 };
 
 /// For each node, the last node that reads it. Outputs are read after all nodes.
@@ -383,7 +393,9 @@ std::vector<Tensor> evaluate(const Shader& shader, const std::vector<Tensor>& op
                                                     : results[buffer - operands.size()]);
   }
   const DenormalMode mode(shader.flushes_denormals);
-  kernel::interpret_workgroups(*shader.function, shader.groups, shader.group_size, arguments);
+  kernel::interpret_workgroups(*shader.function,
+                               {shader.groups[0], shader.groups[1], shader.groups[2]},
+                               shader.group_size, arguments);
   return results;
 }
 
@@ -441,7 +453,8 @@ std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor>& inpu
     }
   }
   for (const Check& check : graph.checks) {
-    runtime::require_no_offender(values_of({check.offender})[0], check.expectation);
+    runtime::require_no_offender(values_of({check.offender})[0], check.expectation,
+                                 SizeScope::values());
   }
   return values_of(graph.outputs);
 }

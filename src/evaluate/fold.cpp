@@ -18,9 +18,7 @@ using Constants = std::vector<Constant>;
 constexpr int64_t fewest_cached_elements = 256;
 
 bool is_costly(const Node& node, const Constants& operands) {
-  const auto is_large = [](const Shape& shape) {
-    return element_count(shape) >= fewest_cached_elements;
-  };
+  const auto is_large = [](const Sizes& shape) { return volume(shape) >= fewest_cached_elements; };
   return is_large(node.type.shape) ||
          std::ranges::any_of(operands, is_large, [](const Constant& c) { return c.view.shape(); });
 }
@@ -31,7 +29,7 @@ void limit_growth(const Node& node, const Constants& operands) {
   for (const Constant& operand : operands) {
     stored += operand.storage.size();
   }
-  if (const int64_t count = element_count(node.type.shape); count > stored) {
+  if (const Size count = volume(node.type.shape); count > stored) {
     limits::generated_elements.check(count);
   }
 }
@@ -55,7 +53,7 @@ Constant compute(const Node& node, const Constants& operands, FoldCache* cache) 
 }
 
 /// Leaving out the repeats also makes the recipe the same for every batch and image size.
-Constant compute_distinct_elements(Node map, Constants operands, FoldCache* cache) {
+std::optional<Constant> compute_distinct_elements(Node map, Constants operands, FoldCache* cache) {
   std::vector<View> views;
   views.reserve(operands.size());
   for (const Constant& operand : operands) {
@@ -64,6 +62,9 @@ Constant compute_distinct_elements(Node map, Constants operands, FoldCache* cach
   const Repeats repeats = Repeats::of(views, map.type.shape);
   for (Constant& operand : operands) {
     operand.view = repeats.removed_from(operand.view);
+  }
+  if (std::ranges::any_of(operands, &View::is_open, &Constant::view)) {
+    return std::nullopt;
   }
   map.type.shape = repeats.distinct;
   Constant result = compute(map, operands, cache);
@@ -75,7 +76,7 @@ Constant compute_distinct_elements(Node map, Constants operands, FoldCache* cach
   return result;
 }
 
-Constant fold_node(const Graph& graph, const Node& node, FoldCache* cache) {
+std::optional<Constant> fold_node(const Graph& graph, const Node& node, FoldCache* cache) {
   Constants operands;
   for (const NodeId id : node.all_operands()) {
     operands.push_back(std::get<Constant>(graph[id].operation));
@@ -85,22 +86,25 @@ Constant fold_node(const Graph& graph, const Node& node, FoldCache* cache) {
   }
   if (node.is_view()) {
     if (std::optional<View> view = apply_view(node, operands[0].view)) {
-      return {operands[0].storage, std::move(*view), operands[0].identity};
+      return Constant{operands[0].storage, std::move(*view), operands[0].identity};
     }
+  }
+  if (node.has_open_sizes() || std::ranges::any_of(operands, &View::is_open, &Constant::view)) {
+    return std::nullopt;
   }
   return compute(node, operands, cache);
 }
 
 class UncachedFolder final : public Folder {
 public:
-  Constant fold(const Graph& graph, const Node& node) override {
+  std::optional<Constant> fold(const Graph& graph, const Node& node) override {
     return fold_node(graph, node, nullptr);
   }
 };
 
 } // namespace
 
-Constant FoldCache::fold(const Graph& graph, const Node& node) {
+std::optional<Constant> FoldCache::fold(const Graph& graph, const Node& node) {
   return fold_node(graph, node, this);
 }
 

@@ -18,7 +18,7 @@ class FoldCache final : public Folder {
 public:
   explicit FoldCache(size_t spare_bytes = size_t{4} << 20) : spare_bytes_(spare_bytes) {}
 
-  Constant fold(const Graph& graph, const Node& node) override;
+  std::optional<Constant> fold(const Graph& graph, const Node& node) override;
 
   /// Says that what is asked for from now on is for another graph. Only this forgets anything.
   void start_graph();

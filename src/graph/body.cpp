@@ -32,8 +32,10 @@ std::vector<Argument> arguments_of(const Builder& builder, const NodeIds& operan
   for (const NodeId id : operands) {
     const Node& node = builder[id];
     const auto* constant = node.as<Constant>();
-    arguments.push_back({node.is_open ? OpenType() : node.type,
-                         constant != nullptr ? std::optional(*constant) : std::nullopt});
+    arguments.push_back(
+        {node.is_open ? OpenType() : node.type,
+         constant != nullptr ? std::optional(*constant) : std::nullopt,
+         node.is<SizeList>() ? std::optional(node.as<SizeList>()->values) : std::nullopt});
   }
   return arguments;
 }
@@ -42,7 +44,7 @@ std::vector<Argument> arguments_of(const Builder& builder, const NodeIds& operan
                                    const Loop& loop) {
   std::vector<Argument> arguments = arguments_of(builder, operands);
   for (size_t i = 0; i < loop.first_capture(); ++i) {
-    TensorType type = builder.type(operands[i]);
+    SizedType type = builder.type(operands[i]);
     if (i >= loop.first_sequence()) {
       type.shape.erase(type.shape.begin());
     }
@@ -60,6 +62,8 @@ Graph instantiate(const Body& body, const std::vector<Argument>& arguments, Fold
     inputs.push_back(type ? builder.input(*type) : builder.open_input());
     if (const std::optional<Constant>& value = arguments[i].value) {
       inputs.back() = builder.constant(*value);
+    } else if (const std::optional<Sizes>& sizes = arguments[i].sizes; type && sizes) {
+      inputs.back() = builder.sizes(*type, *sizes);
     }
   }
   return builder.finish(body.graph ? splice(builder, *body.graph, inputs)

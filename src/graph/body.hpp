@@ -40,6 +40,8 @@ SharedBody concrete_body(Graph graph, const Body& like);
 struct Argument {
   OpenType type;
   std::optional<Constant> value;
+  /// The elements instead, if they are sizes.
+  std::optional<Sizes> sizes;
 };
 
 std::vector<Argument> arguments_of(const std::vector<TensorType>& types);

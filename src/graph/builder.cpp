@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/stop.hpp"
+#include "graph/size_lists.hpp"
 #include "graph/types.hpp"
 
 #include <algorithm>
@@ -14,12 +15,6 @@ namespace {
 
 bool is_narrow_float(ElementType element) {
   return is_float(element) && size_of(element) < 4;
-}
-
-Tensor tensor_of(Scalar value) {
-  Tensor tensor(value.type, {});
-  value.store(tensor.data(), 0);
-  return tensor;
 }
 
 Reducer reducer_of(const Node& node) {
@@ -51,11 +46,11 @@ bool changes_nothing(const Graph& graph, const Node& view) {
 
 } // namespace
 
-Shape broadcast_shapes(const Shape& a, const Shape& b) {
-  const Shape& shorter = a.size() < b.size() ? a : b;
-  Shape result = a.size() < b.size() ? b : a;
+Sizes broadcast_shapes(const Sizes& a, const Sizes& b) {
+  const Sizes& shorter = a.size() < b.size() ? a : b;
+  Sizes result = a.size() < b.size() ? b : a;
   for (size_t axis = 0; axis < shorter.size(); ++axis) {
-    int64_t& extent = result[result.size() - shorter.size() + axis];
+    Size& extent = result[result.size() - shorter.size() + axis];
     extent = extent == 1 ? shorter[axis] : extent;
     require(shorter[axis] == extent || shorter[axis] == 1, "the shapes ", a, " and ", b,
             " do not broadcast together");
@@ -110,7 +105,8 @@ Graph Builder::finish(const NodeIds& outputs) {
 
 std::optional<Tensor> Builder::value(NodeId id) const {
   const auto* constant = graph_[id].as<Constant>();
-  return constant != nullptr ? std::optional(constant->dense()) : std::nullopt;
+  return constant != nullptr && !constant->view.is_open() ? std::optional(constant->dense())
+                                                          : std::nullopt;
 }
 
 NodeId Builder::add(Node node) {
@@ -119,11 +115,11 @@ NodeId Builder::add(Node node) {
   if (node.name.empty()) {
     node.name = name_;
   }
-  if (node.is<Input, Constant, Entropy>() || node.is_from_shader() || node.is_control()) {
+  if (node.is<Input, Constant, SizeList, Entropy>() || node.is_from_shader() || node.is_control()) {
     return append(std::move(node));
   }
   if (is_empty(node.type)) {
-    return add_constant(Constant::of(Tensor(node.type)), node.name);
+    return add_constant(Constant::filled({node.type.element}, node.type.shape), node.name);
   }
   if (node.is<Concat>()) {
     std::erase_if(node.operands, is_empty_node);
@@ -142,7 +138,14 @@ NodeId Builder::add(Node node) {
     // The evaluator trusts the types, and the verifier will never see this node.
     ensure(result_type(graph_, node) == node.type, "the ", name_of(node.operation), " \"",
            node.name, "\" does not give ", node.type);
-    return add_constant(folder_->fold(graph_, node), node.name);
+    if (const std::optional<Constant> folded = folder_->fold(graph_, node)) {
+      return add_constant(*folded, node.name);
+    }
+  } else if (std::ranges::any_of(node.operands,
+                                 [&](NodeId id) { return graph_[id].is<SizeList>(); })) {
+    if (const std::optional<Sizes> values = fold_integers(graph_, node)) {
+      return sizes(node.type, *values);
+    }
   }
   return append(std::move(node));
 }
@@ -159,8 +162,8 @@ NodeId Builder::append(Node node) {
   return id;
 }
 
-NodeId Builder::apply(Operation operation, NodeIds operands, Shape shape) {
-  Node node{std::move(operation), std::move(operands), {.shape = std::move(shape)}};
+NodeId Builder::apply(Operation operation, NodeIds operands, Sizes shape) {
+  Node node{std::move(operation), std::move(operands), {ElementType::f32, std::move(shape)}};
   infer_type(graph_, node);
   return add(std::move(node));
 }
@@ -181,8 +184,9 @@ NodeIds Builder::add_with_results(Node node) {
 NodeIds Builder::control(Operation operation, const NodeIds& operands) {
   Node node{std::move(operation), operands};
   const auto* host = node.as<Host>();
-  if (host == nullptr ||
-      !std::ranges::all_of(operands, [&](NodeId id) { return graph_[id].is<Constant>(); })) {
+  if (host == nullptr || !std::ranges::all_of(operands, [&](NodeId id) {
+        return graph_[id].is<Constant>() && !graph_[id].has_open_sizes();
+      })) {
     return add_with_results(std::move(node));
   }
   std::vector<Tensor> values;
@@ -197,7 +201,7 @@ NodeIds Builder::control(Operation operation, const NodeIds& operands) {
 }
 
 NodeId Builder::add_constant(const Constant& constant, std::string name) {
-  TensorType type{constant.storage.element(), constant.view.shape()};
+  SizedType type{constant.storage.element(), constant.view.shape()};
   require_within_limits(type);
   return append({constant, {}, std::move(type), std::move(name)});
 }
@@ -207,9 +211,8 @@ NodeId Builder::add_reduction_of_nothing(const Node& node) {
   const kernel::SharedFunction& epilogue = node.epilogue.function;
   const ElementType element =
       epilogue ? epilogue->type_of(epilogue->body.parameters[0]).element : node.type.element;
-  Constant filled = Constant::of(tensor_of(identity_of(reducer_of(node), element)));
-  filled.view = View::dense(Shape(node.type.shape.size(), 1)).broadcast(node.type.shape);
-  const NodeId result = add_constant(filled, node.name);
+  const NodeId result = add_constant(
+      Constant::filled(identity_of(reducer_of(node), element), node.type.shape), node.name);
   if (!epilogue) {
     return result;
   }
@@ -218,7 +221,7 @@ NodeId Builder::add_reduction_of_nothing(const Node& node) {
   return add({Map{epilogue}, operands, node.type, node.name});
 }
 
-NodeId Builder::input(const TensorType& type) {
+NodeId Builder::input(const SizedType& type) {
   Node node{Input{graph_.inputs.size()}, {}, type};
   infer_type(graph_, node);
   return add(std::move(node));
@@ -228,7 +231,7 @@ NodeId Builder::open_input() {
   return add({.operation = Input{graph_.inputs.size()}, .is_open = true});
 }
 
-NodeId Builder::iota(const TensorType& type) {
+NodeId Builder::iota(const SizedType& type) {
   require_within_limits(type);
   return add({Iota{}, {}, type});
 }
@@ -238,7 +241,19 @@ NodeId Builder::constant(const Constant& constant) {
 }
 
 NodeId Builder::scalar(Scalar value) {
-  return constant(tensor_of(value));
+  return constant(Constant::filled(value, {}));
+}
+
+NodeId Builder::sizes(const SizedType& type, const Sizes& values) {
+  if (values.is_open()) {
+    ensure(std::ssize(values) <= SizeList::longest, "too many sizes for a list");
+    return add({SizeList{values}, {}, type});
+  }
+  const Tensor tensor(type);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    Scalar::from_integer(type.element, values[i]).store(tensor.data(), i);
+  }
+  return constant(tensor);
 }
 
 NodeId Builder::map(const std::string& function_name, const NodeIds& operands,
@@ -271,7 +286,7 @@ NodeId Builder::add_map(const std::string& function_name, NodeIds operands,
   require(!operands.empty(), function_name, " expects at least one operand");
   kernel::Builder function(function_name);
   kernel::Exprs elements;
-  Shape common;
+  Sizes common;
   for (const NodeId operand : operands) {
     elements.push_back(function.parameter({graph_[operand].type.element}));
     common = broadcast_shapes(common, graph_[operand].type.shape);

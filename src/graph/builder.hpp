@@ -16,12 +16,13 @@ class Folder {
 public:
   virtual ~Folder() = default;
 
-  /// The value of `node`, whose operands are all constants of `graph`.
-  virtual Constant fold(const Graph& graph, const Node& node) = 0;
+  /// The value of `node`, whose operands are all constants of `graph`. Nothing if it depends on
+  /// open sizes.
+  virtual std::optional<Constant> fold(const Graph& graph, const Node& node) = 0;
 };
 
 /// The shape that `a` and `b` broadcast to under NumPy's rules.
-Shape broadcast_shapes(const Shape& a, const Shape& b);
+Sizes broadcast_shapes(const Sizes& a, const Sizes& b);
 
 /// Operands that do not fit throw an invalid-input error with their types; element types that an
 /// operator lacks throw an unsupported one. Operators on f16 or bf16 get conversions around them,
@@ -51,9 +52,9 @@ public:
 
   /// The reference lasts until the next node is added.
   const Node& operator[](NodeId id) const { return graph_[id]; }
-  TensorType type(NodeId id) const { return graph_[id].type; }
-  Shape shape(NodeId id) const { return graph_[id].type.shape; }
-  /// The elements, if the node is a constant.
+  SizedType type(NodeId id) const { return graph_[id].type; }
+  Sizes shape(NodeId id) const { return graph_[id].type.shape; }
+  /// The elements, if the node is a constant without open sizes.
   std::optional<Tensor> value(NodeId id) const;
 
   /// Adds a complete node, under its own name if it has one. With only constant operands, or no
@@ -61,12 +62,17 @@ public:
   /// Views and concats are simplified as if they came from the functions below.
   NodeId add(Node node);
 
-  NodeId input(const TensorType& type);
+  NodeId input(const SizedType& type);
   NodeId open_input();
   NodeId constant(const Constant& constant);
   NodeId constant(const Tensor& tensor) { return constant(Constant::of(tensor)); }
   NodeId scalar(Scalar value);
-  NodeId iota(const TensorType& type);
+  /// A size list, or a constant if none is open.
+  NodeId sizes(const SizedType& type, const Sizes& values);
+  NodeId size(Size value, ElementType element = ElementType::i64) {
+    return sizes({element, {}}, {value});
+  }
+  NodeId iota(const SizedType& type);
   NodeId entropy(const Entropy& source) { return apply(source, {}); }
 
   using ElementCode = std::function<kernel::Expr(const kernel::Exprs& elements)>;
@@ -88,6 +94,7 @@ public:
   NodeId softmax(NodeId input, size_t axis);
   NodeId normalize(NodeId input, size_t axis, float epsilon);
   /// `tables` are the operands of `Resize` that follow the input.
+  NodeId resize_by(NodeId input, const NodeIds& tables);
   NodeId resize(NodeId input, const std::vector<Tensor>& tables);
   /// Constant indices must be in range, and become a slice if they are evenly spaced.
   NodeId gather(NodeId data, NodeId indices, size_t axis);
@@ -97,20 +104,20 @@ public:
   /// Returns the results of a control node. A host operator on constants is folded.
   NodeIds control(Operation operation, const NodeIds& operands);
 
-  NodeId reshape(NodeId input, const Shape& shape);
+  NodeId reshape(NodeId input, const Sizes& shape);
   NodeId transpose(NodeId input, const Axes& permutation);
-  NodeId slice(NodeId input, size_t axis, int64_t start, int64_t count, int64_t step = 1);
+  NodeId slice(NodeId input, size_t axis, Size start, Size count, int64_t step = 1);
   /// Under NumPy's rules, so the rank may grow.
-  NodeId broadcast(NodeId input, const Shape& shape);
+  NodeId broadcast(NodeId input, const Sizes& shape);
   /// Leaves out empty operands.
   NodeId concat(const NodeIds& operands, size_t axis);
   /// Puts `fill`, a tensor of one element, before and after. A negative amount crops.
-  NodeId pad(NodeId input, size_t axis, int64_t before, int64_t after, NodeId fill);
+  NodeId pad(NodeId input, size_t axis, Size before, Size after, NodeId fill);
 
 private:
   NodeId append(Node node);
   /// Infers the type, and adds the node. `shape` is for the operators that need to be told it.
-  NodeId apply(Operation operation, NodeIds operands, Shape shape = {});
+  NodeId apply(Operation operation, NodeIds operands, Sizes shape = {});
   /// Likewise for a node that has any number of results.
   NodeIds add_with_results(Node node);
   NodeId add_constant(const Constant& constant, std::string name);

@@ -18,31 +18,34 @@ Window with_rows(Window window) {
 }
 
 /// `shape` with axes [begin, end) replaced by `extents`.
-Shape replaced(const Shape& shape, size_t begin, size_t end, const Shape& extents) {
+Sizes replaced(const Sizes& shape, size_t begin, size_t end, const Sizes& extents) {
   return joined(joined(part_of(shape, 0, begin), extents), part_of(shape, end, shape.size()));
 }
 
 /// An index, counted from the start of an axis of `extent`.
-int64_t position_of(const Tensor& indices, int64_t i, int64_t extent) {
-  const int64_t index = Scalar::load(indices.element(), indices.data(), i).to_integer();
+Size position_of(Size index, Size extent) {
   require(index >= -extent && index < extent, "gather expects indices from ", -extent, " to ",
           extent - 1, ", got ", index);
   return index < 0 ? index + extent : index;
 }
 
+Size position_of(const Tensor& indices, int64_t i, Size extent) {
+  return position_of(Scalar::load(indices.element(), indices.data(), i).to_integer(), extent);
+}
+
 /// Checks all indices, and gives the distance between neighbours if it is the same throughout.
-std::optional<int64_t> even_spacing(const Tensor& indices, int64_t extent) {
+std::optional<int64_t> even_spacing(const Tensor& indices, Size extent) {
   const int64_t count = indices.size();
-  int64_t previous = position_of(indices, 0, extent);
-  const int64_t step = count > 1 ? position_of(indices, 1, extent) - previous : 1;
-  bool is_even = true;
+  Size previous = position_of(indices, 0, extent);
+  const Size step = count > 1 ? position_of(indices, 1, extent) - previous : Size(1);
+  bool is_even = !step.is_open();
   for (int64_t i = 1; i < count; ++i) {
     throw_if_stopped();
-    const int64_t position = position_of(indices, i, extent);
-    is_even = is_even && position - previous == step;
+    const Size position = position_of(indices, i, extent);
+    is_even = is_even && step.always_equals(position - previous);
     previous = position;
   }
-  return is_even ? std::optional(step) : std::nullopt;
+  return is_even ? std::optional<int64_t>(step) : std::nullopt;
 }
 
 } // namespace
@@ -92,17 +95,17 @@ NodeId Builder::pool(NodeId input, const Window& window, Reducer reducer) {
 }
 
 NodeId Builder::matrix_product(NodeId a, NodeId b, int64_t input_zero_point) {
-  const TensorType left = type(a);
-  const TensorType right = type(b);
+  const SizedType left = type(a);
+  const SizedType right = type(b);
   require(!left.shape.empty() && !right.shape.empty(),
           "matrix_product expects vectors or matrices, got ", left, " and ", right);
   const bool is_row = left.shape.size() == 1;
   const bool is_column = right.shape.size() == 1;
-  const Shape a_shape = is_row ? joined({1}, left.shape) : left.shape;
-  const Shape b_shape = is_column ? joined(right.shape, {1}) : right.shape;
-  const Shape a_leading = part_of(a_shape, 0, a_shape.size() - 2);
-  const Shape b_leading = part_of(b_shape, 0, b_shape.size() - 2);
-  const Shape leading = broadcast_shapes(a_leading, b_leading);
+  const Sizes a_shape = is_row ? joined({1}, left.shape) : left.shape;
+  const Sizes b_shape = is_column ? joined(right.shape, {1}) : right.shape;
+  const Sizes a_leading = part_of(a_shape, 0, a_shape.size() - 2);
+  const Sizes b_leading = part_of(b_shape, 0, b_shape.size() - 2);
+  const Sizes leading = broadcast_shapes(a_leading, b_leading);
 
   // Converting comes before broadcasting, so that no element is converted twice.
   a = broadcast(reshape(widen(a), a_shape), replaced(a_shape, 0, a_leading.size(), leading));
@@ -110,7 +113,7 @@ NodeId Builder::matrix_product(NodeId a, NodeId b, int64_t input_zero_point) {
                 replaced(b_shape, 0, b_leading.size(), leading));
   const NodeId product = narrow(apply(MatrixProduct{input_zero_point}, {a, b}), left.element);
 
-  Shape result = leading;
+  Sizes result = leading;
   if (!is_row) {
     result.push_back(a_shape[a_leading.size()]);
   }
@@ -121,7 +124,7 @@ NodeId Builder::matrix_product(NodeId a, NodeId b, int64_t input_zero_point) {
 }
 
 NodeId Builder::reduce(NodeId input, const Axes& axes, Reducer reducer) {
-  const TensorType original = type(input);
+  const SizedType original = type(input);
   std::vector<bool> is_reduced(original.shape.size());
   for (const size_t axis : axes) {
     require_axis(original, axis);
@@ -134,11 +137,11 @@ NodeId Builder::reduce(NodeId input, const Axes& axes, Reducer reducer) {
     while (begin > 0 && is_reduced[begin - 1]) {
       --begin;
     }
-    const Shape before = shape(result);
-    if (const int64_t count = element_count(part_of(before, begin, end)); count != 1) {
+    const Sizes before = shape(result);
+    if (const Size count = volume(part_of(before, begin, end)); count != 1) {
       result = reshape(result, replaced(before, begin, end, {count}));
       result = apply(Reduce{begin, reducer}, {result});
-      result = reshape(result, replaced(before, begin, end, Shape(end - begin, 1)));
+      result = reshape(result, replaced(before, begin, end, Sizes(end - begin, 1)));
     }
     end = std::min(begin, end - 1);
   }
@@ -154,26 +157,36 @@ NodeId Builder::normalize(NodeId input, size_t axis, float epsilon) {
 }
 
 NodeId Builder::resize(NodeId input, const std::vector<Tensor>& tables) {
-  NodeIds operands{input};
+  NodeIds nodes;
   for (const Tensor& table : tables) {
-    operands.push_back(constant(table));
+    nodes.push_back(constant(table));
   }
+  return resize_by(input, nodes);
+}
+
+NodeId Builder::resize_by(NodeId input, const NodeIds& tables) {
+  const NodeIds operands = joined(NodeIds{input}, tables);
   return tables.size() == 2 ? apply(Resize{}, operands) : apply_in_f32(Resize{}, operands);
 }
 
 NodeId Builder::gather(NodeId data, NodeId indices, size_t axis) {
   Node node{Gather{axis}, {data, indices}};
   infer_type(graph_, node);
+  if (const auto* list = graph_[indices].as<SizeList>();
+      list != nullptr && list->values.size() == 1) {
+    const Size position = position_of(list->values[0], shape(data)[axis]);
+    return reshape(slice(data, axis, position, 1), node.type.shape);
+  }
   const std::optional<Tensor> known = value(indices);
   if (!known || known->size() == 0) {
     return add(std::move(node));
   }
-  const Shape extents = shape(data);
+  const Sizes extents = shape(data);
   const std::optional<int64_t> step = even_spacing(*known, extents[axis]);
   if (!step) {
     return add(std::move(node));
   }
-  const int64_t first = position_of(*known, 0, extents[axis]);
+  const Size first = position_of(*known, 0, extents[axis]);
   const int64_t count = known->size();
   const NodeId picked = *step != 0 ? slice(data, axis, first, count, *step)
                                    : broadcast(slice(data, axis, first, 1),

@@ -31,7 +31,7 @@ NodeIds separate_operands(Shader& shader, const NodeIds& operands) {
 } // namespace
 
 NodeIds Builder::shader(Shader shader, const NodeIds& operands) {
-  const auto filled = [&](const TensorType& type) {
+  const auto filled = [&](const SizedType& type) {
     return broadcast(scalar({type.element, 0}), type.shape);
   };
   const std::vector<Shader::Output> wanted = shader.outputs;
@@ -50,12 +50,13 @@ NodeIds Builder::shader(Shader shader, const NodeIds& operands) {
   }
   NodeIds used = separate_operands(shader, operands);
   for (size_t i = 0; i < used.size(); ++i) {
-    if (const TensorType given = type(used[i]); is_empty(given)) {
+    if (const SizedType given = type(used[i]); is_empty(given)) {
       used[i] = filled({given.element, {}});
     }
     // Otherwise every run would lay it out anew.
     const auto* known = graph_[used[i]].as<Constant>();
-    if (known != nullptr && !known->view.is_dense() && std::ranges::count(shader.buffers, i) != 0) {
+    if (known != nullptr && !known->view.is_open() && !known->view.is_dense() &&
+        std::ranges::count(shader.buffers, i) != 0) {
       used[i] = constant(Constant{known->dense(), View::dense(shape(used[i])), known->key()});
     }
   }

@@ -7,7 +7,7 @@
 
 namespace sennit::graph {
 
-NodeId Builder::reshape(NodeId input, const Shape& shape) {
+NodeId Builder::reshape(NodeId input, const Sizes& shape) {
   return apply(Reshape{}, {input}, shape);
 }
 
@@ -15,16 +15,16 @@ NodeId Builder::transpose(NodeId input, const Axes& permutation) {
   return apply(Transpose{permutation}, {input});
 }
 
-NodeId Builder::slice(NodeId input, size_t axis, int64_t start, int64_t count, int64_t step) {
+NodeId Builder::slice(NodeId input, size_t axis, Size start, Size count, int64_t step) {
   require_axis(graph_[input].type, axis);
-  Shape result = shape(input);
+  Sizes result = shape(input);
   result[axis] = count;
   // One element has no step, and back ends need not multiply strides by whatever a file gave.
   return apply(Slice{axis, start, count == 1 ? 1 : step}, {input}, std::move(result));
 }
 
-NodeId Builder::broadcast(NodeId input, const Shape& shape) {
-  Shape from = graph_[input].type.shape;
+NodeId Builder::broadcast(NodeId input, const Sizes& shape) {
+  Sizes from = graph_[input].type.shape;
   if (from == shape) {
     return input;
   }
@@ -39,20 +39,20 @@ NodeId Builder::concat(const NodeIds& operands, size_t axis) {
   return apply(Concat{axis}, operands);
 }
 
-NodeId Builder::pad(NodeId input, size_t axis, int64_t before, int64_t after, NodeId fill) {
-  const TensorType original = type(input);
+NodeId Builder::pad(NodeId input, size_t axis, Size before, Size after, NodeId fill) {
+  const SizedType original = type(input);
   require_axis(original, axis);
-  require(type(fill).element == original.element && element_count(shape(fill)) == 1,
+  require(type(fill).element == original.element && volume(shape(fill)) == 1,
           "pad expects to fill ", original, " with one element of its type, got ", type(fill));
-  const int64_t extent = original.shape[axis];
-  const int64_t total = checked_add(checked_add(extent, before), after);
+  const Size extent = original.shape[axis];
+  const Size total = checked_add(checked_add(extent, before), after);
   require(total >= 0, "cannot pad axis ", axis, " of ", original, " by ", before, " and ", after);
 
-  const int64_t leading = std::clamp<int64_t>(before, 0, total);
-  const int64_t skipped = -std::clamp<int64_t>(before, -extent, 0);
-  const int64_t kept = std::min(extent - skipped, total - leading);
-  const auto filled = [&](int64_t count) {
-    Shape border = original.shape;
+  const Size leading = std::clamp<Size>(before, 0, total);
+  const Size skipped = -std::clamp<Size>(before, -extent, 0);
+  const Size kept = std::min(extent - skipped, total - leading);
+  const auto filled = [&](Size count) {
+    Sizes border = original.shape;
     border[axis] = count;
     return broadcast(reshape(fill, {}), border);
   };

@@ -12,6 +12,10 @@ struct Capabilities {
   bool fuses_multiply_add = false;
   /// Whether a run touches only those elements of its inputs that the graph reads.
   bool reads_in_place = false;
+  /// Whether a kernel may loop for as long as it likes, which a GPU's driver does not allow.
+  bool has_long_kernels = false;
+  /// Whether its programs take the numbers of open sizes when they run.
+  bool binds_sizes = false;
   /// The type in which feature maps of f32 are kept.
   ElementType feature_element = ElementType::f32;
 };

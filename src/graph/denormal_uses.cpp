@@ -44,8 +44,8 @@ double least_normal(ElementType element) {
 /// The value of a constant that has only one.
 std::optional<Scalar> uniform_value(const Node& node) {
   const auto* constant = node.as<Constant>();
-  if (constant == nullptr ||
-      element_count(Repeats::of({constant->view}, node.type.shape).distinct) != 1) {
+  if (constant == nullptr || constant->view.offset.is_open() ||
+      volume(Repeats::of({constant->view}, node.type.shape).distinct) != 1) {
     return std::nullopt;
   }
   return Scalar::load(node.type.element, constant->storage.data(), constant->view.offset);
@@ -148,7 +148,7 @@ bool takes(const FusedMap& fused, ElementType element) {
 }
 
 /// As a map of its own. Any other value of the right type stands for the operator's.
-Node as_map(const FusedMap& fused, NodeId first, const TensorType& type) {
+Node as_map(const FusedMap& fused, NodeId first, const SizedType& type) {
   Node map{Map{fused.function}, {first}, type};
   map.operands.insert(map.operands.end(), fused.operands.begin(), fused.operands.end());
   return map;

@@ -39,6 +39,15 @@ bool Graph::has_control_flow() const {
   return std::ranges::any_of(nodes, &Node::is_control);
 }
 
+bool Node::has_open_sizes() const {
+  return holds_open_size(type) ||
+         std::visit([](const auto& kind) { return holds_open_size(kind); }, operation);
+}
+
+bool Graph::has_open_sizes() const {
+  return std::ranges::any_of(nodes, &Node::has_open_sizes);
+}
+
 std::string_view name_of(const Operation& operation) {
   return traits_of(operation).name;
 }

@@ -1,5 +1,5 @@
 // The graph IR: a list of nodes in topological order, each giving one tensor. Its shape is known,
-// except after the control flow of primitives/control.hpp.
+// if need be in terms of open sizes, except after the control flow of primitives/control.hpp.
 //
 // Axes are logical: feature maps are [batch, channels, rows, columns] whatever their layout in
 // memory. Nothing broadcasts by itself. Arithmetic operators take f32, except where they say more.
@@ -21,9 +21,9 @@
 namespace sennit::graph {
 
 using Operation =
-    std::variant<Input, Constant, Iota, Entropy, Map, Convolution, MatrixProduct, Attention, Pool,
-                 Reduce, Softmax, Normalize, Resize, Gather, Shader, Reshape, Transpose, Slice,
-                 Broadcast, Concat, If, Loop, Call, Host, Result>;
+    std::variant<Input, Constant, SizeList, Iota, Entropy, Map, Convolution, MatrixProduct,
+                 Attention, Pool, Reduce, Softmax, Normalize, Resize, Gather, Shader, Reshape,
+                 Transpose, Slice, Broadcast, Concat, If, Loop, Call, Host, Result>;
 
 const Traits& traits_of(const Operation& operation);
 
@@ -31,7 +31,7 @@ struct Node {
   Operation operation;
   NodeIds operands;
   /// Of the result, after the epilogue.
-  TensorType type;
+  SizedType type;
   /// The model's node that this came from. Several nodes may share a name.
   std::string name;
   /// Applied to operand 0 before any padding, or to the scores of an `Attention`. Only in
@@ -62,6 +62,8 @@ struct Node {
   bool can_absorb_maps() const { return family() == Family::map || family() == Family::kernel; }
   /// Whether a kernel has to make the elements.
   bool is_computed() const { return can_absorb_maps() || is_from_shader(); }
+  /// Whether its type or its attributes differ between the shapes that share its plan.
+  bool has_open_sizes() const;
   /// Its own, and one for each `Result` that may follow it.
   size_t result_count() const;
   /// `operands`, then the prologue's, then the epilogue's.
@@ -89,6 +91,7 @@ struct Graph {
   const Node& operator[](NodeId id) const { return nodes[id]; }
   NodeId size() const { return static_cast<NodeId>(nodes.size()); }
   bool has_control_flow() const;
+  bool has_open_sizes() const;
 };
 
 /// "convolution", "matrix_product" and so on.
@@ -98,7 +101,7 @@ using sennit::name_of;
 /// As its traits say, or for a shader its attribute.
 bool flushes_denormals(const Node& node);
 
-/// That of a map or a shader, and null for the other operations.
+/// That of a map, a shader or attention, and null for the other operations.
 kernel::SharedFunction function_of(const Operation& operation);
 
 /// What `node`, a view, makes of its operand's view. Fails as `View`'s own functions do.

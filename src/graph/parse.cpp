@@ -15,13 +15,13 @@
 namespace sennit::graph {
 namespace {
 
-TensorType read_type(Scanner& in) {
+SizedType read_type(Scanner& in) {
   const std::string_view name = in.word();
   const std::optional<ElementType> element = parse_element_type(name);
   if (!element) {
     fail_invalid("expected an element type, got '", name, '\'');
   }
-  TensorType type{*element, {}};
+  SizedType type{*element, {}};
   in.list("[", "x", "]", [&] { type.shape.push_back(in.number<int64_t>()); });
   return type;
 }
@@ -71,13 +71,15 @@ void read(Scanner& in, T& value) {
     value = read_enumerator<T>(in);
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = in.quoted();
-  } else if constexpr (std::is_same_v<T, TensorType>) {
+  } else if constexpr (std::is_same_v<T, Size>) {
+    value = in.number<int64_t>();
+  } else if constexpr (OneOf<T, TensorType, SizedType>) {
     value = read_type(in);
   } else if constexpr (is_instance<T, std::optional>) {
     if (!in.accept("none")) {
       read(in, value.emplace());
     }
-  } else if constexpr (is_instance<T, std::vector>) {
+  } else if constexpr (is_instance<T, std::vector> || std::is_same_v<T, Sizes>) {
     value.clear();
     in.list("[", ",", "]", [&] { read(in, value.emplace_back()); });
   } else if constexpr (std::ranges::range<T>) {
@@ -125,12 +127,12 @@ Operation operation_named(std::string_view name) {
   }
 }
 
-using Invent = std::function<Tensor(const TensorType&)>;
+using Invent = std::function<Tensor(const SizedType&)>;
 
 /// Collects the attributes of a constant.
 class ConstantReader {
 public:
-  ConstantReader(TensorType type, const Invent& invent) : type_(std::move(type)), invent_(invent) {}
+  ConstantReader(SizedType type, const Invent& invent) : type_(std::move(type)), invent_(invent) {}
 
   void read_attribute(Scanner& in, std::string_view key) {
     if (key == "values") {
@@ -147,17 +149,16 @@ public:
   }
 
   Constant finish() const {
-    const Shape digits = digits_.value_or(type_.shape);
+    const Sizes digits = digits_.value_or(type_.shape);
     const Repeats repeats{type_.shape, digits, distinct_.value_or(digits)};
-    const bool fits =
-        element_count(digits) == element_count(type_.shape) && repeats_to(repeats.distinct, digits);
+    const bool fits = volume(digits) == volume(type_.shape) && repeats_to(repeats.distinct, digits);
     const std::optional<View> view = fits ? repeats.restored() : std::nullopt;
     if (!view) {
       fail_invalid("cannot repeat ", repeats.distinct, " as ", digits, " to fill ", type_);
     }
-    require(is_elided_ || std::ssize(values_) == element_count(repeats.distinct), "expected ",
-            element_count(repeats.distinct), " values, got ", values_.size());
-    const TensorType stored{type_.element, repeats.distinct};
+    require(is_elided_ || std::ssize(values_) == volume(repeats.distinct), "expected ",
+            volume(repeats.distinct), " values, got ", values_.size());
+    const SizedType stored{type_.element, repeats.distinct};
     const Tensor storage = is_elided_ ? invent_(stored) : Tensor(stored);
     for (int64_t i = 0; i < std::ssize(values_); ++i) {
       values_[i].store(storage.data(), i);
@@ -168,12 +169,12 @@ public:
   }
 
 private:
-  TensorType type_;
+  SizedType type_;
   const Invent& invent_;
   bool is_elided_ = false;
   std::vector<Scalar> values_;
-  std::optional<Shape> distinct_;
-  std::optional<Shape> digits_;
+  std::optional<Sizes> distinct_;
+  std::optional<Sizes> digits_;
 };
 
 std::vector<std::string_view> lines_of(std::string_view source) {
@@ -277,7 +278,7 @@ private:
     Node& node = graph_.nodes.emplace_back();
     in.expect(":");
     node.is_open = in.accept("?");
-    node.type = node.is_open ? TensorType{} : read_type(in);
+    node.type = node.is_open ? SizedType{} : read_type(in);
     in.expect("=");
     node.operation = operation_named(in.word());
     node.operands = read_operands(in);

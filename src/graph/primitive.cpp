@@ -12,13 +12,13 @@ const Node& Operands::producer(size_t position) const {
   return graph_[node_.operands[position]];
 }
 
-TensorType Operands::operator[](size_t position) const {
-  const TensorType& type = producer(position).type;
+SizedType Operands::operator[](size_t position) const {
+  const SizedType& type = producer(position).type;
   return position == 0 && !node_.is<Attention>() ? after(node_.prologue, type) : type;
 }
 
-std::vector<TensorType> Operands::all() const {
-  std::vector<TensorType> types;
+std::vector<SizedType> Operands::all() const {
+  std::vector<SizedType> types;
   types.reserve(size());
   for (size_t position = 0; position < size(); ++position) {
     types.push_back((*this)[position]);
@@ -26,16 +26,16 @@ std::vector<TensorType> Operands::all() const {
   return types;
 }
 
-const TensorType& Operands::declared() const {
+const SizedType& Operands::declared() const {
   return node_.type;
 }
 
-TensorType Operands::after(const FusedMap& map, const TensorType& passing) const {
+SizedType Operands::after(const FusedMap& map, const SizedType& passing) const {
   if (!map) {
     require(map.operands.empty(), "a prologue or epilogue has operands but no function");
     return passing;
   }
-  std::vector<TensorType> types{passing};
+  std::vector<SizedType> types{passing};
   for (const NodeId id : map.operands) {
     types.push_back(graph_[id].type);
   }
@@ -58,18 +58,18 @@ void Operands::support(bool condition) const {
   }
 }
 
-TensorType Operands::only_with_axis(size_t axis) const {
+SizedType Operands::only_with_axis(size_t axis) const {
   expect_count(1);
-  TensorType type = (*this)[0];
+  SizedType type = (*this)[0];
   require_axis(type, axis);
   return type;
 }
 
-bool repeats_to(const Shape& from, const Shape& to) {
-  return std::ranges::equal(from, to, [](int64_t a, int64_t b) { return a == b || a == 1; });
+bool repeats_to(const Sizes& from, const Sizes& to) {
+  return std::ranges::equal(from, to, [](Size a, Size b) { return a == b || a == 1; });
 }
 
-void require_axis(const TensorType& type, size_t axis) {
+void require_axis(const SizedType& type, size_t axis) {
   require(axis < type.shape.size(), type, " has no axis ", axis);
 }
 

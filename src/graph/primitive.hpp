@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/hasher.hpp"
+#include "base/size.hpp"
 #include "base/view.hpp"
 #include "kernel/text.hpp"
 
@@ -36,7 +37,7 @@ struct Traits {
 };
 
 /// Absent for an open value: one whose type only a run can tell.
-using OpenType = std::optional<TensorType>;
+using OpenType = std::optional<SizedType>;
 
 struct FusedMap;
 struct Graph;
@@ -52,12 +53,12 @@ public:
   size_t size() const;
   const Node& producer(size_t position) const;
   /// The type after the prologue, if that applies to this operand.
-  TensorType operator[](size_t position) const;
-  std::vector<TensorType> all() const;
+  SizedType operator[](size_t position) const;
+  std::vector<SizedType> all() const;
   /// The node's own type, for what its operands leave undecided.
-  const TensorType& declared() const;
+  const SizedType& declared() const;
   /// What a prologue or an epilogue makes of a tensor.
-  TensorType after(const FusedMap& map, const TensorType& passing) const;
+  SizedType after(const FusedMap& map, const SizedType& passing) const;
   bool is_f32(size_t position) const { return (*this)[position].element == ElementType::f32; }
 
   template <typename... Parts>
@@ -71,7 +72,7 @@ public:
   /// Refuses the operands' element types unless `condition` holds.
   void support(bool condition) const;
   /// The type of the only operand, which must have that axis.
-  TensorType only_with_axis(size_t axis) const;
+  SizedType only_with_axis(size_t axis) const;
 
 private:
   const Graph& graph_;
@@ -79,13 +80,13 @@ private:
 };
 
 /// Whether repeating the axes of extent 1 can turn one shape into the other.
-bool repeats_to(const Shape& from, const Shape& to);
+bool repeats_to(const Sizes& from, const Sizes& to);
 
 /// Throws an invalid-input error unless `type` has that axis.
-void require_axis(const TensorType& type, size_t axis);
+void require_axis(const SizedType& type, size_t axis);
 
-inline bool is_empty(const TensorType& type) {
-  return element_count(type.shape) == 0;
+inline bool is_empty(const SizedType& type) {
+  return volume(type.shape) == 0;
 }
 
 } // namespace sennit::graph

@@ -1,5 +1,6 @@
 // Prints the text form.
 #include "base/spell.hpp"
+#include "base/tape.hpp"
 #include "base/text.hpp"
 #include "graph/body.hpp"
 #include "graph/repeats.hpp"
@@ -28,7 +29,7 @@ std::string print_operands(const NodeIds& ids) {
 std::string print_elements(const Constant& constant) {
   const Repeats repeats = Repeats::of({constant.view}, constant.view.shape());
   std::string printed = " values=...";
-  if (element_count(repeats.distinct) <= most_printed_elements) {
+  if (volume(repeats.distinct) <= most_printed_elements) {
     std::vector<std::string> values;
     repeats.removed_from(constant.view).for_each_offset([&](int64_t offset) {
       values.push_back(
@@ -57,7 +58,8 @@ private:
       lines += text(indentation, '%', id, ": ", print(graph[id]), '\n');
     }
     for (const auto& [offender, expectation] : graph.checks) {
-      lines += text(indentation, "check(%", offender, ") ", spell(expectation), '\n');
+      lines += text(indentation, "check(%", offender, ") ",
+                    spell(SizeScope::values().fill(expectation)), '\n');
     }
     return text(lines, indentation, "outputs", print_operands(graph.outputs), '\n');
   }
@@ -84,7 +86,7 @@ private:
     std::string printed;
     for_each_field(kind, [&](std::string_view name, const auto& field) {
       if constexpr (requires { this->label(field); }) {
-        printed += text(' ', name, '=', label(field));
+        printed += field ? text(' ', name, '=', label(field)) : "";
       } else {
         printed += text(' ', name, '=', spell(field));
       }
@@ -121,6 +123,7 @@ private:
 } // namespace
 
 std::string print(const Graph& graph) {
+  const SizeScope scope(SizeScope::values());
   return Printer().print_module(graph);
 }
 

@@ -11,18 +11,18 @@ namespace sennit::graph {
 namespace {
 
 /// Outermost first. The axis stays whole if the views split it in ways that do not nest.
-Shape common_digits(const std::vector<View>& views, size_t axis, int64_t extent) {
-  std::set<int64_t, std::greater<>> place_values{1};
+Sizes common_digits(const std::vector<View>& views, size_t axis, Size extent) {
+  std::set<Size, std::greater<>> place_values{1};
   for (const View& view : views) {
-    int64_t place_value = extent;
+    Size place_value = extent;
     for (const Factor& factor : view.axes[axis]) {
       place_value /= factor.extent;
       place_values.insert(place_value);
     }
   }
-  Shape digits;
-  int64_t outer = extent;
-  for (const int64_t place_value : place_values) {
+  Sizes digits;
+  Size outer = extent;
+  for (const Size place_value : place_values) {
     if (outer % place_value != 0) {
       return {extent};
     }
@@ -32,7 +32,7 @@ Shape common_digits(const std::vector<View>& views, size_t axis, int64_t extent)
   return digits;
 }
 
-View split_into(const View& view, const Shape& digits) {
+View split_into(const View& view, const Sizes& digits) {
   std::optional<View> split = view.reshaped(digits);
   if (!split) {
     fail_internal("cannot split the view ", view, " into ", digits);
@@ -42,13 +42,13 @@ View split_into(const View& view, const Shape& digits) {
 
 } // namespace
 
-Repeats Repeats::of(const std::vector<View>& views, const Shape& shape) {
-  if (element_count(shape) == 0) {
+Repeats Repeats::of(const std::vector<View>& views, const Sizes& shape) {
+  if (volume(shape) == 0) {
     return {shape, shape, shape};
   }
   Repeats repeats{shape, {}, {}};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const Shape digits = common_digits(views, axis, shape[axis]);
+    const Sizes digits = common_digits(views, axis, shape[axis]);
     repeats.digits.insert(repeats.digits.end(), digits.begin(), digits.end());
   }
   repeats.distinct.assign(repeats.digits.size(), 1);

@@ -8,14 +8,14 @@ namespace sennit::graph {
 /// For a bias of 3 channels, broadcast to [2x3x4x4] and then reshaped to [2x48], `digits` is
 /// [2x3x16] and `distinct` is [1x3x1].
 struct Repeats {
-  Shape shape;
+  Sizes shape;
   /// `shape`, with each axis split where the views' factors meet.
-  Shape digits;
+  Sizes digits;
   /// `digits`, with 1 wherever all the views stand still.
-  Shape distinct;
+  Sizes distinct;
 
   /// All the views have `shape`.
-  static Repeats of(const std::vector<View>& views, const Shape& shape);
+  static Repeats of(const std::vector<View>& views, const Sizes& shape);
 
   /// The elements of one of the views without the repeats, in the shape `distinct`.
   View removed_from(const View& view) const;

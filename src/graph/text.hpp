@@ -30,6 +30,6 @@ namespace sennit::graph {
 std::string print(const Graph& graph);
 /// Throws an invalid-input error that names the line, also where a node breaks an invariant.
 /// `invent` gives the elements of a constant that has `values=...`.
-Graph parse(std::string_view source, const std::function<Tensor(const TensorType&)>& invent = {});
+Graph parse(std::string_view source, const std::function<Tensor(const SizedType&)>& invent = {});
 
 } // namespace sennit::graph

@@ -29,16 +29,16 @@ OpenType result_type(const Graph& graph, const Node& node, size_t result) {
 void infer_type(const Graph& graph, Node& node) {
   OpenType type = result_type(graph, node);
   node.is_open = !type;
-  node.type = std::move(type).value_or(TensorType{});
+  node.type = std::move(type).value_or(SizedType{});
 }
 
-void require_within_limits(const TensorType& type) {
+void require_within_limits(const SizedType& type) {
   limits::axes.check(std::ssize(type.shape));
   // This throws for a negative extent, and if the product below would overflow.
   static_cast<void>(type.bytes());
-  int64_t count = 1;
-  for (const int64_t extent : type.shape) {
-    count *= std::max<int64_t>(extent, 1);
+  Size count = 1;
+  for (const Size extent : type.shape) {
+    count *= extent == 0 ? Size(1) : extent;
   }
   if (count > limits::elements.most) {
     fail_resource("out of memory: too many ", limits::elements.counted, ": ", count,

@@ -13,6 +13,6 @@ OpenType result_type(const Graph& graph, const Node& node, size_t result = 0);
 void infer_type(const Graph& graph, Node& node);
 
 /// Refuses a negative extent, and more axes or elements than `limits` allows.
-void require_within_limits(const TensorType& type);
+void require_within_limits(const SizedType& type);
 
 } // namespace sennit::graph

@@ -10,12 +10,12 @@ namespace sennit::graph {
 namespace {
 
 /// For any `value`, and without overflow.
-int64_t ceiling_of_quotient(int64_t value, int64_t divisor) {
-  return value / divisor + (value % divisor > 0 ? 1 : 0);
+Size ceiling_of_quotient(Size value, int64_t divisor) {
+  return value > 0 ? (value - 1) / divisor + 1 : value / divisor;
 }
 
 /// How far the first window can move within the padded input; negative if it does not fit.
-int64_t room_to_slide(const WindowAxis& axis, int64_t input) {
+Size room_to_slide(const WindowAxis& axis, Size input) {
   require(axis.taps > 0 && axis.stride > 0 && axis.dilation > 0,
           "expected a window's size, stride and dilation to be positive, got ", axis.taps, ", ",
           axis.stride, " and ", axis.dilation);
@@ -27,32 +27,32 @@ int64_t room_to_slide(const WindowAxis& axis, int64_t input) {
 
 } // namespace
 
-int64_t output_extent(const WindowAxis& axis, int64_t input) {
-  const int64_t room = room_to_slide(axis, input);
+Size output_extent(const WindowAxis& axis, Size input) {
+  const Size room = room_to_slide(axis, input);
   require(room >= 0 || input == 0, "a window that spans ", axis.span(),
           " does not fit an extent of ", input, " with pads of ", axis.pad_before, " and ",
           axis.pad_after);
   limits::window_reach.check(
       std::max({axis.span(), axis.dilation, axis.stride, axis.pad_before, axis.pad_after}));
-  return room < 0 ? 0 : room / axis.stride + 1;
+  return room < 0 ? Size(0) : room / axis.stride + 1;
 }
 
-WindowAxis with_same_padding(WindowAxis axis, int64_t input, bool odd_pad_after) {
+WindowAxis with_same_padding(WindowAxis axis, Size input, bool odd_pad_after) {
   axis.pad_before = 0;
   axis.pad_after = 0;
-  const int64_t room = room_to_slide(axis, input);
-  const int64_t last_start = (ceiling_of_quotient(input, axis.stride) - 1) * axis.stride;
-  const int64_t total = std::max<int64_t>(last_start - room, 0);
+  const Size room = room_to_slide(axis, input);
+  const Size last_start = (ceiling_of_quotient(input, axis.stride) - 1) * axis.stride;
+  const int64_t total = max(last_start - room, 0).guarded();
   axis.pad_before = odd_pad_after ? total / 2 : total - total / 2;
   axis.pad_after = total - axis.pad_before;
   return axis;
 }
 
-WindowAxis with_ceil_mode(WindowAxis axis, int64_t input) {
-  const int64_t room = room_to_slide(axis, input);
-  const int64_t last_start = checked_multiply(ceiling_of_quotient(room, axis.stride), axis.stride);
+WindowAxis with_ceil_mode(WindowAxis axis, Size input) {
+  const Size room = room_to_slide(axis, input);
+  const Size last_start = checked_multiply(ceiling_of_quotient(room, axis.stride), axis.stride);
   if (last_start < input + axis.pad_before) {
-    axis.pad_after = checked_add(axis.pad_after, last_start - room);
+    axis.pad_after = checked_add(axis.pad_after, (last_start - room).guarded());
   } else if (last_start == room) {
     // This window fits as it is, but wholly in the padding.
     --axis.pad_after;

@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/fields.hpp"
+#include "base/size.hpp"
 
 #include <vector>
 
@@ -30,13 +31,13 @@ using Window = std::vector<WindowAxis>;
 
 /// The number of windows that fit. Throws an invalid-input error for a malformed window, and if
 /// there are inputs but too few for one window.
-int64_t output_extent(const WindowAxis& axis, int64_t input);
+Size output_extent(const WindowAxis& axis, Size input);
 
 /// Pads so that there are ceil(input / stride) outputs. An odd pad goes after, or else before.
-WindowAxis with_same_padding(WindowAxis axis, int64_t input, bool odd_pad_after);
+WindowAxis with_same_padding(WindowAxis axis, Size input, bool odd_pad_after);
 
 /// Grows `pad_after` for a last, partial window. Drops a last window that starts past the input.
-WindowAxis with_ceil_mode(WindowAxis axis, int64_t input);
+WindowAxis with_ceil_mode(WindowAxis axis, Size input);
 
 /// The input that a tap of window `output` sees, which is out of range in the padding.
 inline int64_t input_position(const WindowAxis& axis, int64_t output, int64_t tap) {

@@ -18,6 +18,8 @@ public:
   virtual const ModelInfo& info() const = 0;
   /// Throws an invalid-input error if the model has several entry points and none was named.
   virtual void require_entry_point() const {}
+  /// Whether `lower` can work with open sizes, rather than pinning them at once.
+  virtual bool takes_open_sizes() const { return false; }
   /// Tells the user which of its format's rules the model bends, and what is made of that.
   virtual std::vector<std::string> notices() const { return {}; }
 

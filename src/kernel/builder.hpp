@@ -6,6 +6,7 @@
 //   Function function = b.finish({y});
 #pragma once
 
+#include "base/size.hpp"
 #include "kernel/ir.hpp"
 
 #include <array>
@@ -36,6 +37,8 @@ public:
   Operand(Expr expr) : expr_(expr) {}
   Operand(std::integral auto number)
       : number_(Scalar::from_integer(ElementType::i64, static_cast<int64_t>(number))) {}
+  /// As a part of the code, an open size is pinned.
+  Operand(std::same_as<Size> auto size) : Operand(static_cast<int64_t>(size)) {}
   Operand(std::floating_point auto number)
       : number_(Scalar::from_double(ElementType::f64, number)) {}
 

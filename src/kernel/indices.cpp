@@ -28,9 +28,9 @@ Expr wrapped(Expr index, Expr extent) {
   return select(index < 0, index + extent, index);
 }
 
-Exprs delinearize(Expr number, const Shape& extents, const Division& divide) {
+Exprs delinearize(Expr number, const Sizes& extents, const Division& divide) {
   const size_t outermost =
-      std::ranges::find_if(extents, [](int64_t n) { return n != 1; }) - extents.begin();
+      std::ranges::find_if(extents, [](Size n) { return n != 1; }) - extents.begin();
   Exprs coordinates(extents.size(), number.builder->as(number.type(), 0));
   for (size_t axis = extents.size(); axis-- > outermost;) {
     if (axis == outermost) {
@@ -42,8 +42,8 @@ Exprs delinearize(Expr number, const Shape& extents, const Division& divide) {
   return coordinates;
 }
 
-Exprs delinearize(Expr number, const Shape& extents) {
-  return delinearize(number, extents, [](Expr rest, int64_t extent) {
+Exprs delinearize(Expr number, const Sizes& extents) {
+  return delinearize(number, extents, [](Expr rest, Size extent) {
     const Expr divisor = rest.builder->as(rest.type(), extent);
     const Expr remainder = unsigned_remainder(rest, divisor);
     return std::pair(unsigned_divide(rest, divisor), remainder);

@@ -17,12 +17,12 @@ Expr clamped(Expr position, Expr extent);
 Expr wrapped(Expr index, Expr extent);
 
 /// Gives the quotient and the remainder.
-using Division = std::function<std::pair<Expr, Expr>(Expr number, int64_t extent)>;
+using Division = std::function<std::pair<Expr, Expr>(Expr number, Size extent)>;
 
 /// From a row-major position, which is not negative, to its coordinates. An axis of extent 1 costs
 /// nothing, and neither does the outermost.
-Exprs delinearize(Expr number, const Shape& extents, const Division& divide);
+Exprs delinearize(Expr number, const Sizes& extents, const Division& divide);
 /// With the extents as constants of the code.
-Exprs delinearize(Expr number, const Shape& extents);
+Exprs delinearize(Expr number, const Sizes& extents);
 
 } // namespace sennit::kernel

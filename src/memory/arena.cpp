@@ -14,8 +14,8 @@ namespace {
 
 using Lifetimes = std::vector<std::optional<Lifetime>>;
 
-/// Memory for one root, or for a chain of roots that each update the one before in place.
-struct Slot {
+/// A slot at its nominal size.
+struct Block {
   int64_t bytes = 0;
   Lifetime lifetime;
   int64_t offset = 0;
@@ -46,7 +46,7 @@ std::optional<RootId> find_in_place_source(const Schedule& schedule, const Lifet
     const RootId id = operand.storage.pieces[0].root;
     const Root& root = schedule.roots[id];
     if (root.space == runtime::Space::arena && lifetimes[id]->last == turn &&
-        root.size == target.size && root.bytes() == target.bytes() &&
+        root.size.always_equals(target.size) && root.bytes().always_equals(target.bytes()) &&
         reads_in_step_with_result(step, id)) {
       return id;
     }
@@ -55,7 +55,7 @@ std::optional<RootId> find_in_place_source(const Schedule& schedule, const Lifet
 }
 
 /// For each slot, the others that are live at some same time.
-std::vector<std::vector<size_t>> find_interferences(const std::vector<Slot>& slots) {
+std::vector<std::vector<size_t>> find_interferences(const std::vector<Block>& slots) {
   std::vector<std::vector<size_t>> interferences(slots.size());
   for (size_t a = 0; a < slots.size(); ++a) {
     // Slots are in the order of their first step.
@@ -69,8 +69,8 @@ std::vector<std::vector<size_t>> find_interferences(const std::vector<Slot>& slo
 }
 
 /// Puts each slot, by falling priority, into the lowest gap that the interfering slots leave.
-int64_t pack(std::vector<Slot>& slots, const std::vector<std::vector<size_t>>& interferences,
-             int64_t (*priority)(const Slot&)) {
+int64_t pack(std::vector<Block>& slots, const std::vector<std::vector<size_t>>& interferences,
+             int64_t (*priority)(const Block&)) {
   std::vector<size_t> order = identity_order(slots.size());
   std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return priority(slots[i]); });
   std::vector<bool> placed(slots.size());
@@ -97,63 +97,72 @@ int64_t pack(std::vector<Slot>& slots, const std::vector<std::vector<size_t>>& i
 
 /// Whether so many slots are live together that comparing each with those that interfere takes
 /// quadratic time.
-bool is_crowded(const std::vector<Slot>& slots) {
+bool is_crowded(const std::vector<Block>& slots) {
   constexpr int64_t most_pairs_for_each = 64;
   int64_t pairs = 0;
   for (auto slot = slots.begin(); slot != slots.end(); ++slot) {
     const auto end =
         std::ranges::upper_bound(slot, slots.end(), slot->lifetime.last, {},
-                                 [](const Slot& other) { return other.lifetime.first; });
+                                 [](const Block& other) { return other.lifetime.first; });
     pairs += end - slot - 1;
   }
   return pairs > most_pairs_for_each * std::ssize(slots);
 }
 
 /// Allocates and frees as a run would, with no look ahead.
-int64_t pack_in_order(std::vector<Slot>& slots) {
+void pack_in_order(std::vector<Block>& slots) {
   FreeRanges free;
-  std::multimap<size_t, const Slot*> by_last_step;
-  int64_t top = 0;
-  for (Slot& slot : slots) {
+  std::multimap<size_t, const Block*> by_last_step;
+  for (Block& slot : slots) {
     while (!by_last_step.empty() && by_last_step.begin()->first < slot.lifetime.first) {
-      const Slot& dead = *by_last_step.extract(by_last_step.begin()).mapped();
+      const Block& dead = *by_last_step.extract(by_last_step.begin()).mapped();
       free.give_back(dead.offset, dead.bytes);
     }
     slot.offset = free.take(slot.bytes);
     by_last_step.emplace(slot.lifetime.last, &slot);
-    top = std::max(top, slot.offset + slot.bytes);
   }
-  return top;
 }
 
 /// The problem is NP-hard, and no greedy order wins on every graph, so the best of a few is kept.
-int64_t pack_tightly(std::vector<Slot>& slots) {
-  constexpr std::array<int64_t (*)(const Slot&), 4> priorities{
-      [](const Slot& slot) { return slot.bytes; },
-      [](const Slot& slot) { return slot.bytes / int64_t{cache_line_bytes} * slot.duration(); },
-      [](const Slot& slot) { return slot.duration(); },
-      [](const Slot& slot) { return static_cast<int64_t>(slot.lifetime.last); },
+void pack_tightly(std::vector<Block>& slots) {
+  constexpr std::array<int64_t (*)(const Block&), 4> priorities{
+      [](const Block& slot) { return slot.bytes; },
+      [](const Block& slot) { return slot.bytes / int64_t{cache_line_bytes} * slot.duration(); },
+      [](const Block& slot) { return slot.duration(); },
+      [](const Block& slot) { return static_cast<int64_t>(slot.lifetime.last); },
   };
   const std::vector<std::vector<size_t>> interferences = find_interferences(slots);
   int64_t best = std::numeric_limits<int64_t>::max();
-  std::vector<Slot> trial = slots;
+  std::vector<Block> trial = slots;
   for (const auto priority : priorities) {
     if (const int64_t top = pack(trial, interferences, priority); top < best) {
       best = top;
       slots = trial;
     }
   }
-  return best;
 }
 
-int64_t peak_live_bytes(const std::vector<Slot>& slots, size_t steps) {
-  std::vector<int64_t> live(steps + 1);
-  for (const Slot& slot : slots) {
-    live[slot.lifetime.first] += slot.bytes;
-    live[slot.lifetime.last + 1] -= slot.bytes;
+/// Keeps the order of the blocks, and puts each slot on top of those below that it interferes with.
+/// That holds at every shape.
+Sizes stack(const std::vector<Slot>& slots, const std::vector<Block>& blocks) {
+  std::vector<size_t> order = identity_order(slots.size());
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return blocks[i].offset; });
+  // From each of these steps up to the next, where the slots so far end.
+  std::map<size_t, Size> tops{{0, 0}};
+  const auto split_at = [&](size_t step) {
+    return tops.emplace(step, std::prev(tops.upper_bound(step))->second).first;
+  };
+  Sizes offsets(slots.size());
+  for (const size_t i : order) {
+    const auto first = split_at(slots[i].lifetime.first);
+    const auto end = split_at(slots[i].lifetime.last + 1);
+    for (auto top = first; top != end; ++top) {
+      offsets[i] = max(offsets[i], top->second);
+    }
+    tops.erase(std::next(first), end);
+    first->second = checked_add(offsets[i], slots[i].bytes);
   }
-  std::partial_sum(live.begin(), live.end(), live.begin());
-  return std::ranges::max(live);
+  return offsets;
 }
 
 } // namespace
@@ -185,7 +194,8 @@ void assign_arena(Schedule& schedule, bool update_in_place) {
   }
   std::ranges::stable_sort(roots, {}, [&](RootId id) { return lifetimes[id]->first; });
 
-  std::vector<Slot> slots;
+  std::vector<Slot>& slots = schedule.slots;
+  slots.clear();
   std::vector<size_t> slot_of(schedule.roots.size());
   for (const RootId id : roots) {
     if (const auto source =
@@ -194,16 +204,33 @@ void assign_arena(Schedule& schedule, bool update_in_place) {
       slots[slot_of[id]].lifetime.last = lifetimes[id]->last;
     } else {
       slot_of[id] = slots.size();
-      const auto bytes = static_cast<int64_t>(schedule.roots[id].bytes());
-      slots.push_back({round_up(bytes, cache_line_bytes), *lifetimes[id]});
+      slots.push_back({round_up(schedule.roots[id].bytes(), cache_line_bytes), *lifetimes[id]});
     }
   }
 
-  schedule.arena_bytes = is_crowded(slots) ? pack_in_order(slots) : pack_tightly(slots);
-  schedule.peak_live_bytes = peak_live_bytes(slots, schedule.steps.size());
-  for (const RootId id : roots) {
-    schedule.roots[id].offset = slots[slot_of[id]].offset;
+  std::vector<Block> blocks;
+  blocks.reserve(slots.size());
+  for (const Slot& slot : slots) {
+    blocks.push_back({slot.bytes.nominal(), slot.lifetime});
   }
+  is_crowded(blocks) ? pack_in_order(blocks) : pack_tightly(blocks);
+  const Sizes offsets = stack(slots, blocks);
+  schedule.arena_bytes = 0;
+  for (const RootId id : roots) {
+    schedule.roots[id].offset = offsets[slot_of[id]];
+    schedule.arena_bytes =
+        max(schedule.arena_bytes, offsets[slot_of[id]] + slots[slot_of[id]].bytes);
+  }
+}
+
+int64_t peak_live_bytes(const Schedule& schedule) {
+  std::vector<int64_t> live(schedule.steps.size() + 1);
+  for (const Slot& slot : schedule.slots) {
+    live[slot.lifetime.first] += slot.bytes;
+    live[slot.lifetime.last + 1] -= slot.bytes;
+  }
+  std::partial_sum(live.begin(), live.end(), live.begin());
+  return std::ranges::max(live);
 }
 
 } // namespace sennit::memory

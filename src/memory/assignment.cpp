@@ -64,7 +64,7 @@ void Supply::merge(const Supply& other) {
 bool suits_shader(const Storage& storage) {
   const auto element_bytes = static_cast<int64_t>(size_of(storage.type.element));
   return storage.is_whole() && storage.pieces[0].view.is_dense() &&
-         storage.pieces[0].view.offset * element_bytes % shader_alignment == 0;
+         (storage.pieces[0].view.offset * element_bytes).is_always_multiple_of(shader_alignment);
 }
 
 class Assignments::Tracer {

@@ -19,16 +19,16 @@ struct Match {
 };
 
 Match match_split(const Graph& graph, Operands operands, size_t axis) {
-  int64_t covered = 0;
+  Size covered = 0;
   for (size_t i = 0; i < operands.size(); ++i) {
     const graph::Node& node = graph[operands[i]];
     const auto* slice = node.as<graph::Slice>();
-    if (slice == nullptr || slice->axis != axis || slice->step != 1 || slice->start != covered ||
-        node.operands != graph[operands[0]].operands) {
+    if (slice == nullptr || slice->axis != axis || slice->step != 1 ||
+        !slice->start.always_equals(covered) || node.operands != graph[operands[0]].operands) {
       break;
     }
     covered += node.type.shape[axis];
-    if (covered == graph[node.operands[0]].type.shape[axis]) {
+    if (covered.always_equals(graph[node.operands[0]].type.shape[axis])) {
       return {node.operands[0], i + 1};
     }
   }
@@ -59,7 +59,7 @@ std::vector<std::vector<ConcatPart>> find_concat_parts(const Graph& graph, bool 
       continue;
     }
     const Operands operands = graph[id].operands;
-    int64_t start = 0;
+    Size start = 0;
     for (size_t first = 0; first < operands.size();) {
       const Operands rest = operands.subspan(first);
       Match match{rest[0], 1};

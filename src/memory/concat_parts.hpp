@@ -14,7 +14,7 @@ namespace sennit::memory {
 struct ConcatPart {
   graph::NodeId tensor = 0;
   /// Where it starts along the concat's axis.
-  int64_t start = 0;
+  Size start = 0;
   /// The operands that it stands for.
   size_t first_operand = 0;
   size_t operand_count = 1;

@@ -18,7 +18,8 @@ Axes channels_last() {
 /// Axes that have no stride, being single or broadcast, count as outermost.
 Axes order_of(const View& view) {
   const auto weight = [&](size_t axis) {
-    return view.step(axis) == 0 ? std::numeric_limits<int64_t>::max() : std::abs(view.step(axis));
+    return view.step(axis) == 0 ? std::numeric_limits<int64_t>::max()
+                                : magnitude(view.step(axis)).nominal();
   };
   Axes order = identity_order(view.rank());
   std::ranges::stable_sort(order, [&](size_t a, size_t b) { return weight(a) > weight(b); });
@@ -38,13 +39,13 @@ Axes order_for_concat(const View& operand, size_t axis) {
 
 /// How many different elements the view reaches.
 int64_t footprint(const View& view) {
-  int64_t count = 1;
+  Size count = 1;
   for (const Factors& factors : view.axes) {
     for (const Factor& factor : factors) {
-      count *= factor.stride == 0 ? 1 : factor.extent;
+      count *= factor.stride == 0 ? Size(1) : factor.extent;
     }
   }
-  return count;
+  return count.nominal();
 }
 
 class OrderFinder {
@@ -126,11 +127,11 @@ std::vector<Axes> preferred_orders(const graph::Graph& graph) {
   return orders;
 }
 
-std::optional<View> blocked_view(const Shape& shape, const Axes& order) {
-  if (shape.size() != 4 || order.back() != 1 || shape[1] % block_channels != 0) {
+std::optional<View> blocked_view(const Sizes& shape, const Axes& order) {
+  if (shape.size() != 4 || order.back() != 1 || !shape[1].is_always_multiple_of(block_channels)) {
     return std::nullopt;
   }
-  const Shape blocks{shape[0], shape[1] / block_channels, block_channels, shape[2], shape[3]};
+  const Sizes blocks{shape[0], shape[1] / block_channels, block_channels, shape[2], shape[3]};
   return View::dense(blocks, {0, 1, 3, 4, 2}).reshaped(shape);
 }
 

@@ -16,7 +16,7 @@ std::vector<Axes> preferred_orders(const graph::Graph& graph);
 
 /// The blocked16 view of a feature map that `order` would lay out channels-last, if its channels
 /// fill whole blocks.
-std::optional<View> blocked_view(const Shape& shape, const Axes& order);
+std::optional<View> blocked_view(const Sizes& shape, const Axes& order);
 
 /// "channels-last", "blocked16", "row-major" or the order of the axes, such as "axes 0,2,1".
 std::string describe_layout(const View& view);

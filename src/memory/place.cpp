@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "memory/assignment.hpp"
+#include "memory/growth.hpp"
 #include "memory/layout.hpp"
 #include "memory/placement_report.hpp"
 
@@ -25,8 +26,10 @@ struct Constraints {
   std::set<NodeId> row_major;
   /// Concats that would have too many pieces.
   std::set<NodeId> whole;
+  /// Outputs that cannot grow in place, by index.
+  std::set<size_t> dense;
 
-  size_t size() const { return unblocked.size() + row_major.size() + whole.size(); }
+  size_t size() const { return unblocked.size() + row_major.size() + whole.size() + dense.size(); }
 };
 
 struct Problem {
@@ -43,7 +46,8 @@ std::vector<bool> find_starts_on_blocks(const Graph& graph,
   std::vector<bool> starts(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     starts[id] = std::ranges::all_of(parts[id], [&](const ConcatPart& part) {
-      return (graph[id].as<graph::Concat>()->axis != 1 || part.start % block_channels == 0) &&
+      return (graph[id].as<graph::Concat>()->axis != 1 ||
+              part.start.is_always_multiple_of(block_channels)) &&
              starts[part.tensor];
     });
   }
@@ -88,9 +92,16 @@ public:
     }
   }
 
-  Schedule finish() {
+  /// Nothing if that adds a constraint.
+  std::optional<Schedule> finish() {
     emit_steps();
     drop_unread_stores();
+    for (const runtime::Growth& growth : schedule_.growths) {
+      if (!skip_copy_of_input(schedule_, growth, problem_.options.spare.value_or(0))) {
+        constraints_.dense.insert(growth.output);
+        return std::nullopt;
+      }
+    }
     report_placement(graph_, problem_.parts, assignments_, obstacles_, schedule_);
     return std::move(schedule_);
   }
@@ -101,7 +112,7 @@ private:
   Storage add_root(Space space, const std::string& name, ElementType element, const View& view,
                    size_t index = 0) {
     const Storage storage = Storage::whole(element, next_root(), view);
-    schedule_.roots.push_back({space, name, element, element_count(view.shape()), index});
+    schedule_.roots.push_back({space, name, element, volume(view.shape()), index});
     return storage;
   }
 
@@ -112,11 +123,29 @@ private:
   void settle_outputs() {
     for (size_t index = 0; index < graph_.outputs.size(); ++index) {
       const NodeId id = graph_.outputs[index];
-      const Storage region = add_root(Space::output, id, View::dense(graph_[id].type.shape), index);
+      const std::optional<runtime::Growth> growth =
+          problem_.options.spare && !constraints_.dense.contains(index) ? find_growth(graph_, index)
+                                                                        : std::nullopt;
+      const Storage region =
+          growth ? add_growing_output(*growth)
+                 : add_root(Space::output, id, View::dense(graph_[id].type.shape), index);
       if (region.stored_elements() != 0) {
         assignments_.accept(assignments_.propose(id, region, false));
       }
     }
+  }
+
+  Storage add_growing_output(const runtime::Growth& growth) {
+    const NodeId id = graph_.outputs[growth.output];
+    Sizes shape = graph_[id].type.shape;
+    const Size used = shape[growth.axis];
+    shape[growth.axis] += problem_.options.spare.value_or(0);
+    const Storage region = add_root(Space::output, id, View::dense(shape), growth.output)
+                               .sliced(growth.axis, 0, used)
+                               .value();
+    schedule_.roots.back().used = region.pieces[0].view;
+    schedule_.growths.push_back(growth);
+    return region;
   }
 
   void settle_row_major_tensors() {
@@ -134,7 +163,7 @@ private:
       }
     }
     std::ranges::stable_sort(concats, std::greater{},
-                             [&](NodeId id) { return graph_[id].type.bytes(); });
+                             [&](NodeId id) { return graph_[id].type.bytes().nominal(); });
     for (const NodeId id : concats) {
       const bool must_be_whole = !problem_.options.in_place || constraints_.whole.contains(id);
       if (assignments_.region_of(id) == nullptr) {
@@ -160,7 +189,7 @@ private:
   Storage settle_shader_result(NodeId shader, size_t index) {
     const std::optional<NodeId> id = find_result(graph_, shader, index);
     if (!id) {
-      const TensorType& type = graph_[shader].as<graph::Shader>()->outputs[index].type;
+      const SizedType& type = graph_[shader].as<graph::Shader>()->outputs[index].type;
       return add_root(Space::arena, graph_[shader].name, type.element, View::dense(type.shape));
     }
     if (assignments_.region_of(*id) == nullptr) {
@@ -181,7 +210,7 @@ private:
 
   /// Unless `at_any_cost`, only if that stores nothing twice and copies nothing.
   void give_own_root(NodeId id, bool at_any_cost) {
-    const TensorType& type = graph_[id].type;
+    const SizedType& type = graph_[id].type;
     std::optional<View> blocked;
     if (problem_.options.blocked && !constraints_.unblocked.contains(id) &&
         problem_.starts_on_blocks[id]) {
@@ -359,8 +388,9 @@ Schedule place(const Graph& graph, const PlacementOptions& options) {
   for (;;) {
     const size_t known = constraints.size();
     Attempt attempt(problem, constraints);
-    if (constraints.size() == known) {
-      return attempt.finish();
+    if (std::optional<Schedule> schedule =
+            constraints.size() == known ? attempt.finish() : std::nullopt) {
+      return std::move(*schedule);
     }
   }
 }

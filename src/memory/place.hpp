@@ -15,6 +15,9 @@ namespace sennit::memory {
 struct PlacementOptions {
   bool in_place = true;
   bool blocked = false;
+  /// If given, an output that appends to an input along an open axis has this many spare positions
+  /// on that axis: see `runtime::Growth`.
+  std::optional<Size> spare;
 };
 
 /// The steps and roots, without offsets in the arena yet.

@@ -1,5 +1,6 @@
 #include "memory/placement_report.hpp"
 
+#include "base/tape.hpp"
 #include "base/text.hpp"
 
 #include <algorithm>
@@ -35,6 +36,12 @@ int64_t covered_elements(const std::vector<Piece>& pieces, size_t axis = 0) {
   return count;
 }
 
+/// In elements.
+int64_t surplus_of(const Step& step) {
+  return step.copy_reason ? Size(0)
+                          : step.result.stored_elements() - covered_elements(step.result.pieces);
+}
+
 Verdict judge(const Supply& supply, const std::set<NodeId>& stored_twice) {
   if (supply.copied) {
     return {"copied", supply.obstacle};
@@ -54,13 +61,13 @@ void report_placement(const graph::Graph& graph, const std::vector<std::vector<C
                       const std::map<NodeId, std::string>& obstacles, Schedule& schedule) {
   std::set<NodeId> stored_twice;
   std::map<NodeId, std::string> copy_reasons;
+  const Valuation traced = SizeScope::values();
   for (const Step& step : schedule.steps) {
-    const int64_t surplus = step.result.stored_elements() - covered_elements(step.result.pieces);
+    const SizeScope scope(traced);
     if (step.copy_reason) {
       copy_reasons.emplace(step.node, *step.copy_reason);
-    } else if (surplus > 0) {
+    } else if (surplus_of(step) > 0) {
       stored_twice.insert(step.node);
-      schedule.duplicated_bytes += surplus * size_of(step.result.type.element);
     }
   }
 
@@ -81,9 +88,10 @@ void report_placement(const graph::Graph& graph, const std::vector<std::vector<C
       const Verdict verdict = copy_reasons.contains(id)
                                   ? Verdict{"copied", copy_reasons[id]}
                                   : Verdict{"view", "its readers load from the window"};
-      const std::string range =
-          text(node.type.shape[slice->axis], " from ", slice->start, " on axis ", slice->axis,
-               " of ", graph[node.operands[0]].name);
+      const std::string range = with_open_sizes([&] {
+        return text(node.type.shape[slice->axis], " from ", slice->start, " on axis ", slice->axis,
+                    " of ", graph[node.operands[0]].name);
+      });
       schedule.placements.push_back(
           {node.name, "split", range, verdict.outcome, verdict.reason, node.type.bytes()});
     }
@@ -96,6 +104,14 @@ void report_placement(const graph::Graph& graph, const std::vector<std::vector<C
       }
     }
   }
+}
+
+int64_t duplicated_bytes(const Schedule& schedule) {
+  int64_t bytes = 0;
+  for (const Step& step : schedule.steps) {
+    bytes += surplus_of(step) * static_cast<int64_t>(size_of(step.result.type.element));
+  }
+  return bytes;
 }
 
 } // namespace sennit::memory

@@ -6,10 +6,13 @@
 
 namespace sennit::memory {
 
-/// Fills in the `placements` and `duplicated_bytes` of a schedule whose steps are final.
+/// Fills in the `placements` of a schedule whose steps are final.
 /// `obstacles` tells why each concat without a region has none.
 void report_placement(const graph::Graph& graph, const std::vector<std::vector<ConcatPart>>& parts,
                       const Assignments& assignments,
                       const std::map<graph::NodeId, std::string>& obstacles, Schedule& schedule);
+
+/// What the steps store more than once.
+int64_t duplicated_bytes(const Schedule& schedule);
 
 } // namespace sennit::memory

@@ -1,5 +1,6 @@
 #include "memory/schedule.hpp"
 
+#include "base/tape.hpp"
 #include "base/text.hpp"
 
 namespace sennit::memory {
@@ -11,6 +12,7 @@ std::vector<Storage> Step::results() const {
 }
 
 std::string print(const Schedule& schedule) {
+  const SizeScope scope(SizeScope::values());
   std::string out;
   for (size_t id = 0; id < schedule.roots.size(); ++id) {
     const Root& root = schedule.roots[id];

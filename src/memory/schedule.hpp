@@ -4,6 +4,7 @@
 #include "base/digest.hpp"
 #include "base/fields.hpp"
 #include "memory/storage.hpp"
+#include "runtime/growth.hpp"
 #include "runtime/space.hpp"
 
 #include <sennit/reports.hpp>
@@ -19,16 +20,18 @@ struct Root {
   Space space = Space::arena;
   std::string name;
   ElementType element = ElementType::f32;
-  int64_t size = 0;
+  Size size = 0;
   /// Which input or output.
   size_t index = 0;
   /// A constant's elements, and what stands for them in caches.
   Tensor contents;
   Digest identity;
   /// The first byte in the arena.
-  size_t offset = 0;
+  Size offset = 0;
+  /// Of an output with spare room: the part that holds the tensor.
+  std::optional<View> used;
 
-  size_t bytes() const { return static_cast<size_t>(size) * size_of(element); }
+  Size bytes() const { return size * size_of(element); }
 };
 
 struct Operand {
@@ -50,19 +53,47 @@ struct Step {
   std::optional<std::string> copy_reason;
   /// A shader's results after the first.
   std::vector<Storage> further_results;
-  SENNIT_FIELDS(node, operands, result, copy_reason, further_results)
+  /// 0 for the copy of a growth's input, when that is in place already.
+  Size runs = 1;
+  SENNIT_FIELDS(node, operands, result, copy_reason, further_results, runs)
 
   /// `result`, then `further_results`.
   std::vector<Storage> results() const;
 };
 
+/// From the first step that writes any part of a root to the last that touches it.
+struct Lifetime {
+  size_t first = 0;
+  size_t last = 0;
+};
+
+/// Memory for one root, or for a chain of roots that each update the one before in place.
+struct Slot {
+  Size bytes = 0;
+  Lifetime lifetime;
+};
+
+/// A `PlacementReport` in terms of open sizes.
+struct Placement {
+  std::string node;
+  std::string kind;
+  /// For `Valuation::fill`.
+  std::string operand;
+  std::string outcome;
+  std::string reason;
+  Size bytes = 0;
+};
+
 struct Schedule {
   std::vector<Root> roots;
   std::vector<Step> steps;
-  std::vector<PlacementReport> placements;
-  size_t duplicated_bytes = 0;
-  size_t arena_bytes = 0;
-  size_t peak_live_bytes = 0;
+  std::vector<Placement> placements;
+  std::vector<runtime::Growth> growths;
+  /// Of the arena, in the order of their first steps.
+  std::vector<Slot> slots;
+  Size arena_bytes = 0;
+  /// Whether it is for one of many shapes, although its sizes are not open.
+  bool has_pinned_sizes = false;
 };
 
 std::string print(const Schedule& schedule);

@@ -1,5 +1,6 @@
 #include "memory/storage.hpp"
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 #include <algorithm>
@@ -7,8 +8,8 @@
 namespace sennit::memory {
 namespace {
 
-Shape unravel(int64_t index, const Shape& shape) {
-  Shape coordinates(shape.size());
+Sizes unravel(Size index, const Sizes& shape) {
+  Sizes coordinates(shape.size());
   for (size_t axis = shape.size(); axis-- > 0;) {
     coordinates[axis] = index % shape[axis];
     index /= shape[axis];
@@ -17,50 +18,78 @@ Shape unravel(int64_t index, const Shape& shape) {
 }
 
 /// The row-major positions of a box's elements within `shape`, as a view of one axis.
-View positions(const Shape& shape, const Shape& origin, const Shape& extents) {
+View positions(const Sizes& shape, const Sizes& origin, const Sizes& extents) {
   View view = View::dense(shape);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     view = *view.sliced(axis, origin[axis], extents[axis]);
   }
-  return *view.reshaped({element_count(extents)});
+  return *view.reshaped({volume(extents)});
 }
 
-std::optional<Piece> reshape_piece(const Piece& piece, const Shape& from, const Shape& to) {
-  // If the elements form a box in the new shape, their first and last are its corners.
-  const View before = positions(from, piece.origin, piece.view.shape());
-  const Shape origin = unravel(before.offset, to);
-  Shape extents = unravel(before.offset + before.displacement(0, piece.size() - 1), to);
+/// Changes the origin and the extents of a box from the shape `from` to the shape `to`. Returns
+/// whether its elements form a box there.
+bool reshape_box(Sizes& origin, Sizes& extents, const Sizes& from, const Sizes& to) {
+  if (extents == from) {
+    origin.assign(to.size(), 0);
+    extents = to;
+    return true;
+  }
+  // If they do, their first and last are its corners.
+  const View before = positions(from, origin, extents);
+  origin = unravel(before.offset, to);
+  extents = unravel(before.offset + before.displacement(0, volume(extents) - 1), to);
   for (size_t axis = 0; axis < to.size(); ++axis) {
     extents[axis] += 1 - origin[axis];
     if (extents[axis] <= 0) {
-      return std::nullopt;
+      return false;
     }
   }
-  if (positions(to, origin, extents) != before) {
+  return positions(to, origin, extents) == before;
+}
+
+/// The axes that the two shapes have in common at either end stay out of the arithmetic.
+std::optional<Piece> reshape_piece(const Piece& piece, const Sizes& from, const Sizes& to) {
+  const auto is_same = [](Size a, Size b) { return a.always_equals(b); };
+  const size_t leading = std::ranges::mismatch(from, to, is_same).in1 - from.begin();
+  const size_t trailing =
+      std::mismatch(from.rbegin(), from.rend() - leading, to.rbegin(), to.rend() - leading, is_same)
+          .first -
+      from.rbegin();
+  const auto middle = [&](const Sizes& all) {
+    return part_of(all, leading, all.size() - trailing);
+  };
+  const auto with_middle = [&](const Sizes& all, const Sizes& other) {
+    return joined(joined(part_of(all, 0, leading), other),
+                  part_of(all, all.size() - trailing, all.size()));
+  };
+  const Sizes box = piece.view.shape();
+  Sizes origin = middle(piece.origin);
+  Sizes extents = middle(box);
+  if (!reshape_box(origin, extents, middle(from), middle(to))) {
     return std::nullopt;
   }
-  std::optional<View> view = piece.view.reshaped(extents);
+  std::optional<View> view = piece.view.reshaped(with_middle(box, extents));
   if (!view) {
     return std::nullopt;
   }
-  return Piece{piece.root, origin, std::move(*view)};
+  return Piece{piece.root, with_middle(piece.origin, origin), std::move(*view)};
 }
 
 /// The first i >= 0 at which `start + i * step` has crossed `boundary`, which lies between the
 /// coordinates `boundary - 1` and `boundary`.
-int64_t first_across(int64_t boundary, int64_t start, int64_t step) {
-  const int64_t distance = step > 0 ? boundary - start : start - boundary + 1;
-  return distance <= 0 ? 0 : (distance - 1) / std::abs(step) + 1;
+Size first_across(Size boundary, Size start, int64_t step) {
+  const Size distance = step > 0 ? boundary - start : start - boundary + 1;
+  return distance <= 0 ? Size(0) : (distance - 1) / std::abs(step) + 1;
 }
 
 } // namespace
 
 Storage Storage::whole(ElementType element, RootId root, const View& view) {
-  return {{element, view.shape()}, {{root, Shape(view.rank(), 0), view}}};
+  return {{element, view.shape()}, {{root, Sizes(view.rank(), 0), view}}};
 }
 
-int64_t Storage::stored_elements() const {
-  int64_t sum = 0;
+Size Storage::stored_elements() const {
+  Size sum = 0;
   for (const Piece& piece : pieces) {
     sum += piece.size();
   }
@@ -76,10 +105,10 @@ Storage Storage::transposed(const Axes& permutation) const {
   return result;
 }
 
-Storage Storage::broadcast(const Shape& wider) const {
+Storage Storage::broadcast(const Sizes& wider) const {
   Storage result{{type.element, wider}, pieces};
   for (Piece& piece : result.pieces) {
-    Shape extents = piece.view.shape();
+    Sizes extents = piece.view.shape();
     for (size_t axis = 0; axis < rank(); ++axis) {
       extents[axis] = shape()[axis] == 1 ? wider[axis] : extents[axis];
     }
@@ -88,7 +117,7 @@ Storage Storage::broadcast(const Shape& wider) const {
   return result;
 }
 
-std::optional<Storage> Storage::reshaped(const Shape& other) const {
+std::optional<Storage> Storage::reshaped(const Sizes& other) const {
   Storage result{{type.element, other}, {}};
   for (const Piece& piece : pieces) {
     std::optional<Piece> moved = reshape_piece(piece, shape(), other);
@@ -100,15 +129,17 @@ std::optional<Storage> Storage::reshaped(const Shape& other) const {
   return result;
 }
 
-std::optional<Storage> Storage::sliced(size_t axis, int64_t start, int64_t count,
-                                       int64_t step) const {
+std::optional<Storage> Storage::sliced(size_t axis, Size start, Size count, int64_t step) const {
   Storage result{type, {}};
   result.type.shape[axis] = count;
   for (const Piece& piece : pieces) {
-    const int64_t lower = first_across(piece.origin[axis], start, step);
-    const int64_t upper = first_across(piece.end(axis), start, step);
-    const int64_t first = std::min(lower, upper);
-    const int64_t last = std::min(std::max(lower, upper), count);
+    Size first = 0;
+    Size last = count;
+    if (!piece.view.extent(axis).always_equals(shape()[axis])) {
+      first = first_across(step > 0 ? piece.origin[axis] : piece.end(axis), start, step);
+      last = std::min(first_across(step > 0 ? piece.end(axis) : piece.origin[axis], start, step),
+                      count);
+    }
     if (first >= last) {
       continue;
     }
@@ -123,7 +154,7 @@ std::optional<Storage> Storage::sliced(size_t axis, int64_t start, int64_t count
   return result;
 }
 
-Storage Storage::embedded(size_t axis, int64_t start, int64_t extent) const {
+Storage Storage::embedded(size_t axis, Size start, Size extent) const {
   Storage result = *this;
   result.type.shape[axis] = extent;
   for (Piece& piece : result.pieces) {

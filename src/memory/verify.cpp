@@ -13,6 +13,7 @@
 #include "base/element.hpp"
 #include "base/error.hpp"
 #include "base/stop.hpp"
+#include "base/tape.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -37,7 +38,7 @@ struct Footprint {
         first += std::min<int64_t>(factor.stride, 0) * (factor.extent - 1);
         repeats = repeats || factor.stride == 0;
         if (factor.stride != 0) {
-          lattice.push_back({factor.extent, std::abs(factor.stride)});
+          lattice.push_back({factor.extent, magnitude(factor.stride)});
         }
       }
     }
@@ -55,7 +56,7 @@ struct Footprint {
   int64_t grain() const {
     int64_t common = std::gcd(first, run);
     for (const Factor& factor : lattice) {
-      common = std::gcd(common, factor.stride);
+      common = std::gcd(common, static_cast<int64_t>(factor.stride));
     }
     return common;
   }
@@ -80,7 +81,6 @@ public:
   bool has_none(const Footprint& footprint) { return visit(footprint, 1, false); }
   /// Returns whether none had been marked.
   bool mark(const Footprint& footprint) { return visit(footprint, 1, true); }
-  bool is_full() const { return std::memchr(cells_.get(), 0, count_) == nullptr; }
 
 private:
   /// Returns whether no cell held `unwanted`.
@@ -100,8 +100,9 @@ private:
     if (lattice.empty()) {
       return action(first);
     }
-    for (int64_t i = 0; i < lattice[0].extent; ++i) {
-      for_each_run(lattice.subspan(1), first + i * lattice[0].stride, action);
+    const int64_t stride = lattice[0].stride;
+    for (int64_t i = 0, extent = lattice[0].extent; i < extent; ++i) {
+      for_each_run(lattice.subspan(1), first + i * stride, action);
     }
   }
 
@@ -110,7 +111,7 @@ private:
   std::shared_ptr<std::byte> cells_;
 };
 
-bool lies_inside(const Piece& piece, const Shape& shape) {
+bool lies_inside(const Piece& piece, const Sizes& shape) {
   bool inside = piece.origin.size() == shape.size() && piece.view.rank() == shape.size();
   for (size_t axis = 0; inside && axis < shape.size(); ++axis) {
     inside = piece.origin[axis] >= 0 && piece.end(axis) <= shape[axis];
@@ -196,6 +197,8 @@ void verify_contents(const Root& root, const std::vector<Use>& uses) {
   if (is_given || root.size == 0) {
     return;
   }
+  const Footprint tensor(root.used.value_or(View::dense({root.size})));
+  grain = std::gcd(grain, tensor.grain());
   Marks written(root.size, grain);
   for (const Use& use : uses) {
     const bool writes = use.access == Access::write;
@@ -206,7 +209,7 @@ void verify_contents(const Root& root, const std::vector<Use>& uses) {
   if (std::ranges::count(uses, Access::update, &Use::access) != 0) {
     verify_updates(root, uses, grain);
   }
-  ensure(root.space != Space::output || written.is_full(), "part of the output '", root.name,
+  ensure(root.space != Space::output || written.has_all(tensor), "part of the output '", root.name,
          "' is never written");
 }
 
@@ -239,7 +242,7 @@ void verify_arena(const Schedule& schedule, const std::vector<std::vector<Use>>&
   }
   // By offset, the roots that nothing has overwritten yet. They lie apart.
   std::map<size_t, RootId> intact;
-  const auto end_of = [&](RootId id) {
+  const auto end_of = [&](RootId id) -> size_t {
     return schedule.roots[id].offset + schedule.roots[id].bytes();
   };
   for (const auto& [turn, id] : births) {
@@ -264,6 +267,7 @@ void verify_arena(const Schedule& schedule, const std::vector<std::vector<Use>>&
 } // namespace
 
 void verify(const Schedule& schedule) {
+  const SizeScope scope(SizeScope::values());
   const std::vector<std::vector<Use>> uses = collect_uses(schedule);
   for (RootId id = 0; id < schedule.roots.size(); ++id) {
     verify_contents(schedule.roots[id], uses[id]);

@@ -5,7 +5,8 @@
 
 namespace sennit::memory {
 
-/// Throws an internal error that names the first broken invariant.
+/// For the shape that is being traced, or the valuation in force. Throws an internal error that
+/// names the first broken invariant.
 void verify(const Schedule& schedule);
 
 } // namespace sennit::memory

@@ -30,7 +30,7 @@ public:
 
   kernel::Builder& code() override { return code_; }
 
-  Expr argument(int64_t value) override {
+  Expr argument(Size value) override {
     shader_.arguments.push_back(value);
     return code_.parameter(kernel::index_type);
   }
@@ -40,7 +40,7 @@ public:
     return bind(builder_.type(tensor), {false, operands_.size() - 1});
   }
 
-  Array write(const TensorType& type) override { return add_output({type, std::nullopt}); }
+  Array write(const SizedType& type) override { return add_output({type, std::nullopt}); }
 
   Array update(NodeId tensor) override {
     operands_.push_back(tensor);
@@ -48,24 +48,31 @@ public:
   }
 
   /// The last axes of `range` go along x, and the others along y.
-  void visit(const Shape& range, const IndexCode& body) {
+  void visit(const Sizes& range, const IndexCode& body) {
     auto split = range.end();
-    while (split != range.begin() && element_count({split, range.end()}) < shortest_row) {
+    while (split != range.begin() && volume({split, range.end()}).nominal() < shortest_row) {
       --split;
     }
-    const Shape outer(range.begin(), split);
-    const Shape row(split, range.end());
-    shader_.groups = {divide_up(element_count(row), group_width), element_count(outer), 1};
+    const Sizes outer(range.begin(), split);
+    const Sizes row(split, range.end());
+    shader_.groups = {divide_up(volume(row), group_width), volume(outer), 1};
     shader_.group_size = {group_width, 1, 1};
     const Expr x = ids_[0] * group_width + ids_[3];
     Exprs at = coordinates_of(ids_[1], outer);
-    code_.if_then(x < argument(element_count(row)), [&] {
+    code_.if_then(x < argument(volume(row)), [&] {
       std::ranges::copy(coordinates_of(x, row), std::back_inserter(at));
       body(*this, at);
     });
   }
 
-  NodeIds finish(const Shape& range) {
+  void visit_by_rows(Size rows, int64_t parts, int64_t width, const IndexCode& body) {
+    shader_.groups = {rows, 1, 1};
+    shader_.group_size = {width, parts, 1};
+    shader_.flushes_denormals = true;
+    body(*this, {ids_[0], ids_[4], ids_[3]});
+  }
+
+  NodeIds finish(const Sizes& range) {
     kernel::Function function = code_.finish();
     std::ranges::stable_partition(function.body.parameters, [&](kernel::Value parameter) {
       return !function.type_of(parameter).is_buffer();
@@ -89,21 +96,21 @@ private:
     return bind(output.type, {true, shader_.outputs.size() - 1});
   }
 
-  Array bind(const TensorType& type, Buffer buffer) {
+  Array bind(const SizedType& type, Buffer buffer) {
     buffers_.push_back(buffer);
     Exprs extents;
-    for (const int64_t extent : type.shape) {
+    for (const Size extent : type.shape) {
       extents.push_back(size(extent));
     }
     return {code_.parameter(kernel::Type::buffer(type.element)), std::move(extents)};
   }
 
   /// An axis of one element vanishes from the code, so that its neighbour can be consecutive.
-  Expr size(int64_t extent) { return extent == 1 ? code_.index(1) : argument(extent); }
+  Expr size(Size extent) { return extent == 1 ? code_.index(1) : argument(extent); }
 
   /// Divides in 32 bits, which a grid's coordinates fit.
-  Exprs coordinates_of(Expr number, const Shape& extents) {
-    return delinearize(number, extents, [&](Expr rest, int64_t count) {
+  Exprs coordinates_of(Expr number, const Sizes& extents) {
+    return delinearize(number, extents, [&](Expr rest, Size count) {
       const Expr extent = argument(count);
       const Expr quotient = convert(
           convert(rest, ElementType::u32) / convert(extent, ElementType::u32), ElementType::i64);
@@ -112,14 +119,16 @@ private:
   }
 
   /// Empty tensors are small, however vast their other axes make the range.
-  bool is_foldable(const Shape& range) const {
-    const auto is_small = [](const TensorType& type) {
-      return element_count(type.shape) <= most_folded_elements;
+  bool is_foldable(const Sizes& range) const {
+    const auto is_small = [](const SizedType& type) {
+      return !type.shape.is_open() && volume(type.shape) <= most_folded_elements;
     };
-    return element_count(range) <= most_folded_elements * most_folded_elements &&
+    return !range.is_open() && !shader_.arguments.is_open() &&
+           volume(range) <= most_folded_elements * most_folded_elements &&
            std::ranges::all_of(shader_.outputs, is_small, &graph::Shader::Output::type) &&
            std::ranges::all_of(operands_, [&](NodeId id) {
-             return builder_[id].is<graph::Constant>() && is_small(builder_[id].type);
+             return builder_[id].is<graph::Constant>() && !builder_[id].has_open_sizes() &&
+                    is_small(builder_[id].type);
            });
   }
 
@@ -163,11 +172,18 @@ void Array::store(const Exprs& at, Expr value) const {
   buffer_.builder->store(buffer_, index(at), value);
 }
 
-NodeIds for_each_index(Builder& builder, const std::string& function_name, const Shape& range,
+NodeIds for_each_index(Builder& builder, const std::string& function_name, const Sizes& range,
                        const IndexCode& code) {
   ShaderWriter writer(builder, function_name);
   writer.visit(range, code);
   return writer.finish(range);
+}
+
+NodeIds for_each_row(Builder& builder, const std::string& function_name, Size rows, int64_t parts,
+                     int64_t width, const IndexCode& code) {
+  ShaderWriter writer(builder, function_name);
+  writer.visit_by_rows(rows, parts, width, code);
+  return writer.finish({rows, parts, width});
 }
 
 } // namespace sennit::ops

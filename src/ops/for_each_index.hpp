@@ -43,10 +43,10 @@ public:
 
   virtual kernel::Builder& code() = 0;
   /// An i64 that the code does not depend on.
-  virtual kernel::Expr argument(int64_t value) = 0;
+  virtual kernel::Expr argument(Size value) = 0;
   virtual Array read(NodeId tensor) = 0;
   /// Adds a result, all of which the code must write.
-  virtual Array write(const TensorType& type) = 0;
+  virtual Array write(const SizedType& type) = 0;
   /// Adds a result that starts with the elements of `tensor`.
   virtual Array update(NodeId tensor) = 0;
 };
@@ -56,7 +56,12 @@ using IndexCode = std::function<void(Arrays& arrays, const kernel::Exprs& at)>;
 /// Runs `code` once for each index of `range`, in no order and on many threads, and returns its
 /// results in the order in which it added them. Neighbours along the last axis share a vector.
 /// A small one with only constant operands is folded.
-NodeIds for_each_index(Builder& builder, const std::string& function_name, const Shape& range,
+NodeIds for_each_index(Builder& builder, const std::string& function_name, const Sizes& range,
                        const IndexCode& code);
+
+/// Likewise for [rows, parts, width], where each row is a workgroup, which may use barriers and
+/// shared memory. Denormals count as zero, as they do in products.
+NodeIds for_each_row(Builder& builder, const std::string& function_name, Size rows, int64_t parts,
+                     int64_t width, const IndexCode& code);
 
 } // namespace sennit::ops

@@ -65,7 +65,7 @@ NodeId to_integers(Builder& builder, NodeId sums, int64_t terms) {
 }
 
 NodeId split_axis(Builder& builder, NodeId input, size_t axis, int64_t outer) {
-  Shape shape = builder.shape(input);
+  Sizes shape = builder.shape(input);
   shape[axis] /= outer;
   shape.insert(shape.begin() + static_cast<int64_t>(axis), outer);
   return builder.reshape(input, shape);
@@ -75,7 +75,7 @@ NodeId split_axis(Builder& builder, NodeId input, size_t axis, int64_t outer) {
 /// equal.
 NodeId multiply_in_runs(Builder& builder, Offset a, Offset b, ElementType sum) {
   const size_t rows = builder.shape(a.node).size() - 2;
-  const int64_t terms = builder.shape(a.node).back();
+  const Size terms = builder.shape(a.node).back();
   const int64_t runs = divide_up(terms, most_f32_terms);
   const auto in_runs = [&](Offset factor, size_t axis) {
     const Offset floats{centered(builder, factor, f32)};
@@ -86,15 +86,15 @@ NodeId multiply_in_runs(Builder& builder, Offset a, Offset b, ElementType sum) {
   std::swap(order[rows], order[rows + 1]);
   const NodeId left = builder.transpose(in_runs(a, rows + 1), order);
   const NodeId parts = to_integers(builder, builder.matrix_product(left, in_runs(b, rows)), terms);
-  Shape shape = builder.shape(parts);
+  Sizes shape = builder.shape(parts);
   shape.erase(shape.begin() + static_cast<int64_t>(rows));
   return builder.reshape(builder.reduce(builder.convert(parts, sum), {rows}, graph::Reducer::sum),
                          shape);
 }
 
 NodeId multiply_bytes(Builder& builder, Offset a, Offset b, ElementType sum) {
-  const Shape shape = builder.shape(b.node);
-  const bool is_one_matrix = element_count({shape.begin(), shape.end() - 2}) == 1;
+  const Sizes shape = builder.shape(b.node);
+  const bool is_one_matrix = volume({shape.begin(), shape.end() - 2}) == 1;
   return is_one_matrix && suits_integer_form(builder, b, shape[shape.size() - 2], sum)
              ? builder.matrix_product(a.node, integer_weights(builder, b), a.zero_point)
              : multiply_in_runs(builder, a, b, sum);
@@ -106,9 +106,9 @@ NodeId convolve_unfolded(Builder& builder, Offset input, Offset weights,
   input.node = unfold(builder, input, 3, convolution.window[1]);
   input.node =
       builder.transpose(unfold(builder, input, 2, convolution.window[0]), {0, 1, 3, 5, 2, 4});
-  const Shape seen = builder.shape(input.node);
+  const Sizes seen = builder.shape(input.node);
   const int64_t groups = convolution.groups;
-  const int64_t outputs = builder.shape(weights.node)[0];
+  const Size outputs = builder.shape(weights.node)[0];
   const int64_t terms = seen[1] / groups * seen[2] * seen[3];
   input.node = builder.reshape(input.node, {seen[0], groups, terms, seen[4] * seen[5]});
   weights.node = builder.reshape(weights.node, {1, groups, outputs / groups, terms});
@@ -118,8 +118,8 @@ NodeId convolve_unfolded(Builder& builder, Offset input, Offset weights,
 
 NodeId convolve_bytes(Builder& builder, Offset input, Offset weights,
                       const graph::Convolution& convolution, ElementType sum) {
-  const Shape filters = builder.shape(weights.node);
-  const int64_t terms = element_count(filters) / filters[0];
+  const Sizes filters = builder.shape(weights.node);
+  const Size terms = volume(filters) / filters[0];
   const bool has_integer_form = suits_integer_form(builder, weights, terms, sum);
   // Integer dot products run along the input channels, of which groups have too few.
   if (terms <= most_f32_terms && (convolution.groups > 1 || !has_integer_form)) {
@@ -168,8 +168,8 @@ NodeId multiply(Builder& builder, Offset a, Offset b) {
 
 NodeId unfold(Builder& builder, Offset input, size_t axis, const graph::WindowAxis& window) {
   const int64_t extent = builder.shape(input.node)[axis];
-  const Shape table{graph::output_extent(window, extent), window.taps};
-  limits::generated_elements.check(element_count(table));
+  const Sizes table{graph::output_extent(window, extent), window.taps};
+  limits::generated_elements.check(volume(table));
   if (!std::in_range<std::int32_t>(extent)) {
     fail_unsupported("an axis of ", extent, " elements is too long to divide into windows");
   }
@@ -185,7 +185,7 @@ NodeId unfold(Builder& builder, Offset input, size_t axis, const graph::WindowAx
   return builder.gather(padded, builder.constant(positions), axis);
 }
 
-NodeId pad(Builder& builder, Offset input, size_t axis, int64_t before, int64_t after) {
+NodeId pad(Builder& builder, Offset input, size_t axis, Size before, Size after) {
   const Scalar fill = Scalar::from_integer(builder[input.node].type.element, input.zero_point);
   return builder.pad(input.node, axis, before, after, builder.scalar(fill));
 }

@@ -32,7 +32,6 @@ graph::NodeId unfold(graph::Builder& builder, Offset input, size_t axis,
                      const graph::WindowAxis& window);
 
 /// Pads with the zero point.
-graph::NodeId pad(graph::Builder& builder, Offset input, size_t axis, int64_t before,
-                  int64_t after);
+graph::NodeId pad(graph::Builder& builder, Offset input, size_t axis, Size before, Size after);
 
 } // namespace sennit::ops

@@ -1,6 +1,7 @@
 // Each of these is a few views, or one map.
 #include "ops/tensors.hpp"
 
+#include "evaluate/evaluate.hpp"
 #include "ops/for_each_index.hpp"
 
 namespace sennit::ops {
@@ -14,13 +15,13 @@ NodeId combined(Builder& builder, const char* name, kernel::Op op, NodeId a, Nod
 }
 
 /// Makes `times` copies along a new axis at `place`, which then merges with `axis`.
-NodeId repeated(Builder& builder, NodeId input, size_t axis, size_t place, int64_t times) {
+NodeId repeated(Builder& builder, NodeId input, size_t axis, size_t place, Size times) {
   if (times == 1) {
     return input;
   }
-  Shape shape = builder.shape(input);
+  Sizes shape = builder.shape(input);
   const NodeId single = with_axis(builder, input, place);
-  Shape copies = builder.shape(single);
+  Sizes copies = builder.shape(single);
   copies[place] = times;
   shape[axis] = checked_multiply(shape[axis], times);
   return builder.reshape(builder.broadcast(single, copies), shape);
@@ -29,14 +30,14 @@ NodeId repeated(Builder& builder, NodeId input, size_t axis, size_t place, int64
 /// Both have at least two axes.
 NodeId plain_matrix_product(Builder& builder, NodeId a, NodeId b) {
   const size_t rank = std::max(builder.shape(a).size(), builder.shape(b).size());
-  const Shape left = builder.shape(with_rank(builder, a, rank));
-  const Shape right = builder.shape(with_rank(builder, b, rank));
+  const Sizes left = builder.shape(with_rank(builder, a, rank));
+  const Sizes right = builder.shape(with_rank(builder, b, rank));
   require(left[rank - 1] == right[rank - 2], "cannot multiply the matrices ", left, " and ", right);
-  const Shape leading =
+  const Sizes leading =
       graph::broadcast_shapes(part_of(left, 0, rank - 2), part_of(right, 0, rank - 2));
   a = builder.broadcast(a, joined(leading, part_of(left, rank - 2, rank)));
   b = builder.broadcast(b, joined(leading, part_of(right, rank - 2, rank)));
-  const TensorType type{element_of(builder, a), joined(leading, {left[rank - 2], right.back()})};
+  const SizedType type{element_of(builder, a), joined(leading, {left[rank - 2], right.back()})};
   return for_each_index(
       builder, "matrix_product", type.shape, [&](Arrays& arrays, const Exprs& at) {
         const Array rows = arrays.read(a);
@@ -69,22 +70,32 @@ void require_same_element(const Builder& builder, const NodeIds& operands) {
   }
 }
 
-Shape require_rank(const Builder& builder, NodeId operand, size_t rank, std::string_view name) {
-  Shape shape = builder.shape(operand);
+Sizes require_rank(const Builder& builder, NodeId operand, size_t rank, std::string_view name) {
+  Sizes shape = builder.shape(operand);
   require(shape.size() == rank, "'", name, "' has shape ", shape, ", expected ", rank, " axes");
   return shape;
 }
 
-int64_t count_of(const Shape& shape, size_t begin, size_t end) {
-  return element_count(part_of(shape, begin, end));
+Size count_of(const Sizes& shape, size_t begin, size_t end) {
+  return volume(part_of(shape, begin, end));
 }
 
-NodeId filled(Builder& builder, ElementType element, double value, const Shape& shape) {
+std::optional<Tensor> pinned_value(const Builder& builder, NodeId node) {
+  if (const auto* constant = builder[node].as<graph::Constant>()) {
+    return constant->dense();
+  }
+  if (builder[node].is<graph::SizeList, graph::Iota>()) {
+    return graph::evaluate(builder[node], {});
+  }
+  return std::nullopt;
+}
+
+NodeId filled(Builder& builder, ElementType element, double value, const Sizes& shape) {
   return builder.broadcast(builder.scalar(Scalar::from_double(element, value)), shape);
 }
 
-NodeId positions(Builder& builder, int64_t count, size_t rank, ElementType element) {
-  return builder.iota({element, joined({count}, Shape(rank - 1, 1))});
+NodeId positions(Builder& builder, Size count, size_t rank, ElementType element) {
+  return builder.iota({element, joined({count}, Sizes(rank - 1, 1))});
 }
 
 NodeId sum_of(Builder& builder, NodeId a, NodeId b) {
@@ -118,16 +129,15 @@ NodeId scaled(Builder& builder, NodeId input, double factor) {
 
 NodeId mean_of(Builder& builder, NodeId input, const Axes& axes) {
   const NodeId sum = builder.reduce(input, axes, graph::Reducer::sum);
-  const int64_t count = element_count(permuted(builder.shape(input), axes));
+  const Size count = volume(permuted(builder.shape(input), axes));
   // An operand and not part of the code, so that another image size needs no other kernel.
-  const NodeId divisor = builder.scalar(
-      Scalar::from_integer(ElementType::i64, count).converted(element_of(builder, sum)));
+  const NodeId divisor = builder.convert(builder.size(count), element_of(builder, sum));
   return builder.map("mean", {sum, divisor}, [](const Exprs& x) { return x[0] / x[1]; });
 }
 
 NodeId find_extreme(Builder& builder, NodeId input, size_t axis, graph::Reducer reducer,
                     bool takes_last) {
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   if (shape[axis] > std::numeric_limits<std::int32_t>::max()) {
     fail_unsupported("an axis of ", shape[axis], " elements is too long to search");
   }
@@ -161,19 +171,19 @@ NodeId matrix_product_of(Builder& builder, NodeId a, NodeId b) {
 }
 
 NodeId with_axis(Builder& builder, NodeId input, size_t axis) {
-  const Shape shape = builder.shape(input);
-  const Shape outer = joined(part_of(shape, 0, axis), {1});
+  const Sizes shape = builder.shape(input);
+  const Sizes outer = joined(part_of(shape, 0, axis), {1});
   return builder.reshape(input, joined(outer, part_of(shape, axis, shape.size())));
 }
 
 NodeId with_rank(Builder& builder, NodeId input, size_t rank) {
-  const Shape shape = builder.shape(input);
-  return builder.reshape(input, joined(Shape(rank - std::min(rank, shape.size()), 1), shape));
+  const Sizes shape = builder.shape(input);
+  return builder.reshape(input, joined(Sizes(rank - std::min(rank, shape.size()), 1), shape));
 }
 
-NodeId picked(Builder& builder, NodeId input, size_t axis, int64_t position) {
+NodeId picked(Builder& builder, NodeId input, size_t axis, Size position) {
   const NodeId slice = builder.slice(input, axis, position, 1);
-  Shape shape = builder.shape(slice);
+  Sizes shape = builder.shape(slice);
   shape.erase(shape.begin() + axis);
   return builder.reshape(slice, shape);
 }
@@ -186,7 +196,7 @@ NodeId moved_axis(Builder& builder, NodeId input, size_t from, size_t to) {
 }
 
 NodeId stacked(Builder& builder, NodeIds parts, size_t axis) {
-  const Shape shape = builder.shape(parts.front());
+  const Sizes shape = builder.shape(parts.front());
   for (NodeId& part : parts) {
     require(builder.shape(part) == shape, "cannot stack ", shape, " and ", builder.shape(part));
     part = with_axis(builder, part, axis);
@@ -194,16 +204,16 @@ NodeId stacked(Builder& builder, NodeIds parts, size_t axis) {
   return builder.concat(parts, axis);
 }
 
-NodeId tiled(Builder& builder, NodeId input, size_t axis, int64_t times) {
+NodeId tiled(Builder& builder, NodeId input, size_t axis, Size times) {
   return repeated(builder, input, axis, axis, times);
 }
 
-NodeId stretched(Builder& builder, NodeId input, size_t axis, int64_t times) {
+NodeId stretched(Builder& builder, NodeId input, size_t axis, Size times) {
   return repeated(builder, input, axis, axis + 1, times);
 }
 
 NodeId around_axis(Builder& builder, NodeId input, size_t axis) {
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   return builder.reshape(
       input, {count_of(shape, 0, axis), shape[axis], count_of(shape, axis + 1, shape.size())});
 }
@@ -218,10 +228,10 @@ Expr is_within(Expr position, Expr extent) {
 }
 
 NodeId take_along(Builder& builder, NodeId data, NodeId indices, size_t axis) {
-  const Shape extents = builder.shape(data);
-  const TensorType type{element_of(builder, data),
-                        require_rank(builder, indices, extents.size(), "indices")};
-  for (size_t i = 0; i < extents.size() && element_count(type.shape) > 0; ++i) {
+  const Sizes extents = builder.shape(data);
+  const SizedType type{element_of(builder, data),
+                       require_rank(builder, indices, extents.size(), "indices")};
+  for (size_t i = 0; i < extents.size() && volume(type.shape) > 0; ++i) {
     require(i == axis ? extents[i] > 0 : type.shape[i] <= extents[i], "the indices ", type.shape,
             " do not fit the data ", extents);
   }

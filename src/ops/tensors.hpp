@@ -18,14 +18,18 @@ using kernel::Exprs;
 ElementType element_of(const Builder& builder, NodeId tensor);
 void require_same_element(const Builder& builder, const NodeIds& operands);
 /// Returns the shape.
-Shape require_rank(const Builder& builder, NodeId operand, size_t rank, std::string_view name);
+Sizes require_rank(const Builder& builder, NodeId operand, size_t rank, std::string_view name);
 
 /// How many elements the axes [begin, end) span.
-int64_t count_of(const Shape& shape, size_t begin, size_t end);
+Size count_of(const Sizes& shape, size_t begin, size_t end);
 
-NodeId filled(Builder& builder, ElementType element, double value, const Shape& shape = {});
+/// The elements of a node that follows from constants and open sizes alone, and has no operands.
+/// It pins those sizes.
+std::optional<Tensor> pinned_value(const Builder& builder, NodeId node);
+
+NodeId filled(Builder& builder, ElementType element, double value, const Sizes& shape = {});
 /// 0, 1, 2 ... along the first of `rank` axes, the others having extent 1.
-NodeId positions(Builder& builder, int64_t count, size_t rank = 1,
+NodeId positions(Builder& builder, Size count, size_t rank = 1,
                  ElementType element = ElementType::i64);
 
 template <typename T>
@@ -56,14 +60,14 @@ NodeId with_axis(Builder& builder, NodeId input, size_t axis);
 /// Puts axes of extent 1 in front.
 NodeId with_rank(Builder& builder, NodeId input, size_t rank);
 /// One position of an axis, without that axis.
-NodeId picked(Builder& builder, NodeId input, size_t axis, int64_t position);
+NodeId picked(Builder& builder, NodeId input, size_t axis, Size position);
 NodeId moved_axis(Builder& builder, NodeId input, size_t from, size_t to);
 /// Along a new axis. There is at least one part.
 NodeId stacked(Builder& builder, NodeIds parts, size_t axis);
 /// Lays `times` copies end to end along the axis.
-NodeId tiled(Builder& builder, NodeId input, size_t axis, int64_t times);
+NodeId tiled(Builder& builder, NodeId input, size_t axis, Size times);
 /// Repeats each element `times` along the axis.
-NodeId stretched(Builder& builder, NodeId input, size_t axis, int64_t times);
+NodeId stretched(Builder& builder, NodeId input, size_t axis, Size times);
 /// The axes before `axis` as one, `axis`, and those after it as one.
 NodeId around_axis(Builder& builder, NodeId input, size_t axis);
 

@@ -24,7 +24,7 @@ struct Phase {
 
 /// Narrows the next axis to the `count` outputs that leave `remainder`.
 Phase narrow(graph::Builder& builder, Phase phase, const WindowAxis& whole, int64_t remainder,
-             int64_t count) {
+             Size count) {
   const size_t axis = 2 + phase.window.size();
   const int64_t common = std::gcd(whole.stride, whole.dilation);
   const int64_t tap_step = whole.stride / common;
@@ -40,13 +40,13 @@ Phase narrow(graph::Builder& builder, Phase phase, const WindowAxis& whole, int6
   WindowAxis& plain =
       phase.window.emplace_back(last_tap / tap_step + 1, 1, whole.dilation / common);
   const int64_t first = reach(last_tap) / whole.stride;
-  const int64_t end = first + count + plain.span() - 1;
+  const Size end = first + count + plain.span() - 1;
   const int64_t first_inside = std::max<int64_t>(first, 0);
-  const int64_t end_inside = std::min(end, builder.shape(phase.input)[axis]);
+  const Size end_inside = std::min(end, builder.shape(phase.input)[axis]);
   phase.is_zero = phase.is_zero || last_tap < 0 || first_inside >= end_inside;
   if (!phase.is_zero) {
     plain.pad_before = first_inside - first;
-    plain.pad_after = end - end_inside;
+    plain.pad_after = (end - end_inside).guarded();
     phase.input = builder.slice(phase.input, axis, first_inside, end_inside - first_inside);
     phase.weights = builder.slice(phase.weights, axis, last_tap, plain.taps, -tap_step);
   }
@@ -58,7 +58,7 @@ struct Interleaver {
   const graph::Window& window;
   const Convolve& convolve;
   /// Of one phase.
-  Shape shape;
+  Sizes shape;
   const std::function<NodeId(NodeId)>& finish;
 
   NodeId build(const Phase& phase) const {
@@ -70,11 +70,11 @@ struct Interleaver {
     const size_t axis = 2 + phase.window.size();
     const WindowAxis& whole = window[phase.window.size()];
     graph::NodeIds parts;
-    Shape joined;
+    Sizes joined;
     for (int64_t remainder = 0; remainder < whole.stride; ++remainder) {
       const NodeId part = build(narrow(builder, phase, whole, remainder, shape[axis]));
       joined = builder.shape(part);
-      Shape stacked = joined;
+      Sizes stacked = joined;
       stacked.push_back(1);
       std::rotate(stacked.begin() + axis + 1, stacked.end() - 1, stacked.end());
       parts.push_back(builder.reshape(part, stacked));
@@ -86,8 +86,8 @@ struct Interleaver {
 
 /// [C, O / groups, ...] to [O, C / groups, ...]
 NodeId by_output(graph::Builder& builder, NodeId weights, int64_t groups) {
-  Shape shape = builder.shape(weights);
-  Shape grouped = shape;
+  Sizes shape = builder.shape(weights);
+  Sizes grouped = shape;
   grouped[0] /= groups;
   grouped.insert(grouped.begin(), groups);
   Axes order = identity_order(grouped.size());
@@ -101,14 +101,14 @@ NodeId by_output(graph::Builder& builder, NodeId weights, int64_t groups) {
 
 NodeId transposed_convolution(graph::Builder& builder, NodeId input, NodeId weights,
                               const graph::Window& window, int64_t groups,
-                              const Shape& output_extents,
+                              const Sizes& output_extents,
                               const std::function<NodeId(NodeId)>& finish, Convolve convolve) {
-  const Shape given = builder.shape(input);
-  const Shape filter = builder.shape(weights);
+  const Sizes given = builder.shape(input);
+  const Sizes filter = builder.shape(weights);
   require(filter.size() == given.size() && filter[0] == given[1] && groups > 0 && given[1] > 0 &&
               given[1] % groups == 0,
           "the weights ", filter, " do not fit the input ", given, " in ", groups, " groups");
-  Shape shape{given[0], filter[1] * groups};
+  Sizes shape{given[0], filter[1] * groups};
   int64_t phases = 1;
   for (size_t i = 0; i < window.size(); ++i) {
     require(output_extents[i] > 0, "the output would have the extents ", output_extents);

@@ -18,7 +18,7 @@ using Convolve = std::function<graph::NodeId(graph::NodeId input, graph::NodeId 
 /// the input's type. `convolve`, if given, stands in for `Builder::convolution`.
 graph::NodeId transposed_convolution(graph::Builder& builder, graph::NodeId input,
                                      graph::NodeId weights, const graph::Window& window,
-                                     int64_t groups, const Shape& output_extents,
+                                     int64_t groups, const Sizes& output_extents,
                                      const std::function<graph::NodeId(graph::NodeId)>& finish,
                                      Convolve convolve = {});
 

@@ -21,7 +21,8 @@ std::optional<NodeId> strip_zeros(const graph::Graph& graph, const Node& node,
   graph::WindowAxis axis = window[concat->axis - 2];
   std::optional<NodeId> inner;
   for (const NodeId operand : node.operands) {
-    if (uniform_value(graph[operand]) == static_cast<double>(convolution.input_zero_point)) {
+    if (!graph[operand].type.shape[concat->axis].is_open() &&
+        uniform_value(graph[operand]) == static_cast<double>(convolution.input_zero_point)) {
       (inner ? axis.pad_after : axis.pad_before) += graph[operand].type.shape[concat->axis];
     } else if (inner) {
       return std::nullopt;

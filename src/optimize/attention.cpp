@@ -18,7 +18,7 @@ Axes matrix_transposition(size_t rank) {
   return order;
 }
 
-bool have_equal_matrices(const Shape& a, const Shape& b) {
+bool have_equal_matrices(const Sizes& a, const Sizes& b) {
   return a.size() >= 2 && b.size() >= 2 && std::equal(a.end() - 2, a.end(), b.end() - 2);
 }
 
@@ -60,6 +60,13 @@ private:
            std::ranges::all_of(node.operands, is_f32);
   }
 
+  /// Whether it has none, or one of f32 whose other operands are single constants.
+  bool has_unary_epilogue(const Node& softmax) const {
+    return softmax.type.element == ElementType::f32 &&
+           std::ranges::all_of(softmax.epilogue.operands,
+                               [&](NodeId id) { return uniform_value(graph_[id]).has_value(); });
+  }
+
   /// Whether `view`, which is `source` or a reshape of it, has its matrices and is its only use.
   bool regroups(NodeId view, NodeId source) const {
     return have_equal_matrices(graph_[view].type.shape, graph_[source].type.shape) &&
@@ -72,7 +79,7 @@ private:
     const Node& node = graph_[softmax];
     const auto* operation = node.as<graph::Softmax>();
     if (operation == nullptr || operation->axis + 1 != node.type.shape.size() || node.prologue ||
-        node.epilogue || !regroups(probabilities, softmax) ||
+        !has_unary_epilogue(node) || !regroups(probabilities, softmax) ||
         std::ranges::count(product.all_operands(), product.operands[is_transposed ? 1 : 0]) != 1) {
       return std::nullopt;
     }
@@ -87,6 +94,22 @@ private:
   Readers readers_;
 };
 
+/// Such an epilogue with its constants as part of the code.
+kernel::SharedFunction as_unary(const Graph& graph, const graph::FusedMap& epilogue) {
+  if (!epilogue) {
+    return nullptr;
+  }
+  kernel::Builder code(epilogue.function->name);
+  kernel::Exprs arguments{code.parameter({ElementType::f32})};
+  for (const NodeId id : epilogue.operands) {
+    const auto& [storage, view, identity] = *graph[id].as<graph::Constant>();
+    arguments.push_back(
+        code.constant(Scalar::load(storage.element(), storage.data(), view.offset)));
+  }
+  return std::make_shared<kernel::Function>(
+      code.finish(code.inline_call(*epilogue.function, arguments)));
+}
+
 /// The attention has the leading axes of the scores, and the others are brought to those.
 NodeId build_attention(Rewriter& rewriter, const Graph& graph, NodeId id, const Match& match) {
   Builder& builder = rewriter.builder();
@@ -94,8 +117,8 @@ NodeId build_attention(Rewriter& rewriter, const Graph& graph, NodeId id, const 
   const Node product = rewriter.translate(graph[id]);
   const size_t rank = product.type.shape.size();
   const Axes order = match.is_transposed ? matrix_transposition(rank) : identity_order(rank);
-  const auto regrouped = [&](const Shape& matrices) {
-    Shape shape = scores.type.shape;
+  const auto regrouped = [&](const Sizes& matrices) {
+    Sizes shape = scores.type.shape;
     std::copy(matrices.end() - 2, matrices.end(), shape.end() - 2);
     return shape;
   };
@@ -104,8 +127,8 @@ NodeId build_attention(Rewriter& rewriter, const Graph& graph, NodeId id, const 
     return builder.reshape(upright, regrouped(builder.shape(upright)));
   };
 
-  const Shape result = permuted(product.type.shape, order);
-  Node node{graph::Attention{},
+  const Sizes result = permuted(product.type.shape, order);
+  Node node{graph::Attention{as_unary(graph, graph[match.softmax].epilogue)},
             {scores.operands[MatrixProduct::left], scores.operands[MatrixProduct::right],
              aligned(rewriter[match.values])},
             {product.type.element, regrouped(result)},

@@ -3,7 +3,8 @@
 //   product(softmax(product(q, k) then f), v)   becomes   attention(q, k, v), with f on the scores
 //
 // It follows fusion, which makes one epilogue of the scale and the mask. Reshapes of the leading
-// axes may lie between the three, and the second product may be transposed.
+// axes may lie between the three, and the second product may be transposed. The softmax may be
+// followed by a map, such as the one with which PyTorch clears the rows that are masked throughout.
 #pragma once
 
 #include "graph/builder.hpp"

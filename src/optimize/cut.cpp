@@ -34,11 +34,16 @@ public:
     for (const NodeId id : graph.outputs) {
       is_exported_[id] = true;
     }
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (is_exported_[id] && is_repeatable(id) && !is_known_outside(id)) {
+        level(0).nodes.push_back(id);
+      }
+    }
   }
 
   Graph finish() {
     for (NodeId id = 0; id < graph_.size(); ++id) {
-      if (graph_[id].is<graph::Input>() || (graph_[id].is<graph::Constant>() && is_exported_[id])) {
+      if (graph_[id].is<graph::Input>() || (is_exported_[id] && is_known_outside(id))) {
         copy(id);
       }
     }
@@ -61,6 +66,17 @@ private:
     return node.is_control() ? &node : nullptr;
   }
 
+  /// Whether each stage that reads it has a copy of its own.
+  bool is_repeatable(NodeId id) const {
+    return graph_[id].is<graph::Constant, graph::SizeList, graph::Iota>();
+  }
+
+  /// Whether it needs no stage. A loop's type follows from such a number of rounds.
+  bool is_known_outside(NodeId id) const {
+    const Node& node = graph_[id];
+    return node.is<graph::SizeList>() || (node.is<graph::Constant>() && !node.has_open_sizes());
+  }
+
   size_t first_stage_with(NodeId id) const {
     return depths_[id] + (control_of(id) != nullptr ? 1 : 0);
   }
@@ -78,13 +94,13 @@ private:
       depth = std::max(depth, is_control ? depths_[operand] : first_stage_with(operand));
     }
     depths_.push_back(depth);
-    if (graph_[id].is<graph::Input, graph::Constant>()) {
+    if (graph_[id].is<graph::Input>() || is_repeatable(id)) {
       return;
     }
     Level& own = level(depth);
     (is_control ? own.control : own.nodes).push_back(id);
     for (const NodeId operand : operands) {
-      if (is_control || (depths_[operand] != depth && !graph_[operand].is<graph::Constant>())) {
+      if (is_control || (depths_[operand] != depth && !is_repeatable(operand))) {
         is_exported_[operand] = true;
       }
       if (const Node* source = control_of(operand);
@@ -106,7 +122,7 @@ private:
     std::map<NodeId, NodeId> inside;
     const auto find = [&](NodeId id) {
       const auto [entry, is_new] = inside.emplace(id, stage.size());
-      if (is_new && graph_[id].is<graph::Constant>()) {
+      if (is_new && is_repeatable(id)) {
         stage.nodes.push_back(graph_[id]);
       } else if (is_new) {
         stage.inputs.push_back(stage.size());

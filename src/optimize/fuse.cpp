@@ -68,7 +68,7 @@ private:
     const NodeIds& first_operands = graph_[group->maps.back()].operands;
     const NodeId passing = *std::ranges::find_if(
         first_operands, [&](NodeId operand) { return !graph_[operand].is<graph::Constant>(); });
-    const Shape& shape = graph_[graph_[id].operands[0]].type.shape;
+    const Sizes& shape = graph_[graph_[id].operands[0]].type.shape;
     node.operands[0] = rewriter.builder().reshape(rewriter[passing], shape);
     node.prologue = compose(rewriter, *group, passing);
     for (NodeId& operand : node.prologue.operands) {

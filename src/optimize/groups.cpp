@@ -121,8 +121,12 @@ bool Groups::can_be_prologue(const Group& group) const {
   }
   const Node& reader = graph_[readers_.of(input)[0]];
   const bool takes_cheap_ones = reader.is<graph::Convolution, graph::MatrixProduct, graph::Pool>();
-  return reader.operands[0] == input && std::ranges::count(reader.operands, input) == 1 &&
-         can_run(reader, group) &&
+  // Open sizes can keep a map of nothing but constants from being folded.
+  const bool has_variable =
+      !std::ranges::all_of(graph_[group.maps.back()].operands,
+                           [&](NodeId id) { return graph_[id].is<graph::Constant>(); });
+  return has_variable && reader.operands[0] == input &&
+         std::ranges::count(reader.operands, input) == 1 && can_run(reader, group) &&
          (loads_once(reader) || (takes_cheap_ones && only_widens_bytes(group)));
 }
 

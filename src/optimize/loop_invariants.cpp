@@ -3,7 +3,6 @@
 #include "graph/body.hpp"
 #include "optimize/rewrite.hpp"
 #include <algorithm>
-#include <map>
 
 namespace sennit::optimize {
 namespace {
@@ -70,14 +69,9 @@ NodeIds rebuild(graph::Builder& outer, Loop loop, const NodeIds& operands,
 
 std::optional<graph::Graph> hoist_loop_invariants(const graph::Graph& graph,
                                                   graph::Folder& folder) {
-  std::map<NodeId, NodeIds> results;
-  return Rewriter::apply(
-      graph, folder, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeId> {
+  return Rewriter::apply_to_results(
+      graph, folder, [&](Rewriter& rewriter, NodeId id) -> std::optional<NodeIds> {
         const graph::Node& node = graph[id];
-        if (const auto* result = node.as<graph::Result>();
-            result != nullptr && results.contains(node.operands[0])) {
-          return results[node.operands[0]][result->index];
-        }
         const auto* loop = node.as<Loop>();
         if (loop == nullptr || !loop->body->graph) {
           return std::nullopt;
@@ -87,8 +81,7 @@ std::optional<graph::Graph> hoist_loop_invariants(const graph::Graph& graph,
           return std::nullopt;
         }
         const NodeIds operands = rewriter[node.operands];
-        results[id] = rebuild(rewriter.builder(), *loop, operands, is_invariant);
-        return results[id][0];
+        return rebuild(rewriter.builder(), *loop, operands, is_invariant);
       });
 }
 

@@ -37,7 +37,7 @@ bool computes(const Node& node, kernel::Op op) {
 
 std::optional<double> uniform_value(const Node& node) {
   const auto* constant = node.as<graph::Constant>();
-  if (constant == nullptr || element_count(node.type.shape) == 0 ||
+  if (constant == nullptr || constant->view.offset.is_open() || volume(node.type.shape) == 0 ||
       !std::ranges::all_of(constant->view.axes, stands_still)) {
     return std::nullopt;
   }

@@ -13,8 +13,8 @@ using kernel::Op;
 
 /// The elements that share a statistic: the middle axis of a tensor seen as [outer, extent, inner].
 struct Lines {
-  int64_t outer = 1;
-  int64_t extent = 1;
+  Size outer = 1;
+  Size extent = 1;
 
   bool operator==(const Lines&) const = default;
 };
@@ -24,10 +24,10 @@ std::optional<Lines> repeated_lines(const Graph& graph, NodeId id) {
   if (!graph[id].is<graph::Broadcast>()) {
     return std::nullopt;
   }
-  const Shape& from = graph[graph[id].operands[0]].type.shape;
-  const Shape& to = graph[id].type.shape;
+  const Sizes& from = graph[graph[id].operands[0]].type.shape;
+  const Sizes& to = graph[id].type.shape;
   Lines lines;
-  int64_t inner = 1;
+  Size inner = 1;
   for (size_t axis = 0; axis < to.size(); ++axis) {
     if (from[axis] == to[axis]) {
       (lines.extent == 1 ? lines.outer : inner) *= to[axis];
@@ -86,7 +86,8 @@ private:
 
   const Node* sum_under_mean(NodeId id) const {
     const std::optional<WithConstant> mean = with_constant(graph_, at(id), Op::divide);
-    if (!mean || uniform_value(graph_[mean->constant]) != static_cast<float>(lines_.extent)) {
+    if (!mean || lines_.extent.is_open() ||
+        uniform_value(graph_[mean->constant]) != static_cast<float>(lines_.extent)) {
       return nullptr;
     }
     const Node& sum = at(mean->variable);
@@ -94,9 +95,9 @@ private:
     if (reduce == nullptr || reduce->reducer != graph::Reducer::sum) {
       return nullptr;
     }
-    const Shape& shape = graph_[sum.operands[0]].type.shape;
+    const Sizes& shape = graph_[sum.operands[0]].type.shape;
     const auto axis = shape.begin() + static_cast<int64_t>(reduce->axis);
-    return Lines{element_count({shape.begin(), axis}), *axis} == lines_ ? &sum : nullptr;
+    return Lines{volume({shape.begin(), axis}), *axis} == lines_ ? &sum : nullptr;
   }
 
   const Graph& graph_;

@@ -5,6 +5,7 @@
 #include "optimize/cheapen_rounding.hpp"
 #include "optimize/common_subexpressions.hpp"
 #include "optimize/fuse.hpp"
+#include "optimize/fuse_rounds.hpp"
 #include "optimize/hoist_maps.hpp"
 #include "optimize/loop_invariants.hpp"
 #include "optimize/move_scales.hpp"
@@ -24,6 +25,7 @@ std::span<const Pass> control_passes() {
   static constexpr std::array all{
       Pass{"unroll", unroll},
       Pass{"loop-invariants", hoist_loop_invariants},
+      Pass{"fuse-rounds", fuse_rounds, &graph::Capabilities::has_long_kernels},
   };
   return all;
 }

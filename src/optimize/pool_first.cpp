@@ -15,8 +15,8 @@ bool is_shrinking_sum(const graph::Graph& graph, const Node& node) {
   const auto* pool = node.as<graph::Pool>();
   return pool != nullptr && pool->reducer == graph::Reducer::sum &&
          std::ranges::none_of(pool->window, &graph::WindowAxis::is_padded) &&
-         element_count(node.type.shape) <=
-             element_count(graph[node.operands[0]].type.shape) / least_shrinkage;
+         volume(node.type.shape).nominal() <=
+             volume(graph[node.operands[0]].type.shape).nominal() / least_shrinkage;
 }
 
 NodeId add_pooled_bias(graph::Builder& builder, NodeId sums, NodeId bias,

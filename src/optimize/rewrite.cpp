@@ -38,6 +38,21 @@ std::optional<graph::Graph> Rewriter::apply(const graph::Graph& graph, graph::Fo
   return builder.finish(builder.adopt_results(graph, rewriter.counterparts_));
 }
 
+std::optional<graph::Graph> Rewriter::apply_to_results(const graph::Graph& graph,
+                                                       graph::Folder& folder,
+                                                       const ResultsRule& rule) {
+  // A node's further results follow it directly.
+  std::optional<NodeIds> results;
+  return apply(graph, folder, [&](Rewriter& rewriter, NodeId id) {
+    const auto* result = graph[id].as<graph::Result>();
+    if (result == nullptr) {
+      results = rule(rewriter, id);
+    }
+    return results ? std::optional((*results)[result != nullptr ? result->index : 0])
+                   : std::nullopt;
+  });
+}
+
 void Rewriter::catch_up() {
   while (counterparts_.size() < next_) {
     Node node = graph_.nodes[counterparts_.size()];

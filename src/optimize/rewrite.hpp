@@ -39,6 +39,11 @@ public:
   static std::optional<graph::Graph> apply(const graph::Graph& graph, graph::Folder& folder,
                                            const Rule& rule);
 
+  /// Likewise, with a rule that gives the counterparts of all the results of a control node.
+  using ResultsRule = std::function<std::optional<graph::NodeIds>(Rewriter&, graph::NodeId old)>;
+  static std::optional<graph::Graph>
+  apply_to_results(const graph::Graph& graph, graph::Folder& folder, const ResultsRule& rule);
+
   graph::Builder& builder();
   graph::NodeId operator[](graph::NodeId old);
   graph::NodeIds operator[](const graph::NodeIds& old);

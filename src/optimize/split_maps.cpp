@@ -56,11 +56,11 @@ NodeId map_parts(graph::Builder& builder, const Node& map, size_t variable) {
     return builder.add(map);
   }
   NodeIds results;
-  int64_t start = 0;
+  Size start = 0;
   for (const NodeId part : joined.operands) {
     Node piece = map;
     piece.type.shape = builder.shape(part);
-    const int64_t extent = piece.type.shape[concat->axis];
+    const Size extent = piece.type.shape[concat->axis];
     for (size_t i = 0; i < map.operands.size(); ++i) {
       piece.operands[i] =
           i == variable ? part : builder.slice(map.operands[i], concat->axis, start, extent);

@@ -27,13 +27,14 @@ struct Reach {
 using Reaches = std::array<std::vector<Reach>, 2>;
 
 /// Leaves out the taps that see only padding.
-Reaches find_reaches(const graph::Window& window, const Shape& input, const Shape& output) {
+Reaches find_reaches(const graph::Window& window, const Sizes& input, const Sizes& output) {
   Reaches reaches;
   for (size_t i = 0; i < reaches.size(); ++i) {
     for (int64_t tap = 0; tap < window[i].taps; ++tap) {
       const auto outputs_before = [&](int64_t position) {
         const int64_t distance = position - input_position(window[i], 0, tap);
-        return std::min(divide_up(std::max<int64_t>(distance, 0), window[i].stride), output[2 + i]);
+        return std::min<int64_t>(divide_up(std::max<int64_t>(distance, 0), window[i].stride),
+                                 output[2 + i]);
       };
       const int64_t first = outputs_before(0);
       if (const int64_t end = outputs_before(input[2 + i]); end > first) {
@@ -44,7 +45,7 @@ Reaches find_reaches(const graph::Window& window, const Shape& input, const Shap
   return reaches;
 }
 
-bool saves_work(const Reaches& reaches, const Shape& weights, const Shape& output) {
+bool saves_work(const Reaches& reaches, const Sizes& weights, const Sizes& output) {
   double taps_that_count = 1;
   for (size_t i = 0; i < reaches.size(); ++i) {
     double total = 0;
@@ -75,7 +76,7 @@ NodeId convolve_tap(Builder& builder, const Node& node, const std::array<Reach, 
   NodeId part = builder.convolution(input, weights, graph::Window(2), convolution.groups,
                                     convolution.exact_sum);
   for (size_t i = 0; i < reach.size(); ++i) {
-    const int64_t after = node.type.shape[2 + i] - reach[i].first - reach[i].count;
+    const Size after = node.type.shape[2 + i] - reach[i].first - reach[i].count;
     part = builder.pad(part, 2 + i, reach[i].first, after, builder.scalar({ElementType::f32}));
   }
   return part;
@@ -117,12 +118,12 @@ std::optional<graph::Graph> split_taps(const graph::Graph& graph, graph::Folder&
             std::ranges::none_of(convolution->window, is_dilated)) {
           return std::nullopt;
         }
-        const Shape& weights = graph[node.operands[graph::Convolution::weights]].type.shape;
-        if (weights[2] * weights[3] > most_taps) {
+        const Sizes& weights = graph[node.operands[graph::Convolution::weights]].type.shape;
+        const Sizes& input = graph[node.operands[0]].type.shape;
+        if (input[2].is_open() || input[3].is_open() || weights[2] * weights[3] > most_taps) {
           return std::nullopt;
         }
-        const Reaches reaches =
-            find_reaches(convolution->window, graph[node.operands[0]].type.shape, node.type.shape);
+        const Reaches reaches = find_reaches(convolution->window, input, node.type.shape);
         if (!saves_work(reaches, weights, node.type.shape)) {
           return std::nullopt;
         }

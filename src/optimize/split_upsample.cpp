@@ -11,11 +11,17 @@ namespace {
 using graph::Builder;
 
 /// Whether a table of indices takes each of `inputs` in turn, equally often.
-bool repeats_evenly(const Node& table, int64_t inputs) {
-  const Tensor indices = table.as<graph::Constant>()->dense();
+bool repeats_evenly(const graph::Graph& graph, NodeId table, Size inputs) {
+  if (!graph[table].is<graph::Constant>() || graph[table].has_open_sizes()) {
+    const Node& spread = graph[beneath_reshapes(graph, table)];
+    return spread.is<graph::Broadcast>() &&
+           graph[beneath_reshapes(graph, spread.operands[0])].is<graph::Iota>() &&
+           graph[spread.operands[0]].type.shape == Sizes{inputs, 1};
+  }
+  const Tensor indices = graph[table].as<graph::Constant>()->dense();
   const std::span<int32_t> values = indices.values<int32_t>();
   const int64_t count = std::ssize(values);
-  bool is_even = count % inputs == 0;
+  bool is_even = !inputs.is_open() && count % inputs == 0;
   for (int64_t i = 0; is_even && i < count; ++i) {
     is_even = values[i] == i / (count / inputs);
   }
@@ -23,10 +29,10 @@ bool repeats_evenly(const Node& table, int64_t inputs) {
 }
 
 /// Repeats each pixel until the rows and columns are those of `shape`.
-NodeId upsampled(Builder& builder, NodeId input, const Shape& shape) {
-  const Shape low = builder.shape(input);
+NodeId upsampled(Builder& builder, NodeId input, const Sizes& shape) {
+  const Sizes low = builder.shape(input);
   const NodeId spread = builder.reshape(input, {low[0], low[1], low[2], 1, low[3], 1});
-  const Shape repeated{low[0], low[1], low[2], shape[2] / low[2], low[3], shape[3] / low[3]};
+  const Sizes repeated{low[0], low[1], low[2], shape[2] / low[2], low[3], shape[3] / low[3]};
   return builder.reshape(builder.broadcast(spread, repeated), shape);
 }
 
@@ -63,10 +69,10 @@ private:
     if (!node.is<graph::Resize>() || node.operands.size() != 3 || !readers_.is_private(id)) {
       return false;
     }
-    const Shape& low = graph_[node.operands[0]].type.shape;
+    const Sizes& low = graph_[node.operands[0]].type.shape;
     return low != node.type.shape &&
-           repeats_evenly(graph_[node.operands[graph::Resize::row_indices]], low[2]) &&
-           repeats_evenly(graph_[node.operands[graph::Resize::column_indices]], low[3]);
+           repeats_evenly(graph_, node.operands[graph::Resize::row_indices], low[2]) &&
+           repeats_evenly(graph_, node.operands[graph::Resize::column_indices], low[3]);
   }
 
   /// The convolution at the full resolution comes last, so that the sum fuses into it.
@@ -80,9 +86,9 @@ private:
     NodeIds terms;
     NodeIds other_inputs;
     NodeIds other_weights;
-    int64_t start = 0;
+    Size start = 0;
     for (const NodeId part : parts) {
-      const int64_t channels = graph_[part].type.shape[1];
+      const Size channels = graph_[part].type.shape[1];
       const NodeId weights =
           builder.slice(rewriter[node.operands[graph::Convolution::weights]], 1, start, channels);
       start += channels;
@@ -110,7 +116,7 @@ private:
 
   std::optional<NodeId> map_at_low_resolution(Rewriter& rewriter, NodeId id) {
     Builder& builder = rewriter.builder();
-    std::optional<Shape> shape;
+    std::optional<Sizes> shape;
     for (const NodeId operand : graph_[id].operands) {
       if (is_per_channel(graph_[operand])) {
         continue;

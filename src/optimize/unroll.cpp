@@ -127,8 +127,8 @@ private:
   /// Whether the operands of a call tell its body all that it waits for, or something new.
   bool has_learned(const Graph& graph, const Node& old, const Node& node, const Body& body) const {
     const auto waits = [&](const Node& operand, size_t position) {
-      return operand.is_open ||
-             (!operand.is<graph::Constant>() && std::ranges::count(body.deciding, position) != 0);
+      return operand.is_open || (!operand.is<graph::Constant, graph::SizeList>() &&
+                                 std::ranges::count(body.deciding, position) != 0);
     };
     bool is_waiting = false;
     bool is_new = false;

@@ -1,6 +1,7 @@
 // What a back end makes of a stage, and how that is run.
 #pragma once
 
+#include "base/formula.hpp"
 #include <memory>
 #include <sennit/sennit.hpp>
 #include <span>
@@ -12,6 +13,8 @@ class Runner {
 public:
   virtual ~Runner() = default;
 
+  /// Sets the shape of the runs that follow. An arena that it was given must be large enough.
+  virtual void bind(const Valuation& /*sizes*/) {}
   // As in `Execution`, for tensors that have been validated.
   virtual void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) = 0;
   virtual std::vector<StepTime> profile(std::span<const Tensor> inputs,
@@ -24,7 +27,8 @@ class Executable {
 public:
   virtual ~Executable() = default;
 
-  /// The executable must outlive the runner. Without `arena`, the runner allocates one.
+  /// The executable must outlive the runner. Without `arena`, the runner allocates one. It
+  /// can run once it is bound.
   virtual std::unique_ptr<Runner> make_runner(std::byte* arena) const = 0;
   /// Whether `make_runner` can use an arena in the host's memory.
   virtual bool takes_arena() const { return false; }

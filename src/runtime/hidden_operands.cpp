@@ -1,5 +1,6 @@
 #include "runtime/hidden_operands.hpp"
 
+#include "base/element.hpp"
 #include "runtime/offenders.hpp"
 
 #include <algorithm>
@@ -18,7 +19,7 @@ public:
         visible_(visible) {}
 
   void add_hidden(const TensorType& type) { all_.emplace_back(type); }
-  const Tensor& hidden(size_t index) const { return all_[visible_ + index]; }
+  Tensor& hidden(size_t index) { return all_[visible_ + index]; }
 
   /// Holds the caller's tensors while it lives.
   class Binding {
@@ -42,6 +43,17 @@ private:
   size_t visible_;
 };
 
+/// The tensor may stay longer than the list.
+void fill(Tensor& tensor, const HiddenOperands::List& list, const Valuation& sizes) {
+  if (const int64_t count = sizes(list.count); count > tensor.size()) {
+    tensor = Tensor(list.element, {std::max(count, 2 * tensor.size())});
+    for (int64_t i = 0, end = tensor.size(); i < end; ++i) {
+      Scalar::from_integer(list.element, i).store(tensor.data(), i);
+    }
+  }
+  store_sizes(tensor, list.values, sizes);
+}
+
 class CompletingRunner final : public Runner {
 public:
   CompletingRunner(std::unique_ptr<Runner> inner, const HiddenOperands& hidden)
@@ -54,9 +66,20 @@ public:
         entropy_.emplace();
       }
     }
+    for (const HiddenOperands::List& list : hidden.lists) {
+      inputs_.add_hidden({list.element, {0}});
+    }
     for (const HiddenOperands::Check& check : hidden.checks) {
       outputs_.add_hidden(check.offender);
     }
+  }
+
+  void bind(const Valuation& sizes) override {
+    inner_->bind(sizes);
+    for (size_t i = 0; i < hidden_.lists.size(); ++i) {
+      fill(inputs_.hidden(hidden_.keys.size() + i), hidden_.lists[i], sizes);
+    }
+    sizes_ = sizes;
   }
 
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
@@ -85,7 +108,7 @@ private:
     }
     run(OperandList::Binding(inputs_, inputs).all(), OperandList::Binding(outputs_, outputs).all());
     for (size_t i = 0; i < hidden_.checks.size(); ++i) {
-      require_no_offender(outputs_.hidden(i), hidden_.checks[i].expectation);
+      require_no_offender(outputs_.hidden(i), hidden_.checks[i].expectation, sizes_);
     }
   }
 
@@ -93,11 +116,18 @@ private:
   const HiddenOperands& hidden_;
   OperandList inputs_;
   OperandList outputs_;
+  Valuation sizes_;
   /// Not a generator with a state, which the children of a `fork` would share.
   std::optional<std::random_device> entropy_;
 };
 
 } // namespace
+
+void store_sizes(Tensor& tensor, std::span<const Formula> values, const Valuation& sizes) {
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    Scalar::from_integer(tensor.element(), sizes(values[i])).store(tensor.data(), i);
+  }
+}
 
 std::shared_ptr<KeySequence> KeySequences::find(uint64_t stream, std::optional<uint32_t> seed) {
   if (!seed && !seed_) {
@@ -114,7 +144,7 @@ std::shared_ptr<KeySequence> KeySequences::find(uint64_t stream, std::optional<u
 
 std::unique_ptr<Runner> with_hidden_operands(std::unique_ptr<Runner> runner,
                                              const HiddenOperands& hidden) {
-  if (hidden.keys.empty() && hidden.checks.empty()) {
+  if (hidden.keys.empty() && hidden.lists.empty() && hidden.checks.empty()) {
     return runner;
   }
   return std::make_unique<CompletingRunner>(std::move(runner), hidden);

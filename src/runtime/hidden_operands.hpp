@@ -1,5 +1,6 @@
-// The inputs and outputs that a program has beyond the model's: a key for each random operator, and
-// the result of each check on the data. They work alike on every back end.
+// The inputs and outputs that a program has beyond the model's: a key for each random operator,
+// lists that follow from open sizes, and the result of each check on the data. They work alike on
+// every back end.
 #pragma once
 
 #include "runtime/executable.hpp"
@@ -43,14 +44,26 @@ struct HiddenOperands {
     std::string expectation;
   };
 
+  struct List {
+    ElementType element = ElementType::i64;
+    Formula count;
+    /// Without any, it holds 0, 1, 2 and so on.
+    std::vector<Formula> values;
+  };
+
   /// These follow the model's inputs. Null stands for the system's entropy.
   std::vector<std::shared_ptr<KeySequence>> keys;
+  /// These follow the keys.
+  std::vector<List> lists;
   /// These follow the model's outputs.
   std::vector<Check> checks;
   std::size_t visible_inputs = 0;
   std::size_t visible_outputs = 0;
   std::size_t highest_rank = 0;
 };
+
+/// Writes the first elements of an integer tensor.
+void store_sizes(Tensor& tensor, std::span<const Formula> values, const Valuation& sizes);
 
 /// A runner that takes the model's tensors alone, and throws if a check fails. `hidden` must
 /// outlive it.

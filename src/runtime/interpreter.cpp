@@ -17,26 +17,42 @@ double milliseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
+OpenAxes differing_axes(const Shape& a, const Shape& b) {
+  OpenAxes axes = 0;
+  for (size_t axis = 0; axis < std::min(a.size(), b.size()); ++axis) {
+    axes |= a[axis] != b[axis] ? OpenAxes{1} << axis : 0;
+  }
+  return axes;
+}
+
 struct Values {
   Tensors tensors;
   /// Whether each was allocated by this run, and so may be handed to the caller.
   std::vector<char> is_new;
+  std::vector<OpenAxes> open_axes;
 
-  explicit Values(size_t count) : tensors(count), is_new(count) {}
+  explicit Values(size_t count) : tensors(count), is_new(count), open_axes(count) {}
   Values(Tensors all, bool are_new)
-      : tensors(std::move(all)), is_new(tensors.size(), are_new ? 1 : 0) {}
+      : tensors(std::move(all)), is_new(tensors.size(), are_new ? 1 : 0),
+        open_axes(tensors.size()) {}
+
+  Arguments arguments() const { return {tensors, open_axes}; }
 
   void take(size_t position, Values& from, size_t source) {
     tensors[position] = std::move(from.tensors[source]);
     is_new[position] = from.is_new[source];
+    open_axes[position] = from.open_axes[source];
   }
 
   Values pick(std::span<const Slot> slots) const {
     Values picked({}, false);
     picked.tensors.reserve(slots.size());
+    picked.is_new.reserve(slots.size());
+    picked.open_axes.reserve(slots.size());
     for (const Slot slot : slots) {
       picked.tensors.push_back(tensors[slot]);
       picked.is_new.push_back(is_new[slot]);
+      picked.open_axes.push_back(open_axes[slot]);
     }
     return picked;
   }
@@ -45,15 +61,21 @@ struct Values {
 /// One run of a program.
 struct Frame {
   SharedProgram program;
+  Valuation sizes;
   Values slots;
   size_t next = 0;
 
-  Frame(SharedProgram called, Values inputs) : program(std::move(called)), slots(program->slots) {
+  Frame(SizedProgram called, Values inputs)
+      : program(std::move(called.program)), sizes(std::move(called.sizes)), slots(program->slots) {
     for (size_t i = 0; i < program->inputs.size(); ++i) {
       slots.take(program->inputs[i], inputs, i);
     }
     for (const auto& [slot, tensor] : program->constants) {
       slots.tensors[slot] = tensor;
+    }
+    for (const SizeList& list : program->size_lists) {
+      slots.tensors[list.slot] = Tensor(sizes(list.type));
+      store_sizes(slots.tensors[list.slot], list.values, sizes);
     }
   }
 
@@ -71,6 +93,7 @@ struct Frame {
     for (size_t i = 0; i < instruction.results.size(); ++i) {
       if (const std::optional<Slot> slot = instruction.results[i]) {
         slots.take(*slot, results, i);
+        slots.open_axes[*slot] = program->open_axes[*slot].value_or(slots.open_axes[*slot]);
       }
     }
   }
@@ -81,12 +104,12 @@ public:
   Interpreter(Workspace& workspace, Trace* trace) : workspace_(workspace), trace_(trace) {}
 
   /// The rest of a model is a call that holds the next, so the frames of calls lie on the heap.
-  Values run(const SharedProgram& program, Values inputs) {
-    if (program->only_stage) {
-      return run_stage(program->only_stage, inputs.tensors);
+  Values run(const SizedProgram& called, Values inputs) {
+    if (called.program->only_stage) {
+      return run_stage(called.program->only_stage, called.sizes, inputs.tensors);
     }
     std::vector<Frame> frames;
-    frames.emplace_back(program, std::move(inputs));
+    frames.emplace_back(called, std::move(inputs));
     for (;;) {
       throw_if_stopped();
       Frame& frame = frames.back();
@@ -103,19 +126,25 @@ public:
       Values operands = frame.start_instruction();
       sizes_vary_ = sizes_vary_ || instruction.sizes_vary;
       if (const auto* call = std::get_if<Call>(&instruction.action)) {
-        SharedProgram callee = call->body(operands.tensors, sizes_vary_);
+        SizedProgram callee = find(call->body, operands, frame);
         frames.emplace_back(std::move(callee), std::move(operands));
       } else if (const auto* stage = std::get_if<SharedStage>(&instruction.action)) {
-        frame.finish_instruction(run_stage(*stage, operands.tensors));
+        frame.finish_instruction(run_stage(*stage, frame.sizes, operands.tensors));
       } else {
-        frame.finish_instruction(run_on_host(frame.program, instruction, std::move(operands)));
+        frame.finish_instruction(run_on_host(frame, instruction, std::move(operands)));
       }
     }
   }
 
 private:
-  Values run_stage(const SharedStage& stage, const Tensors& inputs) {
-    const size_t visit = trace_ != nullptr ? trace_->enter(stage, inputs) : 0;
+  SizedProgram find(const Callee& body, const Values& arguments, const Frame& caller) const {
+    SizedProgram found = body(arguments.arguments(), sizes_vary_);
+    found.sizes = found.sizes ? found.sizes : caller.sizes;
+    return found;
+  }
+
+  Values run_stage(const SharedStage& stage, const Valuation& sizes, const Tensors& inputs) {
+    const size_t visit = trace_ != nullptr ? trace_->enter(stage, sizes, inputs) : 0;
     if (!stage->executable) {
       const Clock::time_point start = Clock::now();
       Values outputs(stage->evaluate(inputs), false);
@@ -124,8 +153,9 @@ private:
       }
       return outputs;
     }
-    Tensors outputs(stage->outputs.begin(), stage->outputs.end());
-    Runner& runner = workspace_.runner_for(stage);
+    const std::vector<TensorType> types = stage->output_types(sizes);
+    Tensors outputs(types.begin(), types.end());
+    Runner& runner = workspace_.runner_for(stage, sizes);
     if (trace_ == nullptr) {
       runner.run(inputs, outputs);
     } else {
@@ -137,54 +167,63 @@ private:
     return {std::move(outputs), true};
   }
 
-  Values run_on_host(const SharedProgram& program, const Instruction& instruction,
-                     Values operands) {
+  Values run_on_host(const Frame& frame, const Instruction& instruction, Values operands) {
     if (trace_ == nullptr) {
-      return dispatch(instruction, std::move(operands));
+      return dispatch(frame, instruction, std::move(operands));
     }
-    const size_t visit = trace_->enter(program, instruction);
+    const size_t visit = trace_->enter(frame.program, instruction);
     const double before_ms = trace_->total_ms();
     const Clock::time_point start = Clock::now();
-    Values results = dispatch(instruction, std::move(operands));
+    Values results = dispatch(frame, instruction, std::move(operands));
     // The stages of a body are steps of their own.
     const double own_ms = milliseconds_since(start) - (trace_->total_ms() - before_ms);
     trace_->leave(visit, std::array{std::max(own_ms, 0.0)}, results.tensors);
     return results;
   }
 
-  Values dispatch(const Instruction& instruction, Values operands) {
+  Values dispatch(const Frame& frame, const Instruction& instruction, Values operands) {
     try {
       if (const auto* branch = std::get_if<If>(&instruction.action)) {
-        return run_branch(*branch, std::move(operands));
+        return run_branch(frame, *branch, std::move(operands));
       }
       if (const auto* loop = std::get_if<Loop>(&instruction.action)) {
-        return run_loop(*loop, std::move(operands));
+        return run_loop(frame, *loop, std::move(operands));
       }
-      return {std::get<HostOperator>(instruction.action).run(operands.tensors), true};
+      const auto& op = std::get<HostOperator>(instruction.action);
+      Values results(op.run(operands.tensors), true);
+      for (size_t i = 0; i < results.tensors.size(); ++i) {
+        results.open_axes[i] = op.open_axes(i, operands.open_axes[0]);
+      }
+      return results;
     } catch (const Error& error) {
       fail(error.kind(),
            {"node '", instruction.node, "' (", instruction.origin, "): ", error.what()});
     }
   }
 
-  Values run_branch(const If& branch, Values operands) {
+  Values run_branch(const Frame& frame, const If& branch, Values operands) {
     const Callee& body = is_true(operands.tensors[0]) ? branch.then_body : branch.else_body;
     operands.tensors.erase(operands.tensors.begin());
     operands.is_new.erase(operands.is_new.begin());
-    const SharedProgram program = body(operands.tensors, sizes_vary_);
+    operands.open_axes.erase(operands.open_axes.begin());
+    const SizedProgram program = find(body, operands, frame);
     return run(program, std::move(operands));
   }
 
   /// A round's arguments are the loop's operands, with other tensors in the first positions.
-  Values run_loop(const Loop& loop, Values arguments) {
+  Values run_loop(const Frame& frame, const Loop& loop, Values arguments) {
     Tensors& tensors = arguments.tensors;
     const int64_t rounds = Scalar::load(ElementType::i64, tensors[0].data(), 0).to_integer();
     const size_t first_sequence = 1 + loop.states;
     const Tensors sequences = part_of(tensors, first_sequence, first_sequence + loop.sequences);
     std::fill_n(arguments.is_new.begin() + static_cast<int64_t>(first_sequence), sequences.size(),
                 0);
+    for (size_t i = 0; i < sequences.size(); ++i) {
+      arguments.open_axes[first_sequence + i] >>= 1U;
+    }
     std::vector<Tensors> collected(loop.collected.size());
-    SharedProgram program;
+    Values results(loop.states + collected.size());
+    SizedProgram body;
     for (int64_t round = 0; round < rounds && (!loop.is_conditional || is_true(tensors[1]));
          ++round) {
       tensors[0] = Tensor(ElementType::i64, {});
@@ -192,27 +231,28 @@ private:
       for (size_t i = 0; i < sequences.size(); ++i) {
         tensors[first_sequence + i] = picked(sequences[i], round);
       }
-      if (!program) {
-        program = loop.body(tensors, sizes_vary_);
+      if (!body.program) {
+        body = find(loop.body, arguments, frame);
       }
-      Values results = run(program, arguments);
+      Values next = run(body, arguments);
       for (size_t i = 0; i < loop.states; ++i) {
-        if (results.tensors[i].type() != tensors[1 + i].type()) {
-          program = nullptr;
+        if (next.tensors[i].type() != tensors[1 + i].type()) {
+          body = {};
+          next.open_axes[i] |= differing_axes(next.tensors[i].shape(), tensors[1 + i].shape());
         }
-        arguments.take(1 + i, results, i);
+        arguments.take(1 + i, next, i);
       }
       for (size_t i = 0; i < collected.size(); ++i) {
-        collected[i].push_back(std::move(results.tensors[loop.states + i]));
+        collected[i].push_back(std::move(next.tensors[loop.states + i]));
+        results.open_axes[loop.states + i] = next.open_axes[loop.states + i] << 1U | 1U;
       }
     }
-    Values results(loop.states);
     for (size_t i = 0; i < loop.states; ++i) {
       results.take(i, arguments, 1 + i);
     }
     for (size_t i = 0; i < collected.size(); ++i) {
-      results.tensors.push_back(stack(collected[i], loop.collected[i]));
-      results.is_new.push_back(1);
+      results.tensors[loop.states + i] = stack(collected[i], loop.collected[i]);
+      results.is_new[loop.states + i] = 1;
     }
     return results;
   }
@@ -225,10 +265,12 @@ private:
 
 } // namespace
 
-Tensors interpret(const SharedProgram& program, std::span<const Tensor> inputs,
-                  Workspace& workspace, Trace* trace) {
-  Values results =
-      Interpreter(workspace, trace).run(program, {Tensors(inputs.begin(), inputs.end()), false});
+Tensors interpret(const SizedProgram& program, const Arguments& inputs, Workspace& workspace,
+                  Trace* trace) {
+  Values arguments(Tensors(inputs.tensors.begin(), inputs.tensors.end()), false);
+  std::copy_n(inputs.open_axes.begin(), std::min(inputs.open_axes.size(), inputs.tensors.size()),
+              arguments.open_axes.begin());
+  Values results = Interpreter(workspace, trace).run(program, std::move(arguments));
   std::set<const std::byte*> given;
   for (size_t i = 0; i < results.tensors.size(); ++i) {
     if (Tensor& result = results.tensors[i];

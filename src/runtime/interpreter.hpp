@@ -7,7 +7,7 @@
 namespace sennit::runtime {
 
 /// The results share no memory with the inputs, the program or each other. `trace` may be null.
-Tensors interpret(const SharedProgram& program, std::span<const Tensor> inputs,
-                  Workspace& workspace, Trace* trace);
+Tensors interpret(const SizedProgram& program, const Arguments& inputs, Workspace& workspace,
+                  Trace* trace);
 
 } // namespace sennit::runtime

@@ -1,7 +1,8 @@
-// A model or a body, planned for one set of input types: its stages, and the control flow between
+// A model or a body, planned for a family of input types: its stages, and the control flow between
 // them. It is immutable, so threads may share it.
 #pragma once
 
+#include "runtime/growth.hpp"
 #include "runtime/hidden_operands.hpp"
 #include "runtime/host/operators.hpp"
 
@@ -12,20 +13,32 @@ namespace sennit::runtime {
 
 /// A part of a model without control flow.
 struct Stage {
-  std::vector<TensorType> outputs;
+  std::vector<TypeFormula> outputs;
+  std::vector<Growth> growths;
+  Formula arena_bytes;
   /// Null if `evaluate` runs it instead, whose results may share memory with anything.
   std::unique_ptr<const Executable> executable;
   std::function<Tensors(const Tensors& inputs)> evaluate;
   HiddenOperands hidden;
-  Explanation explanation;
+  std::function<Explanation(const Valuation& sizes)> explain;
   /// For people: why a stage starts here.
   std::string cause;
-  /// About how much memory dropping it would free.
-  size_t own_bytes = 0;
 
-  /// Like the executable's, without the hidden operands. The stage must outlive it.
-  std::unique_ptr<Runner> make_runner(std::byte* arena = nullptr) const {
-    return with_hidden_operands(executable->make_runner(arena), hidden);
+  std::vector<TensorType> output_types(const Valuation& sizes = {}) const {
+    std::vector<TensorType> types;
+    types.reserve(outputs.size());
+    for (const TypeFormula& output : outputs) {
+      types.push_back(sizes(output));
+    }
+    return types;
+  }
+
+  /// Like the executable's, but bound, and without the hidden operands. The stage must outlive it.
+  std::unique_ptr<Runner> make_runner(const Valuation& sizes = {},
+                                      std::byte* arena = nullptr) const {
+    std::unique_ptr<Runner> runner = with_hidden_operands(executable->make_runner(arena), hidden);
+    runner->bind(sizes);
+    return runner;
   }
 };
 
@@ -34,9 +47,25 @@ using SharedStage = std::shared_ptr<const Stage>;
 struct Program;
 using SharedProgram = std::shared_ptr<const Program>;
 
-/// Gives the program of a body for the inputs that have turned up, which is planned on first use.
-/// `sizes_vary` says that their sizes may never come again.
-using Callee = std::function<SharedProgram(std::span<const Tensor> inputs, bool sizes_vary)>;
+/// A program, and the values of its open sizes.
+struct SizedProgram {
+  SharedProgram program;
+  Valuation sizes;
+};
+
+/// What a program is looked up by.
+struct Arguments {
+  std::span<const Tensor> tensors;
+  /// By tensor. Those beyond it have none.
+  std::span<const OpenAxes> open_axes;
+  /// See `Growth`.
+  int64_t spare = 0;
+};
+
+/// Gives the program of a body for the arguments that have turned up, which is planned on first
+/// use. Without sizes, it shares its caller's. `sizes_vary` says that the arguments' may never come
+/// again.
+using Callee = std::function<SizedProgram(const Arguments& arguments, bool sizes_vary)>;
 
 // These three take the operands of the graph IR's nodes of the same names, and give their results.
 
@@ -75,6 +104,13 @@ struct Instruction {
   std::string origin;
 };
 
+/// A small tensor whose elements follow from open sizes.
+struct SizeList {
+  Slot slot = 0;
+  TypeFormula type;
+  std::vector<Formula> values;
+};
+
 struct Program {
   /// Set if the whole program is one compiled stage, and then the other members are empty.
   SharedStage only_stage;
@@ -83,16 +119,9 @@ struct Program {
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
   std::vector<std::pair<Slot, Tensor>> constants;
-
-  /// About how much memory dropping it would free.
-  size_t own_bytes() const {
-    size_t bytes = only_stage ? only_stage->own_bytes : 0;
-    for (const Instruction& instruction : instructions) {
-      const auto* stage = std::get_if<SharedStage>(&instruction.action);
-      bytes += stage != nullptr ? (*stage)->own_bytes : 0;
-    }
-    return bytes;
-  }
+  std::vector<SizeList> size_lists;
+  /// By slot. Absent if only a run can tell the type.
+  std::vector<std::optional<OpenAxes>> open_axes;
 };
 
 } // namespace sennit::runtime

@@ -8,6 +8,15 @@
 namespace sennit::runtime {
 namespace {
 
+template <typename T>
+void append_new(std::vector<T>& items, const std::vector<T>& more) {
+  for (const T& item : more) {
+    if (std::ranges::count(items, item) == 0) {
+      items.push_back(item);
+    }
+  }
+}
+
 void append_stage(Explanation& all, Explanation more) {
   for (StepReport& step : more.steps) {
     for (std::vector<size_t>* buffers : {&step.reads, &step.writes}) {
@@ -22,6 +31,8 @@ void append_stage(Explanation& all, Explanation more) {
   append(all.buffers, more.buffers);
   append(all.placements, more.placements);
   append(all.copies, more.copies);
+  append_new(all.open_sizes, more.open_sizes);
+  append_new(all.guards, more.guards);
   all.duplicated_bytes += more.duplicated_bytes;
   all.constant_bytes += more.constant_bytes;
   all.arena_bytes = std::max(all.arena_bytes, more.arena_bytes);
@@ -34,7 +45,7 @@ void append_stage(Explanation& all, Explanation more) {
 
 Explanation explain_visit(const Trace::Visit& visit) {
   if (visit.stage) {
-    return visit.stage->explanation;
+    return visit.stage->explain(visit.sizes);
   }
   Explanation explanation;
   explanation.steps = {{visit.instruction->node,

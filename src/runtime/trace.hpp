@@ -13,6 +13,7 @@ public:
   struct Visit {
     SharedStage stage;
     /// Those of the stage's first run.
+    Valuation sizes;
     Tensors inputs;
     std::shared_ptr<const Instruction> instruction;
     /// The type of the instruction's first result.
@@ -22,8 +23,8 @@ public:
   };
 
   /// These count one more run, and return the position of its visit.
-  size_t enter(const SharedStage& stage, const Tensors& inputs) {
-    return enter(stage.get(), {stage, inputs});
+  size_t enter(const SharedStage& stage, const Valuation& sizes, const Tensors& inputs) {
+    return enter(stage.get(), {stage, sizes, inputs});
   }
   size_t enter(const SharedProgram& program, const Instruction& instruction) {
     return enter(&instruction, {.instruction = {program, &instruction}});

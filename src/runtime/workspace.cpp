@@ -1,6 +1,7 @@
 #include "runtime/workspace.hpp"
 
 #include "base/allocation.hpp"
+#include "base/memory_limit.hpp"
 
 #include <algorithm>
 
@@ -18,22 +19,30 @@ constexpr Workspace::Clock::time_point in_use = Workspace::Clock::time_point::ma
 
 } // namespace
 
-Runner& Workspace::runner_for(const SharedStage& stage) {
+Runner& Workspace::runner_for(const SharedStage& stage, const Valuation& sizes) {
   const bool shares_arena = stage->executable->takes_arena();
-  const size_t needed = stage->explanation.arena_bytes;
+  const size_t needed = sizes(stage->arena_bytes);
   if (shares_arena && (!arena_ || needed > arena_bytes_)) {
+    // Sizes that grow by a little with each run should not need new pages each time.
+    const size_t roomy = std::max(needed, arena_bytes_ + arena_bytes_ / 4);
     drop_shared_arena();
-    arena_ = allocate(needed);
-    arena_bytes_ = needed;
+    const size_t bytes =
+        stage->arena_bytes.term != 0 && is_memory_plentiful(roomy) ? roomy : needed;
+    arena_ = allocate(bytes);
+    arena_bytes_ = bytes;
   }
   const auto found = std::ranges::find(runners_, stage, &Entry::stage);
   if (found != runners_.end()) {
     runners_.splice(runners_.begin(), runners_, found);
+    if (found->sizes != sizes) {
+      found->runner->bind(sizes);
+      found->sizes = sizes;
+    }
   } else {
     if (runners_.size() == (shares_arena ? most_light_runners : most_runners_with_arenas)) {
       runners_.pop_back();
     }
-    runners_.emplace_front(stage, stage->make_runner(arena_.get()));
+    runners_.emplace_front(stage, stage->make_runner(sizes, arena_.get()), sizes);
   }
   runners_.front().last_use = in_use;
   if (needed >= arena_bytes_ - arena_bytes_ / 4) {
@@ -72,7 +81,7 @@ size_t Workspace::bytes() const {
   }
   size_t total = 0;
   for (const Entry& entry : runners_) {
-    total += entry.stage->explanation.arena_bytes;
+    total += entry.sizes(entry.stage->arena_bytes);
   }
   return total;
 }

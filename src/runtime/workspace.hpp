@@ -15,7 +15,7 @@ public:
   using Clock = IdleMemory::Clock;
 
   /// It lasts until the next call.
-  Runner& runner_for(const SharedStage& stage);
+  Runner& runner_for(const SharedStage& stage, const Valuation& sizes = {});
   void finish_run(Clock::time_point now);
   /// Moves into `unneeded` what no run has needed since `time`. An arena counts as needed by the
   /// runs that fill more than three quarters of it.
@@ -28,6 +28,7 @@ private:
     /// The runner refers to it.
     SharedStage stage;
     std::unique_ptr<Runner> runner;
+    Valuation sizes;
     Clock::time_point last_use;
   };
 

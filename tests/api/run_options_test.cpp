@@ -93,8 +93,9 @@ TEST(RunOptions, ARunWithoutLoopsStopsBetweenItsTasks) {
           .compile(net.finish({net.reduce(net.sigmoid(huge), {1}, graph::Reducer::sum)}));
   const std::unique_ptr<runtime::Runner> runner = stage->make_runner();
   const StopScope scope({20ms});
-  EXPECT_FAILURE(cancelled, "time limit",
-                 runner->run(Tensors{Tensor(f32, {1, 1})}, Tensors{Tensor(stage->outputs[0])}));
+  EXPECT_FAILURE(
+      cancelled, "time limit",
+      runner->run(Tensors{Tensor(f32, {1, 1})}, Tensors{Tensor(stage->output_types()[0])}));
 }
 
 TEST(RunOptions, ACompilationThatWasStoppedLeavesNothingBehind) {

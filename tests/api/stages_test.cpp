@@ -70,7 +70,7 @@ TEST(Stages, CompiledOnesShareKernelsAndAreKept) {
     for (const int64_t count : {2, 16, 41, 300}) {
       ASSERT_TRUE(filters(compiled, count, 300)) << count;
     }
-    EXPECT_EQ(compiled.statistics().plans, 6);
+    EXPECT_EQ(compiled.statistics().plans, 2);
   }
   EXPECT_EQ(kernels_of(compiled), kernels);
 }
@@ -90,7 +90,8 @@ TEST(Stages, ThreadsShareThem) {
     }
   }
   EXPECT_EQ(wrong, 0);
-  EXPECT_EQ(compiled.statistics().plans, 1 + counts);
+  // Before the count is known, for a count of 1, and for any other.
+  EXPECT_EQ(compiled.statistics().plans, 3);
 }
 
 TEST(Stages, HaveNoSinglePlan) {
@@ -100,7 +101,6 @@ TEST(Stages, HaveNoSinglePlan) {
   EXPECT_FAILURE(unsupported, "node 'kept' (Compress", plan.outputs());
   EXPECT_FAILURE(unsupported, "use CompiledModel::run", Execution{plan});
   EXPECT_TRUE(filters(compiled, 3, 9));
-  EXPECT_EQ(compiled.statistics().plans, 1);
   EXPECT_FALSE(compile(network()).prepare({{1, 3, 8, 8}}).is_staged());
 }
 

@@ -17,7 +17,7 @@ runtime::SharedStage stage_for(int64_t rows) {
 }
 
 size_t arena_of(const runtime::SharedStage& stage) {
-  return stage->explanation.arena_bytes;
+  return stage->arena_bytes.value;
 }
 
 TEST(Workspace, KeepsAnArenaOnlyForRunsThatNeedIt) {

@@ -125,7 +125,7 @@ private:
     const size_t axis = between(0, std::ssize(table.shape) - 1);
     // Whole blocks of the innermost factor are rare by chance, so half the slices aim for them.
     const bool by_blocks = view.axes[axis].size() > 1 && between(0, 1) == 0;
-    const int64_t unit = by_blocks ? view.axes[axis].back().extent : 1;
+    const int64_t unit = by_blocks ? view.axes[axis].back().extent : Size(1);
     const int64_t step = by_blocks ? 1 : std::array{1, 1, 2, 3, -1, -2}[between(0, 5)];
     Shape shape = table.shape;
     const int64_t last = shape[axis] / unit - 1;

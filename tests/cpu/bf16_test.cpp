@@ -54,6 +54,7 @@ Bf16Outcome run_in_bf16(Graph graph, const Tensors& inputs, bool winograd = fals
     outcome.outputs.push_back(guarded(graph[id].type, GuardSide::after));
   }
   const auto executor = compiled.executable->make_runner(nullptr);
+  executor->bind({});
   executor->poison();
   executor->run(inputs, outcome.outputs);
   for (const backend::StepSummary& step : compiled.steps) {
@@ -209,7 +210,7 @@ TEST(Bf16, TheOptionNeedsTheInstructionOrGivesANotice) {
   for (const std::string target : {"host", "avx2"}) {
     const bool has_dot = cpu::find_target(target).has_bf16_dot();
     const auto compiler = new_compiler({.precision = Precision::bf16, .target = target});
-    const Explanation report = compiler->compile(convolution(7, false, false))->explanation;
+    const Explanation report = compiler->compile(convolution(7, false, false))->explain({});
     EXPECT_EQ(report.steps[0].kind, has_dot ? "convolution 3x3 bf16" : "convolution 3x3");
     const std::string notice =
         "the target '" + report.target + "' has no bf16 dot product, so it computes in f32";

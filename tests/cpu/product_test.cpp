@@ -46,7 +46,7 @@ std::string check_convolution(const Graph& graph, pipeline::Compiler& compiler) 
   double tolerance = sum_tolerance(element_count(weights) / weights[0]);
 
   std::string kind;
-  const Explanation explanation = compiler.compile(graph)->explanation;
+  const Explanation explanation = compiler.compile(graph)->explain({});
   for (const StepReport& step : explanation.steps) {
     kind = step.kind.starts_with("convolution") ? step.kind : kind;
   }
@@ -110,13 +110,13 @@ TEST(Convolution, RandomWideOnesAgreeWithTheEvaluator) {
     Surroundings net(random);
     Window window{random_axis(random), random_axis(random)};
     for (WindowAxis& axis : window) {
-      axis = {random.pick({1, 2, 3, 3, 3, 5}), random.pick({1, 1, 1, 2}), 1, axis.pad_before % 4,
-              axis.pad_after % 4};
+      axis = {random.pick({1, 2, 3, 3, 3, 5}), random.pick({1, 1, 1, 2}), random.pick({1, 1, 2, 3}),
+              axis.pad_before % 4, axis.pad_after % 4};
     }
     const Shape shape{random.pick({48, 50, 64}), random.pick({40, 43, 64, 65, 150}), window[0].taps,
                       window[1].taps};
     const NodeId x = net.operand(
-        {random.between(1, 2), shape[1], random.between(12, 30), random.between(12, 30)});
+        {random.between(1, 2), shape[1], random.between(13, 30), random.between(13, 30)});
     const NodeId weights = net.weights(shape, element_count(shape) / shape[0]);
     const Graph graph = net.deliver(net.convolution(x, weights, window));
     check_convolution(graph, shared_compiler(random_options(random)));
@@ -141,6 +141,7 @@ TEST(Winograd, ServesWideLayersUnlessDisabled) {
   const std::vector<Graph> layers{layer({2, 64, 23, 26}, 64, same_window(3)),
                                   layer({1, 48, 25, 27}, 48, same_window(5)),
                                   layer({1, 64, 30, 35}, 64, {{}, {7, 1, 1, 3, 3}}),
+                                  layer({1, 128, 1, 1001}, 128, {{}, {3, 1, 5, 5, 5}}),
                                   layer({1, 128, 63, 64}, 128, {strided, strided})};
   for (const std::string& target : runnable_targets()) {
     for (const Graph& graph : layers) {

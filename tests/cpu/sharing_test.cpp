@@ -53,11 +53,10 @@ protected:
   cpu::Backend backend{{cpu::find_target("host")}, nullptr, 2};
 };
 
-TEST_F(Plans, KeepTheFirstWeightsAndOtherConstantsOnlyWhileInUse) {
-  EXPECT_EQ(compile(48).own_constant_bytes, 0);
+TEST_F(Plans, KeepPackedWeightsOnlyWhileInUse) {
+  const backend::Compilation first = compile(48);
   {
     const backend::Compilation held = compile(96);
-    EXPECT_EQ(held.own_constant_bytes, 16 * 16 * 4);
     compile(96);
     EXPECT_EQ(backend.statistics().constants_packed, 3);
   }

@@ -90,6 +90,21 @@ def test_includes_keep_to_the_table(table):
     assert violations(table, ROOT) == []
 
 
+@pytest.mark.parametrize(
+    ("call", "places"),
+    [
+        (".typical()", {"src/backend/cpu/select"}),
+        (".peek()", {"src/base", "src/graph/size_lists.cpp", "src/kernel/parse.cpp"}),
+    ],
+)
+def test_the_traced_value_of_an_open_size_is_read_in_few_places(call, places):
+    """It would be silently wrong in an address or in generated code."""
+    files = [path for path in (ROOT / "src").rglob("*.?pp") if call in path.read_text()]
+    names = [path.relative_to(ROOT).as_posix() for path in files]
+    assert names
+    assert [name for name in names if not name.startswith(tuple(places))] == []
+
+
 SAMPLE_TABLE = """
 | Folder | Job | May include |
 |---|---|---|

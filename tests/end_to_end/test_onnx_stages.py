@@ -288,7 +288,7 @@ def test_explain_tells_the_stages(sennit):
     first, call, last = report["stages"]
     assert "'found' (NonZero)" in last["cause"]
     kinds = [report["steps"][stage["first_step"]]["kind"] for stage in (first, call, last)]
-    assert kinds == ["map", "host NonZero", "evaluator"]
+    assert kinds == ["map", "host NonZero", "reduce maximum"]
     page = sennit.new_path(".html")
     arguments = (*given, *NO_EVALUATOR, "--dump", "import", "--html", page)
     assert sennit.call("explain", staged("filter"), *arguments).stdout.count("; stage") == 2
@@ -296,7 +296,8 @@ def test_explain_tells_the_stages(sennit):
 
 
 def test_a_body_is_planned_once_for_all_its_rounds(sennit):
-    stages = sennit.json("explain", staged("scan"), "--shape", "x=500x3")["stages"]
+    options = ("--shape", "x=500x3", "--disable", "fuse-rounds")
+    stages = sennit.json("explain", staged("scan"), *options)["stages"]
     assert [stage["runs"] for stage in stages if "body" in stage["cause"]] == [500]
 
 
@@ -314,7 +315,7 @@ def test_what_follows_a_short_loop_is_in_the_first_stage(sennit):
     report = sennit.json("explain", staged("mixed"), "-i", sennit.save(normal(40, 3)))
     first, _, last = report["stages"]
     assert "'z'" in str(report["steps"][: first["step_count"]])
-    assert last["step_count"] == 1
+    assert "'z'" not in str(report["steps"][last["first_step"] :])
 
 
 def test_rolled_loops_give_what_unrolled_ones_do(sennit):

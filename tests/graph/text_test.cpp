@@ -49,7 +49,8 @@ Graph graph_of_every_operator() {
                 b.control(If{body, body}, {is_odd, three})[0], b.control(Call{body}, {three})[0],
                 b.control(Loop{.body = body, .collected = {{"rounds", {i64, {}}}}}, {three})[0],
                 b.control(Host{{runtime::HostOperator::Kind::unique, 0, false}}, {indices})[3]});
-  // A builder would fold it.
+  // A builder would fold these.
+  graph.nodes.push_back({SizeList{{4, -1}}, {}, {i64, {2}}});
   graph.nodes.push_back({Iota{}, {}, {i32, {2, 2}}});
   return graph;
 }

@@ -148,7 +148,10 @@ TEST(Onnx, BoundsTheNestingOfSubgraphs) {
 TEST(Onnx, ResizingPicksTheRightElementsBeyondTheWholeNumbersOfF32) {
   const onnx::ResampledAxis axis{
       .input = (1 << 25) + 2, .output = 2, .scale = 1.0 / ((1 << 24) + 1)};
-  const Tensor indices = onnx::make_tables({.rounding = onnx::Rounding::half_up}, axis).indices;
+  graph::Builder builder{graph::uncached_folder()};
+  const graph::NodeId table =
+      onnx::make_tables(builder, {.rounding = onnx::Rounding::half_up}, axis).indices;
+  const Tensor indices = graph::evaluate(builder.finish({table}), {})[0];
   EXPECT_EQ(indices.values<std::int32_t>()[1], (1 << 24) + 1);
 }
 

@@ -1,158 +1,21 @@
 // Random graphs of kernels and views give the same values however their tensors are placed.
 #include "evaluate/evaluate.hpp"
 #include "graph/text.hpp"
-#include "support/random.hpp"
+#include "memory/random_graph.hpp"
 #include "support/vulkan.hpp"
-
-#include <algorithm>
 
 namespace sennit::test {
 namespace {
 
-/// Sizes, windows and functions come from small sets, so that most kernels are known already.
-class RandomGraph {
-public:
-  explicit RandomGraph(Random& random) : random_(random) {}
-
-  Graph build() {
-    const Shape image{random_.between(1, 3), random_.pick({3, 16, 16}), 4, 8};
-    values_ = {net_.floats(image)};
-    values_.push_back(random_.one_in(4) ? net_.floats(image) : convolution(values_[0]));
-    for (int64_t count = random_.between(3, 9); count > 0; --count) {
-      const NodeId id = operation(operand());
-      if (element_count(net_.shape(id)) <= most_elements) {
-        values_.push_back(id);
-      }
-    }
-    // A kernel at the end reads what the views before it have made.
-    NodeIds outputs{random_.one_in(3) ? values_.back() : net_.leaky(values_.back())};
-    for (int64_t count = random_.between(1, 2); count > 0; --count) {
-      outputs.push_back(operand());
-    }
-    return net_.finish(outputs);
-  }
-
-private:
-  static constexpr int64_t most_elements = 10000;
-
-  /// Leaning towards the latest values keeps most of the graph alive.
-  NodeId operand() {
-    const size_t any = random_.below(values_.size());
-    return values_[random_.one_in(3) ? values_.size() - 1
-                                     : std::max(any, random_.below(values_.size()))];
-  }
-
-  /// A value that has the shape of `x`, except perhaps along `free_axis`.
-  NodeId partner(NodeId x, std::optional<size_t> free_axis = {}) {
-    const Shape wanted = net_.shape(x);
-    NodeIds fitting = values_;
-    std::erase_if(fitting, [&](NodeId id) {
-      Shape shape = net_.shape(id);
-      if (free_axis && shape.size() == wanted.size()) {
-        shape[*free_axis] = wanted[*free_axis];
-      }
-      return shape != wanted;
-    });
-    return random_.pick(fitting);
-  }
-
-  NodeId operation(NodeId x) {
-    using Make = NodeId (RandomGraph::*)(NodeId);
-    const auto make = random_.pick<Make>(
-        {&RandomGraph::convolution, &RandomGraph::convolution, &RandomGraph::pool,
-         &RandomGraph::map, &RandomGraph::map, &RandomGraph::concat, &RandomGraph::concat,
-         &RandomGraph::concat, &RandomGraph::concat, &RandomGraph::split, &RandomGraph::split,
-         &RandomGraph::reshape, &RandomGraph::reshape, &RandomGraph::transpose, &RandomGraph::pad,
-         &RandomGraph::broadcast, &RandomGraph::strided_slice});
-    return (this->*make)(x);
-  }
-
-  size_t axis_of(NodeId x) {
-    const size_t rank = net_.shape(x).size();
-    return rank > 1 && random_.one_in(2) ? 1 : random_.below(rank);
-  }
-
-  bool is_feature_map(NodeId x) { return net_.shape(x).size() == 4 && net_.shape(x)[1] <= 64; }
-
-  NodeId convolution(NodeId x) {
-    const int64_t outputs = random_.pick({5, 16, 32});
-    return is_feature_map(x) ? net_.convolve(x, outputs, random_.pick({1, 1, 3})) : map(x);
-  }
-
-  NodeId pool(NodeId x) { return is_feature_map(x) ? net_.max_pool(x, 2) : map(x); }
-
-  NodeId map(NodeId x) { return random_.one_in(3) ? net_.leaky(x) : net_.plus(x, partner(x)); }
-
-  NodeId concat(NodeId x) {
-    const size_t axis = axis_of(x);
-    NodeIds operands{x};
-    for (int64_t count = random_.pick({1, 1, 2}); count > 0; --count) {
-      operands.push_back(partner(x, axis));
-    }
-    return net_.concat(permuted(operands, random_.permutation(operands.size())), axis);
-  }
-
-  NodeId split(NodeId x) {
-    const size_t axis = axis_of(x);
-    const int64_t extent = net_.shape(x)[axis];
-    if (extent == 1) {
-      return x;
-    }
-    const auto [first, rest] = net_.split(x, axis, random_.one_in(4) ? 1 : extent / 2);
-    values_.push_back(first);
-    return rest;
-  }
-
-  /// Merges two neighbouring axes, and may factor them anew.
-  NodeId reshape(NodeId x) {
-    Shape shape = net_.shape(x);
-    const size_t axis = random_.below(shape.size());
-    if (axis + 1 < shape.size() && (shape.size() > 3 || random_.one_in(3))) {
-      shape[axis] *= shape[axis + 1];
-      shape.erase(shape.begin() + axis + 1);
-    }
-    const int64_t factor = random_.pick({2, 3, 4});
-    if (shape[axis] % factor == 0) {
-      const int64_t outer = random_.one_in(2) ? factor : shape[axis] / factor;
-      shape[axis] /= outer;
-      shape.insert(shape.begin() + axis, outer);
-    }
-    return net_.reshape(x, shape);
-  }
-
-  NodeId transpose(NodeId x) {
-    return net_.transpose(x, random_.permutation(net_.shape(x).size()));
-  }
-
-  NodeId pad(NodeId x) {
-    const size_t axis = random_.below(net_.shape(x).size());
-    const int64_t before = random_.between(0, 1);
-    return net_.pad(x, axis, before, 1, net_.number(random_.one_in(2) ? 0 : 0.25));
-  }
-
-  NodeId broadcast(NodeId x) {
-    const size_t axis = axis_of(x);
-    const Shape shape = net_.shape(x);
-    return net_.broadcast(net_.slice(x, axis, random_.between(0, shape[axis] - 1), 1), shape);
-  }
-
-  NodeId strided_slice(NodeId x) {
-    const size_t axis = axis_of(x);
-    const int64_t extent = net_.shape(x)[axis];
-    const int64_t step = random_.pick({2, 2, -1, -2});
-    return net_.slice(x, axis, step > 0 ? 0 : extent - 1, divide_up(extent, std::abs(step)), step);
-  }
-
-  Random& random_;
-  Net net_;
-  NodeIds values_;
-};
+Shape small_image(Random& random) {
+  return {random.between(1, 3), random.pick({3, 16, 16}), 4, 8};
+}
 
 TEST(RandomGraphs, AgreeWithCopyingAndWithTheEvaluator) {
   for_each_seed(1, [](Random& random) {
     const Layout layout = random.pick<Layout>({Layout::channels_last, Layout::blocked16});
     const GuardSide side = random.pick<GuardSide>({GuardSide::before, GuardSide::after});
-    const Graph graph = RandomGraph(random).build();
+    const Graph graph = random_graph(random, small_image(random));
     const Tensors inputs = inputs_for(graph);
     pipeline::Compiler& placing = shared_compiler({.threads = 1, .layout = layout});
     pipeline::Compiler& copying = shared_compiler({.threads = 1, .disabled = {"in-place"}});
@@ -169,7 +32,7 @@ TEST(RandomGraphsOnVulkan, AgreeWithTheEvaluator) {
   for_each_seed(30, [](Random& random) {
     const VulkanSetup setup{.gpu_tiles = random.one_in(2), .small_limits = random.one_in(2)};
     const Layout layout = random.one_in(4) ? Layout::blocked16 : Layout::channels_last;
-    expect_right(RandomGraph(random).build(), network_tolerance,
+    expect_right(random_graph(random, small_image(random)), network_tolerance,
                  vulkan_compiler(setup, {.layout = layout}));
   });
 }

@@ -141,8 +141,8 @@ TEST_F(PassFiles, TheirProgramsAgreeWithTheEvaluator) {
     SCOPED_TRACE(each.pass + ": " + each.title);
     const graph::SharedBody body = concrete_body(parse(each), {});
     expect_same_values(*body->graph, [&](const test::Tensors& inputs) {
-      const test::Tensors results =
-          interpret(plans.find(*body, inputs, pipeline::Goal::model), inputs, workspace, nullptr);
+      const test::Tensors results = interpret(plans.find(*body, {inputs}, pipeline::Goal::model),
+                                              {inputs}, workspace, nullptr);
       for (const Tensor& result : results) {
         for (const test::Tensors* tensors : {&inputs, &results}) {
           EXPECT_EQ(std::ranges::count(*tensors, result.data(), &Tensor::data),

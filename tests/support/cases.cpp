@@ -214,13 +214,15 @@ Case random_attention(Random& random) {
   const int64_t heads = random.between(1, 3);
   const int64_t depth = random.pick({1, 8, 19, 32});
   const int64_t keys = random.pick({1, 7, 16, 50, 130});
-  const NodeId queries = net.operand({heads, random.pick({1, 9, 40}), depth});
+  const NodeId queries = net.operand({heads, random.pick({1, 2, 3, 9, 40}), depth});
   const NodeId products = net.matrix_product(queries, net.operand({heads, depth, keys}));
   NodeId scores = net.times(products, net.number(1 / std::sqrt(depth)));
   scores = random.one_in(2) ? net.plus(scores, net.operand(net.shape(scores))) : scores;
   const NodeId values = net.operand({heads, keys, random.pick({1, 16, 21, 64})});
+  NodeId shares = net.softmax(scores, 2);
+  shares = random.one_in(3) ? net.times(shares, net.number(-0.5)) : shares;
   // An error in a score changes the share of its value by up to twice as much.
-  return {net.deliver(net.matrix_product(net.softmax(scores, 2), values)),
+  return {net.deliver(net.matrix_product(shares, values)),
           2 * sum_tolerance(depth) + sum_tolerance(keys)};
 }
 

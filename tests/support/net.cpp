@@ -49,7 +49,7 @@ NodeId Net::leaky(NodeId x) {
   });
 }
 
-std::pair<NodeId, NodeId> Net::split(NodeId x, size_t axis, int64_t count) {
+std::pair<NodeId, NodeId> Net::split(NodeId x, size_t axis, Size count) {
   return {slice(x, axis, 0, count), slice(x, axis, count, shape(x)[axis] - count)};
 }
 

@@ -34,7 +34,7 @@ public:
   NodeId leaky(NodeId x);
 
   /// The first `count` elements along the axis, and the rest.
-  std::pair<NodeId, NodeId> split(NodeId x, size_t axis, int64_t count);
+  std::pair<NodeId, NodeId> split(NodeId x, size_t axis, Size count);
 
 private:
   uint32_t constants_ = 0;

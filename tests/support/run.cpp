@@ -17,6 +17,7 @@ namespace {
 class EmptySource final : public import::Source {
 public:
   const ModelInfo& info() const override { return info_; }
+  bool takes_open_sizes() const override { return true; }
   NodeIds lower(graph::Builder&, const NodeIds&, const import::GraphConstants&) const override {
     return {};
   }
@@ -60,23 +61,28 @@ std::vector<std::string> runnable_targets() {
   return targets;
 }
 
-Outcome run(pipeline::Compiler& compiler, const Graph& graph, const Tensors& inputs,
+Tensors run(const runtime::Stage& stage, const Valuation& sizes, const Tensors& inputs,
             GuardSide side) {
-  const runtime::SharedStage stage = compiler.compile(graph);
   Tensors copies;
   for (const Tensor& input : inputs) {
     copies.push_back(guarded(input.type(), side));
     std::copy_n(input.data(), input.bytes(), copies.back().data());
   }
   Tensors outputs;
-  for (const TensorType& type : stage->outputs) {
+  for (const TensorType& type : stage.output_types(sizes)) {
     outputs.push_back(guarded(type, side));
   }
-  const std::unique_ptr<runtime::Runner> runner = stage->make_runner();
+  const std::unique_ptr<runtime::Runner> runner = stage.make_runner(sizes);
   runner->poison();
   runner->run(copies, outputs);
   EXPECT_TRUE(agree(copies, inputs)) << "the run changed its inputs";
-  return {outputs, stage->explanation};
+  return outputs;
+}
+
+Outcome run(pipeline::Compiler& compiler, const Graph& graph, const Tensors& inputs,
+            GuardSide side) {
+  const runtime::SharedStage stage = compiler.compile(graph);
+  return {run(*stage, {}, inputs, side), stage->explain({})};
 }
 
 Explanation expect_right(const Graph& graph, double tolerance, pipeline::Compiler& compiler,

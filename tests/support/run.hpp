@@ -29,6 +29,8 @@ struct Outcome {
   Explanation explanation;
 };
 
+Tensors run(const runtime::Stage& stage, const Valuation& sizes, const Tensors& inputs,
+            GuardSide side);
 Outcome run(pipeline::Compiler& compiler, const Graph& graph, const Tensors& inputs,
             GuardSide side = GuardSide::after);
 

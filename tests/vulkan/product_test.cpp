@@ -84,7 +84,7 @@ TEST(F16, HalvesFeatureMapsAndWeightsButNotTheSignature) {
   const NodeId a = net.convolve(net.floats({1, 16, 8, 8}), 32, 3);
   const NodeId joined = net.concat({a, net.max_pool(a)}, 1);
   const Graph graph = net.finish({net.convolve(net.sigmoid(joined), 16)});
-  const Explanation full = vulkan_compiler().compile(graph)->explanation;
+  const Explanation full = vulkan_compiler().compile(graph)->explain({});
   // Each layer rounds its operands, its result and up to 16 partial sums, all of about 1.
   const double tolerance = 2 * std::sqrt(3 + 16) * f16_rounding;
   for (const VulkanSetup& setup : {VulkanSetup{}, gpu}) {

@@ -1,5 +1,6 @@
 #include "backend/common/kind.hpp"
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace sennit::backend {
@@ -23,6 +24,20 @@ std::string kind_of(const graph::Node& node) {
     return text("reduce ", name_of(reduce->reducer));
   }
   return std::string(node.is<graph::MatrixProduct>() ? "matrix product" : name_of(node.operation));
+}
+
+Sums sums_of(const graph::Node& node, const memory::Step& step) {
+  if (step.copy_reason || !node.is<graph::Convolution, graph::MatrixProduct, graph::Attention>()) {
+    return {};
+  }
+  const Sizes& result = step.result.shape();
+  const Sizes& right = step.operands[1].storage.shape();
+  const Size depth = node.is<graph::Convolution>() ? volume(part_of(right, 1, right.size()))
+                                                   : right[right.size() - 2];
+  if (node.is<graph::Attention>()) {
+    return {volume(result) / result.back(), checked_multiply(right.back(), depth + result.back())};
+  }
+  return {volume(result), depth};
 }
 
 } // namespace sennit::backend

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.hpp"
+#include "memory/schedule.hpp"
 
 namespace sennit::backend {
 
@@ -14,5 +15,12 @@ concept HasNoStep =
 
 /// Such as "convolution 3x3/2" or "reduce sum". A back end adds its algorithm.
 std::string kind_of(const graph::Node& node);
+
+/// The multiply-adds of a product or of attention, as a number of sums and the terms of each.
+struct Sums {
+  Size count = 0;
+  Size terms = 0;
+};
+Sums sums_of(const graph::Node& node, const memory::Step& step);
 
 } // namespace sennit::backend

@@ -5,7 +5,7 @@ namespace sennit::backend {
 GatherPorts::GatherPorts(const graph::Node& node, const memory::Step& step, size_t leading)
     : data(input_port(node, step)), indices(step.operands[graph::Gather::indices].storage),
       result(output_port(node, step)), first_(node.as<graph::Gather>()->axis + leading) {
-  regroup(data.storages() + result.storages(), 0, 0, Shape(leading, 1));
+  regroup(data.storages() + result.storages(), 0, 0, Sizes(leading, 1));
 }
 
 std::optional<size_t> GatherPorts::index_axis(size_t axis) const {

@@ -17,7 +17,7 @@ public:
   Port result;
 
   /// Of the data's axis that is looked up.
-  int64_t extent() const { return data.shape()[first_]; }
+  Size extent() const { return data.shape()[first_]; }
   /// For an axis of the result, the one of the indices or else of the data that moves with it.
   std::optional<size_t> index_axis(size_t axis) const;
   std::optional<size_t> data_axis(size_t axis) const;
@@ -40,7 +40,7 @@ struct ResizeTables {
   /// Absent if each output picks one input.
   std::optional<memory::Storage> weights;
 
-  int64_t taps() const { return indices.shape()[1]; }
+  Size taps() const { return indices.shape()[1]; }
 };
 
 } // namespace sennit::backend

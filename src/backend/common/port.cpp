@@ -18,17 +18,19 @@ Port make_port(Storage storage, const graph::FusedMap& map, const memory::Step& 
 }
 
 const View& main_view(const Storage& storage) {
-  return std::ranges::max_element(storage.pieces, {}, &Piece::size)->view;
+  return std::ranges::max_element(storage.pieces, {},
+                                  [](const Piece& piece) { return piece.size().nominal(); })
+      ->view;
 }
 
 /// Turns the factors of an axis into axes, and returns how many axes that leaves in its place.
 size_t split_factors(const Storages& storages, size_t axis) {
   for (const Storage* storage : storages) {
-    Shape extents;
+    Sizes extents;
     for (const Factor& factor : main_view(*storage).axes[axis]) {
       extents.push_back(factor.extent);
     }
-    if (extents.size() > 1 && element_count(extents) == storage->shape()[axis] &&
+    if (extents.size() > 1 && volume(extents) == storage->shape()[axis] &&
         regroup(storages, axis, 1, extents)) {
       return extents.size();
     }
@@ -70,14 +72,14 @@ void transpose(const Storages& storages, const Axes& permutation) {
   }
 }
 
-bool regroup(const Storages& storages, size_t first, size_t count, const Shape& extents) {
+bool regroup(const Storages& storages, size_t first, size_t count, const Sizes& extents) {
   const auto is_plain = [&](const Piece& piece) {
     const auto begin = piece.view.axes.begin() + first;
     return std::all_of(begin, begin + extents.size(), [](auto& axis) { return axis.size() <= 1; });
   };
   std::vector<Storage> results;
   for (const Storage* storage : storages) {
-    Shape shape = storage->shape();
+    Sizes shape = storage->shape();
     shape.erase(shape.begin() + first, shape.begin() + first + count);
     shape.insert(shape.begin() + first, extents.begin(), extents.end());
     std::optional<Storage> result = storage->reshaped(shape);
@@ -97,7 +99,7 @@ Axes memory_order(const Storage& storage) {
   Axes order = identity_order(view.rank());
   // Axes without a stride wrap around to the largest weight, and so go outermost.
   std::ranges::stable_sort(order, std::greater{}, [&](size_t axis) {
-    return static_cast<uint64_t>(std::abs(view.step(axis))) - 1;
+    return static_cast<uint64_t>(magnitude(view.step(axis)).nominal()) - 1;
   });
   return order;
 }

@@ -16,7 +16,7 @@ struct Port {
   kernel::SharedFunction function;
   std::vector<memory::Storage> operands;
 
-  const Shape& shape() const { return storage.shape(); }
+  const Sizes& shape() const { return storage.shape(); }
   /// The type of what comes out of the function.
   ElementType element_after() const;
   Storages storages();
@@ -32,7 +32,7 @@ void transpose(const Storages& storages, const Axes& permutation);
 
 /// Replaces `count` axes from `first` on by `extents`, if every new axis gets a plain stride in
 /// every storage. Otherwise it changes nothing and returns false.
-bool regroup(const Storages& storages, size_t first, size_t count, const Shape& extents);
+bool regroup(const Storages& storages, size_t first, size_t count, const Sizes& extents);
 
 /// The axes of a storage, from the outermost in memory to the innermost.
 Axes memory_order(const memory::Storage& storage);

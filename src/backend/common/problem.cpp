@@ -56,6 +56,10 @@ std::optional<ConstantView> find_constant(const Storage& weights,
       return std::nullopt;
     }
   }
+  // Weights of f32 can be read while the kernel runs. Others are pinned when they are packed.
+  if (view.is_open() && weights.type.element == ElementType::f32) {
+    return std::nullopt;
+  }
   return ConstantView{weights.pieces[0].root, view};
 }
 
@@ -100,11 +104,6 @@ void flatten_pixels(Problem& problem) {
 }
 
 } // namespace
-
-double Problem::flops() const {
-  return 2.0 * static_cast<double>(element_count(output.shape())) *
-         static_cast<double>(channels() * taps());
-}
 
 bool is_planar(const Storage& storage) {
   return !is_contiguous(storage, storage.rank() - 3) && is_contiguous(storage, storage.rank() - 1);

@@ -38,20 +38,19 @@ struct Problem {
   size_t channel_axis() const { return input.shape().size() - 3; }
   size_t row_axis() const { return channel_axis() + 1; }
   size_t column_axis() const { return channel_axis() + 2; }
-  Shape batch() const { return {input.shape().begin(), input.shape().end() - 3}; }
+  Sizes batch() const { return {input.shape().begin(), input.shape().end() - 3}; }
   /// Of one group.
-  int64_t channels() const { return input.shape()[channel_axis()] / groups; }
-  int64_t outputs() const { return output.shape()[channel_axis()] / groups; }
+  Size channels() const { return input.shape()[channel_axis()] / groups; }
+  Size outputs() const { return output.shape()[channel_axis()] / groups; }
   /// Of the output.
-  int64_t rows() const { return output.shape()[row_axis()]; }
-  int64_t columns() const { return output.shape()[column_axis()]; }
+  Size rows() const { return output.shape()[row_axis()]; }
+  Size columns() const { return output.shape()[column_axis()]; }
   int64_t taps() const { return window[0].taps * window[1].taps; }
 
   bool is_integer() const { return !is_float(weights.type.element); }
   Summation summation() const {
     return is_integer() ? Summation() : Summation(ElementType::f32, channels() * taps());
   }
-  double flops() const;
 };
 
 /// Whether an input or output lies along its columns rather than along its channels.

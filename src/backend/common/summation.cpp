@@ -13,7 +13,7 @@ Exprs added(Exprs sums, const Exprs& more) {
   return sums;
 }
 
-Exprs sum_in_blocks(Expr begin, Expr end, int64_t step, int64_t rounds, const Exprs& zeros,
+Exprs sum_in_blocks(Expr begin, Expr end, int64_t step, Size rounds, const Exprs& zeros,
                     const Summation::Body& body) {
   if (rounds <= most_rounds) {
     return begin.builder->loop(begin, end, step, zeros, body);
@@ -30,8 +30,8 @@ Exprs sum_in_blocks(Expr begin, Expr end, int64_t step, int64_t rounds, const Ex
 
 } // namespace
 
-Exprs Summation::loop(Operand begin, Operand end, int64_t step, int64_t rounds,
-                      const Exprs& initial, const Body& body) const {
+Exprs Summation::loop(Operand begin, Operand end, int64_t step, Size rounds, const Exprs& initial,
+                      const Body& body) const {
   kernel::Builder& builder = *initial.front().builder;
   if (!is_long_) {
     return builder.loop(begin, end, step, initial, body);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "backend/common/expressions.hpp"
+#include "base/size.hpp"
 
 namespace sennit::backend {
 
@@ -18,13 +19,13 @@ public:
   /// Makes plain loops, which may also carry maxima or anything else.
   Summation() = default;
   /// For sums of that many terms, over all the loops that add to them.
-  Summation(ElementType element, int64_t terms)
+  Summation(ElementType element, Size terms)
       : is_long_(element == ElementType::f32 && terms > most_plain_terms) {}
 
   bool is_long() const { return is_long_; }
 
   /// Like `kernel::Builder::loop`, for at most `rounds` rounds.
-  Exprs loop(Operand begin, Operand end, int64_t step, int64_t rounds, const Exprs& initial,
+  Exprs loop(Operand begin, Operand end, int64_t step, Size rounds, const Exprs& initial,
              const Body& body) const;
 
 private:

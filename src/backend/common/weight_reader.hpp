@@ -2,6 +2,8 @@
 #pragma once
 
 #include "graph/graph.hpp"
+#include <array>
+#include <optional>
 
 namespace sennit::backend {
 
@@ -16,6 +18,9 @@ public:
 private:
   const graph::Constant& weights_;
   std::vector<int64_t> outputs_;
+  bool are_neighbours_ = false;
+  /// By axis, if it has a plain stride.
+  std::array<std::optional<int64_t>, 4> steps_;
 };
 
 } // namespace sennit::backend

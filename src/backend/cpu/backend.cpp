@@ -18,16 +18,6 @@ std::shared_ptr<const std::byte> share_elements(const Tensor& tensor) {
   return {held, held->data()};
 }
 
-/// The names of a graph's inputs, which tell the stages of a model apart, and their types.
-std::pair<std::string, std::vector<TensorType>> inputs_of(const graph::Graph& graph) {
-  std::pair<std::string, std::vector<TensorType>> inputs;
-  for (const graph::NodeId id : graph.inputs) {
-    inputs.first += graph[id].name;
-    inputs.second.push_back(graph[id].type);
-  }
-  return inputs;
-}
-
 /// Binds kernels to their buffers, and lists each constant of the program once.
 class Assembler {
 public:
@@ -36,18 +26,20 @@ public:
 
   Program program;
   size_t constant_bytes = 0;
-  /// The sizes of the constants that kernels read as they are.
-  std::map<std::shared_ptr<const std::byte>, size_t> unpacked;
+  Size scratch_bytes = 0;
 
-  void add(const Choice& choice, const BuiltKernel& built, std::span<const Packing> packings) {
+  void add(const memory::Step& step, const Choice& choice, const BuiltKernel& built,
+           std::span<const Packing> packings) {
     const Kernel& kernel = built.kernel;
-    Launch launch{built.entry, {}, kernel.arguments, kernel.tasks, kernel.flushes_denormals};
+    Launch launch{
+        built.entry, {}, {}, (kernel.tasks * step.runs).formula(), kernel.flushes_denormals};
+    std::ranges::transform(kernel.arguments, std::back_inserter(launch.arguments), &Size::formula);
     for (const auto& [kind, index, offset] : kernel.buffers) {
       if (kind == BufferSource::Kind::root) {
         launch.buffers.push_back(
             bind_root(schedule_.roots[choice.signature.bindings[index]], offset));
       } else if (kind == BufferSource::Kind::scratch) {
-        launch.buffers.push_back({Base::scratch, 0, offset});
+        launch.buffers.push_back({Base::scratch, 0, offset.formula()});
       } else if (kind == BufferSource::Kind::table) {
         launch.buffers.push_back(
             bind(share_elements(kernel.tables[index]), kernel.tables[index].bytes(), offset));
@@ -57,32 +49,31 @@ public:
       }
     }
     program.launches.push_back(std::move(launch));
-    program.scratch_bytes = std::max(program.scratch_bytes, kernel.scratch_bytes);
+    scratch_bytes = max(scratch_bytes, kernel.scratch_bytes);
   }
 
 private:
-  Binding bind(std::shared_ptr<const std::byte> data, size_t bytes, int64_t offset) {
+  Binding bind(std::shared_ptr<const std::byte> data, size_t bytes, Size offset) {
     const auto [entry, is_new] = indices_.try_emplace(data.get(), program.constants.size());
     if (is_new) {
       program.constants.push_back(std::move(data));
       constant_bytes += bytes;
     }
-    return {Base::constant, entry->second, offset};
+    return {Base::constant, entry->second, offset.formula()};
   }
 
-  Binding bind_root(const memory::Root& root, int64_t offset) {
+  Binding bind_root(const memory::Root& root, Size offset) {
     switch (root.space) {
     case runtime::Space::arena:
-      return {Base::arena, 0, static_cast<int64_t>(root.offset) + offset};
+      return {Base::arena, 0, (root.offset + offset).formula()};
     case runtime::Space::input:
-      return {Base::input, root.index, offset};
+      return {Base::input, root.index, offset.formula()};
     case runtime::Space::output:
-      return {Base::output, root.index, offset};
+      return {Base::output, root.index, offset.formula()};
     case runtime::Space::constant:
       break;
     }
-    const auto [entry, is_new] = unpacked.emplace(share_elements(root.contents), root.bytes());
-    return bind(entry->first, root.bytes(), offset);
+    return bind(share_elements(root.contents), root.bytes(), offset);
   }
 
   const memory::Schedule& schedule_;
@@ -104,6 +95,8 @@ graph::Capabilities Backend::capabilities() const {
   return {.has_attention = true,
           .fuses_multiply_add = true,
           .reads_in_place = true,
+          .has_long_kernels = true,
+          .binds_sizes = true,
           .feature_element = settings_.bf16 ? ElementType::bf16 : ElementType::f32};
 }
 
@@ -120,18 +113,10 @@ std::optional<std::string> Backend::notice_for(Precision precision) const {
 std::vector<Choice> Backend::choose(const graph::Graph& graph, const memory::Schedule& schedule,
                                     const PackedWeights::Held& held) const {
   Settings settings = settings_;
-  const auto [names, types] = inputs_of(graph);
-  const auto first = first_plans_.find(names);
-  settings.shapes_vary =
-      first != first_plans_.end() && !names.empty() && types != first->second.inputs;
+  settings.has_pinned_sizes = schedule.has_pinned_sizes;
   return select(graph, schedule, settings,
-                [&](const graph::Constant& weights, int64_t groups, const Algorithm& algorithm) {
-                  const auto* direct = std::get_if<DirectChoice>(&algorithm);
-                  return !held.empty() &&
-                         held.contains(
-                             direct != nullptr
-                                 ? pack_direct(weights, groups, direct->tile, direct->staging).key
-                                 : pack_winograd(weights, std::get<WinogradChoice>(algorithm)).key);
+                [&](const graph::Constant& weights, const WinogradChoice& choice) {
+                  return held.contains(pack_winograd(weights, choice).key);
                 });
 }
 
@@ -154,7 +139,7 @@ backend::Compilation Backend::compile(const graph::Graph& graph, const memory::S
     }
   }
   const auto held_before = std::ssize(held);
-  const size_t packed_bytes = packed_.pack(packings, held, settings_.threads);
+  packed_.pack(packings, held, settings_.threads);
   statistics_.constants_packed += std::ssize(held) - held_before;
 
   backend::Compilation result{.arena_bytes = schedule.arena_bytes};
@@ -162,26 +147,16 @@ backend::Compilation Backend::compile(const graph::Graph& graph, const memory::S
   std::span<const Packing> rest = packings;
   for (size_t step = 0; step < choices.size(); ++step) {
     const auto& [kernel, code, entry, is_copy] = *kernels[step];
-    assembler.add(choices[step], *kernels[step], rest);
+    assembler.add(schedule.steps[step], choices[step], *kernels[step], rest);
     rest = rest.subspan(kernel.recipes.size());
     result.steps.push_back({kind_of(choices[step].signature, choices[step].algorithm),
-                            symbol_of(code), kernel.flops, is_copy, kernel.selects,
-                            kernel.mask_operations});
+                            symbol_of(code), is_copy, kernel.selects, kernel.mask_operations});
   }
   result.constant_bytes = assembler.constant_bytes;
   Program& program = assembler.program;
   program.code = kernels_.code();
-  program.arena_bytes = schedule.arena_bytes;
-
-  auto [names, types] = inputs_of(graph);
-  if (const auto first = first_plans_.find(names); first == first_plans_.end()) {
-    first_plans_[names] = {std::move(types), {program.constants.begin(), program.constants.end()}};
-  } else {
-    result.own_constant_bytes = packed_bytes;
-    for (const auto& [data, bytes] : assembler.unpacked) {
-      result.own_constant_bytes += first->second.constants.contains(data) ? 0 : bytes;
-    }
-  }
+  program.arena_bytes = schedule.arena_bytes.formula();
+  program.scratch_bytes = assembler.scratch_bytes.formula();
   result.executable =
       std::make_unique<Executable>(std::move(program), settings_.threads,
                                    [target = settings_.target] { require_runnable(target); });

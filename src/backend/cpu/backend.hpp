@@ -11,9 +11,8 @@ namespace sennit::cpu {
 
 Settings settings_for(const CompileOptions& options, const backend::Switches& switches);
 
-/// All plans of a model share its machine code and its packed weights. It keeps the constants of
-/// the first plan, those of other shapes only while a program uses them, and a bounded number of
-/// kernels.
+/// All plans of a model share its machine code and its packed weights. It keeps those weights while
+/// a program uses them, and a bounded number of kernels.
 class Backend final : public backend::Backend {
 public:
   /// `store` may be null.
@@ -31,20 +30,12 @@ public:
                    backend::Form form) const override;
 
 private:
-  struct FirstPlan {
-    std::vector<TensorType> inputs;
-    /// Holding these keeps the weights packed, whichever plans come and go.
-    std::set<std::shared_ptr<const std::byte>> constants;
-  };
-
   std::vector<Choice> choose(const graph::Graph& graph, const memory::Schedule& schedule,
                              const PackedWeights::Held& held) const;
 
   Settings settings_;
   KernelLibrary kernels_;
   PackedWeights packed_;
-  /// By the names of the graph's inputs, which tell the stages of a model apart.
-  std::map<std::string, FirstPlan> first_plans_;
   CompileStatistics statistics_;
 };
 

@@ -112,7 +112,9 @@ KernelLibrary::build(const std::vector<Choice>& choices, const std::vector<std::
   }
   for (const Pending& job : pending) {
     job.built->entry = entries_.at(job.built->code);
-    if (std::ranges::all_of(job.built->kernel.tables, [](const Tensor& table) {
+    // The key of a choice with open sizes belongs to one tape.
+    if (!choices[job.step].signature.has_open_sizes() &&
+        std::ranges::all_of(job.built->kernel.tables, [](const Tensor& table) {
           return table.bytes() <= most_kept_table_bytes;
         })) {
       by_choice_[choices[job.step].key] = job.built;

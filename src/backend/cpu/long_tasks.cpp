@@ -1,5 +1,6 @@
 #include "backend/cpu/long_tasks.hpp"
 
+#include "backend/common/kind.hpp"
 #include "backend/cpu/generate/shader_code.hpp"
 
 #include <algorithm>
@@ -9,25 +10,26 @@ namespace {
 
 /// In operations on single elements: a second or so without vectors, and far above the tasks of a
 /// real network.
-constexpr double most_unpolled_work = 0x1p31;
+constexpr int64_t most_unpolled_work = int64_t{1} << 31;
 
-double elements_of(const memory::Storage& storage) {
-  return static_cast<double>(element_count(storage.shape()));
-}
-
-/// How many inputs each output of a pool or a resize visits.
-double taps_of(const Signature& signature) {
+/// The operations for each output of a pool or a resize, and for each sum of a product.
+backend::Sums work_of(const Signature& signature) {
   const graph::Node& node = signature.node;
-  double taps = 1;
+  if (const backend::Sums sums = backend::sums_of(node, signature.step); sums.count != 0) {
+    return {2 * sums.count, sums.terms};
+  }
+  Size taps = 1;
   for (size_t axis = 0; axis < 2; ++axis) {
     if (const auto* pool = node.as<graph::Pool>()) {
-      taps *= static_cast<double>(pool->window[axis].taps);
+      taps *= pool->window[axis].taps;
     } else if (node.is<graph::Resize>() && node.operands.size() > graph::Resize::row_weights) {
-      taps *= static_cast<double>(
-          signature.step.operands[graph::Resize::row_indices + axis].storage.shape()[1]);
+      taps = min(
+          taps * min(signature.step.operands[graph::Resize::row_indices + axis].storage.shape()[1],
+                     most_unpolled_work),
+          most_unpolled_work);
     }
   }
-  return taps;
+  return {volume(signature.step.result.shape()), taps};
 }
 
 bool has_counted_loop(const kernel::Function& function) {
@@ -45,11 +47,13 @@ bool may_have_long_tasks(const Signature& signature, const Kernel& kernel) {
     // The counts may come from data.
     return has_counted_loop(*shader->function);
   }
-  double work = std::max(kernel.flops, elements_of(signature.step.result) * taps_of(signature));
-  for (const memory::Operand& operand : signature.step.operands) {
-    work = std::max(work, elements_of(operand.storage));
-  }
-  return work > most_unpolled_work * static_cast<double>(kernel.tasks);
+  const auto is_long = [&](backend::Sums work) {
+    return divide_up(work.count, kernel.tasks) > most_unpolled_work / work.terms;
+  };
+  return is_long(work_of(signature)) ||
+         std::ranges::any_of(signature.step.operands, [&](const memory::Operand& operand) {
+           return is_long({volume(operand.storage.shape()), 1});
+         });
 }
 
 } // namespace

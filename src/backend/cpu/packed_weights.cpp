@@ -29,7 +29,7 @@ PackedWeights::Held PackedWeights::hold() const {
   return held;
 }
 
-size_t PackedWeights::pack(const std::vector<Packing>& packings, Held& held, int threads) {
+void PackedWeights::pack(const std::vector<Packing>& packings, Held& held, int threads) {
   std::erase_if(packed_, [](const auto& entry) { return entry.second.expired(); });
   struct Part {
     const Packing* packing;
@@ -51,7 +51,7 @@ size_t PackedWeights::pack(const std::vector<Packing>& packings, Held& held, int
     }
   }
   if (missing.empty()) {
-    return 0;
+    return;
   }
   // This comes first, so that the memory limit bounds the number of parts too.
   const std::shared_ptr<std::byte> block = allocate(bytes);
@@ -78,7 +78,6 @@ size_t PackedWeights::pack(const std::vector<Packing>& packings, Held& held, int
   for (const auto& [key, offset] : offsets) {
     packed_[key] = held[key] = {block, block.get() + offset};
   }
-  return bytes;
 }
 
 } // namespace sennit::cpu

@@ -14,9 +14,8 @@ public:
 
   /// All that exist now.
   Held hold() const;
-  /// Adds to `held` the packings that it lacks, which come in the order of their use. Returns the
-  /// bytes that it added.
-  size_t pack(const std::vector<Packing>& packings, Held& held, int threads);
+  /// Adds to `held` the packings that it lacks, which come in the order of their use.
+  void pack(const std::vector<Packing>& packings, Held& held, int threads);
 
 private:
   std::map<Digest, std::weak_ptr<const std::byte>> packed_;

@@ -44,6 +44,7 @@ double measure_peak(const Target& target, int threads) {
   program.launches.push_back({linker.link("peak", object), {{Binding::Base::scratch}}, {}, tasks});
   program.scratch_bytes = sizeof(float) * (chains + 1) * target.lanes;
   Executor executor(program, threads);
+  executor.bind({});
 
   auto best = std::chrono::duration<double, std::nano>::max();
   for (int round = 0; round < 20; ++round) {

@@ -183,11 +183,7 @@ Shaders make_shaders(const graph::Graph& graph, const memory::Schedule& schedule
     backend::StepSummary& summary = result.steps[step];
     // A copy into or out of f16 storage converts, and is one all the same.
     const bool is_copy = kernel.only_moves || schedule.steps[step].copy_reason;
-    summary = {kernel.kind,
-               "shader_" + assembler.add(step, kernel).hex(),
-               summary.flops + kernel.flops,
-               is_copy,
-               kernel.selects,
+    summary = {kernel.kind, "shader_" + assembler.add(step, kernel).hex(), is_copy, kernel.selects,
                kernel.mask_operations};
   });
   return result;

@@ -3,6 +3,7 @@
 #include "base/limits.hpp"
 #include "base/lists.hpp"
 #include "graph/body.hpp"
+#include "graph/size_lists.hpp"
 #include "graph/types.hpp"
 
 namespace sennit::graph {
@@ -22,11 +23,11 @@ const Body& existing(const SharedBody& body) {
 }
 
 /// A generic body takes whatever comes.
-void expect_inputs(const Operands& in, const Body& body, const std::vector<TensorType>& given) {
+void expect_inputs(const Operands& in, const Body& body, const std::vector<SizedType>& given) {
   if (!body.graph) {
     return;
   }
-  std::vector<TensorType> taken;
+  std::vector<SizedType> taken;
   taken.reserve(body.graph->inputs.size());
   for (const NodeId input : body.graph->inputs) {
     taken.push_back((*body.graph)[input].type);
@@ -36,7 +37,7 @@ void expect_inputs(const Operands& in, const Body& body, const std::vector<Tenso
 
 void check_loop(const Loop& loop, const Operands& in) {
   in.expect(in.size() >= loop.first_capture() &&
-                in[Loop::trip_count] == TensorType{ElementType::i64, {}},
+                in[Loop::trip_count] == SizedType{ElementType::i64, {}},
             "an i64 trip count, ", loop.states, " states and ", loop.sequences, " sequences");
   require(existing(loop.body).results == loop.result_count(), "expected a body with ",
           loop.result_count(), " outputs");
@@ -44,7 +45,7 @@ void check_loop(const Loop& loop, const Operands& in) {
     in.expect(loop.states > 0, "a condition");
     runtime::require_condition(in[Loop::first_state]);
   }
-  std::vector<TensorType> given = in.all();
+  std::vector<SizedType> given = in.all();
   for (size_t i = loop.first_sequence(); i < loop.first_capture(); ++i) {
     require_axis(given[i], 0);
     given[i].shape.erase(given[i].shape.begin());
@@ -60,6 +61,10 @@ void check_loop(const Loop& loop, const Operands& in) {
 
 void hash(Hasher& hasher, const SharedBody& body) {
   hasher(body->identity);
+}
+
+bool has_open_sizes(const SharedBody& body) {
+  return body->graph && body->graph->has_open_sizes();
 }
 
 size_t If::result_count() const {
@@ -88,16 +93,14 @@ OpenType Loop::infer(const Operands& in, size_t result) const {
   if (result < states || !type) {
     return type;
   }
-  const auto* count = in.producer(trip_count).as<Constant>();
-  const int64_t rounds = count != nullptr && !is_conditional
-                             ? Scalar::load(ElementType::i64, count->dense().data(), 0).to_integer()
-                             : 0;
+  const std::optional<Sizes> count =
+      is_conditional ? std::nullopt : integers_of(in.producer(trip_count));
+  const Size rounds = count ? count->front() : Size(0);
   // An endless loop may be stopped, and then its result never exists.
-  if (rounds <= 0 ||
-      rounds > limits::elements.most / std::max<int64_t>(element_count(type->shape), 1)) {
+  if (rounds <= 0 || rounds > limits::elements.most / max(volume(type->shape), 1)) {
     return std::nullopt;
   }
-  return TensorType{type->element, joined({rounds}, type->shape)};
+  return SizedType{type->element, joined({rounds}, type->shape)};
 }
 
 size_t Call::result_count() const {

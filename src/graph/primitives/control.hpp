@@ -15,6 +15,8 @@ struct Body;
 using SharedBody = std::shared_ptr<const Body>;
 
 void hash(Hasher& hasher, const SharedBody& body);
+/// Only a concrete body can have any.
+bool has_open_sizes(const SharedBody& body);
 
 /// (condition, captures...): runs one of the bodies on the captures.
 struct If {

@@ -6,14 +6,14 @@
 namespace sennit::graph {
 
 /// Resamples the last two axes of [N, C, H, W] by tables, which hold every mode and coordinate
-/// rule. (input, row indices, column indices) picks elements of any type; the indices are i32
-/// constants of [outputs, 1], all in range. With (..., row weights, column weights), all four
-/// tables are [outputs, taps], and the result is the weighted sum.
+/// rule. (input, row indices, column indices) picks elements of any type; the indices are
+/// i32[outputs, 1], all in range, so they follow from sizes alone. With (..., row weights, column
+/// weights), all four tables are [outputs, taps], and the result is the weighted sum.
 struct Resize {
   static constexpr Traits traits{"resize"};
   enum Operand : std::uint8_t { input, row_indices, column_indices, row_weights, column_weights };
 
-  static TensorType infer(const Operands& in);
+  static SizedType infer(const Operands& in);
 };
 
 /// (data, integer indices): the indices' axes replace `axis`. A negative index counts from the end,
@@ -25,7 +25,7 @@ struct Gather {
   size_t axis = 0;
   SENNIT_FIELDS(axis)
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
 
 } // namespace sennit::graph

@@ -4,8 +4,8 @@
 
 namespace sennit::graph {
 
-TensorType mapped_type(const kernel::SharedFunction& function,
-                       const std::vector<TensorType>& operands, const Shape& shape) {
+SizedType mapped_type(const kernel::SharedFunction& function,
+                      const std::vector<SizedType>& operands, const Sizes& shape) {
   require(function != nullptr, "expected an element function");
   const std::vector<kernel::Value>& parameters = function->body.parameters;
   require(parameters.size() == operands.size(), "the function ", function->name, " takes ",
@@ -24,7 +24,7 @@ TensorType mapped_type(const kernel::SharedFunction& function,
   return {result.element, shape};
 }
 
-TensorType Map::infer(const Operands& in) const {
+SizedType Map::infer(const Operands& in) const {
   return mapped_type(function, in.all(), in.declared().shape);
 }
 

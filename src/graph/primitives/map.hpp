@@ -12,7 +12,7 @@ struct Map {
   kernel::SharedFunction function;
   SENNIT_FIELDS(function)
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
 
 /// A map that runs inside another operator. Its function takes the element that passes through,
@@ -26,7 +26,7 @@ struct FusedMap {
 };
 
 /// What an element function makes of `operands`, which must all have `shape`.
-TensorType mapped_type(const kernel::SharedFunction& function,
-                       const std::vector<TensorType>& operands, const Shape& shape);
+SizedType mapped_type(const kernel::SharedFunction& function,
+                      const std::vector<SizedType>& operands, const Sizes& shape);
 
 } // namespace sennit::graph

@@ -24,7 +24,7 @@ ElementType element_of_sums(const Operands& in, int64_t zero_point) {
   return i32;
 }
 
-Shape shape_of_product(const Operands& in, Shape a, const Shape& b) {
+Sizes shape_of_product(const Operands& in, Sizes a, const Sizes& b) {
   in.expect(a.size() >= 2 && a.size() == b.size() && std::equal(a.begin(), a.end() - 2, b.begin()),
             "matrices with equal leading axes");
   in.expect(a.back() == b[b.size() - 2], "as many columns on the left as rows on the right");
@@ -34,11 +34,11 @@ Shape shape_of_product(const Operands& in, Shape a, const Shape& b) {
 
 } // namespace
 
-TensorType Convolution::infer(const Operands& in) const {
+SizedType Convolution::infer(const Operands& in) const {
   in.expect_count(2);
-  TensorType result = after_window(in, window);
-  const Shape filters = in[weights].shape;
-  const int64_t channels = result.shape[1];
+  SizedType result = after_window(in, window);
+  const Sizes filters = in[weights].shape;
+  const Size channels = result.shape[1];
   in.expect(filters.size() == 4, "weights of rank 4");
   in.expect(groups > 0 && channels % groups == 0 && filters[0] % groups == 0,
             "input and output channels that divide into ", groups, " groups");
@@ -51,17 +51,17 @@ TensorType Convolution::infer(const Operands& in) const {
   return result;
 }
 
-TensorType MatrixProduct::infer(const Operands& in) const {
+SizedType MatrixProduct::infer(const Operands& in) const {
   in.expect_count(2);
-  Shape shape = shape_of_product(in, in[left].shape, in[right].shape);
+  Sizes shape = shape_of_product(in, in[left].shape, in[right].shape);
   return {element_of_sums(in, input_zero_point), std::move(shape)};
 }
 
-TensorType Attention::infer(const Operands& in) {
+SizedType Attention::infer(const Operands& in) const {
   in.expect_count(3);
-  const TensorType scores{ElementType::f32,
-                          shape_of_product(in, in[queries].shape, in[keys].shape)};
+  const SizedType scores{ElementType::f32, shape_of_product(in, in[queries].shape, in[keys].shape)};
   in.expect(in.after(in.node().prologue, scores) == scores, "a prologue that gives f32");
+  in.expect(in.after({function, {}}, scores) == scores, "a function that gives f32");
   in.support(in.is_f32(queries) && in.is_f32(keys) && in.is_f32(values));
   return {ElementType::f32, shape_of_product(in, scores.shape, in[values].shape)};
 }

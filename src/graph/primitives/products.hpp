@@ -3,6 +3,7 @@
 
 #include "graph/primitive.hpp"
 #include "graph/window.hpp"
+#include "kernel/ir.hpp"
 
 namespace sennit::graph {
 
@@ -23,7 +24,7 @@ struct Convolution {
   int64_t input_zero_point = 0;
   SENNIT_FIELDS(window, groups, exact_sum, input_zero_point)
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
 
 /// (a [..., M, K], b [..., K, N]) with equal leading axes. `b` may be any float type. There is an
@@ -35,7 +36,7 @@ struct MatrixProduct {
   int64_t input_zero_point = 0;
   SENNIT_FIELDS(input_zero_point)
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
 
 /// (queries [..., M, D], keys [..., D, N], values [..., N, E]) with equal leading axes, giving
@@ -45,7 +46,11 @@ struct Attention {
   static constexpr Traits traits{.name = "attention", .flushes_denormals = true};
   enum Operand : std::uint8_t { queries, keys, values };
 
-  static TensorType infer(const Operands& in);
+  /// If set, an element function of f32 that each result of the softmax passes through.
+  kernel::SharedFunction function;
+  SENNIT_FIELDS(function)
+
+  SizedType infer(const Operands& in) const;
 };
 
 } // namespace sennit::graph

@@ -9,8 +9,8 @@ bool is_reducible(ElementType element) {
   return element == ElementType::f32 || element == ElementType::f64 || is_integer(element);
 }
 
-TensorType along_f32_axis(const Operands& in, size_t axis) {
-  TensorType result = in.only_with_axis(axis);
+SizedType along_f32_axis(const Operands& in, size_t axis) {
+  SizedType result = in.only_with_axis(axis);
   in.support(in.is_f32(0));
   return result;
 }
@@ -28,8 +28,8 @@ Scalar identity_of(Reducer reducer, ElementType element) {
   }
 }
 
-TensorType after_window(const Operands& in, const Window& window) {
-  TensorType result = in[0];
+SizedType after_window(const Operands& in, const Window& window) {
+  SizedType result = in[0];
   in.expect(result.shape.size() == 4 && window.size() == 2,
             "an input of rank 4 and a window of 2 axes");
   result.shape[2] = output_extent(window[0], result.shape[2]);
@@ -37,24 +37,24 @@ TensorType after_window(const Operands& in, const Window& window) {
   return result;
 }
 
-TensorType Pool::infer(const Operands& in) const {
+SizedType Pool::infer(const Operands& in) const {
   in.expect_count(1);
   in.support(is_reducible(in[0].element));
   return after_window(in, window);
 }
 
-TensorType Reduce::infer(const Operands& in) const {
-  TensorType result = in.only_with_axis(axis);
+SizedType Reduce::infer(const Operands& in) const {
+  SizedType result = in.only_with_axis(axis);
   in.support(is_reducible(result.element));
   result.shape[axis] = 1;
   return result;
 }
 
-TensorType Softmax::infer(const Operands& in) const {
+SizedType Softmax::infer(const Operands& in) const {
   return along_f32_axis(in, axis);
 }
 
-TensorType Normalize::infer(const Operands& in) const {
+SizedType Normalize::infer(const Operands& in) const {
   return along_f32_axis(in, axis);
 }
 

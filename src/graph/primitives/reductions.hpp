@@ -18,7 +18,7 @@ constexpr std::array<std::string_view, 4> enumerators(Reducer /*tag*/) {
 Scalar identity_of(Reducer reducer, ElementType element);
 
 /// The type of operand 0, [N, C, H, W], with a pixel for each position of the window.
-TensorType after_window(const Operands& in, const Window& window);
+SizedType after_window(const Operands& in, const Window& window);
 
 /// Reduces the windows of [N, C, H, W]. Padding takes no part. f32, f64 or integers.
 struct Pool {
@@ -28,7 +28,7 @@ struct Pool {
   Reducer reducer = Reducer::maximum;
   SENNIT_FIELDS(window, reducer)
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
 
 /// Reduces one axis to extent 1. f32, f64 or integers.
@@ -39,7 +39,7 @@ struct Reduce {
   Reducer reducer = Reducer::sum;
   SENNIT_FIELDS(axis, reducer)
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
 
 struct Softmax {
@@ -48,7 +48,7 @@ struct Softmax {
   size_t axis = 0;
   SENNIT_FIELDS(axis)
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
 
 /// (x - mean) / sqrt(variance + epsilon) along one axis.
@@ -59,7 +59,7 @@ struct Normalize {
   float epsilon = 0;
   SENNIT_FIELDS(axis, epsilon)
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
 
 } // namespace sennit::graph

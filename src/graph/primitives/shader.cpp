@@ -9,12 +9,12 @@ namespace sennit::graph {
 namespace {
 
 void check_grid(const Shader& shader) {
-  int64_t invocations = 1;
+  Size invocations = 1;
   for (size_t axis = 0; axis < shader.groups.size(); ++axis) {
-    const int64_t groups = shader.groups.at(axis);
+    const Size groups = shader.groups.at(axis);
     const int64_t size = shader.group_size.at(axis);
     require(groups > 0 && size > 0, "shader expects a grid that is not empty");
-    const int64_t extent = checked_multiply(groups, size);
+    const Size extent = checked_multiply(groups, size);
     if (extent > std::numeric_limits<int32_t>::max()) {
       fail_unsupported("a shader can have fewer than 2^31 invocations along an axis, got ", extent);
     }
@@ -40,7 +40,7 @@ void check_signature(const Shader& shader) {
   }
 }
 
-void check_shader(const Shader& shader, const std::vector<TensorType>& operands) {
+void check_shader(const Shader& shader, const std::vector<SizedType>& operands) {
   check_grid(shader);
   check_signature(shader);
   require(!shader.outputs.empty(), "shader expects at least one output");
@@ -62,7 +62,7 @@ void check_shader(const Shader& shader, const std::vector<TensorType>& operands)
 
 } // namespace
 
-TensorType Shader::infer(const Operands& in, size_t result) const {
+SizedType Shader::infer(const Operands& in, size_t result) const {
   if (result == 0) {
     check_shader(*this, in.all());
   }

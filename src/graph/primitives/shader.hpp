@@ -18,7 +18,7 @@ struct Shader {
   static constexpr Traits traits{"shader", Family::shader};
 
   struct Output {
-    TensorType type;
+    SizedType type;
     /// The operand whose elements it starts with, which serves nothing else. Without one, the
     /// function writes them all.
     std::optional<size_t> initial;
@@ -26,10 +26,10 @@ struct Shader {
   };
 
   kernel::SharedFunction function;
-  std::array<int64_t, 3> groups{1, 1, 1};
+  std::array<Size, 3> groups{1, 1, 1};
   std::array<int64_t, 3> group_size{1, 1, 1};
   /// Numbers that the code does not depend on, such as sizes.
-  std::vector<int64_t> arguments;
+  Sizes arguments;
   /// Positions among the operands, which are only read, followed by `outputs`.
   std::vector<size_t> buffers;
   std::vector<Output> outputs;
@@ -41,7 +41,7 @@ struct Shader {
                 is_coherent)
 
   size_t result_count() const { return outputs.size(); }
-  TensorType infer(const Operands& in, size_t result) const;
+  SizedType infer(const Operands& in, size_t result) const;
 };
 
 } // namespace sennit::graph

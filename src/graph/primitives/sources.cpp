@@ -19,11 +19,11 @@ std::string_view bytes_of(const Tensor& tensor) {
 }
 
 void require_within_storage(const Constant& constant) {
-  int64_t first = constant.view.offset;
-  int64_t last = constant.view.offset;
+  Size first = constant.view.offset;
+  Size last = constant.view.offset;
   for (const Factors& axis : constant.view.axes) {
     for (const Factor& factor : axis) {
-      int64_t& end = factor.stride < 0 ? first : last;
+      Size& end = factor.stride < 0 ? first : last;
       end = checked_add(end, checked_multiply(factor.extent - 1, factor.stride));
     }
   }
@@ -47,10 +47,18 @@ Constant Constant::unique(const Tensor& tensor) {
   return {tensor, View::dense(tensor.shape()), Digest::unique()};
 }
 
+Constant Constant::filled(Scalar value, const Sizes& shape) {
+  const Tensor element(value.type, {});
+  value.store(element.data(), 0);
+  Constant constant = of(element);
+  constant.view = View::dense(Sizes(shape.size(), 1)).broadcast(shape);
+  return constant;
+}
+
 Tensor Constant::dense() const {
-  const TensorType type{storage.element(), view.shape()};
+  const SizedType type{storage.element(), view.shape()};
   if (type.bytes() == 0 || !view.is_dense()) {
-    if (const int64_t count = element_count(type.shape); count > storage.size()) {
+    if (const Size count = volume(type.shape); count > storage.size()) {
       limits::generated_elements.check(count);
     }
     return gather_view(storage, view);
@@ -68,29 +76,38 @@ Tensor Constant::aligned() const {
 
 Digest Constant::key() const {
   const Repeats repeats = Repeats::of({view}, view.shape());
-  if (element_count(repeats.distinct) <= most_elements_keyed_by_value) {
-    const Tensor elements = gather_view(storage, repeats.removed_from(view));
+  if (const View distinct = repeats.removed_from(view);
+      !distinct.is_open() && volume(repeats.distinct) <= most_elements_keyed_by_value) {
+    const Tensor elements = gather_view(storage, distinct);
     return digest_of(repeats.shape, repeats.digits, elements.type(), bytes_of(elements));
   }
   return digest_of(identity, view);
 }
 
-TensorType Constant::infer(const Operands& in) const {
+SizedType Constant::infer(const Operands& in) const {
   in.expect_count(0);
-  TensorType type{storage.element(), view.shape()};
+  SizedType type{storage.element(), view.shape()};
   if (!is_empty(type)) {
     require_within_storage(*this);
   }
   return type;
 }
 
-TensorType Iota::infer(const Operands& in) {
+SizedType SizeList::infer(const Operands& in) const {
+  in.expect_count(0);
+  const SizedType& type = in.declared();
+  require(can_hold(type.element) && volume(type.shape) == values.size(), values.size(),
+          " sizes do not make ", type);
+  return type;
+}
+
+SizedType Iota::infer(const Operands& in) {
   in.expect_count(0);
   require(is_integer(in.declared().element), "iota gives integers, not ", in.declared());
   return in.declared();
 }
 
-TensorType Entropy::infer(const Operands& in) {
+SizedType Entropy::infer(const Operands& in) {
   in.expect_count(0);
   return {ElementType::u64, {}};
 }

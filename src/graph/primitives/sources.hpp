@@ -1,6 +1,7 @@
 // The primitives without operands.
 #pragma once
 
+#include "base/element.hpp"
 #include "graph/primitive.hpp"
 
 namespace sennit::graph {
@@ -28,6 +29,9 @@ struct Constant {
   /// With a new identity and no hashing: for weights, which a model wraps once and keeps.
   static Constant unique(const Tensor& tensor);
 
+  /// `value` in every element.
+  static Constant filled(Scalar value, const Sizes& shape);
+
   /// The elements in row-major order, shared with `storage` if they lie so already.
   Tensor dense() const;
   /// Likewise, but readable as typed values. Weights may lie at any address in their file.
@@ -35,18 +39,39 @@ struct Constant {
   /// Stands for these elements in this shape. Only a few elements are ever hashed.
   Digest key() const;
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
+
+inline bool has_open_sizes(const Constant& constant) {
+  return constant.view.is_open();
+}
 
 inline void hash(Hasher& hasher, const Constant& constant) {
   hasher(constant.key());
 }
 
-/// 0, 1, 2 and so on, in row-major order, as integers. The builder folds it.
+/// A few whole numbers, of which some are open sizes: a shape as a tensor, or arithmetic on one.
+struct SizeList {
+  static constexpr Traits traits{"size_list", Family::source};
+  static constexpr int64_t longest = 64;
+
+  /// In row-major order.
+  Sizes values;
+  SENNIT_FIELDS(values)
+
+  static bool can_hold(ElementType element) {
+    return element == ElementType::i32 || element == ElementType::i64 ||
+           element == ElementType::f32;
+  }
+  SizedType infer(const Operands& in) const;
+};
+
+/// 0, 1, 2 and so on, in row-major order, as integers. The builder folds it unless its shape is
+/// open.
 struct Iota {
   static constexpr Traits traits{"iota", Family::source};
 
-  static TensorType infer(const Operands& in);
+  static SizedType infer(const Operands& in);
 };
 
 /// A u64 scalar that differs from run to run, and from which random numbers are computed. No two
@@ -60,7 +85,7 @@ struct Entropy {
   std::optional<uint32_t> seed;
   SENNIT_FIELDS(stream, seed)
 
-  static TensorType infer(const Operands& in);
+  static SizedType infer(const Operands& in);
 };
 
 } // namespace sennit::graph

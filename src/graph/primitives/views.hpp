@@ -9,8 +9,8 @@ namespace sennit::graph {
 struct Reshape {
   static constexpr Traits traits{"reshape", Family::view};
 
-  static TensorType infer(const Operands& in);
-  static std::optional<View> apply(const View& operand, const Shape& shape);
+  static SizedType infer(const Operands& in);
+  static std::optional<View> apply(const View& operand, const Sizes& shape);
 };
 
 /// Axis i of the result is axis `permutation[i]` of the operand.
@@ -20,8 +20,8 @@ struct Transpose {
   Axes permutation;
   SENNIT_FIELDS(permutation)
 
-  TensorType infer(const Operands& in) const;
-  std::optional<View> apply(const View& operand, const Shape& shape) const;
+  SizedType infer(const Operands& in) const;
+  std::optional<View> apply(const View& operand, const Sizes& shape) const;
 };
 
 /// Element i along `axis` is the operand's element `start + i * step`.
@@ -29,20 +29,20 @@ struct Slice {
   static constexpr Traits traits{"slice", Family::view};
 
   size_t axis = 0;
-  int64_t start = 0;
+  Size start = 0;
   int64_t step = 1;
   SENNIT_FIELDS(axis, start, step)
 
-  TensorType infer(const Operands& in) const;
-  std::optional<View> apply(const View& operand, const Shape& shape) const;
+  SizedType infer(const Operands& in) const;
+  std::optional<View> apply(const View& operand, const Sizes& shape) const;
 };
 
 /// Repeats axes of extent 1. The rank stays.
 struct Broadcast {
   static constexpr Traits traits{"broadcast", Family::view};
 
-  static TensorType infer(const Operands& in);
-  static std::optional<View> apply(const View& operand, const Shape& shape);
+  static SizedType infer(const Operands& in);
+  static std::optional<View> apply(const View& operand, const Sizes& shape);
 };
 
 /// Padding is a concat too, with broadcast constants as its outer operands.
@@ -52,7 +52,7 @@ struct Concat {
   size_t axis = 0;
   SENNIT_FIELDS(axis)
 
-  TensorType infer(const Operands& in) const;
+  SizedType infer(const Operands& in) const;
 };
 
 } // namespace sennit::graph

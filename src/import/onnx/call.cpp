@@ -3,6 +3,7 @@
 
 #include "import/onnx/operators.hpp"
 #include "import/onnx/scope.hpp"
+#include "ops/tensors.hpp"
 
 #include <algorithm>
 
@@ -53,6 +54,9 @@ Values Call::run(const Lowering& lowering) {
     return given_.value_or(results);
   } catch (const Error& error) {
     throw Error(error.kind(), text(description(), ": ", error.what()));
+  } catch (Pinned& pinned) {
+    pinned.blame(text("node '", node_.name, "' (", node_.op, ')'));
+    throw;
   }
 }
 
@@ -214,7 +218,10 @@ Tensor Call::known(NodeId tensor, std::string_view what) const {
   if (std::optional<Tensor> value = builder_.value(tensor)) {
     return std::move(*value);
   }
-  if (element_count(builder_.shape(tensor)) > 0) {
+  if (std::optional<Tensor> value = ops::pinned_value(builder_, tensor)) {
+    return std::move(*value);
+  }
+  if (volume(builder_.shape(tensor)) > 0) {
     throw NeedsValue{
         tensor, text("node '", node_.name, "' (", node_.op, "): ", what, " depends on the data")};
   }
@@ -228,8 +235,8 @@ Tensor Call::known_input(size_t index) {
 }
 
 Scalar Call::scalar_input(size_t index) {
-  const TensorType type = builder_.type(input(index));
-  require(element_count(type.shape) == 1, "input ", index, " is ", type, ", expected one element");
+  const SizedType type = builder_.type(input(index));
+  require(volume(type.shape) == 1, "input ", index, " is ", type, ", expected one element");
   return Scalar::load(type.element, known_input(index).data(), 0);
 }
 
@@ -238,8 +245,8 @@ std::optional<std::vector<Scalar>> Call::list_input(size_t index) {
   if (!given) {
     return std::nullopt;
   }
-  const TensorType type = builder_.type(*given);
-  const int64_t count = element_count(type.shape);
+  const SizedType type = builder_.type(*given);
+  const Size count = volume(type.shape);
   require(type.shape.size() <= 1 && count <= longest_list, "input ", index, " is ", type,
           ", expected a short list");
   std::vector<Scalar> list;
@@ -262,6 +269,26 @@ std::optional<Integers> Call::integers_input(size_t index) {
     values.push_back(scalar.to_integer());
   }
   return values;
+}
+
+std::optional<Sizes> Call::sizes_input(size_t index) {
+  const auto* list = has_input(index) ? builder_[input(index)].as<graph::SizeList>() : nullptr;
+  if (list != nullptr && is_integer(held_input(index).element) &&
+      builder_.shape(input(index)).size() <= 1) {
+    return list->values;
+  }
+  return integers_input(index);
+}
+
+Size Call::size_input(size_t index) {
+  const auto* list = builder_[input(index)].as<graph::SizeList>();
+  return list != nullptr && list->values.size() == 1 ? list->values[0]
+                                                     : Size(scalar_input(index).to_integer());
+}
+
+std::optional<Sizes> Call::sizes(std::string_view name, size_t index, int64_t input_since) {
+  return opset_ >= input_since ? sizes_input(index)
+                               : std::optional<Sizes>(attribute<Integers>(name));
 }
 
 std::optional<Integers> Call::integers(std::string_view name, size_t index, int64_t input_since) {
@@ -305,7 +332,7 @@ void Call::refuse_unread() const {
 }
 
 std::string Call::description() const {
-  std::vector<TensorType> types;
+  std::vector<SizedType> types;
   for (const std::optional<Value>& given : inputs_) {
     if (given) {
       types.push_back({given->element, builder_.shape(given->node)});
@@ -338,17 +365,17 @@ Axes resolve_axes(const Integers& axes, size_t rank) {
   return resolved;
 }
 
-std::string listed(const Integers& integers) {
+std::string listed(const Sizes& integers) {
   return "(" + join(integers) + ")";
 }
 
-void require_length(std::string_view name, size_t actual, size_t expected) {
+void require_length(std::string_view name, Size actual, Size expected) {
   require(actual == expected, "'", name, "' has ", actual, " entries, expected ", expected);
 }
 
-void require_shape(const graph::Builder& builder, NodeId operand, const Shape& shape,
+void require_shape(const graph::Builder& builder, NodeId operand, const Sizes& shape,
                    std::string_view name) {
-  const Shape actual = builder.shape(operand);
+  const Sizes actual = builder.shape(operand);
   require(actual == shape, "'", name, "' has shape ", actual, ", expected ", shape);
 }
 
@@ -369,8 +396,8 @@ ElementType element_of_code(int64_t code) {
   return *element;
 }
 
-void require_broadcast_to(const graph::Builder& builder, NodeId operand, const Shape& shape) {
-  const Shape& own = builder[operand].type.shape;
+void require_broadcast_to(const graph::Builder& builder, NodeId operand, const Sizes& shape) {
+  const Sizes& own = builder[operand].type.shape;
   require(graph::broadcast_shapes(own, shape) == shape, own, " does not broadcast to ", shape);
 }
 

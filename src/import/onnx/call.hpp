@@ -75,14 +75,19 @@ public:
   /// The elements of a short list, which must be known while compiling.
   std::optional<std::vector<Scalar>> list_input(size_t index);
   std::optional<Integers> integers_input(size_t index);
+  /// Likewise, but they may be open.
+  std::optional<Sizes> sizes_input(size_t index);
+  Size size_input(size_t index);
   /// A list that was an attribute until the opset `input_since` made it an input.
   std::optional<Integers> integers(std::string_view name, size_t index, int64_t input_since);
 
+  std::optional<Sizes> sizes(std::string_view name, size_t index, int64_t input_since);
+
   /// Has each run fail unless all of these integers lie from `least` to `greatest`. `what` names
   /// them in the plural. Constants are tested at once.
-  void require_within(NodeId values, int64_t least, int64_t greatest, std::string_view what);
+  void require_within(NodeId values, Size least, Size greatest, std::string_view what);
   /// Likewise for positions in an axis, of which the negative ones count from the end.
-  void require_indices(NodeId indices, int64_t extent);
+  void require_indices(NodeId indices, Size extent);
   /// Likewise, if they are integers, unless they all differ from zero.
   void require_divisors(NodeId divisors);
 
@@ -191,16 +196,16 @@ size_t resolve_axis(int64_t axis, size_t rank);
 Axes resolve_axes(const Integers& axes, size_t rank);
 
 /// Prints "(1, -1)".
-std::string listed(const Integers& integers);
+std::string listed(const Sizes& integers);
 
-void require_length(std::string_view name, size_t actual, size_t expected);
-void require_shape(const graph::Builder& builder, NodeId operand, const Shape& shape,
+void require_length(std::string_view name, Size actual, Size expected);
+void require_shape(const graph::Builder& builder, NodeId operand, const Sizes& shape,
                    std::string_view name);
 /// For operators that compute in f32: checks for floats and refuses f64. Widens f16 and bf16.
 NodeId as_f32(graph::Builder& builder, NodeId operand);
 /// The type that a code of `TensorProto.DataType` names.
 ElementType element_of_code(int64_t code);
 /// Checks that `operand` broadcasts to `shape` without making it grow.
-void require_broadcast_to(const graph::Builder& builder, NodeId operand, const Shape& shape);
+void require_broadcast_to(const graph::Builder& builder, NodeId operand, const Sizes& shape);
 
 } // namespace sennit::import::onnx

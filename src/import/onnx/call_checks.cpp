@@ -1,4 +1,5 @@
 // The rules that a node's data must keep, which only a run can test.
+#include "base/tape.hpp"
 #include "graph/checks.hpp"
 #include "import/onnx/call.hpp"
 #include "runtime/offenders.hpp"
@@ -7,22 +8,23 @@
 
 namespace sennit::import::onnx {
 
-void Call::require_within(NodeId values, int64_t least, int64_t greatest, std::string_view what) {
+void Call::require_within(NodeId values, Size least, Size greatest, std::string_view what) {
   const ElementType given = builder_[values].type.element;
   require(is_integer(given), "expected integers as ", what, ", but got ", given);
   // As operands, the bounds leave one kernel for all sizes.
   const ElementType element = graph::offender_element(given);
-  const auto bound = [&](int64_t value) {
-    return builder_.scalar(Scalar::from_integer(
-        element, std::clamp(value, lowest(element).to_integer(), highest(element).to_integer())));
+  const auto bound = [&](Size value) {
+    return builder_.size(
+        std::clamp<Size>(value, lowest(element).to_integer(), highest(element).to_integer()),
+        element);
   };
   add_check(
       {values, bound(least), bound(greatest)},
       [](const kernel::Exprs& x) { return (x[0] < x[1]) | (x[0] > x[2]); },
-      text("expected ", what, " from ", least, " to ", greatest));
+      with_open_sizes([&] { return text("expected ", what, " from ", least, " to ", greatest); }));
 }
 
-void Call::require_indices(NodeId indices, int64_t extent) {
+void Call::require_indices(NodeId indices, Size extent) {
   require_within(indices, -extent, extent - 1, "indices");
 }
 
@@ -38,9 +40,10 @@ void Call::add_check(const NodeIds& operands, const graph::Builder::ElementCode&
                      const std::string& expectation) {
   const NodeId offender = graph::find_offender(builder_, operands, is_invalid);
   if (const std::optional<Tensor> known = builder_.value(offender)) {
-    runtime::require_no_offender(*known, expectation);
+    runtime::require_no_offender(*known, expectation, SizeScope::values());
   } else {
-    builder_.add_check({offender, text(description(), ": ", expectation)});
+    builder_.add_check(
+        {offender, with_open_sizes([&] { return text(description(), ": ", expectation); })});
   }
 }
 

@@ -18,12 +18,12 @@ bool holds_bytes(const Builder& builder, NodeId id) {
 
 bool are_integer_weights(const Builder& builder, NodeId integers, const Quantization& quantization,
                          size_t output_axis) {
-  const Shape scales = builder.shape(quantization.scale);
+  const Sizes scales = builder.shape(quantization.scale);
   const auto is_constant = [&](NodeId id) { return builder[id].is<graph::Constant>(); };
   return holds_bytes(builder, integers) && builder.shape(integers).size() >= 2 &&
          std::ranges::all_of(NodeIds{integers, quantization.scale, quantization.zero_point},
                              is_constant) &&
-         (scales.empty() || scales[output_axis] == element_count(scales));
+         (scales.empty() || scales[output_axis] == volume(scales));
 }
 
 Tensor elements_of(const Builder& builder, NodeId constant) {
@@ -80,7 +80,7 @@ ProductOperands read_product_operands(Call& call, size_t output_axis, Arithmetic
     return {call.input(0), call.input(1)};
   }
   const NodeId scales =
-      builder.reshape(quantization.scale, {element_count(builder.shape(quantization.scale))});
+      builder.reshape(quantization.scale, {volume(builder.shape(quantization.scale))});
   const NodeId scale =
       builder.map("scale", {scales}, [&](const Exprs& x) { return x[0] * activations->scale; });
   const NodeId centered =

@@ -20,7 +20,7 @@ constexpr int deepest_concat = 8;
 
 std::optional<Scalar> only_element(const Builder& builder, NodeId id) {
   const std::optional<Tensor> tensor =
-      element_count(builder.shape(id)) == 1 ? builder.value(id) : std::nullopt;
+      volume(builder.shape(id)) == 1 ? builder.value(id) : std::nullopt;
   return tensor ? std::optional(Scalar::load(tensor->element(), tensor->data(), 0)) : std::nullopt;
 }
 

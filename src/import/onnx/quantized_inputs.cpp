@@ -8,13 +8,13 @@ namespace {
 
 using enum ElementType;
 
-NodeId shaped_for(Builder& builder, NodeId parameter, const Shape& data, int64_t axis) {
-  const Shape own = builder.shape(parameter);
-  if (element_count(own) == 1) {
+NodeId shaped_for(Builder& builder, NodeId parameter, const Sizes& data, int64_t axis) {
+  const Sizes own = builder.shape(parameter);
+  if (volume(own) == 1) {
     return builder.reshape(parameter, {});
   }
   if (own.size() == 1) {
-    Shape shape(data.size(), 1);
+    Sizes shape(data.size(), 1);
     shape[resolve_axis(axis, data.size())] = own[0];
     parameter = builder.reshape(parameter, shape);
   }
@@ -22,7 +22,7 @@ NodeId shaped_for(Builder& builder, NodeId parameter, const Shape& data, int64_t
   return with_rank(builder, parameter, data.size());
 }
 
-Quantization read_parameters(Call& call, size_t index, const TensorType& data, int64_t axis) {
+Quantization read_parameters(Call& call, size_t index, const SizedType& data, int64_t axis) {
   Builder& builder = call.builder();
   require(is_integer(data.element) && size_of(data.element) <= 2,
           "expected integers of 8 or 16 bits");
@@ -32,7 +32,7 @@ Quantization read_parameters(Call& call, size_t index, const TensorType& data, i
                                 : filled(builder, data.element, 0);
   require(element_of(builder, zero_point) == data.element, "input ", index + 1, " must hold ",
           data.element);
-  const Shape shape = graph::broadcast_shapes(builder.shape(scale), builder.shape(zero_point));
+  const Sizes shape = graph::broadcast_shapes(builder.shape(scale), builder.shape(zero_point));
   return {builder.broadcast(scale, shape), builder.broadcast(zero_point, shape)};
 }
 
@@ -52,16 +52,16 @@ std::optional<Value> product_bias(Call& call, size_t index, const Value& input,
   require(element_of(builder, call.input(index)) == i32, "the bias must hold i32");
   require(builder.shape(input.quantization->scale).empty(), "input 0 must have one scale");
   const NodeId scales = product_of(builder, input.quantization->scale, weights.quantization->scale);
-  const NodeId listed = builder.reshape(scales, {element_count(builder.shape(scales))});
+  const NodeId listed = builder.reshape(scales, {volume(builder.shape(scales))});
   return Value::of(builder, product_of(builder, builder.convert(call.input(index), f32), listed));
 }
 
 NodeIds quantized_result(Call& call, const Value& result, size_t index, ElementType element) {
   Builder& builder = call.builder();
   const NodeId floats = result.as(builder, f32);
-  const TensorType type{call.has_input(index + 1) ? element_of(builder, call.input(index + 1))
-                                                  : element,
-                        builder.shape(floats)};
+  const SizedType type{call.has_input(index + 1) ? element_of(builder, call.input(index + 1))
+                                                 : element,
+                       builder.shape(floats)};
   return {quantize(builder, floats, read_parameters(call, index, type, -1))};
 }
 

@@ -1,5 +1,6 @@
 // Decides which nodes of a graph wait for data, and makes generic bodies of them.
 #include "import/onnx/scope.hpp"
+#include "ops/tensors.hpp"
 
 #include <algorithm>
 #include <unordered_set>
@@ -54,7 +55,8 @@ public:
         body_of(scope_.frame(), rest_, values, cause_.empty() ? fallback_cause : cause_);
     body.takes_open_inputs = true;
     for (size_t position = 0; position < operands.size(); ++position) {
-      if (deciding_.contains(operands[position])) {
+      if (deciding_.contains(operands[position]) ||
+          std::ranges::count(values.sizes(), position) != 0) {
         body.deciding.push_back(position);
       }
     }
@@ -99,7 +101,7 @@ private:
     for (NodeIds pending{needed}; !pending.empty();) {
       const NodeId id = pending.back();
       pending.pop_back();
-      if (!seen.insert(id).second || builder_[id].is<graph::Constant>()) {
+      if (!seen.insert(id).second || builder_[id].is<graph::Constant, graph::SizeList>()) {
         continue;
       }
       if (operands.contains(id)) {
@@ -110,6 +112,12 @@ private:
       }
     }
     if (!found_any) {
+      // It may follow from open sizes alone, and this pins those.
+      for (const NodeId id : seen) {
+        if (builder_[id].has_open_sizes()) {
+          ops::pinned_value(builder_, id);
+        }
+      }
       fail_unsupported(cause, ", and cannot be computed ahead of that node");
     }
   }

@@ -1,43 +1,55 @@
-// Finds where each output lies in the input, and which elements around there it weighs.
+// Finds where each output lies in the input, and which elements around there it weighs. The tables
+// are maps, which fold unless a size is open.
 #include "import/onnx/resampling.hpp"
 
-#include "base/counted_vector.hpp"
-#include "base/error.hpp"
 #include "base/limits.hpp"
-#include "base/stop.hpp"
+#include "ops/tensors.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace sennit::import::onnx {
 namespace {
 
-template <typename Real>
-Real position_of(int64_t index, const ResampledAxis& axis, Coordinates coordinates) {
-  constexpr Real half = 0.5;
-  const auto x = static_cast<Real>(index);
-  const auto input = static_cast<Real>(axis.input);
-  const auto output = static_cast<Real>(axis.output);
-  const auto scale = static_cast<Real>(axis.scale);
-  const auto start = static_cast<Real>(axis.region_start);
-  const auto end = static_cast<Real>(axis.region_end);
+using namespace ops;
+using enum ElementType;
+
+/// The numbers of one output on one axis, in code.
+struct Place {
+  Expr index;
+  Expr input;
+  Expr output;
+  Expr scale;
+};
+
+/// Computes in `real`.
+Expr position_of(const Place& place, const ResampledAxis& axis, Coordinates coordinates,
+                 ElementType real) {
+  const Expr x = convert(place.index, real);
+  const Expr input = convert(place.input, real);
+  const Expr output = convert(place.output, real);
+  const Expr scale = convert(place.scale, real);
+  const Expr start = x.builder->as({real}, axis.region_start);
+  const Expr end = x.builder->as({real}, axis.region_end);
+  const auto wide = [](Expr value) { return convert(value, f64); };
   switch (coordinates) {
   case Coordinates::half_pixel:
-    return (x + half) / scale - half;
+    return (x + 0.5) / scale - 0.5;
   case Coordinates::half_pixel_symmetric:
-    return static_cast<Real>(input / 2 * (1 - output / (scale * input)) + (x + 0.5) / scale - 0.5);
+    return convert(wide(input / 2 * (1 - output / (scale * input))) +
+                       (wide(x) + 0.5) / wide(scale) - 0.5,
+                   real);
   case Coordinates::pytorch_half_pixel:
-    return output > 1 ? (x + half) / scale - half : 0;
+    return select(output > 1, (x + 0.5) / scale - 0.5, 0);
   case Coordinates::align_corners:
-    return output > 1 ? x * (input - 1) / (output - 1) : 0;
+    return select(output > 1, x * (input - 1) / (output - 1), 0);
   case Coordinates::asymmetric:
     return x / scale;
   case Coordinates::tf_half_pixel_for_nn:
-    return (x + half) / scale;
+    return (x + 0.5) / scale;
   case Coordinates::tf_crop_and_resize:
-    return output > 1 ? start * (input - 1) + x * (end - start) * (input - 1) / (output - 1)
-                      : static_cast<Real>(0.5 * (start + end) * (input - 1));
+    return select(output > 1, start * (input - 1) + x * (end - start) * (input - 1) / (output - 1),
+                  convert(0.5 * wide(start + end) * wide(input - 1), real));
   }
   fail_internal("unknown coordinates");
 }
@@ -45,111 +57,154 @@ Real position_of(int64_t index, const ResampledAxis& axis, Coordinates coordinat
 /// For a position that decides between two pixels. A scale such as 1/3 is not exact in a file, so
 /// the side on which a whole position falls depends on each rounding. These are ONNX Runtime's, in
 /// f32, except far along an axis, where f32 is too coarse.
-double deciding_position(int64_t index, const ResampledAxis& axis, Coordinates coordinates) {
+Expr deciding_position(const Place& place, const ResampledAxis& axis, Coordinates coordinates) {
   constexpr int64_t longest = 1 << 22;
-  return std::max(axis.input, axis.output) <= longest
-             ? position_of<float>(index, axis, coordinates)
-             : position_of<double>(index, axis, coordinates);
+  return convert(position_of(place, axis, coordinates,
+                             axis.input <= longest && axis.output <= longest ? f32 : f64),
+                 f64);
 }
 
-double round_position(double position, Rounding rounding, double scale) {
+Expr round_position(Expr position, Rounding rounding, Expr scale) {
   // What ONNX Runtime takes for a tie.
   constexpr float nearly = 1e-6F;
-  const bool is_tie = std::abs(position - std::floor(position) - 0.5) <= nearly;
+  const Expr is_tie = absolute(position - floor(position) - 0.5) <= nearly;
   switch (rounding) {
   case Rounding::half_down:
-    return is_tie ? std::floor(position) : std::round(position);
+    return select(is_tie, floor(position), round_even(position));
   case Rounding::half_up:
-    return is_tie ? std::ceil(position) : std::round(position);
+    return select(is_tie, ceiling(position), round_even(position));
   case Rounding::down:
-    return std::floor(position);
+    return floor(position);
   case Rounding::up:
-    return std::ceil(position);
+    return ceiling(position);
   case Rounding::towards_original:
-    return scale < 1 ? std::ceil(position) : std::floor(position);
+    return select(scale < 1, ceiling(position), floor(position));
   }
   fail_internal("unknown rounding");
 }
 
-double filter_weight(const Resampling& resampling, double distance) {
+Expr filter_weight(const Resampling& resampling, Expr distance) {
   if (resampling.filter == Filter::linear) {
-    return std::max(0.0, 1 - distance);
+    return maximum(1 - distance, 0);
   }
   // Keys' cubic, as the product of its roots.
   const double a = resampling.cubic_coefficient;
-  if (distance <= 1) {
-    return (distance - 1) * ((a + 2) * distance * distance - distance - 1);
-  }
-  return distance < 2 ? a * (distance - 1) * (distance - 2) * (distance - 2) : 0;
+  return select(distance <= 1, (distance - 1) * ((a + 2) * distance * distance - distance - 1),
+                select(distance < 2, a * (distance - 1) * (distance - 2) * (distance - 2), 0));
 }
 
-std::int32_t clamped_index(double index, const ResampledAxis& axis) {
-  return static_cast<std::int32_t>(std::clamp(index, 0.0, static_cast<double>(axis.input - 1)));
+Expr clamped_index(Expr index, const Place& place) {
+  return convert(minimum(maximum(index, 0), convert(place.input - 1, f64)), i32);
+}
+
+/// A table of [outputs, taps]. `code` gets the number of the tap too, as f64.
+NodeId tabulate(Builder& builder, const char* name, const ResampledAxis& axis, int64_t taps,
+                const std::function<Expr(const Place&, Expr tap)>& code) {
+  limits::generated_elements.check(checked_multiply(axis.output, taps));
+  const NodeIds operands{positions(builder, axis.output, 2, i32), builder.size(axis.input),
+                         builder.size(axis.output), positions(builder, taps, 1, i32)};
+  return builder.map(name, operands, [&](const Exprs& x) {
+    const Expr scale =
+        axis.scale ? x[0].builder->as({f64}, *axis.scale) : convert(x[2], f64) / convert(x[1], f64);
+    return code({x[0], x[1], x[2], scale}, convert(x[3], f64));
+  });
+}
+
+NodeId nearest_indices(Builder& builder, const Resampling& resampling, const ResampledAxis& axis) {
+  return tabulate(builder, "nearest", axis, 1, [&](const Place& place, Expr) {
+    const Expr position = deciding_position(place, axis, resampling.coordinates);
+    return clamped_index(round_position(position, resampling.rounding, place.scale), place);
+  });
+}
+
+/// How often each input is taken in turn, if it is so for an axis of any extent. Where positions
+/// depend on the scale alone, a short axis tells.
+std::optional<int64_t> even_repeats(Builder& builder, const Resampling& resampling,
+                                    const ResampledAxis& axis) {
+  constexpr int64_t sample = 3;
+  constexpr double most_repeats = 64;
+  // Further along, f32 could put a position on the other side of a tie.
+  constexpr int64_t longest = 1 << 20;
+  const double scale = axis.scale.value_or(0);
+  if (scale < 1 || scale > most_repeats || scale != std::floor(scale) ||
+      resampling.coordinates == Coordinates::align_corners ||
+      resampling.coordinates == Coordinates::tf_crop_and_resize) {
+    return std::nullopt;
+  }
+  const auto repeats = static_cast<int64_t>(scale);
+  const Tensor taken =
+      builder.value(nearest_indices(builder, resampling, {sample, sample * repeats, scale}))
+          .value();
+  int64_t next = 0;
+  const bool is_even = std::ranges::all_of(
+      taken.values<int32_t>(), [&](int32_t index) { return index == next++ / repeats; });
+  return is_even && axis.output == axis.input * repeats && axis.output <= longest
+             ? std::optional(repeats)
+             : std::nullopt;
 }
 
 /// One tap of weight 1 for each output.
-ResamplingTables picking_tables(const Resampling& resampling, const ResampledAxis& axis) {
-  limits::generated_elements.check(axis.output);
-  ResamplingTables tables{Tensor(ElementType::i32, {axis.output, 1}),
-                          Tensor(ElementType::f32, {axis.output, 1})};
-  const std::span indices = tables.indices.values<std::int32_t>();
-  for (int64_t i = 0; i < axis.output; ++i) {
-    throw_if_stopped();
-    const double position = deciding_position(i, axis, resampling.coordinates);
-    indices[i] = clamped_index(round_position(position, resampling.rounding, axis.scale), axis);
+ResamplingTables picking_tables(Builder& builder, const Resampling& resampling,
+                                const ResampledAxis& axis) {
+  const NodeId ones = filled(builder, f32, 1, {axis.output, 1});
+  // Passes recognize this form, as they do a constant table.
+  if (const auto repeats =
+          axis.output.is_open() ? even_repeats(builder, resampling, axis) : std::nullopt) {
+    const NodeId spread =
+        builder.broadcast(positions(builder, axis.input, 2, i32), {axis.input, *repeats});
+    return {builder.reshape(spread, {axis.output, 1}), ones};
   }
-  std::ranges::fill(tables.weights.values<float>(), 1.0F);
-  return tables;
+  return {nearest_indices(builder, resampling, axis), ones};
 }
 
-ResamplingTables weighing_tables(const Resampling& resampling, const ResampledAxis& axis) {
-  const double stretch = resampling.antialias ? std::max(1.0, 1 / axis.scale) : 1;
-  const double reach = std::ceil((resampling.filter == Filter::linear ? 1 : 2) * stretch);
-  require(reach < 0x1p31, "a scale of ", axis.scale, " is too small");
-  const int64_t taps = 2 * static_cast<int64_t>(reach);
-  limits::generated_elements.check(checked_multiply(axis.output, taps));
-  ResamplingTables tables{Tensor(ElementType::i32, {axis.output, taps}),
-                          Tensor(ElementType::f32, {axis.output, taps})};
-  const std::span indices = tables.indices.values<std::int32_t>();
-  const std::span weights = tables.weights.values<float>();
-  CountedVector<double> row(taps);
-  for (int64_t i = 0; i < axis.output; ++i) {
-    const auto position = position_of<double>(i, axis, resampling.coordinates);
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      throw_if_stopped();
-      const double index = std::floor(position) - reach + 1 + static_cast<double>(tap);
-      indices[i * taps + tap] = clamped_index(index, axis);
-      const bool is_excluded = resampling.exclude_outside && indices[i * taps + tap] != index;
-      row[tap] = is_excluded ? 0 : filter_weight(resampling, std::abs(index - position) / stretch);
-    }
-    const double total = std::accumulate(row.begin(), row.end(), 0.0);
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      weights[i * taps + tap] = total == 0 ? 0 : static_cast<float>(row[tap] / total);
-    }
+ResamplingTables weighing_tables(Builder& builder, const Resampling& resampling,
+                                 const ResampledAxis& axis) {
+  double stretch = 1;
+  if (resampling.antialias) {
+    stretch = std::max(
+        1.0, 1 / (axis.scale ? *axis.scale
+                             : static_cast<double>(axis.output) / static_cast<double>(axis.input)));
   }
-  return tables;
+  const double reach = std::ceil((resampling.filter == Filter::linear ? 1 : 2) * stretch);
+  require(reach < 0x1p31, "a scale of ", axis.scale.value_or(1 / stretch), " is too small");
+  const int64_t taps = 2 * static_cast<int64_t>(reach);
+  const auto index_of = [&](Expr position, Expr tap) { return floor(position) - reach + 1 + tap; };
+  const NodeId indices =
+      tabulate(builder, "tap_index", axis, taps, [&](const Place& place, Expr tap) {
+        return clamped_index(index_of(position_of(place, axis, resampling.coordinates, f64), tap),
+                             place);
+      });
+  const NodeId weights =
+      tabulate(builder, "tap_weight", axis, taps, [&](const Place& place, Expr tap) {
+        const Expr position = position_of(place, axis, resampling.coordinates, f64);
+        const Expr index = index_of(position, tap);
+        const Expr weight = filter_weight(resampling, absolute(index - position) / stretch);
+        return resampling.exclude_outside
+                   ? select(equal(convert(clamped_index(index, place), f64), index), weight, 0)
+                   : weight;
+      });
+  const NodeId totals = builder.reduce(weights, {1}, graph::Reducer::sum);
+  return {indices, builder.map("tap_share", {weights, totals}, [](const Exprs& x) {
+            return convert(select(equal(x[1], 0), 0, x[0] / x[1]), f32);
+          })};
 }
 
 } // namespace
 
-ResamplingTables make_tables(const Resampling& resampling, const ResampledAxis& axis) {
+ResamplingTables make_tables(Builder& builder, const Resampling& resampling,
+                             const ResampledAxis& axis) {
   if (axis.is_unchanged()) {
-    return picking_tables({}, axis);
+    return {positions(builder, axis.output, 2, i32), filled(builder, f32, 1, {axis.output, 1})};
   }
-  return resampling.filter == Filter::nearest ? picking_tables(resampling, axis)
-                                              : weighing_tables(resampling, axis);
+  return resampling.filter == Filter::nearest ? picking_tables(builder, resampling, axis)
+                                              : weighing_tables(builder, resampling, axis);
 }
 
-Tensor find_outside(const ResampledAxis& axis) {
-  limits::generated_elements.check(axis.output);
-  Tensor outside(ElementType::boolean, {axis.output});
-  const std::span flags = outside.values<bool>();
-  for (int64_t i = 0; i < axis.output; ++i) {
-    throw_if_stopped();
-    const double position = deciding_position(i, axis, Coordinates::tf_crop_and_resize);
-    flags[i] = position < 0 || position > static_cast<double>(axis.input - 1);
-  }
-  return outside;
+NodeId find_outside(Builder& builder, const ResampledAxis& axis) {
+  return tabulate(builder, "is_outside", axis, 1, [&](const Place& place, Expr) {
+    const Expr position = deciding_position(place, axis, Coordinates::tf_crop_and_resize);
+    return (position < 0) | (position > convert(place.input - 1, f64));
+  });
 }
 
 } // namespace sennit::import::onnx

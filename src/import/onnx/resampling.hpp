@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.hpp"
+#include "graph/builder.hpp"
 
 #include <sennit/tensor.hpp>
 
@@ -34,30 +35,31 @@ struct Resampling {
 };
 
 struct ResampledAxis {
-  int64_t input = 0;
-  int64_t output = 0;
-  /// Positions follow from this, which need not be `output / input`.
-  double scale = 1;
+  Size input = 0;
+  Size output = 0;
+  /// Positions follow from this. Absent for `output / input`, if that is open.
+  std::optional<double> scale = 1;
   /// The part of the input that `tf_crop_and_resize` covers, from 0 to 1.
   double region_start = 0;
   double region_end = 1;
 
   bool is_unchanged() const {
-    return input == output && scale == 1 && region_start == 0 && region_end == 1;
+    return scale.value_or(1) == 1 && input == output && region_start == 0 && region_end == 1;
   }
 };
 
 struct ResamplingTables {
   /// i32 [outputs, taps]
-  Tensor indices;
+  graph::NodeId indices = 0;
   /// f32 [outputs, taps], which `nearest` does not need.
-  Tensor weights;
+  graph::NodeId weights = 0;
 };
 
 /// The input of the axis must not be empty.
-ResamplingTables make_tables(const Resampling& resampling, const ResampledAxis& axis);
+ResamplingTables make_tables(graph::Builder& builder, const Resampling& resampling,
+                             const ResampledAxis& axis);
 
-/// For `tf_crop_and_resize`: bool [outputs], true where the position lies outside the input.
-Tensor find_outside(const ResampledAxis& axis);
+/// For `tf_crop_and_resize`: bool [outputs, 1], true where the position lies outside the input.
+graph::NodeId find_outside(graph::Builder& builder, const ResampledAxis& axis);
 
 } // namespace sennit::import::onnx

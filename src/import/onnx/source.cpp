@@ -40,7 +40,7 @@ bool never_changed(const std::string& op) {
       " ArgMax ArgMin Constant Conv ConvTranspose DepthToSpace Flatten Gather GlobalAveragePool "
       "GlobalMaxPool Hardmax Identity LRN LogSoftmax LpNormalization MatMul MaxPool Not ReduceL1 "
       "ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
-      "ReduceSumSquare Shape Size Slice Softmax Softplus Softsign SpaceToDepth Squeeze TopK "
+      "ReduceSumSquare Sizes Size Slice Softmax Softplus Softsign SpaceToDepth Squeeze TopK "
       "Transpose Unsqueeze ";
   return unchanged.find(' ' + op + ' ') != std::string_view::npos;
 }
@@ -91,6 +91,7 @@ public:
   }
 
   const ModelInfo& info() const override { return info_; }
+  bool takes_open_sizes() const override { return true; }
 
   NodeIds lower(graph::Builder& builder, const NodeIds& inputs,
                 const GraphConstants& /*constants*/) const override {

@@ -8,8 +8,8 @@ namespace sennit::import::onnx {
 
 using graph::Window;
 
-Shape spatial_shape(const Builder& builder, NodeId tensor) {
-  const Shape shape = builder.shape(tensor);
+Sizes spatial_shape(const Builder& builder, NodeId tensor) {
+  const Sizes shape = builder.shape(tensor);
   require(shape.size() >= 3, "expected at least 3 axes, but got ", shape);
   return part_of(shape, 2, shape.size());
 }
@@ -28,7 +28,7 @@ AutoPad auto_pad(Call& call) {
                                            {"SAME_LOWER", AutoPad::odd_before}});
 }
 
-Window read_window(Call& call, const Shape& extents, const Shape& taps) {
+Window read_window(Call& call, const Sizes& extents, const Sizes& taps) {
   const size_t rank = extents.size();
   require_length("kernel_shape", taps.size(), rank);
   const Integers strides = sizes_attribute(call, "strides", rank, 1);
@@ -49,23 +49,23 @@ Window read_window(Call& call, const Shape& extents, const Shape& taps) {
   return window;
 }
 
-Shape read_taps(Call& call, NodeId weights) {
-  Shape taps = spatial_shape(call.builder(), weights);
-  const Shape declared = call.attribute<Integers>("kernel_shape").value_or(taps);
+Sizes read_taps(Call& call, NodeId weights) {
+  Sizes taps = spatial_shape(call.builder(), weights);
+  const Sizes declared = call.attribute<Integers>("kernel_shape").value_or(taps);
   require(declared == taps, "'kernel_shape' is ", declared, ", but the weights have ", taps);
   return taps;
 }
 
-Shape taps_of(const Window& window) {
-  Shape taps;
+Sizes taps_of(const Window& window) {
+  Sizes taps;
   for (const graph::WindowAxis& axis : window) {
     taps.push_back(axis.taps);
   }
   return taps;
 }
 
-Shape output_extents(const Window& window, const Shape& inputs) {
-  Shape outputs;
+Sizes output_extents(const Window& window, const Sizes& inputs) {
+  Sizes outputs;
   for (size_t i = 0; i < window.size(); ++i) {
     outputs.push_back(graph::output_extent(window[i], inputs[i]));
   }
@@ -82,7 +82,7 @@ NodeId convolve_planes(Builder& builder, NodeId input, NodeId weights, const Win
     return convolve(input, weights, window);
   }
   const auto merge_taps = [&](NodeId tensor, size_t channels) {
-    const Shape shape = builder.shape(tensor);
+    const Sizes shape = builder.shape(tensor);
     return builder.reshape(
         tensor, joined({count_of(shape, 0, channels), count_of(shape, channels, channels + 2)},
                        part_of(shape, channels + 2, shape.size())));
@@ -92,8 +92,8 @@ NodeId convolve_planes(Builder& builder, NodeId input, NodeId weights, const Win
   const NodeId planes = merge_taps(seen, 2);
   const NodeId sums = convolve_planes(builder, planes, merge_taps(weights, 1),
                                       {window.begin() + 1, window.end()}, zero_point, convolve);
-  const Shape shape = builder.shape(sums);
-  const Shape split = joined(part_of(builder.shape(seen), 0, 2), part_of(shape, 1, shape.size()));
+  const Sizes shape = builder.shape(sums);
+  const Sizes split = joined(part_of(builder.shape(seen), 0, 2), part_of(shape, 1, shape.size()));
   return moved_axis(builder, builder.reshape(sums, split), 1, 2);
 }
 

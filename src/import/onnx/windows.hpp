@@ -10,15 +10,15 @@ namespace sennit::import::onnx {
 enum class AutoPad { given, none, odd_after, odd_before };
 
 /// The extents after the batch and the channels.
-Shape spatial_shape(const graph::Builder& builder, NodeId tensor);
+Sizes spatial_shape(const graph::Builder& builder, NodeId tensor);
 /// An attribute of `count` integers, which are all `fallback` if it is left out.
 Integers sizes_attribute(Call& call, std::string_view name, size_t count, int64_t fallback);
 AutoPad auto_pad(Call& call);
 /// The weights' spatial shape, checked against `kernel_shape`.
-Shape read_taps(Call& call, NodeId weights);
-graph::Window read_window(Call& call, const Shape& extents, const Shape& taps);
-Shape taps_of(const graph::Window& window);
-Shape output_extents(const graph::Window& window, const Shape& inputs);
+Sizes read_taps(Call& call, NodeId weights);
+graph::Window read_window(Call& call, const Sizes& extents, const Sizes& taps);
+Sizes taps_of(const graph::Window& window);
+Sizes output_extents(const graph::Window& window, const Sizes& inputs);
 
 /// Calls `convolve` with two spatial axes. The taps of further ones become channels, and their
 /// padding holds `zero_point`.

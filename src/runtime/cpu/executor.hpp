@@ -27,6 +27,7 @@ public:
   /// `program` must outlive the executor, and so must `arena`. Without one it allocates its own.
   Executor(const Program& program, int threads, std::byte* arena = nullptr);
 
+  void bind(const Valuation& sizes) override;
   /// It heeds the caller's `StopScope` before each task, and inside the loops that poll.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
     run(inputs, outputs, {});
@@ -44,17 +45,27 @@ private:
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
            std::span<Clock::time_point> finished);
   void work(int worker) noexcept override;
+  int64_t tasks_of(size_t launch) const { return numbers_[starts_[launch]]; }
   std::byte* resolve(const Binding& binding, int worker) const;
   // These two return false if the run has been given up.
   bool take_part(size_t index, int worker);
   bool wait_for(size_t index) const;
 
   const Program& program_;
-  int threads_;
-  size_t scratch_stride_;
+  int most_threads_;
+  int threads_ = 1;
+  /// For each launch from `starts_[launch]` on: its tasks, its buffers' offsets and its arguments.
+  std::vector<int64_t> numbers_;
+  std::vector<size_t> starts_;
+  /// The positions and terms of those that are open.
+  std::vector<std::pair<uint32_t, uint32_t>> open_numbers_;
+  size_t scratch_stride_ = 0;
+  size_t arena_bytes_ = 0;
+  size_t memory_bytes_ = 0;
   /// The threads' scratch, and then the arena unless that is the caller's.
   std::shared_ptr<std::byte> memory_;
-  std::byte* arena_;
+  std::byte* given_arena_;
+  std::byte* arena_ = nullptr;
   /// By worker, the addresses for the current launch.
   std::vector<std::vector<std::byte*>> buffers_;
   /// By launch and worker, the next task of that worker's share; and by launch, the tasks done.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.hpp"
+#include "base/formula.hpp"
 
 #include <atomic>
 #include <memory>
@@ -26,14 +27,14 @@ struct Binding {
   Base base = Base::arena;
   /// Which input, output or entry of `Program::constants`.
   size_t index = 0;
-  int64_t byte_offset = 0;
+  Formula byte_offset;
 };
 
 struct Launch {
   KernelEntry entry = nullptr;
   std::vector<Binding> buffers;
-  std::vector<int64_t> arguments;
-  int64_t tasks = 1;
+  std::vector<Formula> arguments;
+  Formula tasks = 1;
   bool flushes_denormals = false;
 };
 
@@ -42,8 +43,8 @@ struct Program {
   std::vector<std::shared_ptr<const std::byte>> constants;
   /// Keeps the machine code alive.
   std::shared_ptr<const void> code;
-  size_t arena_bytes = 0;
-  size_t scratch_bytes = 0;
+  Formula arena_bytes;
+  Formula scratch_bytes;
 };
 
 } // namespace sennit::cpu

@@ -36,6 +36,12 @@ size_t HostOperator::operand_count() const {
   return counts.at(static_cast<size_t>(kind));
 }
 
+OpenAxes HostOperator::open_axes(size_t result, OpenAxes operand) const {
+  const bool keeps_axes = (kind == Kind::compress || kind == Kind::unique) && result == 0;
+  return keeps_axes ? operand | OpenAxes{1} << axis
+                    : OpenAxes{1} << (kind == Kind::non_zero ? 1U : 0U);
+}
+
 Tensors HostOperator::run(const Tensors& operands) const {
   switch (kind) {
   case Kind::non_zero:

@@ -2,6 +2,7 @@
 // as plain code.
 #pragma once
 
+#include "base/formula.hpp"
 #include "runtime/host/tensors.hpp"
 
 #include <array>
@@ -24,6 +25,8 @@ struct HostOperator {
 
   size_t operand_count() const;
   size_t result_count() const { return kind == Kind::unique ? 4 : 1; }
+  /// Of a result, given those of the first operand.
+  OpenAxes open_axes(size_t result, OpenAxes operand) const;
   /// The results share no memory with the operands.
   Tensors run(const Tensors& operands) const;
 };

@@ -45,14 +45,14 @@ Access::Access(Writer& writer, const memory::Storage& storage, Walk walk)
   }
 }
 
-Access::Piece Access::describe(const memory::Piece& piece, const Shape& shape) const {
+Access::Piece Access::describe(const memory::Piece& piece, const Sizes& shape) const {
   Writer& w = *writer_;
   const View& view = piece.view;
   // An axis that repeats elements can be longer than the whole root.
-  const auto fits_i32 = [](int64_t count) { return count <= std::numeric_limits<int32_t>::max(); };
+  const auto fits_i32 = [](Size count) { return count <= std::numeric_limits<int32_t>::max(); };
   const bool is_small = fits_i32(w.root(piece.root).size) && std::ranges::all_of(shape, fits_i32);
   Piece result{piece, w.buffer(piece), {}, is_small ? ElementType::i32 : ElementType::i64};
-  const int64_t lane_step = walk_.lane_axis ? view.step(*walk_.lane_axis) : -1;
+  const Size lane_step = walk_.lane_axis ? view.step(*walk_.lane_axis) : Size(-1);
   const bool has_vectors = lane_step == 0 || lane_step == 1;
   for (size_t i = 0; i < view.rank(); ++i) {
     Axis& axis = result.axes.emplace_back();
@@ -68,11 +68,11 @@ Access::Piece Access::describe(const memory::Piece& piece, const Shape& shape) c
     for (const Factor& factor : factors) {
       const bool is_fixed = has_vectors && &factor == &factors.back() &&
                             (i == walk_.lane_axis || i == walk_.pixel_axis);
-      Digit digit{{}, is_fixed ? w.index(factor.stride) : w.argument(factor.stride)};
+      Digit digit{{}, is_fixed ? w.fixed(factor.stride) : w.argument(factor.stride)};
       if (!axis.digits.empty()) {
-        digit.extent = factor.extent <= largest_fixed_extent || (is_fixed && i == walk_.lane_axis)
-                           ? w.index(factor.extent)
-                           : w.argument(factor.extent);
+        digit.extent = is_fixed && i == walk_.lane_axis
+                           ? w.fixed(factor.extent)
+                           : w.count(factor.extent, largest_fixed_extent);
       }
       axis.digits.push_back(digit);
     }
@@ -101,9 +101,10 @@ Access::Address Access::address(const Piece& piece, Exprs at, const Lanes& lanes
     const size_t axis = *walk_.lane_axis;
     const Factors& factors = piece.placement.view.axes[axis];
     const bool is_even =
-        factors.size() <= 1 || (lanes.aligned && factors.back().extent % lanes.count == 0 &&
-                                piece.placement.origin[axis] % lanes.count == 0);
-    const int64_t step = piece.placement.view.step(axis);
+        factors.size() <= 1 ||
+        (lanes.aligned && factors.back().extent.is_always_multiple_of(lanes.count) &&
+         piece.placement.origin[axis].is_always_multiple_of(lanes.count));
+    const Size step = piece.placement.view.step(axis);
     if (is_even && step == 1 && std::ranges::none_of(at, is_vector)) {
       return {Address::Kind::consecutive, offset(piece, at)};
     }

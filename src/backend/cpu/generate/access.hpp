@@ -56,7 +56,7 @@ private:
     Expr index;
   };
 
-  Piece describe(const memory::Piece& piece, const Shape& shape) const;
+  Piece describe(const memory::Piece& piece, const Sizes& shape) const;
   Expr offset(const Piece& piece, const Exprs& at) const;
   Address address(const Piece& piece, Exprs at, const Lanes& lanes) const;
   Coverage coverage(const Piece& piece, const Exprs& at, const Lanes& lanes) const;

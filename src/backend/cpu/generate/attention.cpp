@@ -27,8 +27,8 @@ struct Rows {
   /// In words.
   Expr stride;
 
-  Rows(Writer& w, int64_t rows, int64_t columns, ElementType element = ElementType::f32) {
-    const int64_t row_words = round_up(columns, words_per_line) | words_per_line;
+  Rows(Writer& w, Size rows, Size columns, ElementType element = ElementType::f32) {
+    const Size row_words = odd_multiple(columns, words_per_line);
     words = w.scratch(element == ElementType::f32 ? element : ElementType::u32, rows * row_words);
     elements = w.reinterpret(words, element);
     stride = w.argument(row_words);
@@ -54,7 +54,7 @@ public:
          Expr steps, Expr outputs)
       : w_(writer), tile_(tile), most_steps_(storage.shape()[head.size()]), steps_(steps),
         outputs_(outputs) {
-    const int64_t rows = round_up(most_steps_, writer.lanes());
+    const Size rows = round_up(most_steps_, writer.lanes());
     buffer_ =
         writer.scratch(word_type(tile), rows * round_up(storage.shape().back(), tile.width()));
     rows_ = writer.argument(rows);
@@ -88,26 +88,116 @@ public:
 private:
   Writer& w_;
   Tile tile_;
-  int64_t most_steps_;
+  Size most_steps_;
   Expr steps_;
   Expr outputs_;
   Expr buffer_;
   Expr rows_;
 };
 
+Expr finish_weight(Writer& w, const graph::Node& node, Expr weight) {
+  const kernel::SharedFunction& function = node.as<graph::Attention>()->function;
+  return function ? w.vectorized(*function, {weight}, w.lanes())[0] : weight;
+}
+
+/// Calls `body` for each vector of a short row, without a loop.
+Exprs map_vectors(Writer& w, int64_t extent,
+                  const std::function<Expr(Expr start, const Lanes&)>& body) {
+  Exprs vectors;
+  for (int64_t start = 0; start < extent; start += w.lanes()) {
+    const Expr mask =
+        extent - start < w.lanes() ? first_lanes(w.index(extent - start), w.lanes()) : Expr{};
+    vectors.push_back(body(w.index(start), {w.lanes(), mask}));
+  }
+  return vectors;
+}
+
+/// A task is one query, whose scores are dot products with the rows of the keys.
+void emit_streaming(Writer& w, const graph::Node& node, const memory::Step& step) {
+  const memory::Storage& key_storage = step.operands[graph::Attention::keys].storage;
+  const size_t last = key_storage.rank() - 1;
+  const Size key_count = key_storage.shape()[last];
+  const Exprs query_at = w.each_of(part_of(node.type.shape, 0, last));
+  const Exprs head = part_of(query_at, 0, last - 1);
+  const Expr length = w.argument(key_count);
+  const Expr scores = w.scratch(ElementType::f32, key_count);
+  const auto reader = [&](size_t operand, size_t lane_axis) {
+    return [&w, access = Access(w, step.operands[operand].storage, {lane_axis})](
+               const Exprs& at, const Lanes& lanes) {
+      const Expr value = splat(access.load(at, lanes), w.lanes());
+      return lanes.mask ? select(lanes.mask, value, 0) : value;
+    };
+  };
+  const auto queries = reader(graph::Attention::queries, last);
+  const auto keys = reader(graph::Attention::keys, last - 1);
+  const auto values = reader(graph::Attention::values, last);
+  const Expr zeros = w.as({ElementType::f32, w.lanes()}, 0);
+
+  const int64_t depth = key_storage.shape()[last - 1];
+  const Exprs query = map_vectors(
+      w, depth, [&](Expr i, const Lanes& lanes) { return queries(joined(query_at, {i}), lanes); });
+  w.loop(0, length, w.lanes(), [&](Expr first) {
+    Exprs products(w.lanes(), zeros);
+    for (int lane = 0; lane < w.lanes(); ++lane) {
+      const Expr key = minimum(first + lane, length - 1);
+      const Exprs row = map_vectors(w, depth, [&](Expr i, const Lanes& lanes) {
+        return keys(joined(head, {i, key}), lanes);
+      });
+      for (size_t i = 0; i < row.size(); ++i) {
+        products[lane] = multiply_add(query[i], row[i], products[lane]);
+      }
+    }
+    w.store(scores, first, sum_each(products));
+  });
+
+  const MapAccess prologue(w, input_port(node, step), {last});
+  const auto load = [&](const Row::Cursor& cursor) {
+    return prologue.apply(w.load(scores, cursor.slot, w.lanes()), cursor.at, cursor.lanes);
+  };
+  const auto store = [&](const Row::Cursor& cursor, Expr weight) {
+    w.store(scores, cursor.slot, finish_weight(w, node, weight));
+  };
+  SavedRow loops(w, Row(w, query_at, {}, length), load, scores, store);
+  emit_softmax(loops, flushes_denormals(node));
+
+  const int64_t features = node.type.shape[last];
+  const Exprs sums =
+      Summation(ElementType::f32, key_count)
+          .loop(0, length, 1, key_count, Exprs(divide_up(features, w.lanes()), zeros),
+                [&](Expr key, const Exprs& so_far) {
+                  auto sum = so_far.begin();
+                  return map_vectors(w, features, [&](Expr i, const Lanes& lanes) {
+                    return multiply_add(w.load(scores, key), values(joined(head, {key, i}), lanes),
+                                        *sum++);
+                  });
+                });
+  const Expr results = w.scratch(ElementType::f32, features);
+  for (int64_t i = 0; i < std::ssize(sums); ++i) {
+    w.store(results, i * w.lanes(), sums[i]);
+  }
+  const PortAccess output(w, output_port(node, step), {last});
+  for_lanes(w, features, [&](Expr i, const Lanes& lanes) {
+    output.store(joined(query_at, {i}), lanes, w.load(results, i, lanes.count));
+  });
+}
+
 } // namespace
 
 Kernel generate_attention(Writer& w, const graph::Node& node, const memory::Step& step,
                           const AttentionChoice& choice) {
+  if (choice.streams) {
+    emit_streaming(w, node, step);
+    return w.finish_kernel();
+  }
   const memory::Storage& query_storage = step.operands[graph::Attention::queries].storage;
   const size_t last = query_storage.rank() - 1;
-  const Shape heads(node.type.shape.begin(), node.type.shape.end() - 2);
-  const int64_t query_count = query_storage.shape()[last - 1];
-  const int64_t depth = query_storage.shape()[last];
-  const int64_t key_count = step.operands[graph::Attention::keys].storage.shape()[last];
-  const int64_t features = node.type.shape[last];
+  const Sizes heads(node.type.shape.begin(), node.type.shape.end() - 2);
+  const Size query_count = query_storage.shape()[last - 1];
+  const Size depth = query_storage.shape()[last];
+  const Size key_count = step.operands[graph::Attention::keys].storage.shape()[last];
+  const Size features = node.type.shape[last];
 
-  const auto& [score_tile, result_tile] = choice;
+  const auto& [score_tile, result_tile, streams] = choice;
   const ElementType factor = score_tile.arithmetic.input;
   const int64_t block = std::lcm(score_tile.rows, result_tile.rows);
   const Range queries = w.share(query_count, query_count / queries_per_task, block);
@@ -115,9 +205,9 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const memory::Step
   const Expr length = w.argument(key_count);
 
   const Panels keys(w, step.operands[graph::Attention::keys].storage, score_tile, head,
-                    w.index(depth), length);
+                    w.fixed(depth), length);
   const Panels values(w, step.operands[graph::Attention::values].storage, result_tile, head, length,
-                      w.index(features));
+                      w.fixed(features));
   const Rows staged(w, block, depth, factor);
   const Rows weights(w, block, key_count, factor);
   const Rows scores(w, block, round_up(key_count, score_tile.width()));
@@ -140,7 +230,7 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const memory::Step
         return prologue.apply(scores.load(row, cursor.slot, w.lanes()), cursor.at, cursor.lanes);
       };
       const auto store = [&](const Row::Cursor& cursor, Expr weight) {
-        weights.store(row, cursor.slot, cursor.lanes, weight);
+        weights.store(row, cursor.slot, cursor.lanes, finish_weight(w, node, weight));
       };
       SavedRow loops(w, Row(w, joined(head, {first + row}), {}, length), load, saved, store);
       emit_softmax(loops, flushes_denormals(node));
@@ -152,8 +242,7 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const memory::Step
       });
     });
   });
-  const auto pairs = static_cast<double>(element_count(heads) * query_count * key_count);
-  return w.finish_kernel(2 * pairs * static_cast<double>(depth + features));
+  return w.finish_kernel();
 }
 
 } // namespace sennit::cpu

@@ -27,7 +27,7 @@ public:
         steps_(channel_words(problem, tile_) * problem.taps()), runs_(steps_ / choice.run_length),
         most_pixels_(round_up(choice.block_rows * choice.block_columns, tile_.rows)),
         is_transposed_(is_planar(problem.output.storage) &&
-                       problem.columns() >= writer.lanes() / 2),
+                       problem.columns().nominal() >= writer.lanes() / 2),
         output_(writer, problem.output,
                 {is_transposed_ ? problem.column_axis() : problem.channel_axis()}),
         outputs_(writer.argument(problem.outputs())), panel_count_(writer.argument(panels())),
@@ -41,7 +41,8 @@ public:
     panels_ = w_.share(panels(), choice_.panel_parts);
     block_ = take_block(w_, problem_, choice_, tile_.rows);
     patch_ = prepare_patch(w_, problem_, choice_, block_);
-    run_offsets_ = runs_ > 1 ? w_.table(runs_, patch_.run_offset) : Expr{};
+    run_offsets_ =
+        runs_ > 1 && !patch_.open_run_offset ? w_.table(runs_, patch_.run_offset) : Expr{};
     list_pixels();
     sums_ = w_.scratch(sum_type(tile_),
                        (keeps_all_sums() ? most_pixels_ + w_.lanes() : tile_.rows) * tile_.width());
@@ -72,7 +73,10 @@ public:
   }
 
 private:
-  int64_t panels() const { return divide_up(problem_.outputs(), tile_.width()); }
+  Size panels() const { return divide_up(problem_.outputs(), tile_.width()); }
+  bool is_unrolled() const {
+    return !choice_.run_length.is_open() && choice_.run_length <= longest_unrolled_run;
+  }
   bool keeps_all_sums() const { return is_chunked() || is_transposed_; }
   bool is_chunked() const { return choice_.runs_per_chunk < runs_; }
 
@@ -117,7 +121,7 @@ private:
   /// The outputs of the group that a panel holds.
   Range outputs_of(Expr panel) {
     const Expr first = panel * tile_.width();
-    const bool is_full = problem_.outputs() % tile_.width() == 0;
+    const bool is_full = problem_.outputs().is_always_multiple_of(tile_.width());
     return {w_.index(0),
             is_full ? w_.index(tile_.width()) : minimum(outputs_ - first, tile_.width())};
   }
@@ -147,12 +151,19 @@ private:
     return w_.index(0);
   }
 
-  bool is_ragged() const { return problem_.outputs() % w_.lanes() != 0; }
+  bool is_ragged() const { return !problem_.outputs().is_always_multiple_of(w_.lanes()); }
   bool outputs_are_aligned() const { return problem_.groups == 1 || !is_ragged(); }
 
   Exprs first_sums(Expr panel) {
     const Expr index = (block_.group * panel_count_ + panel) * tile_.width();
     return corrections_ ? load_sums(w_, tile_, corrections_, index, 0) : zero_sums(w_, tile_);
+  }
+
+  Expr offset_of(Expr run) {
+    if (run_offsets_) {
+      return w_.load(run_offsets_, run);
+    }
+    return patch_.open_run_offset ? patch_.open_run_offset(run) : w_.index(0);
   }
 
   void emit_tile(Expr panel, Expr panel_index, const Range& runs, Expr tile) {
@@ -183,17 +194,17 @@ private:
         [&](Expr run, const Exprs& so_far) {
           TileRun operands{run_length_,   patch_.words, pixels,
                            patch_.stride, weights_,     panel_index + run * run_words};
-          operands.is_even = choice_.run_length % 2 == 0;
+          operands.is_even = choice_.run_length.is_always_multiple_of(2);
           operands.input_lookahead = lookahead;
           operands.weight_stride = weight_stride_;
-          if (choice_.run_length > longest_unrolled_run) {
+          if (!is_unrolled()) {
             operands.summation = problem_.summation();
             operands.most_steps = choice_.run_length;
           }
           for (Expr& row : operands.rows) {
-            row = run_offsets_ ? row + w_.load(run_offsets_, run) : row;
+            row = row + offset_of(run);
           }
-          if (problem_.constant_weights && choice_.run_length > longest_unrolled_run) {
+          if (problem_.constant_weights && !is_unrolled()) {
             operands.prefetch = share.after((run - runs.begin) * run_length_);
           }
           return accumulate(w_, tile_, operands, so_far);
@@ -290,8 +301,8 @@ private:
 
   /// A long epilogue is one chain of dependent operations, which narrow vectors run side by side.
   int epilogue_lanes() const {
-    const bool fills_lines =
-        problem_.outputs() % words_per_line == 0 && tile_.width() % words_per_line == 0;
+    const bool fills_lines = problem_.outputs().is_always_multiple_of(words_per_line) &&
+                             tile_.width() % words_per_line == 0;
     return fills_lines ? int{words_per_line} : w_.lanes();
   }
 
@@ -300,7 +311,7 @@ private:
   bool has_short_epilogue() const {
     const size_t most_values = problem_.is_integer() ? 64 : 24;
     const kernel::SharedFunction& function = problem_.output.function;
-    return problem_.outputs() % tile_.width() == 0 &&
+    return problem_.outputs().is_always_multiple_of(tile_.width()) &&
            (!function || function->types.size() <= most_values);
   }
 
@@ -309,8 +320,8 @@ private:
   const DirectChoice& choice_;
   Tile tile_;
 
-  int64_t steps_;
-  int64_t runs_;
+  Size steps_;
+  Size runs_;
   int64_t most_pixels_;
   /// Whether the output lies along its columns, so that the sums are transposed before the
   /// epilogue.

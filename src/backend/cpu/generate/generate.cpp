@@ -29,7 +29,7 @@ struct Generator {
   Kernel product(Emit emit, const Choice&... choice) const {
     const Problem problem = make_problem(node, step, roots);
     emit(writer, problem, choice...);
-    return writer.finish_kernel(problem.flops());
+    return writer.finish_kernel();
   }
 
   Kernel operator()(const DepthwiseChoice&) const { return product(emit_depthwise); }

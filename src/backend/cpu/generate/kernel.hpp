@@ -34,7 +34,7 @@ struct BufferSource {
 
   Kind kind = Kind::root;
   size_t index = 0;
-  int64_t byte_offset = 0;
+  Size byte_offset = 0;
 };
 
 /// The function holds only what stays the same from one image size to the next, so that plans can
@@ -43,13 +43,12 @@ struct Kernel {
   kernel::Function function;
   Polling polling = Polling::unbounded_loops;
   bool flushes_denormals = false;
-  double flops = 0;
   std::vector<BufferSource> buffers;
-  std::vector<int64_t> arguments;
+  Sizes arguments;
   std::vector<Tensor> tables;
   std::vector<Recipe> recipes;
-  int64_t tasks = 1;
-  size_t scratch_bytes = 0;
+  Size tasks = 1;
+  Size scratch_bytes = 0;
   /// For a shader: what predication added.
   int64_t selects = 0;
   int64_t mask_operations = 0;

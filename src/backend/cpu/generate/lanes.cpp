@@ -1,6 +1,21 @@
 #include "backend/cpu/generate/lanes.hpp"
 
 namespace sennit::cpu {
+namespace {
+
+/// The shuffles of two vectors that give the first halves of all blocks of `2 * half` lanes, and
+/// the second halves.
+std::array<std::vector<int64_t>, 2> exchanged_halves(int64_t count, int64_t half) {
+  std::vector<int64_t> upper;
+  std::vector<int64_t> lower;
+  for (int64_t lane = 0; lane < count; ++lane) {
+    upper.push_back((lane & half) == 0 ? lane : count + lane - half);
+    lower.push_back(upper.back() + half);
+  }
+  return {upper, lower};
+}
+
+} // namespace
 
 Expr first_lanes(Expr active, int count) {
   const Expr bound = convert(minimum(maximum(active, 0), count), ElementType::i32);
@@ -37,8 +52,8 @@ void for_lanes(Writer& writer, const Range& range, int count, bool ragged, const
   });
 }
 
-void for_lanes(Writer& writer, int64_t extent, const LaneBody& body) {
-  for_lanes(writer, {writer.index(0), writer.index(extent)}, writer.lanes(), true, body);
+void for_lanes(Writer& writer, Size extent, const LaneBody& body) {
+  for_lanes(writer, {writer.index(0), writer.fixed(extent)}, writer.lanes(), true, body);
 }
 
 Expr reduce_lanes(Expr vector, const std::function<Expr(Expr, Expr)>& combine) {
@@ -54,6 +69,19 @@ Expr reduce_lanes(Expr vector, const std::function<Expr(Expr, Expr)>& combine) {
   return combine(extract(vector, 0), extract(vector, 1));
 }
 
+Expr sum_each(Exprs vectors) {
+  // Each round folds two vectors into the alternate blocks of one.
+  const auto count = std::ssize(vectors);
+  for (int64_t half = count / 2; half > 0; half /= 2) {
+    const auto [upper, lower] = exchanged_halves(count, half);
+    for (int64_t i = 0; i < half; ++i) {
+      vectors[i] = shuffle(vectors[i], vectors[i + half], upper) +
+                   shuffle(vectors[i], vectors[i + half], lower);
+    }
+  }
+  return vectors[0];
+}
+
 void store_transposed(Writer& writer, Expr buffer, Expr index, Operand row_stride,
                       const std::function<Expr(int)>& column) {
   Exprs rows;
@@ -63,12 +91,7 @@ void store_transposed(Writer& writer, Expr buffer, Expr index, Operand row_strid
   // Each round swaps the off-diagonal halves of blocks, from the largest blocks to the smallest.
   const auto count = std::ssize(rows);
   for (int64_t half = count / 2; half > 0; half /= 2) {
-    std::vector<int64_t> upper;
-    std::vector<int64_t> lower;
-    for (int64_t lane = 0; lane < count; ++lane) {
-      upper.push_back((lane & half) == 0 ? lane : count + lane - half);
-      lower.push_back(upper.back() + half);
-    }
+    const auto [upper, lower] = exchanged_halves(count, half);
     for (int64_t row = 0; row < count; ++row) {
       if ((row & half) == 0) {
         const Expr a = rows[row];

@@ -27,11 +27,14 @@ using LaneFold = std::function<Exprs(Expr start, const Lanes& lanes, const Exprs
 void for_lanes(Writer& writer, const Range& range, int count, bool ragged, const LaneBody& body);
 Exprs fold_lanes(Writer& writer, const Range& range, int count, bool ragged, const Exprs& initial,
                  const LaneFold& body);
-/// For an extent that is part of the code.
-void for_lanes(Writer& writer, int64_t extent, const LaneBody& body);
+/// For an extent that is part of the code, unless it is open.
+void for_lanes(Writer& writer, Size extent, const LaneBody& body);
 
 /// Combines all lanes into a scalar, pairwise.
 Expr reduce_lanes(Expr vector, const std::function<Expr(Expr, Expr)>& combine);
+
+/// Of as many vectors as they have lanes: lane i is the sum of vector i.
+Expr sum_each(Exprs vectors);
 
 /// Transposes a square of elements in registers. `column(i)` gives lane i of every row, and the
 /// rows go to `index`, `index + row_stride` and so on.

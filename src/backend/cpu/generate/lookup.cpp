@@ -26,7 +26,7 @@ public:
     }
   }
 
-  int64_t count() const { return count_; }
+  Size count() const { return count_; }
 
   /// The weighted sum of `term` over the coordinates that output `at` takes from.
   Expr sum(Writer& writer, const Exprs& at, const Lanes& lanes,
@@ -45,7 +45,7 @@ public:
       return term(writer.index(0));
     }
     const Exprs zero{writer.as({ElementType::f32, lanes.count}, 0)};
-    return writer.loop(0, count_, 1, zero, [&](Expr tap, const Exprs& so_far) {
+    return writer.loop(0, writer.fixed(count_), 1, zero, [&](Expr tap, const Exprs& so_far) {
       const Expr value = term(tap);
       return Exprs{multiply_add(weights_->load({at[axis_], tap}, lanes), value, so_far[0])};
     })[0];
@@ -53,19 +53,19 @@ public:
 
 private:
   size_t axis_;
-  int64_t count_;
+  Size count_;
   Access indices_;
   std::optional<Access> weights_;
 };
 
 /// Lanes along a row must gather their elements, which is slow. So each tap keeps the input row
 /// that it last took, resampled, for the next rows of the output. `resample` takes an input row.
-void emit_by_kept_rows(Writer& w, const Shape& shape, ElementType element, const Taps& rows,
+void emit_by_kept_rows(Writer& w, const Sizes& shape, ElementType element, const Taps& rows,
                        const PortAccess& output,
                        const std::function<Expr(const Exprs&, const Lanes&, Expr)>& resample) {
   constexpr int least_rows = 16;
   const Sweep part = divide_sweep(w, shape, 1, least_rows);
-  const int64_t row_elements = round_up(shape.back(), w.lanes());
+  const Size row_elements = round_up(shape.back(), w.lanes());
   const Expr kept = w.scratch(element, checked_multiply(rows.count(), row_elements));
   const Expr stride = w.argument(row_elements);
   const Expr kept_rows = w.scratch(ElementType::i64, rows.count());

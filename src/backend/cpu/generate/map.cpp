@@ -89,7 +89,7 @@ private:
 
   Writer& w_;
   const kernel::Function* function_;
-  Shape shape_;
+  Sizes shape_;
   Access result_;
   std::vector<Access> operands_;
   /// By operand; none for one that lies as the result does.

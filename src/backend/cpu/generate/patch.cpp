@@ -19,7 +19,7 @@ struct PatchAxis {
   Expr input_extent;
 
   PatchAxis(Writer& w, const graph::WindowAxis& axis, const Range& outputs, int64_t most_outputs,
-            int64_t extent)
+            Size extent)
       : window(axis), first(outputs.begin * axis.stride - axis.pad_before),
         count((outputs.size() - 1) * axis.stride + axis.span()),
         capacity(patch_extent(axis, most_outputs)), input_extent(w.argument(extent)) {}
@@ -57,8 +57,8 @@ public:
 
   /// [row][column][channel]
   Patch stage_channels_last() {
-    const int64_t words = channel_words(problem_, choice_.tile);
-    const int64_t row_words = columns_.capacity * words;
+    const Size words = channel_words(problem_, choice_.tile);
+    const Size row_words = columns_.capacity * words;
     const Expr row_stride = w_.argument(row_words);
     const Expr patch = w_.scratch(word_type(choice_.tile), rows_.capacity * row_words);
     const Expr elements = w_.reinterpret(patch, choice_.tile.arithmetic.input);
@@ -92,10 +92,10 @@ public:
 
   /// [channel][row][column]
   Patch stage_planar() {
-    const int64_t words = channel_words(problem_, choice_.tile);
+    const Size words = channel_words(problem_, choice_.tile);
     const int64_t row_words = round_up(columns_.capacity, w_.lanes());
     // An odd number of vectors keeps the planes from meeting in the same cache sets.
-    const int64_t plane_words = rows_.capacity * row_words | w_.lanes();
+    const int64_t plane_words = odd_multiple(rows_.capacity * row_words, w_.lanes());
     const Planes planes{
         w_.scratch(word_type(choice_.tile), round_up(words, w_.lanes()) * plane_words),
         w_.argument(plane_words), w_.argument(row_words)};
@@ -112,6 +112,9 @@ public:
 
     Patch result = make_patch(planes.buffer, planes.row_stride, w_.index(1));
     result.stride = columns_.window.dilation;
+    if (choice_.runs_per_chunk.is_open()) {
+      result.open_run_offset = [stride = planes.plane_stride](Expr run) { return run * stride; };
+    }
     result.prefetch_next =
         in_next_task([input, batch = block_.batch, first = first_channel_, channels = channels_,
                       columns = tile_columns()](Expr y, Expr x) {
@@ -140,15 +143,15 @@ private:
 
   /// The last vector spills onto the next pixel, which is written later.
   void stage_pixel(const PortAccess& input, Expr y, Expr x, Expr patch, Expr index) {
-    const int64_t channels = problem_.channels();
+    const Size channels = problem_.channels();
     // Narrow elements go a whole register at a time, if there are that many.
-    const int64_t vectors = std::bit_floor<uint64_t>(divide_up(channels, w_.lanes()));
+    const int64_t vectors = std::bit_floor<uint64_t>(divide_up(channels.nominal(), w_.lanes()));
     const int count = w_.lanes() * std::min(vectors, choice_.tile.arithmetic.elements_per_word());
 
     const auto copy = [&] {
-      for_lanes(w_, {w_.index(0), channels_}, count, channels % count != 0,
+      for_lanes(w_, {w_.index(0), channels_}, count, !channels.is_always_multiple_of(count),
                 [&](Expr channel, Lanes lanes) {
-                  lanes.aligned = problem_.groups == 1 || channels % count == 0;
+                  lanes.aligned = problem_.groups == 1 || channels.is_always_multiple_of(count);
                   const Expr value =
                       input.load(joined(block_.batch, {first_channel_ + channel, y, x}), lanes);
                   w_.store(patch, index + channel,
@@ -183,9 +186,12 @@ private:
   /// Calls `body` with the first input of each row that a tile adds in the next task.
   std::function<void(Expr, Expr)>
   in_next_task(const std::function<void(Expr y, Expr x)>& body) const {
-    const bool goes_down = choice_.row_parts > 1;
-    const Expr down = w_.argument(goes_down ? choice_.block_rows : 0);
-    const Expr right = w_.argument(goes_down ? 0 : choice_.block_columns);
+    const bool goes_down = choice_.row_parts.nominal() > 1;
+    const Expr down =
+        w_.argument(goes_down ? divide_up(problem_.rows(), choice_.row_parts) : Size(0));
+    const Size tiles =
+        divide_up(divide_up(problem_.columns(), choice_.tile.rows), choice_.column_parts);
+    const Expr right = w_.argument(goes_down ? Size(0) : tiles * choice_.tile.rows);
     return [=, window = problem_.window](Expr row, Expr column) {
       const auto newest = [](const graph::WindowAxis& axis, Expr output) {
         return output * axis.stride + std::max<int64_t>(axis.span() - axis.stride, 0) -
@@ -226,7 +232,8 @@ private:
   void turn_row(const PortAccess& input, Expr row, const Planes& planes) {
     w_.loop(0, columns_.count, w_.lanes(), [&](Expr column) {
       for_lanes(w_, problem_.channels(), [&](Expr channel, Lanes lanes) {
-        lanes.aligned = problem_.groups == 1 || problem_.channels() % lanes.count == 0;
+        lanes.aligned =
+            problem_.groups == 1 || problem_.channels().is_always_multiple_of(lanes.count);
         const Expr index = channel * planes.plane_stride + row * planes.row_stride + column;
         store_transposed(w_, planes.buffer, index, planes.plane_stride, [&](int lane) {
           const Expr y = rows_.first + row;
@@ -287,6 +294,15 @@ Patch read_in_place(Writer& w, const Problem& problem, const DirectChoice& choic
   patch.run_offset = [=, axis = problem.channel_axis(), length = choice.run_length](int64_t run) {
     return view.displacement(axis, run * length * per_word) / per_word;
   };
+  if (const Factors& factors = view.axes[problem.channel_axis()];
+      factors.size() > 1 && holds_open_size(factors)) {
+    patch.open_run_offset = [=, axis = problem.channel_axis(), length = choice.run_length,
+                             rank = view.rank()](Expr run) {
+      Exprs at(rank, run.builder->index(0));
+      at[axis] = run * length * per_word;
+      return input.index(at) / per_word;
+    };
+  }
   return patch;
 }
 

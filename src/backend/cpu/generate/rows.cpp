@@ -9,8 +9,8 @@ namespace sennit::cpu {
 
 Kernel generate_rows(Writer& writer, const graph::Node& node, const memory::Step& step) {
   const auto [input, output] = row_ports(node, step);
-  const Shape outer(input.shape().begin(), input.shape().end() - 1);
-  const int64_t length = input.shape().back();
+  const Sizes outer(input.shape().begin(), input.shape().end() - 1);
+  const Size length = input.shape().back();
   const bool is_across =
       is_contiguous(input.storage, outer.size() - 1) && !is_contiguous(input.storage, outer.size());
   const int rows_at_once = is_across ? writer.lanes() : 1;

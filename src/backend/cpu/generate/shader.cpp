@@ -36,14 +36,14 @@ std::array<Expr, 2> split(Expr number, int64_t divisor) {
   return {unsigned_remainder(number, by), unsigned_divide(number, by)};
 }
 
-Shape extents_of(const graph::Shader& shader) {
-  Shape extents(grid_axes);
+Sizes extents_of(const graph::Shader& shader) {
+  Sizes extents(grid_axes);
   std::ranges::transform(shader.groups, shader.group_size, extents.begin(), std::multiplies{});
   return extents;
 }
 
 /// x, unless the grid is too narrow.
-size_t choose_lane_axis(const Shape& extents) {
+size_t choose_lane_axis(const Sizes& extents) {
   return extents[0] >= shortest_row ? 0 : std::ranges::max_element(extents) - extents.begin();
 }
 
@@ -55,7 +55,7 @@ public:
         lane_axis_(choose_lane_axis(extents_)), code_(prepare_shader(shader, lane_axis_)) {
     report_.wants_text = options.report != nullptr && options.report->wants_text;
     options_.report = &report_;
-    for (const int64_t argument : shader.arguments) {
+    for (const Size argument : shader.arguments) {
       arguments_.push_back({w_.argument(argument)});
     }
     const std::vector<memory::Storage> results = step.results();
@@ -81,11 +81,11 @@ public:
 
 private:
   /// For rows of that many invocations.
-  int choose_lanes(int64_t row) const {
+  int choose_lanes(Size row) const {
     // A second vector hides the latency of the first. Around a search, though, masks that are two
     // registers wide cost more than that, and more lanes wait for the slowest.
     const int widest = w_.lanes() * (code_.loops_over_memory ? 1 : 2);
-    return static_cast<int>(std::min<uint64_t>(widest, std::bit_ceil<uint64_t>(row)));
+    return static_cast<int>(std::min<uint64_t>(widest, std::bit_ceil<uint64_t>(row.nominal())));
   }
 
   void allocate(int lanes, int64_t parts) {
@@ -113,25 +113,26 @@ private:
   }
 
   void emit_grid() {
-    const int64_t width = extents_[lane_axis_];
+    const Size width = extents_[lane_axis_];
     const int lanes = choose_lanes(width);
     allocate(lanes, 1);
     const size_t row_axis = lane_axis_ == 1 ? 0 : 1;
     const size_t plane_axis = grid_axes - lane_axis_ - row_axis;
-    const int64_t height = extents_[row_axis];
+    const Size height = extents_[row_axis];
     const int64_t invocations = std::max<int64_t>(task_work / code_.work, lanes);
     const Range columns = w_.share(width, divide_up(width, invocations), lanes);
     const Range rows = w_.share(height, divide_up(height * width, invocations));
-    const Range planes = w_.share(extents_[plane_axis], element_count(extents_) / invocations);
+    const Range planes = w_.share(extents_[plane_axis], volume(extents_) / invocations);
     Exprs at(grid_axes);
     w_.loop_over(planes, [&](Expr plane) {
       at[plane_axis] = to_i32(plane);
       w_.loop_over(rows, [&](Expr row) {
         at[row_axis] = to_i32(row);
-        for_lanes(w_, columns, lanes, width % lanes != 0, [&](Expr column, const Lanes& active) {
-          at[lane_axis_] = to_i32(column);
-          emit_vector(at, active);
-        });
+        for_lanes(w_, columns, lanes, !width.is_always_multiple_of(lanes),
+                  [&](Expr column, const Lanes& active) {
+                    at[lane_axis_] = to_i32(column);
+                    emit_vector(at, active);
+                  });
       });
     });
   }
@@ -203,7 +204,7 @@ private:
     const Tiling tiling = tile_workgroup();
     allocate(tiling.lanes, tiling.parts);
     const kernel::Function part = vectorize_part(tiling);
-    const int64_t count = element_count({shader_.groups.begin(), shader_.groups.end()});
+    const Size count = volume({shader_.groups.begin(), shader_.groups.end()});
     const int64_t each = std::max<int64_t>(task_work / code_.work / tiling.lanes / tiling.parts, 1);
     const Expr columns = w_.argument(shader_.groups[0]);
     const Expr rows = w_.argument(shader_.groups[1]);
@@ -222,7 +223,7 @@ private:
   vectorize::Options options_;
   vectorize::Report report_;
   /// Of the whole grid, in invocations.
-  Shape extents_;
+  Sizes extents_;
   size_t lane_axis_;
   ShaderCode code_;
   /// The function's parameters between the ids and the global id.

@@ -4,12 +4,12 @@
 
 namespace sennit::cpu {
 
-Sweep divide_sweep(Writer& writer, const Shape& shape, int64_t work, int row_grain) {
+Sweep divide_sweep(Writer& writer, const Sizes& shape, Size work, int row_grain) {
   // A few microseconds: long against the cost of taking a task, and short enough to even out.
   constexpr int64_t task_work = 16384;
-  const int64_t elements = std::max<int64_t>(1, task_work / work);
-  const int64_t rows = shape[shape.size() - 2];
-  const int64_t columns = shape.back();
+  const Size elements = max(1, task_work / work);
+  const Size rows = shape[shape.size() - 2];
+  const Size columns = shape.back();
   Sweep sweep;
   sweep.columns = writer.share(columns, divide_up(columns * row_grain, elements), writer.lanes());
   sweep.rows = writer.share(rows, divide_up(rows * columns, elements), row_grain);
@@ -17,7 +17,7 @@ Sweep divide_sweep(Writer& writer, const Shape& shape, int64_t work, int row_gra
   return sweep;
 }
 
-void sweep(Writer& writer, const Shape& shape, const Axes& order, int lanes, int64_t work,
+void sweep(Writer& writer, const Sizes& shape, const Axes& order, int lanes, Size work,
            const SweepBody& body) {
   const Sweep part = divide_sweep(writer, permuted(shape, order), work);
   writer.loop_over(part.rows, [&](Expr row) {

@@ -15,12 +15,12 @@ struct Sweep {
 
 /// Divides `shape` into tasks that are worth starting, given the work for one of its elements in
 /// units of a plain copy. Columns go in multiples of a vector, and rows of `row_grain`.
-Sweep divide_sweep(Writer& writer, const Shape& shape, int64_t work, int row_grain = 1);
+Sweep divide_sweep(Writer& writer, const Sizes& shape, Size work, int row_grain = 1);
 
 using SweepBody = std::function<void(const Exprs& at, const Lanes& lanes)>;
 
 /// Visits all of `shape`, `lanes` elements at a time along the last axis of `order`.
-void sweep(Writer& writer, const Shape& shape, const Axes& order, int lanes, int64_t work,
+void sweep(Writer& writer, const Sizes& shape, const Axes& order, int lanes, Size work,
            const SweepBody& body);
 
 } // namespace sennit::cpu

@@ -33,7 +33,7 @@ struct TileRun {
   Expr input_lookahead;
   Summation summation;
   /// A bound on `length`, for `summation`.
-  int64_t most_steps = 0;
+  Size most_steps = 0;
   /// From one step's weights to the next's. None stands for the tile's width.
   Expr weight_stride;
 };
@@ -56,6 +56,12 @@ Expr prefetch_pace(const Tile& tile, Expr tiles);
 /// The share of the tile with this ordinal.
 WeightPrefetch next_chunk_share(const Tile& tile, Expr chunk_index, Expr steps, Expr ordinal,
                                 Expr pace);
+
+/// The least odd multiple of `unit` from `words` on. Rows at that distance keep out of each other's
+/// cache sets.
+inline Size odd_multiple(Size words, int64_t unit) {
+  return divide_up(words, unit) / 2 * (2 * unit) + unit;
+}
 
 inline constexpr int64_t words_per_line = 16;
 /// A run of a constant length up to this has no loop.

@@ -51,7 +51,7 @@ public:
     // A row is the least that a task does, so more work than a task's need not be counted.
     const int64_t window_work =
         std::min(rows_.taps * columns_.taps * filters_.group_size, task_work);
-    const int64_t row_work = shape_[1] * shape_[3] * window_work;
+    const Size row_work = shape_[1] * shape_[3] * window_work;
     const Range rows = w_.share(shape_[2], divide_up(shape_[2] * row_work, task_work));
     const Expr image = w_.each(shape_[0]);
     const Expr width = w_.argument(shape_[3]);
@@ -86,9 +86,15 @@ private:
     if (unrolled_taps_ != columns_.taps) {
       return 1;
     }
-    const int64_t width = shape_[3];
-    return width > 4 * widest_strip ? widest_strip
-                                    : divide_up(width, divide_up(width, widest_strip));
+    const Size width = shape_[3];
+    if (!width.is_open() && width <= 4 * widest_strip) {
+      return divide_up(width, divide_up(width, widest_strip));
+    }
+    int64_t strip = widest_strip;
+    while (width < strip) {
+      strip /= 2;
+    }
+    return strip;
   }
 
   /// What the strip below will be the first to touch.
@@ -166,8 +172,8 @@ private:
   const Filters& filters_;
   graph::WindowAxis rows_;
   graph::WindowAxis columns_;
-  Shape input_shape_;
-  Shape shape_;
+  Sizes input_shape_;
+  Sizes shape_;
   PortAccess input_;
   PortAccess output_;
   int64_t unrolled_taps_;

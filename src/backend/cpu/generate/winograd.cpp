@@ -30,14 +30,12 @@ struct Transformed {
   Expr patch_stride;
 
   /// Unless `is_fixed`, the strides are arguments, so that layers of any width share the kernel.
-  Transformed(Writer& w, const WinogradChoice& choice, int64_t patches, int64_t column_words,
+  Transformed(Writer& w, const WinogradChoice& choice, Size patches, int64_t column_words,
               bool is_fixed, ElementType word = ElementType::f32) {
     const auto stride = [&](int64_t value) {
       return is_fixed ? w.index(value) : w.argument(value);
     };
-    // An odd number of cache lines keeps the rows of a tile out of each other's cache sets.
-    const int64_t patch_words =
-        round_up(column_words * choice.positions(), words_per_line) | words_per_line;
+    const int64_t patch_words = odd_multiple(column_words * choice.positions(), words_per_line);
     words = w.scratch(word, patches * patch_words);
     column_stride = stride(column_words);
     row_stride = stride(column_words * choice.columns.size());
@@ -65,7 +63,7 @@ public:
   WinogradGenerator(Writer& writer, const Problem& problem, const WinogradChoice& choice)
       : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
         input_(writer, problem.input, {1}), output_(writer, problem.output, {1}),
-        block_(std::min(channel_block, round_up(problem.channels(), writer.lanes()))),
+        block_(std::min<int64_t>(channel_block, round_up(problem.channels(), writer.lanes()))),
         channels_(of_width(problem.channels())), steps_(of_width(channel_words(problem, tile_))),
         halfway_(writer, choice, 1, block_, true),
         inputs_(writer, choice, most_patches(),
@@ -79,8 +77,9 @@ public:
         input_columns_(writer.argument(problem.input.shape()[3])),
         output_rows_(writer.argument(problem.rows())),
         output_columns_(writer.argument(problem.columns())),
-        patch_rows_(writer.argument(divide_up(problem.rows(), choice.rows.outputs()))),
-        patch_columns_(writer.argument(divide_up(problem.columns(), choice.columns.outputs()))) {}
+        patch_rows_(writer.argument(patches_along(problem.rows(), problem.window[0], choice.rows))),
+        patch_columns_(
+            writer.argument(patches_along(problem.columns(), problem.window[1], choice.columns))) {}
 
   void emit() {
     panels_ = w_.share(divide_up(problem_.outputs(), tile_.width()), choice_.panel_parts);
@@ -98,11 +97,22 @@ private:
     return tile_.rows > most_addressed_rows || problem_.channels() < channel_block;
   }
 
+  // From one pixel of a patch to the next.
+  int64_t down() const { return problem_.window[0].dilation; }
+  int64_t across() const { return problem_.window[1].dilation; }
+
+  /// Of a patch with this number along one axis.
+  Expr first_output(Expr number, int64_t dilation, const Transform& transform) const {
+    const Expr block = unsigned_divide(number, w_.index(dilation));
+    return dilation == 1 ? number * transform.outputs()
+                         : number + block * (dilation * (transform.outputs() - 1));
+  }
+
   /// A number that follows the count of channels.
   Expr of_width(int64_t value) { return has_fixed_width() ? w_.index(value) : w_.argument(value); }
 
-  int64_t most_patches() const {
-    const int64_t tiles = divide_up(patch_count(problem_, choice_), choice_.tile.rows);
+  Size most_patches() const {
+    const Size tiles = divide_up(patch_count(problem_, choice_), choice_.tile.rows);
     return divide_up(tiles, choice_.patch_parts) * choice_.tile.rows;
   }
 
@@ -114,9 +124,9 @@ private:
       const Expr line = unsigned_divide(patch, patch_columns_);
       w_.store(places_, slot * 3, unsigned_divide(line, patch_rows_));
       w_.store(places_, slot * 3 + 1,
-               unsigned_remainder(line, patch_rows_) * choice_.rows.outputs());
+               first_output(unsigned_remainder(line, patch_rows_), down(), choice_.rows));
       w_.store(places_, slot * 3 + 2,
-               unsigned_remainder(patch, patch_columns_) * choice_.columns.outputs());
+               first_output(unsigned_remainder(patch, patch_columns_), across(), choice_.columns));
     });
   }
 
@@ -140,8 +150,9 @@ private:
     };
     w_.if_then((row < choice_.rows.outputs()) & (column < choice_.columns.outputs()), [&] {
       for_each_place(first_slot, [&](const Place& at) {
-        output_.prefetch({at.image, panel * tile_.width(), at.row + row, at.column + column},
-                         tile_.width());
+        output_.prefetch(
+            {at.image, panel * tile_.width(), at.row + row * down(), at.column + column * across()},
+            tile_.width());
       });
     });
     // A patch's first rows and columns are the last of its neighbours'.
@@ -150,8 +161,8 @@ private:
     w_.if_then(is_new & equal(panel + 1, panels_.end), [&] {
       for_each_place(patches + first_slot, [&](const Place& at) {
         input_.prefetch({at.image, w_.index(0),
-                         at.row * window[0].stride - window[0].pad_before + row,
-                         at.column * window[1].stride - window[1].pad_before + column},
+                         at.row * window[0].stride - window[0].pad_before + row * down(),
+                         at.column * window[1].stride - window[1].pad_before + column * across()},
                         channels_);
       });
     });
@@ -190,19 +201,21 @@ private:
     });
   }
 
-  /// How many of a patch's outputs lie inside the map.
+  /// How many of a patch's outputs lie inside the map. Under a dilation that may be none.
   Expr rows_of(const Place& place) const {
-    return minimum(output_rows_ - place.row, choice_.rows.outputs());
+    return minimum((output_rows_ - place.row + (down() - 1)) / down(), choice_.rows.outputs());
   }
   Expr columns_of(const Place& place) const {
-    return minimum(output_columns_ - place.column, choice_.columns.outputs());
+    return minimum((output_columns_ - place.column + (across() - 1)) / across(),
+                   choice_.columns.outputs());
   }
 
   void stage_patch(const Place& place, Expr slot, Expr is_plain) {
     const Expr top = place.row * problem_.window[0].stride - problem_.window[0].pad_before;
     const Expr left = place.column * problem_.window[1].stride - problem_.window[1].pad_before;
-    const Expr is_inside = (top >= 0) & (left >= 0) & (top + choice_.rows.size() <= input_rows_) &
-                           (left + choice_.columns.size() <= input_columns_);
+    const Expr is_inside = (top >= 0) & (left >= 0) &
+                           (top + (choice_.rows.size() - 1) * down() < input_rows_) &
+                           (left + (choice_.columns.size() - 1) * across() < input_columns_);
     w_.loop(0, channels_, block_, [&](Expr first) {
       const Expr count =
           problem_.channels() % block_ == 0 ? w_.index(block_) : minimum(channels_ - first, block_);
@@ -229,8 +242,8 @@ private:
 
   /// Lanes that are off get zero, since they may fill up the last word.
   Expr load_input(const Exprs& corner, Expr row, Expr column, Expr i, const Lanes& lanes) const {
-    const Expr value =
-        input_.load({corner[0], corner[1] + i, corner[2] + row, corner[3] + column}, lanes);
+    const Expr value = input_.load(
+        {corner[0], corner[1] + i, corner[2] + row * down(), corner[3] + column * across()}, lanes);
     return lanes.mask ? select(lanes.mask, value, 0) : value;
   }
 
@@ -247,8 +260,8 @@ private:
                       store(i, load_input(corner, row, column, i, lanes));
                     });
         };
-        const Expr y = corner[2] + row;
-        const Expr x = corner[3] + column;
+        const Expr y = corner[2] + row * down();
+        const Expr x = corner[3] + column * across();
         w_.either((y >= 0) & (y < input_rows_) & (x >= 0) & (x < input_columns_), copy, [&] {
           const Expr zeros = w_.as({ElementType::f32, w_.lanes()}, 0);
           w_.loop(0, count, w_.lanes(), [&](Expr i) { store(i, zeros); });
@@ -398,8 +411,9 @@ private:
             is_plain, [&] { return Exprs(line.begin(), line.begin() + choice_.columns.outputs()); },
             [&] { return multiply_constant(choice_.columns.output, line); });
         for (int64_t i = 0; i < std::ssize(values); ++i) {
-          const Exprs at{place.image, first + output, place.row + row, place.column + i};
-          w_.if_then(i == 0 ? w_.as(kernel::condition_type, 1) : columns > i,
+          const Exprs at{place.image, first + output, place.row + row * down(),
+                         place.column + i * across()};
+          w_.if_then(i == 0 && across() == 1 ? w_.as(kernel::condition_type, 1) : columns > i,
                      [&] { output_.store(at, lanes, values[i]); });
         }
       });

@@ -33,7 +33,7 @@ double least_ratio(const WinogradChoice& choice, int64_t channels) {
 
 /// One cache line that starts with the least ratio, and then the channels' scales.
 Packing pack_limits(const Weights& weights, double ratio) {
-  const int64_t words = words_per_line + round_up(weights.constant.view.extent(1), words_per_line);
+  const Size words = words_per_line + round_up(weights.constant.view.extent(1), words_per_line);
   const auto fill = [ratio, profile = weights.profile](std::byte* packed, int64_t) {
     ensure(profile.has_value(), "the weights of a Winograd kernel have not been profiled");
     const auto least = static_cast<float>(ratio * profile->spread);

@@ -14,9 +14,8 @@ Writer::Writer(const Target& target, const std::vector<memory::Root>& roots,
     : Builder("kernel"), target_(target), roots_(roots), vectorizer_(vectorizer),
       task_(parameter(kernel::index_type)) {}
 
-Kernel Writer::finish_kernel(double flops) {
+Kernel Writer::finish_kernel() {
   kernel_.function = finish();
-  kernel_.flops = flops;
   return std::move(kernel_);
 }
 
@@ -40,7 +39,7 @@ void Writer::either(Expr condition, const std::function<void()>& if_true,
   if_else(condition, side(if_true), side(if_false));
 }
 
-Expr Writer::argument(int64_t value) {
+Expr Writer::argument(Size value) {
   kernel_.arguments.push_back(value);
   return parameter(kernel::index_type);
 }
@@ -52,16 +51,16 @@ Expr Writer::bind(BufferSource source, ElementType element) {
 
 Expr Writer::buffer(const memory::Piece& piece) {
   const ElementType element = roots_[piece.root].element;
-  const int64_t offset = piece.view.offset * static_cast<int64_t>(size_of(element));
+  const Size offset = piece.view.offset * static_cast<int64_t>(size_of(element));
   return bind({BufferSource::Kind::root, piece.root, offset}, element);
 }
 
-Expr Writer::scratch(ElementType element, int64_t count) {
+Expr Writer::scratch(ElementType element, Size count) {
   // Every thread has this much, and their total must not overflow.
   constexpr int64_t most_bytes = int64_t{1} << 40;
-  const auto offset = static_cast<int64_t>(kernel_.scratch_bytes);
+  const Size offset = kernel_.scratch_bytes;
   const auto element_bytes = static_cast<int64_t>(size_of(element));
-  if (count > (most_bytes - offset) / element_bytes) {
+  if (count > most_bytes || offset + count * element_bytes > most_bytes) {
     fail_resource("out of memory: each thread would need more than ", most_bytes, " bytes");
   }
   kernel_.scratch_bytes += round_up((count + lanes()) * element_bytes, cache_line_bytes);
@@ -78,7 +77,7 @@ Expr Writer::reinterpret(Expr buffer, ElementType element) {
 
 Expr Writer::table(int64_t count, const std::function<int64_t(int64_t)>& entry) {
   const std::span values =
-      kernel_.tables.emplace_back(ElementType::i64, Shape{count}).values<int64_t>();
+      kernel_.tables.emplace_back(ElementType::i64, Sizes{count}).values<int64_t>();
   for (int64_t i = 0; i < count; ++i) {
     throw_if_stopped();
     values[i] = entry(i);
@@ -91,7 +90,7 @@ Expr Writer::packed(Recipe recipe, ElementType element) {
   return bind({BufferSource::Kind::packing, kernel_.recipes.size() - 1, 0}, element);
 }
 
-Expr Writer::each(int64_t count) {
+Expr Writer::each(Size count) {
   kernel_.tasks *= count;
   const Expr divisor = argument(count);
   const Expr digit = unsigned_remainder(task_, divisor);
@@ -99,7 +98,7 @@ Expr Writer::each(int64_t count) {
   return digit;
 }
 
-Exprs Writer::each_of(const Shape& extents) {
+Exprs Writer::each_of(const Sizes& extents) {
   Exprs coordinates(extents.size());
   for (size_t axis = extents.size(); axis-- > 0;) {
     coordinates[axis] = each(extents[axis]);
@@ -107,9 +106,9 @@ Exprs Writer::each_of(const Shape& extents) {
   return coordinates;
 }
 
-Range Writer::share(int64_t extent, int64_t parts, int64_t grain) {
-  const int64_t grains = divide_up(extent, grain);
-  parts = std::clamp<int64_t>(parts, 1, grains);
+Range Writer::share(Size extent, Size parts, int64_t grain) {
+  const Size grains = divide_up(extent, grain);
+  parts = max(min(parts, grains), 1);
   const Expr part = each(parts);
   // The first few parts take one grain more than the others.
   const Expr least = argument(grains / parts);

@@ -24,23 +24,25 @@ public:
   Writer(const Target& target, const std::vector<memory::Root>& roots,
          const vectorize::Options& vectorizer);
 
-  Kernel finish_kernel(double flops = 0);
+  Kernel finish_kernel();
 
   const Target& target() const { return target_; }
   int lanes() const { return target_.lanes; }
   const memory::Root& root(memory::RootId id) const { return roots_[id]; }
 
   /// A number that the code does not depend on.
-  Expr argument(int64_t value);
+  Expr argument(Size value);
+  /// A number that is part of the code, unless it is open.
+  Expr fixed(Size value) { return value.is_open() ? argument(value) : index(value); }
   /// A count that is part of the code only if it is so small that its loop should be unrolled or
   /// vanish. Layers that differ in larger counts share one kernel.
-  Expr count(int64_t value, int64_t largest_fixed = 1) {
-    return value <= largest_fixed ? index(value) : argument(value);
+  Expr count(Size value, int64_t largest_fixed = 1) {
+    return !value.is_open() && value <= largest_fixed ? index(value) : argument(value);
   }
   /// Points at the first element of the piece.
   Expr buffer(const memory::Piece& piece);
   /// Memory that a task has to itself, with a vector to spare at its end.
-  Expr scratch(ElementType element, int64_t count);
+  Expr scratch(ElementType element, Size count);
   /// The same memory, as elements of another type.
   Expr reinterpret(Expr buffer, ElementType element);
   Expr table(int64_t count, const std::function<int64_t(int64_t)>& entry);
@@ -48,11 +50,11 @@ public:
 
   /// Multiplies the number of tasks by `count`, and gives this task's index among those. The
   /// first call's index changes fastest from one task to the next.
-  Expr each(int64_t count);
+  Expr each(Size count);
   /// Likewise for several axes, of which the last changes fastest.
-  Exprs each_of(const Shape& extents);
+  Exprs each_of(const Sizes& extents);
   /// Likewise, with one of `parts` even shares of [0, `extent`), in whole multiples of `grain`.
-  Range share(int64_t extent, int64_t parts, int64_t grain = 1);
+  Range share(Size extent, Size parts, int64_t grain = 1);
 
   /// Runs a scalar function in each lane, as `vectorize::inline_vectorized` describes.
   Exprs vectorized(const kernel::Function& function, const Exprs& arguments, int lanes,

@@ -1,4 +1,5 @@
 #include "backend/cpu/select/direct.hpp"
+#include "backend/cpu/select/parts.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -37,13 +38,14 @@ bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
   for (const Factors& factors : view.axes) {
     for (const Factor& factor : factors) {
       const bool is_innermost = &factor == &view.axes[channel_axis].back();
-      if ((is_innermost ? factor.extent : factor.stride) % per_word != 0) {
+      if (!(is_innermost ? factor.extent : factor.stride).is_always_multiple_of(per_word)) {
         return false;
       }
     }
   }
-  return problem.channels() % per_word == 0 &&
-         (problem.groups == 1 || view.axes[channel_axis].size() == 1);
+  return problem.channels().is_always_multiple_of(per_word) &&
+         ((problem.groups == 1 && !problem.channels().is_open()) ||
+          view.axes[channel_axis].size() == 1);
 }
 
 Staging choose_staging(const Problem& problem, Arithmetic arithmetic) {
@@ -58,8 +60,8 @@ bool can_read_weights_in_place(const Problem& problem, const Tile& tile) {
   constexpr int64_t most_tiles = 2;
   if (problem.constant_weights || !problem.weights.is_whole() ||
       problem.stored_weights != ElementType::f32 || problem.taps() != 1 ||
-      problem.outputs() % tile.width() != 0 ||
-      problem.rows() * problem.columns() > most_tiles * tile.rows) {
+      !problem.outputs().is_always_multiple_of(tile.width()) ||
+      (problem.rows() * problem.columns()).typical() > most_tiles * tile.rows) {
     return false;
   }
   const std::vector<Factors>& axes = problem.weights.pieces[0].view.axes;
@@ -69,7 +71,7 @@ bool can_read_weights_in_place(const Problem& problem, const Tile& tile) {
 }
 
 /// How many words of the reduction follow each other at one stride.
-int64_t even_stretch(const Problem& problem, const DirectChoice& choice) {
+Size even_stretch(const Problem& problem, const DirectChoice& choice) {
   const graph::WindowAxis& columns = problem.window[1];
   if (choice.staging == Staging::planar) {
     return columns.taps;
@@ -91,6 +93,11 @@ int64_t largest_divisor(int64_t number, int64_t limit) {
 }
 
 void choose_runs(const Problem& problem, const Target& target, DirectChoice& choice) {
+  if (problem.channels().is_open() && problem.taps() == 1) {
+    choice.run_length = even_stretch(problem, choice);
+    choice.runs_per_chunk = channel_words(problem, choice.tile) / choice.run_length;
+    return;
+  }
   // The chunk in use and the one being prefetched take half of the cache between them.
   const int64_t chunk_words = target.private_cache_bytes / 4 / (choice.tile.width() * 4);
   const int64_t stretch = even_stretch(problem, choice);
@@ -99,14 +106,45 @@ void choose_runs(const Problem& problem, const Target& target, DirectChoice& cho
     choice.run_length = stretch;
   }
   const int64_t runs = channel_words(problem, choice.tile) * problem.taps() / choice.run_length;
-  const int64_t chunks = divide_up(runs, std::max<int64_t>(1, chunk_words / choice.run_length));
+  const int64_t chunks = divide_up(runs, max(1, chunk_words / choice.run_length));
   choice.runs_per_chunk = divide_up(runs, std::min(chunks, most_chunks));
 }
 
+/// The typical extents of a problem.
+struct Extents {
+  int64_t images;
+  int64_t rows;
+  int64_t columns;
+  int64_t words;
+  int64_t panels;
+
+  Extents(const Problem& problem, const Tile& tile)
+      : images(volume(problem.batch()).typical()), rows(problem.rows().typical()),
+        columns(problem.columns().typical()), words(channel_words(problem, tile).typical()),
+        panels(divide_up(problem.outputs().typical(), tile.width())) {}
+};
+
+/// From the typical shape to all.
+void spread_tasks(const Problem& problem, const Settings& settings, int64_t grain,
+                  DirectChoice& choice) {
+  if (problem.rows().is_open()) {
+    const Parts rows = spread_parts(problem.rows(), 1, choice.row_parts, settings.threads);
+    choice.row_parts = rows.count;
+    choice.block_rows = rows.longest;
+  }
+  if (problem.columns().is_open()) {
+    const Parts columns =
+        spread_parts(problem.columns(), grain, choice.column_parts, settings.threads);
+    choice.column_parts = columns.count;
+    choice.block_columns = columns.longest;
+  }
+}
+
 /// The time for the whole problem.
-double estimate(const Problem& problem, const Settings& settings, const DirectChoice& choice) {
+double estimate(const Problem& problem, const Extents& extents, const Settings& settings,
+                const DirectChoice& choice) {
   const Tile& tile = choice.tile;
-  const int64_t words = channel_words(problem, tile);
+  const int64_t words = extents.words;
   const double patch_rows =
       static_cast<double>(patch_extent(problem.window[0], choice.block_rows)) *
       static_cast<double>(words);
@@ -115,8 +153,7 @@ double estimate(const Problem& problem, const Settings& settings, const DirectCh
   const double staged =
       patch + (choice.staging == Staging::planar ? patch_rows * plane_row_words : 0);
   const int64_t tiles = divide_up(choice.block_rows * choice.block_columns, tile.rows);
-  const auto panels = static_cast<double>(
-      divide_up(divide_up(problem.outputs(), tile.width()), choice.panel_parts));
+  const auto panels = static_cast<double>(divide_up(extents.panels, choice.panel_parts));
   const auto steps = static_cast<double>(words * problem.taps());
 
   const double fetch = problem.constant_weights || choice.reads_weights_in_place ? weight_fetch_cost
@@ -128,8 +165,8 @@ double estimate(const Problem& problem, const Settings& settings, const DirectCh
     // Every panel fetches the input anew.
     task += panels * weight_fetch_cost * patch / tile.lanes;
   }
-  const int64_t tasks = element_count(problem.batch()) * problem.groups * choice.row_parts *
-                        choice.column_parts * choice.panel_parts;
+  const int64_t tasks =
+      extents.images * problem.groups * choice.row_parts * choice.column_parts * choice.panel_parts;
   return task * settings.rounds(tasks);
 }
 
@@ -144,32 +181,33 @@ std::vector<int64_t> part_counts(int64_t extent) {
 }
 
 void choose_tasks(const Problem& problem, const Settings& settings, DirectChoice& best) {
-  const int64_t column_tiles = divide_up(problem.columns(), best.tile.rows);
+  const Extents extents(problem, best.tile);
+  const int64_t column_tiles = divide_up(extents.columns, best.tile.rows);
   const std::vector<int64_t> column_counts = part_counts(column_tiles);
-  const int64_t panels = divide_up(problem.outputs(), best.tile.width());
   const std::vector<int64_t> panel_counts =
-      part_counts(std::min<int64_t>(panels, 4 * settings.threads));
+      part_counts(std::min<int64_t>(extents.panels, 4 * settings.threads));
   double least = std::numeric_limits<double>::infinity();
   DirectChoice choice = best;
-  for (const int64_t row_parts : part_counts(problem.rows())) {
+  for (const int64_t row_parts : part_counts(extents.rows)) {
     for (const int64_t column_parts : column_counts) {
       choice.row_parts = row_parts;
       choice.column_parts = column_parts;
-      choice.block_rows = divide_up(problem.rows(), row_parts);
+      choice.block_rows = divide_up(extents.rows, row_parts);
       choice.block_columns =
-          std::min(problem.columns(), divide_up(column_tiles, column_parts) * choice.tile.rows);
+          std::min(extents.columns, divide_up(column_tiles, column_parts) * choice.tile.rows);
       if (choice.block_rows * choice.block_columns > most_task_pixels) {
         continue;
       }
       for (const int64_t panel_parts : panel_counts) {
         choice.panel_parts = panel_parts;
-        if (const double time = estimate(problem, settings, choice); time < least) {
+        if (const double time = estimate(problem, extents, settings, choice); time < least) {
           least = time;
           best = choice;
         }
       }
     }
   }
+  spread_tasks(problem, settings, best.tile.rows, best);
 }
 
 } // namespace
@@ -179,7 +217,8 @@ Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
   const Target& target = settings.target;
   if (!problem.is_integer()) {
     // Each input must take part in enough products to repay its conversion.
-    const bool pays = problem.channels() > 1 && problem.outputs() * problem.taps() > target.lanes;
+    const bool pays = problem.channels().nominal() > 1 &&
+                      problem.outputs().nominal() * problem.taps() > target.lanes;
     return settings.bf16 && problem.constant_weights && pays ? Arithmetic{bf16, bf16}
                                                              : Arithmetic{};
   }
@@ -190,7 +229,7 @@ Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
   return {i16, i16};
 }
 
-int64_t channel_words(const Problem& problem, const Tile& tile) {
+Size channel_words(const Problem& problem, const Tile& tile) {
   return divide_up(problem.channels(), tile.arithmetic.elements_per_word());
 }
 
@@ -209,15 +248,15 @@ int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs) {
 
 DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
   DirectChoice choice;
-  choice.tile =
-      choose_tile(settings.target, settings.tiled_extent(problem.rows() * problem.columns()),
-                  problem.outputs(), most_tile_rows, choose_arithmetic(problem, settings));
+  choice.tile = choose_tile(
+      settings.target, settings.tiled_extent(problem.rows() * problem.columns()),
+      problem.outputs().typical(), most_tile_rows, choose_arithmetic(problem, settings));
   choice.staging = choose_staging(problem, choice.tile.arithmetic);
   choice.reads_weights_in_place = can_read_weights_in_place(problem, choice.tile);
   // Such weights stream best in long rows, and no packing ties the tile to its width.
   while (choice.reads_weights_in_place && choice.tile.rows == 1 &&
          4 * choice.tile.vectors <= settings.target.registers &&
-         problem.outputs() % (2 * choice.tile.width()) == 0 &&
+         problem.outputs().is_always_multiple_of(2 * choice.tile.width()) &&
          problem.outputs() / (2 * choice.tile.width()) >= settings.threads) {
     choice.tile.vectors *= 2;
   }
@@ -228,24 +267,26 @@ DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
 
 std::optional<DirectChoice> choose_thin(const Problem& problem, const Settings& settings) {
   const Target& target = settings.target;
-  const int64_t outputs = problem.outputs();
+  const Size outputs = problem.outputs();
   if (!problem.constant_weights || problem.is_integer() || outputs > target.lanes / 4 + 1 ||
-      problem.window[1].stride != 1 || problem.columns() < target.lanes) {
+      problem.window[1].stride != 1 || problem.columns().typical() < target.lanes) {
     return std::nullopt;
   }
   DirectChoice choice{{static_cast<int>(outputs), outputs == 1 ? 4 : 2, target.lanes},
                       Staging::planar};
   const int64_t most_pixels =
-      std::min(4 * most_task_pixels, target.private_cache_bytes / 16 / problem.channels());
+      std::min<int64_t>(4 * most_task_pixels, target.private_cache_bytes / 16 / problem.channels());
   // Several rows at once, if that spares staging the same ones again.
-  const int64_t wanted_rows = std::min(problem.rows(), 4 * problem.window[0].span() - 3);
-  const int64_t column_tiles = divide_up(problem.columns(), choice.tile.width());
+  const Extents extents(problem, choice.tile);
+  const int64_t wanted_rows = std::min(extents.rows, 4 * problem.window[0].span() - 3);
+  const int64_t column_tiles = divide_up(extents.columns, choice.tile.width());
   choice.column_parts = divide_up(
       column_tiles, std::max<int64_t>(1, most_pixels / wanted_rows / choice.tile.width()));
   choice.block_columns = divide_up(column_tiles, choice.column_parts) * choice.tile.width();
   choice.row_parts =
-      divide_up(problem.rows(), std::max<int64_t>(1, most_pixels / choice.block_columns));
-  choice.block_rows = divide_up(problem.rows(), choice.row_parts);
+      divide_up(extents.rows, std::max<int64_t>(1, most_pixels / choice.block_columns));
+  choice.block_rows = divide_up(extents.rows, choice.row_parts);
+  spread_tasks(problem, settings, choice.tile.width(), choice);
   return choice;
 }
 

@@ -28,12 +28,12 @@ struct DirectChoice {
   Tile tile;
   Staging staging = Staging::none;
   /// The reduction is a list of evenly strided runs of this many words.
-  int64_t run_length = 1;
+  Size run_length = 1;
   /// This many runs use weights that stay in cache while all tiles of a task pass over them.
-  int64_t runs_per_chunk = 1;
+  Size runs_per_chunk = 1;
   /// A task is a rectangle of pixels and a range of weight panels, in one group of one image.
-  int64_t row_parts = 1;
-  int64_t column_parts = 1;
+  Size row_parts = 1;
+  Size column_parts = 1;
   int64_t panel_parts = 1;
   /// The largest rectangle. Columns are shared out in whole tiles.
   int64_t block_rows = 1;
@@ -48,7 +48,7 @@ struct DirectChoice {
 Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings);
 
 /// The words that the channels of one group take at one pixel.
-int64_t channel_words(const Problem& problem, const Tile& tile);
+Size channel_words(const Problem& problem, const Tile& tile);
 
 /// What stands for zero among the inputs as the tile takes them. Bytes change their signedness by
 /// moving 128 up or down.

@@ -9,8 +9,6 @@
 namespace sennit::cpu {
 namespace {
 
-/// How much slower than the best a choice may be if that spares packing the weights again.
-constexpr double repacking_margin = 1.5;
 /// The rows of a tile are addressed by a register each.
 constexpr int most_tile_rows = 8;
 /// So many that no shorter tile would suit them better.
@@ -19,15 +17,28 @@ constexpr int64_t many_rows = 1 << 16;
 /// What can be chosen from a signature alone.
 struct Options {
   Algorithm usual;
-  std::vector<WinogradCandidate> winograd;
+  std::optional<WinogradChoice> winograd;
   std::optional<backend::ConstantView> weights;
-  int64_t groups = 1;
 };
 
 bool suits_depthwise(const Problem& problem, const Target& target) {
-  const int64_t size = problem.channels();
+  const Size size = problem.channels();
   return problem.constant_weights && !problem.is_integer() && problem.groups > 1 &&
          size == problem.outputs() && size < target.lanes && target.lanes % size == 0;
+}
+
+/// For so few queries, as in decoding, laying out the keys and the values would take longer than
+/// their products.
+bool should_stream(const memory::Step& step, const Settings& settings) {
+  constexpr int64_t most_queries = 3;
+  const auto is_at_most = [](Size size, int64_t most) { return !size.is_open() && size <= most; };
+  const memory::Storage& keys = step.operands[graph::Attention::keys].storage;
+  const size_t last = keys.rank() - 1;
+  const int64_t widest = int64_t{settings.target.lanes} * settings.target.registers / 2;
+  return is_at_most(step.result.shape()[last - 1], most_queries) &&
+         is_at_most(keys.shape()[last - 1], widest) &&
+         is_at_most(step.result.shape()[last], widest) && backend::is_contiguous(keys, last - 1) &&
+         backend::is_contiguous(step.operands[graph::Attention::values].storage, last);
 }
 
 /// Neither tile depends on the number of queries, and few on that of keys.
@@ -38,7 +49,7 @@ AttentionChoice choose_attention(const memory::Step& step, const Settings& setti
   };
   return {
       tile_for(settings.tiled_extent(step.operands[graph::Attention::keys].storage.shape().back())),
-      tile_for(step.result.shape().back())};
+      tile_for(step.result.shape().back().nominal()), should_stream(step, settings)};
 }
 
 Options list_options(const Signature& signature, const Settings& settings) {
@@ -52,39 +63,28 @@ Options list_options(const Signature& signature, const Settings& settings) {
   if (problem.is_integer() && !problem.constant_weights) {
     fail_unsupported("an integer product needs the same constant weights for the whole batch");
   }
-  Options options{.weights = problem.constant_weights, .groups = problem.groups};
+  Options options{.weights = problem.constant_weights};
   if (suits_depthwise(problem, settings.target)) {
     options.usual = DepthwiseChoice{};
   } else if (const std::optional<DirectChoice> thin = choose_thin(problem, settings)) {
     options.usual = ThinChoice{*thin};
   } else {
     options.usual = choose_direct(problem, settings);
-    options.winograd = find_winograd_candidates(problem, settings, repacking_margin);
+    options.winograd = choose_winograd(problem, settings);
   }
   return options;
 }
 
 /// Weights that are packed for Winograd's method have been found fit for it.
 Algorithm choose(const Options& options, Weights& weights, const IsPacked& is_packed) {
-  const auto discount = [&](const Algorithm& algorithm) {
-    return is_packed(weights.constant, options.groups, algorithm) ? repacking_margin : 1;
-  };
-  const WinogradChoice* best = nullptr;
-  double least = options.winograd.empty() ? 1 : 1 / discount(options.usual);
-  for (const auto& [choice, cost] : options.winograd) {
-    if (const double discounted = cost / discount(choice); discounted < least) {
-      least = discounted;
-      best = &choice;
-    }
-  }
-  if (best == nullptr) {
+  if (!options.winograd) {
     return options.usual;
   }
-  if (discount(*best) != 1) {
-    return *best;
+  if (is_packed(weights.constant, *options.winograd)) {
+    return *options.winograd;
   }
   weights.profile = profile_filters(weights.constant);
-  return weights.profile ? *best : options.usual;
+  return weights.profile ? *options.winograd : options.usual;
 }
 
 std::string suffix_of(const Tile& tile) {
@@ -140,7 +140,7 @@ std::string kind_of(const Signature& signature, const Algorithm& algorithm) {
     return kind + suffix_of(attention->score_tile);
   }
   if (std::holds_alternative<DepthwiseChoice>(algorithm)) {
-    const Shape& weights = signature.step.operands[graph::Convolution::weights].storage.shape();
+    const Sizes& weights = signature.step.operands[graph::Convolution::weights].storage.shape();
     return kind + (weights[1] == 1 ? " depthwise" : " grouped");
   }
   return std::holds_alternative<ThinChoice>(algorithm) ? kind + " thin" : kind;

@@ -24,7 +24,9 @@ struct ThinChoice {
 struct AttentionChoice {
   Tile score_tile;
   Tile result_tile;
-  SENNIT_FIELDS(score_tile, result_tile)
+  /// Whether each query passes over the keys and the values where they lie, without tiles.
+  bool streams = false;
+  SENNIT_FIELDS(score_tile, result_tile, streams)
 };
 
 using Algorithm = std::variant<PlainChoice, DepthwiseChoice, ThinChoice, DirectChoice,
@@ -46,11 +48,10 @@ struct Choice {
   std::optional<Weights> weights;
 };
 
-/// Whether an earlier plan has packed these weights, in so many groups, for the algorithm.
-using IsPacked =
-    std::function<bool(const graph::Constant& weights, int64_t groups, const Algorithm& algorithm)>;
+/// Whether an earlier plan has packed these weights so.
+using IsPacked = std::function<bool(const graph::Constant& weights, const WinogradChoice& choice)>;
 
-/// By step. An algorithm whose weights are packed stays, unless it is much slower than the best.
+/// By step. `is_packed` spares work, and changes no choice.
 std::vector<Choice> select(const graph::Graph& graph, const memory::Schedule& schedule,
                            const Settings& settings, const IsPacked& is_packed);
 

@@ -3,6 +3,7 @@
 
 #include "backend/cpu/target.hpp"
 #include "base/arithmetic.hpp"
+#include "base/size.hpp"
 #include "vectorize/options.hpp"
 
 namespace sennit::cpu {
@@ -15,12 +16,14 @@ struct Settings {
   /// with `Target::has_bf16_dot`.
   bool bf16 = false;
   vectorize::Options vectorizer;
-  /// Whether the model has met other shapes, so that more are to be expected.
-  bool shapes_vary = false;
+  /// Whether sizes that look constant follow the input's shape.
+  bool has_pinned_sizes = false;
 
   /// The extent to choose a register tile for, given one that follows the input's shape. A tile
   /// that fits each shape gains a few percent, and costs a kernel to compile.
-  int64_t tiled_extent(int64_t extent) const { return shapes_vary ? int64_t{1} << 16 : extent; }
+  int64_t tiled_extent(Size extent) const {
+    return extent.is_open() || has_pinned_sizes ? int64_t{1} << 16 : static_cast<int64_t>(extent);
+  }
 
   /// How long equal tasks take, in units of one. Cores never run quite in step, and the faster can
   /// only help in whole tasks.

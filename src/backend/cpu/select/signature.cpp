@@ -14,6 +14,7 @@ Signature::Signature(graph::Node original, memory::Step scheduled,
     std::ranges::fill(*operands, 0);
   }
   step.node = 0;
+  step.runs = 1;
   if (step.copy_reason) {
     step.copy_reason = "";
     node = {};
@@ -34,6 +35,11 @@ Signature::Signature(graph::Node original, memory::Step scheduled,
   }
   renumber(step.result);
   std::ranges::for_each(step.further_results, renumber);
+}
+
+bool Signature::has_open_sizes() const {
+  return node.has_open_sizes() || holds_open_size(step) ||
+         std::ranges::any_of(roots, &Size::is_open, &memory::Root::size);
 }
 
 Digest Signature::digest() const {

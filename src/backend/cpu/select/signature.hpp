@@ -21,6 +21,7 @@ struct Signature {
   std::vector<memory::RootId> bindings;
 
   Digest digest() const;
+  bool has_open_sizes() const;
 };
 
 } // namespace sennit::cpu

@@ -1,6 +1,7 @@
 #include "backend/cpu/select/winograd.hpp"
 
 #include "backend/cpu/select/direct.hpp"
+#include "backend/cpu/select/parts.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -33,7 +34,7 @@ bool is_eligible(const Problem& problem, const Settings& settings) {
          problem.channels() >= least_channels &&
          problem.channels() <= backend::Summation::most_plain_terms &&
          std::ranges::all_of(problem.window, [](auto axis) {
-           return axis.dilation == 1 && axis.stride <= largest_stride;
+           return (axis.dilation == 1 || axis.stride == 1) && axis.stride <= largest_stride;
          });
 }
 
@@ -50,21 +51,21 @@ double product_cost(const Problem& problem, const Tile& tile, int64_t rows, int6
                     int64_t passes) {
   const auto steps = static_cast<double>(taps * channel_words(problem, tile) *
                                          divide_up(problem.outputs(), tile.width()));
-  const auto images = static_cast<double>(element_count(problem.batch()));
+  const auto images = static_cast<double>(volume(problem.batch()).typical());
   const double fetch = holding_cost * images + cache_fetch_cost * static_cast<double>(passes - 1);
   return steps * (static_cast<double>(divide_up(rows, tile.rows)) * tile.step_cost() +
                   fetch * tile.vectors);
 }
 
 double direct_cost(const Problem& problem, const Settings& settings) {
-  const int64_t pixels = element_count(problem.batch()) * problem.rows() * problem.columns();
+  const int64_t pixels = (volume(problem.batch()) * problem.rows() * problem.columns()).typical();
   const Tile tile = choose_tile(settings.target, pixels, problem.outputs(), 8,
                                 choose_arithmetic(problem, settings));
   return product_cost(problem, tile, pixels, problem.taps(), 1);
 }
 
 double winograd_cost(const Problem& problem, const Target& target, const WinogradChoice& choice) {
-  const int64_t patches = patch_count(problem, choice);
+  const int64_t patches = patch_count(problem, choice).typical();
   const int64_t passes =
       divide_up(patches, choice.tile.rows * tiles_per_task(problem, target, choice));
   const double transforms =
@@ -87,8 +88,8 @@ std::optional<WinogradChoice> make_candidate(const Problem& problem, const Targe
     transforms.push_back(make_transform(outputs, axis.taps, axis.stride));
   }
   WinogradChoice choice{transforms[0], transforms[1]};
-  choice.tile = choose_tile(target, patch_count(problem, choice), problem.outputs(), most_tile_rows,
-                            arithmetic);
+  choice.tile = choose_tile(target, patch_count(problem, choice).typical(), problem.outputs(),
+                            most_tile_rows, arithmetic);
   return choice;
 }
 
@@ -122,7 +123,7 @@ double task_cost(const Problem& problem, const WinogradChoice& choice, int64_t t
 }
 
 void choose_tasks(const Problem& problem, const Settings& settings, WinogradChoice& choice) {
-  const int64_t tiles = divide_up(patch_count(problem, choice), choice.tile.rows);
+  const int64_t tiles = divide_up(patch_count(problem, choice).typical(), choice.tile.rows);
   const int64_t panels = divide_up(problem.outputs(), choice.tile.width());
   const int64_t wanted = tiles_per_task(problem, settings.target, choice);
   const int64_t fewest = std::max<int64_t>(1, (tiles + wanted / 3) / wanted);
@@ -140,33 +141,40 @@ void choose_tasks(const Problem& problem, const Settings& settings, WinogradChoi
       }
     }
   }
+  choice.patch_parts = spread_parts(patch_count(problem, choice), choice.tile.rows,
+                                    choice.patch_parts, settings.threads)
+                           .count;
 }
 
 } // namespace
 
-int64_t patch_count(const Problem& problem, const WinogradChoice& choice) {
-  return element_count(problem.batch()) * divide_up(problem.rows(), choice.rows.outputs()) *
-         divide_up(problem.columns(), choice.columns.outputs());
+Size patches_along(Size outputs, const graph::WindowAxis& axis, const Transform& transform) {
+  return divide_up(outputs, transform.outputs() * axis.dilation) * axis.dilation;
 }
 
-std::vector<WinogradCandidate>
-find_winograd_candidates(const Problem& problem, const Settings& settings, double most_cost) {
-  std::vector<WinogradCandidate> candidates;
+Size patch_count(const Problem& problem, const WinogradChoice& choice) {
+  return volume(problem.batch()) * patches_along(problem.rows(), problem.window[0], choice.rows) *
+         patches_along(problem.columns(), problem.window[1], choice.columns);
+}
+
+std::optional<WinogradChoice> choose_winograd(const Problem& problem, const Settings& settings) {
   if (!is_eligible(problem, settings)) {
-    return candidates;
+    return std::nullopt;
   }
-  const double direct = direct_cost(problem, settings);
+  std::optional<WinogradChoice> best;
+  double least = direct_cost(problem, settings);
   for (WinogradChoice& choice : list_candidates(problem, settings)) {
-    if (const double cost = winograd_cost(problem, settings.target, choice) / direct;
-        cost < most_cost) {
-      choice.tile =
-          choose_tile(settings.target, settings.tiled_extent(patch_count(problem, choice)),
-                      problem.outputs(), most_tile_rows, choice.tile.arithmetic);
-      choose_tasks(problem, settings, choice);
-      candidates.push_back({std::move(choice), cost});
+    if (const double cost = winograd_cost(problem, settings.target, choice); cost < least) {
+      least = cost;
+      best = std::move(choice);
     }
   }
-  return candidates;
+  if (best) {
+    best->tile = choose_tile(settings.target, settings.tiled_extent(patch_count(problem, *best)),
+                             problem.outputs(), most_tile_rows, best->tile.arithmetic);
+    choose_tasks(problem, settings, *best);
+  }
+  return best;
 }
 
 } // namespace sennit::cpu

@@ -21,23 +21,18 @@ struct WinogradChoice {
   Transform columns;
   Tile tile;
   /// A task is a range of register tiles of patches, and a range of weight panels.
-  int64_t patch_parts = 1;
+  Size patch_parts = 1;
   int64_t panel_parts = 1;
   SENNIT_FIELDS(rows, columns, tile, patch_parts, panel_parts)
 
   int64_t positions() const { return rows.size() * columns.size(); }
 };
 
-int64_t patch_count(const Problem& problem, const WinogradChoice& choice);
+/// Under a dilation, the pixels of a patch lie that far apart, and so many patches interleave.
+Size patches_along(Size outputs, const graph::WindowAxis& axis, const Transform& transform);
+Size patch_count(const Problem& problem, const WinogradChoice& choice);
 
-struct WinogradCandidate {
-  WinogradChoice choice;
-  /// Its estimated time over that of the direct method.
-  double cost = 0;
-};
-
-/// Those whose cost is below `most_cost`, if the method applies at all.
-std::vector<WinogradCandidate> find_winograd_candidates(const Problem& problem,
-                                                        const Settings& settings, double most_cost);
+/// The fastest form of the method, if it applies and beats the direct one.
+std::optional<WinogradChoice> choose_winograd(const Problem& problem, const Settings& settings);
 
 } // namespace sennit::cpu

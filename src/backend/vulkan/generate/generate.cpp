@@ -34,7 +34,7 @@ struct Generator {
   Kernel product(const Problem& problem, Emit emit, const Choice& choice,
                  const std::string& name) const {
     emit(writer, problem, choice);
-    Kernel kernel = writer.finish_kernel(text(kind_of(node), ' ', name), problem.flops());
+    Kernel kernel = writer.finish_kernel(text(kind_of(node), ' ', name));
     kernel.choice = spell_fields(choice);
     return kernel;
   }

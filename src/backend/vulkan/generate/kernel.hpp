@@ -13,7 +13,6 @@ struct Kernel {
   std::string kind;
   /// The fields of a product's algorithm, as text.
   std::string choice;
-  double flops = 0;
   bool only_moves = false;
   /// For a shader, as in `backend::StepSummary`.
   int64_t selects = 0;

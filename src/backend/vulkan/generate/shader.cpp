@@ -55,7 +55,8 @@ Kernel generate_shader(Writer& writer, const graph::Shader& shader, const memory
   vectorize::Report report;
   const auto invoke = [&](Expr group, Expr invocation) {
     const Exprs ids =
-        joined(place_in(shader.groups, group), place_in(shader.group_size, invocation));
+        joined(place_in({shader.groups[0], shader.groups[1], shader.groups[2]}, group),
+               place_in(shader.group_size, invocation));
     writer.call(function, joined(ids, arguments), &report);
   };
   if (cooperates(function, function.body)) {

@@ -27,7 +27,7 @@ Writer::Writer(const Settings& settings, const std::vector<memory::Root>& roots)
   }
 }
 
-Kernel Writer::finish_kernel(std::string kind, double flops) {
+Kernel Writer::finish_kernel(std::string kind) {
   const kernel::Function function = finish();
   Legalized legal = legalize(function, target(), settings_.emulates_denormals);
   kernel::verify(legal.function);
@@ -38,7 +38,6 @@ Kernel Writer::finish_kernel(std::string kind, double flops) {
   }
   kernel_.function = std::move(legal.function);
   kernel_.kind = std::move(kind);
-  kernel_.flops = flops;
   kernel_.only_moves = kernel::only_moves_elements(function);
   return std::move(kernel_);
 }

@@ -19,7 +19,7 @@ class Writer : public kernel::Builder {
 public:
   Writer(const Settings& settings, const std::vector<memory::Root>& roots);
 
-  Kernel finish_kernel(std::string kind, double flops = 0);
+  Kernel finish_kernel(std::string kind);
 
   const Target& target() const { return settings_.target; }
   const memory::Root& root(memory::RootId id) const { return roots_[id]; }

@@ -28,7 +28,7 @@ public:
     constexpr int64_t widest_panel = 16;
     const int64_t wide_tiles = strips(choice) * divide_up(problem_.outputs(), widest_panel);
     if (problem_.groups == 1 && wide_tiles >= few_invocations) {
-      choice.outputs = std::min(round_up(problem_.outputs(), quad), widest_panel);
+      choice.outputs = std::min<int64_t>(round_up(problem_.outputs(), quad), widest_panel);
       choice.strip_lanes = size;
       return choice;
     }

@@ -82,7 +82,7 @@ Expr shrink(Expr x, Call& call) {
 NodeIds clip(Call& call) {
   graph::Builder& builder = call.builder();
   const NodeId input = call.input(0);
-  const TensorType type = builder.type(input);
+  const SizedType type = builder.type(input);
   const auto bound = [&](std::string_view name, size_t index, Scalar open) {
     if (call.opset() < 11) {
       const std::optional<float> value = call.attribute<float>(name);

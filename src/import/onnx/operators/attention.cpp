@@ -18,7 +18,7 @@ NodeId float_input(Call& call, size_t index) {
 
 /// [batch, time, heads * width] to [batch, heads, time, width]
 NodeId split_heads(Builder& builder, NodeId input, int64_t heads) {
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   require(shape.size() == 3 && heads > 0 && shape[2] % heads == 0, shape, " does not divide into ",
           heads, " heads");
   return moved_axis(builder, builder.reshape(input, {shape[0], shape[1], heads, shape[2] / heads}),
@@ -26,7 +26,7 @@ NodeId split_heads(Builder& builder, NodeId input, int64_t heads) {
 }
 
 NodeId join_heads(Builder& builder, NodeId input) {
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   return builder.reshape(moved_axis(builder, input, 1, 2),
                          {shape[0], shape[2], shape[1] * shape[3]});
 }
@@ -41,7 +41,7 @@ NodeId heads_input(Call& call, size_t index, std::string_view heads) {
 
 /// Repeats each head, to make `count` of them.
 NodeId shared_heads(Builder& builder, NodeId input, int64_t count) {
-  const int64_t own = builder.shape(input)[1];
+  const Size own = builder.shape(input)[1];
   require(own > 0 && count % own == 0, own, " heads cannot serve ", count);
   return stretched(builder, input, 1, count / own);
 }
@@ -56,13 +56,13 @@ NodeId masked(Builder& builder, NodeId is_allowed, std::optional<NodeId> bias) {
                 filled(builder, f32, -HUGE_VAL));
 }
 
-std::optional<NodeId> read_mask(Call& call, const Shape& scores) {
+std::optional<NodeId> read_mask(Call& call, const Sizes& scores) {
   if (!call.has_input(3)) {
     return std::nullopt;
   }
   Builder& builder = call.builder();
   const NodeId given = with_rank(builder, call.input(3), 4);
-  const int64_t missing = scores[3] - require_rank(builder, given, 4, "attn_mask")[3];
+  const Size missing = scores[3] - require_rank(builder, given, 4, "attn_mask")[3];
   require(missing >= 0, "'attn_mask' is longer than the keys");
   const NodeId bias = element_of(builder, given) == boolean ? masked(builder, given, std::nullopt)
                                                             : builder.convert(given, f32);
@@ -76,15 +76,13 @@ std::optional<NodeId> read_mask(Call& call, const Shape& scores) {
 
 /// What is added to the scores [batch, heads, queries, keys], with minus infinity for a key that
 /// a query may not see.
-std::optional<NodeId> read_bias(Call& call, const Shape& scores) {
+std::optional<NodeId> read_bias(Call& call, const Sizes& scores) {
   Builder& builder = call.builder();
   std::optional<NodeId> bias = read_mask(call, scores);
   const NodeId keys = positions(builder, scores[3]);
-  const auto number = [&](int64_t value) {
-    return builder.scalar(Scalar::from_integer(i64, value));
-  };
+  const auto number = [&](Size value) { return builder.size(value); };
   // Where among the keys the first query lies.
-  NodeId offset = number(call.has_input(4) ? builder.shape(call.input(4))[2] : 0);
+  NodeId offset = number(call.has_input(4) ? builder.shape(call.input(4))[2] : Size(0));
   if (call.has_input(6)) {
     require(!call.has_input(4), "'nonpad_kv_seqlen' does not go with past keys");
     require_shape(builder, call.input(6), {scores[0]}, "nonpad_kv_seqlen");
@@ -131,7 +129,7 @@ NodeIds attention(Call& call) {
   const NodeId queries = heads_input(call, 0, "q_num_heads");
   const NodeId keys = after_past(call, 4, heads_input(call, 1, "kv_num_heads"));
   const NodeId values = after_past(call, 5, heads_input(call, 2, "kv_num_heads"));
-  const Shape shape = builder.shape(queries);
+  const Sizes shape = builder.shape(queries);
   const NodeId products = builder.matrix_product(
       queries, moved_axis(builder, shared_heads(builder, keys, shape[1]), 2, 3));
   // The scores as they are after each of: scaling, capping, the bias and the softmax.
@@ -212,9 +210,9 @@ NodeIds linear_attention(Call& call) {
   Builder& builder = call.builder();
   call.ignore("chunk_size");
   const Recurrence given = read_recurrence(call);
-  const Shape keys = builder.shape(given.keys);
-  const int64_t heads = builder.shape(given.queries)[1];
-  const Shape memory{keys[0], keys[1], keys[3], builder.shape(given.values)[3]};
+  const Sizes keys = builder.shape(given.keys);
+  const Size heads = builder.shape(given.queries)[1];
+  const Sizes memory{keys[0], keys[1], keys[3], builder.shape(given.values)[3]};
   if (keys[2] > most_steps) {
     fail_unsupported("the sequence has ", keys[2], " steps, and the limit is ", most_steps);
   }
@@ -244,8 +242,8 @@ NodeIds linear_attention(Call& call) {
         builder.matrix_product(row(given.queries), shared_heads(builder, state, heads)));
   }
   const float scale = call.real("scale", 0);
-  const NodeId result =
-      scaled(builder, builder.concat(outputs, 2), scale != 0 ? scale : 1 / std::sqrt(keys[3]));
+  const NodeId result = scaled(builder, builder.concat(outputs, 2),
+                               scale != 0 ? scale : 1 / std::sqrt(static_cast<double>(keys[3])));
   const ElementType stored = call.held_input(call.has_input(3) ? 3 : 0).element;
   return call.give({{join_heads(builder, result), call.held_input(0).element},
                     {state, stored},
@@ -255,9 +253,9 @@ NodeIds linear_attention(Call& call) {
 NodeIds rotary_embedding(Call& call) {
   Builder& builder = call.builder();
   const NodeId input = heads_input(call, 0, "num_heads");
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   const int64_t asked = call.integer("rotary_embedding_dim", 0);
-  const int64_t width = asked != 0 ? asked : shape[3];
+  const Size width = asked != 0 ? Size(asked) : shape[3];
   require(width > 0 && width % 2 == 0 && width <= shape[3], "cannot rotate ", width, " of ",
           shape[3], " features");
   const int64_t half = width / 2;

@@ -1,6 +1,7 @@
 // Operators whose results are known while compiling: constants, shapes and ranges.
 #include "base/limits.hpp"
 #include "base/stop.hpp"
+#include "graph/size_lists.hpp"
 #include "import/onnx/operators.hpp"
 
 #include <algorithm>
@@ -31,7 +32,7 @@ NodeIds constant(Call& call) {
 
 NodeIds constant_of_shape(Call& call) {
   graph::Builder& builder = call.builder();
-  const Shape shape = required(call.integers_input(0), "shape");
+  const Sizes shape = required(call.sizes_input(0), "shape");
   const auto value = call.attribute<graph::Constant>("value");
   const NodeId fill = value ? builder.reshape(builder.constant(*value), {})
                             : builder.scalar(Scalar{ElementType::f32});
@@ -39,20 +40,19 @@ NodeIds constant_of_shape(Call& call) {
 }
 
 NodeIds shape_of(Call& call) {
-  const Shape shape = call.builder().shape(call.held_input(0).node);
+  const Sizes shape = call.builder().shape(call.held_input(0).node);
   const int64_t rank = std::ssize(shape);
   const auto bound = [&](int64_t axis) {
     return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
   };
   const int64_t start = bound(call.integer("start", 0));
   const int64_t end = std::max(start, bound(call.integer("end", rank)));
-  return {list_constant(call.builder(), ElementType::i64,
-                        Shape(shape.begin() + start, shape.begin() + end))};
+  return {call.builder().sizes({ElementType::i64, {end - start}}, part_of(shape, start, end))};
 }
 
 NodeIds size_of_tensor(Call& call) {
-  const int64_t count = element_count(call.builder().shape(call.held_input(0).node));
-  return {call.builder().scalar(Scalar::from_integer(ElementType::i64, count))};
+  const Size count = volume(call.builder().shape(call.held_input(0).node));
+  return {call.builder().size(count)};
 }
 
 /// Fills a list from a function of the position.
@@ -84,9 +84,33 @@ Tensor float_range(ElementType type, double start, double limit, double delta) {
   });
 }
 
+/// Nothing unless a bound is an open size, and all three are whole numbers.
+std::optional<NodeId> open_range(Call& call) {
+  Builder& builder = call.builder();
+  Sizes numbers;
+  for (const NodeId input : call.inputs()) {
+    append(numbers, graph::integers_of(builder[input]).value_or(Sizes()));
+  }
+  if (numbers.size() != 3 || call.input_count() != 3 || !numbers.is_open() || numbers[2] == 0) {
+    return std::nullopt;
+  }
+  const Size distance = numbers[2] > 0 ? numbers[1] - numbers[0] : numbers[0] - numbers[1];
+  const NodeId steps =
+      positions(builder, distance > 0 ? divide_up(distance, magnitude(numbers[2])) : Size(0));
+  const ElementType element = element_of(builder, call.input(0));
+  if (numbers[0].always_equals(0) && numbers[2].always_equals(1)) {
+    return builder.convert(steps, element);
+  }
+  return builder.map("range", {builder.size(numbers[0]), steps, builder.size(numbers[2])},
+                     [&](const Exprs& x) { return convert(x[0] + x[1] * x[2], element); });
+}
+
 NodeIds range(Call& call) {
   require_same_element(call.builder(), call.inputs());
   call.ignore("stash_type");
+  if (const std::optional<NodeId> open = open_range(call)) {
+    return {*open};
+  }
   const Scalar start = call.scalar_input(0);
   const Scalar limit = call.scalar_input(1);
   const Scalar delta = call.scalar_input(2);
@@ -100,7 +124,7 @@ NodeIds range(Call& call) {
 NodeIds eye_like(Call& call) {
   Builder& builder = call.builder();
   const Value like = call.held_input(0);
-  const Shape shape = require_rank(builder, like.node, 2, "input");
+  const Sizes shape = require_rank(builder, like.node, 2, "input");
   const std::optional<int64_t> code = call.attribute<int64_t>("dtype");
   const ElementType element = code ? element_of_code(*code) : like.element;
   const int64_t diagonal = call.integer("k", 0);

@@ -62,13 +62,9 @@ std::vector<runtime::LoopOutput> outputs_after(const Graph& body, size_t states)
   return outputs;
 }
 
-NodeId index_scalar(Builder& builder, int64_t value) {
-  return builder.scalar(Scalar::from_integer(i64, value));
-}
-
 /// A loop's body gets its round and its condition in the rank that it declares.
-Shape single_element_shape(const TensorInfo& declared) {
-  return Shape(declared.shape ? declared.shape->size() : 0, 1);
+Sizes single_element_shape(const TensorInfo& declared) {
+  return Sizes(declared.shape ? declared.shape->size() : 0, 1);
 }
 
 /// Whether the body gives back the condition that it gets.
@@ -92,13 +88,13 @@ NodeIds loop(Call& call) {
   if (!call.has_input(0) && !call.has_input(1) && keeps_condition(*body)) {
     fail_unsupported("with neither a trip count nor a condition, it never ends");
   }
-  const NodeId count = call.has_input(0) ? call.input(0) : index_scalar(builder, Loop::endless);
-  require(element_count(builder.shape(count)) == 1, "input 0 is ", builder.type(count),
+  const NodeId count = call.has_input(0) ? call.input(0) : builder.size(Loop::endless);
+  require(volume(builder.shape(count)) == 1, "input 0 is ", builder.type(count),
           ", expected one element");
   const NodeId condition = call.has_input(1) ? call.input(1) : filled(builder, boolean, 1);
   runtime::require_condition(builder.type(condition));
   const std::optional<Tensor> known = builder.value(condition);
-  const Shape condition_shape = single_element_shape(body->inputs[1]);
+  const Sizes condition_shape = single_element_shape(body->inputs[1]);
 
   Closure closure = call.close_over({{body.get(), "body"}})[0];
   closure.body.lower = [lower = closure.body.lower,
@@ -136,7 +132,7 @@ struct Scan {
   Integers prepends;
 
   static NodeId reversed(Builder& builder, NodeId sequence) {
-    const int64_t length = builder.shape(sequence)[0];
+    const Size length = builder.shape(sequence)[0];
     return builder.slice(sequence, 0, length - 1, length, -1);
   }
 
@@ -153,7 +149,7 @@ struct Scan {
               "the sequences differ in length");
     }
     NodeIds results = builder.control(
-        loop, joined(NodeIds{index_scalar(builder, builder.shape(sequences[0])[0])}, operands));
+        loop, joined(NodeIds{builder.size(builder.shape(sequences[0])[0])}, operands));
     for (size_t i = 0; i < loop.collected.size(); ++i) {
       NodeId& collected = results[loop.states + i];
       if (output_axes[i] != 0 || prepends[i] != 0) {
@@ -177,7 +173,7 @@ struct Scan {
 
   /// An outer loop over the first axis of the states and sequences.
   NodeIds lower_batched(Builder& builder, const NodeIds& operands) const {
-    const Shape first = builder.shape(operands[0]);
+    const Sizes first = builder.shape(operands[0]);
     require(!first.empty() && first[0] > 0, "expected a batch that is not empty");
     graph::Body item{digest_of(loop.body), loop.result_count(), loop.body->cause};
     item.lower = [self = *this](Builder& inner, const NodeIds& inputs) {
@@ -187,7 +183,7 @@ struct Scan {
                      .sequences = loop.states + loop.sequences,
                      .collected = std::vector<runtime::LoopOutput>(item.results, {name}),
                      .origin = loop.origin};
-    return builder.control(outer, joined(NodeIds{index_scalar(builder, first[0])}, operands));
+    return builder.control(outer, joined(NodeIds{builder.size(first[0])}, operands));
   }
 };
 

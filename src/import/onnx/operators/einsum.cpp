@@ -50,12 +50,12 @@ Labels only(const Labels& labels, const Predicate& keeps) {
 
 /// `order` has all the term's labels, and others become axes of extent 1.
 NodeId arranged(Builder& builder, const Term& term, const Labels& order) {
-  const Shape extents = builder.shape(term.node);
+  const Sizes extents = builder.shape(term.node);
   Axes axes;
-  Shape shape;
+  Sizes shape;
   for (const int64_t label : order) {
     const size_t axis = std::ranges::find(term.labels, label) - term.labels.begin();
-    shape.push_back(axis < extents.size() ? extents[axis] : 1);
+    shape.push_back(axis < extents.size() ? extents[axis] : Size(1));
     if (axis < extents.size()) {
       axes.push_back(axis);
     }
@@ -71,8 +71,8 @@ Term without_repeats(Builder& builder, Term term) {
       continue;
     }
     const NodeId paired = moved_axis(builder, term.node, second, first);
-    Shape shape = builder.shape(paired);
-    const int64_t extent = shape[first];
+    Sizes shape = builder.shape(paired);
+    const Size extent = shape[first];
     require(extent == shape[first + 1], "the axes of a diagonal differ in extent");
     shape.erase(shape.begin() + first);
     shape[first] = extent * extent;
@@ -106,17 +106,17 @@ Term contracted(Builder& builder, Term a, Term b, const Labels& needed) {
   const NodeId left = arranged(builder, a, joined(common, rows));
   const NodeId right = arranged(builder, b, joined(common, columns));
   const auto own_extents = [&](NodeId side) {
-    const Shape shape = builder.shape(side);
+    const Sizes shape = builder.shape(side);
     return part_of(shape, common.size(), shape.size());
   };
-  const Shape shared = graph::broadcast_shapes(part_of(builder.shape(left), 0, common.size()),
+  const Sizes shared = graph::broadcast_shapes(part_of(builder.shape(left), 0, common.size()),
                                                part_of(builder.shape(right), 0, common.size()));
-  const Shape leading = part_of(shared, 0, batch.size());
+  const Sizes leading = part_of(shared, 0, batch.size());
   const auto as_matrices = [&](NodeId side) {
-    const Shape own = own_extents(side);
+    const Sizes own = own_extents(side);
     return builder.reshape(
         builder.broadcast(side, joined(shared, own)),
-        joined(leading, {count_of(shared, batch.size(), shared.size()), element_count(own)}));
+        joined(leading, {count_of(shared, batch.size(), shared.size()), volume(own)}));
   };
   const NodeId transposed = moved_axis(builder, as_matrices(left), batch.size(), batch.size() + 1);
   const NodeId product = matrix_product_of(builder, transposed, as_matrices(right));

@@ -165,11 +165,11 @@ NodeIds power(Call& call) {
     call.require_divisors(builder.map("divisor", {base, exponent},
                                       [](const Exprs& x) { return select(x[1] < 0, x[0], 1); }));
   }
-  if (element_count(builder.shape(exponent)) == 1 && builder[exponent].is<graph::Constant>()) {
+  if (volume(builder.shape(exponent)) == 1 && builder.value(exponent)) {
     const Tensor value = *builder.value(exponent);
     const double number = Scalar::load(value.element(), value.data(), 0).to_double();
     if (const std::optional<NodeId> result = constant_power(builder, base, number)) {
-      const Shape shape = graph::broadcast_shapes(builder.shape(base), value.shape());
+      const Sizes shape = graph::broadcast_shapes(builder.shape(base), value.shape());
       return {builder.broadcast(*result, shape)};
     }
   }

@@ -22,14 +22,14 @@ NodeIds gather_elements(Call& call) {
 
 /// Turns the tuples along the last axis of input 1 into row-major positions among `extents`, going
 /// on from `outer`.
-NodeId flat_positions(Call& call, NodeId outer, const Shape& extents) {
+NodeId flat_positions(Call& call, NodeId outer, const Sizes& extents) {
   Builder& builder = call.builder();
-  const Shape shape = builder.shape(call.input(1));
+  const Sizes shape = builder.shape(call.input(1));
   NodeId result = builder.broadcast(outer, part_of(shape, 0, shape.size() - 1));
   for (int64_t i = 0; i < std::ssize(extents); ++i) {
     const NodeId indices = picked(builder, call.input(1), shape.size() - 1, i);
     call.require_indices(indices, extents[i]);
-    const NodeIds operands{result, indices, builder.scalar(Scalar::from_integer(i64, extents[i]))};
+    const NodeIds operands{result, indices, builder.size(extents[i])};
     result = builder.map("flat_position", operands,
                          [](const Exprs& x) { return x[0] * x[2] + from_start(x[1], x[2]); });
   }
@@ -38,8 +38,8 @@ NodeId flat_positions(Call& call, NodeId outer, const Shape& extents) {
 
 NodeIds gather_tuples(Call& call) {
   Builder& builder = call.builder();
-  const Shape data = builder.shape(call.input(0));
-  const Shape indices = builder.shape(call.input(1));
+  const Sizes data = builder.shape(call.input(0));
+  const Sizes indices = builder.shape(call.input(1));
   const int64_t batch = call.integer("batch_dims", 0);
   require(batch >= 0 && batch < std::ssize(indices) && indices.back() <= std::ssize(data) - batch &&
               part_of(data, 0, batch) == part_of(indices, 0, batch),
@@ -47,9 +47,9 @@ NodeIds gather_tuples(Call& call) {
   const size_t end = batch + indices.back();
   const NodeId items =
       builder.reshape(positions(builder, count_of(data, 0, batch)),
-                      joined(part_of(data, 0, batch), Shape(indices.size() - 1 - batch, 1)));
+                      joined(part_of(data, 0, batch), Sizes(indices.size() - 1 - batch, 1)));
   const NodeId rows = flat_positions(call, items, part_of(data, batch, end));
-  const Shape listed = joined({count_of(data, 0, end)}, part_of(data, end, data.size()));
+  const Sizes listed = joined({count_of(data, 0, end)}, part_of(data, end, data.size()));
   return {builder.gather(builder.reshape(call.input(0), listed), rows, 0)};
 }
 
@@ -87,8 +87,8 @@ NodeId scatter_along(Builder& builder, NodeId data, NodeId indices, NodeId updat
     data = builder.widen(data);
     updates = builder.widen(updates);
   }
-  const Shape shared = builder.shape(indices);
-  Shape lines = builder.shape(updates);
+  const Sizes shared = builder.shape(indices);
+  Sizes lines = builder.shape(updates);
   lines.erase(lines.begin() + axis);
   const auto code = [&](Arrays& arrays, const Exprs& line) {
     const Array result = arrays.update(data);
@@ -153,9 +153,9 @@ NodeId scatter(Call& call, NodeId data, NodeId indices, NodeId updates, size_t a
 
 NodeIds scatter_elements(Call& call) {
   Builder& builder = call.builder();
-  const Shape data = builder.shape(call.input(0));
+  const Sizes data = builder.shape(call.input(0));
   const size_t axis = read_axis(call, "axis", 0);
-  const Shape indices = require_rank(builder, call.input(1), data.size(), "indices");
+  const Sizes indices = require_rank(builder, call.input(1), data.size(), "indices");
   require_shape(builder, call.input(2), indices, "updates");
   for (size_t i = 0; i < data.size(); ++i) {
     require(i == axis || indices[i] <= data[i], "the indices ", indices, " do not fit the data ",
@@ -167,36 +167,36 @@ NodeIds scatter_elements(Call& call) {
 
 NodeIds scatter_tuples(Call& call) {
   Builder& builder = call.builder();
-  const Shape data = builder.shape(call.input(0));
-  const Shape indices = builder.shape(call.input(1));
+  const Sizes data = builder.shape(call.input(0));
+  const Sizes indices = builder.shape(call.input(1));
   require(!indices.empty() && indices.back() <= std::ssize(data), "the indices ", indices,
           " do not fit the data ", data);
   const size_t end = indices.back();
-  const Shape tuples = part_of(indices, 0, indices.size() - 1);
+  const Sizes tuples = part_of(indices, 0, indices.size() - 1);
   require_shape(builder, call.input(2), joined(tuples, part_of(data, end, data.size())), "updates");
   const NodeId rows = flat_positions(call, filled(builder, i64, 0), part_of(data, 0, end));
-  const int64_t width = count_of(data, end, data.size());
+  const Size width = count_of(data, end, data.size());
   const NodeId table = builder.reshape(call.input(0), {count_of(data, 0, end), width});
-  const NodeId places = builder.reshape(rows, {element_count(tuples), 1});
-  const NodeId updates = builder.reshape(call.input(2), {element_count(tuples), width});
+  const NodeId places = builder.reshape(rows, {volume(tuples), 1});
+  const NodeId updates = builder.reshape(call.input(2), {volume(tuples), width});
   return {builder.reshape(scatter(call, table, places, updates, 0), data)};
 }
 
 /// A vector with an entry for each position of `axis`, shaped to broadcast.
-NodeId along(Builder& builder, NodeId vector, const Shape& shape, size_t axis,
+NodeId along(Builder& builder, NodeId vector, const Sizes& shape, size_t axis,
              std::string_view name) {
   require_shape(builder, vector, {shape[axis]}, name);
   require(element_of(builder, vector) == i64, "'", name, "' must hold i64");
-  Shape line(shape.size(), 1);
+  Sizes line(shape.size(), 1);
   line[axis] = shape[axis];
   return builder.reshape(vector, line);
 }
 
 NodeIds tensor_scatter(Call& call) {
   Builder& builder = call.builder();
-  const Shape cache = builder.shape(call.input(0));
+  const Sizes cache = builder.shape(call.input(0));
   const size_t axis = read_axis(call, "axis", -2);
-  Shape update = cache;
+  Sizes update = cache;
   update[axis] = require_rank(builder, call.input(1), cache.size(), "update")[axis];
   require_shape(builder, call.input(1), update, "update");
   require(axis > 0 && update[axis] <= cache[axis], "the update does not fit along axis ", axis);
@@ -204,7 +204,9 @@ NodeIds tensor_scatter(Call& call) {
   const NodeId starts = along(builder, given, cache, 0, "write_indices");
   NodeId places = sum_of(builder, starts, positions(builder, update[axis], cache.size() - axis));
   const bool wraps = call.choice<bool>("mode", {{"linear", false}, {"circular", true}});
-  call.require_within(given, 0, (wraps ? highest(i64).to_integer() : cache[axis]) - update[axis],
+  call.require_within(given, 0,
+                      wraps ? Size(highest(i64).to_integer() - static_cast<int64_t>(update[axis]))
+                            : cache[axis] - update[axis],
                       "write indices");
   if (wraps) {
     places = builder.map("wrap", {places}, [&](const Exprs& x) { return x[0] % cache[axis]; });
@@ -214,7 +216,7 @@ NodeIds tensor_scatter(Call& call) {
 
 NodeIds reverse_sequence(Call& call) {
   Builder& builder = call.builder();
-  const Shape shape = builder.shape(call.input(0));
+  const Sizes shape = builder.shape(call.input(0));
   const size_t time = read_axis(call, "time_axis", 0);
   const size_t batch = read_axis(call, "batch_axis", 1);
   require(time != batch, "the time and the batch must have different axes");
@@ -245,7 +247,7 @@ NodeIds one_hot(Call& call) {
 
 NodeIds triangle(Call& call) {
   Builder& builder = call.builder();
-  const TensorType type = builder.type(call.input(0));
+  const SizedType type = builder.type(call.input(0));
   const size_t rank = type.shape.size();
   require(rank >= 2, "expected at least 2 axes");
   const NodeId diagonal =

@@ -24,7 +24,7 @@ NodeId transposed_if(graph::Builder& builder, NodeId operand, bool is_asked) {
   return is_asked && rank >= 2 ? moved_axis(builder, operand, rank - 1, rank - 2) : operand;
 }
 
-std::optional<NodeId> read_addend(Call& call, const Shape& result) {
+std::optional<NodeId> read_addend(Call& call, const Sizes& result) {
   const float beta = call.real("beta", 1);
   const std::optional<NodeId> c = call.optional_input(2);
   if (!c || beta == 0) {
@@ -54,7 +54,7 @@ NodeIds gemm(Call& call) {
 /// Each row times the matrices that it selects.
 NodeIds grouped_matrix_product(Call& call) {
   Builder& builder = call.builder();
-  const Shape rows = require_rank(builder, call.input(0), 2, "input");
+  const Sizes rows = require_rank(builder, call.input(0), 2, "input");
   require_rank(builder, call.input(1), 3, "weights");
   const NodeId groups = call.input(2);
   require(require_rank(builder, groups, 2, "group_indices")[0] == rows[0],
@@ -97,12 +97,12 @@ Expr eliminate(kernel::Builder& code, const ops::Array& matrices, Expr matrix, E
 
 NodeIds determinant(Call& call) {
   Builder& builder = call.builder();
-  const TensorType type = builder.type(call.input(0));
+  const SizedType type = builder.type(call.input(0));
   const size_t rank = type.shape.size();
   require(is_float(type.element) && rank >= 2 && type.shape[rank - 2] == type.shape.back(),
           "expected square matrices of floats");
   const NodeId input = around_axis(builder, builder.widen(call.input(0)), rank - 2);
-  const TensorType result{element_of(builder, input), {builder.shape(input)[0]}};
+  const SizedType result{element_of(builder, input), {builder.shape(input)[0]}};
   const NodeId products = ops::for_each_index(
       builder, "determinant", result.shape, [&](ops::Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();

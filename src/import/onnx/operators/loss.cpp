@@ -8,7 +8,7 @@ enum class Summary { mean, sum, none };
 
 NodeId negative_likelihood(Call& call, NodeId logarithms) {
   Builder& builder = call.builder();
-  const TensorType type = builder.type(logarithms);
+  const SizedType type = builder.type(logarithms);
   const size_t rank = type.shape.size();
   require(is_float(type.element) && rank >= 2, "expected floats with at least 2 axes");
   const NodeId labels = call.input(1);
@@ -20,7 +20,7 @@ NodeId negative_likelihood(Call& call, NodeId logarithms) {
   if (call.has_input(2)) {
     require_shape(builder, call.input(2), {type.shape[1]}, "weight");
     // An ignored label may be out of range, which `gather` refuses in a constant.
-    const NodeId listed = builder.reshape(labels, {element_count(builder.shape(labels))});
+    const NodeId listed = builder.reshape(labels, {volume(builder.shape(labels))});
     weights = builder.reshape(take_along(builder, builder.widen(call.input(2)), listed, 0),
                               builder.shape(labels));
   }

@@ -63,9 +63,9 @@ NodeIds quantized_concat(Call& call) {
 NodeIds quantized_softmax(Call& call) {
   Builder& builder = call.builder();
   const NodeId input = quantized_input(call, 0).as(builder, ElementType::f32);
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   const size_t axis = resolve_axis(call.integer("axis", -1), shape.size());
-  const Shape merged = joined(part_of(shape, 0, axis), {count_of(shape, axis, shape.size())});
+  const Sizes merged = joined(part_of(shape, 0, axis), {count_of(shape, axis, shape.size())});
   const bool spans_rest = required(call.attribute<int64_t>("opset"), "opset") < 13;
   const NodeId shares = builder.softmax(builder.reshape(input, spans_rest ? merged : shape), axis);
   return quantized_like_input(call, Value::of(builder, builder.reshape(shares, shape)), 3);
@@ -106,7 +106,7 @@ NodeIds product_in_floats(Call& call, const Integral& a, const Integral& b, size
 
 NodeIds integer_product_to_float(Call& call) {
   const Integral rows = integral_input(call, 0, 2, 4);
-  require(element_count(call.builder().shape(rows.scale)) == 1, "'a_scale' must be one number");
+  require(volume(call.builder().shape(rows.scale)) == 1, "'a_scale' must be one number");
   return product_in_floats(call, rows, integral_input(call, 1, 3, 5), 6,
                            call.held_input(2).element);
 }

@@ -22,8 +22,8 @@ NodeIds rounded(Call& call, NodeId result) {
 
 /// Makes one axis of all those from `axis` on.
 NodeId merge_from(Builder& builder, NodeId input, size_t axis) {
-  Shape shape = builder.shape(input);
-  const int64_t merged = element_count({shape.begin() + axis, shape.end()});
+  Sizes shape = builder.shape(input);
+  const Size merged = volume({shape.begin() + axis, shape.end()});
   shape.resize(axis);
   shape.push_back(merged);
   return builder.reshape(input, shape);
@@ -74,10 +74,10 @@ NodeId scale_and_shift(Builder& builder, NodeId input, NodeId scale, NodeId shif
 /// An input with one value per channel of `data`, shaped and typed to meet it.
 NodeId channel_input(Call& call, size_t index, NodeId data) {
   Builder& builder = call.builder();
-  const TensorType type = builder.type(data);
+  const SizedType type = builder.type(data);
   require(type.shape.size() >= 2, "expected at least 2 axes");
-  const Shape expected{type.shape[1]};
-  const Shape actual = builder.shape(call.input(index));
+  const Sizes expected{type.shape[1]};
+  const Sizes actual = builder.shape(call.input(index));
   require(actual == expected, "input ", index, " has shape ", actual, ", expected ", expected);
   return along_channels(builder, builder.convert(call.input(index), type.element),
                         type.shape.size());
@@ -99,7 +99,7 @@ NodeId standardize_channels(Call& call, NodeId input, NodeId mean, NodeId varian
 /// With the statistics of the batch itself, which also move the running ones.
 NodeIds train_batch_normalization(Call& call, NodeId input) {
   Builder& builder = call.builder();
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   require(shape.size() >= 2, "expected at least 2 axes");
   Axes axes = identity_order(shape.size());
   axes.erase(axes.begin() + 1);
@@ -136,7 +136,7 @@ NodeIds batch_normalization(Call& call) {
   call.ignore("momentum");
   // A vector is a batch with one channel.
   Builder& builder = call.builder();
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   const NodeId maps = shape.size() == 1 ? with_axis(builder, input, 1) : input;
   const NodeId mean = channel_input(call, 3, maps);
   const NodeId result = standardize_channels(call, maps, mean, channel_input(call, 4, maps));
@@ -155,7 +155,7 @@ NodeIds group_normalization(Call& call) {
   Builder& builder = call.builder();
   call.ignore("stash_type");
   const NodeId input = float_input(call);
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   const int64_t groups = required(call.attribute<int64_t>("num_groups"), "num_groups");
   require(shape.size() >= 2 && groups > 0 && shape[1] % groups == 0,
           "the channels do not divide into ", groups, " groups");
@@ -243,7 +243,7 @@ NodeIds unit_normalization(Call& call) {
 NodeIds local_response_normalization(Call& call) {
   Builder& builder = call.builder();
   const NodeId input = as_f32(builder, call.input(0));
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   const int64_t size = required(call.attribute<int64_t>("size"), "size");
   require(shape.size() >= 2 && size > 0, "expected at least 2 axes and a positive size");
   const NodeId squares = around_axis(builder, product_of(builder, input, input), 1);
@@ -285,7 +285,7 @@ NodeId log_softmax(Builder& builder, NodeId input, size_t axis) {
 }
 
 NodeId hardmax(Builder& builder, NodeId input, size_t axis) {
-  const Shape shape = builder.shape(input);
+  const Sizes shape = builder.shape(input);
   const NodeIds places{
       positions(builder, shape[axis], shape.size() - axis),
       builder.convert(find_extreme(builder, input, axis, graph::Reducer::maximum, false),
@@ -300,7 +300,7 @@ Lowering along_softmax_axis(NodeId (*apply)(Builder&, NodeId, size_t)) {
   return [=](Call& call) {
     Builder& builder = call.builder();
     const NodeId input = float_input(call);
-    const Shape shape = builder.shape(input);
+    const Sizes shape = builder.shape(input);
     const bool spans_rest = call.opset() < 13;
     const size_t axis = resolve_axis(call.integer("axis", spans_rest ? 1 : -1), shape.size());
     const NodeId rows = spans_rest ? merge_from(builder, input, axis) : input;

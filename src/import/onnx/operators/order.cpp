@@ -22,7 +22,7 @@ Lowering position_of(graph::Reducer reducer) {
   return [=](Call& call) -> NodeIds {
     Builder& builder = call.builder();
     const NodeId input = numbers_input(call);
-    const Shape shape = builder.shape(input);
+    const Sizes shape = builder.shape(input);
     const size_t axis = resolve_axis(call.integer("axis", 0), shape.size());
     require(shape[axis] > 0, "axis ", axis, " is empty");
     const NodeId places =
@@ -52,12 +52,12 @@ struct Runs {
 /// Merges neighbouring runs, and keeps the first `limit` of each. Every key finds its place by a
 /// binary search in the other run, and on a tie the earlier run goes first.
 Runs merge_pairs(Builder& builder, const Runs& runs, int64_t limit) {
-  const TensorType type = builder.type(runs.keys);
-  const int64_t missing = type.shape[1] % 2;
+  const SizedType type = builder.type(runs.keys);
+  const Size missing = type.shape[1] % 2;
   const NodeId keys = builder.pad(runs.keys, 1, 0, missing, builder.scalar(highest(type.element)));
   const NodeId origins = builder.pad(runs.origins, 1, 0, missing, filled(builder, i64, 0));
-  const Shape shape = builder.shape(keys);
-  const Shape merged{shape[0], shape[1] / 2, std::min(2 * shape[2], limit)};
+  const Sizes shape = builder.shape(keys);
+  const Sizes merged{shape[0], shape[1] / 2, std::min<Size>(2 * shape[2], limit)};
   const NodeIds results =
       ops::for_each_index(builder, "merge", shape, [&](Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();
@@ -88,7 +88,7 @@ NodeIds top_k(Call& call) {
   const size_t last = builder.shape(call.input(0)).size() - 1;
   const size_t axis = resolve_axis(call.integer("axis", -1), last + 1);
   const NodeId lines = moved_axis(builder, numbers_input(call), axis, last);
-  Shape shape = builder.shape(lines);
+  Sizes shape = builder.shape(lines);
   const int64_t count = call.opset() < 10 ? required(call.attribute<int64_t>("k"), "k")
                                           : call.scalar_input(1).to_integer();
   require(count >= 0 && count <= shape[last], "cannot take ", count, " of ", shape[last],
@@ -97,7 +97,7 @@ NodeIds top_k(Call& call) {
   const NodeId keys = builder.map("sort_key", {lines}, [&](const Exprs& x) {
     return descends ? ~sort_key(x[0]) : sort_key(x[0]);
   });
-  const Shape singles{count_of(shape, 0, last), shape[last], 1};
+  const Sizes singles{count_of(shape, 0, last), shape[last], 1};
   Runs runs{builder.reshape(keys, singles),
             builder.broadcast(positions(builder, shape[last], 2), singles)};
   while (count > 0 && builder.shape(runs.keys)[1] > 1) {
@@ -120,7 +120,7 @@ struct Accumulation {
 
 NodeId accumulate(Builder& builder, NodeId input, size_t axis, const Accumulation& how) {
   const NodeId lines = around_axis(builder, input, axis);
-  const TensorType type = builder.type(lines);
+  const SizedType type = builder.type(lines);
   const auto code = [&](Arrays& arrays, const Exprs& line) {
     const Array terms = arrays.read(lines);
     const Array totals = arrays.write(type);

@@ -16,16 +16,16 @@ bool is_narrow_integer(ElementType element) {
 /// Gives each element of input 0 the parameters of its block.
 Quantization read_blocks(Call& call, ElementType integers, int64_t size) {
   Builder& builder = call.builder();
-  const Shape data = builder.shape(call.held_input(0).node);
+  const Sizes data = builder.shape(call.held_input(0).node);
   const size_t axis = resolve_axis(call.integer("axis", 1), data.size());
   require(size > 0, "'block_size' is ", size);
   size = std::clamp<int64_t>(data[axis], 1, size);
-  Shape blocks = data;
+  Sizes blocks = data;
   blocks[axis] = divide_up(data[axis], size);
   const auto spread = [&](NodeId parameter, std::string_view name) {
     require_shape(builder, parameter, blocks, name);
     // It then counts as one for the whole tensor, which may go on to take any other shape.
-    if (element_count(data) == 1) {
+    if (volume(data) == 1) {
       return builder.reshape(parameter, {});
     }
     return builder.slice(stretched(builder, parameter, axis, size), axis, 0, data[axis]);
@@ -42,14 +42,14 @@ Quantization read_quantization(Call& call, ElementType integers) {
   if (const int64_t size = call.integer("block_size", 0); size != 0) {
     return read_blocks(call, integers, size);
   }
-  const TensorType scale = builder.type(call.input(1));
-  const int64_t count = element_count(scale.shape);
+  const SizedType scale = builder.type(call.input(1));
+  const Size count = volume(scale.shape);
   require(is_float(scale.element) && scale.shape.size() <= 1, "the scale is ", scale,
           ", expected a float or a vector of them");
   const int64_t given_axis = call.integer("axis", 1);
-  Shape shape;
+  Sizes shape;
   if (count != 1) {
-    const Shape data = builder.shape(call.held_input(0).node);
+    const Sizes data = builder.shape(call.held_input(0).node);
     const size_t axis = resolve_axis(given_axis, data.size());
     require_length("scale", count, data[axis]);
     shape.assign(data.size(), 1);
@@ -58,9 +58,9 @@ Quantization read_quantization(Call& call, ElementType integers) {
   const std::optional<NodeId> given = call.optional_input(2);
   const NodeId zero_point =
       given ? *given : builder.broadcast(builder.scalar(Scalar{integers}), {count});
-  const TensorType actual = builder.type(zero_point);
-  require(actual.element == integers && element_count(actual.shape) == count, "the zero point is ",
-          actual, ", expected ", TensorType{integers, scale.shape});
+  const SizedType actual = builder.type(zero_point);
+  require(actual.element == integers && volume(actual.shape) == count, "the zero point is ", actual,
+          ", expected ", SizedType{integers, scale.shape});
   return {builder.reshape(builder.convert(call.input(1), ElementType::f32), shape),
           builder.reshape(zero_point, shape)};
 }
@@ -131,15 +131,15 @@ struct Bytes {
 /// A vector of zero points lies along the axis that `axes_after` others follow.
 Bytes read_bytes(Call& call, size_t index, NodeId bytes, size_t axes_after) {
   Builder& builder = call.builder();
-  const TensorType type = builder.type(bytes);
+  const SizedType type = builder.type(bytes);
   require(is_integer(type.element) && size_of(type.element) == 1, "expected integers of 8 bits");
   if (!call.has_input(index + 2)) {
     return {{bytes}};
   }
   NodeId zero_point = call.input(index + 2);
   require_same_element(builder, {bytes, zero_point});
-  if (const Shape shape = builder.shape(zero_point); shape.size() == 1) {
-    zero_point = builder.reshape(zero_point, joined(shape, Shape(axes_after, 1)));
+  if (const Sizes shape = builder.shape(zero_point); shape.size() == 1) {
+    zero_point = builder.reshape(zero_point, joined(shape, Sizes(axes_after, 1)));
   }
   require_broadcast_to(builder, zero_point, type.shape);
   if (const std::optional<Tensor> known = builder.value(zero_point); known && known->size() > 0) {
@@ -153,7 +153,7 @@ Bytes read_bytes(Call& call, size_t index, NodeId bytes, size_t axes_after) {
 
 Offset read_weights(Call& call, NodeId bytes, size_t axes_after) {
   Builder& builder = call.builder();
-  if (element_count(builder.shape(bytes)) == 0) {
+  if (volume(builder.shape(bytes)) == 0) {
     fail_unsupported("empty weights are not supported");
   }
   const Bytes weights = read_bytes(call, 1, bytes, axes_after);
@@ -196,12 +196,12 @@ NodeIds integer_matrix_product(Call& call) {
 
 NodeIds integer_convolution(Call& call) {
   Builder& builder = call.builder();
-  const Shape extents = spatial_shape(builder, call.input(0));
+  const Sizes extents = spatial_shape(builder, call.input(0));
   graph::Window window = read_window(call, extents, read_taps(call, call.input(1)));
-  const Shape result = joined({builder.shape(call.input(0))[0], builder.shape(call.input(1))[0]},
+  const Sizes result = joined({builder.shape(call.input(0))[0], builder.shape(call.input(1))[0]},
                               output_extents(window, extents));
   const int64_t groups = call.integer("group", 1);
-  const int64_t channels = builder.shape(call.input(0))[1];
+  const Size channels = builder.shape(call.input(0))[1];
   require(groups > 0 && result[1] % groups == 0 &&
               checked_multiply(builder.shape(call.input(1))[1], groups) == channels,
           "the weights do not fit ", channels, " channels in ", groups, " groups");

@@ -22,7 +22,7 @@ Expr mixed(Expr x) {
 /// One number of a distribution, from 64 random bits.
 using Distribution = std::function<Expr(Expr bits)>;
 
-NodeId draw(Call& call, const Shape& shape, const Distribution& distribution) {
+NodeId draw(Call& call, const Sizes& shape, const Distribution& distribution) {
   constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
   Builder& builder = call.builder();
   graph::Entropy stream{call.node_identity()};
@@ -30,7 +30,7 @@ NodeId draw(Call& call, const Shape& shape, const Distribution& distribution) {
     stream.seed = std::bit_cast<uint32_t>(*seed);
   }
   const NodeId key = builder.entropy(stream);
-  const Shape line{element_count(shape)};
+  const Sizes line{volume(shape)};
   const NodeId numbers =
       ops::for_each_index(builder, "random", line, [&](ops::Arrays& arrays, const Exprs& at) {
         const Expr start = mixed(arrays.read(key).load({}));
@@ -74,7 +74,7 @@ ElementType declare_element(Call& call, ElementType fallback) {
 
 using ReadDistribution = Distribution (*)(Call&, ElementType);
 
-NodeIds draw_floats(Call& call, const TensorType& like, ReadDistribution read) {
+NodeIds draw_floats(Call& call, const SizedType& like, ReadDistribution read) {
   const ElementType element = declare_element(call, like.element);
   require(is_float(element), "expected a type of floats, found ", element);
   return {draw(call, like.shape, read(call, element))};
@@ -93,7 +93,7 @@ Lowering like_input(ReadDistribution read) {
   };
 }
 
-NodeId draw_shares(Call& call, const TensorType& type) {
+NodeId draw_shares(Call& call, const SizedType& type) {
   return draw(call, type.shape, [&](Expr bits) { return unit_interval(bits, type.element); });
 }
 
@@ -109,9 +109,9 @@ NodeIds bernoulli(Call& call) {
 /// A sample is the number of classes whose running total its share of the whole has passed.
 NodeIds multinomial(Call& call) {
   Builder& builder = call.builder();
-  const Shape shape = require_rank(builder, call.input(0), 2, "input");
+  const Sizes shape = require_rank(builder, call.input(0), 2, "input");
   require(is_float(call.held_input(0).element) && shape[1] > 0, "expected floats for some classes");
-  const TensorType type{declare_element(call, i32), {shape[0], call.integer("sample_size", 1)}};
+  const SizedType type{declare_element(call, i32), {shape[0], call.integer("sample_size", 1)}};
   require(type.element == i32 || type.element == i64, "expected i32 or i64 as 'dtype'");
   const NodeId logits = builder.convert(call.input(0), f32);
   const NodeId chances = builder.softmax(logits, 1);

@@ -190,10 +190,15 @@ struct Direction {
     return states;
   }
 
-  /// Likewise, as a loop over `steps_at_once` steps and another over those that are left.
+  /// Likewise, as a loop over `steps_at_once` steps and another over those that are left. A
+  /// sequence of open length is one loop over single steps.
   NodeIds roll(Call& call, Course course) const {
     Builder& builder = call.builder();
-    const int64_t length = builder.shape(course.sequences[0])[0];
+    const Size length = builder.shape(course.sequences[0])[0];
+    if (length.is_open()) {
+      const NodeId outputs = loop_over(call, course, 0, length, 1);
+      return joined(NodeIds{outputs}, course.states);
+    }
     const int64_t rest = length % steps_at_once;
     const int64_t whole = length - rest;
     NodeIds outputs{
@@ -206,15 +211,14 @@ struct Direction {
   }
 
   /// Advances the states of `course`, and returns the outputs of those steps.
-  NodeId loop_over(Call& call, Course& course, int64_t start, int64_t rounds, int64_t steps) const {
+  NodeId loop_over(Call& call, Course& course, Size start, Size rounds, int64_t steps) const {
     Builder& builder = call.builder();
     const auto in_order = [&](NodeId blocks) {
       return is_backwards ? builder.slice(blocks, 0, rounds - 1, rounds, -1) : blocks;
     };
-    NodeIds operands = joined(
-        NodeIds{builder.scalar(Scalar::from_integer(ElementType::i64, rounds))}, course.states);
+    NodeIds operands = joined(NodeIds{builder.size(rounds)}, course.states);
     for (const NodeId sequence : course.sequences) {
-      const Shape shape = builder.shape(sequence);
+      const Sizes shape = builder.shape(sequence);
       operands.push_back(in_order(builder.reshape(builder.slice(sequence, 0, start, rounds * steps),
                                                   {rounds, steps, shape[1], shape[2]})));
     }
@@ -274,7 +278,7 @@ public:
     std::vector<NodeIds> parts(1 + kind_.states);
     for (int64_t direction = 0; direction < std::ssize(directions_); ++direction) {
       const Course course = read_course(direction);
-      const NodeIds results = shape_[0] > most_steps_in_line
+      const NodeIds results = shape_[0].is_open() || shape_[0] > most_steps_in_line
                                   ? describe(direction).roll(call_, course)
                                   : describe(direction).unroll(call_, course);
       for (size_t i = 0; i < parts.size(); ++i) {
@@ -300,7 +304,7 @@ private:
   }
 
   /// One direction's part of the weights at `index`, or zeros.
-  NodeId parameter(size_t index, int64_t direction, const Shape& shape, std::string_view name) {
+  NodeId parameter(size_t index, int64_t direction, const Sizes& shape, std::string_view name) {
     if (!call_.has_input(index)) {
       return filled(builder_, ElementType::f32, 0, shape);
     }
@@ -367,7 +371,7 @@ private:
   int64_t hidden_;
   NodeId input_;
   /// [steps, batch, features]
-  Shape shape_;
+  Sizes shape_;
 };
 
 Lowering layer(Kind kind) {

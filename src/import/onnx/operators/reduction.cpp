@@ -73,7 +73,7 @@ Lowering over_axes(Reduction reduction, int64_t axes_input_since = 18) {
   return [=](Call& call) -> NodeIds {
     Builder& builder = call.builder();
     const NodeId input = call.input(0);
-    const Shape shape = builder.shape(input);
+    const Sizes shape = builder.shape(input);
     Axes axes =
         resolve_axes(call.integers("axes", 1, axes_input_since).value_or(Integers()), shape.size());
     if (!call.flag("noop_with_empty_axes") && axes.empty()) {

@@ -8,10 +8,10 @@ namespace {
 
 NodeIds reshape(Call& call) {
   const NodeId input = call.input(0);
-  const Shape old_shape = call.builder().shape(input);
-  const Integers asked = required(call.integers_input(1), "shape");
+  const Sizes old_shape = call.builder().shape(input);
+  const Sizes asked = required(call.sizes_input(1), "shape");
   const bool zero_copies = !call.flag("allowzero");
-  Shape shape = asked;
+  Sizes shape = asked;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 0 && zero_copies) {
       require(axis < old_shape.size(), "there is no axis ", axis, " whose extent 0 could copy");
@@ -20,26 +20,27 @@ NodeIds reshape(Call& call) {
   }
   if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
     *open = 1;
-    const int64_t total = element_count(old_shape);
-    if (std::ranges::min(shape) <= 0 || total % element_count(shape) != 0) {
+    const Size total = volume(old_shape);
+    if (std::ranges::any_of(shape, [](Size extent) { return extent <= 0; }) ||
+        total % volume(shape) != 0) {
       fail_invalid("cannot reshape ", old_shape, " to ", listed(asked));
     }
-    *open = total / element_count(shape);
+    *open = total / volume(shape);
   }
   return {call.builder().reshape(input, shape)};
 }
 
 NodeIds flatten(Call& call) {
-  const Shape shape = call.builder().shape(call.input(0));
+  const Sizes shape = call.builder().shape(call.input(0));
   const int64_t axis = call.integer("axis", 1);
   const auto cut =
       axis == std::ssize(shape) ? shape.end() : shape.begin() + resolve_axis(axis, shape.size());
-  return {call.builder().reshape(
-      call.input(0), {element_count({shape.begin(), cut}), element_count({cut, shape.end()})})};
+  return {call.builder().reshape(call.input(0),
+                                 {volume({shape.begin(), cut}), volume({cut, shape.end()})})};
 }
 
 NodeIds squeeze(Call& call) {
-  Shape shape = call.builder().shape(call.input(0));
+  Sizes shape = call.builder().shape(call.input(0));
   const std::optional<Integers> axes = call.integers("axes", 1, 13);
   if (axes && !axes->empty()) {
     constexpr int64_t dropped = -1;
@@ -55,7 +56,7 @@ NodeIds squeeze(Call& call) {
 }
 
 NodeIds unsqueeze(Call& call) {
-  Shape shape = call.builder().shape(call.input(0));
+  Sizes shape = call.builder().shape(call.input(0));
   const Integers given = required(call.integers("axes", 1, 13), "axes");
   Axes axes = resolve_axes(given, shape.size() + given.size());
   std::ranges::sort(axes);
@@ -78,24 +79,24 @@ NodeIds transpose(Call& call) {
 
 NodeIds expand(Call& call) {
   Builder& builder = call.builder();
-  const Shape asked = required(call.integers_input(1), "shape");
+  const Sizes asked = required(call.sizes_input(1), "shape");
   const NodeId input = call.input(0);
   return {builder.broadcast(input, graph::broadcast_shapes(builder.shape(input), asked))};
 }
 
 /// What DepthToSpace and SpaceToDepth have in common.
 struct Blocks {
-  int64_t batch;
-  int64_t channels;
-  int64_t rows;
-  int64_t columns;
+  Size batch;
+  Size channels;
+  Size rows;
+  Size columns;
   int64_t size;
   /// Whether the position in the block is the outer part of the deep tensor's channel.
   bool is_block_major;
 };
 
 Blocks read_blocks(Call& call) {
-  const Shape shape = call.builder().shape(call.input(0));
+  const Sizes shape = call.builder().shape(call.input(0));
   require(shape.size() == 4, "expected 4 axes");
   const int64_t size = required(call.attribute<int64_t>("blocksize"), "blocksize");
   require(size > 0, "'blocksize' is ", size, ", expected a positive number");
@@ -108,7 +109,7 @@ Axes depth_to_space_order(bool is_block_major) {
   return is_block_major ? Axes{0, 3, 4, 1, 5, 2} : Axes{0, 1, 4, 2, 5, 3};
 }
 
-NodeId regroup(Call& call, const Shape& split, const Axes& order, const Shape& merged) {
+NodeId regroup(Call& call, const Sizes& split, const Axes& order, const Sizes& merged) {
   Builder& builder = call.builder();
   return builder.reshape(builder.transpose(builder.reshape(call.input(0), split), order), merged);
 }
@@ -118,8 +119,8 @@ NodeIds depth_to_space(Call& call) {
   const int64_t area = checked_multiply(size, size);
   require(depth % area == 0, depth, " channels do not divide into blocks of ", size, "x", size);
   const Axes order = depth_to_space_order(is_block_major);
-  const Shape spread{batch, depth / area, rows, size, columns, size};
-  const Shape result{batch, depth / area, checked_multiply(rows, size),
+  const Sizes spread{batch, depth / area, rows, size, columns, size};
+  const Sizes result{batch, depth / area, checked_multiply(rows, size),
                      checked_multiply(columns, size)};
   return {regroup(call, permuted(spread, inverse(order)), order, result)};
 }
@@ -128,8 +129,8 @@ NodeIds space_to_depth(Call& call) {
   const auto [batch, channels, rows, columns, size, is_block_major] = read_blocks(call);
   require(rows % size == 0 && columns % size == 0, rows, "x", columns,
           " pixels do not divide into blocks of ", size, "x", size);
-  const Shape spread{batch, channels, rows / size, size, columns / size, size};
-  const Shape result{batch, element_count({channels, size, size}), rows / size, columns / size};
+  const Sizes spread{batch, channels, rows / size, size, columns / size, size};
+  const Sizes result{batch, volume({channels, size, size}), rows / size, columns / size};
   return {regroup(call, spread, inverse(depth_to_space_order(is_block_major)), result)};
 }
 

@@ -12,7 +12,7 @@ using ResampledAxes = std::vector<ResampledAxis>;
 using Reals = std::vector<double>;
 
 /// The tables hold 32-bit indices.
-constexpr double extent_limit = 0x1p31;
+constexpr int64_t extent_limit = int64_t{1} << 31;
 
 Filter read_filter(Call& call) {
   return call.choice<Filter>(
@@ -53,18 +53,33 @@ Reals reals_input(Call& call, size_t index) {
 
 ResampledAxes unchanged_axes(Call& call) {
   ResampledAxes axes;
-  for (const int64_t extent : call.builder().shape(call.input(0))) {
+  for (const Size extent : call.builder().shape(call.input(0))) {
     axes.push_back({.input = extent, .output = extent});
   }
   return axes;
 }
 
-void set_output(ResampledAxis& axis, double scale, double output) {
-  require(output >= 0 && output < extent_limit && static_cast<double>(axis.input) < extent_limit &&
+/// `output` is a size, or a real number of any magnitude.
+void set_output(ResampledAxis& axis, std::optional<double> scale, auto output) {
+  require(output >= 0 && output < extent_limit && axis.input < extent_limit &&
               (axis.input > 0 || output == 0),
           "cannot resize an extent of ", axis.input, " to ", output);
   axis.scale = scale;
-  axis.output = static_cast<int64_t>(output);
+  axis.output =
+      static_cast<std::conditional_t<std::is_same_v<decltype(output), Size>, Size, int64_t>>(
+          output);
+}
+
+/// Nothing unless the product is exact in f32, for a scale that is a short binary fraction.
+std::optional<Size> scale_exactly(Size input, double scale) {
+  constexpr int64_t most = 256;
+  for (int64_t divisor = 1; divisor <= most && scale <= most; divisor *= 2) {
+    if (const double factor = scale * static_cast<double>(divisor); factor == std::floor(factor)) {
+      const Size product = input * static_cast<int64_t>(factor);
+      return scale == 1 || product <= 1 << 24 ? std::optional(product / divisor) : std::nullopt;
+    }
+  }
+  return std::nullopt;
 }
 
 void apply_region(ResampledAxes& axes, const Axes& chosen, const Reals& region) {
@@ -85,24 +100,41 @@ void apply_scales(ResampledAxes& axes, const Axes& chosen, const Reals& scales) 
     ResampledAxis& axis = axes[chosen[i]];
     // In f32, as exporters compute it: 10 * 0.7f is 7 there, and a little less in f64. ONNX's text
     // also multiplies by the size of the region, but its reference and ONNX Runtime do not.
-    const auto input = static_cast<double>(axis.input);
-    set_output(axis, scales[i],
-               scales[i] == 1 ? input : std::floor(static_cast<float>(input * scales[i])));
+    if (const std::optional<Size> exact = scale_exactly(axis.input, scales[i])) {
+      set_output(axis, scales[i], *exact);
+    } else {
+      set_output(axis, scales[i],
+                 std::floor(static_cast<float>(static_cast<double>(axis.input) * scales[i])));
+    }
   }
 }
 
 enum class AspectRatio { stretch, not_larger, not_smaller };
 
-void apply_sizes(ResampledAxes& axes, const Axes& chosen, const Reals& sizes, AspectRatio policy) {
+/// With `may_be_open`, nothing if it differs from shape to shape.
+std::optional<double> ratio_of(Size output, Size input, bool may_be_open) {
+  if (const Size whole = input == 0 ? Size(1) : output.exact_quotient(input).value_or(0);
+      !whole.is_open() && whole != 0) {
+    return static_cast<double>(whole);
+  }
+  if (may_be_open && (output.is_open() || input.is_open())) {
+    return std::nullopt;
+  }
+  return static_cast<double>(output) / static_cast<double>(input);
+}
+
+void apply_sizes(ResampledAxes& axes, const Axes& chosen, const Sizes& sizes, AspectRatio policy) {
   require_length("sizes", sizes.size(), chosen.size());
-  Reals scales;
   for (size_t i = 0; i < chosen.size(); ++i) {
     ResampledAxis& axis = axes[chosen[i]];
-    set_output(axis, axis.input == 0 ? 1 : sizes[i] / static_cast<double>(axis.input), sizes[i]);
-    scales.push_back(axis.scale);
+    set_output(axis, ratio_of(sizes[i], axis.input, policy == AspectRatio::stretch), sizes[i]);
   }
   if (policy == AspectRatio::stretch) {
     return;
+  }
+  Reals scales;
+  for (const size_t axis : chosen) {
+    scales.push_back(axes[axis].scale.value_or(1));
   }
   const auto [least, greatest] = std::ranges::minmax(scales);
   const double scale = policy == AspectRatio::not_larger ? least : greatest;
@@ -117,32 +149,32 @@ NodeId resample_pair(Builder& builder, NodeId input, const Resampling& resamplin
   Axes order = identity_order(axes.size());
   std::erase_if(order, [&](size_t axis) { return axis == rows || axis == columns; });
   order.insert(order.end(), {rows, columns});
-  Shape shape = permuted(builder.shape(input), order);
+  Sizes shape = permuted(builder.shape(input), order);
   const auto pair = shape.end() - 2;
-  const Shape planes{element_count({shape.begin(), pair - 1}), pair[-1], pair[0], pair[1]};
+  const Sizes planes{volume({shape.begin(), pair - 1}), pair[-1], pair[0], pair[1]};
 
-  const ResamplingTables down = make_tables(resampling, axes[rows]);
-  const ResamplingTables across = make_tables(resampling, axes[columns]);
-  std::vector<Tensor> tables{down.indices, across.indices};
+  const ResamplingTables down = make_tables(builder, resampling, axes[rows]);
+  const ResamplingTables across = make_tables(builder, resampling, axes[columns]);
+  NodeIds tables{down.indices, across.indices};
   if (resampling.filter != Filter::nearest) {
     tables.insert(tables.end(), {down.weights, across.weights});
   }
   const NodeId result =
-      builder.resize(builder.reshape(builder.transpose(input, order), planes), tables);
+      builder.resize_by(builder.reshape(builder.transpose(input, order), planes), tables);
   pair[0] = axes[rows].output;
   pair[1] = axes[columns].output;
   return builder.transpose(builder.reshape(result, shape), inverse(order));
 }
 
 NodeId resample(Builder& builder, NodeId input, const Resampling& resampling, ResampledAxes axes) {
-  Shape result_shape;
+  Sizes result_shape;
   for (const ResampledAxis& axis : axes) {
     result_shape.push_back(axis.output);
   }
-  if (element_count(result_shape) == 0) {
-    return builder.constant(Tensor(builder[input].type.element, result_shape));
+  if (volume(result_shape) == 0) {
+    return filled(builder, element_of(builder, input), 0, result_shape);
   }
-  Shape shape = builder.shape(input);
+  Sizes shape = builder.shape(input);
   // ONNX Runtime and PyTorch copy, even if the scales are not quite 1.
   if (result_shape == shape && resampling.coordinates != Coordinates::tf_crop_and_resize) {
     return input;
@@ -172,13 +204,14 @@ NodeId resample(Builder& builder, NodeId input, const Resampling& resampling, Re
 NodeId extrapolate(Builder& builder, NodeId input, const ResampledAxes& axes, float value) {
   NodeId result = input;
   for (size_t axis = 0; axis < axes.size(); ++axis) {
-    const Tensor outside = find_outside(axes[axis]);
-    if (std::ranges::count(outside.values<bool>(), true) == 0) {
+    const NodeId outside = find_outside(builder, axes[axis]);
+    if (const std::optional<Tensor> known = builder.value(outside);
+        known && std::ranges::count(known->values<bool>(), true) == 0) {
       continue;
     }
-    Shape shape(axes.size(), 1);
+    Sizes shape(axes.size(), 1);
     shape[axis] = axes[axis].output;
-    result = builder.map("extrapolate", {result, builder.constant(outside.reshaped(shape))},
+    result = builder.map("extrapolate", {result, builder.reshape(outside, shape)},
                          [&](const kernel::Exprs& x) { return select(x[1], value, x[0]); });
   }
   return result;
@@ -228,7 +261,7 @@ NodeIds resize(Call& call) {
     apply_region(axes, chosen, reals_input(call, 1));
   }
   const Reals scales = reals_input(call, 2);
-  const Reals sizes = reals_input(call, 3);
+  const Sizes sizes = call.sizes_input(3).value_or(Sizes());
   require(scales.empty() != sizes.empty(), "exactly one of 'scales' and 'sizes' must be given");
   if (sizes.empty()) {
     apply_scales(axes, chosen, scales);

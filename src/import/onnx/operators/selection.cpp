@@ -22,11 +22,11 @@ NodeIds non_zero(Call& call) {
 
 /// Flattens the tensor, unless the node names an axis.
 size_t axis_or_flatten(Call& call, NodeId& tensor) {
-  const Shape shape = call.builder().shape(tensor);
+  const Sizes shape = call.builder().shape(tensor);
   if (const std::optional<int64_t> axis = call.attribute<int64_t>("axis")) {
     return resolve_axis(*axis, shape.size());
   }
-  tensor = call.builder().reshape(tensor, {element_count(shape)});
+  tensor = call.builder().reshape(tensor, {volume(shape)});
   return 0;
 }
 
@@ -57,14 +57,14 @@ NodeId setting(Call& call, size_t index, ElementType element) {
   if (!call.has_input(index)) {
     return builder.constant(Tensor(element, {0}));
   }
-  const TensorType type = builder.type(call.input(index));
-  require(element_count(type.shape) <= 1, "input ", index, " is ", type, ", expected one element");
+  const SizedType type = builder.type(call.input(index));
+  require(volume(type.shape) <= 1, "input ", index, " is ", type, ", expected one element");
   return builder.convert(call.input(index), element);
 }
 
 NodeIds non_maximum_suppression(Call& call) {
   Builder& builder = call.builder();
-  const Shape scores = require_rank(builder, call.input(1), 3, "scores");
+  const Sizes scores = require_rank(builder, call.input(1), 3, "scores");
   require_shape(builder, call.input(0), {scores[0], scores[2], 4}, "boxes");
   const bool is_centered = call.flag("center_point_box");
   const NodeIds operands{as_f32(builder, call.input(0)), as_f32(builder, call.input(1)),

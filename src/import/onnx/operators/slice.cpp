@@ -22,26 +22,28 @@ NodeIds gather(Call& call) {
   Builder& builder = call.builder();
   const NodeId result = builder.gather(call.input(0), call.input(1), axis);
   // The builder has tested constant indices.
-  if (!builder[call.input(1)].is<graph::Constant>()) {
+  if (const graph::Node& indices = builder[call.input(1)];
+      !indices.is<graph::Constant>() || indices.has_open_sizes()) {
     call.require_indices(call.input(1), builder.shape(call.input(0))[axis]);
   }
   return {result};
 }
 
-Integers split_sizes(Call& call, int64_t extent) {
+Sizes split_sizes(Call& call, Size extent) {
   const auto parts = static_cast<int64_t>(call.output_count());
   const int64_t declared = call.integer("num_outputs", parts);
   require(parts > 0 && declared == parts, "'num_outputs' is ", declared, ", but there are ", parts,
           " outputs");
-  Integers sizes = call.integers("split", 1, 13).value_or(Integers());
+  Sizes sizes = call.sizes("split", 1, 13).value_or(Sizes());
   if (sizes.empty()) {
     require(call.opset() >= 18 || extent % parts == 0, "an extent of ", extent,
             " does not split into ", parts, " equal parts");
-    sizes.assign(parts, extent / parts + (extent % parts != 0 ? 1 : 0));
+    sizes.assign(parts, divide_up(extent, parts));
     sizes.back() = extent - checked_multiply(sizes.front(), parts - 1);
   }
-  if (std::ssize(sizes) != parts || std::ranges::min(sizes) < 0 ||
-      std::accumulate(sizes.begin(), sizes.end(), int64_t{0}, checked_add) != extent) {
+  if (std::ssize(sizes) != parts ||
+      std::ranges::any_of(sizes, [](Size size) { return size < 0; }) ||
+      std::accumulate(sizes.begin(), sizes.end(), Size(0), checked_add<Size, Size>) != extent) {
     fail_invalid("an extent of ", extent, " does not split into ", parts, " parts of ",
                  listed(sizes));
   }
@@ -51,42 +53,43 @@ Integers split_sizes(Call& call, int64_t extent) {
 NodeIds split(Call& call) {
   const size_t axis = read_axis(call, call.integer("axis", 0));
   NodeIds parts;
-  int64_t start = 0;
-  for (const int64_t size : split_sizes(call, call.builder().shape(call.input(0))[axis])) {
+  Size start = 0;
+  for (const Size size : split_sizes(call, call.builder().shape(call.input(0))[axis])) {
     parts.push_back(call.builder().slice(call.input(0), axis, start, size));
     start += size;
   }
   return parts;
 }
 
-NodeId slice_axis(Builder& builder, NodeId input, size_t axis, int64_t start, int64_t end,
-                  int64_t step) {
+NodeId slice_axis(Builder& builder, NodeId input, size_t axis, Size start, Size end, int64_t step) {
   require(step != 0, "the step of axis ", axis, " is zero");
-  const int64_t extent = builder.shape(input)[axis];
+  const Size extent = builder.shape(input)[axis];
   if (extent == 0) {
     return input;
   }
-  const auto bound = [&](int64_t index, int64_t least) {
-    return std::clamp(index < 0 ? index + extent : index, least, step > 0 ? extent : extent - 1);
+  const auto bound = [&](Size index, Size least) {
+    return index < -extent
+               ? least
+               : std::min(index < 0 ? index + extent : index, step > 0 ? extent : extent - 1);
   };
   // To ONNX Runtime, and so to exporters, the largest integer means "to the end" in both
   // directions.
-  const bool is_open =
-      end == std::numeric_limits<int32_t>::max() || end == std::numeric_limits<int64_t>::max();
-  end = is_open && step < 0 ? std::numeric_limits<int64_t>::min() : end;
-  const int64_t first = bound(start, 0);
-  const int64_t distance = bound(end, step > 0 ? 0 : -1) - first;
+  const bool is_open = step < 0 && (end == std::numeric_limits<int32_t>::max() ||
+                                    end == std::numeric_limits<int64_t>::max());
+  end = is_open ? Size(std::numeric_limits<int64_t>::min()) : end;
+  const Size first = bound(start, 0);
+  const Size distance = bound(end, step > 0 ? 0 : -1) - first;
   if (step > 0 ? distance <= 0 : distance >= 0) {
     return builder.slice(input, axis, 0, 0);
   }
-  const int64_t count = (distance + (step > 0 ? -1 : 1)) / step + 1;
+  const Size count = (distance + (step > 0 ? -1 : 1)) / step + 1;
   return builder.slice(input, axis, first, count, count > 1 ? step : 1);
 }
 
 NodeIds slice(Call& call) {
   constexpr int64_t inputs_since = 10;
-  const Integers starts = required(call.integers("starts", 1, inputs_since), "starts");
-  const Integers ends = required(call.integers("ends", 2, inputs_since), "ends");
+  const Sizes starts = required(call.sizes("starts", 1, inputs_since), "starts");
+  const Sizes ends = required(call.sizes("ends", 2, inputs_since), "ends");
   const size_t count = starts.size();
   Integers leading(count);
   std::iota(leading.begin(), leading.end(), 0);
@@ -106,7 +109,7 @@ NodeIds slice(Call& call) {
 NodeIds tile(Call& call) {
   NodeId result = call.input(0);
   const size_t rank = call.builder().shape(result).size();
-  const Integers repeats = required(call.integers_input(1), "repeats");
+  const Sizes repeats = required(call.sizes_input(1), "repeats");
   require_length("repeats", repeats.size(), rank);
   for (size_t axis = 0; axis < rank; ++axis) {
     require(repeats[axis] >= 0, "'repeats' holds ", repeats[axis]);
@@ -120,14 +123,14 @@ enum class Side { before, after };
 
 /// What repeats outwards on one side, or as much of it as `amount` elements need.
 NodeId pad_pattern(Builder& builder, NodeId input, size_t axis, PadMode mode, Side side,
-                   int64_t amount) {
-  const int64_t last = builder.shape(input)[axis] - 1;
+                   Size amount) {
+  const Size last = builder.shape(input)[axis] - 1;
   require(last >= 0, "axis ", axis, " is empty, so only a constant can pad it");
   if (mode == PadMode::wrap) {
     return input;
   }
   if (mode == PadMode::edge || last == 0) {
-    return builder.slice(input, axis, side == Side::before ? 0 : last, 1);
+    return builder.slice(input, axis, side == Side::before ? Size(0) : last, 1);
   }
   const bool is_before = side == Side::before;
   const NodeId mirrored = builder.slice(input, axis, is_before ? last : last - 1, last, -1);
@@ -138,16 +141,15 @@ NodeId pad_pattern(Builder& builder, NodeId input, size_t axis, PadMode mode, Si
   return builder.concat(is_before ? NodeIds{upright, mirrored} : NodeIds{mirrored, upright}, axis);
 }
 
-NodeId pad_side(Builder& builder, NodeId input, size_t axis, PadMode mode, Side side,
-                int64_t amount) {
+NodeId pad_side(Builder& builder, NodeId input, size_t axis, PadMode mode, Side side, Size amount) {
   if (amount <= 0) {
     return builder.slice(input, axis, 0, 0);
   }
   const NodeId pattern = pad_pattern(builder, input, axis, mode, side, amount);
-  const int64_t period = builder.shape(pattern)[axis];
+  const Size period = builder.shape(pattern)[axis];
   const NodeId repeated = tiled(builder, pattern, axis, (amount - 1) / period + 1);
-  const int64_t surplus = builder.shape(repeated)[axis] - amount;
-  return builder.slice(repeated, axis, side == Side::before ? surplus : 0, amount);
+  const Size surplus = builder.shape(repeated)[axis] - amount;
+  return builder.slice(repeated, axis, side == Side::before ? surplus : Size(0), amount);
 }
 
 NodeId pad_fill(Call& call) {
@@ -158,7 +160,7 @@ NodeId pad_fill(Call& call) {
   }
   // Some exporters write an empty tensor where they mean the default.
   const std::optional<NodeId> given = call.optional_input(2);
-  if (!given || element_count(builder.shape(*given)) == 0) {
+  if (!given || volume(builder.shape(*given)) == 0) {
     return builder.scalar(Scalar{element});
   }
   require_same_element(builder, {call.input(0), *given});
@@ -175,19 +177,19 @@ NodeIds pad(Call& call) {
   const size_t rank = builder.shape(result).size();
   const std::optional<Integers> given_axes = call.integers_input(3);
   const Axes axes = given_axes ? resolve_axes(*given_axes, rank) : identity_order(rank);
-  const Integers pads = required(call.integers("pads", 1, 11), "pads");
+  const Sizes pads = required(call.sizes("pads", 1, 11), "pads");
   require_length("pads", pads.size(), 2 * axes.size());
   const NodeId fill = pad_fill(call);
   for (size_t i = 0; i < axes.size(); ++i) {
     const size_t axis = axes[i];
-    const int64_t before = pads[i];
-    const int64_t after = pads[axes.size() + i];
+    const Size before = pads[i];
+    const Size after = pads[axes.size() + i];
     if (mode == PadMode::constant || (before <= 0 && after <= 0)) {
       result = builder.pad(result, axis, before, after, fill);
       continue;
     }
     const NodeId kept =
-        builder.pad(result, axis, std::min<int64_t>(before, 0), std::min<int64_t>(after, 0), fill);
+        builder.pad(result, axis, std::min<Size>(before, 0), std::min<Size>(after, 0), fill);
     result = builder.concat({pad_side(builder, kept, axis, mode, Side::before, before), kept,
                              pad_side(builder, kept, axis, mode, Side::after, after)},
                             axis);
@@ -198,15 +200,15 @@ NodeIds pad(Call& call) {
 NodeIds center_crop_pad(Call& call) {
   Builder& builder = call.builder();
   NodeId result = call.input(0);
-  const TensorType type = builder.type(result);
+  const SizedType type = builder.type(result);
   const std::optional<Integers> given = call.attribute<Integers>("axes");
   const size_t rank = type.shape.size();
   const Axes axes = given ? resolve_axes(*given, rank) : identity_order(rank);
-  const Integers wanted = required(call.integers_input(1), "shape");
+  const Sizes wanted = required(call.sizes_input(1), "shape");
   require_length("shape", wanted.size(), axes.size());
   for (size_t i = 0; i < axes.size(); ++i) {
     require(wanted[i] >= 0, "'shape' holds ", wanted[i]);
-    const int64_t growth = wanted[i] - type.shape[axes[i]];
+    const Size growth = wanted[i] - type.shape[axes[i]];
     result = builder.pad(result, axes[i], growth / 2, growth - growth / 2,
                          filled(builder, type.element, 0));
   }
@@ -218,7 +220,7 @@ NodeIds part_of_split(Call& call) {
   Builder& builder = call.builder();
   const NodeId input = call.input(0);
   const size_t axis = resolve_axis(call.integer("axis", 0), builder.shape(input).size());
-  const int64_t extent = builder.shape(input)[axis];
+  const Size extent = builder.shape(input)[axis];
   const bool keeps_axis = call.flag("keepdims", true) || call.has_input(2);
   const Integers sizes = call.integers_input(2).value_or(Integers{1});
   const auto position_among = [&](int64_t count) {
@@ -239,8 +241,8 @@ NodeIds part_of_split(Call& call) {
   }
   const int64_t size = sizes[0];
   require(size > 0, "a part has the size ", size);
-  const int64_t start = size * position_among(extent == 0 ? 0 : (extent - 1) / size + 1);
-  return {keeps_axis ? builder.slice(input, axis, start, std::min(size, extent - start))
+  const int64_t start = size * position_among(extent == 0 ? Size(0) : (extent - 1) / size + 1);
+  return {keeps_axis ? builder.slice(input, axis, start, std::min<Size>(size, extent - start))
                      : picked(builder, input, axis, start)};
 }
 

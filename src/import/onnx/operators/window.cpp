@@ -13,7 +13,7 @@ namespace {
 using graph::Window;
 
 /// For sizes from the file that enter arithmetic before any tensor has them.
-void require_possible(const Shape& shape) {
+void require_possible(const Sizes& shape) {
   graph::require_within_limits({ElementType::u8, shape});
 }
 
@@ -23,13 +23,13 @@ void require_float_operands(Call& call) {
   require(is_float(call.held_input(0).element), "expected floats");
 }
 
-std::optional<NodeId> read_bias(Call& call, const Shape& result) {
+std::optional<NodeId> read_bias(Call& call, const Sizes& result) {
   const std::optional<NodeId> bias = call.optional_input(2);
   if (!bias) {
     return std::nullopt;
   }
-  const TensorType actual{call.held_input(2).element, call.builder().shape(*bias)};
-  const TensorType expected{call.held_input(0).element, {result[1]}};
+  const SizedType actual{call.held_input(2).element, call.builder().shape(*bias)};
+  const SizedType expected{call.held_input(0).element, {result[1]}};
   require(actual == expected, "the bias is ", actual, ", expected ", expected);
   return along_channels(call.builder(), *bias, result.size());
 }
@@ -45,7 +45,7 @@ NodeId convolve(Builder& builder, NodeId input, NodeId weights, const Window& wi
 
 NodeIds convolution(Call& call) {
   graph::Builder& builder = call.builder();
-  const Shape taps = read_taps(call, call.held_input(1).node);
+  const Sizes taps = read_taps(call, call.held_input(1).node);
   const NodeId held = call.held_input(0).node;
   const Window window = read_window(call, spatial_shape(builder, held), taps);
   const int64_t groups = call.integer("group", 1);
@@ -54,7 +54,7 @@ NodeIds convolution(Call& call) {
   auto [input, weights, zero_point, scale] =
       read_product_operands(call, 0, groups == 1 ? Arithmetic::integers : Arithmetic::floats);
   const NodeId sums = convolve(builder, input, weights, window, groups, zero_point);
-  const Shape result = builder.shape(sums);
+  const Sizes result = builder.shape(sums);
   if (scale) {
     scale = along_channels(builder, *scale, result.size());
   }
@@ -62,14 +62,14 @@ NodeIds convolution(Call& call) {
 }
 
 /// Sets the pad before an axis of a transposed convolution, and returns the output's extent.
-int64_t fit_transposed_axis(graph::WindowAxis& axis, int64_t input, int64_t extra,
-                            std::optional<int64_t> wanted, AutoPad rule) {
+Size fit_transposed_axis(graph::WindowAxis& axis, Size input, int64_t extra,
+                         std::optional<Size> wanted, AutoPad rule) {
   require(axis.taps > 0 && axis.stride > 0 && axis.dilation > 0 && axis.pad_before >= 0 &&
               axis.pad_after >= 0 && extra >= 0,
           "taps, strides and dilations must be positive, and pads not negative");
   limits::window_reach.check(std::max({checked_multiply(axis.taps - 1, axis.dilation), axis.stride,
                                        axis.dilation, axis.pad_before, axis.pad_after, extra}));
-  const int64_t whole = (input - 1) * axis.stride + axis.span() + extra;
+  const Size whole = (input - 1) * axis.stride + axis.span() + extra;
   if (!wanted && (rule == AutoPad::odd_after || rule == AutoPad::odd_before)) {
     wanted = std::min(whole, input * axis.stride);
   }
@@ -78,7 +78,7 @@ int64_t fit_transposed_axis(graph::WindowAxis& axis, int64_t input, int64_t extr
   }
   require(*wanted > 0, "'output_shape' must be positive");
   require_possible({*wanted});
-  const int64_t total = std::max<int64_t>(whole - *wanted, 0);
+  const int64_t total = max(whole - *wanted, 0).guarded();
   axis.pad_before = rule == AutoPad::odd_after ? total / 2 : total - total / 2;
   return *wanted;
 }
@@ -88,9 +88,9 @@ NodeIds convolution_transposed(Call& call) {
   require_float_operands(call);
   const NodeId input = call.input(0);
   const NodeId weights = call.input(1);
-  const Shape inputs = spatial_shape(builder, input);
+  const Sizes inputs = spatial_shape(builder, input);
   const size_t rank = inputs.size();
-  const Shape taps = read_taps(call, weights);
+  const Sizes taps = read_taps(call, weights);
   require_length("kernel_shape", taps.size(), rank);
   const Integers strides = sizes_attribute(call, "strides", rank, 1);
   const Integers dilations = sizes_attribute(call, "dilations", rank, 1);
@@ -100,11 +100,11 @@ NodeIds convolution_transposed(Call& call) {
   require_length("output_shape", wanted ? wanted->size() : rank, rank);
   const AutoPad rule = auto_pad(call);
   Window window;
-  Shape outputs;
+  Sizes outputs;
   for (size_t i = 0; i < rank; ++i) {
     window.push_back({taps[i], strides[i], dilations[i], pads[i], pads[rank + i]});
     outputs.push_back(fit_transposed_axis(window[i], inputs[i], extras[i],
-                                          wanted ? std::optional((*wanted)[i]) : std::nullopt,
+                                          wanted ? std::optional<Size>((*wanted)[i]) : std::nullopt,
                                           rule));
   }
   const auto add_bias = [&](NodeId sums) {
@@ -123,11 +123,11 @@ NodeIds causal_convolution(Call& call) {
   Builder& builder = call.builder();
   require_float_operands(call);
   const NodeId input = call.input(0);
-  const Shape shape = require_rank(builder, input, 3, "input");
+  const Sizes shape = require_rank(builder, input, 3, "input");
   const int64_t taps = require_rank(builder, call.input(1), 3, "weight")[2];
   const graph::WindowAxis axis{taps, 1, call.integer("dilation", 1)};
   require(taps > 0 && axis.dilation > 0, "taps and the dilation must be positive");
-  const Shape history{shape[0], shape[1], checked_multiply(taps - 1, axis.dilation)};
+  const Sizes history{shape[0], shape[1], checked_multiply(taps - 1, axis.dilation)};
   const NodeId past =
       call.has_input(3) ? call.input(3) : filled(builder, element_of(builder, input), 0, history);
   require_shape(builder, past, history, "past_state");
@@ -149,8 +149,8 @@ struct PoolWindow {
 };
 
 PoolWindow read_pool_window(Call& call) {
-  const Shape extents = spatial_shape(call.builder(), call.input(0));
-  const Shape taps = required(call.attribute<Integers>("kernel_shape"), "kernel_shape");
+  const Sizes extents = spatial_shape(call.builder(), call.input(0));
+  const Sizes taps = required(call.attribute<Integers>("kernel_shape"), "kernel_shape");
   const Window declared = read_window(call, extents, taps);
   Window extended = declared;
   // ONNX's formula for VALID has only whole windows, but ONNX Runtime and shape inference round up.
@@ -167,12 +167,12 @@ using PoolAxes = std::function<NodeId(NodeId maps, size_t first, size_t end)>;
 
 /// Every pool is separable, so the axes before the last two take a pass each.
 NodeId pool_separately(Builder& builder, NodeId input, const PoolAxes& pool) {
-  Shape shape = builder.shape(input);
+  Sizes shape = builder.shape(input);
   const size_t rank = shape.size();
   if (rank <= 4) {
     return pool(input, 0, rank - 2);
   }
-  const Shape planes{shape[0], count_of(shape, 1, rank - 2), shape[rank - 2], shape[rank - 1]};
+  const Sizes planes{shape[0], count_of(shape, 1, rank - 2), shape[rank - 2], shape[rank - 1]};
   NodeId result = pool(builder.reshape(input, planes), rank - 4, rank - 2);
   shape = joined(part_of(shape, 0, rank - 2), part_of(builder.shape(result), 2, 4));
   for (size_t axis = 2; axis < rank - 2; ++axis) {
@@ -193,8 +193,8 @@ NodeId pool(Builder& builder, NodeId input, const Window& window, graph::Reducer
 /// Where in the whole input each window first holds its maximum.
 NodeId find_maxima(Builder& builder, NodeId input, NodeId maxima, const Window& window,
                    bool is_column_major) {
-  const TensorType type{ElementType::i64, builder.shape(maxima)};
-  const Shape taps = taps_of(window);
+  const SizedType type{ElementType::i64, builder.shape(maxima)};
+  const Sizes taps = taps_of(window);
   const NodeId wide_input = builder.widen(input);
   const NodeId wide_maxima = builder.widen(maxima);
   return ops::for_each_index(
@@ -220,7 +220,7 @@ NodeId find_maxima(Builder& builder, NodeId input, NodeId maxima, const Window& 
           const Expr is_peak = equal(value, peak) | not_equal(value, value);
           return Exprs{select(is_wanted & is_peak, index, found[0])};
         };
-        const Expr index = code.loop(0, element_count(taps), 1, {code.index(-1)}, try_tap)[0];
+        const Expr index = code.loop(0, volume(taps), 1, {code.index(-1)}, try_tap)[0];
         arrays.write(type).store(at, index);
       })[0];
 }
@@ -236,7 +236,7 @@ NodeIds max_pool(Call& call) {
   if (!call.has_output(1)) {
     return {maxima};
   }
-  require(element_count(spatial_shape(builder, call.input(0))) > 0, "the maps are empty");
+  require(volume(spatial_shape(builder, call.input(0))) > 0, "the maps are empty");
   return {maxima, find_maxima(builder, call.input(0), maxima, window, is_column_major)};
 }
 
@@ -283,19 +283,19 @@ NodeIds global_norm_pool(Call& call) {
 
 NodeIds max_unpool(Call& call) {
   Builder& builder = call.builder();
-  const TensorType type = builder.type(call.input(0));
+  const SizedType type = builder.type(call.input(0));
   require_shape(builder, call.input(1), type.shape, "I");
-  const Shape inputs = spatial_shape(builder, call.input(0));
+  const Sizes inputs = spatial_shape(builder, call.input(0));
   Window window =
       read_window(call, inputs, required(call.attribute<Integers>("kernel_shape"), "kernel_shape"));
-  Shape shape = part_of(type.shape, 0, 2);
+  Sizes shape = part_of(type.shape, 0, 2);
   for (size_t i = 0; i < inputs.size(); ++i) {
     shape.push_back(fit_transposed_axis(window[i], inputs[i], 0, std::nullopt, AutoPad::given));
   }
   shape = call.integers_input(2).value_or(shape);
-  call.require_within(call.input(1), 0, element_count(shape) - 1, "indices");
+  call.require_within(call.input(1), 0, volume(shape) - 1, "indices");
   const auto flat = [&](NodeId tensor) {
-    return Value::of(builder, builder.reshape(tensor, {element_count(builder.shape(tensor))}));
+    return Value::of(builder, builder.reshape(tensor, {volume(builder.shape(tensor))}));
   };
   const Value scattered =
       call.invoke("ScatterElements", {flat(filled(builder, type.element, 0, shape)),
@@ -307,18 +307,18 @@ NodeIds max_unpool(Call& call) {
 NodeIds columns_to_image(Call& call) {
   Builder& builder = call.builder();
   const NodeId input = builder.widen(call.input(0));
-  const Shape shape = require_rank(builder, input, 3, "input");
-  const Shape image = required(call.integers_input(1), "image_shape");
-  const Shape taps = required(call.integers_input(2), "block_shape");
+  const Sizes shape = require_rank(builder, input, 3, "input");
+  const Sizes image = required(call.integers_input(1), "image_shape");
+  const Sizes taps = required(call.integers_input(2), "block_shape");
   require(!image.empty() && element_of(builder, input) != ElementType::boolean,
           "expected an image of numbers");
   require_possible(image);
   const Window window = read_window(call, image, taps);
-  const Shape blocks = output_extents(window, image);
-  const int64_t area = element_count(taps);
-  require(shape[1] % area == 0 && shape[2] == element_count(blocks) && shape[2] > 0, "the input ",
-          shape, " does not hold ", blocks, " blocks of ", taps);
-  const TensorType type{element_of(builder, input), joined({shape[0], shape[1] / area}, image)};
+  const Sizes blocks = output_extents(window, image);
+  const Size area = volume(taps);
+  require(shape[1] % area == 0 && shape[2] == volume(blocks) && shape[2] > 0, "the input ", shape,
+          " does not hold ", blocks, " blocks of ", taps);
+  const SizedType type{element_of(builder, input), joined({shape[0], shape[1] / area}, image)};
   const NodeId sums = ops::for_each_index(
       builder, "columns_to_image", type.shape, [&](ops::Arrays& arrays, const Exprs& at) {
         kernel::Builder& code = arrays.code();

@@ -98,7 +98,7 @@ NodeIds max_pool2d(const Call& call) {
 Scaling reciprocal_counts(const Shape& maps, const graph::Window& window) {
   // Along an axis without padding, all the windows are alike.
   const auto kinds = [&](size_t i) {
-    return window[i].is_padded() ? output_extent(window[i], maps[2 + i]) : 1;
+    return window[i].is_padded() ? output_extent(window[i], maps[2 + i]) : Size(1);
   };
   Scaling scaling{.shape = {kinds(0), kinds(1)}};
   limits::tosa_list.check(element_count(scaling.shape));

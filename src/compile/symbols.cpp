@@ -1,0 +1,166 @@
+#include "compile/symbols.hpp"
+
+#include "base/hasher.hpp"
+#include "base/text.hpp"
+
+#include <algorithm>
+
+namespace sennit::pipeline {
+namespace {
+
+/// Longer lists are data rather than shapes, bounds or offsets.
+constexpr int64_t longest_list = 16;
+/// Each is looked for among the others.
+constexpr size_t most_symbols = 64;
+
+} // namespace
+
+Symbols::Symbols(const graph::Body& body, const runtime::Arguments& arguments, bool may_be_open,
+                 bool may_grow)
+    : body_(body), arguments_(arguments), has_spare_(may_grow) {
+  const auto add = [&](const Symbol& symbol) {
+    if (may_be_open && symbol.value >= Tape::least_symbol &&
+        symbol.value <= Tape::greatest_symbol && symbols_.size() < most_symbols &&
+        std::ranges::count(symbols_, symbol.value, &Symbol::value) == 0) {
+      symbols_.push_back(symbol);
+    }
+  };
+  for (size_t i = 0; i < arguments.tensors.size(); ++i) {
+    const Shape& shape = arguments.tensors[i].shape();
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (is_open_axis(i, axis)) {
+        add({shape[axis], i, axis});
+      }
+    }
+  }
+  for (const size_t i : body.deciding) {
+    const Shape list = list_at(i).value_or(Shape());
+    for (size_t position = 0; position < list.size(); ++position) {
+      add({std::abs(std::max(list[position], -Replay::vast)), i, position, true});
+    }
+  }
+  list_values();
+}
+
+bool Symbols::is_open_axis(size_t argument, size_t axis) const {
+  return argument < arguments_.open_axes.size() && axis < std::numeric_limits<OpenAxes>::digits &&
+         (arguments_.open_axes[argument] >> axis & 1U) != 0 &&
+         std::ranges::count(body_.deciding, argument) == 0;
+}
+
+std::optional<Shape> Symbols::list_at(size_t argument) const {
+  const Tensor& tensor = arguments_.tensors[argument];
+  if ((tensor.element() != ElementType::i32 && tensor.element() != ElementType::i64) ||
+      tensor.size() > longest_list) {
+    return std::nullopt;
+  }
+  Shape list(tensor.size());
+  for (int64_t i = 0; i < std::ssize(list); ++i) {
+    list[i] = Scalar::load(tensor.element(), tensor.data(), i).to_integer();
+  }
+  return list;
+}
+
+std::optional<size_t> Symbols::find(int64_t number) const {
+  const std::span open = std::span(values_).first(values_.size() - (has_spare_ ? 1 : 0));
+  const auto found = std::ranges::find_if(
+      open, [&](int64_t value) { return value == number || -value == number; });
+  return found != open.end() ? std::optional<size_t>(found - open.begin()) : std::nullopt;
+}
+
+void Symbols::list_values() {
+  values_.clear();
+  for (const Symbol& symbol : symbols_) {
+    if (!symbol.pinned_by) {
+      values_.push_back(symbol.value);
+    }
+  }
+  has_spare_ = has_spare_ && !values_.empty();
+  if (has_spare_) {
+    values_.push_back(arguments_.spare);
+  }
+}
+
+void Symbols::add_to(Hasher& hasher) const {
+  const auto add = [&](int64_t number, bool is_candidate) {
+    const std::optional<size_t> symbol = is_candidate ? find(number) : std::nullopt;
+    hasher(symbol.has_value(), symbol ? static_cast<int64_t>(*symbol) : number, number < 0);
+  };
+  hasher(arguments_.tensors.size(), has_spare_);
+  for (size_t i = 0; i < arguments_.tensors.size(); ++i) {
+    const TensorType& type = arguments_.tensors[i].type();
+    hasher(type.element, type.shape.size());
+    for (size_t axis = 0; axis < type.shape.size(); ++axis) {
+      add(type.shape[axis], is_open_axis(i, axis));
+    }
+  }
+  for (const size_t i : body_.deciding) {
+    hasher(i);
+    if (const std::optional<Shape> list = list_at(i)) {
+      std::ranges::for_each(*list, [&](int64_t number) { add(number, true); });
+    } else {
+      hasher(std::span(arguments_.tensors[i].data(), arguments_.tensors[i].bytes()));
+    }
+  }
+  for (const Symbol& symbol : symbols_) {
+    hasher(symbol.pinned_by);
+  }
+}
+
+bool Symbols::has_pinned() const {
+  return std::ranges::any_of(symbols_,
+                             [](const Symbol& symbol) { return symbol.pinned_by.has_value(); });
+}
+
+void Symbols::pin(const Pinned& pinned) {
+  // If the spare room is in the way, the others may well stay open without it.
+  if (has_spare_ && pinned.symbols.back() + 1 == values_.size()) {
+    has_spare_ = false;
+  } else {
+    for (const size_t number : pinned.symbols) {
+      std::ranges::find(symbols_, values_[number], &Symbol::value)->pinned_by =
+          pinned.cause.empty() ? "the compiler" : pinned.cause;
+    }
+  }
+  list_values();
+}
+
+Symbols::Traced Symbols::trace(Tape& tape) const {
+  Traced traced{graph::arguments_of(body_, arguments_.tensors)};
+  Sizes open;
+  for (const Symbol& symbol : symbols_) {
+    const bool is_named =
+        symbol.argument < body_.names.size() && !body_.names[symbol.argument].empty();
+    const std::string name =
+        text(is_named ? body_.names[symbol.argument] : text("input", symbol.argument),
+             symbol.is_element ? "[" : ".shape[", symbol.position, ']');
+    const Size size = symbol.pinned_by ? Size(symbol.value)
+                                       : open.emplace_back(tape.add_symbol(symbol.value, name));
+    traced.reports.push_back({{name, 0, symbol.pinned_by.value_or("")}, size.formula()});
+  }
+  if (has_spare_) {
+    traced.spare = tape.add_symbol(arguments_.spare, "spare", true);
+  }
+  const auto size_of = [&](int64_t number) {
+    const std::optional<size_t> symbol = find(number);
+    return symbol ? open[*symbol] * (number < 0 ? -1 : 1) : Size(number);
+  };
+  for (size_t i = 0; i < traced.arguments.size(); ++i) {
+    SizedType type = arguments_.tensors[i].type();
+    for (size_t axis = 0; axis < type.shape.size(); ++axis) {
+      type.shape[axis] = is_open_axis(i, axis) && type.shape[axis] > 0 ? size_of(type.shape[axis])
+                                                                       : type.shape[axis];
+    }
+    traced.arguments[i].type = std::move(type);
+  }
+  for (const size_t i : body_.deciding) {
+    Sizes sizes;
+    std::ranges::transform(list_at(i).value_or(Shape()), std::back_inserter(sizes), size_of);
+    if (sizes.is_open()) {
+      traced.arguments[i] = {traced.arguments[i].type, std::nullopt, sizes};
+    }
+  }
+  return traced;
+}
+
+} // namespace sennit::pipeline
