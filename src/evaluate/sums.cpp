@@ -104,6 +104,11 @@ float float_at(const Tensor& tensor, int64_t index) {
 CountedVector<double> to_doubles(const Tensor& tensor) {
   CountedVector<double> values(tensor.size());
   const ElementType element = tensor.element();
+  if (element == ElementType::i8) {
+    // Quantized weights are summed while planning.
+    std::ranges::copy(tensor.values<int8_t>(), values.begin());
+    return values;
+  }
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     values[i] = element == ElementType::f32 ? float_at(tensor, i)
                                             : Scalar::load(element, tensor.data(), i).to_double();
@@ -144,6 +149,15 @@ Tensor multiply_matrices(const MatrixProduct& product, const Tensor& a, const Te
   const int64_t columns = shape.back();
   const int64_t matrices = std::ssize(sums) / (rows * columns);
   for (int64_t matrix = 0; matrix < matrices; ++matrix) {
+    if (rows == 1) {
+      // A panel would serve only once.
+      for (int64_t k = matrix * depth; k < (matrix + 1) * depth; ++k) {
+        for (int64_t column = 0; column < columns; ++column) {
+          sums[matrix * columns + column] += left[k] * right[k * columns + column];
+        }
+      }
+      continue;
+    }
     const auto read_column = [&](int64_t column, double* elements) {
       for (int64_t k = 0; k < depth; ++k) {
         elements[k] = right[(matrix * depth + k) * columns + column];

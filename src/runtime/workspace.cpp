@@ -14,6 +14,7 @@ constexpr size_t most_runners_with_arenas = 8;
 constexpr size_t most_idle_workspaces = 8;
 /// A smaller workspace is not worth a thread that frees it.
 constexpr size_t least_watched_bytes = size_t{4} << 20;
+constexpr size_t most_spare_bytes = size_t{256} << 20;
 /// The time of last use of what the current run needs, however long that takes.
 constexpr Workspace::Clock::time_point in_use = Workspace::Clock::time_point::max();
 
@@ -22,15 +23,16 @@ constexpr Workspace::Clock::time_point in_use = Workspace::Clock::time_point::ma
 Runner& Workspace::runner_for(const SharedStage& stage, const Valuation& sizes) {
   const bool shares_arena = stage->executable->takes_arena();
   const size_t needed = sizes(stage->arena_bytes);
-  if (shares_arena && (!arena_ || needed > arena_bytes_)) {
-    // Sizes that grow by a little with each run should not need new pages each time.
-    const size_t roomy = std::max(needed, arena_bytes_ + arena_bytes_ / 4);
+  if (shares_arena && (!arena_ || needed > arena_capacity_)) {
+    // Room to grow costs nothing until it is touched, and spares larger sizes new pages.
+    const size_t roomy = needed + std::min(3 * needed, most_spare_bytes);
     drop_shared_arena();
     const size_t bytes =
         stage->arena_bytes.term != 0 && is_memory_plentiful(roomy) ? roomy : needed;
     arena_ = allocate(bytes);
-    arena_bytes_ = bytes;
+    arena_capacity_ = bytes;
   }
+  arena_bytes_ = shares_arena ? std::max(arena_bytes_, needed) : 0;
   const auto found = std::ranges::find(runners_, stage, &Entry::stage);
   if (found != runners_.end()) {
     runners_.splice(runners_.begin(), runners_, found);
@@ -62,7 +64,7 @@ void Workspace::finish_run(Clock::time_point now) {
 void Workspace::drop_shared_arena() {
   runners_.clear();
   arena_.reset();
-  arena_bytes_ = 0;
+  arena_capacity_ = arena_bytes_ = 0;
 }
 
 void Workspace::give_up_unneeded(Clock::time_point time, Workspace& unneeded) {

@@ -35,6 +35,8 @@ private:
   void drop_shared_arena();
 
   std::shared_ptr<std::byte> arena_;
+  size_t arena_capacity_ = 0;
+  /// As much of it as any run has needed.
   size_t arena_bytes_ = 0;
   Clock::time_point arena_last_needed_;
   /// The most recently used first.

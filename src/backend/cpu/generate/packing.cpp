@@ -144,7 +144,8 @@ Packing pack_corrections(const graph::Constant& weights, int64_t groups, const T
     const WeightReader reader(weights, group * outputs, outputs);
     auto* corrections = reinterpret_cast<uint32_t*>(packed) + group * padded;
     std::vector<float> values(outputs);
-    for (int64_t step = 0; step < shape[1] * shape[2] * shape[3]; ++step) {
+    const int64_t steps = zero_point == 0 ? 0 : shape[1] * shape[2] * shape[3];
+    for (int64_t step = 0; step < steps; ++step) {
       reader.read(step / shape[3] / shape[2], step / shape[3] % shape[2], step % shape[3],
                   values.data());
       for (int64_t i = 0; i < outputs; ++i) {

@@ -4,6 +4,7 @@
 #include "backend/cpu/select/parts.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 namespace sennit::cpu {
@@ -47,11 +48,14 @@ int64_t tiles_per_task(const Problem& problem, const Target& target, const Winog
   return divide_up(weights_stay ? 6 : 36, choice.tile.rows);
 }
 
-double product_cost(const Problem& problem, const Tile& tile, int64_t rows, int64_t taps,
-                    int64_t passes) {
+/// `Size::typical` or `Size::nominal`.
+using Estimate = int64_t (Size::*)() const;
+
+double product_cost(const Problem& problem, Estimate estimate, const Tile& tile, int64_t rows,
+                    int64_t taps, int64_t passes) {
   const auto steps = static_cast<double>(taps * channel_words(problem, tile) *
                                          divide_up(problem.outputs(), tile.width()));
-  const auto images = static_cast<double>(volume(problem.batch()).typical());
+  const auto images = static_cast<double>(std::invoke(estimate, volume(problem.batch())));
   const double fetch = holding_cost * images + cache_fetch_cost * static_cast<double>(passes - 1);
   return steps * (static_cast<double>(divide_up(rows, tile.rows)) * tile.step_cost() +
                   fetch * tile.vectors);
@@ -61,22 +65,25 @@ double direct_cost(const Problem& problem, const Settings& settings) {
   const int64_t pixels = (volume(problem.batch()) * problem.rows() * problem.columns()).typical();
   const Tile tile = choose_tile(settings.target, pixels, problem.outputs(), 8,
                                 choose_arithmetic(problem, settings));
-  return product_cost(problem, tile, pixels, problem.taps(), 1);
+  return product_cost(problem, &Size::typical, tile, pixels, problem.taps(), 1);
 }
 
-double winograd_cost(const Problem& problem, const Target& target, const WinogradChoice& choice) {
-  const int64_t patches = patch_count(problem, choice).typical();
+double winograd_cost(const Problem& problem, Estimate estimate, const Target& target,
+                     WinogradChoice choice) {
+  const int64_t patches = std::invoke(estimate, patch_count(problem, choice));
+  choice.tile =
+      choose_tile(target, patches, problem.outputs(), most_tile_rows, choice.tile.arithmetic);
   const int64_t passes =
       divide_up(patches, choice.tile.rows * tiles_per_task(problem, target, choice));
   const double transforms =
       input_transform_cost * static_cast<double>(divide_up(problem.channels(), target.lanes)) +
       output_transform_cost * static_cast<double>(divide_up(problem.outputs(), target.lanes));
-  return product_cost(problem, choice.tile, patches, choice.positions(), passes) +
+  return product_cost(problem, estimate, choice.tile, patches, choice.positions(), passes) +
          transforms * static_cast<double>(patches * choice.positions());
 }
 
-std::optional<WinogradChoice> make_candidate(const Problem& problem, const Target& target,
-                                             int64_t size, Arithmetic arithmetic) {
+std::optional<WinogradChoice> make_candidate(const Problem& problem, int64_t size,
+                                             Arithmetic arithmetic) {
   std::vector<Transform> transforms;
   for (const graph::WindowAxis& axis : problem.window) {
     const int64_t outputs = axis.taps == 1 ? 1 : size;
@@ -87,10 +94,7 @@ std::optional<WinogradChoice> make_candidate(const Problem& problem, const Targe
     }
     transforms.push_back(make_transform(outputs, axis.taps, axis.stride));
   }
-  WinogradChoice choice{transforms[0], transforms[1]};
-  choice.tile = choose_tile(target, patch_count(problem, choice).typical(), problem.outputs(),
-                            most_tile_rows, arithmetic);
-  return choice;
+  return WinogradChoice{transforms[0], transforms[1], {.arithmetic = arithmetic}};
 }
 
 std::vector<WinogradChoice> list_candidates(const Problem& problem, const Settings& settings) {
@@ -101,7 +105,7 @@ std::vector<WinogradChoice> list_candidates(const Problem& problem, const Settin
   std::vector<WinogradChoice> candidates;
   for (const Arithmetic& arithmetic : arithmetics) {
     for (int64_t size = 2; size <= largest_patch; ++size) {
-      if (auto choice = make_candidate(problem, settings.target, size, arithmetic)) {
+      if (auto choice = make_candidate(problem, size, arithmetic)) {
         candidates.push_back(std::move(*choice));
       }
     }
@@ -161,20 +165,20 @@ std::optional<WinogradChoice> choose_winograd(const Problem& problem, const Sett
   if (!is_eligible(problem, settings)) {
     return std::nullopt;
   }
-  std::optional<WinogradChoice> best;
-  double least = direct_cost(problem, settings);
-  for (WinogradChoice& choice : list_candidates(problem, settings)) {
-    if (const double cost = winograd_cost(problem, settings.target, choice); cost < least) {
-      least = cost;
-      best = std::move(choice);
-    }
+  // One transform serves all open sizes, so that the weights are packed for it once.
+  const std::vector<WinogradChoice> candidates = list_candidates(problem, settings);
+  const auto best = std::ranges::min_element(candidates, {}, [&](const WinogradChoice& choice) {
+    return winograd_cost(problem, &Size::nominal, settings.target, choice);
+  });
+  if (best == candidates.end() || winograd_cost(problem, &Size::typical, settings.target, *best) >=
+                                      direct_cost(problem, settings)) {
+    return std::nullopt;
   }
-  if (best) {
-    best->tile = choose_tile(settings.target, settings.tiled_extent(patch_count(problem, *best)),
-                             problem.outputs(), most_tile_rows, best->tile.arithmetic);
-    choose_tasks(problem, settings, *best);
-  }
-  return best;
+  WinogradChoice choice = *best;
+  choice.tile = choose_tile(settings.target, settings.tiled_extent(patch_count(problem, choice)),
+                            problem.outputs(), most_tile_rows, choice.tile.arithmetic);
+  choose_tasks(problem, settings, choice);
+  return choice;
 }
 
 } // namespace sennit::cpu

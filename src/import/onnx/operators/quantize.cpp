@@ -2,6 +2,7 @@
 #include "import/onnx/operators.hpp"
 #include "import/onnx/quantized_inputs.hpp"
 #include "import/onnx/windows.hpp"
+#include "ops/layers.hpp"
 #include "ops/sums.hpp"
 
 #include <utility>
@@ -164,8 +165,11 @@ Offset read_weights(Call& call, NodeId bytes, size_t axes_after) {
                         builder.convert(*weights.zero_point, ElementType::i16))};
 }
 
-NodeId sum_weights(Builder& builder, Offset weights, const Axes& axes) {
-  return builder.reduce(centered(builder, weights, ElementType::i32), axes, graph::Reducer::sum);
+/// As a product with ones, which spares a wider copy of the weights.
+NodeId column_sums(Builder& builder, Offset weights) {
+  const Sizes shape = builder.shape(weights.node);
+  const NodeId ones = filled(builder, ElementType::u8, 1, {1, shape[shape.size() - 2]});
+  return multiply(builder, {with_rank(builder, ones, shape.size())}, weights);
 }
 
 /// Takes out what the input's zero point added to the sums.
@@ -187,8 +191,7 @@ NodeIds integer_matrix_product(Call& call) {
           "expected as many columns on the left as rows on the right");
   NodeId sums = multiply(builder, rows.offset, weights);
   if (rows.zero_point) {
-    sums =
-        less_zero_point(builder, sums, *rows.zero_point, sum_weights(builder, weights, {rank - 2}));
+    sums = less_zero_point(builder, sums, *rows.zero_point, column_sums(builder, weights));
   }
   sums = right == 1 ? picked(builder, sums, rank - 1, 0) : sums;
   return {left == 1 ? picked(builder, sums, rank - 2, 0) : sums};
@@ -222,10 +225,13 @@ NodeIds integer_convolution(Call& call) {
   if (!input.zero_point) {
     return {sums};
   }
-  Axes summed = identity_order(result.size());
-  summed.erase(summed.begin());
-  return {less_zero_point(builder, sums, *input.zero_point,
-                          moved_axis(builder, sum_weights(builder, weights, summed), 0, 1))};
+  const NodeId filters = builder.reshape(
+      weights.node, {result[1], count_of(builder.shape(weights.node), 1, result.size())});
+  const NodeId weight_sums =
+      column_sums(builder, {moved_axis(builder, filters, 0, 1), weights.zero_point});
+  return {
+      less_zero_point(builder, sums, *input.zero_point,
+                      along_channels(builder, picked(builder, weight_sums, 0, 0), result.size()))};
 }
 
 } // namespace
