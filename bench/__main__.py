@@ -19,7 +19,7 @@ from bench.process import SENNIT
 from bench.race import SENNIT_NAME, run_races
 from bench.shader_cases import CASES
 from bench.shaders.race import ShaderRace, run_shader_races, shader_comparison
-from bench.streams.catalog import TOLERANCES
+from bench.streams.catalog import ENTRIES
 from bench.streams.race import race_job
 from bench.vulkan.report import vulkan_comparison
 from tools.build import JOBS
@@ -54,7 +54,7 @@ def parse_arguments() -> argparse.Namespace:
     modes.add_argument(
         "--streams",
         nargs="*",
-        choices=TOLERANCES,
+        choices=ENTRIES,
         metavar="JOB",
         help="race whole jobs, every input new",
     )
@@ -114,10 +114,10 @@ def race_tosa(arguments: argparse.Namespace) -> None:
 
 def race_streams(arguments: argparse.Namespace) -> None:
     rows, wrong = [], []
-    for threads, job in itertools.product(arguments.threads, arguments.streams or TOLERANCES):
-        row, error = race_job(job, threads, arguments.rounds)
+    for threads, job in itertools.product(arguments.threads, arguments.streams or ENTRIES):
+        row, is_right = race_job(job, threads, arguments.rounds)
         rows.append(row)
-        if not error <= TOLERANCES[job]:
+        if not is_right:
             wrong.append(job)
     print(f"{report.cpu_name()}, {arguments.rounds} rounds. Sennit / ONNX Runtime, in ms.\n")
     print(report.table(rows))

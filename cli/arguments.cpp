@@ -141,14 +141,15 @@ private:
   void add_compiler_options() {
     app_.option_defaults()->group("COMPILER");
     CompileOptions& compile = arguments_.compile;
-    word("--device", "ID", compile.device, "cpu (default), vulkan, or one of `sennit devices`");
+    word("--device", "ID", compile.device,
+         "cpu, vulkan, or one of `sennit devices`; default SENNIT_DEVICE, or cpu");
     word("--target", "NAME", compile.target, "host (default), avx2, avx512 or neon");
     app_.add_option("--threads", compile.threads, "Default SENNIT_THREADS, or the usable cores")
         ->check(CLI::Range(1, 4096).description(""))
         ->type_name("N");
     choice<Precision>("--precision", compile.precision,
                       {{"f32", Precision::f32}, {"bf16", Precision::bf16}, {"f16", Precision::f16}},
-                      "Default: what the model says");
+                      "Default SENNIT_PRECISION, or what the model says");
     choice<Layout>("--layout", compile.layout,
                    {{"channels-last", Layout::channels_last}, {"blocked16", Layout::blocked16}},
                    "Of feature maps inside the plan; default channels-last");

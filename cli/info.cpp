@@ -73,6 +73,7 @@ Status info_command(const Arguments& arguments) {
   print_table(list_table("Format", {info.format}));
   print_table(list_table("Entry points", info.entry_points));
   print_table(tensor_table("Inputs", info.inputs));
+  print_table(tensor_table("Inputs with defaults", info.defaults));
   print_table(tensor_table("Outputs", info.outputs));
   print_table(binding_table(info));
   print_table(constant_table(info));

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "terminal.hpp"
+#include "values.hpp"
 
 namespace sennit::cli {
 namespace {
@@ -43,7 +44,15 @@ Model load_models(const std::vector<ModelFile>& files, Missing missing) {
 }
 
 CompiledModel open_model(const Arguments& arguments, Missing missing) {
-  const Model model = load_models(arguments.models, missing);
+  const Model loaded = load_models(arguments.models, missing);
+  const std::vector<TensorInfo>& defaults = loaded.info().defaults;
+  std::vector<std::string> given;
+  for (const std::string& word : arguments.inputs) {
+    if (const std::optional<Assignment> assignment = match_assignment(word, defaults)) {
+      given.push_back(defaults[assignment->index].name);
+    }
+  }
+  const Model model = loaded.with_inputs(given);
   CompileOptions options = arguments.compile;
   options.constants = read_constants(model.info(), arguments, missing);
   return compile(model, options);

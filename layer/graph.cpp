@@ -107,7 +107,8 @@ public:
   }
 
   GraphPipeline compile(VkPipelineCache cache) && {
-    CompileOptions options;
+    // The application states its precision, and `SENNIT_LAYER_DEVICE` the device.
+    CompileOptions options{.device = "cpu", .precision = std::nullopt};
     options.constants = read_constants(model_.info(), {code_.pConstants, code_.constantCount});
     options.cache = device_.caches.find(cache);
     const CompiledModel compiled = device_.way == Way::cpu

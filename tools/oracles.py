@@ -50,4 +50,11 @@ def open_arm_tools() -> Environment:
 
 def oracle_variables() -> dict[str, str]:
     """What tells the tests where every oracle is."""
-    return {**driver_variables(), "SENNIT_ARM_TOOLS": str(open_arm_tools().prefix)}
+    suites = Environment("suites", ROOT / "tests" / "suites.yml").prefix
+    return {
+        **driver_variables(),
+        "SENNIT_ARM_TOOLS": str(open_arm_tools().prefix),
+        "SENNIT_ONNX_SUITES": str(
+            next(suites.glob("lib/python3.*/site-packages/onnx/backend/test/data"))
+        ),
+    }

@@ -14,7 +14,11 @@ PACKAGE = SENNIT.parents[1] / "python"
 def python_variables(*further_paths: Path) -> dict[str, str]:
     """For a Python that can import Sennit and these checks."""
     paths = (PACKAGE, ROOT, *further_paths)
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths))}
+    return {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(map(str, paths)),
+        "SENNIT_ORT_FALLBACK": "0",
+    }
 
 
 def require(condition: object, failure: str) -> None:

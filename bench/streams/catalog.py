@@ -1,19 +1,46 @@
 """The jobs' names, and what the race and the jobs share."""
 
+from dataclasses import dataclass
+
 from bench.agreement import TOLERANCE
 from tools.cache import CACHE
 
 SENNIT = "Sennit"
 PEER = "ONNX Runtime"
-LANGUAGE_MODEL = CACHE / "streams" / "smollm2"
+MODELS = CACHE / "streams"
+EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+RECOGNIZER = "openai/whisper-tiny"
+#: A quantized model may be this many times as far from its original as it is in ONNX Runtime.
+MOST_QUANTIZATION_ERROR = 1.2
 
-#: By job. Where activations are quantized in the run, one rounding that differs moves all after it.
-#: ONNX Runtime's own embeddings in int8 are up to 0.165 from those in f32.
-TOLERANCES = {
-    "smollm2": TOLERANCE,
-    "smollm2-long": TOLERANCE,
-    "fastembed": TOLERANCE,
-    "fastembed-int8": 0.165,
-    "piper": TOLERANCE,
-    "lstm": TOLERANCE,
+
+@dataclass(frozen=True)
+class Entry:
+    #: The folders among `MODELS` that it needs.
+    exports: tuple[str, ...] = ()
+    #: For a quantized model, the job with the same inputs and the model in f32.
+    original: str | None = None
+    environment: str = "streams"
+    tolerance: float = TOLERANCE
+    #: The job whose results are compared, if ONNX Runtime does not agree with itself on this one.
+    stand_in: str | None = None
+
+
+ENTRIES = {
+    "smollm2": Entry(("smollm2",)),
+    "smollm2-long": Entry(("smollm2",)),
+    "smollm2-prompts": Entry(("smollm2",)),
+    "smollm2-int4": Entry(("smollm2", "smollm2-int4"), original="smollm2"),
+    "smollm2-int4-prompts": Entry(("smollm2", "smollm2-int4"), original="smollm2-prompts"),
+    "fastembed": Entry(),
+    "fastembed-int8": Entry(original="fastembed"),
+    "fastembed-int4": Entry(("minilm",), original="fastembed"),
+    "fastembed-optimized": Entry(("minilm",)),
+    "sentence-transformers": Entry(("sentences",), environment="optimum"),
+    "whisper": Entry(("whisper",), environment="optimum"),
+    "piper": Entry(),
+    # Its excitation is the sine of a running sum in f32, which reaches many thousands.
+    "kokoro": Entry(tolerance=3e-2, stand_in="kokoro-without-phases"),
+    "lstm": Entry(),
 }

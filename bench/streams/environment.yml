@@ -10,3 +10,4 @@ dependencies:
       - onnxruntime==1.32.0
       - fastembed==0.10.1
       - piper-tts==1.8.0
+      - kokoro-onnx==0.6.1

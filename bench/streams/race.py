@@ -13,7 +13,7 @@ from bench.agreement import Array, worst_error
 from bench.clients.common import python_variables
 from bench.process import run_process
 from bench.race import Ratio
-from bench.streams.catalog import LANGUAGE_MODEL, PEER, SENNIT
+from bench.streams.catalog import ENTRIES, MODELS, MOST_QUANTIZATION_ERROR, PEER, SENNIT, Entry
 from tools.cache import digest, ensure_folder
 from tools.environment import Environment
 
@@ -28,13 +28,27 @@ class Outcome:
     results: list[Array]
 
 
-def export_language_model(folder: Path) -> None:
-    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    options = ["--model", name, "--task", "text-generation-with-past", str(folder)]
-    Environment("optimum", HERE / "exporter.yml").run("optimum-cli", "export", "onnx", *options)
+def open_environment(name: str) -> Environment:
+    return Environment(name, HERE / ("environment.yml" if name == "streams" else f"{name}.yml"))
 
 
-def run_job(python: Path, job: str, runtime: str, threads: int) -> Outcome:
+def ensure_export(name: str) -> None:
+    tools = "builder" if name in ("smollm2-int4", "minilm") else "optimum"
+    recipe = digest((HERE / file).read_bytes() for file in ("export.py", f"{tools}.yml"))
+    ensure_folder(
+        MODELS / name,
+        lambda folder: open_environment(tools).run(
+            "python", "-m", "bench.streams.export", name, folder
+        ),
+        recipe,
+    )
+
+
+def run_job(job: str, runtime: str, threads: int) -> Outcome:
+    entry = ENTRIES.get(job, Entry())
+    for name in entry.exports:
+        ensure_export(name)
+    python = open_environment(entry.environment).prefix / "bin" / "python"
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
         command = [str(python), "-m", "bench.streams.jobs", job, runtime, str(threads), file.name]
         finished = run_process(command, python_variables())
@@ -43,20 +57,38 @@ def run_job(python: Path, job: str, runtime: str, threads: int) -> Outcome:
     return Outcome(**finished.report(), peak_bytes=finished.peak_bytes, results=results)
 
 
-def race_job(job: str, threads: int, rounds: int) -> tuple[report.Row, float]:
-    """A row of the table, and the worst error of any result."""
-    if job.startswith("smollm2"):
-        recipe = digest([(HERE / "exporter.yml").read_bytes()])
-        ensure_folder(LANGUAGE_MODEL, export_language_model, recipe)
-    python = Environment("streams", HERE / "environment.yml").prefix / "bin" / "python"
-    # This fills the disk cache.
-    run_job(python, job, SENNIT, threads)
-    pairs = [
-        [run_job(python, job, runtime, threads) for runtime in (SENNIT, PEER)]
-        for _ in range(rounds)
+def judge(job: str, threads: int, own: Outcome, peer: Outcome) -> tuple[str, bool]:
+    """The error as the table shows it, and whether it is small enough.
+
+    Where activations are quantized in the run, one rounding that differs moves all after it. So a
+    quantized model is held to its original, as closely as ONNX Runtime comes to that.
+    """
+    entry = ENTRIES[job]
+    if entry.stand_in is not None:
+        own, peer = (run_job(entry.stand_in, runtime, threads) for runtime in (SENNIT, PEER))
+    if entry.original is None:
+        error = worst_error(own.results, peer.results, detector=False)
+        return report.relative_error(error), error <= entry.tolerance
+    exact = run_job(entry.original, PEER, threads).results
+    errors = [
+        statistics.mean(
+            worst_error([got], [wanted], detector=False)
+            for got, wanted in zip(each.results, exact, strict=True)
+        )
+        for each in (own, peer)
     ]
+    return " / ".join(f"{error:.3f}" for error in errors), errors[
+        0
+    ] <= MOST_QUANTIZATION_ERROR * errors[1]
+
+
+def race_job(job: str, threads: int, rounds: int) -> tuple[report.Row, bool]:
+    """A row of the table, and whether Sennit's results are right."""
+    # This fills the disk cache.
+    run_job(job, SENNIT, threads)
+    pairs = [[run_job(job, runtime, threads) for runtime in (SENNIT, PEER)] for _ in range(rounds)]
     ratios = [peer.rest_ms / own.rest_ms for own, peer in pairs]
-    error = max(worst_error(own.results, peer.results, detector=False) for own, peer in pairs)
+    error, is_right = judge(job, threads, *pairs[-1])
 
     def medians(field: str) -> Sequence[float]:
         return [statistics.median(getattr(pair[side], field) for pair in pairs) for side in (0, 1)]
@@ -69,6 +101,6 @@ def race_job(job: str, threads: int, rounds: int) -> tuple[report.Row, float]:
         "Speed-up": report.ratio(Ratio(statistics.median(ratios), min(ratios), max(ratios))),
         "First result": " / ".join(map(report.milliseconds, medians("first_ms"))),
         "Peak MB": " / ".join(map(report.megabytes, medians("peak_bytes"))),
-        "Error": report.relative_error(error),
+        "Error": error,
     }
-    return row, error
+    return row, is_right

@@ -6,6 +6,7 @@
 #include "cli/io/npz.hpp"
 #include "cli/io/png.hpp"
 #include "io/file_bytes.hpp"
+#include "io/foreign_files.hpp"
 #include "io/onnx_tensor.hpp"
 
 namespace sennit::io {
@@ -34,6 +35,9 @@ Data parse_data(Bytes bytes) {
   }
   if (is_safetensors(bytes)) {
     return parse_safetensors(bytes);
+  }
+  if (const std::optional<ForeignFile> other = recognize_foreign_file(as_text(bytes))) {
+    fail_invalid("this is ", other->description);
   }
   require(is_onnx_tensor(bytes), "expected a .npy, .npz, .pb, safetensors, PNG or JPEG file");
   // Without an owner the elements are copied, and so are writable like every other tensor's.

@@ -54,6 +54,8 @@ struct LoadOptions {
   /// Maps the model's files in place of copying them. That loads faster, and processes share the
   /// pages. In return, nobody may write to those files or truncate them while the model lives.
   bool map = false;
+  /// Where an ONNX model in memory finds the external data that is not given above.
+  std::filesystem::path external_data_folder;
 };
 
 } // namespace sennit

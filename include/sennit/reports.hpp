@@ -73,6 +73,9 @@ struct ModelInfo {
   std::vector<BindingInfo> bindings;
   std::vector<ParameterInfo> specialization_constants;
   std::vector<ParameterInfo> push_constants;
+  /// ONNX inputs that an initializer gives a value. `Model::with_inputs` lets the caller give
+  /// another.
+  std::vector<TensorInfo> defaults;
 };
 
 /// One launch of one kernel.

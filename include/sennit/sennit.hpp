@@ -34,13 +34,18 @@ SENNIT_API std::string_view version();
 enum class Precision { f32, bf16, f16 };
 enum class Layout { channels_last, blocked16 };
 
+/// `SENNIT_DEVICE`, or else "cpu".
+SENNIT_API std::string default_device();
+/// `SENNIT_PRECISION`, if that is set.
+SENNIT_API std::optional<Precision> default_precision();
+
 struct CompileOptions {
   /// "cpu", "vulkan" for the best Vulkan device, or an id out of `devices()`.
-  std::string device = "cpu";
+  std::string device = default_device();
   /// 0 takes `SENNIT_THREADS`, or else the least of physical cores, affinity and cgroup quota.
   int threads = 0;
   /// Absent means what the model says.
-  std::optional<Precision> precision;
+  std::optional<Precision> precision = default_precision();
   /// "host", "avx2", "avx512" or "neon". Any target compiles anywhere; running needs its features.
   std::string target = "host";
   Layout layout = Layout::channels_last;
@@ -90,6 +95,8 @@ public:
   const ModelInfo& info() const;
   /// The bytes last as long as the model. A chain has none.
   ModelContent content() const;
+  /// The same model with these of `ModelInfo::defaults` as further inputs, after the others.
+  Model with_inputs(const std::vector<std::string>& names) const;
 
 private:
   struct State;
@@ -168,6 +175,8 @@ public:
   Plan prepare(const std::vector<Shape>& shapes, const RunOptions& options = {}) const;
   /// Likewise by types, since a shader's buffer takes elements of any.
   Plan prepare_for(const std::vector<TensorType>& inputs, const RunOptions& options = {}) const;
+  /// The types of the outputs for such inputs, without compiling. Absent where only a run can tell.
+  std::vector<std::optional<TensorType>> infer_outputs(const std::vector<TensorType>& inputs) const;
   /// Runs once, and returns new tensors in the order of `info().outputs`.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs, const RunOptions& options = {}) const;
   /// Likewise into the caller's tensors, which must have the types of the results and overlap no

@@ -49,6 +49,7 @@ LoadOptions read_options(const nb::dict& settings) {
   read_field(settings, "groups", options.shader.groups);
   read_field(settings, "push", options.shader.push);
   read_field(settings, "map", options.map);
+  options.external_data_folder = path_of(nb::cast<nb::bytes>(settings["external_data_folder"]));
   for (const nb::handle folder : settings["include_folders"]) {
     options.include_folders.emplace_back(path_of(nb::cast<nb::bytes>(folder)));
   }
@@ -122,6 +123,7 @@ void bind_module(nb::module_& module) {
 
   nb::class_<Model>(module, "Model")
       .def("describe", [](const Model& model) { return describe(model.info()); })
+      .def("with_inputs", &Model::with_inputs)
       .def("content", &view_content);
   module.def("load_file", &load_file);
   module.def("load_bytes", &load_bytes);

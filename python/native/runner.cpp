@@ -52,6 +52,14 @@ std::vector<Result> map(const std::vector<BorrowedArray>& arrays,
   return results;
 }
 
+std::vector<TensorType> types_of(const Types& named) {
+  std::vector<TensorType> types;
+  for (const auto& [element, shape] : named) {
+    types.push_back({element_named(element), shape});
+  }
+  return types;
+}
+
 class Runner {
 public:
   Runner(const Model& model, const CompileOptions& options)
@@ -63,15 +71,26 @@ public:
 
   Plan prepare(const Types& inputs, std::optional<double> timeout) const {
     require_device();
-    std::vector<TensorType> types;
-    for (const auto& [element, shape] : inputs) {
-      types.push_back({element_named(element), shape});
-    }
+    const std::vector<TensorType> types = types_of(inputs);
     std::optional<Plan> plan;
     call_stoppable(timeout, nullptr, [&](const RunOptions& options) {
       plan = compiled_.prepare_for(types, options);
     });
     return *plan;
+  }
+
+  /// The element's name and the shape of each output, or None.
+  nb::list infer_outputs(const Types& inputs) const {
+    const std::vector<TensorType> given = types_of(inputs);
+    std::vector<std::optional<TensorType>> types;
+    call_released([&] { types = compiled_.infer_outputs(given); });
+    nb::list described;
+    for (const std::optional<TensorType>& type : types) {
+      described.append(
+          type ? nb::object(nb::make_tuple(to_python(name_of(type->element)), type->shape))
+               : nb::none());
+    }
+    return described;
   }
 
   /// `out` has an array or None for each output.
@@ -143,10 +162,11 @@ private:
 
 CompileOptions read_options(const ModelInfo& info, const nb::dict& settings,
                             const nb::dict& constants) {
-  CompileOptions options{.device = nb::cast<std::string>(settings["device"]),
-                         .threads = nb::cast<int>(settings["threads"]),
+  CompileOptions options{.threads = nb::cast<int>(settings["threads"]),
                          .target = nb::cast<std::string>(settings["target"]),
                          .layout = static_cast<Layout>(nb::cast<int>(settings["layout"]))};
+  options.device =
+      nb::cast<std::optional<std::string>>(settings["device"]).value_or(options.device);
   if (const auto precision = nb::cast<std::optional<int>>(settings["precision"])) {
     options.precision = static_cast<Precision>(*precision);
   }
@@ -194,6 +214,7 @@ void bind_runner(nb::module_& module) {
              call_released([&] { explanation = plan.explain(); });
              return describe(explanation);
            })
+      .def("infer_outputs", &Runner::infer_outputs)
       .def("threads", [](const Runner& runner) { return runner.compiled().threads(); })
       .def("notices",
            [](const Runner& runner) {

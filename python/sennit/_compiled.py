@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sennit import _native
 from sennit._arrays import Array, element_of
 from sennit._errors import InvalidError
-from sennit._model import Model, Source, join, load
+from sennit._model import Model, Source, join, load, with_inputs
 from sennit._options import DEFAULT_SETTINGS, LoadOptions, compile_settings, read_shape
 from sennit._reports import Explanation, Statistics, TensorInfo, read_explanation
 
@@ -49,7 +49,7 @@ def _by_position(
 
 
 class CompiledModel:
-    """A model with its options and constants. It generates code for each set of input shapes on
+    """A model with its options and constants. It generates code for input shapes on
     first use. Threads may share it."""
 
     def __init__(self, model: Model, settings: dict[str, Any], constants: dict[int, Array]) -> None:
@@ -59,6 +59,8 @@ class CompiledModel:
         self._runner = _native.make_runner(model._native, DEFAULT_SETTINGS | settings, constants)
         self._input_names = [tensor.name for tensor in model.inputs]
         self._output_names = [tensor.name for tensor in model.outputs]
+        #: By the inputs with defaults that runs have given.
+        self._variants: dict[tuple[str, ...], CompiledModel] = {}
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -97,9 +99,20 @@ class CompiledModel:
     ) -> dict[str, Array]:
         """Runs once on NumPy arrays or DLPack tensors, and returns each output by name. It is a new
         array, unless `out` gives one to write into. `timeout` is in seconds."""
+        model = self._variant_for(inputs) if self._model.defaults else self
         targets = None if out is None else self._targets(out)
-        results = self._runner.run(self._ordered(inputs), targets, timeout, None)
+        results = model._runner.run(model._ordered(inputs), targets, timeout, None)
         return dict(zip(self._output_names, results))  # noqa: B905 (checking takes 0.3 µs)
+
+    def _variant_for(self, inputs: Mapping[Any, Any]) -> CompiledModel:
+        """A default is compiled in as a constant, so giving it a value takes another model."""
+        if not isinstance(inputs, Mapping) or len(inputs) <= len(self._input_names):
+            return self
+        names = tuple(tensor.name for tensor in self._model.defaults if tensor.name in inputs)
+        if names and names not in self._variants:
+            model = with_inputs(self._model, list(names))
+            self._variants[names] = CompiledModel(model, self._settings, self._constants)
+        return self._variants.get(names, self)
 
     def _ordered(self, inputs: Mapping[Any, Any]) -> list[Any]:
         names = self._input_names

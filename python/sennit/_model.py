@@ -48,6 +48,8 @@ class Model:
         self.format: str = info["format"]
         self.inputs = _tensors(info["inputs"], self.format == "onnx")
         self.outputs = _tensors(info["outputs"], self.format == "onnx")
+        #: The ONNX inputs that have a default. A run may give them too.
+        self.defaults = _tensors(info["defaults"], share_names=True)
         #: The graph constants that `compile` needs, by id.
         self.constants: Mapping[int, TensorInfo] = {
             number: TensorInfo(**fields) for number, fields in info["constants"].items()
@@ -68,7 +70,11 @@ class Model:
 
 def _picklable(native: _native.Model, name: str, settings: dict[str, Any]) -> Model:
     """A pickle holds the content as it was loaded, and refers to no file."""
-    kept: dict[str, Any] = settings | {"include_folders": [], "external_data": {}}
+    kept: dict[str, Any] = settings | {
+        "include_folders": [],
+        "external_data": {},
+        "external_data_folder": b"",
+    }
 
     def recipe() -> _Recipe:
         content, external_data = native.content()
@@ -98,6 +104,10 @@ def _restore(path: str, content: bytes, settings: dict[str, Any]) -> Model:
         return _from_bytes(content, path, settings)
     # Format 1 let a shader include headers from anywhere.
     return _from_file(path, load_settings({"include_folders": [Path(path).anchor]}) | settings)
+
+
+def with_inputs(model: Model, names: list[str]) -> Model:
+    return Model(model._native.with_inputs(names), lambda: (with_inputs, (model, names)))
 
 
 def join(parts: Sequence[Model]) -> Model:

@@ -42,6 +42,8 @@ class LoadOptions(TypedDict, total=False):
     include_folders: Sequence[str | os.PathLike[str]]
     #: The content of ONNX external data by its location, in place of files.
     external_data: Mapping[str, bytes | bytearray | memoryview]
+    #: Where an ONNX model in memory finds its other external data.
+    external_data_folder: str | os.PathLike[str]
     #: Maps the model's files in place of copying them. They must not change while the model lives.
     map: bool
 
@@ -147,6 +149,7 @@ def load_settings(options: LoadOptions) -> dict[str, Any]:
             encode_path(location): bytes(memoryview(data))
             for location, data in options.get("external_data", {}).items()
         },
+        "external_data_folder": encode_path(options.get("external_data_folder", "")),
         "map": bool(options.get("map", False)),
     }
 
@@ -181,7 +184,8 @@ def compile_settings(
 
 
 DEFAULT_SETTINGS = {
-    **compile_settings("cpu", 0, None, "host", "channels-last", (), None),
+    **compile_settings(None, 0, None, "host", "channels-last", (), None),
+    "device": None,
     "precision": None,
     "seed": None,
 }

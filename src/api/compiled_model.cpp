@@ -51,10 +51,6 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
     return results;
   }
 
-  runtime::Arguments arguments_of(std::span<const Tensor> inputs) const {
-    return {inputs, compiler->open_axes()};
-  }
-
   void require_count(std::span<const Tensor> outputs) const {
     const size_t expected = compiler->info().outputs.size();
     require(outputs.size() == expected, "expected ", expected, " outputs, but got ",
@@ -105,7 +101,12 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
   void run_strided(std::span<const StridedTensor> inputs, std::span<Tensor> outputs) {
     const pipeline::ViewedInputs viewed =
         viewer.view(compiler->entry(), inputs, compiler->open_axes(), compiler->may_view_inputs());
-    run(viewed.entry, {viewed.parents, viewed.open_axes}, viewed.footprints, outputs);
+    runtime::Arguments arguments{viewed.parents, viewed.open_axes};
+    // The axes of a view's parent are not the model's.
+    if (viewed.entry.identity == compiler->entry().identity) {
+      arguments = compiler->arguments_of(viewed.parents);
+    }
+    run(viewed.entry, arguments, viewed.footprints, outputs);
   }
 
   std::map<size_t, Shape> run_growing(std::span<const StridedTensor> inputs,
@@ -123,7 +124,7 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
     for (const StridedTensor& input : inputs) {
       tensors.push_back(Tensor::borrow(input.type, const_cast<void*>(input.data)));
     }
-    runtime::Arguments arguments = arguments_of(tensors);
+    runtime::Arguments arguments = compiler->arguments_of(tensors);
     SizedProgram found = plans.find(compiler->entry(), arguments, Goal::model);
     const runtime::SharedStage stage = found.program->only_stage;
     std::span<const runtime::Growth> growths;
@@ -206,6 +207,19 @@ Plan CompiledModel::prepare_for(const std::vector<TensorType>& inputs,
   });
 }
 
+std::vector<std::optional<TensorType>>
+CompiledModel::infer_outputs(const std::vector<TensorType>& inputs) const {
+  return state_->guarded({}, [&] {
+    pipeline::validate_inputs(info(), inputs);
+    const graph::Graph graph = state_->compiler->import_graph(inputs);
+    std::vector<std::optional<TensorType>> types;
+    for (const graph::NodeId id : graph.outputs) {
+      types.push_back(graph[id].is_open ? std::nullopt : std::optional<TensorType>(graph[id].type));
+    }
+    return types;
+  });
+}
+
 std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& inputs,
                                        const RunOptions& options) const {
   std::vector<Tensor> outputs(info().outputs.size());
@@ -216,7 +230,7 @@ std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& inputs,
 void CompiledModel::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                              const RunOptions& options) const {
   state_->guarded(options, [&] {
-    state_->run(state_->compiler->entry(), state_->arguments_of(inputs), inputs, outputs);
+    state_->run(state_->compiler->entry(), state_->compiler->arguments_of(inputs), inputs, outputs);
   });
 }
 
@@ -235,7 +249,7 @@ RunReport CompiledModel::profile(const std::vector<Tensor>& inputs,
                                  const RunOptions& options) const {
   return state_->guarded(options, [&] {
     runtime::Trace trace;
-    const runtime::Arguments arguments = state_->arguments_of(inputs);
+    const runtime::Arguments arguments = state_->compiler->arguments_of(inputs);
     state_->interpret(state_->plans.find(state_->compiler->entry(), arguments, Goal::model),
                       arguments, &trace);
     RunReport report = trace.report();
@@ -250,7 +264,7 @@ std::string CompiledModel::dump(const std::vector<Tensor>& inputs, const std::st
   return state_->guarded(options, [&] {
     pipeline::Observer observer{stage};
     pipeline::PlanCache observed(*state_->compiler, &observer);
-    const runtime::Arguments arguments = state_->arguments_of(inputs);
+    const runtime::Arguments arguments = state_->compiler->arguments_of(inputs);
     state_->interpret(observed.find(state_->compiler->entry(), arguments, Goal::model), arguments);
     return std::move(observer.dumped);
   });

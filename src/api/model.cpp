@@ -5,10 +5,29 @@
 #include "compile/context.hpp"
 #include "import/load.hpp"
 
+#include <algorithm>
+#include <cstdlib>
+
 namespace sennit {
 
 std::string_view version() {
   return SENNIT_VERSION;
+}
+
+std::string default_device() {
+  const char* word = std::getenv("SENNIT_DEVICE");
+  return word != nullptr && *word != 0 ? word : "cpu";
+}
+
+std::optional<Precision> default_precision() {
+  const char* word = std::getenv("SENNIT_PRECISION");
+  if (word == nullptr || *word == 0) {
+    return std::nullopt;
+  }
+  const std::map<std::string_view, Precision> known{
+      {"f32", Precision::f32}, {"bf16", Precision::bf16}, {"f16", Precision::f16}};
+  require(known.contains(word), "SENNIT_PRECISION must be f32, bf16 or f16, not '", word, "'");
+  return known.at(word);
 }
 
 double measure_peak_gflops(int threads, const std::string& target) {
@@ -35,6 +54,18 @@ Model Model::from_bytes(std::span<const std::byte> bytes, const std::string& nam
 
 const ModelInfo& Model::info() const {
   return state_->source->info();
+}
+
+Model Model::with_inputs(const std::vector<std::string>& names) const {
+  return names.empty() ? *this : pipeline::for_model(state_->name, [&] {
+    for (const std::string& name : names) {
+      require(std::ranges::count(info().defaults, name, &TensorInfo::name) != 0,
+              "the model has no input '", name, "' with a default");
+    }
+    const auto state = std::make_shared<State>(*state_);
+    state->source = state_->source->with_inputs(names);
+    return Model(state);
+  });
 }
 
 ModelContent Model::content() const {

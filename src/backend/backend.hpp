@@ -20,6 +20,7 @@ struct Switches {
   bool evaluate_small_stages = true;
   bool open_sizes = true;
   bool grow_in_place = true;
+  bool compressed_weights = true;
 
   vectorize::Options vectorizer() const {
     return {.simplify_blends = simplify_blends,

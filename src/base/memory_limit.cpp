@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cctype>
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
@@ -24,16 +26,22 @@ struct MemoryLimit {
 constinit std::atomic<size_t> reserved{0};
 constinit std::atomic<void (*)()> reclaimer{nullptr};
 
+/// A unit is a power of 1,024 however it is written: 2G, 2g, 2GB, 2Gi or 2 GiB.
 size_t parse_bytes(std::string_view word) {
-  constexpr std::string_view units = "KMGT";
-  const size_t unit = units.find(word.back());
-  const size_t shift = unit == std::string_view::npos ? 0 : 10 * (unit + 1);
-  const std::string_view digits = word.substr(0, word.size() - (shift != 0 ? 1 : 0));
-  size_t count = 0;
-  const char* end = std::from_chars(digits.begin(), digits.end(), count).ptr;
-  require(end == digits.end() && count > 0 && count <= SIZE_MAX >> shift,
-          "SENNIT_MEMORY_LIMIT must be a number of bytes such as 1500M or 8G, not '", word, "'");
-  return count << shift;
+  double count = 0;
+  const char* end = std::from_chars(word.begin(), word.end(), count, std::chars_format::fixed).ptr;
+  std::string unit(end, word.end());
+  std::erase(unit, ' ');
+  std::ranges::transform(unit, unit.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  const size_t power = unit.empty() ? 0 : std::string_view("KMGT").find(unit[0]) + 1;
+  const std::string rest = unit.substr(power != 0 ? 1 : 0);
+  const double bytes = std::ldexp(count, static_cast<int>(10 * power));
+  require((rest.empty() || rest == "B" || (power != 0 && (rest == "I" || rest == "IB"))) &&
+              bytes >= 1 && bytes < 0x1p64,
+          "SENNIT_MEMORY_LIMIT must be a number of bytes such as 1500M, 1.5G or 8GB, not '", word,
+          "'");
+  return static_cast<size_t>(bytes);
 }
 
 MemoryLimit find_limit() {

@@ -23,7 +23,7 @@ SENNIT_REPORT(TensorInfo, name, element, shape, binding);
 SENNIT_REPORT(BindingInfo, name, binding, kind, type, is_writable);
 SENNIT_REPORT(ParameterInfo, name, id, type, default_value);
 SENNIT_REPORT(ModelInfo, format, inputs, outputs, constants, entry_points, metadata, operators,
-              unsupported_operators, bindings, specialization_constants, push_constants);
+              unsupported_operators, bindings, specialization_constants, push_constants, defaults);
 SENNIT_REPORT(StepReport, node, kind, fused, result, layout, kernel, flops, reads, writes);
 SENNIT_REPORT(BufferReport, name, space, bytes, offset, first_step, last_step);
 SENNIT_REPORT(PlacementReport, node, kind, operand, outcome, reason, bytes);

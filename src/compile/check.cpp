@@ -153,7 +153,7 @@ std::vector<Tensor> compile_and_run(Compiler& compiler, const graph::Graph& grap
 }
 
 CheckReport Checker::check(const std::vector<Tensor>& inputs, double tolerance) {
-  const runtime::Arguments arguments{inputs, compiler_.open_axes()};
+  const runtime::Arguments arguments = compiler_.arguments_of(inputs);
   const SizedProgram found = plans_.find(compiler_.entry(), arguments, Goal::model);
   CheckReport report;
   if (found.program->only_stage) {

@@ -17,6 +17,7 @@
 #include "memory/place.hpp"
 #include "memory/verify.hpp"
 #include "optimize/cut.hpp"
+#include "optimize/expand_weights.hpp"
 #include "optimize/unroll.hpp"
 #include <algorithm>
 #include <ranges>
@@ -69,6 +70,21 @@ OpenAxes open_axes_of(const TensorInfo& input) {
   return axes;
 }
 
+/// Some exporters make up a name for every axis, and such names mean nothing.
+std::vector<std::vector<size_t>> number_axis_names(const std::vector<TensorInfo>& inputs) {
+  constexpr size_t most_names = 8;
+  std::map<std::string, size_t> numbers{{"", 0}};
+  std::vector<std::vector<size_t>> names;
+  for (const TensorInfo& input : inputs) {
+    names.emplace_back();
+    for (const Dimension& dimension : input.shape.value_or(std::vector<Dimension>())) {
+      names.back().push_back(numbers.try_emplace(dimension.symbol, numbers.size()).first->second);
+    }
+  }
+  names.resize(numbers.size() <= most_names ? names.size() : 0);
+  return names;
+}
+
 } // namespace
 
 /// Shows the observer, if there is one, the form that it wants of one graph.
@@ -108,6 +124,9 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
       observer->graphs[stage] = graph;
     }
     stage->hidden = expose_hidden_operands(graph, key_sequences_);
+    if (!capabilities_.has_compressed_weights) {
+      graph = optimize::expand_weights(graph, folds_).value_or(std::move(graph));
+    }
     run_passes(optimize::stage_passes(), graph, tap);
     expose_size_lists(graph, stage->hidden);
 
@@ -231,6 +250,7 @@ Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string nam
   }
   std::ranges::transform(info().inputs, std::back_inserter(entry_.names), &TensorInfo::name);
   std::ranges::transform(info().inputs, std::back_inserter(open_axes_), open_axes_of);
+  axis_names_ = number_axis_names(info().inputs);
   entry_.lower = [this](graph::Builder& builder, const graph::NodeIds& inputs) {
     // The family fixes every extent that the model declares.
     std::vector<TensorType> types;

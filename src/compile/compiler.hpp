@@ -72,6 +72,9 @@ public:
   bool may_grow_outputs() const { return switches_.in_place && switches_.grow_in_place; }
   /// By input, as the model declares them.
   const std::vector<OpenAxes>& open_axes() const { return open_axes_; }
+  runtime::Arguments arguments_of(std::span<const Tensor> inputs, int64_t spare = 0) const {
+    return {inputs, open_axes_, spare, axis_names_};
+  }
   /// The model as a generic body, which refers to this compiler.
   const graph::Body& entry() const { return entry_; }
   /// It shares folded constants with the model's other graphs.
@@ -101,6 +104,7 @@ private:
   import::GraphConstants constants_;
   graph::Body entry_;
   std::vector<OpenAxes> open_axes_;
+  std::vector<std::vector<size_t>> axis_names_;
   std::vector<std::string> notices_;
   graph::FoldCache folds_;
   graph::Capabilities capabilities_;

@@ -38,7 +38,7 @@ SizedProgram PlanCache::find(const std::vector<TensorType>& inputs, int64_t spar
   for (const TensorType& type : inputs) {
     tensors.push_back(Tensor::borrow(type, &nothing));
   }
-  return find(compiler_.entry(), {tensors, compiler_.open_axes(), spare}, Goal::model);
+  return find(compiler_.entry(), compiler_.arguments_of(tensors, spare), Goal::model);
 }
 
 PlanCache::Match PlanCache::find(const Digest& family, const graph::Body& body,

@@ -16,6 +16,7 @@ constexpr auto flags = std::to_array<std::pair<std::string_view, bool Switches::
     {"skip-arms", &Switches::skip_arms},
     {"evaluate-small-stages", &Switches::evaluate_small_stages},
     {"open-sizes", &Switches::open_sizes},
+    {"compressed-weights", &Switches::compressed_weights},
     {"grow-in-place", &Switches::grow_in_place},
 });
 

@@ -21,7 +21,9 @@ Symbols::Symbols(const graph::Body& body, const runtime::Arguments& arguments, b
   const auto add = [&](const Symbol& symbol) {
     if (may_be_open && symbol.value >= Tape::least_symbol &&
         symbol.value <= Tape::greatest_symbol && symbols_.size() < most_symbols &&
-        std::ranges::count(symbols_, symbol.value, &Symbol::value) == 0) {
+        std::ranges::none_of(symbols_, [&](const Symbol& other) {
+          return other.value == symbol.value && other.name == symbol.name;
+        })) {
       symbols_.push_back(symbol);
     }
   };
@@ -29,7 +31,7 @@ Symbols::Symbols(const graph::Body& body, const runtime::Arguments& arguments, b
     const Shape& shape = arguments.tensors[i].shape();
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       if (is_open_axis(i, axis)) {
-        add({shape[axis], i, axis});
+        add({shape[axis], i, axis, false, name_of_axis(i, axis)});
       }
     }
   }
@@ -61,18 +63,26 @@ std::optional<Shape> Symbols::list_at(size_t argument) const {
   return list;
 }
 
-std::optional<size_t> Symbols::find(int64_t number) const {
-  const std::span open = std::span(values_).first(values_.size() - (has_spare_ ? 1 : 0));
-  const auto found = std::ranges::find_if(
-      open, [&](int64_t value) { return value == number || -value == number; });
-  return found != open.end() ? std::optional<size_t>(found - open.begin()) : std::nullopt;
+size_t Symbols::name_of_axis(size_t argument, size_t axis) const {
+  const std::span<const std::vector<size_t>> names = arguments_.names;
+  return argument < names.size() && axis < names[argument].size() ? names[argument][axis] : 0;
+}
+
+std::optional<size_t> Symbols::find(int64_t number, size_t name) const {
+  const auto found = std::ranges::find_if(open_, [&](size_t position) {
+    const Symbol& symbol = symbols_[position];
+    return (symbol.value == number || -symbol.value == number) && symbol.name == name;
+  });
+  return found != open_.end() ? std::optional<size_t>(found - open_.begin()) : std::nullopt;
 }
 
 void Symbols::list_values() {
   values_.clear();
-  for (const Symbol& symbol : symbols_) {
-    if (!symbol.pinned_by) {
-      values_.push_back(symbol.value);
+  open_.clear();
+  for (size_t position = 0; position < symbols_.size(); ++position) {
+    if (!symbols_[position].pinned_by) {
+      values_.push_back(symbols_[position].value);
+      open_.push_back(position);
     }
   }
   has_spare_ = has_spare_ && !values_.empty();
@@ -82,8 +92,8 @@ void Symbols::list_values() {
 }
 
 void Symbols::add_to(Hasher& hasher) const {
-  const auto add = [&](int64_t number, bool is_candidate) {
-    const std::optional<size_t> symbol = is_candidate ? find(number) : std::nullopt;
+  const auto add = [&](int64_t number, bool is_candidate, size_t name) {
+    const std::optional<size_t> symbol = is_candidate ? find(number, name) : std::nullopt;
     hasher(symbol.has_value(), symbol ? static_cast<int64_t>(*symbol) : number, number < 0);
   };
   hasher(arguments_.tensors.size(), has_spare_);
@@ -91,13 +101,13 @@ void Symbols::add_to(Hasher& hasher) const {
     const TensorType& type = arguments_.tensors[i].type();
     hasher(type.element, type.shape.size());
     for (size_t axis = 0; axis < type.shape.size(); ++axis) {
-      add(type.shape[axis], is_open_axis(i, axis));
+      add(type.shape[axis], is_open_axis(i, axis), name_of_axis(i, axis));
     }
   }
   for (const size_t i : body_.deciding) {
     hasher(i);
     if (const std::optional<Shape> list = list_at(i)) {
-      std::ranges::for_each(*list, [&](int64_t number) { add(number, true); });
+      std::ranges::for_each(*list, [&](int64_t number) { add(number, true, 0); });
     } else {
       hasher(std::span(arguments_.tensors[i].data(), arguments_.tensors[i].bytes()));
     }
@@ -118,8 +128,7 @@ void Symbols::pin(const Pinned& pinned) {
     has_spare_ = false;
   } else {
     for (const size_t number : pinned.symbols) {
-      std::ranges::find(symbols_, values_[number], &Symbol::value)->pinned_by =
-          pinned.cause.empty() ? "the compiler" : pinned.cause;
+      symbols_[open_[number]].pinned_by = pinned.cause.empty() ? "the compiler" : pinned.cause;
     }
   }
   list_values();
@@ -141,15 +150,16 @@ Symbols::Traced Symbols::trace(Tape& tape) const {
   if (has_spare_) {
     traced.spare = tape.add_symbol(arguments_.spare, "spare", true);
   }
-  const auto size_of = [&](int64_t number) {
-    const std::optional<size_t> symbol = find(number);
+  const auto size_of = [&](int64_t number, size_t name = 0) {
+    const std::optional<size_t> symbol = find(number, name);
     return symbol ? open[*symbol] * (number < 0 ? -1 : 1) : Size(number);
   };
   for (size_t i = 0; i < traced.arguments.size(); ++i) {
     SizedType type = arguments_.tensors[i].type();
     for (size_t axis = 0; axis < type.shape.size(); ++axis) {
-      type.shape[axis] = is_open_axis(i, axis) && type.shape[axis] > 0 ? size_of(type.shape[axis])
-                                                                       : type.shape[axis];
+      type.shape[axis] = is_open_axis(i, axis) && type.shape[axis] > 0
+                             ? size_of(type.shape[axis], name_of_axis(i, axis))
+                             : type.shape[axis];
     }
     traced.arguments[i].type = std::move(type);
   }

@@ -11,8 +11,9 @@
 
 namespace sennit::pipeline {
 
-/// Equal numbers share a symbol. The candidates are the extents of open axes, and the elements of
-/// short lists of integers that decide the body.
+/// Equal numbers share a symbol, unless the model has given their axes different names. The
+/// candidates are the extents of open axes, and the elements of short lists of integers that decide
+/// the body.
 class Symbols {
 public:
   struct Symbol {
@@ -21,6 +22,8 @@ public:
     size_t argument = 0;
     size_t position = 0;
     bool is_element = false;
+    /// See `runtime::Arguments::names`.
+    size_t name = 0;
     /// Set if it is traced as a constant.
     std::optional<std::string> pinned_by;
   };
@@ -53,13 +56,16 @@ private:
   /// The elements of a deciding argument, if they are candidates.
   std::optional<Shape> list_at(size_t argument) const;
   /// The position in `values_` of this number or its negative.
-  std::optional<size_t> find(int64_t number) const;
+  std::optional<size_t> find(int64_t number, size_t name) const;
+  size_t name_of_axis(size_t argument, size_t axis) const;
   void list_values();
 
   const graph::Body& body_;
   const runtime::Arguments& arguments_;
   std::vector<Symbol> symbols_;
   std::vector<int64_t> values_;
+  /// The position in `symbols_` of each of those but the spare room.
+  std::vector<size_t> open_;
   bool has_spare_;
 };
 

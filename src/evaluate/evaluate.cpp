@@ -6,7 +6,9 @@
 #include "base/stop.hpp"
 #include "base/tape.hpp"
 #include "evaluate/control.hpp"
+#include "evaluate/fold.hpp"
 #include "evaluate/sums.hpp"
+#include "graph/compressed.hpp"
 #include "graph/types.hpp"
 #include "kernel/interpret.hpp"
 #include "runtime/offenders.hpp"
@@ -199,6 +201,17 @@ public:
 
   Tensor operator()(const MatrixProduct& product) const {
     return multiply_matrices(product, input(), operands_[MatrixProduct::right]);
+  }
+
+  Tensor operator()(const CompressedProduct& product) const {
+    Builder builder(uncached_folder());
+    NodeIds inputs{builder.input(input().type())};
+    Tensors values{input()};
+    for (const Tensor& operand : std::span(operands_).subspan(1)) {
+      inputs.push_back(builder.input(operand.type()));
+      values.push_back(operand);
+    }
+    return evaluate(builder.finish({spell_out(builder, product, inputs)}), values)[0];
   }
 
   Tensor operator()(const Attention& attention) const {

@@ -88,6 +88,9 @@ public:
                      bool exact_sum = false, int64_t input_zero_point = 0);
   /// Follows NumPy's matmul: leading axes broadcast, and a vector counts as a row or a column.
   NodeId matrix_product(NodeId a, NodeId b, int64_t input_zero_point = 0);
+  NodeId compressed_product(const CompressedProduct& product, const NodeIds& operands) {
+    return apply(product, operands);
+  }
   NodeId pool(NodeId input, const Window& window, Reducer reducer);
   /// Leaves each of `axes` with extent 1.
   NodeId reduce(NodeId input, const Axes& axes, Reducer reducer);

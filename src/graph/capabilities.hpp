@@ -8,6 +8,10 @@ namespace sennit::graph {
 struct Capabilities {
   /// Whether it has a kernel for `Attention`.
   bool has_attention = false;
+  /// Likewise for `CompressedProduct`.
+  bool has_compressed_weights = false;
+  /// Whether it convolves by Winograd's method.
+  bool has_winograd = false;
   /// Whether it rounds a multiply-add once, which Vulkan does not promise.
   bool fuses_multiply_add = false;
   /// Whether a run touches only those elements of its inputs that the graph reads.

@@ -83,8 +83,10 @@ void check_node(const Graph& graph, NodeId id) {
     require(takes_open || !graph[operand].is_open, "the operand %", operand, " is open");
   }
   const OpenType type = result_type(graph, node);
-  require(node.is_open ? !type : type == node.type, "expected the type ", type ? text(*type) : "?",
-          ", got ", node.is_open ? "?" : text(node.type));
+  if (node.is_open ? type.has_value() : type != node.type) {
+    fail_invalid("expected the type ", type ? text(*type) : "?", ", got ",
+                 node.is_open ? "?" : text(node.type));
+  }
   require(!is_empty(node.type) || is_outside_stages || node.is<Input, Constant>(),
           "the result is empty");
   if (const auto* input = node.as<Input>()) {

@@ -60,6 +60,13 @@ WindowAxis with_ceil_mode(WindowAxis axis, Size input) {
   return axis;
 }
 
+WindowAxis with_partial_window(WindowAxis axis, Size input) {
+  if (const Size room = room_to_slide(axis, input); room < 0 && room > -axis.stride && input > 0) {
+    axis.pad_after = checked_add(axis.pad_after, (-room).guarded());
+  }
+  return axis;
+}
+
 int64_t taps_before(const WindowAxis& axis, int64_t output, int64_t position) {
   const int64_t distance = checked_add(position, -input_position(axis, output, 0));
   return std::clamp<int64_t>(ceiling_of_quotient(distance, axis.dilation), 0, axis.taps);

@@ -38,6 +38,8 @@ WindowAxis with_same_padding(WindowAxis axis, Size input, bool odd_pad_after);
 
 /// Grows `pad_after` for a last, partial window. Drops a last window that starts past the input.
 WindowAxis with_ceil_mode(WindowAxis axis, Size input);
+/// Pads an input that falls short of one window by less than a stride.
+WindowAxis with_partial_window(WindowAxis axis, Size input);
 
 /// The input that a tap of window `output` sees, which is out of range in the padding.
 inline int64_t input_position(const WindowAxis& axis, int64_t output, int64_t tap) {

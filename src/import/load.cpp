@@ -10,6 +10,7 @@
 #include "import/tosa/spirv_graph.hpp"
 #include "import/vgf/source.hpp"
 #include "io/file_bytes.hpp"
+#include "io/foreign_files.hpp"
 #include "spirv/binary.hpp"
 #include "spirv/glsl.hpp"
 
@@ -19,8 +20,10 @@ namespace {
 /// Names the formats that would otherwise be reported as damaged ONNX files.
 void refuse_other_formats(std::string_view content) {
   require(!content.empty(), "the model is empty");
-  require(!content.starts_with("version https://git-lfs"),
-          "this is a Git LFS pointer, not the model: fetch it with `git lfs pull`");
+  if (const std::optional<io::ForeignFile> other = io::recognize_foreign_file(content)) {
+    fail(other->is_model ? ErrorKind::unsupported : ErrorKind::invalid,
+         {"this is ", other->description});
+  }
   require(!content.starts_with("\xFF\xFE") && !content.starts_with("\xFE\xFF"),
           "this is text in UTF-16: save it as UTF-8");
   require(!content.starts_with("\x1B["), "this is text with colour codes: save it without them");
@@ -44,7 +47,9 @@ std::unique_ptr<Source> load_onnx(Loaded& loaded, const std::filesystem::path& p
     const auto given = options.external_data.find(location);
     return given != options.external_data.end()
                ? io::snapshot_bytes(given->second)
-               : read_file(onnx::locate_external_data(path, location), options);
+               : read_file(onnx::locate_external_data(
+                               path.empty() ? options.external_data_folder / "" : path, location),
+                           options);
   };
   const auto read_once = [&](const std::string& location) {
     if (!loaded.external_data.contains(location)) {

@@ -23,6 +23,11 @@ public:
   /// Tells the user which of its format's rules the model bends, and what is made of that.
   virtual std::vector<std::string> notices() const { return {}; }
 
+  /// The model with these of `ModelInfo::defaults` as further inputs.
+  virtual std::unique_ptr<Source> with_inputs(const std::vector<std::string>& /*names*/) const {
+    fail_internal("no input has a default");
+  }
+
   /// Adds the model's nodes to `builder`, and returns its outputs, which may be open. The caller
   /// has checked `inputs` and `constants` against `info()`, and that no operator is unsupported.
   /// Threads may call this at once.

@@ -24,6 +24,8 @@ constexpr size_t least_borrowed_bytes = 16384;
 struct DataType {
   std::string_view name;
   std::optional<ElementType> element;
+  /// If several share a byte.
+  int64_t per_byte = 0;
 };
 
 /// In the order of their codes.
@@ -49,20 +51,16 @@ constexpr auto data_types = std::to_array<DataType>({
     {"float8e4m3fnuz"},
     {"float8e5m2", ElementType::f8e5m2},
     {"float8e5m2fnuz"},
-    {"uint4"},
-    {"int4"},
-    {"float4e2m1"},
+    {"uint4", {}, 2},
+    {"int4", {}, 2},
+    {"float4e2m1", {}, 2},
     {"float8e8m0"},
-    {"uint2"},
-    {"int2"},
+    {"uint2", {}, 4},
+    {"int2", {}, 4},
 });
 
 bool is_known(int64_t data_type) {
   return data_type >= 0 && data_type < std::ssize(data_types);
-}
-
-std::optional<ElementType> stored_element(int64_t data_type) {
-  return is_known(data_type) ? data_types[data_type].element : std::nullopt;
 }
 
 using Entries = std::map<std::string, std::string>;
@@ -218,9 +216,13 @@ Tensor find_elements(const TensorType& type, const TensorFields& fields,
 
 } // namespace
 
+std::optional<ElementType> onnx_stored_element(int64_t data_type) {
+  return is_known(data_type) ? data_types[data_type].element : std::nullopt;
+}
+
 std::optional<ElementType> onnx_element_type(int64_t data_type) {
   // ONNX's operators saturate where they give 8-bit floats, and Sennit's conversions do not.
-  const std::optional<ElementType> element = stored_element(data_type);
+  const std::optional<ElementType> element = onnx_stored_element(data_type);
   return element && is_float(*element) && size_of(*element) == 1 ? std::nullopt : element;
 }
 
@@ -233,9 +235,16 @@ OnnxTensor parse_onnx_weights(const SharedBytes& message, const ExternalFiles& e
   OnnxTensor result{fields.name, fields.data_type};
   with_context(fields.name.empty() ? "a tensor" : "tensor '" + fields.name + "'", [&] {
     require(fields.data_type > 0, "it has no element type");
-    if (const std::optional<ElementType> element = stored_element(fields.data_type)) {
+    if (const std::optional<ElementType> element = onnx_stored_element(fields.data_type)) {
       result.tensor =
           find_elements({*element, fields.shape}, fields, message.owner, external_files);
+    } else if (is_known(fields.data_type) && data_types[fields.data_type].per_byte != 0) {
+      const int64_t count = element_count(fields.shape);
+      const int64_t bytes =
+          count == 0 ? 0 : (count - 1) / data_types[fields.data_type].per_byte + 1;
+      result.tensor =
+          find_elements({ElementType::u8, {bytes}}, fields, message.owner, external_files);
+      result.packed_shape = fields.shape;
     }
   });
   return result;
@@ -246,7 +255,7 @@ Tensor parse_onnx_tensor(std::span<const std::byte> bytes, std::shared_ptr<const
       parse_onnx_weights({bytes, std::move(owner)}, [](const std::string& location) -> SharedBytes {
         fail_unsupported("its data is in the external file '", location, "'");
       });
-  if (!parsed.tensor) {
+  if (!parsed.tensor || parsed.packed_shape) {
     fail_unsupported("tensors of ", onnx_type_name(parsed.data_type), " are not supported");
   }
   const Tensor& tensor = *parsed.tensor;

@@ -19,10 +19,14 @@ struct OnnxTensor {
   std::int64_t data_type = 0;
   /// Absent if Sennit lacks the element type.
   std::optional<Tensor> tensor;
+  /// Of a type with less than 8 bits. Its tensor is then a list of bytes.
+  std::optional<Shape> packed_shape;
 };
 
 /// Absent for the codes of `TensorProto.DataType` that a model may not use.
 std::optional<ElementType> onnx_element_type(std::int64_t data_type);
+/// Likewise, but with the 8-bit floats, which constants may have.
+std::optional<ElementType> onnx_stored_element(std::int64_t data_type);
 /// "float", "string", "int4" and so on.
 std::string onnx_type_name(std::int64_t data_type);
 

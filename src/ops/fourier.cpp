@@ -35,7 +35,7 @@ int64_t middle_divisor(int64_t length) {
 
 } // namespace
 
-Complex Fourier::reshaped(Complex z, const Shape& shape) const {
+Complex Fourier::reshaped(Complex z, const Sizes& shape) const {
   return z.each([&](NodeId part) { return builder_.reshape(part, shape); });
 }
 
@@ -76,7 +76,7 @@ Complex Fourier::by_product(Complex z, int64_t length) const {
 }
 
 Complex Fourier::along_rows(Complex z) const {
-  const Shape shape = builder_.shape(z.real);
+  const Sizes shape = builder_.shape(z.real);
   const int64_t length = shape[2];
   const int64_t outer = length <= longest_product ? 1 : middle_divisor(length);
   if (outer == 1) {

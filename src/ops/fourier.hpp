@@ -29,7 +29,7 @@ public:
   Complex powers(int64_t rows, int64_t columns, int64_t count) const;
 
 private:
-  Complex reshaped(Complex z, const Shape& shape) const;
+  Complex reshaped(Complex z, const Sizes& shape) const;
   Complex times(Complex a, Complex b) const;
   Complex by_product(Complex z, int64_t length) const;
 

@@ -24,7 +24,9 @@ bool loads_once(const Node& node) {
     return std::ranges::all_of(pool->window, [](auto axis) { return axis.span() <= axis.stride; });
   }
   if (const auto* convolution = node.as<graph::Convolution>()) {
-    return convolution->groups == 1;
+    // The patches of Winograd's method overlap by more than half for longer filters.
+    return convolution->groups == 1 &&
+           (convolution->window[0].taps > 1 || convolution->window[1].taps <= 3);
   }
   return node.is<graph::Reduce, graph::Softmax, graph::Normalize>();
 }

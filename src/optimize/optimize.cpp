@@ -11,6 +11,7 @@
 #include "optimize/move_scales.hpp"
 #include "optimize/normalize.hpp"
 #include "optimize/pool_first.hpp"
+#include "optimize/split_filters.hpp"
 #include "optimize/split_maps.hpp"
 #include "optimize/split_taps.hpp"
 #include "optimize/split_upsample.hpp"
@@ -39,6 +40,7 @@ std::span<const Pass> stage_passes() {
       Pass{"pool-first", pool_first},
       Pass{"split-upsample", split_upsample},
       Pass{"split-taps", split_taps},
+      Pass{"split-filters", split_filters, &Capabilities::has_winograd},
       Pass{"move-scales", move_scales},
       // These two bring maps, also those made above, next to the operators that can run them.
       Pass{"split-maps", split_maps},

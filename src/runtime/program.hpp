@@ -60,6 +60,8 @@ struct Arguments {
   std::span<const OpenAxes> open_axes;
   /// See `Growth`.
   int64_t spare = 0;
+  /// By tensor and axis, a number for the name that the model gives it, or 0.
+  std::span<const std::vector<size_t>> names;
 };
 
 /// Gives the program of a body for the arguments that have turned up, which is planned on first

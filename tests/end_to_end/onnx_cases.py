@@ -39,6 +39,7 @@ class Case:
     opset: int
     outputs: int
     attributes: dict
+    feeds_first: bool = True
 
     def __str__(self):
         return self.op
@@ -51,7 +52,9 @@ class Case:
             if isinstance(operand, Fed):
                 inputs[names[-1]] = operand.array
             elif operand is not None:
-                (weights if index else inputs)[names[-1]] = np.asarray(operand)
+                (inputs if index == 0 and self.feeds_first else weights)[names[-1]] = np.asarray(
+                    operand
+                )
         outputs = [f"y{index}" for index in range(self.outputs)]
         node = helper.make_node(self.op, names, outputs, name="subject", **self.attributes)
         model = model_from_nodes([], inputs, outputs, weights, self.opset)

@@ -55,7 +55,7 @@ def test_a_truncated_file_is_invalid(sennit, size):
 @pytest.mark.parametrize(
     ("content", "status", "cause"),
     [
-        (b"<!DOCTYPE html>", 2, "not an ONNX or SPIR-V model"),
+        (b"something else", 2, "not an ONNX or SPIR-V model"),
         (b"version https://git-lfs.github.com/spec/v1\n", 2, "Git LFS pointer"),
         (b"VGF1" + bytes(124), 2, "damaged"),
         (bytes(4) + b"TOSA", 2, "damaged"),
@@ -239,6 +239,6 @@ def test_everything_unsupported_is_listed_at_once(sennit):
     assert all(name in message for name in missing)
 
 
-def test_an_opset_before_7_is_unsupported(sennit):
-    model = model_from_text("g (float[2] x) => (float[2] y) { y = Add(x, x) }", opset=6)
-    assert "opset 6" in sennit.error("explain", model, status=3)
+def test_the_broadcasting_of_opset_6_is_unsupported(sennit):
+    graph = "g (float[2,2] x, float[2] b) => (float[2,2] y) { y = Add <broadcast = 1, axis = 0> (x, b) }"
+    assert "opset 6" in sennit.error("explain", model_from_text(graph, opset=6), status=3)

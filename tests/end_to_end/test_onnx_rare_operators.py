@@ -91,7 +91,7 @@ def test_sequences_that_only_hold_a_split(sennit):
     for actual, part in zip(sennit.run(model, {"x": x}), [x[1], x[:, 6:], x[:, 2:6]], strict=True):
         assert_agrees(actual, part, 0)
     model.graph.output.add(name="rows")
-    assert sennit.json("info", model)["unsupported_operators"] == ["SplitToSequence"]
+    assert sennit.json("info", model)["unsupported_operators"][0].startswith("sequences as")
 
 
 def test_pow_of_f64(sennit):

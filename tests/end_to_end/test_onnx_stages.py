@@ -336,7 +336,6 @@ def test_bench_and_check_go_through_all_stages(sennit):
     ("subject", "cause"),
     [
         (case("Reshape", BLOCK, Fed(ints(7))), "node 'subject' (Reshape"),
-        (case("Compress", BLOCK, Fed(np.ones(4, bool)), axis=0), "true beyond the 3 elements"),
         (suppression(ints(1), Fed(floats(2))), "(NonMaxSuppression): 'iou_threshold' is 2"),
     ],
     ids=str,

@@ -5,6 +5,7 @@
 #include "graph/tensors.hpp"
 #include "graph/text.hpp"
 #include "ops/for_each_index.hpp"
+#include "ops/tensors.hpp"
 
 #include <cstring>
 #include <random>
@@ -29,6 +30,11 @@ Graph graph_of_every_operator() {
   x = b.pool(x, {{}, {.taps = 2}}, Reducer::minimum);
   x = b.resize(x, {tensor(i32, {2, 1}, {1, 0}), tensor(i32, {3, 1}, {0, 0, 1})});
   x = b.matrix_product(x, b.transpose(x, {0, 1, 3, 2}));
+  const auto ones = [&](ElementType element, const Sizes& shape) {
+    return ops::filled(b, element, 1, shape);
+  };
+  const NodeId rows = b.broadcast(b.reduce(x, {3}, Reducer::sum), {1, 2, 2, 16});
+  x = b.compressed_product({.code = Code::nf4}, {rows, ones(u8, {2, 8}), ones(f32, {2, 1})});
   x = b.add({Attention{}, {x, x, x}, b.type(x)});
   x = b.normalize(plus(b, x, b.reduce(x, {2}, Reducer::product)), 3, 1e-5F);
   x = b.slice(b.reshape(b.concat({x, b.softmax(x, 1)}, 2), {16}), 0, 15, 5, -3);

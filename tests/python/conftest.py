@@ -5,6 +5,8 @@ import os
 import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Or else ONNX Runtime could be compared with itself.
+os.environ["SENNIT_ORT_FALLBACK"] = "0"
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 import sennit
-from harness import model_from_text, random_array
+from harness import assert_agrees, model_from_text, random_array, run_onnx_runtime
 
 ENDLESS_SHADER = b"""#version 450
 layout(binding = 0) readonly buffer Step { float stride; };
@@ -52,3 +52,11 @@ def finish(process):
 
 def run_script(source, *arguments):
     return finish(start_python("-c", textwrap.dedent(source), *arguments))
+
+
+def assert_matches(subject, tolerance=1e-5):
+    """A case of one node gives the outputs of ONNX Runtime."""
+    model, inputs = subject.build()
+    outputs = sennit.compile(model).run(inputs).values()
+    for actual, expected in zip(outputs, run_onnx_runtime(model, inputs), strict=True):
+        assert_agrees(actual, expected, tolerance)

@@ -166,11 +166,9 @@ def test_session_options_reach_the_compiler_and_survive_pickle():
             convolution().SerializeToString(), options, [("CUDAExecutionProvider", {})]
         )
     session = pickle.loads(pickle.dumps(session))
-    assert session._compiled.threads == 1
+    assert session._engine.compiled.threads == 1
     assert session.get_inputs()[0].shape == [1, 3, "H", "W"]
     assert session.get_providers() == sennit.ort.get_available_providers()
-    with pytest.raises(NotImplementedError, match="cannot be replaced"):
-        options.add_initializer("w", None)
 
 
 def test_a_session_keeps_its_weights_when_the_file_is_overwritten(tmp_path):

@@ -5,6 +5,7 @@ sennit.ort.install()  # or this, for libraries that import onnxruntime themselve
 """
 
 import sennit
+from sennit.ort import _original
 from sennit.ort._errors import (
     Fail,
     InvalidArgument,
@@ -19,13 +20,19 @@ from sennit.ort._options import (
     ExecutionMode,
     ExecutionOrder,
     GraphOptimizationLevel,
+    OrtAllocatorType,
+    OrtArenaCfg,
+    OrtMemoryInfo,
+    OrtMemType,
     RunOptions,
     SessionOptions,
 )
 from sennit.ort._session import PROVIDER, InferenceSession, set_seed
 from sennit.ort._values import IOBinding, OrtValue
 
-__version__ = VERSION
+__version__ = version = VERSION
+package_name = _original.NAME
+SessionIOBinding = IOBinding
 
 __all__ = [
     "ExecutionMode",
@@ -40,10 +47,17 @@ __all__ = [
     "ModelMetadata",
     "NoSuchFile",
     "NodeArg",
+    "OrtAllocatorType",
+    "OrtArenaCfg",
+    "OrtMemType",
+    "OrtMemoryInfo",
     "OrtValue",
     "RunOptions",
     "RuntimeException",
+    "SessionIOBinding",
     "SessionOptions",
+    "create_and_register_allocator",
+    "create_and_register_allocator_v2",
     "disable_telemetry_events",
     "enable_telemetry_events",
     "get_all_providers",
@@ -55,6 +69,7 @@ __all__ = [
     "preload_dlls",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
+    "set_global_thread_pool_sizes",
     "set_seed",
 ]
 
@@ -79,8 +94,17 @@ def get_build_info() -> str:
 
 
 def _ignore(*arguments: object, **options: object) -> None:
-    """Sennit has no log, telemetry or CUDA libraries."""
+    """Sennit has no log, telemetry, CUDA libraries, or arena and thread pool to configure."""
 
 
 set_default_logger_severity = set_default_logger_verbosity = _ignore
 enable_telemetry_events = disable_telemetry_events = preload_dlls = _ignore
+create_and_register_allocator = create_and_register_allocator_v2 = _ignore
+set_global_thread_pool_sizes = _ignore
+
+
+def __getattr__(name: str) -> object:
+    # A name with an underscore may be a module here that is not imported yet.
+    if name.startswith("_"):
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return _original.attribute(_original.NAME, name)

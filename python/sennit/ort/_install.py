@@ -6,14 +6,15 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from importlib import metadata
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
-from sennit.ort import _errors
+from sennit.ort import _errors, _original
+from sennit.ort._original import NAME
 
-NAME = "onnxruntime"
 #: The release whose interface this follows. Callers parse and compare it.
 VERSION = "1.32.0"
 #: Where callers find the exceptions, and older ones the classes too.
@@ -33,8 +34,13 @@ class _Finder(metadata.DistributionFinder):
     """Ultralytics and Transformers ask `importlib.metadata` whether ONNX Runtime is installed, and
     the former installs it if not."""
 
-    def find_spec(self, *_: object) -> None:
-        """Modules are not its business."""
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        """Subpackages such as `quantization` are those of the installed ONNX Runtime."""
+        parent = name.rpartition(".")[0]
+        folder = _original.find_folder() if parent in _original.stand_ins else None
+        if folder is None:
+            return None
+        return PathFinder.find_spec(name, [str(folder.joinpath(*parent.split(".")[1:]))])
 
     def find_distributions(
         self, context: metadata.DistributionFinder.Context | None = None
@@ -44,7 +50,9 @@ class _Finder(metadata.DistributionFinder):
 
 
 def _add_module(parent: ModuleType, name: str, contents: dict[str, object]) -> ModuleType:
-    module = sys.modules[name] = ModuleType(name)
+    module = ModuleType(name)
+    _original.displace(name, module)
+    vars(module)["__getattr__"] = partial(_original.attribute, name)
     vars(module).update(contents, __spec__=ModuleSpec(name, None, is_package=True), __path__=[])
     setattr(parent, name.rpartition(".")[2], module)
     return module
@@ -60,7 +68,7 @@ def install() -> None:
     if present is not None:
         message = "onnxruntime was imported before sennit.ort.install(), and its importers keep it"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-    sys.modules[NAME] = replacement
+    _original.displace(NAME, replacement)
     contents = {name: getattr(replacement, name) for name in replacement.__all__}
     contents |= {name: value for name, value in vars(_errors).items() if isinstance(value, type)}
     inner = _add_module(replacement, f"{NAME}.capi", {})

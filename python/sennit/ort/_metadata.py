@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sennit import TensorInfo
@@ -52,16 +52,12 @@ def type_string(element: str) -> str:
     return f"tensor({ONNX_TYPES[element][1]})"
 
 
-def describe_tensor(tensor: TensorInfo, sizes: Mapping[str, int]) -> NodeArg:
-    shape = [
-        sizes.get(size, size) if isinstance(size, str) else size for size in tensor.shape or ()
-    ]
-    return NodeArg(tensor.name, type_string(tensor.element), shape)
+def describe_tensor(tensor: TensorInfo) -> NodeArg:
+    return NodeArg(tensor.name, type_string(tensor.element), list(tensor.shape or ()))
 
 
-def _read_fields(data: memoryview, message: slice) -> dict[int, slice]:
-    """Where the last value of each field of a valid protobuf message lies."""
-    fields = {}
+def _walk(data: memoryview, message: slice) -> Iterator[tuple[int, slice]]:
+    """The number of each field of a valid protobuf message, and where its value lies."""
     position = message.start
     while position < message.stop:
         key, start = _read_varint(data, position)
@@ -73,8 +69,19 @@ def _read_fields(data: memoryview, message: slice) -> dict[int, slice]:
             position = start + length
         else:
             position = start + (8 if wire_type == 1 else 4)
-        fields[key >> 3] = slice(start, position)
-    return fields
+        yield key >> 3, slice(start, position)
+
+
+def _find_all(data: memoryview, message: slice, *path: int) -> list[slice]:
+    found = [message]
+    for wanted in path:
+        found = [value for each in found for number, value in _walk(data, each) if number == wanted]
+    return found
+
+
+def _text(data: memoryview, message: slice, number: int) -> str:
+    value = dict(_walk(data, message)).get(number, slice(0))
+    return bytes(data[value]).decode(errors="backslashreplace")
 
 
 def _read_varint(data: memoryview, start: int) -> tuple[int, int]:
@@ -87,18 +94,24 @@ def _read_varint(data: memoryview, start: int) -> tuple[int, int]:
 
 def read_header(data: memoryview, properties: dict[str, str]) -> ModelMetadata:
     """Reads the descriptive fields of an ONNX file, for which the compiler has no use."""
-    model = _read_fields(data, slice(0, len(data)))
-    graph = _read_fields(data, model[7])
-
-    def text(fields: dict[int, slice], number: int) -> str:
-        return bytes(data[fields.get(number, slice(0))]).decode(errors="backslashreplace")
-
+    whole = slice(0, len(data))
+    model = dict(_walk(data, whole))
     return ModelMetadata(
         properties,
-        producer_name=text(model, 2),
-        domain=text(model, 4),
-        description=text(model, 6),
-        graph_name=text(graph, 2),
-        graph_description=text(graph, 10),
+        producer_name=_text(data, whole, 2),
+        domain=_text(data, whole, 4),
+        description=_text(data, whole, 6),
+        graph_name=_text(data, model[7], 2),
+        graph_description=_text(data, model[7], 10),
         version=_read_varint(data, model[5].start)[0] if 5 in model else ModelMetadata.version,
     )
+
+
+def read_denotations(data: memoryview) -> dict[str, list[str]]:
+    """By input, what each of its axes denotes, in lower case."""
+    return {
+        _text(data, declared, 1): [
+            _text(data, axis, 3).lower() for axis in _find_all(data, declared, 2, 1, 2, 1)
+        ]
+        for declared in _find_all(data, slice(0, len(data)), 7, 11)
+    }

@@ -7,15 +7,15 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import sennit
 from sennit._arrays import Array
-from sennit.ort import _errors
-from sennit.ort._metadata import ModelMetadata, NodeArg, describe_tensor, read_header
+from sennit.ort import _errors, _original
+from sennit.ort._engines import OriginalEngine, SennitEngine, copy_result, may_fall_back
+from sennit.ort._metadata import ModelMetadata, NodeArg
 from sennit.ort._options import RunOptions, SessionOptions
 from sennit.ort._values import IOBinding, OrtValue
 
@@ -33,47 +33,11 @@ def set_seed(seed: int) -> None:
 
 
 def _check_providers(providers: Providers | None) -> None:
-    if isinstance(providers, str):
-        raise ValueError("'providers' should be a sequence.")
-    for provider in providers or ():
+    for provider in [providers] if isinstance(providers, str) else providers or ():
         name = provider if isinstance(provider, str) else provider[0]
         if name != PROVIDER:
             message = f"Specified provider '{name}' is not in available provider names."
             warnings.warn(f"{message} Available providers: '{PROVIDER}'", stacklevel=3)
-
-
-def _load(source: str | bytes | os.PathLike[str]) -> sennit.Model:
-    try:
-        return sennit.load(source)
-    except sennit.Error as error:
-        is_missing = not isinstance(source, bytes) and not Path(source).exists()
-        invalid = _errors.NoSuchFile if is_missing else _errors.InvalidProtobuf
-        raise _errors.translate(error, invalid) from None
-
-
-def _compile(model: sennit.Model, options: SessionOptions) -> sennit.CompiledModel:
-    try:
-        compiled = sennit.compile(
-            model,
-            device=options._entries.get("sennit.device"),
-            threads=options.intra_op_num_threads,
-            precision=options._entries.get("sennit.precision"),
-            seed=_seed,
-        )
-        # Callers expect a session to find faults, and to do its slow work, before the first run.
-        shapes = {tensor.name: tensor.fixed_shape for tensor in model.inputs}
-        if None not in shapes.values():
-            compiled.prepare()
-    except sennit.Error as error:
-        raise _errors.translate(error, _errors.InvalidGraph) from None
-    return compiled
-
-
-def _describe_model(model: sennit.Model) -> ModelMetadata:
-    properties = dict(model.metadata)
-    if model.format != "onnx":
-        return ModelMetadata(properties)
-    return read_header(model._native.content()[0].data, properties)
 
 
 def _overlaps(target: Array, inputs: Mapping[str, Array]) -> bool:
@@ -93,30 +57,52 @@ class InferenceSession:
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
         _check_providers(providers)
         self._options = sess_options or SessionOptions()
-        for name in ("enable_profiling", "optimized_model_filepath"):
-            if getattr(self._options, name):
-                warnings.warn(f"Sennit writes no file for SessionOptions.{name}", stacklevel=2)
+        source = self._source = (
+            path_or_bytes if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
+        )
         # Hugging Face's Optimum and others read this private attribute.
-        self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
-        model = _load(path_or_bytes)
-        self._metadata = _describe_model(model)
-        self._compiled = _compile(model, self._options)
-        self._inputs = [describe_tensor(each, self._options._sizes) for each in model.inputs]
-        self._outputs = [describe_tensor(each, self._options._sizes) for each in model.outputs]
-        self._positions = {each.name: position for position, each in enumerate(model.outputs)}
+        self._model_path = None if isinstance(source, bytes) else source
+        self._engine: SennitEngine | OriginalEngine
+        try:
+            self._engine = SennitEngine(source, self._options, _seed)
+        except _errors.NotImplemented as refusal:
+            self._fall_back(refusal)
+            return
+        if self._options.enable_profiling:
+            warnings.warn("Sennit writes no file for SessionOptions.enable_profiling", stacklevel=2)
+        if self._options.optimized_model_filepath:
+            self._write_optimized_model()
+
+    def _fall_back(self, refusal: _errors.NotImplemented) -> None:
+        if not may_fall_back():
+            raise refusal
+        warnings.warn(
+            f"ONNX Runtime runs this model, since Sennit cannot: {refusal}",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+        self._engine = OriginalEngine(self._source, self._options)
+
+    def _write_optimized_model(self) -> None:
+        """ONNX Runtime's own optimizer and quantizer make a session only for that file."""
+        if _original.find_folder() is not None:
+            OriginalEngine(self._source, self._options)
+        else:
+            warnings.warn(
+                "Sennit writes no file for SessionOptions.optimized_model_filepath", stacklevel=3
+            )
 
     def get_inputs(self) -> list[NodeArg]:
-        return list(self._inputs)
+        return list(self._engine.inputs)
 
     def get_outputs(self) -> list[NodeArg]:
-        return list(self._outputs)
+        return list(self._engine.outputs)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        """There are none: Sennit compiles every initializer in."""
-        return []
+        return list(self._engine.defaults)
 
     def get_modelmeta(self) -> ModelMetadata:
-        return self._metadata
+        return self._engine.metadata
 
     def get_session_options(self) -> SessionOptions:
         return self._options
@@ -140,8 +126,12 @@ class InferenceSession:
     disable_fallback = enable_fallback
 
     def end_profiling(self) -> str:
-        """No profile is written, so the file's name is empty."""
-        return ""
+        """Sennit writes no profile, and then the file's name is empty."""
+        engine = self._engine
+        return str(engine.session.end_profiling()) if isinstance(engine, OriginalEngine) else ""
+
+    def get_profiling_start_time_ns(self) -> int:
+        return 0
 
     def run(
         self,
@@ -174,7 +164,7 @@ class InferenceSession:
         def work() -> None:
             try:
                 results, message = self.run(output_names, inputs, run_options), ""
-            except (sennit.Error, TypeError) as error:
+            except (sennit.Error, TypeError, ValueError) as error:
                 results, message = [], str(error)
             callback(results, user_data, message)
 
@@ -198,9 +188,7 @@ class InferenceSession:
             zip(targets, self._run([*targets], inputs, direct, run_options), strict=True)
         )
         for name in given.keys() - direct.keys():
-            if (given[name].dtype, given[name].shape) != (results[name].dtype, results[name].shape):
-                raise _errors.InvalidArgument(f"output '{name}' does not fit its buffer")
-            given[name][...] = results[name]
+            copy_result(name, results[name], given[name])
         iobinding._results = list((results | given).values())
 
     def _run(
@@ -210,19 +198,21 @@ class InferenceSession:
         out: Mapping[str, Array] | None,
         options: RunOptions | None,
     ) -> list[Array]:
+        if not hasattr(feed, "items"):
+            raise TypeError(f"expected a dictionary of inputs, but got {type(feed).__name__}")
+        # ONNX Runtime passes over a feed that is None.
+        arrays = {
+            name: value._array if type(value) is OrtValue else value
+            for name, value in feed.items()
+            if value is not None
+        }
+        engine = self._engine
         try:
-            wanted = [self._positions[name] for name in output_names] if output_names else None
-        except KeyError as error:
-            raise _errors.InvalidArgument(f"Invalid output name:{error.args[0]}") from None
-        compiled = self._compiled
-        try:
-            inputs = [
-                value._array if type(value) is OrtValue else value
-                for value in compiled._ordered(feed)
-            ]
-            targets = compiled._targets(out) if out else None
-            terminator = None if options is None else options._terminator
-            results = compiled._runner.run(inputs, targets, None, terminator)
-        except sennit.Error as error:
-            raise _errors.translate(error, _errors.InvalidArgument) from None
-        return results if wanted is None else [results[position] for position in wanted]
+            return engine.run(output_names, arrays, out, options)
+        except _errors.NotImplemented as refusal:
+            # With open sizes, the first run is where a model meets its types.
+            if isinstance(engine, OriginalEngine):
+                raise
+            if self._engine is engine:
+                self._fall_back(refusal)
+        return self._engine.run(output_names, arrays, out, options)

@@ -23,10 +23,15 @@ std::string kind_of(const graph::Node& node) {
   if (const auto* reduce = node.as<graph::Reduce>()) {
     return text("reduce ", name_of(reduce->reducer));
   }
-  return std::string(node.is<graph::MatrixProduct>() ? "matrix product" : name_of(node.operation));
+  return std::string(node.is<graph::MatrixProduct, graph::CompressedProduct>()
+                         ? "matrix product"
+                         : name_of(node.operation));
 }
 
 Sums sums_of(const graph::Node& node, const memory::Step& step) {
+  if (!step.copy_reason && node.is<graph::CompressedProduct>()) {
+    return {volume(step.result.shape()), step.operands[0].storage.shape().back()};
+  }
   if (step.copy_reason || !node.is<graph::Convolution, graph::MatrixProduct, graph::Attention>()) {
     return {};
   }

@@ -44,6 +44,22 @@ Problem from_matrix_product(const graph::Node& node, const memory::Step& step) {
   return problem;
 }
 
+Problem from_compressed_product(const graph::Node& node, const memory::Step& step) {
+  Problem problem{input_port(node, step), output_port(node, step),
+                  step.operands[graph::CompressedProduct::codes].storage};
+  problem.window.resize(2);
+  problem.compressed = *node.as<graph::CompressedProduct>();
+  swap_last_axes(problem.input.storages() + problem.output.storages());
+  regroup(problem.input.storages() + problem.output.storages(), step.result.rank() - 1, 0, {1});
+  regroup({&problem.weights}, 2, 0, {1, 1});
+  for (size_t i = graph::CompressedProduct::scales; i < node.operands.size(); ++i) {
+    const memory::Piece& piece = step.operands[i].storage.pieces[0];
+    problem.parameters.push_back({piece.root, piece.view});
+    problem.parameters.back().view.axes.resize(4);
+  }
+  return problem;
+}
+
 std::optional<ConstantView> find_constant(const Storage& weights,
                                           const std::vector<memory::Root>& roots) {
   const memory::Root& root = roots[weights.pieces[0].root];
@@ -111,8 +127,9 @@ bool is_planar(const Storage& storage) {
 
 Problem make_problem(const graph::Node& node, const memory::Step& step,
                      const std::vector<memory::Root>& roots) {
-  Problem problem = node.is<graph::Convolution>() ? from_convolution(node, step)
-                                                  : from_matrix_product(node, step);
+  Problem problem = node.is<graph::Convolution>()     ? from_convolution(node, step)
+                    : node.is<graph::MatrixProduct>() ? from_matrix_product(node, step)
+                                                      : from_compressed_product(node, step);
   problem.constant_weights = find_constant(problem.weights, roots);
   problem.stored_input = roots[problem.input.storage.pieces[0].root].element;
   problem.stored_weights = roots[problem.weights.pieces[0].root].element;

@@ -26,6 +26,9 @@ struct Problem {
   memory::Storage weights;
   /// The last four axes of `weights`, if they are known now and the same for the whole batch.
   std::optional<ConstantView> constant_weights;
+  /// If set, the weights are its codes, and `parameters` its scales and zero points, of rank 4 too.
+  std::optional<graph::CompressedProduct> compressed;
+  std::vector<ConstantView> parameters;
   graph::Window window;
   int64_t groups = 1;
   /// Each result must be a plain sum of its products.
@@ -47,7 +50,7 @@ struct Problem {
   Size columns() const { return output.shape()[column_axis()]; }
   int64_t taps() const { return window[0].taps * window[1].taps; }
 
-  bool is_integer() const { return !is_float(weights.type.element); }
+  bool is_integer() const { return !compressed && !is_float(weights.type.element); }
   Summation summation() const {
     return is_integer() ? Summation() : Summation(ElementType::f32, channels() * taps());
   }

@@ -42,6 +42,8 @@ void WeightReader::read(int64_t channel, int64_t row, int64_t column, float* val
     read_as(float{}, std::identity{});
   } else if (element == ElementType::i8) {
     read_as(std::int8_t{}, std::identity{});
+  } else if (element == ElementType::u8) {
+    read_as(std::uint8_t{}, std::identity{});
   } else if (element == ElementType::i16) {
     read_as(std::int16_t{}, std::identity{});
   } else {

@@ -86,6 +86,7 @@ private:
 Settings settings_for(const CompileOptions& options, const backend::Switches& switches) {
   Settings settings{find_target(options.target), choose_thread_count(options.threads),
                     switches.winograd};
+  settings.compressed_weights = switches.compressed_weights;
   settings.vectorizer = switches.vectorizer();
   settings.bf16 = options.precision == Precision::bf16 && settings.target.has_bf16_dot();
   return settings;
@@ -93,6 +94,8 @@ Settings settings_for(const CompileOptions& options, const backend::Switches& sw
 
 graph::Capabilities Backend::capabilities() const {
   return {.has_attention = true,
+          .has_compressed_weights = settings_.compressed_weights,
+          .has_winograd = settings_.winograd && !settings_.bf16,
           .fuses_multiply_add = true,
           .reads_in_place = true,
           .has_long_kernels = true,

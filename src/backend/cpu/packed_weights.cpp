@@ -14,7 +14,9 @@ namespace sennit::cpu {
 namespace {
 
 void release_source(const Packing& packing) {
-  release_file_pages({packing.source.data(), packing.source.bytes()});
+  for (const Tensor& source : packing.sources) {
+    release_file_pages({source.data(), source.bytes()});
+  }
 }
 
 } // namespace

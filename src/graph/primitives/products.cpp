@@ -3,6 +3,7 @@
 #include "graph/graph.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace sennit::graph {
 namespace {
@@ -55,6 +56,29 @@ SizedType MatrixProduct::infer(const Operands& in) const {
   in.expect_count(2);
   Sizes shape = shape_of_product(in, in[left].shape, in[right].shape);
   return {element_of_sums(in, input_zero_point), std::move(shape)};
+}
+
+SizedType CompressedProduct::infer(const Operands& in) const {
+  in.expect(in.size() == 3 || in.size() == 4, "3 or 4 operands");
+  in.expect(bits_of(code) <= 8 && packed_axis < 2 && (is_integer(code) || !rounds_input) &&
+                std::abs(zero_point) < 256,
+            "codes of up to 8 bits, and integers if the input is rounded");
+  in.expect(block >= least_block && block <= largest_block && std::has_single_bit<uint64_t>(block),
+            "blocks of a power of two from ", least_block, " to ", largest_block);
+  in.support(in.is_f32(rows) && in[codes].element == ElementType::u8);
+  SizedType result = in[rows];
+  Sizes weights = in[codes].shape;
+  in.expect(result.shape.size() >= 2 && weights.size() == 2, "matrices");
+  weights[packed_axis] *= codes_per_byte(code);
+  in.expect(weights[1] == result.shape.back() && weights[1] % block == 0,
+            "whole blocks of as many codes as a row has elements");
+  for (size_t i = codes; i < in.size(); ++i) {
+    in.expect(in.producer(i).is<Constant>(), "constant weights");
+    in.expect(i == codes || in[i].shape == Sizes{weights[0], weights[1] / block},
+              "a scale and a zero point for each block");
+  }
+  result.shape.back() = weights[0];
+  return result;
 }
 
 SizedType Attention::infer(const Operands& in) const {

@@ -1,6 +1,7 @@
 // Sums of products: convolution, matrix product and attention.
 #pragma once
 
+#include "graph/codes.hpp"
 #include "graph/primitive.hpp"
 #include "graph/window.hpp"
 #include "kernel/ir.hpp"
@@ -35,6 +36,30 @@ struct MatrixProduct {
 
   int64_t input_zero_point = 0;
   SENNIT_FIELDS(input_zero_point)
+
+  SizedType infer(const Operands& in) const;
+};
+
+/// (rows [..., M, K], codes, scales [N, K / block]), and perhaps zero points like the scales,
+/// giving rows x transposed weights. A weight is (code - zero point) * scale. All but the rows are
+/// constants. The codes are [N, K] in bytes, with `packed_axis` as much shorter as that allows.
+struct CompressedProduct {
+  static constexpr Traits traits{.name = "compressed_product", .flushes_denormals = true};
+  enum Operand : std::uint8_t { rows, codes, scales, zero_points };
+  static constexpr int64_t least_block = 16;
+  static constexpr int64_t largest_block = 256;
+
+  /// Of up to 8 bits.
+  Code code = Code::u4;
+  size_t packed_axis = 1;
+  /// A power of two.
+  int64_t block = least_block;
+  /// Stands in for the operand.
+  int64_t zero_point = 0;
+  /// For integer codes: whether each block of a row is first rounded to 255 even steps, from minus
+  /// to plus its largest magnitude.
+  bool rounds_input = false;
+  SENNIT_FIELDS(code, packed_axis, block, zero_point, rounds_input)
 
   SizedType infer(const Operands& in) const;
 };

@@ -79,6 +79,15 @@ std::optional<NodeId> Call::optional_input(size_t index) {
 }
 
 const Value& Call::held_input(size_t index) {
+  const Value& value = packed_input(index);
+  return value.packed ? inputs_[index].emplace(value.unpacked(builder_)) : value;
+}
+
+std::optional<Value> Call::optional_held_input(size_t index) {
+  return has_input(index) ? std::optional(held_input(index)) : std::nullopt;
+}
+
+const Value& Call::packed_input(size_t index) {
   if (index < inputs_.size()) {
     if (const std::optional<Value>& given = inputs_[index]) {
       input_was_read_[index] = true;
@@ -98,19 +107,28 @@ NodeIds Call::give(const Values& results) {
 }
 
 Value Call::invoke(std::string op, Arguments inputs, std::vector<Attribute> attributes) {
-  const Node node{node_.name, std::move(op), {}, {node_.name}, std::move(attributes)};
-  Call inner(scope_, node, inner_opset, std::move(inputs));
-  inner.is_inner_ = true;
-  return inner.run(operators().at(node.op)).front();
+  return invoke_for(1, std::move(op), std::move(inputs), std::move(attributes)).front();
 }
 
-Value Call::delegate(std::string_view op, Arguments inputs) {
+Values Call::invoke_for(size_t outputs, std::string op, Arguments inputs,
+                        std::vector<Attribute> attributes) {
+  const Node node{
+      node_.name, std::move(op), {}, std::vector(outputs, node_.name), std::move(attributes)};
+  Call inner(scope_, node, inner_opset, std::move(inputs));
+  inner.is_inner_ = true;
+  return inner.run(operators().at(node.op));
+}
+
+Values Call::delegate_all(std::string_view op, Arguments inputs) {
   Call inner(scope_, node_, inner_opset, std::move(inputs));
   inner.is_inner_ = true;
   inner.attribute_was_read_ = attribute_was_read_;
-  const NodeIds results = operators().at(op)(inner);
+  Values results;
+  for (const NodeId node : operators().at(op)(inner)) {
+    results.push_back(inner.result(node));
+  }
   attribute_was_read_ = inner.attribute_was_read_;
-  return inner.given_ ? inner.given_->front() : inner.result(results.front());
+  return inner.given_.value_or(results);
 }
 
 Values Call::inline_graph(const Graph& graph) {
@@ -247,8 +265,8 @@ std::optional<std::vector<Scalar>> Call::list_input(size_t index) {
   }
   const SizedType type = builder_.type(*given);
   const Size count = volume(type.shape);
-  require(type.shape.size() <= 1 && count <= longest_list, "input ", index, " is ", type,
-          ", expected a short list");
+  require((type.shape.empty() || type.shape.back() == count) && count <= longest_list, "input ",
+          index, " is ", type, ", expected a short list");
   std::vector<Scalar> list;
   const Tensor value = known_input(index);
   for (int64_t i = 0; i < count; ++i) {
@@ -284,6 +302,18 @@ Size Call::size_input(size_t index) {
   const auto* list = builder_[input(index)].as<graph::SizeList>();
   return list != nullptr && list->values.size() == 1 ? list->values[0]
                                                      : Size(scalar_input(index).to_integer());
+}
+
+Sizes Call::known_sizes(NodeId tensor, std::string_view what) const {
+  if (const auto* list = builder_[tensor].as<graph::SizeList>()) {
+    return list->values;
+  }
+  const Tensor value = known(tensor, what);
+  Sizes sizes;
+  for (int64_t i = 0; i < value.size(); ++i) {
+    sizes.emplace_back(Scalar::load(value.element(), value.data(), i).to_integer());
+  }
+  return sizes;
 }
 
 std::optional<Sizes> Call::sizes(std::string_view name, size_t index, int64_t input_since) {
@@ -324,9 +354,10 @@ void Call::refuse_unread() const {
     }
   }
   for (size_t i = 0; i < node_.attributes.size(); ++i) {
-    if (!attribute_was_read_[i]) {
-      fail_unsupported("the attribute '", node_.attributes[i].name, "' is not supported in opset ",
-                       opset_);
+    // Tools leave notes that start so, and the first opsets had hints for reusing memory.
+    const std::string& name = node_.attributes[i].name;
+    if (!attribute_was_read_[i] && !name.starts_with("__") && name != "consumed_inputs") {
+      fail_unsupported("the attribute '", name, "' is not supported in opset ", opset_);
     }
   }
 }
@@ -335,7 +366,7 @@ std::string Call::description() const {
   std::vector<SizedType> types;
   for (const std::optional<Value>& given : inputs_) {
     if (given) {
-      types.push_back({given->element, builder_.shape(given->node)});
+      types.push_back({given->element, given->shape(builder_)});
     }
   }
   return text("node '", node_.name, "' (", node_.op, types.empty() ? "" : " of ", join(types), ")");

@@ -78,6 +78,8 @@ public:
   /// Likewise, but they may be open.
   std::optional<Sizes> sizes_input(size_t index);
   Size size_input(size_t index);
+  /// Likewise for integers of any rank and number.
+  Sizes known_sizes(NodeId tensor, std::string_view what) const;
   /// A list that was an attribute until the opset `input_since` made it an input.
   std::optional<Integers> integers(std::string_view name, size_t index, int64_t input_since);
 
@@ -93,6 +95,9 @@ public:
 
   /// For lowerings that can do better than with `input`, or need only the shape.
   const Value& held_input(size_t index);
+  /// Likewise, but it stays packed.
+  const Value& packed_input(size_t index);
+  std::optional<Value> optional_held_input(size_t index);
   /// Gives the results this type in the model, and leaves their dequantization to their readers.
   void declare_results(ElementType element, std::optional<Quantization> quantization = {});
   /// Makes these the results, each in its own form.
@@ -104,8 +109,14 @@ public:
   /// The first result of another operator, for those that are defined by way of others. It has the
   /// meaning of a recent opset.
   Value invoke(std::string op, Arguments inputs, std::vector<Attribute> attributes = {});
-  /// Likewise, with this node's attributes.
-  Value delegate(std::string_view op, Arguments inputs);
+  /// Likewise, for that many outputs.
+  Values invoke_for(size_t outputs, std::string op, Arguments inputs,
+                    std::vector<Attribute> attributes = {});
+  /// Like `invoke`, with this node's attributes.
+  Value delegate(std::string_view op, Arguments inputs) {
+    return delegate_all(op, std::move(inputs)).front();
+  }
+  Values delegate_all(std::string_view op, Arguments inputs);
   /// Inlines a subgraph without inputs. It sees the tensors around this node.
   Values inline_graph(const Graph& graph);
 

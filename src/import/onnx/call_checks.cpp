@@ -2,6 +2,7 @@
 #include "base/tape.hpp"
 #include "graph/checks.hpp"
 #include "import/onnx/call.hpp"
+#include "import/onnx/scope.hpp"
 #include "runtime/offenders.hpp"
 
 #include <algorithm>
@@ -11,6 +12,9 @@ namespace sennit::import::onnx {
 void Call::require_within(NodeId values, Size least, Size greatest, std::string_view what) {
   const ElementType given = builder_[values].type.element;
   require(is_integer(given), "expected integers as ", what, ", but got ", given);
+  if (!scope_.shared().checked.insert(digest_of(values, least, greatest)).second) {
+    return;
+  }
   // As operands, the bounds leave one kernel for all sizes.
   const ElementType element = graph::offender_element(given);
   const auto bound = [&](Size value) {

@@ -36,12 +36,13 @@ std::vector<fs::path> blob_folders(fs::path folder) {
 fs::path locate_external_data(const fs::path& model, const fs::path& location) {
   require(!model.empty(),
           "a model in memory has no folder to find it in: load the model by its path, or give "
-          "the data as the option external_data");
+          "the option external_data or external_data_folder");
   require(stays_inside(location), "the path leaves the model's folder");
   const fs::path folder = resolve(model.has_parent_path() ? model.parent_path() : ".");
   fs::path file = resolve(folder / location);
   std::vector<fs::path> allowed = blob_folders(folder);
-  allowed.insert(allowed.end(), {folder, resolve(model).parent_path()});
+  allowed.insert(allowed.end(),
+                 {folder, model.has_filename() ? resolve(model).parent_path() : folder});
   require(lies_in_any(file, allowed), "a symbolic link leaves the model's folder");
   // Opening a pipe would wait for ever.
   std::error_code error;

@@ -133,10 +133,10 @@ public:
         add_initializer(parse_tensor(field.bytes()), graph);
         break;
       case input:
-        add_declaration(field.bytes(), graph.inputs);
+        add_declaration(field.bytes(), graph.inputs, depth > 0);
         break;
       case output:
-        add_declaration(field.bytes(), graph.outputs);
+        add_declaration(field.bytes(), graph.outputs, depth > 0);
         break;
       case sparse_initializer:
         add_initializer(parse_sparse_tensor(field.bytes()), graph);
@@ -145,8 +145,11 @@ public:
         break;
       }
     });
-    std::erase_if(graph.inputs,
-                  [&](const TensorInfo& info) { return graph.initializers.contains(info.name); });
+    const auto is_given = [&](const TensorInfo& info) {
+      return graph.initializers.contains(info.name);
+    };
+    std::ranges::copy_if(graph.inputs, std::back_inserter(graph.defaults), is_given);
+    std::erase_if(graph.inputs, is_given);
     return graph;
   }
 
@@ -236,21 +239,25 @@ private:
   }
 
   void add_initializer(const io::OnnxTensor& parsed, Graph& graph) {
-    if (std::optional<graph::Constant> constant = wrap(parsed)) {
+    const std::optional<graph::Code> code = packed_code(parsed.data_type);
+    if (code && parsed.packed_shape) {
+      graph.packed[parsed.name] = {*code, *parsed.packed_shape};
+    }
+    if (std::optional<graph::Constant> constant = wrap(parsed, code.has_value())) {
       const bool is_new = graph.initializers.emplace(parsed.name, std::move(*constant)).second;
       require(is_new, "two initializers are named '", parsed.name, "'");
     }
   }
 
-  void add_declaration(Bytes message, std::vector<TensorInfo>& declarations) {
+  void add_declaration(Bytes message, std::vector<TensorInfo>& declarations, bool is_nested) {
     enum { name = 1, type = 2 };
-    enum { tensor_type = 1 };
+    enum { tensor_type = 1, sequence_type = 4 };
     enum { elem_type = 1, shape = 2 };
     TensorInfo info{string_field(message, name)};
     const Bytes declared = message_field(message, type);
     const std::optional<Field> tensor = find_field(declared, tensor_type);
-    if (!tensor && !declared.empty()) {
-      unsupported_.insert("sequences, maps and optionals");
+    if (!tensor && !declared.empty() && !(is_nested && find_field(declared, sequence_type))) {
+      unsupported_.insert("sequences as inputs or outputs, maps and optionals");
       return;
     }
     const Bytes details = tensor ? tensor->bytes() : Bytes();
@@ -278,6 +285,7 @@ private:
     const std::optional<Tensor> places = parse_tensor(message_field(message, indices)).tensor;
     with_context("sparse tensor '" + parsed.name + "'", [&] {
       require(places.has_value(), "expected integer indices");
+      require(!parsed.packed_shape, "its elements have less than 8 bits");
       if (parsed.tensor) {
         parsed.tensor = densify(*parsed.tensor, *places, integers_field(message, dims));
       }
@@ -285,8 +293,8 @@ private:
     return parsed;
   }
 
-  std::optional<graph::Constant> wrap(const io::OnnxTensor& parsed) {
-    if (!io::onnx_element_type(parsed.data_type)) {
+  std::optional<graph::Constant> wrap(const io::OnnxTensor& parsed, bool may_be_packed = false) {
+    if (!parsed.tensor || (parsed.packed_shape && !may_be_packed)) {
       note_missing_type(parsed.data_type);
       return std::nullopt;
     }
@@ -311,7 +319,8 @@ Bytes parse_header(Bytes message, Model& model) {
       model.metadata.insert(io::parse_onnx_entry(field.bytes()));
     }
   });
-  require(integer_field(message, ir_version) > 0, "it has no IR version");
+  model.ir_version = integer_field(message, ir_version);
+  require(model.ir_version > 0, "it has no IR version");
   require(find_field(message, graph).has_value(), "it has no graph");
   require(find_field(message, opset_import).has_value(), "it imports no opset");
   return message_field(message, graph);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.hpp"
+#include "import/onnx/value.hpp"
 #include "io/onnx_tensor.hpp"
 
 #include <sennit/reports.hpp>
@@ -41,7 +42,11 @@ struct Graph {
   std::vector<Node> nodes;
   /// Each is wrapped once, so that all plans share what is folded or packed from it.
   std::unordered_map<std::string, graph::Constant> initializers;
-  /// Without those that an initializer gives.
+  /// Those initializers that are lists of bytes for a narrower type.
+  std::unordered_map<std::string, Packed> packed;
+  /// The inputs that an initializer gives.
+  std::vector<TensorInfo> defaults;
+  /// Without those.
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   /// The tensors that a subgraph takes from the graphs around it. Sorting finds them.
@@ -62,6 +67,7 @@ struct Model {
   std::map<std::string, Function> functions;
   /// Of the default domain. Absent if the model does not import it.
   std::optional<int64_t> opset;
+  int64_t ir_version = 0;
   std::map<std::string, std::string> metadata;
   /// What was left out above for want of a type to hold it, such as "string tensors".
   std::set<std::string> unsupported;

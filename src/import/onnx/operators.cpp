@@ -30,6 +30,8 @@ const std::vector<Family>& families() {
       {"Random numbers", random_operators},
       {"Text", text_operators},
       {"Control flow", control_operators},
+      {"Sequences", sequence_operators},
+      {"Dropped by ONNX", legacy_operators},
       {"com.microsoft", microsoft_operators},
   };
   return all;

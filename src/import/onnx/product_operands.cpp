@@ -1,6 +1,7 @@
 // Takes the quantization of a product's operands apart, into zero points and one scale.
 #include "import/onnx/product_operands.hpp"
 
+#include "import/onnx/compressed_weights.hpp"
 #include "ops/layers.hpp"
 
 #include <algorithm>
@@ -13,7 +14,7 @@ using graph::Builder;
 using kernel::Exprs;
 
 bool holds_bytes(const Builder& builder, NodeId id) {
-  return size_of(builder[id].type.element) == 1;
+  return size_of(builder[id].type.element) == 1 && is_integer(builder[id].type.element);
 }
 
 bool are_integer_weights(const Builder& builder, NodeId integers, const Quantization& quantization,
@@ -57,6 +58,19 @@ NodeId center_weights(Builder& builder, NodeId weights, NodeId zero_point, Arith
 }
 
 } // namespace
+
+bool has_only_weights_quantized(Call& call, size_t output_axis) {
+  const Builder& builder = call.builder();
+  const Value& input = call.held_input(0);
+  const Value& weights = call.packed_input(1);
+  if (!weights.quantization || !is_quantized_constant(builder, weights) ||
+      weights.shape(builder).size() != 2 || input.element != weights.element) {
+    return false;
+  }
+  return weights.packed || !input.quantization || !per_tensor(builder, *input.quantization) ||
+         !holds_bytes(builder, input.node) ||
+         !are_integer_weights(builder, weights.node, *weights.quantization, output_axis);
+}
 
 ProductOperands read_product_operands(Call& call, size_t output_axis, Arithmetic arithmetic) {
   Builder& builder = call.builder();

@@ -20,6 +20,9 @@ struct ProductOperands {
 /// weights are a constant that is quantized per tensor or along `output_axis`.
 ProductOperands read_product_operands(Call& call, size_t output_axis, Arithmetic arithmetic);
 
+/// Whether input 1 is a quantized matrix of weights that `read_product_operands` would dequantize.
+bool has_only_weights_quantized(Call& call, size_t output_axis);
+
 /// Applies whichever of the two are given, in one map.
 NodeId scale_and_bias(graph::Builder& builder, NodeId sums, std::optional<NodeId> scale,
                       std::optional<NodeId> bias);

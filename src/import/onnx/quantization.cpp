@@ -90,7 +90,7 @@ private:
 std::optional<PerTensor> per_tensor(const Builder& builder, const Quantization& quantization) {
   const std::optional<Scalar> scale = only_element(builder, quantization.scale);
   const std::optional<Scalar> zero_point = only_element(builder, quantization.zero_point);
-  if (!scale || !zero_point) {
+  if (!scale || !zero_point || is_float(zero_point->type)) {
     return std::nullopt;
   }
   const auto value = static_cast<float>(scale->to_double());
@@ -115,8 +115,10 @@ NodeId dequantize(Builder& builder, NodeId integers, const Quantization& quantiz
       return centered(x[0], parameters->zero_point) * parameters->scale;
     });
   }
-  return builder.map("dequantize", {integers, quantization.scale, quantization.zero_point},
-                     [](const Exprs& x) { return (to_f32(x[0]) - to_f32(x[2])) * x[1]; });
+  return builder.map(
+      "dequantize",
+      {builder.widen(integers), quantization.scale, builder.widen(quantization.zero_point)},
+      [](const Exprs& x) { return (to_f32(x[0]) - to_f32(x[2])) * x[1]; });
 }
 
 NodeId center(Builder& builder, NodeId integers, int64_t zero_point) {

@@ -19,7 +19,7 @@ namespace {
 } // namespace
 
 Frame Frame::of(const Model& model, const CustomOperators& custom) {
-  return {&model, &custom, &model.graph, model.opset.value_or(oldest_opset)};
+  return {&model, &custom, &model.graph, model.opset.value_or(1)};
 }
 
 Frame Frame::enter(const Graph& inner) const {
@@ -70,7 +70,12 @@ std::optional<Value> Scope::find(const std::string& name) {
   const Graph& graph = *frame_.graph;
   if (const auto found = graph.initializers.find(name); found != graph.initializers.end()) {
     builder().set_name(name);
-    return values_[found->first] = Value::of(builder(), builder().constant(found->second));
+    Value value = Value::of(builder(), builder().constant(found->second));
+    if (const auto packed = graph.packed.find(name); packed != graph.packed.end()) {
+      value.element = element_for(packed->second.code);
+      value.packed = packed->second;
+    }
+    return values_[found->first] = value;
   }
   if (outer_ != nullptr && graph.captures.contains(name)) {
     return outer_->find(name);
@@ -113,9 +118,6 @@ Values Scope::call_function(const Function& function, const Node& node, const No
   return with_context(text("node '", node.name, "' (", node.op, ")"), [&] {
     require(inputs.size() <= function.body.inputs.size(), "the function takes ",
             function.body.inputs.size(), " inputs, but got ", inputs.size());
-    if (inner.frame_.opset < oldest_opset) {
-      fail_unsupported("opset ", inner.frame_.opset, " is not supported");
-    }
     for (size_t i = 0; i < function.body.inputs.size(); ++i) {
       inner.define(function.body.inputs[i].name, i < inputs.size() ? inputs[i] : std::nullopt);
     }

@@ -7,15 +7,12 @@
 
 namespace sennit::import::onnx {
 
-/// Before it, broadcasting followed other rules.
-constexpr int64_t oldest_opset = 7;
-
 /// What gives the nodes of a graph their meaning. It outlasts a lowering.
 struct Frame {
   const Model* model = nullptr;
   const CustomOperators* custom = nullptr;
   const Graph* graph = nullptr;
-  int64_t opset = oldest_opset;
+  int64_t opset = 1;
   int depth = 0;
   /// Those of the call that the graph is in, followed by the function's defaults.
   std::vector<Attribute> attributes;
@@ -48,12 +45,14 @@ public:
     graph::Builder& builder;
     /// The nodes of subgraphs and functions that were lowered so far.
     int64_t inlined = 0;
+    /// The ranges that tensors have been checked for, since many layers may share one.
+    std::set<Digest> checked;
   };
 
   Scope(Shared& shared, Frame frame) : shared_(shared), frame_(std::move(frame)) {}
 
   graph::Builder& builder() const { return shared_.builder; }
-  const Shared& shared() const { return shared_; }
+  Shared& shared() const { return shared_; }
   const Frame& frame() const { return frame_; }
 
   /// The name must outlive the scope.

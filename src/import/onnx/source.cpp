@@ -34,15 +34,33 @@ void count_operators(const Model& model, const Graph& graph,
   }
 }
 
-/// Whether the operator had in the first opset the definition that it has in `oldest_opset`.
-bool never_changed(const std::string& op) {
-  constexpr std::string_view unchanged =
-      " ArgMax ArgMin Constant Conv ConvTranspose DepthToSpace Flatten Gather GlobalAveragePool "
-      "GlobalMaxPool Hardmax Identity LRN LogSoftmax LpNormalization MatMul MaxPool Not ReduceL1 "
-      "ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
-      "ReduceSumSquare Sizes Size Slice Softmax Softplus Softsign SpaceToDepth Squeeze TopK "
-      "Transpose Unsqueeze ";
-  return unchanged.find(' ' + op + ' ') != std::string_view::npos;
+bool has_sequences(const Model& model) {
+  std::map<std::string, int64_t> counts;
+  count_operators(model, model.graph, counts);
+  return std::ranges::any_of(counts | std::views::keys, [](const std::string& op) {
+    return op == "SequenceMap" || sequence_operators().contains(op);
+  });
+}
+
+/// Sorts the nodes, and leaves no sequence.
+void prepare(Model& model) {
+  dissolve_splits(model);
+  // A model that lost tensors of unsupported types is never lowered, and would seem broken.
+  if (!model.unsupported.empty()) {
+    return;
+  }
+  require(!model.graph.outputs.empty(), "the model has no outputs");
+  const auto prepare_graph = [&, expands = has_sequences(model)](Graph& graph) {
+    sort_nodes(graph);
+    if (expands) {
+      expand_sequences(graph, model.unsupported);
+      sort_nodes(graph);
+    }
+  };
+  prepare_graph(model.graph);
+  for (auto& [op, function] : model.functions) {
+    with_context("function " + op, [&] { prepare_graph(function.body); });
+  }
 }
 
 ModelInfo describe(const Model& model, const CustomOperators& custom) {
@@ -50,6 +68,10 @@ ModelInfo describe(const Model& model, const CustomOperators& custom) {
                  .inputs = model.graph.inputs,
                  .outputs = model.graph.outputs,
                  .metadata = model.metadata};
+  // Before that version, every initializer had to be listed as an input.
+  if (model.ir_version >= 4) {
+    info.defaults = model.graph.defaults;
+  }
   count_operators(model, model.graph, info.operators);
   std::vector<std::string>& unsupported = info.unsupported_operators;
   for (const auto& [op, count] : info.operators) {
@@ -68,26 +90,26 @@ ModelInfo describe(const Model& model, const CustomOperators& custom) {
   if (std::ranges::any_of(unsupported, is_blocked)) {
     unsupported.emplace_back("ONNX Runtime's layout for one CPU (use the original file)");
   }
-  if (model.opset && *model.opset < oldest_opset &&
-      !std::ranges::all_of(info.operators | std::views::keys, never_changed)) {
-    unsupported.push_back(text("opset ", *model.opset, " (the oldest is ", oldest_opset, ")"));
-  }
   unsupported.insert(unsupported.end(), model.unsupported.begin(), model.unsupported.end());
   return info;
 }
 
 class OnnxSource final : public Source {
 public:
-  OnnxSource(Model model, const LoadOptions& options)
-      : model_(std::move(model)), custom_(options.functions), info_(describe(model_, custom_)) {
-    // A model that lost tensors of unsupported types is never lowered, and would seem broken.
-    if (model_.unsupported.empty()) {
-      require(!model_.graph.outputs.empty(), "the model has no outputs");
-      sort_nodes(model_.graph);
-      for (auto& [op, function] : model_.functions) {
-        with_context("function " + op, [&] { sort_nodes(function.body); });
-      }
+  OnnxSource(Model model, std::shared_ptr<const CustomOperators> custom)
+      : model_(std::move(model)), custom_(std::move(custom)), info_(describe(model_, *custom_)) {}
+
+  std::unique_ptr<Source> with_inputs(const std::vector<std::string>& names) const override {
+    Model changed = model_;
+    Graph& graph = changed.graph;
+    for (const std::string& name : names) {
+      const auto found = std::ranges::find(graph.defaults, name, &TensorInfo::name);
+      require(found != graph.defaults.end(), "the input '", name, "' is given twice");
+      graph.inputs.push_back(*found);
+      graph.defaults.erase(found);
+      graph.initializers.erase(name);
     }
+    return std::make_unique<OnnxSource>(std::move(changed), custom_);
   }
 
   const ModelInfo& info() const override { return info_; }
@@ -96,14 +118,14 @@ public:
   NodeIds lower(graph::Builder& builder, const NodeIds& inputs,
                 const GraphConstants& /*constants*/) const override {
     Scope::Shared shared{builder};
-    Scope scope(shared, Frame::of(model_, custom_));
+    Scope scope(shared, Frame::of(model_, *custom_));
     scope.define_inputs(inputs);
     return scope.lower_to_nodes(Remainder::whole(model_.graph));
   }
 
 private:
   Model model_;
-  CustomOperators custom_;
+  std::shared_ptr<const CustomOperators> custom_;
   ModelInfo info_;
 };
 
@@ -112,8 +134,9 @@ private:
 std::unique_ptr<Source> load(const io::SharedBytes& file, const io::ExternalFiles& external_files,
                              const LoadOptions& options) {
   Model model = parse_model(file, external_files);
-  dissolve_sequences(model);
-  return std::make_unique<OnnxSource>(std::move(model), options);
+  prepare(model);
+  return std::make_unique<OnnxSource>(std::move(model),
+                                      std::make_shared<CustomOperators>(options.functions));
 }
 
 } // namespace sennit::import::onnx

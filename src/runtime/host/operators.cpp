@@ -8,10 +8,9 @@ namespace sennit::runtime {
 namespace {
 
 Tensor compress(const Tensor& data, const Tensor& condition, size_t axis) {
-  const Positions kept = find_true(condition);
-  const int64_t extent = data.shape()[axis];
-  require(kept.empty() || kept.back() < extent, "the condition is true beyond the ", extent,
-          " elements of axis ", axis);
+  Positions kept = find_true(condition);
+  // ONNX Runtime ignores what a condition has beyond the data.
+  std::erase_if(kept, [&](int64_t position) { return position >= data.shape()[axis]; });
   return taken(data, axis, kept);
 }
 

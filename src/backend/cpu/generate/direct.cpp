@@ -12,6 +12,7 @@
 #include "backend/cpu/generate/panel.hpp"
 #include "backend/cpu/generate/patch.hpp"
 
+#include "backend/cpu/generate/compressed.hpp"
 #include "backend/cpu/generate/tile.hpp"
 
 namespace sennit::cpu {
@@ -56,8 +57,9 @@ public:
     pace_ = prefetch_pace(tile_, tiles);
 
     w_.loop_over(panels_, [&](Expr panel) {
-      const Expr panel_index = prepare_panel(panel);
+      const Expr first_weight = compressed_ ? Expr{} : prepare_panel(panel);
       const auto emit_chunk = [&](const Range& runs) {
+        const Expr panel_index = compressed_ ? expand_chunk(panel, runs) : first_weight;
         w_.loop(0, tiles, 1, [&](Expr tile) { emit_tile(panel, panel_index, runs, tile); });
       };
       if (is_chunked()) {
@@ -81,7 +83,16 @@ private:
   bool is_chunked() const { return choice_.runs_per_chunk < runs_; }
 
   void bind_weights() {
-    if (problem_.constant_weights) {
+    if (const std::optional<Compression>& compression = choice_.compression) {
+      compressed_.emplace(w_, problem_, tile_, *compression);
+      if (compression->rounds_input()) {
+        compressed_->round_input(patch_.words, pixel_count_, most_pixels_,
+                                 [&](Expr pixel) { return field(pixel, patch_index); });
+      } else if (compression->expands_first) {
+        weights_ = w_.scratch(ElementType::f32,
+                              choice_.runs_per_chunk * choice_.run_length * tile_.width());
+      }
+    } else if (problem_.constant_weights) {
       weights_ =
           w_.packed(recipe(pack_direct, problem_.groups, tile_, choice_.staging), word_type(tile_));
     } else if (choice_.reads_weights_in_place) {
@@ -151,6 +162,18 @@ private:
     return w_.index(0);
   }
 
+  Range steps_of(const Range& runs) const {
+    return {runs.begin * run_length_, runs.end * run_length_};
+  }
+
+  /// Returns the index that the panel's first weight would have.
+  Expr expand_chunk(Expr panel, const Range& runs) {
+    if (compressed_ && weights_) {
+      compressed_->expand(panel, steps_of(runs), weights_);
+    }
+    return steps_of(runs).begin * -tile_.width();
+  }
+
   bool is_ragged() const { return !problem_.outputs().is_always_multiple_of(w_.lanes()); }
   bool outputs_are_aligned() const { return problem_.groups == 1 || !is_ragged(); }
 
@@ -166,30 +189,24 @@ private:
     return patch_.open_run_offset ? patch_.open_run_offset(run) : w_.index(0);
   }
 
-  void emit_tile(Expr panel, Expr panel_index, const Range& runs, Expr tile) {
-    const Expr first_pixel = tile * tile_.rows;
-    const Expr sums_index = keeps_all_sums() ? first_pixel * tile_.width() : w_.index(0);
-    const Exprs initial = w_.if_else(
-        runs.begin > 0, [&] { return load_sums(w_, tile_, sums_, sums_index, tile_.width()); },
-        [&] { return first_sums(panel); });
-    if (patch_.prefetch_next) {
-      w_.if_then(equal(panel, panels_.begin) & equal(runs.begin, 0), [&] {
-        patch_.prefetch_next(field(first_pixel, output_row), field(first_pixel, output_column));
-      });
+  Exprs add_runs(Expr panel, Expr panel_index, const Range& runs, Expr tile, const Exprs& initial) {
+    Exprs pixels;
+    for (int row = 0; row < tile_.rows; ++row) {
+      pixels.push_back(field(tile * tile_.rows + row, patch_index));
     }
-
+    if (compressed_ && !weights_) {
+      return choice_.compression && choice_.compression->rounds_input()
+                 ? compressed_->accumulate_rounded(panel, steps_of(runs), tile, initial)
+                 : compressed_->accumulate(panel, steps_of(runs), patch_.words, pixels, initial);
+    }
     const Expr run_words =
         weight_stride_ ? run_length_ * weight_stride_ : run_length_ * tile_.width();
     const WeightPrefetch share = next_chunk_share(tile_, panel_index + runs.begin * run_words,
                                                   chunk_runs_ * run_length_, tile, pace_);
-    Exprs pixels;
-    for (int row = 0; row < tile_.rows; ++row) {
-      pixels.push_back(field(first_pixel + row, patch_index));
-    }
     // Later panels find the input in cache, where rows a page apart would only evict each other.
     const Expr lookahead =
         patch_.next_tile ? select(equal(panel, panels_.begin), patch_.next_tile, 0) : Expr{};
-    const Exprs sums = problem_.summation().loop(
+    return problem_.summation().loop(
         runs.begin, runs.end, 1, choice_.runs_per_chunk, initial,
         [&](Expr run, const Exprs& so_far) {
           TileRun operands{run_length_,   patch_.words, pixels,
@@ -204,11 +221,26 @@ private:
           for (Expr& row : operands.rows) {
             row = row + offset_of(run);
           }
-          if (problem_.constant_weights && !is_unrolled()) {
+          if (problem_.constant_weights && !compressed_ && !is_unrolled()) {
             operands.prefetch = share.after((run - runs.begin) * run_length_);
           }
           return accumulate(w_, tile_, operands, so_far);
         });
+  }
+
+  void emit_tile(Expr panel, Expr panel_index, const Range& runs, Expr tile) {
+    const Expr first_pixel = tile * tile_.rows;
+    const Expr sums_index = keeps_all_sums() ? first_pixel * tile_.width() : w_.index(0);
+    const Exprs initial = w_.if_else(
+        runs.begin > 0, [&] { return load_sums(w_, tile_, sums_, sums_index, tile_.width()); },
+        [&] { return first_sums(panel); });
+    if (patch_.prefetch_next) {
+      w_.if_then(equal(panel, panels_.begin) & equal(runs.begin, 0), [&] {
+        patch_.prefetch_next(field(first_pixel, output_row), field(first_pixel, output_column));
+      });
+    }
+
+    const Exprs sums = add_runs(panel, panel_index, runs, tile, initial);
 
     // Through memory, the epilogue is emitted once rather than once for each register.
     store_sums(w_, tile_, sums_, sums_index, tile_.width(), sums);
@@ -339,7 +371,9 @@ private:
   Expr run_offsets_;
   Expr pixels_;
   Expr pixel_count_;
+  /// None if compressed weights are expanded in registers.
   Expr weights_;
+  std::optional<CompressedWeights> compressed_;
   std::optional<Access> weights_in_place_;
   Expr weight_stride_;
   Expr pace_;

@@ -61,8 +61,8 @@ struct Generator {
   }
 
   template <typename Kind>
-    requires(HasNoStep<Kind> ||
-             OneOf<Kind, graph::Convolution, graph::MatrixProduct, graph::Attention>)
+    requires(HasNoStep<Kind> || OneOf<Kind, graph::Convolution, graph::MatrixProduct,
+                                      graph::CompressedProduct, graph::Attention>)
   Kernel operator()(const Kind&) const {
     fail_internal("there is no plain kernel for ", Kind::traits.name);
   }

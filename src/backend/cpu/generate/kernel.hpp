@@ -15,7 +15,7 @@ struct Packing {
   /// Stands for the constant and the recipe together.
   Digest key;
   /// What `fill` reads.
-  Tensor source;
+  std::vector<Tensor> sources;
   size_t bytes = 0;
   /// `fill` writes one of this many parts into zeroed memory; threads may fill several at once.
   int64_t parts = 1;

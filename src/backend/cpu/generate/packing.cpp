@@ -131,8 +131,11 @@ Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& 
   const Digest key = digest_of(weights, "direct", groups, tile.width(), tile.arithmetic.weight,
                                packer.is_planar && packer.taps() > 1);
   const int64_t parts = groups * packer.panels;
-  return {key, weights.storage,
-          static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())), parts, packer};
+  return {key,
+          {weights.storage},
+          static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())),
+          parts,
+          packer};
 }
 
 Packing pack_corrections(const graph::Constant& weights, int64_t groups, const Tile& tile,
@@ -155,7 +158,7 @@ Packing pack_corrections(const graph::Constant& weights, int64_t groups, const T
     }
   };
   const Digest key = digest_of(weights, "corrections", groups, padded, zero_point);
-  return {key, weights.storage, static_cast<size_t>(groups * padded * 4), groups, fill};
+  return {key, {weights.storage}, static_cast<size_t>(groups * padded * 4), groups, fill};
 }
 
 Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice) {
@@ -167,7 +170,10 @@ Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choi
   const auto bytes = static_cast<size_t>(
       checked_multiply(panels * width * 4 * choice.positions(),
                        divide_up(weights.view.extent(1), arithmetic.elements_per_word())));
-  return {key, weights.storage, bytes, panels,
+  return {key,
+          {weights.storage},
+          bytes,
+          panels,
           WinogradPacker{weights, choice.rows.filter, choice.columns.filter, choice.tile}};
 }
 

@@ -41,8 +41,11 @@ Packing pack_limits(const Weights& weights, double ratio) {
     std::ranges::copy(std::as_bytes(std::span(profile->channel_scales)),
                       packed + words_per_line * sizeof(float));
   };
-  return {digest_of(weights.constant, "winograd limits", ratio), weights.constant.storage,
-          static_cast<size_t>(words) * sizeof(float), 1, fill};
+  return {digest_of(weights.constant, "winograd limits", ratio),
+          {weights.constant.storage},
+          static_cast<size_t>(words) * sizeof(float),
+          1,
+          fill};
 }
 
 /// The sum of all lanes but the largest one or two. An output may have tiny weights on a few

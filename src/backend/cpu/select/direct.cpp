@@ -14,12 +14,15 @@ using backend::is_planar;
 constexpr int most_tile_rows = 8;
 /// More pixels than this make a task no more efficient, and the load less even.
 constexpr int64_t most_task_pixels = 768;
+constexpr int64_t few_pixels = 32;
 /// The sums of chunks are added one after the other, and their rounding errors with them.
 constexpr int64_t most_chunks = 256;
 
 // Costs, where a vector multiply-add takes 1.
 constexpr double staging_cost = 4;
 constexpr double weight_fetch_cost = 2;
+constexpr double far_weight_fetch_cost = 8;
+constexpr double rounding_cost = 12;
 constexpr double task_cost = 300;
 /// Each row of each plane starts with a cache miss, which takes as long as staging this many words.
 constexpr double plane_row_words = 64;
@@ -48,7 +51,15 @@ bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
           view.axes[channel_axis].size() == 1);
 }
 
-Staging choose_staging(const Problem& problem, Arithmetic arithmetic) {
+Staging choose_staging(const Problem& problem, const DirectChoice& choice) {
+  const Arithmetic arithmetic = choice.tile.arithmetic;
+  if (choice.compression) {
+    // Each block of a row must lie in one piece.
+    return can_read_in_place(problem, arithmetic) &&
+                   problem.input.storage.pieces[0].view.axes[problem.channel_axis()].size() == 1
+               ? Staging::none
+               : Staging::channels_last;
+  }
   if (is_planar(problem.input.storage)) {
     return Staging::planar;
   }
@@ -101,7 +112,8 @@ void choose_runs(const Problem& problem, const Target& target, DirectChoice& cho
   // The chunk in use and the one being prefetched take half of the cache between them.
   const int64_t chunk_words = target.private_cache_bytes / 4 / (choice.tile.width() * 4);
   const int64_t stretch = even_stretch(problem, choice);
-  choice.run_length = largest_divisor(stretch, chunk_words);
+  const int64_t grain = choice.compression ? choice.compression->block : 1;
+  choice.run_length = largest_divisor(stretch / grain, chunk_words / grain) * grain;
   if (choice.run_length * 8 < std::min(stretch, chunk_words)) {
     choice.run_length = stretch;
   }
@@ -156,14 +168,25 @@ double estimate(const Problem& problem, const Extents& extents, const Settings& 
   const auto panels = static_cast<double>(divide_up(extents.panels, choice.panel_parts));
   const auto steps = static_cast<double>(words * problem.taps());
 
-  const double fetch = problem.constant_weights || choice.reads_weights_in_place ? weight_fetch_cost
-                                                                                 : 3 * staging_cost;
-  double task =
-      task_cost + staging_cost * staged / tile.lanes +
-      panels * steps * (static_cast<double>(tiles) * tile.step_cost() + fetch * tile.vectors);
-  if (patch * 4 > static_cast<double>(settings.target.private_cache_bytes) / 3) {
+  const std::optional<Compression>& compression = choice.compression;
+  const bool is_rounded = compression && compression->rounds_input();
+  // Over so few pixels, no other task has left the weights in a near cache.
+  const double weight_cost = extents.images * extents.rows * extents.columns <= few_pixels
+                                 ? far_weight_fetch_cost
+                                 : weight_fetch_cost;
+  const double fetch = compression && compression->expands_first ? weight_cost + staging_cost / 2
+                       : problem.constant_weights || choice.reads_weights_in_place
+                           ? weight_cost
+                           : 3 * staging_cost;
+  // A word of rounded input holds several steps.
+  const double density = is_rounded ? static_cast<double>(size_of(compression->input)) / 4 : 1;
+  double task = task_cost +
+                (staging_cost * staged + (is_rounded ? rounding_cost * patch : 0)) / tile.lanes +
+                panels * steps * density *
+                    (static_cast<double>(tiles) * tile.step_cost() + fetch * tile.vectors);
+  if (patch * density * 4 > static_cast<double>(settings.target.private_cache_bytes) / 3) {
     // Every panel fetches the input anew.
-    task += panels * weight_fetch_cost * patch / tile.lanes;
+    task += panels * weight_fetch_cost * patch * density / tile.lanes;
   }
   const int64_t tasks =
       extents.images * problem.groups * choice.row_parts * choice.column_parts * choice.panel_parts;
@@ -219,8 +242,9 @@ Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
     // Each input must take part in enough products to repay its conversion.
     const bool pays = problem.channels().nominal() > 1 &&
                       problem.outputs().nominal() * problem.taps() > target.lanes;
-    return settings.bf16 && problem.constant_weights && pays ? Arithmetic{bf16, bf16}
-                                                             : Arithmetic{};
+    return settings.bf16 && problem.constant_weights && !problem.compressed && pays
+               ? Arithmetic{bf16, bf16}
+               : Arithmetic{};
   }
   if (problem.weights.type.element == i8 && target.has_byte_dot()) {
     return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
@@ -251,7 +275,8 @@ DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
   choice.tile = choose_tile(
       settings.target, settings.tiled_extent(problem.rows() * problem.columns()),
       problem.outputs().typical(), most_tile_rows, choose_arithmetic(problem, settings));
-  choice.staging = choose_staging(problem, choice.tile.arithmetic);
+  choice.compression = choose_compression(problem, settings, choice.tile);
+  choice.staging = choose_staging(problem, choice);
   choice.reads_weights_in_place = can_read_weights_in_place(problem, choice.tile);
   // Such weights stream best in long rows, and no packing ties the tile to its width.
   while (choice.reads_weights_in_place && choice.tile.rows == 1 &&
@@ -268,8 +293,9 @@ DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
 std::optional<DirectChoice> choose_thin(const Problem& problem, const Settings& settings) {
   const Target& target = settings.target;
   const Size outputs = problem.outputs();
-  if (!problem.constant_weights || problem.is_integer() || outputs > target.lanes / 4 + 1 ||
-      problem.window[1].stride != 1 || problem.columns().typical() < target.lanes) {
+  if (!problem.constant_weights || problem.is_integer() || problem.compressed ||
+      outputs > target.lanes / 4 + 1 || problem.window[1].stride != 1 ||
+      problem.columns().typical() < target.lanes) {
     return std::nullopt;
   }
   DirectChoice choice{{static_cast<int>(outputs), outputs == 1 ? 4 : 2, target.lanes},

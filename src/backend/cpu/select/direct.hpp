@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/common/problem.hpp"
+#include "backend/cpu/select/compression.hpp"
 #include "backend/cpu/select/settings.hpp"
 #include "backend/cpu/select/tile.hpp"
 #include "base/fields.hpp"
@@ -40,8 +41,9 @@ struct DirectChoice {
   int64_t block_columns = 1;
   /// Weights that are not constant are otherwise copied into a panel by each task.
   bool reads_weights_in_place = false;
+  std::optional<Compression> compression;
   SENNIT_FIELDS(tile, staging, run_length, runs_per_chunk, row_parts, column_parts, panel_parts,
-                block_rows, block_columns, reads_weights_in_place)
+                block_rows, block_columns, reads_weights_in_place, compression)
 };
 
 /// The narrowest that the problem and the settings allow, and that pays.

@@ -19,6 +19,7 @@ struct Options {
   Algorithm usual;
   std::optional<WinogradChoice> winograd;
   std::optional<backend::ConstantView> weights;
+  std::vector<backend::ConstantView> parameters;
 };
 
 bool suits_depthwise(const Problem& problem, const Target& target) {
@@ -56,14 +57,14 @@ Options list_options(const Signature& signature, const Settings& settings) {
   if (signature.node.is<graph::Attention>()) {
     return {choose_attention(signature.step, settings)};
   }
-  if (!signature.node.is<graph::Convolution, graph::MatrixProduct>()) {
+  if (!signature.node.is<graph::Convolution, graph::MatrixProduct, graph::CompressedProduct>()) {
     return {};
   }
   const Problem problem = backend::make_problem(signature.node, signature.step, signature.roots);
   if (problem.is_integer() && !problem.constant_weights) {
     fail_unsupported("an integer product needs the same constant weights for the whole batch");
   }
-  Options options{.weights = problem.constant_weights};
+  Options options{.weights = problem.constant_weights, .parameters = problem.parameters};
   if (suits_depthwise(problem, settings.target)) {
     options.usual = DepthwiseChoice{};
   } else if (const std::optional<DirectChoice> thin = choose_thin(problem, settings)) {
@@ -117,9 +118,12 @@ std::vector<Choice> select(const graph::Graph& graph, const memory::Schedule& sc
   parallel_for(choices.size(), settings.threads, [&](size_t index, int) {
     Choice& choice = choices[index];
     const Options& own = options[numbers.at(choice.key)];
+    const auto bound = [&](const backend::ConstantView& view) {
+      return view.in(schedule.roots[choice.signature.bindings[view.root]]);
+    };
     if (own.weights) {
-      choice.weights =
-          Weights{own.weights->in(schedule.roots[choice.signature.bindings[own.weights->root]])};
+      choice.weights = Weights{bound(*own.weights)};
+      std::ranges::transform(own.parameters, std::back_inserter(choice.weights->parameters), bound);
     }
     choice.algorithm = choice.weights ? choose(own, *choice.weights, is_packed) : own.usual;
     choice.key = digest_of(choice.key, choice.algorithm);
@@ -130,6 +134,10 @@ std::vector<Choice> select(const graph::Graph& graph, const memory::Schedule& sc
 std::string kind_of(const Signature& signature, const Algorithm& algorithm) {
   const std::string kind = signature.step.copy_reason ? "copy" : backend::kind_of(signature.node);
   if (const auto* direct = std::get_if<DirectChoice>(&algorithm)) {
+    if (const std::optional<Compression>& compression = direct->compression) {
+      return text(kind, ' ', name_of(compression->code),
+                  compression->rounds_input() ? text(" by ", compression->input) : "");
+    }
     return kind + suffix_of(direct->tile);
   }
   if (const auto* winograd = std::get_if<WinogradChoice>(&algorithm)) {

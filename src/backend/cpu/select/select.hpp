@@ -35,6 +35,8 @@ using Algorithm = std::variant<PlainChoice, DepthwiseChoice, ThinChoice, DirectC
 /// What a step's packings are made from.
 struct Weights {
   graph::Constant constant;
+  /// The scales and zero points of compressed ones.
+  std::vector<graph::Constant> parameters;
   /// For Winograd's method, unless an earlier plan has packed them for it.
   std::optional<FilterProfile> profile;
 };

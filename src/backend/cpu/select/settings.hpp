@@ -16,6 +16,7 @@ struct Settings {
   /// with `Target::has_bf16_dot`.
   bool bf16 = false;
   vectorize::Options vectorizer;
+  bool compressed_weights = true;
   /// Whether sizes that look constant follow the input's shape.
   bool has_pinned_sizes = false;
 

@@ -3,6 +3,7 @@
 #include "import/onnx/operators.hpp"
 #include "import/onnx/wide_math.hpp"
 #include "kernel/math.hpp"
+#include "ops/layers.hpp"
 
 #include <numbers>
 #include <utility>
@@ -79,6 +80,18 @@ Expr shrink(Expr x, Call& call) {
   return convert(select(real < -bound, real + bias, select(real > bound, real - bias, 0)), element);
 }
 
+NodeIds parametric_relu(Call& call) {
+  Builder& builder = call.builder();
+  NodeIds operands{call.input(0), call.input(1)};
+  // Before opset 7, a vector of slopes lay along the channels.
+  if (const size_t rank = builder.shape(operands[0]).size();
+      call.opset() < 7 && rank > 2 && builder.shape(operands[1]).size() == 1) {
+    operands[1] = along_channels(builder, operands[1], rank);
+  }
+  return {combine(builder, operands, "prelu", numbers,
+                  [](Expr x, Expr slope) { return leaky_relu(x, slope); })};
+}
+
 NodeIds clip(Call& call) {
   graph::Builder& builder = call.builder();
   const NodeId input = call.input(0);
@@ -102,6 +115,9 @@ NodeIds clip(Call& call) {
 OperatorTable activation_operators() {
   // clang-format off
   return {
+      {"Affine", unary("affine", floats, [](Expr x, Call& call) {
+         return multiply_add(x, call.real("alpha", 1), call.real("beta", 0));
+       })},
       {"Celu", unary("celu", floats, celu)},
       {"Clip", clip},
       {"Elu", unary("elu", floats, [](Expr x, Call& call) {
@@ -119,8 +135,14 @@ OperatorTable activation_operators() {
          return leaky_relu(x, call.real("alpha", 0.01F));
        })},
       {"Mish", unary("mish", math, [](Expr x) { return x * tanh(softplus(x)); })},
-      {"PRelu", binary("prelu", numbers, [](Expr x, Expr slope) { return leaky_relu(x, slope); })},
+      {"ParametricSoftplus", unary("softplus", math, [](Expr x, Call& call) {
+         return softplus(x * call.real("beta", 1)) * call.real("alpha", 1);
+       })},
+      {"PRelu", parametric_relu},
       {"Relu", unary("relu", numbers, [](Expr x) { return maximum(0, x); })},
+      {"ScaledTanh", unary("scaled_tanh", floats, [](Expr x, Call& call) {
+         return hyperbolic_tangent(x * call.real("beta", 1)) * call.real("alpha", 1);
+       })},
       {"Selu", unary("selu", floats, selu)},
       {"Shrink", unary("shrink", numbers, shrink)},
       {"Sigmoid", unary("sigmoid", floats, logistic)},

@@ -1,4 +1,5 @@
 // Attention in its quadratic and linear forms, and rotary embeddings.
+#include "import/onnx/heads.hpp"
 #include "import/onnx/operators.hpp"
 #include "kernel/math.hpp"
 
@@ -11,50 +12,6 @@ using enum ElementType;
 
 /// Each step of linear attention is a few kernel launches.
 constexpr int64_t most_steps = 16384;
-
-NodeId float_input(Call& call, size_t index) {
-  return as_f32(call.builder(), call.input(index));
-}
-
-/// [batch, time, heads * width] to [batch, heads, time, width]
-NodeId split_heads(Builder& builder, NodeId input, int64_t heads) {
-  const Sizes shape = builder.shape(input);
-  require(shape.size() == 3 && heads > 0 && shape[2] % heads == 0, shape, " does not divide into ",
-          heads, " heads");
-  return moved_axis(builder, builder.reshape(input, {shape[0], shape[1], heads, shape[2] / heads}),
-                    2, 1);
-}
-
-NodeId join_heads(Builder& builder, NodeId input) {
-  const Sizes shape = builder.shape(input);
-  return builder.reshape(moved_axis(builder, input, 1, 2),
-                         {shape[0], shape[2], shape[1] * shape[3]});
-}
-
-/// An input by heads. One with three axes is divided as the attribute `heads` says.
-NodeId heads_input(Call& call, size_t index, std::string_view heads) {
-  const NodeId input = float_input(call, index);
-  const int64_t count = call.integer(heads, 0);
-  return call.builder().shape(input).size() == 4 ? input
-                                                 : split_heads(call.builder(), input, count);
-}
-
-/// Repeats each head, to make `count` of them.
-NodeId shared_heads(Builder& builder, NodeId input, int64_t count) {
-  const Size own = builder.shape(input)[1];
-  require(own > 0 && count % own == 0, own, " heads cannot serve ", count);
-  return stretched(builder, input, 1, count / own);
-}
-
-NodeId after_past(Call& call, size_t index, NodeId present) {
-  return call.has_input(index) ? call.builder().concat({float_input(call, index), present}, 2)
-                               : present;
-}
-
-NodeId masked(Builder& builder, NodeId is_allowed, std::optional<NodeId> bias) {
-  return chosen(builder, is_allowed, bias ? *bias : filled(builder, f32, 0),
-                filled(builder, f32, -HUGE_VAL));
-}
 
 std::optional<NodeId> read_mask(Call& call, const Sizes& scores) {
   if (!call.has_input(3)) {
@@ -100,16 +57,7 @@ std::optional<NodeId> read_bias(Call& call, const Sizes& scores) {
   if (left < 0 && right < 0) {
     return bias;
   }
-  const NodeIds places{keys, positions(builder, scores[2], 2), offset};
-  return masked(builder,
-                builder.map("in_window", places,
-                            [&](const Exprs& x) {
-                              constexpr int64_t open = std::numeric_limits<int64_t>::max();
-                              const Expr ahead = x[0] - x[1] - x[2];
-                              return (ahead >= (left < 0 ? -open : -left)) &
-                                     (ahead <= (right < 0 ? open : right));
-                            }),
-                bias);
+  return masked(builder, in_window(builder, scores, offset, left, right), bias);
 }
 
 /// In f32 unless f64 is asked for.
@@ -130,16 +78,11 @@ NodeIds attention(Call& call) {
   const NodeId keys = after_past(call, 4, heads_input(call, 1, "kv_num_heads"));
   const NodeId values = after_past(call, 5, heads_input(call, 2, "kv_num_heads"));
   const Sizes shape = builder.shape(queries);
-  const NodeId products = builder.matrix_product(
-      queries, moved_axis(builder, shared_heads(builder, keys, shape[1]), 2, 3));
   // The scores as they are after each of: scaling, capping, the bias and the softmax.
-  NodeIds stages(3, scaled(builder, products,
-                           call.real("scale", 1 / std::sqrt(static_cast<float>(shape[3])))));
-  if (const float cap = call.real("softcap", 0); cap > 0) {
-    stages[1] = stages[2] = builder.map("soft_cap", {stages[0]},
-                                        [&](const Exprs& x) { return tanh(x[0] / cap) * cap; });
-  }
-  const std::optional<NodeId> bias = read_bias(call, builder.shape(products));
+  const NodeId scores = scores_of(builder, queries, keys, call.attribute<float>("scale"));
+  const NodeId capped = soft_capped(builder, scores, call.real("softcap", 0));
+  NodeIds stages{scores, capped, capped};
+  const std::optional<NodeId> bias = read_bias(call, builder.shape(scores));
   std::optional<NodeId> sees_nothing;
   if (bias) {
     stages[2] = sum_of(builder, stages[1], *bias);
@@ -269,22 +212,10 @@ NodeIds rotary_embedding(Call& call) {
     const NodeId rows = call.has_input(3) ? builder.gather(cache, call.input(3), 0) : cache;
     require(require_rank(builder, rows, 3, "cache")[2] == half, "the caches must have ", half,
             " columns");
-    require_broadcast_to(builder, rows, {shape[0], shape[2], half});
-    return with_axis(builder, rows, 1);
+    return rows;
   };
-  const bool is_interleaved = call.flag("interleaved");
-  const int64_t step = is_interleaved ? 2 : 1;
-  const NodeIds operands{builder.slice(input, 3, 0, half, step),
-                         builder.slice(input, 3, is_interleaved ? 1 : half, half, step), table(1),
-                         table(2)};
-  const NodeIds parts{builder.map("rotate_real", operands,
-                                  [](const Exprs& x) { return x[0] * x[2] - x[1] * x[3]; }),
-                      builder.map("rotate_imaginary", operands,
-                                  [](const Exprs& x) { return x[0] * x[3] + x[1] * x[2]; })};
-  const NodeId rotated = builder.reshape(stacked(builder, parts, is_interleaved ? 4 : 3),
-                                         {shape[0], shape[1], shape[2], width});
-  const NodeId result =
-      builder.concat({rotated, builder.slice(input, 3, width, shape[3] - width)}, 3);
+  const NodeId cosines = table(1);
+  const NodeId result = rotated(builder, input, {cosines, table(2), call.flag("interleaved")});
   return call.give(
       {{builder.shape(call.input(0)).size() == 3 ? join_heads(builder, result) : result,
         call.held_input(0).element}});

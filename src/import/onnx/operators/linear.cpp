@@ -1,4 +1,5 @@
 // Matrix products and determinants.
+#include "import/onnx/compressed_weights.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/product_operands.hpp"
 #include "ops/for_each_index.hpp"
@@ -11,6 +12,9 @@ NodeIds matrix_product(Call& call) {
   const ElementType element = call.held_input(0).element;
   if (!is_float(element) || element == ElementType::f64) {
     return {matrix_product_of(builder, call.input(0), call.input(1))};
+  }
+  if (has_only_weights_quantized(call, 1)) {
+    return {multiply_quantized(builder, as_f32(builder, call.input(0)), call.packed_input(1), 0)};
   }
   const size_t rank = builder.shape(call.held_input(1).node).size();
   const auto [a, b, zero_point, scale] =
@@ -37,15 +41,33 @@ std::optional<NodeId> read_addend(Call& call, const Sizes& result) {
   return scaled(call.builder(), *c, beta);
 }
 
+/// With what the sums must still be multiplied by.
+std::pair<NodeId, std::optional<NodeId>> gemm_sums(Call& call) {
+  graph::Builder& builder = call.builder();
+  require(call.packed_input(1).shape(builder).size() == 2, "B must be a matrix");
+  require(call.held_input(0).shape(builder).size() == 2 || call.opset() >= 29,
+          "A must be a matrix");
+  const auto rows = [&](NodeId a) { return transposed_if(builder, a, call.flag("transA")); };
+  const bool transposes_b = call.flag("transB");
+  const size_t outputs = transposes_b ? 0 : 1;
+  if (call.held_input(0).element == ElementType::f64) {
+    return {matrix_product_of(builder, rows(call.input(0)),
+                              transposed_if(builder, call.input(1), transposes_b)),
+            {}};
+  }
+  if (has_only_weights_quantized(call, outputs)) {
+    return {multiply_quantized(builder, rows(as_f32(builder, call.input(0))), call.packed_input(1),
+                               1 - outputs),
+            {}};
+  }
+  const auto [a, b, zero_point, scale] = read_product_operands(call, outputs, Arithmetic::integers);
+  return {builder.matrix_product(rows(a), transposed_if(builder, b, transposes_b), zero_point),
+          scale};
+}
+
 NodeIds gemm(Call& call) {
   graph::Builder& builder = call.builder();
-  const bool transposes_b = call.flag("transB");
-  auto [a, b, zero_point, scale] =
-      read_product_operands(call, transposes_b ? 0 : 1, Arithmetic::integers);
-  require(builder.shape(b).size() == 2, "B must be a matrix");
-  require(builder.shape(a).size() == 2 || call.opset() >= 29, "A must be a matrix");
-  a = transposed_if(builder, a, call.flag("transA"));
-  NodeId sums = builder.matrix_product(a, transposed_if(builder, b, transposes_b), zero_point);
+  auto [sums, scale] = gemm_sums(call);
   NodeId& takes_alpha = scale ? *scale : sums;
   takes_alpha = scaled(builder, takes_alpha, call.real("alpha", 1));
   return {scale_and_bias(builder, sums, scale, read_addend(call, builder.shape(sums)))};

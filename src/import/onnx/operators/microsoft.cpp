@@ -9,7 +9,8 @@ namespace {
 Value as_standard(Call& call, std::string_view op, size_t input_count) {
   Arguments inputs;
   for (size_t index = 0; index < input_count; ++index) {
-    inputs.push_back(call.has_input(index) ? std::optional(call.held_input(index)) : std::nullopt);
+    inputs.push_back(call.has_input(index) ? std::optional(call.packed_input(index))
+                                           : std::nullopt);
   }
   return call.delegate(op, inputs);
 }
@@ -91,7 +92,7 @@ struct Integral {
 
 Integral integral_input(Call& call, size_t integers, size_t scale, size_t zero_point) {
   return {call.held_input(integers), as_f32(call.builder(), call.input(scale)),
-          call.has_input(zero_point) ? std::optional(call.held_input(zero_point)) : std::nullopt};
+          call.optional_held_input(zero_point)};
 }
 
 NodeIds product_in_floats(Call& call, const Integral& a, const Integral& b, size_t bias,
@@ -132,47 +133,43 @@ Lowering biased_gelu(const char* approximation) {
   };
 }
 
-/// `parameters` are the activation's alpha and beta, or the bounds of a Clip.
-NodeIds activated(Call& call, const Value& input, const std::vector<float>& parameters) {
-  static const std::set<std::string> activations{"Clip",      "Elu",  "HardSigmoid",    "HardSwish",
-                                                 "LeakyRelu", "Relu", "Sigmoid",        "Softplus",
-                                                 "Softsign",  "Tanh", "ThresholdedRelu"};
-  const std::optional<std::string> op = call.attribute<std::string>("activation");
-  if (!op) {
-    return call.give({input});
+/// The operator that the attribute names, if there is one.
+std::optional<std::string> read_activation(Call& call) {
+  std::optional<std::string> op = call.attribute<std::string>("activation");
+  if (op && *op != "Tanh" && !activation_operators().contains(*op)) {
+    fail_unsupported("the activation '", *op, "' is not supported");
   }
-  if (!activations.contains(*op) || parameters.size() > 2) {
-    fail_unsupported("the activation '", *op, "' with ", parameters.size(),
-                     " parameters is not supported");
-  }
-  Arguments inputs{input};
+  return op;
+}
+
+NodeIds fused_convolution(Call& call) {
+  const Value sums = plus_input(call, as_standard(call, "Conv", 3), 3);
+  const std::optional<std::string> op = read_activation(call);
+  Arguments inputs{sums};
   std::vector<Attribute> attributes;
-  for (const float parameter : parameters) {
-    if (*op == "Clip") {
+  // These are the activation's alpha and beta, or the bounds of a Clip.
+  for (const float parameter :
+       call.attribute<std::vector<float>>("activation_params").value_or(std::vector<float>())) {
+    if (op == "Clip") {
       inputs.emplace_back(
-          Value::of(call.builder(), filled(call.builder(), input.element, parameter)));
+          Value::of(call.builder(), filled(call.builder(), sums.element, parameter)));
     } else {
       attributes.push_back({attributes.empty() ? "alpha" : "beta", parameter});
     }
   }
-  return call.give({call.invoke(*op, inputs, attributes)});
-}
-
-NodeIds fused_convolution(Call& call) {
-  return activated(
-      call, plus_input(call, as_standard(call, "Conv", 3), 3),
-      call.attribute<std::vector<float>>("activation_params").value_or(std::vector<float>()));
+  return call.give({op ? call.invoke(*op, inputs, attributes) : sums});
 }
 
 NodeIds fused_gemm(Call& call) {
-  std::vector<float> parameters;
-  if (const std::optional<float> alpha = call.attribute<float>("activation_alpha")) {
-    parameters.push_back(*alpha);
-    if (const std::optional<float> beta = call.attribute<float>("activation_beta")) {
-      parameters.push_back(*beta);
+  std::vector<Attribute> attributes;
+  for (const std::string name : {"alpha", "beta", "gamma"}) {
+    if (const std::optional<float> value = call.attribute<float>("activation_" + name)) {
+      attributes.push_back({name, *value});
     }
   }
-  return activated(call, as_standard(call, "Gemm", 3), parameters);
+  const Value sums = as_standard(call, "Gemm", 3);
+  const std::optional<std::string> op = read_activation(call);
+  return call.give({op ? call.invoke(*op, {sums}, attributes) : sums});
 }
 
 NodeIds fused_matrix_product(Call& call) {
@@ -193,24 +190,38 @@ NodeIds fused_matrix_product(Call& call) {
       scaled(builder, matrix_product_of(builder, rows, operand(1, "B")), call.real("alpha", 1))};
 }
 
-/// Its statistics, which serve training, are refused.
-NodeIds skip_layer_normalization(Call& call) {
-  if (call.has_output(1) || call.has_output(2)) {
-    fail_unsupported("the mean and the inverse deviation are not supported");
+NodeIds quantized_where(Call& call) {
+  const Value result = call.invoke(
+      "Where", {call.held_input(0), quantized_input(call, 1), quantized_input(call, 4)});
+  return quantized_result(call, result, 7, element_of(call.builder(), call.input(1)));
+}
+
+/// ONNX Runtime also quantizes the inputs and the states in each step, which only adds errors.
+NodeIds quantized_lstm(Call& call) {
+  Builder& builder = call.builder();
+  Arguments inputs;
+  for (size_t index = 0; index < 8; ++index) {
+    inputs.push_back(call.optional_held_input(index));
   }
-  const Value sum =
-      plus_input(call, call.invoke("Add", {call.held_input(0), call.held_input(1)}), 4);
-  const Arguments inputs{sum, call.held_input(2),
-                         call.has_input(3) ? std::optional(call.held_input(3)) : std::nullopt};
-  const Value result =
-      call.invoke("LayerNormalization", inputs, {{"epsilon", call.real("epsilon", 1e-12F)}});
-  return call.give({result, result, result, sum});
+  for (const size_t index : {1, 2}) {
+    const Size directions = require_rank(builder, call.input(index), 3, "W and R")[0];
+    const auto parameter = [&](size_t which) {
+      const NodeId given = call.input(6 + 2 * index + which);
+      require(directions > 0 && volume(builder.shape(given)) % directions == 0,
+              "expected scales and zero points for each direction");
+      return builder.reshape(given, {directions, 1, volume(builder.shape(given)) / directions});
+    };
+    const NodeId scales = as_f32(builder, parameter(0));
+    const NodeId weights = dequantize(builder, call.input(index), {scales, parameter(1)});
+    inputs[index] = Value::of(builder, moved_axis(builder, weights, 1, 2));
+  }
+  return call.give(call.delegate_all("LSTM", inputs));
 }
 
 } // namespace
 
 OperatorTable microsoft_operators() {
-  return {
+  OperatorTable table{
       {"com.microsoft.BiasGelu", biased_gelu("none")},
       {"com.microsoft.DequantizeLinear", alias("DequantizeLinear")},
       {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantized_product},
@@ -231,8 +242,17 @@ OperatorTable microsoft_operators() {
       {"com.microsoft.QLinearSoftmax", quantized_softmax},
       {"com.microsoft.QuantizeLinear", alias("QuantizeLinear")},
       {"com.microsoft.QuickGelu", quick_gelu},
-      {"com.microsoft.SkipLayerNormalization", skip_layer_normalization},
+      {"com.microsoft.DynamicQuantizeLSTM", quantized_lstm},
+      {"com.microsoft.GatherND", alias("GatherND")},
+      {"com.microsoft.QLinearWhere", quantized_where},
+      {"com.microsoft.TransposeMatMul", fused_matrix_product},
+      {"com.microsoft.Trilu", alias("Trilu")},
   };
+  for (const auto part :
+       {block_quantized_operators, fused_attention_operators, fused_normalization_operators}) {
+    table.merge(part());
+  }
+  return table;
 }
 
 } // namespace sennit::import::onnx

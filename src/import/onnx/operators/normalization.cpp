@@ -123,9 +123,6 @@ NodeIds train_batch_normalization(Call& call, NodeId input) {
 }
 
 NodeIds batch_normalization(Call& call) {
-  if (!call.flag("spatial", true)) {
-    fail_unsupported("only statistics per channel are supported");
-  }
   const NodeId input = float_input(call);
   if (call.flag("training_mode")) {
     return train_batch_normalization(call, input);
@@ -137,7 +134,18 @@ NodeIds batch_normalization(Call& call) {
   // A vector is a batch with one channel.
   Builder& builder = call.builder();
   const Sizes shape = builder.shape(input);
-  const NodeId maps = shape.size() == 1 ? with_axis(builder, input, 1) : input;
+  NodeId maps = shape.size() == 1 ? with_axis(builder, input, 1) : input;
+  if (!call.flag("spatial", true)) {
+    // Each element of a sample has statistics of its own.
+    const auto flat = [&](size_t index) {
+      return Value::of(builder, merge_from(builder, call.input(index), 0));
+    };
+    maps = merge_from(builder, maps, std::min<size_t>(1, shape.size()));
+    const Value result = call.invoke("BatchNormalization",
+                                     {Value::of(builder, maps), flat(1), flat(2), flat(3), flat(4)},
+                                     {{"epsilon", call.real("epsilon", default_epsilon)}});
+    return rounded(call, builder.reshape(result.node, shape));
+  }
   const NodeId mean = channel_input(call, 3, maps);
   const NodeId result = standardize_channels(call, maps, mean, channel_input(call, 4, maps));
   return rounded(call, builder.reshape(result, shape));
@@ -211,17 +219,24 @@ NodeIds root_mean_square_normalization(Call& call) {
   const NodeId factor = inverse_root_mean_square(call, input, trailing_axes(call, input));
   const NodeId result =
       product_of(builder, product_of(builder, input, factor), parameter_input(call, 1, input));
-  return call.give({{result, call.held_input(1).element}});
+  return call.give(
+      {{result, call.held_input(1).element}, {builder.convert(factor, ElementType::f32)}});
 }
 
 NodeIds mean_variance_normalization(Call& call) {
   Builder& builder = call.builder();
   const NodeId input = float_input(call);
   const size_t rank = builder.shape(input).size();
-  const Integers given = call.attribute<Integers>("axes").value_or(Integers{0, 2, 3});
+  const bool is_old = call.opset() < 9;
+  const Integers given = is_old && call.flag("across_channels")
+                             ? Integers()
+                             : call.attribute<Integers>("axes").value_or(Integers{0, 2, 3});
   const Axes axes = given.empty() ? identity_order(rank) : resolve_axes(given, rank);
   const float epsilon = call.real("epsilon", 1e-9F);
   const NodeId centered = deviations_of(builder, input, axes);
+  if (is_old && !call.flag("normalize_variance", true)) {
+    return rounded(call, centered);
+  }
   return rounded(call,
                  builder.map("standardize", {centered, mean_square(builder, centered, axes)},
                              [&](const Exprs& x) { return x[0] / (square_root(x[1]) + epsilon); }));
@@ -322,6 +337,7 @@ OperatorTable normalization_operators() {
       {"LRN", local_response_normalization},
       {"MeanVarianceNormalization", mean_variance_normalization},
       {"RMSNormalization", root_mean_square_normalization},
+      {"SimplifiedLayerNormalization", root_mean_square_normalization},
       {"Softmax", along_softmax_axis(softmax)},
   };
 }

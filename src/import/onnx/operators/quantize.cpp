@@ -1,10 +1,12 @@
 // Quantizing and dequantizing, and the products that take integers.
+#include "import/onnx/compressed_weights.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/quantized_inputs.hpp"
 #include "import/onnx/windows.hpp"
 #include "ops/layers.hpp"
 #include "ops/sums.hpp"
 
+#include <cmath>
 #include <utility>
 
 namespace sennit::import::onnx {
@@ -17,7 +19,7 @@ bool is_narrow_integer(ElementType element) {
 /// Gives each element of input 0 the parameters of its block.
 Quantization read_blocks(Call& call, ElementType integers, int64_t size) {
   Builder& builder = call.builder();
-  const Sizes data = builder.shape(call.held_input(0).node);
+  const Sizes data = call.packed_input(0).shape(builder);
   const size_t axis = resolve_axis(call.integer("axis", 1), data.size());
   require(size > 0, "'block_size' is ", size);
   size = std::clamp<int64_t>(data[axis], 1, size);
@@ -29,7 +31,7 @@ Quantization read_blocks(Call& call, ElementType integers, int64_t size) {
     if (volume(data) == 1) {
       return builder.reshape(parameter, {});
     }
-    return builder.slice(stretched(builder, parameter, axis, size), axis, 0, data[axis]);
+    return spread_over_blocks(builder, parameter, axis, size, data[axis]);
   };
   const NodeId zero_point =
       call.has_input(2) ? call.input(2) : filled(builder, integers, 0, blocks);
@@ -50,7 +52,7 @@ Quantization read_quantization(Call& call, ElementType integers) {
   const int64_t given_axis = call.integer("axis", 1);
   Sizes shape;
   if (count != 1) {
-    const Sizes data = builder.shape(call.held_input(0).node);
+    const Sizes data = call.packed_input(0).shape(builder);
     const size_t axis = resolve_axis(given_axis, data.size());
     require_length("scale", count, data[axis]);
     shape.assign(data.size(), 1);
@@ -66,41 +68,75 @@ Quantization read_quantization(Call& call, ElementType integers) {
           builder.reshape(zero_point, shape)};
 }
 
-ElementType quantized_type(Call& call) {
-  const std::optional<NodeId> zero_point = call.optional_input(2);
-  std::optional<ElementType> element =
-      zero_point ? call.builder()[*zero_point].type.element : ElementType::u8;
-  if (const int64_t code = call.integer("output_dtype", 0); code != 0) {
-    element = io::onnx_element_type(code);
+bool is_byte_of_float(ElementType element) {
+  return is_float(element) && size_of(element) == 1;
+}
+
+/// The type that holds the results, and their code if that is narrower.
+std::pair<ElementType, std::optional<graph::Code>> quantized_type(Call& call) {
+  std::optional<ElementType> element = ElementType::u8;
+  std::optional<graph::Code> code;
+  if (const int64_t type = call.integer("output_dtype", 0); type != 0) {
+    code = packed_code(type);
+    element = code ? element_for(*code) : io::onnx_stored_element(type);
+  } else if (call.has_input(2)) {
+    const Value& zero_point = call.packed_input(2);
+    code = zero_point.packed ? std::optional(zero_point.packed->code) : std::nullopt;
+    element = zero_point.element;
   }
-  if (!element || !is_narrow_integer(*element)) {
-    fail_unsupported("only integers of 8 and 16 bits are supported");
+  if (!element || !(is_narrow_integer(*element) || is_byte_of_float(*element))) {
+    fail_unsupported("only integers of up to 16 bits, float8e4m3fn and float8e5m2 are supported");
   }
-  return *element;
+  return {*element, code};
+}
+
+/// Saturates to [least, greatest], which NaN does not.
+NodeId quantize_within(Builder& builder, NodeId input, const Quantization& quantization,
+                       double least, double greatest) {
+  const ElementType element = element_of(builder, quantization.zero_point);
+  const NodeIds operands{input, quantization.scale,
+                         builder.convert(quantization.zero_point, ElementType::f32)};
+  const NodeId steps = builder.map("quantize", operands, [&](const Exprs& x) {
+    const Expr quotient = x[0] / x[1];
+    return minimum(greatest,
+                   maximum(least, (is_float(element) ? quotient : round_even(quotient)) + x[2]));
+  });
+  return builder.convert(steps, element);
 }
 
 NodeIds quantize_linear(Call& call) {
-  // It applies to 8-bit floats only.
-  call.ignore("saturate");
+  const bool saturates = call.flag("saturate", true);
   if (const int64_t code = call.integer("precision", 0);
       code != 0 && element_of_code(code) != ElementType::f32) {
     fail_unsupported("only f32 is supported as the precision");
   }
-  const Quantization quantization = read_quantization(call, quantized_type(call));
+  const auto [element, code] = quantized_type(call);
+  const Quantization quantization = read_quantization(call, element);
   Builder& builder = call.builder();
-  return {quantize(builder, builder.convert(call.input(0), ElementType::f32), quantization)};
+  const NodeId input = builder.convert(call.input(0), ElementType::f32);
+  if (code) {
+    const int count = 1 << bits_of(*code);
+    const int least = is_signed(*code) ? -count / 2 : 0;
+    return {quantize_within(builder, input, quantization, least, least + count - 1)};
+  }
+  if (is_float(element)) {
+    const double largest = !saturates ? HUGE_VAL : element == ElementType::f8e4m3 ? 448 : 57344;
+    return {quantize_within(builder, input, quantization, -largest, largest)};
+  }
+  return {quantize(builder, input, quantization)};
 }
 
 NodeIds dequantize_linear(Call& call) {
-  const NodeId integers = call.input(0);
-  const ElementType element = call.builder()[integers].type.element;
-  require(is_narrow_integer(element) || element == ElementType::i32,
-          "expected integers of 8 or 16 bits, or i32");
+  Value value = call.packed_input(0);
+  require(value.packed || is_narrow_integer(value.element) || is_byte_of_float(value.element) ||
+              value.element == ElementType::i32,
+          "expected integers of up to 16 bits, i32, or floats of up to 8 bits");
   const int64_t code = call.integer("output_dtype", 0);
   const ElementType result = code != 0 ? element_of_code(code) : call.held_input(1).element;
   require(is_float(result) && result != ElementType::f64, "the result must hold f32, f16 or bf16");
-  call.declare_results(result, read_quantization(call, element));
-  return {integers};
+  value.quantization = read_quantization(call, value.element);
+  value.element = result;
+  return call.give({value});
 }
 
 NodeIds dynamic_quantize_linear(Call& call) {
@@ -154,9 +190,6 @@ Bytes read_bytes(Call& call, size_t index, NodeId bytes, size_t axes_after) {
 
 Offset read_weights(Call& call, NodeId bytes, size_t axes_after) {
   Builder& builder = call.builder();
-  if (volume(builder.shape(bytes)) == 0) {
-    fail_unsupported("empty weights are not supported");
-  }
   const Bytes weights = read_bytes(call, 1, bytes, axes_after);
   if (!weights.zero_point) {
     return weights.offset;
@@ -189,8 +222,11 @@ NodeIds integer_matrix_product(Call& call) {
   const Offset weights = read_weights(call, with_rank(builder, columns, rank), 0);
   require(builder.shape(rows.offset.node).back() == builder.shape(weights.node)[rank - 2],
           "expected as many columns on the left as rows on the right");
-  NodeId sums = multiply(builder, rows.offset, weights);
-  if (rows.zero_point) {
+  const bool is_empty = volume(builder.shape(weights.node)) == 0;
+  const auto wide = [&](NodeId bytes) { return builder.convert(bytes, ElementType::i32); };
+  NodeId sums = is_empty ? matrix_product_of(builder, wide(rows.offset.node), wide(weights.node))
+                         : multiply(builder, rows.offset, weights);
+  if (rows.zero_point && !is_empty) {
     sums = less_zero_point(builder, sums, *rows.zero_point, column_sums(builder, weights));
   }
   sums = right == 1 ? picked(builder, sums, rank - 1, 0) : sums;
@@ -208,6 +244,9 @@ NodeIds integer_convolution(Call& call) {
   require(groups > 0 && result[1] % groups == 0 &&
               checked_multiply(builder.shape(call.input(1))[1], groups) == channels,
           "the weights do not fit ", channels, " channels in ", groups, " groups");
+  if (volume(builder.shape(call.input(1))) == 0) {
+    fail_unsupported("empty weights are not supported");
+  }
   Bytes input = read_bytes(call, 0, call.input(0), 0);
   const Offset weights = read_weights(call, call.input(1), window.size() + 1);
   for (size_t i = 0; input.zero_point && i < window.size(); ++i) {

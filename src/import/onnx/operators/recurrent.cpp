@@ -2,6 +2,8 @@
 // time. The inputs of all steps go through one matrix product.
 #include "import/onnx/operators.hpp"
 
+#include <strings.h>
+
 namespace sennit::import::onnx {
 namespace {
 
@@ -114,8 +116,9 @@ NodeIds lstm_step(const Cell& cell, NodeId input, const NodeIds& states) {
 /// The functions that take an alpha or a beta use up those lists in order.
 std::vector<Activation> read_activations(Call& call, const Kind& kind, int64_t directions) {
   static const std::map<std::string, size_t> parameter_counts{
-      {"Relu", 0}, {"Sigmoid", 0},   {"Softplus", 0},        {"Softsign", 0},   {"Tanh", 0},
-      {"Elu", 1},  {"LeakyRelu", 1}, {"ThresholdedRelu", 1}, {"HardSigmoid", 2}};
+      {"Relu", 0},        {"Sigmoid", 0}, {"Softplus", 0},  {"Softsign", 0},
+      {"Tanh", 0},        {"Elu", 1},     {"LeakyRelu", 1}, {"ThresholdedRelu", 1},
+      {"HardSigmoid", 2}, {"Affine", 2},  {"ScaledTanh", 2}};
   Names defaults;
   for (int64_t i = 0; i < directions; ++i) {
     std::ranges::copy(kind.activations, std::back_inserter(defaults));
@@ -130,11 +133,15 @@ std::vector<Activation> read_activations(Call& call, const Kind& kind, int64_t d
   }
   std::vector<Activation> activations;
   for (const std::string& name : names) {
-    if (!parameter_counts.contains(name)) {
+    // ONNX Runtime ignores their case.
+    const auto known = std::ranges::find_if(parameter_counts, [&](const auto& entry) {
+      return strcasecmp(entry.first.c_str(), name.c_str()) == 0;
+    });
+    if (known == parameter_counts.end()) {
       fail_unsupported("the activation '", name, "' is not supported");
     }
-    activations.push_back({name});
-    for (size_t i = 0; i < parameter_counts.at(name); ++i) {
+    activations.push_back({known->first});
+    for (size_t i = 0; i < known->second; ++i) {
       if (!values[i].empty()) {
         activations.back().parameters.push_back({parameters[i], values[i].front()});
         values[i].erase(values[i].begin());
@@ -185,6 +192,12 @@ struct Direction {
         states[i] = while_running(time, next[i], states[i]);
       }
       outputs[time] = while_running(time, next[0], filled(builder, ElementType::f32, 0));
+    }
+    if (length == 0) {
+      // As in ONNX Runtime, no step ends in zeros rather than in the initial states.
+      const Sizes shape = builder.shape(states[0]);
+      std::ranges::fill(states, filled(builder, ElementType::f32, 0, shape));
+      return joined(NodeIds{filled(builder, ElementType::f32, 0, joined({0}, shape))}, states);
     }
     states.insert(states.begin(), stacked(builder, outputs, 0));
     return states;
@@ -270,9 +283,7 @@ public:
             {{"forward", {false}}, {"reverse", {true}}, {"bidirectional", {false, true}}})),
         activations_(read_activations(call, kind, std::ssize(directions_))),
         hidden_(call.integer("hidden_size", require_rank(builder_, call.input(2), 3, "R")[2])),
-        input_(floats(0)), shape_(builder_.shape(input_)) {
-    require(shape_[0] > 0, "the sequence is empty");
-  }
+        input_(floats(0)), shape_(builder_.shape(input_)) {}
 
   Values run() {
     std::vector<NodeIds> parts(1 + kind_.states);
@@ -350,7 +361,7 @@ private:
     }
     const NodeId products = builder_.matrix_product(input_, builder_.transpose(weights, {1, 0}));
     course.sequences = {sum_of(builder_, products, builder_.slice(biases, 0, 0, width))};
-    if (call_.has_input(4)) {
+    if (call_.optional_input(4) && shape_[0] > 0) {
       course.sequences.push_back(running_mask());
       // As in ONNX Runtime, an empty sequence ends in zeros rather than in its initial states.
       const NodeId starts = picked(builder_, course.sequences[1], 0, 0);

@@ -74,12 +74,15 @@ Lowering over_axes(Reduction reduction, int64_t axes_input_since = 18) {
     Builder& builder = call.builder();
     const NodeId input = call.input(0);
     const Sizes shape = builder.shape(input);
-    Axes axes =
-        resolve_axes(call.integers("axes", 1, axes_input_since).value_or(Integers()), shape.size());
+    // Like ONNX Runtime, it takes an axis that is listed twice.
+    std::set<size_t> distinct;
+    for (const int64_t axis : call.integers("axes", 1, axes_input_since).value_or(Integers())) {
+      distinct.insert(resolve_axis(axis, shape.size()));
+    }
+    Axes axes(distinct.begin(), distinct.end());
     if (!call.flag("noop_with_empty_axes") && axes.empty()) {
       axes = identity_order(shape.size());
     }
-    std::ranges::sort(axes);
     const NodeId result = reduce(builder, input, axes, reduction);
     if (call.flag("keepdims", true)) {
       return {result};

@@ -15,8 +15,10 @@ using Reals = std::vector<double>;
 constexpr int64_t extent_limit = int64_t{1} << 31;
 
 Filter read_filter(Call& call) {
-  return call.choice<Filter>(
-      "mode", {{"nearest", Filter::nearest}, {"linear", Filter::linear}, {"cubic", Filter::cubic}});
+  return call.choice<Filter>("mode", {{"nearest", Filter::nearest},
+                                      {"linear", Filter::linear},
+                                      {"bilinear", Filter::linear},
+                                      {"cubic", Filter::cubic}});
 }
 
 Resampling read_resampling(Call& call) {
@@ -70,10 +72,17 @@ void set_output(ResampledAxis& axis, std::optional<double> scale, auto output) {
           output);
 }
 
-/// Nothing unless the product is exact in f32, for a scale that is a short binary fraction.
+/// Nothing unless the product in f32 is sure to round down to what the exact one does. So it is for
+/// a scale that is a short binary fraction, or a reciprocal that has not been rounded down much.
 std::optional<Size> scale_exactly(Size input, double scale) {
   constexpr int64_t most = 256;
-  for (int64_t divisor = 1; divisor <= most && scale <= most; divisor *= 2) {
+  constexpr double largest_factor = 65536;
+  if (const double divisor = std::round(1 / scale);
+      divisor > 1 && divisor <= largest_factor && scale * divisor > 1 - 0x1p-25 &&
+      scale * divisor <= 1 + 0x1p-24 && input < 1 << 22) {
+    return input / static_cast<int64_t>(divisor);
+  }
+  for (int64_t divisor = 1; divisor <= most && scale <= largest_factor; divisor *= 2) {
     if (const double factor = scale * static_cast<double>(divisor); factor == std::floor(factor)) {
       const Size product = input * static_cast<int64_t>(factor);
       return scale == 1 || product <= 1 << 24 ? std::optional(product / divisor) : std::nullopt;
@@ -183,7 +192,10 @@ NodeId resample(Builder& builder, NodeId input, const Resampling& resampling, Re
     shape.insert(shape.begin(), 1);
     axes.insert(axes.begin(), {.input = 1, .output = 1});
   }
-  NodeId result = builder.reshape(input, shape);
+  const ElementType element = element_of(builder, input);
+  const bool blends_integers = is_integer(element) && resampling.filter != Filter::nearest;
+  NodeId result =
+      builder.reshape(blends_integers ? builder.convert(input, ElementType::f32) : input, shape);
   const auto is_pending = [&](size_t axis) { return !axes[axis].is_unchanged(); };
   for (size_t end = axes.size(); end-- > 0;) {
     if (!is_pending(end)) {
@@ -196,6 +208,12 @@ NodeId resample(Builder& builder, NodeId input, const Resampling& resampling, Re
     for (const size_t done : {rows, rows + 1}) {
       axes[done] = {.input = axes[done].output, .output = axes[done].output};
     }
+  }
+  if (blends_integers) {
+    // ONNX Runtime truncates, unless it antialiases. A whole number must not fall just short.
+    result = builder.map("to_integer", {result}, [&](const kernel::Exprs& x) {
+      return convert(resampling.antialias ? round_even(x[0]) : x[0] * (1 + 0x1p-21), element);
+    });
   }
   return builder.reshape(result, result_shape);
 }

@@ -38,8 +38,10 @@ NodeIds compress(Call& call) {
   NodeId data = known ? call.input(0) : plain_input(call, 0);
   const size_t axis = axis_or_flatten(call, data);
   if (known) {
+    const Size used = std::min<Size>(known->size(), builder.shape(data)[axis]);
+    const Tensor within = call.known(builder.slice(condition, 0, 0, used), "the condition");
     return {
-        builder.gather(data, builder.constant(runtime::list_of(runtime::find_true(*known))), axis)};
+        builder.gather(data, builder.constant(runtime::list_of(runtime::find_true(within))), axis)};
   }
   return call.compute_on_host({data, condition}, {Kind::compress, axis});
 }

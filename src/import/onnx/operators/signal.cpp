@@ -105,12 +105,12 @@ struct Transform {
 
   /// Along the axis before the last, which holds the real and perhaps the imaginary part.
   NodeId apply(Builder& builder, NodeId input) const {
-    const Shape shape = builder.shape(input);
+    const Sizes shape = builder.shape(input);
     const size_t axis = shape.size() - 2;
     require(is_float(element_of(builder, input)) && (shape.back() == 1 || shape.back() == 2),
             "expected real or complex floats");
     require(length > 0, "the length is ", length);
-    const int64_t used = std::min(shape[axis], is_inverse ? frequencies() : length);
+    const int64_t used = std::min<Size>(shape[axis], is_inverse ? frequencies() : length);
     const NodeId zero = filled(builder, f64, 0);
     const NodeId given = builder.reshape(builder.convert(builder.slice(input, axis, 0, used), f64),
                                          {1, count_of(shape, 0, axis), used, shape.back()});
@@ -131,12 +131,13 @@ struct Transform {
 
 NodeIds fourier_transform(Call& call) {
   Builder& builder = call.builder();
-  const Shape shape = builder.shape(call.input(0));
+  const Sizes shape = builder.shape(call.input(0));
   const int64_t fallback = call.opset() < 20 ? call.integer("axis", 1) : -2;
   const size_t axis =
       resolve_axis(call.has_input(2) ? call.scalar_input(2).to_integer() : fallback, shape.size());
   require(axis + 1 < shape.size(), "the last axis holds the parts of a complex number");
-  Transform transform{shape[axis], call.flag("inverse"), call.flag("onesided")};
+  Transform transform{static_cast<int64_t>(shape[axis]), call.flag("inverse"),
+                      call.flag("onesided")};
   if (call.has_input(1)) {
     transform.length = call.scalar_input(1).to_integer();
   } else if (transform.is_inverse && transform.is_one_sided) {
@@ -149,13 +150,19 @@ NodeIds fourier_transform(Call& call) {
 
 NodeIds short_time_transform(Call& call) {
   Builder& builder = call.builder();
-  int64_t length = require_rank(builder, call.input(0), 3, "signal")[1];
-  if (call.has_input(3)) {
-    length = call.scalar_input(3).to_integer();
-  } else if (call.has_input(2)) {
-    length = element_count(builder.shape(call.input(2)));
-  }
-  NodeId frames = unfold(builder, {call.input(0)}, 1, {length, call.scalar_input(1).to_integer()});
+  // PyTorch exports a real signal without its last axis.
+  const NodeId signal = builder.shape(call.input(0)).size() == 2
+                            ? with_axis(builder, call.input(0), 2)
+                            : call.input(0);
+  const Size samples = require_rank(builder, signal, 3, "signal")[1];
+  const int64_t length = call.has_input(3)   ? Size(call.scalar_input(3).to_integer())
+                         : call.has_input(2) ? volume(builder.shape(call.input(2)))
+                                             : samples;
+  const graph::WindowAxis window{length, call.scalar_input(1).to_integer()};
+  const NodeId starts = positions(builder, output_extent(window, samples), 2);
+  const NodeId places = builder.map("frame", {starts, positions(builder, length)},
+                                    [&](const Exprs& x) { return x[0] * window.stride + x[1]; });
+  NodeId frames = builder.gather(signal, places, 1);
   if (call.has_input(2)) {
     require_shape(builder, call.input(2), {length}, "window");
     frames = product_of(builder, frames, with_axis(builder, call.input(2), 1));

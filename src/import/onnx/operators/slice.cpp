@@ -1,4 +1,5 @@
 // Operators that cut tensors into parts, or put them together from parts.
+#include "import/onnx/compressed_weights.hpp"
 #include "import/onnx/operators.hpp"
 
 #include <algorithm>
@@ -13,18 +14,36 @@ size_t read_axis(Call& call, int64_t axis) {
 }
 
 NodeIds concat(Call& call) {
-  const size_t axis = read_axis(call, required(call.attribute<int64_t>("axis"), "axis"));
-  return {call.builder().concat(call.inputs(), axis)};
+  Builder& builder = call.builder();
+  NodeIds parts = call.inputs();
+  const auto is_empty = [&](NodeId part) { return volume(builder.shape(part)) == 0; };
+  if (!std::ranges::all_of(parts, is_empty)) {
+    // As in ONNX Runtime, the other sizes of an empty operand do not matter.
+    require_same_element(builder, parts);
+    std::erase_if(parts, is_empty);
+  }
+  const int64_t axis = required(call.attribute<int64_t>("axis"), "axis");
+  return {builder.concat(parts, resolve_axis(axis, builder.shape(parts[0]).size()))};
 }
 
 NodeIds gather(Call& call) {
-  const size_t axis = read_axis(call, call.integer("axis", 0));
   Builder& builder = call.builder();
-  const NodeId result = builder.gather(call.input(0), call.input(1), axis);
+  const Value data = call.packed_input(0);
+  const Sizes shape = data.shape(builder);
+  const size_t axis = resolve_axis(call.integer("axis", 0), shape.size());
+  const bool is_table = data.quantization && is_quantized_constant(builder, data) &&
+                        (data.packed || !per_tensor(builder, *data.quantization));
+  if (is_table) {
+    call.declare_results(data.element);
+  } else {
+    call.keep_form();
+  }
+  const NodeId result = is_table ? gather_quantized(builder, data, call.input(1), axis)
+                                 : builder.gather(call.input(0), call.input(1), axis);
   // The builder has tested constant indices.
   if (const graph::Node& indices = builder[call.input(1)];
       !indices.is<graph::Constant>() || indices.has_open_sizes()) {
-    call.require_indices(call.input(1), builder.shape(call.input(0))[axis]);
+    call.require_indices(call.input(1), shape[axis]);
   }
   return {result};
 }
@@ -215,46 +234,14 @@ NodeIds center_crop_pad(Call& call) {
   return {result};
 }
 
-/// In the form that `dissolve_sequences` gives it: (tensor, position, sizes of the parts).
-NodeIds part_of_split(Call& call) {
-  Builder& builder = call.builder();
-  const NodeId input = call.input(0);
-  const size_t axis = resolve_axis(call.integer("axis", 0), builder.shape(input).size());
-  const Size extent = builder.shape(input)[axis];
-  const bool keeps_axis = call.flag("keepdims", true) || call.has_input(2);
-  const Integers sizes = call.integers_input(2).value_or(Integers{1});
-  const auto position_among = [&](int64_t count) {
-    const int64_t position = call.scalar_input(1).to_integer();
-    require(position >= -count && position < count, "there is no part ", position, " among ",
-            count);
-    return position < 0 ? position + count : position;
-  };
-  if (call.has_input(2) && !builder.shape(call.input(2)).empty()) {
-    Integers starts{0};
-    for (const int64_t size : sizes) {
-      require(size >= 0, "a part has the size ", size);
-      starts.push_back(checked_add(starts.back(), size));
-    }
-    require(starts.back() == extent, listed(sizes), " does not split ", extent, " elements");
-    const int64_t position = position_among(std::ssize(sizes));
-    return {builder.slice(input, axis, starts[position], sizes[position])};
-  }
-  const int64_t size = sizes[0];
-  require(size > 0, "a part has the size ", size);
-  const int64_t start = size * position_among(extent == 0 ? Size(0) : (extent - 1) / size + 1);
-  return {keeps_axis ? builder.slice(input, axis, start, std::min<Size>(size, extent - start))
-                     : picked(builder, input, axis, start)};
-}
-
 } // namespace
 
 OperatorTable slice_operators() {
   return {
       {"CenterCropPad", center_crop_pad},
       {"Concat", concat},
-      {"Gather", keeping_form(gather)},
+      {"Gather", gather},
       {"Pad", pad},
-      {"SequenceAt", keeping_form(part_of_split)},
       {"Slice", keeping_form(slice)},
       {"Split", keeping_form(split)},
       {"Tile", keeping_form(tile)},

@@ -144,7 +144,7 @@ NodeIds causal_convolution(Call& call) {
 
 struct PoolWindow {
   Window declared;
-  /// With the extra padding of `ceil_mode`.
+  /// With the extra padding of a last, partial window.
   Window extended;
 };
 
@@ -154,10 +154,10 @@ PoolWindow read_pool_window(Call& call) {
   const Window declared = read_window(call, extents, taps);
   Window extended = declared;
   // ONNX's formula for VALID has only whole windows, but ONNX Runtime and shape inference round up.
-  if (call.flag("ceil_mode")) {
-    for (size_t i = 0; i < extents.size(); ++i) {
-      extended[i] = graph::with_ceil_mode(declared[i], extents[i]);
-    }
+  // Otherwise it rounds towards zero, which gives a pool that is larger than its input one window.
+  const auto extend = call.flag("ceil_mode") ? graph::with_ceil_mode : graph::with_partial_window;
+  for (size_t i = 0; i < extents.size(); ++i) {
+    extended[i] = extend(declared[i], extents[i]);
   }
   return {declared, extended};
 }

@@ -9,3 +9,4 @@ dependencies:
   - pip:
       - optimum-onnx==0.1.0
       - onnxruntime==1.32.0
+      - sentence-transformers==5.7.0
