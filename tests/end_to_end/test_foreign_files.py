@@ -1,5 +1,4 @@
-"""A file of another kind is named for what it is. Also what else the command takes from users as they
-write it."""
+"""The command names a file of another kind, and takes limits and inputs as users write them."""
 
 import gzip
 import io

@@ -240,5 +240,7 @@ def test_everything_unsupported_is_listed_at_once(sennit):
 
 
 def test_the_broadcasting_of_opset_6_is_unsupported(sennit):
-    graph = "g (float[2,2] x, float[2] b) => (float[2,2] y) { y = Add <broadcast = 1, axis = 0> (x, b) }"
+    graph = """g (float[2,2] x, float[2] b) => (float[2,2] y) {
+        y = Add <broadcast = 1, axis = 0> (x, b)
+    }"""
     assert "opset 6" in sennit.error("explain", model_from_text(graph, opset=6), status=3)

@@ -129,7 +129,9 @@ def test_dequantized_weights(dtype, reader, shape, axis, granularity):
     }[granularity]
     zeros = np.zeros(parameters, dtype) if is_float else narrow(dtype, *parameters)
     weights = {"q": narrow(dtype, *shape), "s": scales(*parameters), "z": zeros}
-    graph = f"g (float[M,96] x) => (float[M,N] y) {{ w = DequantizeLinear {attributes} (q, s, z) y = {reader} }}"
+    graph = f"""g (float[M,96] x) => (float[M,N] y) {{
+        w = DequantizeLinear {attributes} (q, s, z) y = {reader}
+    }}"""
     model = model_from_text(graph, weights, opset=21)
     compiled = sennit.compile(model)
     for rows in (1, 11):
@@ -143,7 +145,9 @@ def test_dequantized_weights(dtype, reader, shape, axis, granularity):
     "dtype", [*NARROW[:2], *NARROW[4:]], ids=lambda dtype: np.dtype(dtype).name
 )
 def test_activations_saturate_in_narrow_types(dtype):
-    graph = "g (float[500] x) => (float[500] y) { q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z) }"
+    graph = """g (float[500] x) => (float[500] y) {
+        q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z)
+    }"""
     zero = np.array(0 if "float" in np.dtype(dtype).name else 3, dtype)
     model = model_from_text(graph, {"s": np.float32(0.3), "z": zero}, opset=21)
     inputs = {"x": random_array(500) * np.logspace(-3, 6, 500, dtype=np.float32)}
@@ -181,7 +185,9 @@ def test_gathers_from_blocks(operands):
 
 
 def test_a_gather_dequantizes_only_its_rows():
-    graph = "g (int64[3] i) => (float[3,64] y) { w = DequantizeLinear <axis = 1, block_size = 32> (q, s) y = Gather(w, i) }"
+    graph = """g (int64[3] i) => (float[3,64] y) {
+        w = DequantizeLinear <axis = 1, block_size = 32> (q, s) y = Gather(w, i)
+    }"""
     model = model_from_text(
         graph, {"q": narrow(ml_dtypes.int4, 1000, 64), "s": scales(1000, 2)}, opset=21
     )

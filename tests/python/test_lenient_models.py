@@ -111,7 +111,8 @@ def test_integer_sums_of_nothing_are_zero():
 SEQUENCES = {
     "a loop that appends": """
         none = SequenceEmpty()
-        rows = Loop(n, go, none) <body = b (int64 i, bool c, seq(float[4]) s) => (bool d, seq(float[4]) t) {
+        rows = Loop(n, go, none)
+            <body = b (int64 i, bool c, seq(float[4]) s) => (bool d, seq(float[4]) t) {
             d = Identity(c)  r = Gather(x, i)  t = SequenceInsert(s, r) }>
         y = ConcatFromSequence <axis = 1, new_axis = 1> (rows)""",
     "ragged parts at a position from the data": """
@@ -127,8 +128,9 @@ SEQUENCES = {
     "branches": """
         one = SequenceConstruct(x)
         is_late = Greater(n, first)
-        chosen = If(is_late) <then_branch = a () => (seq(float[3,4]) s) { s = SequenceInsert(one, x) },
-                              else_branch = b () => (seq(float[3,4]) t) { t = Identity(one) }>
+        chosen = If(is_late)
+            <then_branch = a () => (seq(float[3,4]) s) { s = SequenceInsert(one, x) },
+             else_branch = b () => (seq(float[3,4]) t) { t = Identity(one) }>
         count = SequenceLength(chosen)
         scale = Cast <to = 1> (count)
         all = ConcatFromSequence <axis = 1> (chosen)
@@ -136,7 +138,8 @@ SEQUENCES = {
     "a map": """
         parts = SplitToSequence <axis = 1> (x, sizes)
         sum = ReduceSum(x)
-        mapped = SequenceMap(parts, sum) <body = b (float[3,A] part, float[1,1] more) => (float[3,A] r) { r = Add(part, more) }>
+        mapped = SequenceMap(parts, sum)
+            <body = b (float[3,A] part, float[1,1] more) => (float[3,A] r) { r = Add(part, more) }>
         y = ConcatFromSequence <axis = 1> (mapped)""",
     "one that nothing reads": "unread = SequenceConstruct(x, x)  y = Neg(x)",
 }
@@ -155,7 +158,9 @@ def test_sequences_inside_a_graph(name):
 
 
 def test_a_position_beyond_a_sequence_is_an_error():
-    graph = "g (float[3] x, int64 n) => (float[3] y) { s = SequenceConstruct(x, x)  y = SequenceAt(s, n) }"
+    graph = """g (float[3] x, int64 n) => (float[3] y) {
+        s = SequenceConstruct(x, x)  y = SequenceAt(s, n)
+    }"""
     with pytest.raises(sennit.InvalidError, match="no position 2 in a sequence of 2"):
         sennit.compile(model_from_text(graph)).run({"x": normal(3), "n": 2})
 
@@ -183,7 +188,7 @@ def test_signals_of_new_lengths_share_a_plan():
 
 
 def test_the_model_suites_of_onnx():
-    """Each that ONNX Runtime runs is in the list, unless it has strings or takes or gives a sequence."""
+    """The list has each that ONNX Runtime runs, but for strings and sequences at its ends."""
     data = Path(os.environ["SENNIT_ONNX_SUITES"])
     agreeing = []
     for file in sorted(data.glob("[ps]*/*/model.onnx")):

@@ -105,7 +105,9 @@ def text_model():
 
 
 def model_refused_at_its_first_run():
-    graph = "g (double[1,1,H,W] x, double[1,2,2,2] grid) => (double[1,1,2,2] y) { y = GridSample(x, grid) }"
+    graph = """g (double[1,1,H,W] x, double[1,2,2,2] grid) => (double[1,1,2,2] y) {
+        y = GridSample(x, grid)
+    }"""
     return model_from_text(graph, opset=20), {
         "x": np.ones((1, 1, 3, 3)),
         "grid": np.zeros((1, 2, 2, 2)),

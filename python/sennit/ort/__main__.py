@@ -1,7 +1,7 @@
 """python -m sennit.ort SCRIPT ARGS...
 
-Runs a script, or `-m MODULE`, on Sennit in place of ONNX Runtime. So do the Python processes that it
-starts.
+Runs a script, or `-m MODULE`, on Sennit in place of ONNX Runtime. So do the Python processes that
+it starts.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""ONNX Runtime's options. Those that only tune it are kept and have no effect. Those that only ONNX Runtime
+"""ONNX Runtime's options. Those that only tune it are kept and have no effect. Those that only it
 can heed send the model there."""
 
 from __future__ import annotations
