@@ -143,7 +143,7 @@ private:
     CompileOptions& compile = arguments_.compile;
     word("--device", "ID", compile.device,
          "cpu, vulkan, or one of `sennit devices`; default SENNIT_DEVICE, or cpu");
-    word("--target", "NAME", compile.target, "host (default), avx2, avx512 or neon");
+    word("--target", "NAME", compile.target, "host (default), avx2, avx512, zen4 or neon");
     app_.add_option("--threads", compile.threads, "Default SENNIT_THREADS, or the usable cores")
         ->check(CLI::Range(1, 4096).description(""))
         ->type_name("N");

@@ -215,7 +215,7 @@ SENNIT_API SennitStatus sennit_compile_options_set_threads(SennitCompileOptions*
 /** SENNIT_F32, SENNIT_BF16 or SENNIT_F16. The default is what the model says. */
 SENNIT_API SennitStatus sennit_compile_options_set_precision(SennitCompileOptions* options,
                                                              SennitElementType precision);
-/** "host", the default, "avx2", "avx512" or "neon". */
+/** "host", the default, "avx2", "avx512", "zen4" or "neon". */
 SENNIT_API SennitStatus sennit_compile_options_set_target(SennitCompileOptions* options,
                                                           const char* target);
 /** "channels-last", the default, or "blocked16". */

@@ -46,7 +46,8 @@ struct CompileOptions {
   int threads = 0;
   /// Absent means what the model says.
   std::optional<Precision> precision = default_precision();
-  /// "host", "avx2", "avx512" or "neon". Any target compiles anywhere; running needs its features.
+  /// "host", "avx2", "avx512", "zen4" or "neon". Any target compiles anywhere; running needs its
+  /// features.
   std::string target = "host";
   Layout layout = Layout::channels_last;
   /// Optimizations to switch off, out of `optimization_names()`.

@@ -13,6 +13,7 @@ namespace sennit::backend {
 struct Switches {
   bool in_place = true;
   bool winograd = true;
+  bool paired_products = true;
   bool cpu_tiles = true;
   bool simplify_blends = true;
   bool decision_diagram = true;

@@ -134,6 +134,11 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
     memory::Schedule schedule =
         memory::place(graph, {switches_.in_place, layout_ == Layout::blocked16, spare});
     schedule.has_pinned_sizes = request.has_pinned_sizes;
+    schedule.has_open_model = std::ranges::any_of(info().inputs, [](const TensorInfo& input) {
+      return !input.shape || !std::ranges::all_of(*input.shape, [](const Dimension& dimension) {
+        return dimension.size.has_value();
+      });
+    });
     if (capabilities_.feature_element == ElementType::f16) {
       memory::store_in_f16(graph, schedule);
     } else if (capabilities_.feature_element == ElementType::bf16) {

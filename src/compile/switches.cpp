@@ -10,6 +10,7 @@ using backend::Switches;
 constexpr auto flags = std::to_array<std::pair<std::string_view, bool Switches::*>>({
     {"in-place", &Switches::in_place},
     {"winograd", &Switches::winograd},
+    {"paired-products", &Switches::paired_products},
     {"cpu-tiles", &Switches::cpu_tiles},
     {"simplify-blends", &Switches::simplify_blends},
     {"decision-diagram", &Switches::decision_diagram},

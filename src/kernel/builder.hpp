@@ -188,5 +188,6 @@ Expr any(Expr mask);
 Expr first_true(Expr mask);
 Expr pick(Expr a, Expr lane);
 Expr dot(Expr sums, Expr a, Expr b);
+Expr saturating_dot(Expr a, Expr b);
 
 } // namespace sennit::kernel

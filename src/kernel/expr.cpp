@@ -213,4 +213,9 @@ Expr dot(Expr sums, Expr a, Expr b) {
   return sums.builder->compute(Op::dot, type, std::array{sums, a, b});
 }
 
+Expr saturating_dot(Expr a, Expr b) {
+  const Type type{ElementType::i16, a.type().lanes / 2};
+  return a.builder->compute(Op::saturating_dot, type, std::array{a, b});
+}
+
 } // namespace sennit::kernel

@@ -103,6 +103,8 @@ enum class Op : std::uint8_t {
   /// (sums, a, b): adds to each 32-bit lane of `sums` the products of the 32 bits of `a` and of `b`
   /// that lie in that lane: bf16 x bf16 into f32, or u8 x i8, i8 x i8 or i16 x i16 into i32.
   dot,
+  /// (a, b): each lane of i16 is the saturated sum of the two products of u8 and i8 in its place.
+  saturating_dot,
 
   /// A buffer of `immediates[0]` elements in the workgroup's or the invocation's space, which start
   /// out unspecified. Only in the function's first block.

@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "kernel/operations.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -335,6 +336,18 @@ LaneLoop dot_loop(ElementType a, ElementType b) {
     return run_integer_dot<std::uint8_t, std::int8_t>;
   }
   return nullptr;
+}
+
+LaneLoop saturating_dot_loop() {
+  return [](byte* result, const byte* a, const byte* b, const byte*, size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+      const auto product = [&](size_t term) {
+        return read<std::uint8_t>(a, term) * read<std::int8_t>(b, term);
+      };
+      const int sum = product(2 * i) + product(2 * i + 1);
+      write(result, i, static_cast<std::int16_t>(std::clamp(sum, -0x8000, 0x7fff)));
+    }
+  };
 }
 
 Scalar fold(Op op, ElementType result, std::span<const Scalar> operands) {

@@ -17,6 +17,7 @@ LaneLoop lane_loop(Op op, ElementType operand, ElementType result);
 
 /// For `dot`, by the element types of its factors. Null if there is no such product.
 LaneLoop dot_loop(ElementType a, ElementType b);
+LaneLoop saturating_dot_loop();
 
 /// One lane of `add` to `convert`, with denormals kept.
 Scalar fold(Op op, ElementType result, std::span<const Scalar> operands);

@@ -107,6 +107,8 @@ Machine::Step Machine::decode(const Instruction& instruction) {
         lane_loop(op == Op::phi ? Op::select : op, element(operands.back()), step.type.element);
   } else if (op == Op::dot) {
     step.loop = dot_loop(element(operands[1]), element(operands[2]));
+  } else if (op == Op::saturating_dot) {
+    step.loop = saturating_dot_loop();
   }
   for (const Region& region : instruction.regions) {
     step.regions.push_back(decode(region));

@@ -49,6 +49,7 @@ constexpr auto descriptions = std::to_array<OpDescription>({
     {Op::first_true, "first_true", OpClass::cross_lane, 1, 1},
     {Op::pick, "pick", OpClass::cross_lane, 2, 2},
     {Op::dot, "dot", OpClass::cross_lane, 3, 3},
+    {Op::saturating_dot, "saturating_dot", OpClass::cross_lane, 2, 2},
     {Op::allocate, "allocate", OpClass::allocation, 0, 0},
     {Op::load, "load", OpClass::read, 2, 3},
     {Op::store, "store", OpClass::write, 3, 4},

@@ -207,6 +207,10 @@ private:
       return expect_result(operand(0).with_lanes(1));
     case Op::dot:
       return check_dot();
+    case Op::saturating_dot:
+      expect_result(result().with_element(ElementType::i16));
+      expect_operand(0, {ElementType::u8, 2 * result().lanes});
+      return expect_operand(1, {ElementType::i8, 2 * result().lanes});
     default:
       return check_picked_lanes();
     }

@@ -94,6 +94,8 @@ struct Schedule {
   Size arena_bytes = 0;
   /// Whether it is for one of many shapes, although its sizes are not open.
   bool has_pinned_sizes = false;
+  /// Whether its model takes other shapes too, whose plans should share its packed weights.
+  bool has_open_model = false;
 };
 
 std::string print(const Schedule& schedule);

@@ -62,6 +62,17 @@ TEST(Neon, BranchesBecomeBlends) {
       << testing::PrintToString(loop);
 }
 
+TEST(X86, PairedSumsStayInTheirRegisters) {
+  Net net;
+  const NodeId x = net.floats({200, 512});
+  const Graph graph = net.finish({net.leaky(net.matrix_product(x, net.weights({512, 768})))});
+  const Lines loop = busiest_block(assembly(graph, "zen4"), "vfmadd");
+  EXPECT_GE(count(loop, {"vfmadd231ps", "%zmm"}), 48);
+  EXPECT_EQ(3 * count(loop, {"vaddps"}), 2 * count(loop, {"vfmadd"}));
+  EXPECT_EQ(count(loop, {"(%rsp)", "%zmm"}) + count(loop, {"vmovaps\t%zmm"}), 0)
+      << testing::PrintToString(loop);
+}
+
 TEST(X86, ConvolutionsAccumulateInTheTargetsRegisters) {
   for (const auto& [target, name] : {std::pair{"avx2", "%ymm"}, {"avx512", "%zmm"}}) {
     const Lines loop = busiest_block(assembly(convolution(), target), "vfmadd");

@@ -227,6 +227,19 @@ TEST(Jit, Bf16DotWithAndWithoutTheInstruction) {
   t.expect_same_as_interpreted();
 }
 
+TEST(Jit, SaturatingDotWithAndWithoutTheInstruction) {
+  Trial t;
+  for (const int lanes : {8, 32, 64}) {
+    const auto operand = [&](ElementType element) {
+      return t.load(
+          t.buffer("operand", varied({element, {lanes}}, lanes + static_cast<int>(element))), 0,
+          lanes);
+    };
+    t.record("dot", saturating_dot(operand(u8), operand(i8)), t.index(0), lanes / 2);
+  }
+  t.expect_same_as_interpreted();
+}
+
 TEST(Jit, RandomBranchesAndLoops) {
   using kernel::RandomFunction;
   constexpr int64_t count = 9;

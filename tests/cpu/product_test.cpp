@@ -104,6 +104,32 @@ TEST(Convolution, RandomIntegerOnesAreExact) {
   check_on_cpu(3, random_integer_convolution);
 }
 
+/// The share of large inputs decides between sums of four terms, of two and of one.
+TEST(Convolution, NarrowSumsAreExactForAnyShareOfLargeInputs) {
+  for_each_seed(10, [](Random& random) {
+    Net net;
+    const int64_t taps = random.pick({1, 1, 3});
+    const int64_t channels = random.pick({8, 24, 64, taps == 1 ? 9000 : 136});
+    const NodeId x = net.input({u8, {1, random.between(1, 6), random.between(1, 9), channels}});
+    Tensor weights(i8, {random.pick({8, 21, 48}), channels, taps, taps});
+    std::ranges::generate(weights.values<int8_t>(),
+                          [&] { return random.pick({-128, 127, 127, 5}); });
+    const Graph graph =
+        net.finish({net.convolution(net.transpose(x, {0, 3, 1, 2}), net.constant(weights),
+                                    same_window(taps), 1, false, random.pick({0, 9}))});
+    const Tensor input(graph[graph.inputs[0]].type);
+    const size_t rarity = random.pick({1, 6, 20, 40, 400});
+    std::ranges::generate(input.values<uint8_t>(), [&] {
+      return random.one_in(rarity) ? random.pick({128, 129, 255})
+                                   : random.pick({0, 1, 64, 65, 0, 0});
+    });
+    const std::string target = runnable_targets().back();
+    const Explanation plan =
+        expect_right(graph, 0, shared_compiler({.threads = 2, .target = target}), {input});
+    EXPECT_EQ(plan.steps[0].kind.ends_with("narrow"), target == "avx2") << plan.steps[0].kind;
+  });
+}
+
 /// Enough channels and pixels for the cost model to favour Winograd's method often.
 TEST(Convolution, RandomWideOnesAgreeWithTheEvaluator) {
   for_each_seed(8, [](Random& random) {

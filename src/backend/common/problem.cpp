@@ -17,6 +17,7 @@ Problem from_convolution(const graph::Node& node, const memory::Step& step) {
   const auto& convolution = *node.as<graph::Convolution>();
   Problem problem{input_port(node, step), output_port(node, step),
                   step.operands[graph::Convolution::weights].storage};
+  problem.is_convolution = true;
   problem.window = convolution.window;
   problem.groups = convolution.groups;
   problem.exact_sum = convolution.exact_sum;

@@ -31,6 +31,7 @@ struct Problem {
   std::vector<ConstantView> parameters;
   graph::Window window;
   int64_t groups = 1;
+  bool is_convolution = false;
   /// Each result must be a plain sum of its products.
   bool exact_sum = false;
   int64_t input_zero_point = 0;
@@ -50,6 +51,8 @@ struct Problem {
   Size columns() const { return output.shape()[column_axis()]; }
   int64_t taps() const { return window[0].taps * window[1].taps; }
 
+  /// Of constant weights.
+  Shape weights_shape() const { return constant_weights->view.shape(); }
   bool is_integer() const { return !compressed && !is_float(weights.type.element); }
   Summation summation() const {
     return is_integer() ? Summation() : Summation(ElementType::f32, channels() * taps());

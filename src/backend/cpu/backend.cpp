@@ -87,6 +87,7 @@ Settings settings_for(const CompileOptions& options, const backend::Switches& sw
   Settings settings{find_target(options.target), choose_thread_count(options.threads),
                     switches.winograd};
   settings.compressed_weights = switches.compressed_weights;
+  settings.paired_products = switches.paired_products && settings.target.has_separate_adders;
   settings.vectorizer = switches.vectorizer();
   settings.bf16 = options.precision == Precision::bf16 && settings.target.has_bf16_dot();
   return settings;
@@ -117,10 +118,10 @@ std::vector<Choice> Backend::choose(const graph::Graph& graph, const memory::Sch
                                     const PackedWeights::Held& held) const {
   Settings settings = settings_;
   settings.has_pinned_sizes = schedule.has_pinned_sizes;
-  return select(graph, schedule, settings,
-                [&](const graph::Constant& weights, const WinogradChoice& choice) {
-                  return held.contains(pack_winograd(weights, choice).key);
-                });
+  settings.has_open_model = schedule.has_open_model;
+  return select(graph, schedule, settings, [&](const Weights& weights, const Algorithm& fast) {
+    return held.contains(pack_fast(weights, fast).key);
+  });
 }
 
 backend::Compilation Backend::compile(const graph::Graph& graph, const memory::Schedule& schedule) {

@@ -22,6 +22,14 @@ Target avx512() {
   return target;
 }
 
+Target zen4() {
+  Target target = avx512();
+  target.name = "zen4";
+  target.features.insert(target.features.end(), {"avx512bf16", "avx512vnni"});
+  target.has_separate_adders = true;
+  return target;
+}
+
 Target neon() {
   return {"neon", Architecture::aarch64, {"neon"}, 4, 32, 512 * kibibyte};
 }
@@ -39,6 +47,8 @@ Target host() {
     if (const int64_t cache = sysconf(_SC_LEVEL2_CACHE_SIZE); cache > 0) {
       target.private_cache_bytes = std::clamp(cache, 256 * kibibyte, 2048 * kibibyte);
     }
+    // Zen 3 was the first to have VAES.
+    target.has_separate_adders = host_name().starts_with("znver") && host_has_feature("vaes");
     return target;
   }
   fail_unsupported("this CPU has neither AVX2 with FMA nor NEON");
@@ -54,12 +64,12 @@ Target find_target(std::string_view name) {
   if (name == "host") {
     return host();
   }
-  for (const Target& target : {avx2(), avx512(), neon()}) {
+  for (const Target& target : {avx2(), avx512(), zen4(), neon()}) {
     if (target.name == name) {
       return target;
     }
   }
-  fail_invalid("unknown target '", name, "': expected host, avx2, avx512 or neon");
+  fail_invalid("unknown target '", name, "': expected host, avx2, avx512, zen4 or neon");
 }
 
 std::vector<std::string> missing_features(const Target& target) {

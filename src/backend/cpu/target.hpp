@@ -20,6 +20,8 @@ struct Target {
   int registers = 0;
   /// The cache that a core has to itself.
   int64_t private_cache_bytes = 0;
+  /// Whether floats can be added beside two multiply-adds in one cycle, as from AMD's Zen 3 on.
+  bool has_separate_adders = false;
 
   bool has(std::string_view feature) const;
   bool has_bf16_dot() const { return has("avx512bf16"); }
@@ -29,7 +31,7 @@ struct Target {
   }
 };
 
-/// "host", "avx2", "avx512" or "neon".
+/// "host", "avx2", "avx512", "zen4" or "neon".
 Target find_target(std::string_view name);
 
 /// The features of `target` that this machine lacks.

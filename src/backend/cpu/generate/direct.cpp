@@ -1,11 +1,12 @@
 // One task:
 //
 //   stage the patch of the input, and list the block's pixels
+//   for paired products: gather and scale a row of inputs for each pixel
 //   for each panel of outputs:
 //     for each chunk of the reduction:
 //       for each tile of pixels:
 //         for each run of the chunk: accumulate in registers
-//         after the last chunk: apply the epilogue, and store
+//         after the last chunk: mend what paired or narrow sums got wrong; apply the epilogue
 #include "backend/cpu/generate/direct.hpp"
 
 #include "backend/cpu/generate/packing.hpp"
@@ -13,6 +14,7 @@
 #include "backend/cpu/generate/patch.hpp"
 
 #include "backend/cpu/generate/compressed.hpp"
+#include "backend/cpu/generate/narrow_sums.hpp"
 #include "backend/cpu/generate/tile.hpp"
 
 namespace sennit::cpu {
@@ -25,7 +27,9 @@ class DirectGenerator {
 public:
   DirectGenerator(Writer& writer, const Problem& problem, const DirectChoice& choice)
       : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
-        steps_(channel_words(problem, tile_) * problem.taps()), runs_(steps_ / choice.run_length),
+        steps_(channel_words(problem, tile_) * problem.taps()),
+        runs_(tile_.arithmetic.is_paired ? divide_up(steps_, choice.run_length)
+                                         : steps_ / choice.run_length),
         most_pixels_(round_up(choice.block_rows * choice.block_columns, tile_.rows)),
         is_transposed_(is_planar(problem.output.storage) &&
                        problem.columns().nominal() >= writer.lanes() / 2),
@@ -42,12 +46,22 @@ public:
     panels_ = w_.share(panels(), choice_.panel_parts);
     block_ = take_block(w_, problem_, choice_, tile_.rows);
     patch_ = prepare_patch(w_, problem_, choice_, block_);
-    run_offsets_ =
-        runs_ > 1 && !patch_.open_run_offset ? w_.table(runs_, patch_.run_offset) : Expr{};
+    if (tile_.arithmetic.is_paired) {
+      pair_rows();
+    }
+    offset_of_ = patch_.run_locator(w_, runs_);
     list_pixels();
     sums_ = w_.scratch(sum_type(tile_),
                        (keeps_all_sums() ? most_pixels_ + w_.lanes() : tile_.rows) * tile_.width());
     bind_weights();
+    if (tile_.arithmetic.has_narrow_sums) {
+      narrow_.emplace(w_, tile_,
+                      NarrowSums::Inputs{patch_.words, pixel_count_,
+                                         [&](Expr pixel) { return field(pixel, patch_index); },
+                                         run_count_, run_length_, offset_of_,
+                                         !choice_.run_length.is_always_multiple_of(w_.lanes()),
+                                         steps_ * most_pixels_, most_pixels_});
+    }
     if (is_integer(sum_type(tile_))) {
       corrections_ = w_.packed(
           recipe(pack_corrections, problem_.groups, tile_, staged_zero_point(problem_, tile_)),
@@ -82,7 +96,18 @@ private:
   bool keeps_all_sums() const { return is_chunked() || is_transposed_; }
   bool is_chunked() const { return choice_.runs_per_chunk < runs_; }
 
+  /// Replaces the patch by the rows that paired products read.
+  void pair_rows() {
+    const PairedLayout layout = paired_layout(problem_.weights_shape(), choice_);
+    weights_ = w_.packed(fast_recipe(choice_), ElementType::f32);
+    paired_.emplace(w_, tile_, layout, weights_, most_pixels_);
+    patch_ = gather_rows(w_, *paired_, patch_, layout, choice_, block_);
+  }
+
   void bind_weights() {
+    if (paired_) {
+      return;
+    }
     if (const std::optional<Compression>& compression = choice_.compression) {
       compressed_.emplace(w_, problem_, tile_, *compression);
       if (compression->rounds_input()) {
@@ -177,23 +202,56 @@ private:
   bool is_ragged() const { return !problem_.outputs().is_always_multiple_of(w_.lanes()); }
   bool outputs_are_aligned() const { return problem_.groups == 1 || !is_ragged(); }
 
-  Exprs first_sums(Expr panel) {
+  Exprs first_sums(Expr panel, Expr first_pixel) {
+    if (paired_) {
+      return paired_->first_sums(panel, first_pixel);
+    }
     const Expr index = (block_.group * panel_count_ + panel) * tile_.width();
     return corrections_ ? load_sums(w_, tile_, corrections_, index, 0) : zero_sums(w_, tile_);
   }
 
-  Expr offset_of(Expr run) {
-    if (run_offsets_) {
-      return w_.load(run_offsets_, run);
+  Exprs patch_indices(Expr first_pixel) {
+    Exprs indices;
+    for (int row = 0; row < tile_.rows; ++row) {
+      indices.push_back(field(first_pixel + row, patch_index));
     }
-    return patch_.open_run_offset ? patch_.open_run_offset(run) : w_.index(0);
+    return indices;
+  }
+
+  /// Whether a pixel of the tile is trusted, or with `trusted` false, whether one is not.
+  Expr has_pixel(Expr panel, Expr first_pixel, bool trusted) {
+    const Expr is_trusted = paired_->is_trusted(panel, first_pixel, w_.lanes());
+    return any((trusted ? is_trusted : ~is_trusted) &
+               first_lanes(minimum(pixel_count_ - first_pixel, tile_.rows), w_.lanes()));
+  }
+
+  /// The same weights and rows serve plain sums, since their scales round nothing.
+  void redo_untrusted(Expr panel, Expr panel_index, Expr first_pixel, Expr sums_index) {
+    Tile plain = tile_;
+    plain.arithmetic = {};
+    const TileRun run{run_count_ * run_length_,
+                      patch_.words,
+                      patch_indices(first_pixel),
+                      1,
+                      weights_,
+                      panel_index};
+    const Exprs sums =
+        paired_->finish_sums(panel, first_pixel, accumulate(w_, plain, run, zero_sums(w_, plain)));
+    const Expr redone = w_.scratch(ElementType::f32, tile_.rows * tile_.width());
+    store_sums(w_, plain, redone, w_.index(0), tile_.width(), sums);
+    plain.rows = 1;
+    w_.loop(0, tile_.rows, 1, [&](Expr row) {
+      w_.if_then(~paired_->is_trusted(panel, first_pixel + row, 1), [&] {
+        store_sums(w_, plain, sums_, sums_index + row * tile_.width(), 0,
+                   load_sums(w_, plain, redone, row * tile_.width(), 0));
+      });
+    });
   }
 
   Exprs add_runs(Expr panel, Expr panel_index, const Range& runs, Expr tile, const Exprs& initial) {
-    Exprs pixels;
-    for (int row = 0; row < tile_.rows; ++row) {
-      pixels.push_back(field(tile * tile_.rows + row, patch_index));
-    }
+    const Exprs pixels = patch_indices(tile * tile_.rows);
+    const Expr length =
+        paired_ ? select(has_pixel(panel, tile * tile_.rows, true), run_length_, 0) : run_length_;
     if (compressed_ && !weights_) {
       return choice_.compression && choice_.compression->rounds_input()
                  ? compressed_->accumulate_rounded(panel, steps_of(runs), tile, initial)
@@ -209,7 +267,7 @@ private:
     return problem_.summation().loop(
         runs.begin, runs.end, 1, choice_.runs_per_chunk, initial,
         [&](Expr run, const Exprs& so_far) {
-          TileRun operands{run_length_,   patch_.words, pixels,
+          TileRun operands{length,        patch_.words, pixels,
                            patch_.stride, weights_,     panel_index + run * run_words};
           operands.is_even = choice_.run_length.is_always_multiple_of(2);
           operands.input_lookahead = lookahead;
@@ -219,12 +277,13 @@ private:
             operands.most_steps = choice_.run_length;
           }
           for (Expr& row : operands.rows) {
-            row = row + offset_of(run);
+            row = row + offset_of_(run);
           }
           if (problem_.constant_weights && !compressed_ && !is_unrolled()) {
             operands.prefetch = share.after((run - runs.begin) * run_length_);
           }
-          return accumulate(w_, tile_, operands, so_far);
+          return narrow_ ? narrow_->accumulate(operands, so_far)
+                         : accumulate(w_, tile_, operands, so_far);
         });
   }
 
@@ -233,20 +292,32 @@ private:
     const Expr sums_index = keeps_all_sums() ? first_pixel * tile_.width() : w_.index(0);
     const Exprs initial = w_.if_else(
         runs.begin > 0, [&] { return load_sums(w_, tile_, sums_, sums_index, tile_.width()); },
-        [&] { return first_sums(panel); });
+        [&] { return first_sums(panel, first_pixel); });
     if (patch_.prefetch_next) {
       w_.if_then(equal(panel, panels_.begin) & equal(runs.begin, 0), [&] {
         patch_.prefetch_next(field(first_pixel, output_row), field(first_pixel, output_column));
       });
     }
 
-    const Exprs sums = add_runs(panel, panel_index, runs, tile, initial);
+    Exprs sums = add_runs(panel, panel_index, runs, tile, initial);
+    const Expr is_last =
+        is_chunked() ? equal(runs.end, run_count_) : w_.as(kernel::condition_type, 1);
+    if (paired_) {
+      sums = w_.if_else(
+          is_last, [&] { return paired_->finish_sums(panel, first_pixel, sums); },
+          [&] { return sums; });
+    }
 
     // Through memory, the epilogue is emitted once rather than once for each register.
     store_sums(w_, tile_, sums_, sums_index, tile_.width(), sums);
+    if (narrow_) {
+      w_.if_then(is_last, [&] { narrow_->mend(tile, weights_, panel_index, sums_, sums_index); });
+    }
+    if (paired_) {
+      w_.if_then(is_last & has_pixel(panel, first_pixel, false),
+                 [&] { redo_untrusted(panel, panel_index, first_pixel, sums_index); });
+    }
     if (!is_transposed_) {
-      const Expr is_last =
-          is_chunked() ? equal(runs.end, run_count_) : w_.as(kernel::condition_type, 1);
       w_.if_then(is_last, [&] { emit_epilogue(panel, first_pixel, sums_index); });
       return;
     }
@@ -368,12 +439,14 @@ private:
   Range panels_;
   Block block_;
   Patch patch_;
-  Expr run_offsets_;
+  std::function<Expr(Expr run)> offset_of_;
   Expr pixels_;
   Expr pixel_count_;
   /// None if compressed weights are expanded in registers.
   Expr weights_;
   std::optional<CompressedWeights> compressed_;
+  std::optional<PairedProduct> paired_;
+  std::optional<NarrowSums> narrow_;
   std::optional<Access> weights_in_place_;
   Expr weight_stride_;
   Expr pace_;

@@ -39,9 +39,10 @@ struct DirectPacker {
   int64_t outputs;
   int64_t panels;
   int64_t words;
+  int64_t least_steps;
 
   int64_t taps() const { return weights.view.extent(2) * weights.view.extent(3); }
-  int64_t panel_words() const { return words * taps() * tile.width(); }
+  int64_t panel_words() const { return std::max(words * taps(), least_steps) * tile.width(); }
 
   void operator()(std::byte* packed, int64_t part) const {
     const int64_t first = part % panels * tile.width();
@@ -116,26 +117,49 @@ struct WinogradPacker {
   }
 };
 
-} // namespace
-
-Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& tile,
-                    Staging staging) {
+/// Each panel has room for `least_steps`.
+Packing pack_panels(const graph::Constant& weights, int64_t groups, const Tile& tile,
+                    Staging staging, int64_t least_steps) {
   const int64_t outputs = weights.view.extent(0) / groups;
   const int64_t per_word = tile.arithmetic.elements_per_word();
-  DirectPacker packer{weights,
-                      tile,
-                      staging == Staging::planar,
-                      outputs,
-                      divide_up(outputs, tile.width()),
-                      divide_up(weights.view.extent(1), per_word)};
+  const DirectPacker packer{weights,
+                            tile,
+                            staging == Staging::planar,
+                            outputs,
+                            divide_up(outputs, tile.width()),
+                            divide_up(weights.view.extent(1), per_word),
+                            least_steps};
   const Digest key = digest_of(weights, "direct", groups, tile.width(), tile.arithmetic.weight,
-                               packer.is_planar && packer.taps() > 1);
+                               packer.is_planar && packer.taps() > 1, packer.panel_words());
   const int64_t parts = groups * packer.panels;
   return {key,
           {weights.storage},
           static_cast<size_t>(checked_multiply(parts * 4, packer.panel_words())),
           parts,
           packer};
+}
+
+Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice) {
+  const int64_t width = choice.tile.width();
+  const int64_t panels = divide_up(weights.view.extent(0), width);
+  const Arithmetic& arithmetic = choice.tile.arithmetic;
+  const Digest key =
+      digest_of(weights, "winograd", width, arithmetic.weight, choice.rows, choice.columns);
+  const auto bytes = static_cast<size_t>(
+      checked_multiply(panels * width * 4 * choice.positions(),
+                       divide_up(weights.view.extent(1), arithmetic.elements_per_word())));
+  return {key,
+          {weights.storage},
+          bytes,
+          panels,
+          WinogradPacker{weights, choice.rows.filter, choice.columns.filter, choice.tile}};
+}
+
+} // namespace
+
+Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& tile,
+                    Staging staging) {
+  return pack_panels(weights, groups, tile, staging, 0);
 }
 
 Packing pack_corrections(const graph::Constant& weights, int64_t groups, const Tile& tile,
@@ -161,20 +185,32 @@ Packing pack_corrections(const graph::Constant& weights, int64_t groups, const T
   return {key, {weights.storage}, static_cast<size_t>(groups * padded * 4), groups, fill};
 }
 
-Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice) {
+PairedLayout paired_layout(const Shape& weights, const DirectChoice& choice) {
+  const int64_t terms = weights[1] * weights[2] * weights[3];
   const int64_t width = choice.tile.width();
-  const int64_t panels = divide_up(weights.view.extent(0), width);
-  const Arithmetic& arithmetic = choice.tile.arithmetic;
-  const Digest key =
-      digest_of(weights, "winograd", width, arithmetic.weight, choice.rows, choice.columns);
-  const auto bytes = static_cast<size_t>(
-      checked_multiply(panels * width * 4 * choice.positions(),
-                       divide_up(weights.view.extent(1), arithmetic.elements_per_word())));
-  return {key,
-          {weights.storage},
-          bytes,
-          panels,
-          WinogradPacker{weights, choice.rows.filter, choice.columns.filter, choice.tile}};
+  return {divide_up(weights[0], width), terms, round_up(terms, int64_t{choice.run_length}), width};
+}
+
+PairedLayout paired_layout(const Shape& weights, const WinogradChoice& choice) {
+  const int64_t width = choice.tile.width();
+  return {divide_up(weights[0], width) * choice.positions(), weights[1], weights[1], width, false};
+}
+
+Packing pack_fast(const Weights& weights, const Algorithm& algorithm) {
+  const Shape shape = weights.constant.view.shape();
+  if (const auto* winograd = std::get_if<WinogradChoice>(&algorithm)) {
+    const Packing plain = pack_winograd(weights.constant, *winograd);
+    return winograd->tile.arithmetic.is_paired
+               ? pack_paired(plain, paired_layout(shape, *winograd), weights, std::identity{})
+               : plain;
+  }
+  const auto& choice = std::get<DirectChoice>(algorithm);
+  const PairedLayout layout = paired_layout(shape, choice);
+  const auto channel_of = [&](int64_t step) {
+    return choice.staging == Staging::planar ? step / (shape[2] * shape[3]) : step % shape[1];
+  };
+  return pack_paired(pack_panels(weights.constant, 1, choice.tile, choice.staging, layout.steps),
+                     layout, weights, channel_of);
 }
 
 } // namespace sennit::cpu

@@ -1,7 +1,7 @@
 // Lays constant weights out in the order in which kernels read them.
 #pragma once
 
-#include "backend/cpu/generate/kernel.hpp"
+#include "backend/cpu/generate/paired_packing.hpp"
 #include "backend/cpu/select/direct.hpp"
 #include "backend/cpu/select/winograd.hpp"
 
@@ -17,8 +17,16 @@ Packing pack_direct(const graph::Constant& weights, int64_t groups, const Tile& 
 Packing pack_corrections(const graph::Constant& weights, int64_t groups, const Tile& tile,
                          int64_t zero_point);
 
-/// [panel][position][channel][output in the panel], in words, after the filter transform.
-Packing pack_winograd(const graph::Constant& weights, const WinogradChoice& choice);
+PairedLayout paired_layout(const Shape& weights, const DirectChoice& choice);
+PairedLayout paired_layout(const Shape& weights, const WinogradChoice& choice);
+
+/// For paired products, or for Winograd's method: [panel][position][channel][output in the panel],
+/// in words, after the filter transform.
+Packing pack_fast(const Weights& weights, const Algorithm& algorithm);
+
+inline Recipe fast_recipe(const Algorithm& algorithm) {
+  return [algorithm](const Weights& weights) { return pack_fast(weights, algorithm); };
+}
 
 /// One of these functions with all its arguments but the weights.
 template <typename Pack, typename... Arguments>

@@ -81,7 +81,7 @@ public:
           });
         });
     result.run_offset = [=, down = rows_.window, across = columns_.window,
-                         length = choice_.run_length](int64_t run) {
+                         length = choice_.patch_run()](int64_t run) {
       const int64_t step = run * length;
       const int64_t tap = step / words;
       return tap / across.taps * down.dilation * row_words +
@@ -123,7 +123,7 @@ public:
           });
         });
     result.run_offset = [=, down = rows_.window, across = columns_.window,
-                         length = choice_.run_length](int64_t run) {
+                         length = choice_.patch_run()](int64_t run) {
       const int64_t step = run * length;
       const int64_t taps = down.taps * across.taps;
       return step / taps * plane_words + step % taps / across.taps * down.dilation * row_words +
@@ -291,12 +291,12 @@ Patch read_in_place(Writer& w, const Problem& problem, const DirectChoice& choic
   const View& view = problem.input.storage.pieces[0].view;
   patch.next_tile = w.argument(view.step(problem.column_axis()) / per_word *
                                problem.window[1].stride * choice.tile.rows);
-  patch.run_offset = [=, axis = problem.channel_axis(), length = choice.run_length](int64_t run) {
+  patch.run_offset = [=, axis = problem.channel_axis(), length = choice.patch_run()](int64_t run) {
     return view.displacement(axis, run * length * per_word) / per_word;
   };
   if (const Factors& factors = view.axes[problem.channel_axis()];
       factors.size() > 1 && holds_open_size(factors)) {
-    patch.open_run_offset = [=, axis = problem.channel_axis(), length = choice.run_length,
+    patch.open_run_offset = [=, axis = problem.channel_axis(), length = choice.patch_run(),
                              rank = view.rank()](Expr run) {
       Exprs at(rank, run.builder->index(0));
       at[axis] = run * length * per_word;
@@ -307,6 +307,14 @@ Patch read_in_place(Writer& w, const Problem& problem, const DirectChoice& choic
 }
 
 } // namespace
+
+std::function<Expr(Expr run)> Patch::run_locator(Writer& writer, Size runs) const {
+  if (open_run_offset) {
+    return open_run_offset;
+  }
+  const Expr table = runs > 1 ? writer.table(runs, run_offset) : Expr{};
+  return [table, &writer](Expr run) { return table ? writer.load(table, run) : writer.index(0); };
+}
 
 Block take_block(Writer& writer, const Problem& problem, const DirectChoice& choice,
                  int64_t column_grain) {
@@ -325,6 +333,37 @@ Patch prepare_patch(Writer& writer, const Problem& problem, const DirectChoice& 
   }
   Stager stager(writer, problem, choice, block);
   return choice.staging == Staging::planar ? stager.stage_planar() : stager.stage_channels_last();
+}
+
+Patch gather_rows(Writer& writer, const PairedProduct& product, const Patch& source,
+                  const PairedLayout& layout, const DirectChoice& choice, const Block& block) {
+  const Size row_words = odd_multiple(layout.steps + 2 * writer.lanes(), words_per_line);
+  const Expr stride = writer.argument(row_words);
+  const auto ordinal = [block](Expr row, Expr column) {
+    return (row - block.rows.begin) * block.columns.size() + column - block.columns.begin;
+  };
+  Patch rows{writer.scratch(ElementType::f32, choice.block_rows * choice.block_columns * row_words),
+             [=](Expr row, Expr column) { return ordinal(row, column) * stride; }};
+  rows.open_run_offset = [length = writer.argument(choice.run_length)](Expr run) {
+    return run * length;
+  };
+  rows.prefetch_next = source.prefetch_next;
+
+  const int64_t runs = layout.terms / choice.gathered_run;
+  const auto offset_of = source.run_locator(writer, runs);
+  const Expr length = writer.argument(choice.gathered_run);
+  writer.loop_over(block.rows, [&](Expr row) {
+    writer.loop_over(block.columns, [&](Expr column) {
+      const Expr first = source.pixel_index(row, column);
+      const auto locate = [&](Expr run) {
+        return PairedProduct::Run{source.words, first + offset_of(run), length,
+                                  choice.gathered_run % writer.lanes() != 0};
+      };
+      product.balance_row(ordinal(row, column), writer.count(runs), locate, rows.words,
+                          rows.pixel_index(row, column));
+    });
+  });
+  return rows;
 }
 
 } // namespace sennit::cpu

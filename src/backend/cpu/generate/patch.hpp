@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/cpu/generate/access.hpp"
+#include "backend/cpu/generate/paired.hpp"
 #include "backend/cpu/select/direct.hpp"
 
 namespace sennit::cpu {
@@ -33,9 +34,16 @@ struct Patch {
   Expr next_tile;
   /// If they are staged: prefetches what the tile at this place in the next task will need.
   std::function<void(Expr row, Expr column)> prefetch_next;
+
+  /// `run_offset` in code, for that many runs.
+  std::function<Expr(Expr run)> run_locator(Writer& writer, Size runs) const;
 };
 
 Patch prepare_patch(Writer& writer, const Problem& problem, const DirectChoice& choice,
                     const Block& block);
+
+/// A patch with a scaled row for each pixel of the block, in order.
+Patch gather_rows(Writer& writer, const PairedProduct& product, const Patch& source,
+                  const PairedLayout& layout, const DirectChoice& choice, const Block& block);
 
 } // namespace sennit::cpu

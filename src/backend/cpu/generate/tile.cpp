@@ -4,6 +4,9 @@ namespace sennit::cpu {
 namespace {
 
 int64_t unrolled_steps(const Tile& tile, const TileRun& run) {
+  if (tile.arithmetic.grain() > 1) {
+    return tile.arithmetic.grain();
+  }
   const std::optional<Scalar> length = run.length.builder->constant_of(run.length);
   if (length && length->to_integer() <= longest_unrolled_run) {
     return length->to_integer();
@@ -12,25 +15,59 @@ int64_t unrolled_steps(const Tile& tile, const TileRun& run) {
   return tile.rows * tile.vectors <= 16 && run.is_even ? 2 : 1;
 }
 
-void add_step(Writer& w, const Tile& tile, const TileRun& run, Expr step, Exprs& sums) {
-  Exprs weights;
-  const Expr first =
+/// A tall tile that takes several steps at once has no cycles to spare, and prefetches less often.
+bool prefetches_at(const Tile& tile, int64_t unrolled_step) {
+  return tile.arithmetic.grain() == 1 || tile.rows < 4 ||
+         unrolled_step * tile.vectors % (2 * paired_steps) < tile.vectors;
+}
+
+Exprs load_weights(Writer& w, const Tile& tile, const TileRun& run, Expr first, int64_t ahead) {
+  const Expr step = first + ahead;
+  const Expr index =
       run.weight_index + (run.weight_stride ? step * run.weight_stride : step * tile.width());
-  weights.reserve(tile.vectors);
+  Exprs weights;
   for (int v = 0; v < tile.vectors; ++v) {
-    weights.push_back(w.load(run.weights, first + v * tile.lanes, tile.lanes));
+    weights.push_back(w.load(run.weights, index + v * tile.lanes, tile.lanes));
   }
-  if (run.prefetch) {
+  if (run.prefetch && prefetches_at(tile, ahead)) {
     w.prefetch(run.weights, run.prefetch->after(step).index, 2);
   }
+  return weights;
+}
+
+Expr load_input(Writer& w, const Tile& tile, const TileRun& run, int row, Expr step) {
+  return splat(w.load(run.inputs, run.rows[row] + step * run.input_stride), tile.lanes);
+}
+
+void add_step(Writer& w, const Tile& tile, const TileRun& run, Expr first, int64_t ahead,
+              Exprs& sums) {
+  const Exprs weights = load_weights(w, tile, run, first, ahead);
   for (int r = 0; r < tile.rows; ++r) {
-    const Expr input = splat(w.load(run.inputs, run.rows[r] + step * run.input_stride), tile.lanes);
+    const Expr input = load_input(w, tile, run, r, first + ahead);
     for (int v = 0; v < tile.vectors; ++v) {
       Expr& sum = sums[r * tile.vectors + v];
       const Arithmetic& arithmetic = tile.arithmetic;
       sum = arithmetic.is_f32() ? multiply_add(input, weights[v], sum)
                                 : dot(sum, bit_cast(input, arithmetic.input),
                                       bit_cast(weights[v], arithmetic.weight));
+    }
+  }
+}
+
+void add_two_steps(Writer& w, const Tile& tile, const TileRun& run, Expr first, Exprs& sums) {
+  const Exprs w0 = load_weights(w, tile, run, first, 0);
+  const Exprs w1 = load_weights(w, tile, run, first, 1);
+  for (int r = 0; r < tile.rows; ++r) {
+    const Expr x0 = load_input(w, tile, run, r, first);
+    const Expr x1 = load_input(w, tile, run, r, first + 1);
+    for (int v = 0; v < tile.vectors; ++v) {
+      Expr& sum = sums[r * tile.vectors + v];
+      if (tile.arithmetic.has_narrow_sums) {
+        sum = add_narrow_sums(sum, {x0, x1}, {w0[v], w1[v]}, run.narrow_terms);
+      } else {
+        const Expr left = x0 + w1[v];
+        sum = multiply_add(left, x1 + w0[v], sum);
+      }
     }
   }
 }
@@ -45,6 +82,31 @@ ElementType sum_type(const Tile& tile) {
   return is_float(tile.arithmetic.input) ? ElementType::f32 : ElementType::i32;
 }
 
+Expr add_narrow_sums(Expr sums, const TwoSteps& inputs, const TwoSteps& weights, int terms) {
+  using enum ElementType;
+  const auto pairs = [&](int step, uint32_t mask = ~0U) {
+    return saturating_dot(bit_cast(mask == ~0U ? inputs.at(step) : inputs.at(step) & mask, u8),
+                          bit_cast(weights.at(step), i8));
+  };
+  const auto add = [&](Expr narrow) {
+    sums = dot(sums, narrow, sums.builder->as(narrow.type(), 1));
+  };
+  if (terms == 4) {
+    const Expr first = pairs(0);
+    add(first + pairs(1));
+    return sums;
+  }
+  for (const int step : {0, 1}) {
+    if (terms == 2) {
+      add(pairs(step));
+    } else {
+      add(pairs(step, 0x00ff00ff));
+      add(pairs(step, 0xff00ff00));
+    }
+  }
+  return sums;
+}
+
 Exprs zero_sums(Writer& writer, const Tile& tile) {
   return Exprs(static_cast<size_t>(tile.rows) * tile.vectors,
                writer.as({sum_type(tile), tile.lanes}, 0));
@@ -55,8 +117,12 @@ Exprs accumulate(Writer& writer, const Tile& tile, const TileRun& run, const Exp
   const auto add_steps = [&](Operand begin, Operand end, const Exprs& initial) {
     return run.summation.loop(begin, end, unrolled, run.most_steps, initial,
                               [&](Expr first, Exprs carried) {
-                                for (int64_t i = 0; i < unrolled; ++i) {
-                                  add_step(writer, tile, run, first + i, carried);
+                                const bool takes_two = tile.arithmetic.grain() > 1;
+                                if (takes_two) {
+                                  add_two_steps(writer, tile, run, first, carried);
+                                }
+                                for (int64_t i = takes_two ? 2 : 0; i < unrolled; ++i) {
+                                  add_step(writer, tile, run, first, i, carried);
                                 }
                                 return carried;
                               });
@@ -93,7 +159,7 @@ void store_sums(Writer& writer, const Tile& tile, Expr buffer, Expr index, Opera
 }
 
 Expr prefetch_pace(const Tile& tile, Expr tiles) {
-  constexpr int64_t slowest = words_per_line / 4;
+  const int64_t slowest = words_per_line / (tile.arithmetic.is_paired ? 16 : 4);
   const Expr even = unsigned_divide(tiles + (tile.width() - 1), tiles);
   return minimum(maximum(even, slowest), words_per_line);
 }

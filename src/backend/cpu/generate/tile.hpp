@@ -36,11 +36,19 @@ struct TileRun {
   Size most_steps = 0;
   /// From one step's weights to the next's. None stands for the tile's width.
   Expr weight_stride;
+  /// For narrow sums: how many products they add up.
+  int narrow_terms = 1;
 };
 
 /// The type of the buffers in a `TileRun`.
 ElementType word_type(const Tile& tile);
 ElementType sum_type(const Tile& tile);
+
+/// The words of two steps.
+using TwoSteps = std::array<Expr, 2>;
+/// Adds their products of u8 and i8 to sums of i32, by way of sums of i16 that have 1, 2 or 4
+/// terms. Those are exact if their inputs add up to at most 256.
+Expr add_narrow_sums(Expr sums, const TwoSteps& inputs, const TwoSteps& weights, int terms);
 
 /// Sums are listed row by row.
 Exprs zero_sums(Writer& writer, const Tile& tile);

@@ -11,6 +11,7 @@
 #include "backend/cpu/generate/access.hpp"
 #include "backend/cpu/generate/linear.hpp"
 #include "backend/cpu/generate/packing.hpp"
+#include "backend/cpu/generate/paired.hpp"
 #include "backend/cpu/generate/tile.hpp"
 #include "backend/cpu/generate/winograd_guard.hpp"
 
@@ -72,7 +73,7 @@ public:
         products_(writer, choice, most_patches(), tile_.width(), true),
         guard_(writer, problem, choice),
         is_plain_(writer.scratch(ElementType::boolean, most_patches())),
-        weights_(writer.packed(recipe(pack_winograd, choice), word_type(tile_))),
+        weights_(writer.packed(fast_recipe(choice), word_type(tile_))),
         input_rows_(writer.argument(problem.input.shape()[2])),
         input_columns_(writer.argument(problem.input.shape()[3])),
         output_rows_(writer.argument(problem.rows())),
@@ -85,7 +86,17 @@ public:
     panels_ = w_.share(divide_up(problem_.outputs(), tile_.width()), choice_.panel_parts);
     const Range patches = w_.share(patch_count(problem_, choice_), choice_.patch_parts, tile_.rows);
     list_places(patches);
-    w_.loop(0, patches.size(), 1, [&](Expr slot) { transform_input(place(slot), slot); });
+    if (tile_.arithmetic.is_paired) {
+      paired_.emplace(w_, tile_, paired_layout(problem_.weights_shape(), choice_), weights_,
+                      most_patches() * choice_.positions());
+      rows_per_position_ = w_.argument(most_patches());
+    }
+    w_.loop(0, patches.size(), 1, [&](Expr slot) {
+      transform_input(place(slot), slot);
+      if (paired_) {
+        w_.if_then(~w_.load(is_plain_, slot), [&] { balance_patch(slot); });
+      }
+    });
     w_.loop_over(panels_, [&](Expr panel) {
       multiply(panel, patches.size());
       w_.loop(0, patches.size(), 1, [&](Expr slot) { transform_output(place(slot), slot, panel); });
@@ -322,12 +333,23 @@ private:
     });
   }
 
+  void balance_patch(Expr slot) {
+    w_.loop(0, choice_.positions(), 1, [&](Expr position) {
+      const Expr index = inputs_.index(slot, 0, position, 0);
+      paired_->balance_row(
+          position * rows_per_position_ + slot, w_.index(1),
+          [&](Expr) { return PairedProduct::Run{inputs_.words, index, steps_}; }, inputs_.words,
+          index);
+    });
+  }
+
   /// The spare rows of the last tile multiply whatever the scratch memory holds, and are not used.
   void multiply(Expr panel, Expr patches) {
     const Expr tiles = unsigned_divide(patches + (tile_.rows - 1), w_.index(tile_.rows));
     const Expr pace = prefetch_pace(tile_, tiles);
     w_.loop(0, choice_.positions(), 1, [&](Expr position) {
-      const Expr chunk = (panel * choice_.positions() + position) * (steps_ * tile_.width());
+      const Expr matrix = panel * choice_.positions() + position;
+      const Expr chunk = matrix * (steps_ * tile_.width());
       w_.loop(0, tiles, 1, [&](Expr tile) {
         const Expr slot = tile * tile_.rows;
         prefetch_pixels(panel, position, slot, patches);
@@ -339,11 +361,15 @@ private:
                     chunk,
                     next_chunk_share(tile_, chunk, steps_, tile, pace),
                     channel_words(problem_, tile_) % 2 == 0};
-        for (int row = 0; row < tile_.rows; ++row) {
-          run.rows.push_back(inputs_.index(slot + row, 0, position, 0));
+        for (int i = 0; i < tile_.rows; ++i) {
+          run.rows.push_back(inputs_.index(slot + i, 0, position, 0));
         }
+        const Expr row = paired_ ? position * rows_per_position_ + slot : Expr{};
+        const Exprs sums = accumulate(
+            w_, tile_, run, paired_ ? paired_->first_sums(matrix, row) : zero_sums(w_, tile_));
         store_sums(w_, tile_, products_.words, products_.index(slot, 0, position, 0),
-                   products_.patch_stride, accumulate(w_, tile_, run, zero_sums(w_, tile_)));
+                   products_.patch_stride,
+                   paired_ ? paired_->finish_sums(matrix, row, sums) : sums);
       });
     });
   }
@@ -358,6 +384,7 @@ private:
     const Expr weights = w_.packed(rarely_read, word_type(tile_));
     const graph::Window& window = problem_.window;
     Tile line = tile_;
+    line.arithmetic.is_paired = false;
     line.rows = static_cast<int>(choice_.columns.outputs());
     w_.loop(0, rows, 1, [&](Expr row) {
       const auto add_tap = [&](Expr tap, const Exprs& sums) {
@@ -444,6 +471,8 @@ private:
   /// How many patches cover one image.
   Expr patch_rows_;
   Expr patch_columns_;
+  std::optional<PairedProduct> paired_;
+  Expr rows_per_position_;
   Range panels_;
   Expr places_;
 };

@@ -28,7 +28,10 @@ double least_ratio(const WinogradChoice& choice, int64_t channels) {
       choice.tile.arithmetic.is_f32()
           ? 0.4 * 0x1p-24 * std::sqrt(10 + static_cast<double>(channels) / 2) / allowed_error
           : 0.6 * 0x1p-9 / allowed_bf16_error;
-  return margin * relative_error * choice.rows.error_growth() * choice.columns.error_growth();
+  // The sums of pairs add a rounding to each factor, and terms that cancel only in the end.
+  const double pairing = choice.tile.arithmetic.is_paired ? 1.5 : 1;
+  return margin * pairing * relative_error * choice.rows.error_growth() *
+         choice.columns.error_growth();
 }
 
 /// One cache line that starts with the least ratio, and then the channels' scales.

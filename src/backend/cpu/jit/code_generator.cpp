@@ -1,6 +1,7 @@
 #include "backend/cpu/jit/code_generator.hpp"
 
 #include "backend/cpu/jit/lower.hpp"
+#include "backend/cpu/jit/tie_sums.hpp"
 #include "backend/cpu/jit/upper_products.hpp"
 #include "backend/cpu/jit/widen_masks.hpp"
 #include "base/error.hpp"
@@ -139,6 +140,9 @@ std::string CodeGenerator::compile(const kernel::Function& function, const std::
   tidying.run(module);
   if (!target_.has("avx512f")) {
     widen_masks(*module.getFunction(symbol), target_.lanes * 32);
+  }
+  if (target_.architecture == Architecture::x86_64) {
+    tie_sums(*module.getFunction(symbol), target_.has("avx512f") ? 512 : 256);
   }
   if (form == CodeForm::llvm_ir) {
     module.print(stream, nullptr);

@@ -166,6 +166,22 @@ public:
     return adds ? result : ir_.CreateAdd(in[0], result);
   }
 
+  Value* saturating_dot(Type bytes, llvm::ArrayRef<Value*> in) {
+    const Type result{ElementType::i16, bytes.lanes / 2};
+    if (target_.architecture == Architecture::x86_64 && result.lanes == 2 * target_.lanes) {
+      return ir_.CreateIntrinsic(target_.lanes == 16 ? intrinsic::x86_avx512_pmaddubs_w_512
+                                                     : intrinsic::x86_avx2_pmadd_ub_sw,
+                                 {}, in);
+    }
+    const auto product = [&](int first) {
+      const auto lanes = llvm::createStrideMask(first, 2, result.lanes);
+      return ir_.CreateMul(ir_.CreateZExt(ir_.CreateShuffleVector(in[0], lanes), type_of(result)),
+                           ir_.CreateSExt(ir_.CreateShuffleVector(in[1], lanes), type_of(result)));
+    };
+    Value* even = product(0);
+    return call(intrinsic::sadd_sat, {even, product(1)});
+  }
+
   Value* lookup(Value* index, Type type, const std::vector<int64_t>& entries) {
     const std::vector<std::uint8_t> bytes(entries.begin(), entries.end());
     if (target_.has("avx512f") && type.lanes % target_.lanes == 0) {
@@ -432,6 +448,8 @@ Value* emit_operation(llvm::IRBuilder<>& builder, const Target& target,
     return builder.CreateExtractElement(
         as_vector(operands[0]),
         builder.CreateURem(operands[1], builder.getInt32(operand_type(0).lanes)));
+  case Op::saturating_dot:
+    return emitter.saturating_dot(operand_type(0), operands);
   case Op::dot:
     return emitter.dot(operand_type(1), operand_type(2), operands);
   default:

@@ -27,6 +27,18 @@ constexpr double task_cost = 300;
 /// Each row of each plane starts with a cache miss, which takes as long as staging this many words.
 constexpr double plane_row_words = 64;
 
+/// Narrow sums are fast while most inputs are small, as after a ReLU or a SiLU, which a low zero
+/// point tells. The inputs of matrix products often have theirs subtracted later.
+bool suits_narrow_sums(const Problem& problem, const Target& target) {
+  constexpr int64_t highest_zero_point = 32;
+  const Tile bytes{.arithmetic = {ElementType::u8, ElementType::i8}};
+  return target.architecture == Architecture::x86_64 && problem.is_convolution &&
+         problem.weights.type.element == ElementType::i8 &&
+         size_of(problem.input.element_after()) == 1 && problem.channels() % 8 == 0 &&
+         !is_planar(problem.input.storage) &&
+         staged_zero_point(problem, bytes) <= highest_zero_point;
+}
+
 /// Whether the input lies in whole words of the right type already.
 bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
   const memory::Storage& input = problem.input.storage;
@@ -41,7 +53,9 @@ bool can_read_in_place(const Problem& problem, Arithmetic arithmetic) {
   for (const Factors& factors : view.axes) {
     for (const Factor& factor : factors) {
       const bool is_innermost = &factor == &view.axes[channel_axis].back();
-      if (!(is_innermost ? factor.extent : factor.stride).is_always_multiple_of(per_word)) {
+      if (!(is_innermost ? factor.extent.is_always_multiple_of(per_word *
+                                                               (arithmetic.has_narrow_sums ? 2 : 1))
+                         : factor.stride.is_always_multiple_of(per_word))) {
         return false;
       }
     }
@@ -103,16 +117,21 @@ int64_t largest_divisor(int64_t number, int64_t limit) {
   return divisor;
 }
 
+/// The chunk in use and the one being prefetched take half of the cache between them.
+int64_t most_chunk_words(const Target& target, const Tile& tile) {
+  return target.private_cache_bytes / 4 / (tile.width() * 4);
+}
+
 void choose_runs(const Problem& problem, const Target& target, DirectChoice& choice) {
   if (problem.channels().is_open() && problem.taps() == 1) {
     choice.run_length = even_stretch(problem, choice);
     choice.runs_per_chunk = channel_words(problem, choice.tile) / choice.run_length;
     return;
   }
-  // The chunk in use and the one being prefetched take half of the cache between them.
-  const int64_t chunk_words = target.private_cache_bytes / 4 / (choice.tile.width() * 4);
+  const int64_t chunk_words = most_chunk_words(target, choice.tile);
   const int64_t stretch = even_stretch(problem, choice);
-  const int64_t grain = choice.compression ? choice.compression->block : 1;
+  const int64_t grain =
+      choice.compression ? choice.compression->block : choice.tile.arithmetic.grain();
   choice.run_length = largest_divisor(stretch / grain, chunk_words / grain) * grain;
   if (choice.run_length * 8 < std::min(stretch, chunk_words)) {
     choice.run_length = stretch;
@@ -184,9 +203,14 @@ double estimate(const Problem& problem, const Extents& extents, const Settings& 
                 (staging_cost * staged + (is_rounded ? rounding_cost * patch : 0)) / tile.lanes +
                 panels * steps * density *
                     (static_cast<double>(tiles) * tile.step_cost() + fetch * tile.vectors);
-  if (patch * density * 4 > static_cast<double>(settings.target.private_cache_bytes) / 3) {
+  const int64_t pixels = choice.block_rows * choice.block_columns;
+  task += static_cast<double>(pixels) *
+          tile.row_cost(words * problem.taps(), static_cast<int64_t>(panels) * tile.width());
+  const double read =
+      tile.arithmetic.is_paired ? steps * static_cast<double>(pixels) : patch * density;
+  if (read * 4 > static_cast<double>(settings.target.private_cache_bytes) / 3) {
     // Every panel fetches the input anew.
-    task += panels * weight_fetch_cost * patch * density / tile.lanes;
+    task += panels * weight_fetch_cost * read / tile.lanes;
   }
   const int64_t tasks =
       extents.images * problem.groups * choice.row_parts * choice.column_parts * choice.panel_parts;
@@ -249,8 +273,8 @@ Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
   if (problem.weights.type.element == i8 && target.has_byte_dot()) {
     return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
   }
-  // `vpmaddubsw` saturates its 16-bit sums.
-  return {i16, i16};
+  return suits_narrow_sums(problem, target) ? Arithmetic{u8, i8, false, true}
+                                            : Arithmetic{i16, i16};
 }
 
 Size channel_words(const Problem& problem, const Tile& tile) {
@@ -286,6 +310,37 @@ DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
     choice.tile.vectors *= 2;
   }
   choose_runs(problem, settings.target, choice);
+  choose_tasks(problem, settings, choice);
+  return choice;
+}
+
+std::optional<DirectChoice> choose_paired(const Problem& problem, const Settings& settings) {
+  constexpr int64_t many_rows = 1 << 16;
+  if (!settings.paired_products || !problem.constant_weights || problem.compressed ||
+      problem.exact_sum || problem.groups != 1 || problem.stored_weights != ElementType::f32 ||
+      !choose_arithmetic(problem, settings).is_f32() || problem.summation().is_long() ||
+      problem.window[1].dilation != 1) {
+    return std::nullopt;
+  }
+  // All plans of a model must agree, or its weights would be packed twice.
+  const Size pixels = problem.rows() * problem.columns();
+  const int64_t rows = settings.has_open_model ? many_rows : pixels.nominal();
+  const int64_t steps = problem.channels() * problem.taps();
+  const int64_t outputs = problem.outputs();
+  if (!should_pair(settings.target, rows, steps, outputs, most_tile_rows)) {
+    return std::nullopt;
+  }
+
+  DirectChoice choice{choose_tile(settings.target, settings.tiled_extent(pixels), outputs,
+                                  most_tile_rows, paired_arithmetic)};
+  choice.staging = choose_staging(problem, choice);
+  // Runs of one word would be gathered a word at a time.
+  if (choice.staging == Staging::planar && problem.taps() == 1) {
+    return std::nullopt;
+  }
+  choice.gathered_run = even_stretch(problem, choice);
+  const int64_t chunks = divide_up(steps, most_chunk_words(settings.target, choice.tile));
+  choice.run_length = round_up(divide_up(steps, chunks), paired_steps);
   choose_tasks(problem, settings, choice);
   return choice;
 }

@@ -42,8 +42,13 @@ struct DirectChoice {
   /// Weights that are not constant are otherwise copied into a panel by each task.
   bool reads_weights_in_place = false;
   std::optional<Compression> compression;
+  /// Paired products first gather each pixel's inputs into a row, from runs of this length. The
+  /// runs above are then those of that row, which is padded to fill them.
+  int64_t gathered_run = 0;
   SENNIT_FIELDS(tile, staging, run_length, runs_per_chunk, row_parts, column_parts, panel_parts,
-                block_rows, block_columns, reads_weights_in_place, compression)
+                block_rows, block_columns, reads_weights_in_place, compression, gathered_run)
+
+  Size patch_run() const { return tile.arithmetic.is_paired ? Size(gathered_run) : run_length; }
 };
 
 /// The narrowest that the problem and the settings allow, and that pays.
@@ -60,6 +65,9 @@ int64_t staged_zero_point(const Problem& problem, const Tile& tile);
 int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs);
 
 DirectChoice choose_direct(const Problem& problem, const Settings& settings);
+
+/// The same with paired products, if those are expected to be faster.
+std::optional<DirectChoice> choose_paired(const Problem& problem, const Settings& settings);
 
 /// With too few outputs to fill a vector, the tile is transposed: its rows are the outputs, and its
 /// vectors run along the columns of a planar patch. Nothing if the problem is not like that.

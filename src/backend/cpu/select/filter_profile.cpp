@@ -25,8 +25,6 @@ constexpr float negligible = 0x1p-9F;
 constexpr float most_negligible_share = 0.125F;
 /// Of an even share of an output's weights, for each tap.
 constexpr float least_tap_share = 0.125F;
-/// Multiples of 1/256 count as whole, since their sums are as exact.
-constexpr float whole_scale = 256;
 /// With larger filters, the transformed products could overflow before the kernel's test does.
 constexpr float largest_filter = 0x1p32F;
 /// Even a channel that no output reads must not overflow in the transform.
@@ -46,12 +44,10 @@ struct Census {
 
   /// Returns the filter's mean magnitude.
   Lanes add_filter(const std::vector<Lanes>& taps) {
-    constexpr float no_fraction = 0x1.8p23F;
     Lanes means{};
     for (const Lanes& tap : taps) {
       for (int64_t i = 0; i < block; ++i) {
-        const float scaled = tap[i] * whole_scale;
-        fractions[i] += std::abs(scaled - ((scaled + no_fraction) - no_fraction));
+        fractions[i] += distance_from_whole(tap[i]);
         means[i] += std::abs(tap[i]);
         negative[i] += tap[i] - std::abs(tap[i]);
         positive[i] += tap[i] + std::abs(tap[i]);
@@ -176,6 +172,49 @@ std::optional<FilterProfile> profile_filters(const graph::Constant& weights) {
     scale = std::max(largest > 0 ? scale / largest : 0, least_channel_scale);
   }
   return profile;
+}
+
+std::optional<FilterProfile> sample_filters(const graph::Constant& weights) {
+  constexpr int64_t sampled = 2 * block;
+  const DenormalMode flush(true);
+  const Shape shape = weights.view.shape();
+  const int64_t taps = shape[2] * shape[3];
+  const backend::WeightReader reader(weights, 0, std::min(sampled, shape[0]));
+  CountedVector<std::array<float, sampled>> rows(shape[1] * taps);
+  std::array<float, sampled> totals{};
+  float fractions = 0;
+  int64_t zeros = 0;
+  for (int64_t step = 0; step < std::ssize(rows); ++step) {
+    reader.read(step / taps, step % taps / shape[3], step % shape[3], rows[step].data());
+    for (int64_t i = 0; i < sampled; ++i) {
+      totals[i] += std::abs(rows[step][i]);
+      fractions += distance_from_whole(rows[step][i]);
+      zeros += rows[step][i] == 0 ? 1 : 0;
+    }
+  }
+  const int64_t dead = std::ranges::count(totals, 0.0F);
+  const auto zero_share = static_cast<float>(zeros - dead * std::ssize(rows)) /
+                          static_cast<float>((sampled - dead) * std::ssize(rows));
+  if (!std::isnormal(fractions) || zero_share > most_negligible_share) {
+    return std::nullopt;
+  }
+
+  for (float& total : totals) {
+    total = total > 0 ? 1 / total : 0;
+  }
+  FilterProfile profile{std::vector<float>(shape[1])};
+  for (int64_t step = 0; step < std::ssize(rows); ++step) {
+    float size = 0;
+    for (int64_t i = 0; i < sampled; ++i) {
+      size += std::abs(rows[step][i]) * totals[i];
+    }
+    profile.channel_scales[step / taps] += size;
+  }
+  const float largest = std::ranges::max(profile.channel_scales);
+  for (float& scale : profile.channel_scales) {
+    scale /= largest;
+  }
+  return std::isnormal(largest) ? std::optional(std::move(profile)) : std::nullopt;
 }
 
 } // namespace sennit::cpu

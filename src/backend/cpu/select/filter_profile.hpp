@@ -1,4 +1,5 @@
-// Tells from the values of a convolution's weights whether Winograd's method may serve it.
+// Tells from the values of a convolution's weights whether Winograd's method may serve it, and
+// paired products.
 //
 // That method errs in proportion to all that a patch holds, and an output may err only in
 // proportion to the sum of |x| |w| over its own window. The kernel compares the two for each patch,
@@ -7,6 +8,7 @@
 
 #include "graph/graph.hpp"
 
+#include <cmath>
 #include <optional>
 
 namespace sennit::cpu {
@@ -22,5 +24,16 @@ struct FilterProfile {
 /// of one sign, and those that are sparse, extreme or not finite. Outputs and channels whose
 /// weights are all zero are no obstacle.
 std::optional<FilterProfile> profile_filters(const graph::Constant& weights);
+
+/// From a few outputs alone, since paired products are guarded output by output. Nothing if most
+/// rows would fail that guard, because these weights are whole numbers or sparse.
+std::optional<FilterProfile> sample_filters(const graph::Constant& weights);
+
+/// Multiples of 1/256 count as whole, since their sums are as exact.
+inline float distance_from_whole(float weight) {
+  constexpr float no_fraction = 0x1.8p23F;
+  const float scaled = weight * 256;
+  return std::abs(scaled - ((scaled + no_fraction) - no_fraction));
+}
 
 } // namespace sennit::cpu

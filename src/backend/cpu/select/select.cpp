@@ -17,7 +17,8 @@ constexpr int64_t many_rows = 1 << 16;
 /// What can be chosen from a signature alone.
 struct Options {
   Algorithm usual;
-  std::optional<WinogradChoice> winograd;
+  /// Faster ones that not all weights suit, the fastest first.
+  std::vector<Algorithm> fast;
   std::optional<backend::ConstantView> weights;
   std::vector<backend::ConstantView> parameters;
 };
@@ -71,24 +72,36 @@ Options list_options(const Signature& signature, const Settings& settings) {
     options.usual = ThinChoice{*thin};
   } else {
     options.usual = choose_direct(problem, settings);
-    options.winograd = choose_winograd(problem, settings);
+    if (const std::optional<WinogradChoice> winograd = choose_winograd(problem, settings)) {
+      options.fast.emplace_back(*winograd);
+    }
+    if (const std::optional<DirectChoice> paired = choose_paired(problem, settings)) {
+      options.fast.emplace_back(*paired);
+    }
   }
   return options;
 }
 
-/// Weights that are packed for Winograd's method have been found fit for it.
+/// Weights that are packed for a method have been found fit for it.
 Algorithm choose(const Options& options, Weights& weights, const IsPacked& is_packed) {
-  if (!options.winograd) {
-    return options.usual;
+  for (const Algorithm& fast : options.fast) {
+    if (is_packed(weights, fast)) {
+      return fast;
+    }
+    weights.profile = std::holds_alternative<WinogradChoice>(fast)
+                          ? profile_filters(weights.constant)
+                          : sample_filters(weights.constant);
+    if (weights.profile) {
+      return fast;
+    }
   }
-  if (is_packed(weights.constant, *options.winograd)) {
-    return *options.winograd;
-  }
-  weights.profile = profile_filters(weights.constant);
-  return weights.profile ? *options.winograd : options.usual;
+  return options.usual;
 }
 
 std::string suffix_of(const Tile& tile) {
+  if (tile.arithmetic.grain() > 1) {
+    return tile.arithmetic.is_paired ? " paired" : " i8 narrow";
+  }
   return tile.arithmetic.is_f32() ? "" : text(' ', tile.arithmetic.weight);
 }
 

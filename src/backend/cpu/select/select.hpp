@@ -37,7 +37,7 @@ struct Weights {
   graph::Constant constant;
   /// The scales and zero points of compressed ones.
   std::vector<graph::Constant> parameters;
-  /// For Winograd's method, unless an earlier plan has packed them for it.
+  /// For Winograd's method and paired products, unless an earlier plan has packed them so.
   std::optional<FilterProfile> profile;
 };
 
@@ -51,7 +51,7 @@ struct Choice {
 };
 
 /// Whether an earlier plan has packed these weights so.
-using IsPacked = std::function<bool(const graph::Constant& weights, const WinogradChoice& choice)>;
+using IsPacked = std::function<bool(const Weights& weights, const Algorithm& algorithm)>;
 
 /// By step. `is_packed` spares work, and changes no choice.
 std::vector<Choice> select(const graph::Graph& graph, const memory::Schedule& schedule,

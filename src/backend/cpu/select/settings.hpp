@@ -19,6 +19,9 @@ struct Settings {
   bool compressed_weights = true;
   /// Whether sizes that look constant follow the input's shape.
   bool has_pinned_sizes = false;
+  /// See `memory::Schedule`.
+  bool has_open_model = false;
+  bool paired_products = false;
 
   /// The extent to choose a register tile for, given one that follows the input's shape. A tile
   /// that fits each shape gains a few percent, and costs a kernel to compile.

@@ -8,15 +8,25 @@
 
 namespace sennit::cpu {
 
+inline constexpr int64_t paired_steps = 4;
+
 /// The operands of a product come in 32-bit words, each of one or more neighbours in the reduction.
 struct Arithmetic {
   ElementType input = ElementType::f32;
   ElementType weight = ElementType::f32;
-  SENNIT_FIELDS(input, weight)
+  /// Whether two of every `paired_steps` steps share one multiplication: see generate/paired.hpp.
+  bool is_paired = false;
+  /// Whether products of bytes are first summed in 16 bits: see generate/narrow_sums.hpp.
+  bool has_narrow_sums = false;
+  SENNIT_FIELDS(input, weight, is_paired, has_narrow_sums)
 
   bool is_f32() const { return input == ElementType::f32; }
   int64_t elements_per_word() const { return 4 / static_cast<int64_t>(size_of(input)); }
+  /// How many steps of the reduction a tile takes at once.
+  int64_t grain() const { return is_paired ? paired_steps : has_narrow_sums ? 2 : 1; }
 };
+
+inline constexpr Arithmetic paired_arithmetic{.is_paired = true};
 
 struct Tile {
   int rows = 1;
@@ -29,11 +39,16 @@ struct Tile {
   int64_t width() const { return int64_t{vectors} * lanes; }
   /// The time for one step of the reduction, where a vector multiply-add takes 1.
   double step_cost() const;
+  /// What paired products and narrow sums add for each row, of that many steps and outputs.
+  double row_cost(int64_t steps, int64_t outputs) const;
 };
 
 /// For `rows` rows of `outputs` sums. The width depends on `outputs` alone, so that packed weights
 /// serve every image size; the height varies only when there are few rows.
 Tile choose_tile(const Target& target, int64_t rows, int64_t outputs, int most_rows,
                  Arithmetic arithmetic = {});
+
+/// Whether paired products repay their preparation, on a target with separate adders.
+bool should_pair(const Target& target, int64_t rows, int64_t steps, int64_t outputs, int most_rows);
 
 } // namespace sennit::cpu

@@ -119,7 +119,8 @@ double task_cost(const Problem& problem, const WinogradChoice& choice, int64_t t
   const Tile& tile = choice.tile;
   const double transforms =
       input_transform_cost * static_cast<double>(divide_up(problem.channels(), tile.lanes)) +
-      output_transform_cost * static_cast<double>(panels * tile.vectors);
+      output_transform_cost * static_cast<double>(panels * tile.vectors) +
+      tile.row_cost(problem.channels(), panels * tile.width());
   const double step =
       static_cast<double>(tiles) * tile.step_cost() + cache_fetch_cost * tile.vectors;
   return transforms * static_cast<double>(tiles * tile.rows) +
@@ -175,6 +176,12 @@ std::optional<WinogradChoice> choose_winograd(const Problem& problem, const Sett
     return std::nullopt;
   }
   WinogradChoice choice = *best;
+  if (settings.paired_products && choice.tile.arithmetic.is_f32() &&
+      problem.channels() % settings.target.lanes == 0 &&
+      should_pair(settings.target, patch_count(problem, choice).nominal(), problem.channels(),
+                  problem.outputs(), most_tile_rows)) {
+    choice.tile.arithmetic = paired_arithmetic;
+  }
   choice.tile = choose_tile(settings.target, settings.tiled_extent(patch_count(problem, choice)),
                             problem.outputs(), most_tile_rows, choice.tile.arithmetic);
   choose_tasks(problem, settings, choice);
