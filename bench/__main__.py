@@ -14,6 +14,7 @@ from bench.catalog import CONVOLUTION, MODELS, TIMED, Model
 from bench.chart import write_chart
 from bench.contenders import ARM_LAYER_NAME, PEER_NAMES, Case, Contender, Peer, Sennit
 from bench.export import ensure_exported
+from bench.operators.race import NAMES, race_operators
 from bench.options import add_list, one_of, positive_integer
 from bench.process import SENNIT
 from bench.race import SENNIT_NAME, run_races
@@ -43,10 +44,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=positive_integer, default=3)
     parser.add_argument("--seconds", type=float, default=1.5, help="for each contender and round")
     parser.add_argument("--target", choices=["host", "avx2"], default="host")
+    parser.add_argument("--seed", type=int, default=0, help="of the operators' sizes")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every sample")
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--chart", type=Path, metavar="FILE", help="write a chart, as SVG or PNG")
     modes.add_argument("--ablate", metavar="PASS", help="race `--disable PASS` instead of peers")
+    modes.add_argument("--throughput", action="store_true", help="one stream for each core")
+    modes.add_argument(
+        "--operators", nargs="*", choices=NAMES, metavar="CASE", help="race single operators"
+    )
     modes.add_argument("--tosa", action="store_true", help="race .tosa and .vgf against ONNX")
     modes.add_argument(
         "--shaders", nargs="*", choices=SHADERS, metavar="NAME", help="race only compute shaders"
@@ -59,6 +65,10 @@ def parse_arguments() -> argparse.Namespace:
         help="race whole jobs, every input new",
     )
     arguments = parser.parse_args()
+    if arguments.throughput:
+        if arguments.device != "cpu" or arguments.target != "host":
+            parser.error("--throughput is for this CPU as it is")
+        arguments.threads = [1]
     if arguments.device == "cpu":
         if "f16" in arguments.precision:
             parser.error("--precision f16 is for a Vulkan device")
@@ -67,9 +77,9 @@ def parse_arguments() -> argparse.Namespace:
         if (
             arguments.chart
             or arguments.tosa
-            or [arguments.shaders, arguments.streams] != [None, None]
+            or [arguments.shaders, arguments.streams, arguments.operators] != [None] * 3
         ):
-            parser.error("--chart, --tosa, --shaders and --streams are for the CPU")
+            parser.error("--chart, --tosa, --shaders, --streams and --operators are for the CPU")
         arguments.peers = [peer for peer in arguments.peers if peer in ("ncnn", ARM)]
         arguments.threads = [JOBS]
     return arguments
@@ -87,7 +97,7 @@ def at_precision(model: Model, precision: str) -> tuple[Model, str] | None:
 def select_cases(arguments: argparse.Namespace, device: Device) -> list[Case]:
     wanted = itertools.product(arguments.precision, arguments.threads, arguments.models)
     cases = (
-        Case(*variant, threads, arguments.target, device)
+        Case(*variant, threads, arguments.target, device, JOBS if arguments.throughput else 1)
         for precision, threads, name in wanted
         if (variant := at_precision(MODELS[name], precision))
     )
@@ -162,6 +172,9 @@ def main() -> None:
     if arguments.tosa:
         race_tosa(arguments)
         return
+    if arguments.operators is not None:
+        race_operators(arguments.operators, arguments.seed, arguments.rounds)
+        return
     if arguments.streams is not None:
         race_streams(arguments)
         return
@@ -208,7 +221,7 @@ def main() -> None:
     if arguments.chart and (drawn := [race for race in races if race.samples]):
         write_chart(drawn, cpu, arguments.chart)
     shaders = []
-    if arguments.models == DEFAULT_MODELS and not device.is_vulkan:
+    if arguments.models == DEFAULT_MODELS and not device.is_vulkan and not arguments.throughput:
         print()
         shaders = race_shaders(arguments)
     record = {"cpu": cpu, "peers": versions, "races": list(map(report.race_record, races))}

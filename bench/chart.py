@@ -13,7 +13,9 @@ from bench.race import SENNIT_NAME, Race
 from bench.report import milliseconds
 
 NAMES = (SENNIT_NAME, *PEER_NAMES.values())
-COLORS = dict(zip(NAMES, ("#d9480f", "#1c5d99", "#74a9cf", "#adb5bd"), strict=True))
+COLORS = dict(
+    zip(NAMES, ("#d9480f", "#1c5d99", "#74a9cf", "#8fb996", "#adb5bd", "#0b2f52"), strict=True)
+)
 # Text stays text, and the same figures give the same file.
 STYLE = {"svg.fonttype": "none", "svg.hashsalt": "sennit", "font.size": 9}
 

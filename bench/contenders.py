@@ -1,7 +1,6 @@
 """How one timing is taken of Sennit, and of each peer."""
 
 import functools
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -10,14 +9,21 @@ from pathlib import Path
 from typing import Protocol
 
 from bench.agreement import Array
-from bench.catalog import Model, array_files
-from bench.export import recipe
-from bench.process import SENNIT, Command, Finished, RunError, output_error, run_model, run_process
-from tools.build import open_toolchain
-from tools.cache import CACHE, ensure_folder
+from bench.catalog import Model
+from bench.clients.common import python_variables
+from bench.conversions import litert_file, ncnn_file
+from bench.peers import UNSET
+from bench.process import SENNIT, Command, Finished, output_error, run_model, run_process
+from tools.build import JOBS, open_toolchain
 from tools.devices import CPU, Device
 
-PEER_NAMES = {"openvino": "OpenVINO", "onnxruntime": "ONNX Runtime", "ncnn": "ncnn"}
+PEER_NAMES = {
+    "openvino": "OpenVINO",
+    "onnxruntime": "ONNX Runtime",
+    "litert": "LiteRT",
+    "ncnn": "ncnn",
+    "openvino-unset": "OpenVINO, nothing set",
+}
 ARM_LAYER_NAME = "Arm's layer"
 
 
@@ -31,6 +37,8 @@ class Case:
     threads: int
     target: str
     device: Device = CPU
+    #: How many callers run the model at once, each with `threads` threads.
+    streams: int = 1
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,8 @@ class Sennit:
         return [SENNIT, subcommand, case.model.file, *options]
 
     def sample(self, case: Case, seconds: float) -> Sample:
+        if case.streams > 1:
+            return sample_from_python("sennit", case.model.file, case, seconds)
         command = [*self.command("bench", case), "--json", "--seconds"]
         # Drivers have caches of their own, so that no start on Vulkan can be called a cold one.
         if case.device.is_vulkan or not self.cold_start:
@@ -106,56 +116,59 @@ def loader_variables() -> dict[str, str]:
     return {"LD_PRELOAD": str(open_toolchain().prefix / "lib" / "libvulkan.so.1")}
 
 
-def convert_with_pnnx(model: Model, folder: Path) -> None:
-    """Leaves model.ncnn.param and model.ncnn.bin in the folder, or nothing if pnnx fails."""
-    folder.mkdir()
-    inputs = ",".join(map(str, array_files(model.folder, "input")))
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        # pnnx writes half a dozen intermediate files beside its input.
-        source = Path(scratch, "model.onnx")
-        source.symlink_to(model.file)
-        command = ["pnnx", source.name, f"input={inputs}", "fp16=0"]
-        if subprocess.run(command, cwd=scratch, capture_output=True, check=False).returncode == 0:
-            for file in Path(scratch).glob("model.ncnn.*"):
-                file.rename(folder / file.name)
-
-
-def ncnn_file(model: Model) -> Path:
-    convert = functools.partial(convert_with_pnnx, model)
-    file = ensure_folder(CACHE / "ncnn" / model.name, convert, recipe(model)) / "model.ncnn.param"
-    if not file.exists():
-        raise RunError("pnnx cannot convert the model")
-    return file
+def sample_from_python(
+    module: str, file: Path, case: Case, seconds: float, precision: str | None = None
+) -> Sample:
+    command: Command = [
+        *(sys.executable, "-m", "bench.peers", module, file),
+        *("--threads", str(case.threads), "--streams", str(case.streams)),
+        *("--precision", precision or case.precision, "--seconds", str(seconds)),
+    ]
+    variables = {"PYTHONPATH": python_variables()["PYTHONPATH"]}
+    if case.target == "avx2":
+        variables["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+    if case.device.is_vulkan:
+        command = [*command, "--vulkan-device", case.device.name]
+        variables |= loader_variables()
+    sample = reported_sample(*run_model(command, case.model, variables), case.model)
+    return replace(sample, peak_bytes=sample.peak_bytes - interpreter_bytes())
 
 
 @dataclass(frozen=True)
 class Peer:
-    package: str
+    #: A key of `PEER_NAMES`.
+    key: str
 
     @property
     def name(self) -> str:
-        return PEER_NAMES[self.package]
+        return PEER_NAMES[self.key]
+
+    @property
+    def package(self) -> str:
+        return {"litert": "ai-edge-litert", "openvino-unset": "openvino"}.get(self.key, self.key)
 
     def supports(self, case: Case) -> bool:
         """Only OpenVINO computes in bf16 on request, or can be held to an instruction set."""
         if case.device.is_vulkan:
             is_onnx = case.model.file.suffix == ".onnx"
-            return self.package == "ncnn" and is_onnx and case.precision in {"f32", "f16"}
-        if self.package == "openvino":
+            return self.key == "ncnn" and is_onnx and case.precision in {"f32", "f16"}
+        if self.key == "openvino":
             return True
-        precisions = {"f32"} if self.package == "ncnn" else {"f32", "f16", "int8"}
-        return case.target == "host" and case.precision in precisions
+        if case.target != "host":
+            return False
+        if self.key == "onnxruntime":
+            return case.precision != "bf16"
+        if self.key == "openvino-unset":
+            return case.precision == "f32" and case.threads == JOBS and case.streams == 1
+        return case.precision == "f32" and (self.key == "litert" or case.streams == 1)
 
     def sample(self, case: Case, seconds: float) -> Sample:
-        file = ncnn_file(case.model.single_image()) if self.package == "ncnn" else case.model.file
-        command: Command = [
-            *(sys.executable, "-m", "bench.peers", self.package, file),
-            *("--threads", str(case.threads), "--precision", case.precision),
-            *("--seconds", str(seconds)),
-        ]
-        variables = {"ONEDNN_MAX_CPU_ISA": "AVX2"} if case.target == "avx2" else {}
-        if case.device.is_vulkan:
-            command = [*command, "--vulkan-device", case.device.name]
-            variables = loader_variables()
-        sample = reported_sample(*run_model(command, case.model, variables), case.model)
-        return replace(sample, peak_bytes=sample.peak_bytes - interpreter_bytes())
+        model = case.model
+        if self.key == "ncnn":
+            return sample_from_python("ncnn", ncnn_file(model.single_image()), case, seconds)
+        if self.key == "litert":
+            return sample_from_python(
+                "ai_edge_litert.interpreter", litert_file(model), case, seconds
+            )
+        precision = UNSET if self.key == "openvino-unset" else None
+        return sample_from_python(self.package, model.file, case, seconds, precision)

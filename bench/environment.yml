@@ -17,5 +17,6 @@ dependencies:
   - pip:
       - onnxruntime==1.32.0
       - openvino==2026.5.1
+      - ai-edge-litert==2.4.1
       - ncnn==1.0.20261020
       - pnnx==20261020

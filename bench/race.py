@@ -66,7 +66,8 @@ class Race:
         """The contenders that failed or gave wrong outputs, and how."""
         problems = dict(self.failures)
         limit = self.error_limit()
-        for name in self.samples:
+        # OpenVINO may choose bf16 by itself.
+        for name in self.samples.keys() - {PEER_NAMES["openvino-unset"]}:
             error = self.error(name)
             if error is not None and limit is not None and error > limit:
                 problems[name] = f"its outputs are off by {error:.1e}, past {limit:.1e}"

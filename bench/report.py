@@ -7,15 +7,16 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from bench.contenders import PEER_NAMES, Case
+from bench.contenders import PEER_NAMES, Case, Peer
 from bench.race import SENNIT_NAME, Race, Ratio
 
 type Row = Mapping[str, str]
 
 ABSENT = "-"
 LATENCY_CAPTION = (
-    "Median latency in ms. The speed-up is over the faster of OpenVINO and ONNX Runtime, with its\n"
-    "range over the rounds. Errors are relative to ONNX Runtime's outputs in f32."
+    "Median latency in ms, or with streams the time for each result. The speed-up is over the\n"
+    "faster of OpenVINO and ONNX Runtime, with its range over the rounds. Errors are relative to\n"
+    "ONNX Runtime's outputs in f32."
 )
 FIRST_RESULT_CAPTION = "From opening the model to the first result, in ms."
 MEMORY_CAPTION = (
@@ -30,8 +31,8 @@ def cpu_name() -> str:
     return next(names, platform.machine())
 
 
-def peer_versions(packages: Sequence[str]) -> dict[str, str]:
-    return {PEER_NAMES[package]: metadata.version(package) for package in packages}
+def peer_versions(keys: Sequence[str]) -> dict[str, str]:
+    return {peer.name: metadata.version(peer.package) for peer in map(Peer, keys)}
 
 
 def table(rows: Sequence[Row]) -> str:
@@ -64,7 +65,13 @@ def ratio(value: Ratio | None) -> str:
 
 def case_cells(case: Case) -> Row:
     threads = ABSENT if case.device.is_vulkan else str(case.threads)
-    return {"Model": case.model.name, "Precision": case.precision, "Threads": threads}
+    streams = ABSENT if case.streams == 1 else str(case.streams)
+    return {
+        "Model": case.model.name,
+        "Precision": case.precision,
+        "Threads": threads,
+        "Streams": streams,
+    }
 
 
 def latency_row(race: Race) -> Row:
@@ -72,6 +79,7 @@ def latency_row(race: Race) -> Row:
         **case_cells(race.case),
         **{name: milliseconds(race.median(name)) for name in (SENNIT_NAME, *PEER_NAMES.values())},
         "Speed-up": ratio(race.speedup_over(race.rival())),
+        "Over LiteRT": ratio(race.speedup_over(PEER_NAMES["litert"])),
         "Over ncnn": ratio(race.speedup_over(PEER_NAMES["ncnn"])),
         "Error": relative_error(race.error(SENNIT_NAME)),
         "Peer's error": relative_error(

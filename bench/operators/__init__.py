@@ -1,0 +1,1 @@
+"""Times single operators, and networks that lean on them."""
