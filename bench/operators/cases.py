@@ -183,8 +183,9 @@ def suppression(d: Draw) -> Nodes:
 
 
 def quantized_product(d: Draw) -> Nodes:
+    """With weights of 7 bits, since without VNNI the peers' sums would saturate."""
     x = d.tokens()
-    w = d.integers(64, x.shape[2], x.shape[2]).astype("i1") - np.int8(32)
+    w = (d.integers(128, x.shape[2], x.shape[2]) - 64).astype("i1")
     text = "q, s, zero = DynamicQuantizeLinear(x) y = MatMulInteger(q, w, zero)"
     return Nodes(text, x, {"w": w})
 

@@ -95,6 +95,7 @@ def agrees(outputs: Sequence[Array], expected: Sequence[Array], is_random: bool)
 
 
 def median_ms(run: Run) -> float:
+    run()
     times: list[float] = []
     while sum(times) < SECONDS:
         start = time.perf_counter()

@@ -61,13 +61,13 @@ struct [[gnu::visibility("hidden")]] CompiledModel::State {
   void run_single_stage(const SizedProgram& found, const std::vector<TensorType>& types,
                         std::span<const Tensor> inputs, std::span<const Tensor> footprints,
                         std::span<Tensor> outputs) {
+    runtime::WorkspacePool::Loan loan = workspaces.borrow();
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (is_left_out(outputs[i])) {
-        outputs[i] = Tensor(types[i]);
+        outputs[i] = loan.front().new_output(types[i]);
       }
     }
     pipeline::validate_outputs(compiler->info(), types, footprints, outputs);
-    runtime::WorkspacePool::Loan loan = workspaces.borrow();
     loan.front().runner_for(found.program->only_stage, found.sizes).run(inputs, outputs);
     workspaces.give_back(std::move(loan));
   }

@@ -36,7 +36,6 @@ std::shared_ptr<std::byte> take_from_heap(std::size_t bytes) {
   if (start == nullptr) {
     return nullptr;
   }
-  std::memset(start, 0, padded);
   return {static_cast<std::byte*>(start), [bytes](std::byte* block) {
             std::free(block);
             release_memory(bytes);
@@ -53,7 +52,7 @@ std::shared_ptr<std::byte> take_guarded(std::size_t bytes) {
 
 } // namespace
 
-std::shared_ptr<std::byte> allocate(std::size_t bytes) {
+std::shared_ptr<std::byte> allocate_uninitialized(std::size_t bytes) {
   reserve_memory(bytes);
   std::shared_ptr<std::byte> block = wants_guard_pages()        ? take_guarded(bytes)
                                      : bytes >= huge_page_bytes ? map_pages(bytes)
@@ -61,6 +60,15 @@ std::shared_ptr<std::byte> allocate(std::size_t bytes) {
   if (!block) {
     release_memory(bytes);
     fail_resource("out of memory: cannot allocate ", bytes, " bytes");
+  }
+  return block;
+}
+
+std::shared_ptr<std::byte> allocate(std::size_t bytes) {
+  std::shared_ptr<std::byte> block = allocate_uninitialized(bytes);
+  // New pages are zero already.
+  if (bytes < huge_page_bytes) {
+    std::memset(block.get(), 0, bytes);
   }
   return block;
 }

@@ -17,6 +17,7 @@
 #include "memory/place.hpp"
 #include "memory/verify.hpp"
 #include "optimize/cut.hpp"
+#include "optimize/expand_sorts.hpp"
 #include "optimize/expand_weights.hpp"
 #include "optimize/unroll.hpp"
 #include <algorithm>
@@ -126,6 +127,9 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
     stage->hidden = expose_hidden_operands(graph, key_sequences_);
     if (!capabilities_.has_compressed_weights) {
       graph = optimize::expand_weights(graph, folds_).value_or(std::move(graph));
+    }
+    if (!capabilities_.has_partial_sort) {
+      graph = optimize::expand_sorts(graph, folds_).value_or(std::move(graph));
     }
     run_passes(optimize::stage_passes(), graph, tap);
     expose_size_lists(graph, stage->hidden);

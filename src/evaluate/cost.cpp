@@ -48,7 +48,7 @@ struct Cost {
   double operator()(const OneOf<SizeList, Iota, Transpose, Slice, Broadcast, Gather> auto&) const {
     return elements * per_picked_element;
   }
-  double operator()(const OneOf<Reduce, Softmax, Normalize> auto&) const {
+  double operator()(const OneOf<Reduce, Softmax, Normalize, PartialSort> auto&) const {
     return elements_of(operand(0)) * per_reduced_element;
   }
 

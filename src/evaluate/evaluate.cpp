@@ -275,6 +275,24 @@ public:
     });
   }
 
+  Tensor operator()(const PartialSort& sort) const {
+    Tensor result(ElementType::i64, shape_);
+    const AroundAxis around(input().shape(), input().shape().size() - 1);
+    CountedVector<std::pair<uint64_t, int64_t>> entries(around.extent);
+    for (int64_t line = 0; line < around.lines(); ++line) {
+      throw_if_stopped();
+      for (int64_t i = 0; i < around.extent; ++i) {
+        const Scalar key = Scalar::load(input().element(), input().data(), around.index(line, i));
+        entries[i] = {static_cast<uint64_t>(key.to_integer()) - lowest(key.type).to_integer(), i};
+      }
+      std::ranges::sort(entries);
+      for (int64_t i = 0; i < sort.count; ++i) {
+        result.values<int64_t>()[line * sort.count + i] = entries[i].second;
+      }
+    }
+    return result;
+  }
+
   Tensor operator()(const Resize&) const {
     return operands_.size() == 3 ? pick_pixels() : blend_pixels();
   }

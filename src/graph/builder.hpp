@@ -96,6 +96,7 @@ public:
   NodeId reduce(NodeId input, const Axes& axes, Reducer reducer);
   NodeId softmax(NodeId input, size_t axis);
   NodeId normalize(NodeId input, size_t axis, float epsilon);
+  NodeId partial_sort(NodeId keys, int64_t count) { return apply(PartialSort{count}, {keys}); }
   /// `tables` are the operands of `Resize` that follow the input.
   NodeId resize_by(NodeId input, const NodeIds& tables);
   NodeId resize(NodeId input, const std::vector<Tensor>& tables);

@@ -22,8 +22,8 @@ namespace sennit::graph {
 
 using Operation = std::variant<Input, Constant, SizeList, Iota, Entropy, Map, Convolution,
                                MatrixProduct, CompressedProduct, Attention, Pool, Reduce, Softmax,
-                               Normalize, Resize, Gather, Shader, Reshape, Transpose, Slice,
-                               Broadcast, Concat, If, Loop, Call, Host, Result>;
+                               Normalize, PartialSort, Resize, Gather, Shader, Reshape, Transpose,
+                               Slice, Broadcast, Concat, If, Loop, Call, Host, Result>;
 
 const Traits& traits_of(const Operation& operation);
 

@@ -73,7 +73,7 @@ private:
   Axes choose_order(const Node& node) const {
     Axes row_major = identity_order(node.type.shape.size());
     if (node.is<graph::Convolution, graph::Pool>()) {
-      return channels_last();
+      return window_order(node);
     }
     if (const auto* concat = node.as<graph::Concat>()) {
       return order_for_concat(views_[leading_operand(node)], concat->axis);
@@ -88,6 +88,25 @@ private:
       std::swap(row_major[row_major.size() - 2], row_major.back());
     }
     return row_major;
+  }
+
+  /// What works on each channel alone keeps planar maps planar, as does a convolution whose few
+  /// outputs would leave vectors of channels almost empty.
+  Axes window_order(const Node& node) const {
+    constexpr int64_t most_planar_outputs = 3;
+    const View& input = views_[node.operands[0]];
+    const auto* convolution = node.as<graph::Convolution>();
+    const bool mixes_channels =
+        convolution != nullptr && !input.extent(1).always_equals(convolution->groups);
+    const bool is_planar = input.step(1) != 1 && (input.step(2) == 1 || input.step(3) == 1);
+    const bool keeps_channels =
+        !mixes_channels && input.extent(1).always_equals(node.type.shape[1]);
+    if (keeps_channels && is_planar) {
+      return order_of(input);
+    }
+    return convolution != nullptr && node.type.shape[1].nominal() <= most_planar_outputs
+               ? identity_order(4)
+               : channels_last();
   }
 
   /// The operand with the most to read; a constant only if there is no other.

@@ -14,11 +14,20 @@ namespace {
 using kernel::Expr;
 using kernel::Exprs;
 
-constexpr int64_t group_width = 64;
+constexpr int64_t group_size = 64;
 /// A shorter last axis would leave lanes idle, so the next joins it, at the price of a division.
 constexpr int64_t shortest_row = 8;
 /// Enough for shape arithmetic, and little for the interpreter even if the work is quadratic.
 constexpr int64_t most_folded_elements = 1024;
+
+/// The widest workgroup that leaves few invocations idle at the end of a row.
+int64_t choose_width(Size row) {
+  int64_t width = group_size;
+  while (!row.is_open() && width > shortest_row && round_up(row, width) - row > row / 16) {
+    width /= 2;
+  }
+  return width;
+}
 
 class ShaderWriter final : public Arrays {
 public:
@@ -55,11 +64,17 @@ public:
     }
     const Sizes outer(range.begin(), split);
     const Sizes row(split, range.end());
-    shader_.groups = {divide_up(volume(row), group_width), volume(outer), 1};
-    shader_.group_size = {group_width, 1, 1};
-    const Expr x = ids_[0] * group_width + ids_[3];
-    Exprs at = coordinates_of(ids_[1], outer);
-    code_.if_then(x < argument(volume(row)), [&] {
+    const int64_t width = choose_width(volume(row));
+    const int64_t height =
+        volume(outer).is_always_multiple_of(group_size / width) ? group_size / width : 1;
+    shader_.groups = {divide_up(volume(row), width), volume(outer) / height, 1};
+    shader_.group_size = {width, height, 1};
+    const Expr x = ids_[0] * width + ids_[3];
+    Exprs at = coordinates_of(ids_[1] * height + ids_[4], outer);
+    const Expr is_inside = volume(row).is_always_multiple_of(width)
+                               ? code_.as(kernel::condition_type, 1)
+                               : x < argument(volume(row));
+    code_.if_then(is_inside, [&] {
       std::ranges::copy(coordinates_of(x, row), std::back_inserter(at));
       body(*this, at);
     });

@@ -4,6 +4,8 @@
 #include "evaluate/evaluate.hpp"
 #include "ops/for_each_index.hpp"
 
+#include <bit>
+
 namespace sennit::ops {
 namespace {
 
@@ -36,23 +38,61 @@ NodeId plain_matrix_product(Builder& builder, NodeId a, NodeId b) {
   const Sizes leading =
       graph::broadcast_shapes(part_of(left, 0, rank - 2), part_of(right, 0, rank - 2));
   a = builder.broadcast(a, joined(leading, part_of(left, rank - 2, rank)));
-  b = builder.broadcast(b, joined(leading, part_of(right, rank - 2, rank)));
   const SizedType type{element_of(builder, a), joined(leading, {left[rank - 2], right.back()})};
-  return for_each_index(
-      builder, "matrix_product", type.shape, [&](Arrays& arrays, const Exprs& at) {
-        const Array rows = arrays.read(a);
-        const Array columns = arrays.read(b);
-        const auto add_term = [&](Expr term, const Exprs& sum) {
-          Exprs in_row = at;
-          Exprs in_column = at;
-          in_row[rank - 1] = term;
-          in_column[rank - 2] = term;
-          return Exprs{sum[0] + rows.load(in_row) * columns.load(in_column)};
-        };
-        const Expr zero = arrays.code().as({type.element}, 0);
-        const Expr sum = arrays.code().loop(0, rows.extent(rank - 1), 1, {zero}, add_term)[0];
-        arrays.write(type).store(at, sum);
-      })[0];
+  // An invocation sums a few rows and columns, which share their loads. It finds the columns in
+  // panels that are padded to whole vectors.
+  const Size columns = right.back();
+  const int64_t height = std::clamp<int64_t>(left[rank - 2].nominal(), 1, 6);
+  const int64_t lanes = std::min<int64_t>(16, std::bit_ceil<uint64_t>(columns.nominal()));
+  const int64_t width = size_of(type.element) <= 4 && columns.nominal() > 4 * lanes ? 2 : 1;
+  const Size count = divide_up(columns, lanes * width);
+  const NodeId padded =
+      builder.pad(b, builder.shape(b).size() - 1, 0, count * lanes * width - columns,
+                  filled(builder, type.element, 0));
+  const Sizes split = joined(part_of(right, 0, rank - 1), {count, lanes * width});
+  const NodeId panels =
+      builder.broadcast(moved_axis(builder, builder.reshape(padded, split), rank - 1, rank - 2),
+                        joined(leading, {count, right[rank - 2], lanes * width}));
+  const auto code = [&](Arrays& arrays, const Exprs& at) {
+    const Array rows = arrays.read(a);
+    const Array factors = arrays.read(panels);
+    const Exprs batch = part_of(at, 0, rank - 2);
+    const Expr panel = at[rank - 2];
+    // The spare rows of the last block repeat the last one.
+    const auto row = [&](int64_t i) {
+      return minimum(at[rank - 1] * height + i, rows.extent(rank - 2) - 1);
+    };
+    const auto add_term = [&](Expr term, Exprs sums) {
+      Exprs own;
+      for (int64_t j = 0; j < width; ++j) {
+        own.push_back(factors.load(joined(batch, {panel, term, at[rank] + j * lanes})));
+      }
+      auto sum = sums.begin();
+      for (int64_t i = 0; i < height; ++i) {
+        const Expr shared = rows.load(joined(batch, {row(i), term}));
+        for (const Expr factor : own) {
+          *sum =
+              is_float(type.element) ? multiply_add(shared, factor, *sum) : *sum + shared * factor;
+          ++sum;
+        }
+      }
+      return sums;
+    };
+    const Exprs zeros(height * width, arrays.code().as({type.element}, 0));
+    const Exprs sums = arrays.code().loop(0, rows.extent(rank - 1), 1, zeros, add_term);
+    const Array result = arrays.write(type);
+    for (int64_t j = 0; j < width; ++j) {
+      const Expr column = (panel * width + j) * lanes + at[rank];
+      arrays.code().if_then(column < result.extent(rank - 1), [&] {
+        for (int64_t i = 0; i < height; ++i) {
+          result.store(joined(batch, {row(i), column}), sums[i * width + j]);
+        }
+      });
+    }
+  };
+  return for_each_index(builder, "matrix_product",
+                        joined(leading, {count, divide_up(left[rank - 2], height), lanes}),
+                        code)[0];
 }
 
 } // namespace
@@ -235,11 +275,17 @@ NodeId take_along(Builder& builder, NodeId data, NodeId indices, size_t axis) {
     require(i == axis ? extents[i] > 0 : type.shape[i] <= extents[i], "the indices ", type.shape,
             " do not fit the data ", extents);
   }
+  const ElementType position =
+      extents[axis] <= std::numeric_limits<int32_t>::max() ? ElementType::i32 : ElementType::i64;
   return for_each_index(builder, "take_along", type.shape, [&](Arrays& arrays, const Exprs& at) {
     const Array source = arrays.read(data);
     const Expr extent = source.extent(axis);
     Exprs from = at;
-    from[axis] = clamped(from_start(arrays.read(indices).load(at), extent), extent);
+    const Expr index = arrays.read(indices).load(at);
+    require(is_integer(index.type().element), "expected integer indices");
+    const Expr bound = convert(extent, position);
+    from[axis] =
+        convert(clamped(wrapped(convert(index, position), bound), bound), ElementType::i64);
     arrays.write(type).store(at, source.load(from));
   })[0];
 }

@@ -74,7 +74,7 @@ NodeId around_axis(Builder& builder, NodeId input, size_t axis);
 /// An integer as i64, counted from the end of `extent` if it is negative.
 Expr from_start(Expr index, Expr extent);
 Expr is_within(Expr position, Expr extent);
-/// Like NumPy's `take_along_axis`, with indices clamped.
+/// Like NumPy's `take_along_axis`, with some element of the line for an index out of range.
 NodeId take_along(Builder& builder, NodeId data, NodeId indices, size_t axis);
 
 } // namespace sennit::ops

@@ -28,7 +28,7 @@ bool loads_once(const Node& node) {
     return convolution->groups == 1 &&
            (convolution->window[0].taps > 1 || convolution->window[1].taps <= 3);
   }
-  return node.is<graph::Reduce, graph::Softmax, graph::Normalize>();
+  return node.is<graph::Reduce, graph::Softmax, graph::Normalize, graph::PartialSort>();
 }
 
 } // namespace

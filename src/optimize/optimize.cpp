@@ -11,6 +11,7 @@
 #include "optimize/move_scales.hpp"
 #include "optimize/normalize.hpp"
 #include "optimize/pool_first.hpp"
+#include "optimize/separate_pools.hpp"
 #include "optimize/split_filters.hpp"
 #include "optimize/split_maps.hpp"
 #include "optimize/split_taps.hpp"
@@ -38,6 +39,7 @@ std::span<const Pass> stage_passes() {
       Pass{"absorb-pads", absorb_pads},
       Pass{"normalize", recognize_normalize},
       Pass{"pool-first", pool_first},
+      Pass{"separate-pools", separate_pools},
       Pass{"split-upsample", split_upsample},
       Pass{"split-taps", split_taps},
       Pass{"split-filters", split_filters, &Capabilities::has_winograd},

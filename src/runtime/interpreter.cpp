@@ -153,8 +153,11 @@ private:
       }
       return outputs;
     }
-    const std::vector<TensorType> types = stage->output_types(sizes);
-    Tensors outputs(types.begin(), types.end());
+    Tensors outputs;
+    outputs.reserve(stage->outputs.size());
+    for (const TensorType& type : stage->output_types(sizes)) {
+      outputs.push_back(workspace_.new_output(type));
+    }
     Runner& runner = workspace_.runner_for(stage, sizes);
     if (trace_ == nullptr) {
       runner.run(inputs, outputs);

@@ -54,6 +54,8 @@ Runner& Workspace::runner_for(const SharedStage& stage, const Valuation& sizes) 
 }
 
 void Workspace::finish_run(Clock::time_point now) {
+  outputs_.finish_run();
+  last_run_ = now;
   arena_last_needed_ = std::min(arena_last_needed_, now);
   for (auto entry = runners_.begin(); entry != runners_.end() && entry->last_use == in_use;
        ++entry) {
@@ -68,7 +70,8 @@ void Workspace::drop_shared_arena() {
 }
 
 void Workspace::give_up_unneeded(Clock::time_point time, Workspace& unneeded) {
-  if (arena_bytes_ >= least_watched_bytes && arena_last_needed_ < time) {
+  if ((arena_bytes_ >= least_watched_bytes && arena_last_needed_ < time) ||
+      (outputs_.bytes() > 0 && last_run_ < time)) {
     std::swap(*this, unneeded);
   } else if (!arena_) {
     const auto is_old = [&](const Entry& entry) { return entry.last_use < time; };
@@ -79,9 +82,9 @@ void Workspace::give_up_unneeded(Clock::time_point time, Workspace& unneeded) {
 
 size_t Workspace::bytes() const {
   if (arena_) {
-    return arena_bytes_;
+    return arena_bytes_ + outputs_.bytes();
   }
-  size_t total = 0;
+  size_t total = outputs_.bytes();
   for (const Entry& entry : runners_) {
     total += entry.sizes(entry.stage->arena_bytes);
   }

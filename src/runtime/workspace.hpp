@@ -3,6 +3,7 @@
 
 #include "base/fork.hpp"
 #include "runtime/idle_memory.hpp"
+#include "runtime/output_blocks.hpp"
 #include "runtime/program.hpp"
 #include <list>
 
@@ -16,11 +17,13 @@ public:
 
   /// It lasts until the next call.
   Runner& runner_for(const SharedStage& stage, const Valuation& sizes = {});
+  /// With any contents.
+  Tensor new_output(const TensorType& type) { return outputs_.take(type); }
   void finish_run(Clock::time_point now);
   /// Moves into `unneeded` what no run has needed since `time`. An arena counts as needed by the
   /// runs that fill more than three quarters of it.
   void give_up_unneeded(Clock::time_point time, Workspace& unneeded);
-  /// Those of its arenas.
+  /// Those of its arenas and outputs.
   size_t bytes() const;
 
 private:
@@ -39,6 +42,8 @@ private:
   /// As much of it as any run has needed.
   size_t arena_bytes_ = 0;
   Clock::time_point arena_last_needed_;
+  OutputBlocks outputs_;
+  Clock::time_point last_run_;
   /// The most recently used first.
   std::list<Entry> runners_;
 };

@@ -92,7 +92,12 @@ std::optional<int64_t> guess_distance(Expr a, Expr b) {
   return std::nullopt;
 }
 
-/// Lane 0 of each value, then lane 1 of each, and so on.
+std::optional<LanePattern> pattern_of(const Access& access) {
+  return is_vector(access.index) ? find_pattern(access.index) : std::nullopt;
+}
+
+} // namespace
+
 Expr interleave(Exprs values) {
   const int64_t count = std::ssize(values);
   const int64_t lanes = values[0].type().lanes;
@@ -112,12 +117,6 @@ Expr interleave(Exprs values) {
   return shuffle(values[0], values[1], picks);
 }
 
-std::optional<LanePattern> pattern_of(const Access& access) {
-  return is_vector(access.index) ? find_pattern(access.index) : std::nullopt;
-}
-
-} // namespace
-
 Expr emit_load(const Access& access, bool is_checked) {
   Builder& builder = *access.buffer.builder;
   if (!is_vector(access.index)) {
@@ -134,9 +133,16 @@ Expr emit_load(const Access& access, bool is_checked) {
     return gather();
   }
   const auto irregular = [&] {
-    const bool can_mask = pattern->stride() == 1 && is_constant(pattern->holds, true);
-    return Exprs{can_mask ? builder.load(access.buffer, pattern->base, lanes, access.active().lanes)
-                          : gather()};
+    // The end of a row is common, and far cheaper to mask than to gather.
+    const Expr active = access.active().lanes;
+    const bool can_mask =
+        pattern->stride() == 1 &&
+        (is_constant(pattern->holds, true) ||
+         (!is_checked && !is_constant(active, true) && size_of(access.buffer.type().element) >= 4));
+    return builder.if_else(
+        pattern->holds & can_mask,
+        [&] { return Exprs{builder.load(access.buffer, pattern->base, lanes, active)}; },
+        [&] { return Exprs{gather()}; });
   };
   return builder.if_else(
       is_regular(access, *pattern, is_checked),

@@ -15,6 +15,9 @@
 
 namespace sennit::vectorize {
 
+/// Lane 0 of each value, then lane 1 of each, and so on.
+Expr interleave(Exprs values);
+
 struct Access {
   Expr buffer;
   Expr index;

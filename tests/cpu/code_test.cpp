@@ -62,6 +62,16 @@ TEST(Neon, BranchesBecomeBlends) {
       << testing::PrintToString(loop);
 }
 
+TEST(X86, ATileThatFillsTheRegistersSpillsNothing) {
+  Net net;
+  const Graph graph =
+      net.finish({net.matrix_product(net.floats({200, 128}), net.floats({128, 72}))});
+  const Lines loop = busiest_block(assembly(graph, "avx2"), "vfmadd");
+  EXPECT_EQ(count(loop, {"vfmadd"}), 12);
+  EXPECT_EQ(count(loop, {"(%rsp)", "%ymm"}) + count(loop, {"vmovaps\t%ymm"}), 0)
+      << testing::PrintToString(loop);
+}
+
 TEST(X86, PairedSumsStayInTheirRegisters) {
   Net net;
   const NodeId x = net.floats({200, 512});

@@ -1,6 +1,7 @@
 // Pools, reductions, softmax, normalization, resizes, gathers and maps against the evaluator.
 #include "support/cases.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace sennit::test {
@@ -10,6 +11,56 @@ using graph::Reducer;
 
 TEST(Pool, RandomOnesAgreeWithTheEvaluator) {
   check_on_cpu(3, random_pool);
+}
+
+TEST(Window, PlanarMapsAndWideWindowsAreStaged) {
+  for_each_seed(6, [](Random& random) {
+    Net net;
+    const bool is_planar = random.one_in(2);
+    const int64_t channels = is_planar ? random.pick({2, 3, 19}) : random.pick({16, 19});
+    const int64_t taps = is_planar ? random.pick({2, 3, 9}) : random.pick({17, 31});
+    const graph::Window window{
+        {random.between(2, 3), random.between(1, 2), random.between(1, 2), 2, 1},
+        {taps, random.between(1, 3), random.between(1, 2), taps - 1, taps}};
+    const int64_t rows = random.pick({3, 150});
+    const int64_t columns = random.pick({24, 45, 1100});
+    const NodeId x = is_planar
+                         ? net.floats({2, channels, rows, columns})
+                         : net.transpose(net.floats({2, rows, columns, channels}), {0, 3, 1, 2});
+    const NodeId y =
+        random.one_in(2)
+            ? net.pool(x, window, Reducer::maximum)
+            : net.convolution(x, net.weights({channels, 1, window[0].taps, taps}, taps), window,
+                              channels);
+    const Explanation plan = expect_right(net.finish({net.leaky(y)}), network_tolerance,
+                                          shared_compiler(random_options(random)));
+    EXPECT_TRUE(std::ranges::any_of(plan.steps, [&](const StepReport& step) {
+      return step.kind.ends_with(is_planar ? "planar" : "staged");
+    }));
+  });
+}
+
+TEST(PartialSort, RandomOnesAgreeWithTheEvaluator) {
+  for_each_seed(3, [](Random& random) {
+    Surroundings net(random);
+    const auto element = random.pick<ElementType>({i8, u8, i16, i32, u32, i64, u64});
+    const int64_t length = random.pick({1, 2, 7, 16, 33, 300, 2000});
+    const int64_t count =
+        random.pick({1, length, random.between(1, length), std::min<int64_t>(length, 16)});
+    const NodeId keys = net.operand({random.between(1, 3), random.pick({1, 9}), length}, element);
+    expect_right(net.finish({net.partial_sort(keys, count)}), 0,
+                 shared_compiler(random_options(random)));
+  });
+}
+
+TEST(Map, FewColumnsAreInterleaved) {
+  for (const int64_t columns : {2, 3, 4}) {
+    for (const ElementType element : {u8, f32, i64}) {
+      Net net;
+      const NodeId x = net.input({element, {2, columns, 37}});
+      expect_right(net.finish({net.transpose(x, {0, 2, 1})}), 0);
+    }
+  }
 }
 
 TEST(Reduce, RandomOnesAgreeWithTheEvaluator) {

@@ -130,6 +130,22 @@ TEST(Convolution, NarrowSumsAreExactForAnyShareOfLargeInputs) {
   });
 }
 
+TEST(MatrixProduct, OnlyWeightsOfSevenBitsNeedNoMending) {
+  const std::string target = runnable_targets().back();
+  for (const int largest : {64, 65}) {
+    Net net;
+    const Tensor weights(i8, {72, 21});
+    std::ranges::fill(weights.values<int8_t>(), largest);
+    const Graph graph =
+        net.finish({net.matrix_product(net.input({u8, {9, 72}}), net.constant(weights))});
+    const Tensor input(u8, {9, 72});
+    std::ranges::fill(input.values<uint8_t>(), 255);
+    const Explanation plan =
+        expect_right(graph, 0, shared_compiler({.threads = 1, .target = target}), {input});
+    EXPECT_EQ(plan.steps[0].kind.ends_with("narrow"), largest == 64 && target == "avx2");
+  }
+}
+
 /// Enough channels and pixels for the cost model to favour Winograd's method often.
 TEST(Convolution, RandomWideOnesAgreeWithTheEvaluator) {
   for_each_seed(8, [](Random& random) {
@@ -183,7 +199,7 @@ TEST(Winograd, ServesWideLayersUnlessDisabled) {
 
 TEST(Winograd, WideLayersShareTheirKernel) {
   const auto compiler = new_compiler({.threads = 1});
-  for (const int64_t channels : {128, 192, 256}) {
+  for (const int64_t channels : {128, 256, 320}) {
     const Graph graph = layer({1, channels, 12, 12}, channels, same_window(3));
     EXPECT_TRUE(is_winograd(check_convolution(graph, *compiler)));
   }

@@ -143,7 +143,10 @@ def test_the_memory_limit_counts_working_memory(sennit, name):
 
 # Each has one task that would take hours.
 LONG_TASKS = {
-    "pool": "(float[1,4,1048576,3] x) => (float[] y) { y = LRN<size = 16777216>(x) }",
+    "pool": (
+        "(float[1,4,1048576] x) => (float[] y) { y = MaxPool<"
+        "kernel_shape = [4194304], pads = [2097152,2097151]>(x) }"
+    ),
     "shader": (
         "(float[1,1,1,1] x) => (float[] y, int64[] i) { y, i = MaxPool<"
         "kernel_shape = [4194304,4194304], pads = [4194303,4194303,0,0]>(x) }"

@@ -37,6 +37,7 @@ Graph graph_of_every_operator() {
   x = b.compressed_product({.code = Code::nf4}, {rows, ones(u8, {2, 8}), ones(f32, {2, 1})});
   x = b.add({Attention{}, {x, x, x}, b.type(x)});
   x = b.normalize(plus(b, x, b.reduce(x, {2}, Reducer::product)), 3, 1e-5F);
+  x = b.convert(b.partial_sort(b.convert(x, i32), b.shape(x).back()), f32);
   x = b.slice(b.reshape(b.concat({x, b.softmax(x, 1)}, 2), {16}), 0, 15, 5, -3);
   const NodeIds results = ops::for_each_index(
       b, "negate_and_double", {5}, [&](ops::Arrays& arrays, const kernel::Exprs& at) {

@@ -2,6 +2,8 @@
 
 #include "kernel/math.hpp"
 
+#include <algorithm>
+
 namespace sennit::backend {
 namespace {
 
@@ -17,11 +19,35 @@ const kernel::Function& exp_function(bool flushes_denormals) {
   return flushes_denormals ? flushing : gradual;
 }
 
+/// A reduction may take its terms in any order. That matters for an axis that merges others, such
+/// as all those of a channels-last map.
+void put_row_in_memory_order(Port& input) {
+  const auto is_repeated = [](const memory::Storage& operand) {
+    return operand.is_whole() && operand.pieces[0].view.axes.back().size() <= 1 &&
+           operand.pieces[0].view.step(operand.rank() - 1).always_equals(0);
+  };
+  if (!input.storage.is_whole() || !std::ranges::all_of(input.operands, is_repeated)) {
+    return;
+  }
+  Factors& factors = input.storage.pieces[0].view.axes.back();
+  std::ranges::stable_sort(factors, std::greater{},
+                           [](const Factor& factor) { return factor.stride.nominal(); });
+  for (size_t i = factors.size(); i-- > 1;) {
+    if (factors[i - 1].stride.always_equals(factors[i].stride * factors[i].extent)) {
+      factors[i - 1] = {factors[i - 1].extent * factors[i].extent, factors[i].stride};
+      factors.erase(factors.begin() + static_cast<int64_t>(i));
+    }
+  }
+}
+
 } // namespace
 
 size_t row_axis(const graph::Node& node) {
   if (const auto* reduce = node.as<graph::Reduce>()) {
     return reduce->axis;
+  }
+  if (node.is<graph::PartialSort>()) {
+    return node.type.shape.size() - 1;
   }
   return node.is<graph::Softmax>() ? node.as<graph::Softmax>()->axis
                                    : node.as<graph::Normalize>()->axis;
@@ -35,6 +61,9 @@ std::pair<Port, Port> row_ports(const graph::Node& node, const memory::Step& ste
   std::swap(order[row_axis(node)], order.back());
   transpose(all, order);
   simplify_axes(all, 1);
+  if (node.is<graph::Reduce>()) {
+    put_row_in_memory_order(input);
+  }
   return {input, output};
 }
 

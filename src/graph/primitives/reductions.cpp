@@ -58,4 +58,13 @@ SizedType Normalize::infer(const Operands& in) const {
   return along_f32_axis(in, axis);
 }
 
+SizedType PartialSort::infer(const Operands& in) const {
+  SizedType result = in.only_with_axis(0);
+  in.support(is_integer(result.element));
+  in.expect(count > 0 && count <= result.shape.back(), "a last axis of at least ", count,
+            " elements");
+  result.shape.back() = count;
+  return {ElementType::i64, result.shape};
+}
+
 } // namespace sennit::graph

@@ -62,4 +62,15 @@ struct Normalize {
   SizedType infer(const Operands& in) const;
 };
 
+/// The positions, as i64, of the `count` least integers along the last axis, in rising order. Of
+/// equal ones the first comes first.
+struct PartialSort {
+  static constexpr Traits traits{"partial_sort"};
+
+  int64_t count = 1;
+  SENNIT_FIELDS(count)
+
+  SizedType infer(const Operands& in) const;
+};
+
 } // namespace sennit::graph

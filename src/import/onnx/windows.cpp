@@ -1,6 +1,7 @@
 // Reads windows from attributes, and folds the axes beyond two into the channels.
 #include "import/onnx/windows.hpp"
 
+#include "base/stop.hpp"
 #include "ops/sums.hpp"
 #include "ops/tensors.hpp"
 
@@ -81,19 +82,32 @@ NodeId convolve_planes(Builder& builder, NodeId input, NodeId weights, const Win
   if (window.size() == 2) {
     return convolve(input, weights, window);
   }
-  const auto merge_taps = [&](NodeId tensor, size_t channels) {
-    const Sizes shape = builder.shape(tensor);
-    return builder.reshape(
-        tensor, joined({count_of(shape, 0, channels), count_of(shape, channels, channels + 2)},
-                       part_of(shape, channels + 2, shape.size())));
-  };
-  // [batch, planes, channels, taps, ...]
-  const NodeId seen = moved_axis(builder, unfold(builder, {input, zero_point}, 2, window[0]), 2, 1);
-  const NodeId planes = merge_taps(seen, 2);
-  const NodeId sums = convolve_planes(builder, planes, merge_taps(weights, 1),
-                                      {window.begin() + 1, window.end()}, zero_point, convolve);
+  // Each tap sees a slice of the planes. Within a group, the taps' channels lie side by side.
+  const graph::WindowAxis& depth = window[0];
+  const Sizes given = builder.shape(input);
+  const Size count = graph::output_extent(depth, given[2]);
+  const Sizes plane = part_of(given, 3, given.size());
+  const Sizes filter = builder.shape(weights);
+  require(filter.size() == given.size() && filter[1] > 0 && given[1] % filter[1] == 0,
+          "the weights ", filter, " do not fit the input ", given);
+  const Sizes grouped = joined({given[0] * count, given[1] / filter[1], filter[1]}, plane);
+  const NodeId padded = moved_axis(
+      builder, ops::pad(builder, {input, zero_point}, 2, depth.pad_before, depth.pad_after), 2, 1);
+  NodeIds seen;
+  for (int64_t tap = 0; tap < depth.taps; ++tap) {
+    throw_if_stopped();
+    seen.push_back(builder.reshape(
+        builder.slice(padded, 1, tap * depth.dilation, count, depth.stride), grouped));
+  }
+  const NodeId planes =
+      builder.reshape(builder.concat(seen, 2), joined({grouped[0], given[1] * depth.taps}, plane));
+  const NodeId filters = builder.reshape(
+      moved_axis(builder, weights, 2, 1),
+      joined({filter[0], filter[1] * depth.taps}, part_of(filter, 3, filter.size())));
+  const NodeId sums = convolve_planes(builder, planes, filters, {window.begin() + 1, window.end()},
+                                      zero_point, convolve);
   const Sizes shape = builder.shape(sums);
-  const Sizes split = joined(part_of(builder.shape(seen), 0, 2), part_of(shape, 1, shape.size()));
+  const Sizes split = joined({given[0], count}, part_of(shape, 1, shape.size()));
   return moved_axis(builder, builder.reshape(sums, split), 1, 2);
 }
 

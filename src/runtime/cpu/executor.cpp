@@ -60,6 +60,7 @@ void Executor::bind(const Valuation& sizes) {
     memory_bytes_ = bytes;
   }
   threads_ = static_cast<int>(threads);
+  trials_ = {};
   scratch_stride_ = scratch_stride;
   arena_bytes_ = arena_bytes;
   arena_ = given_arena_ != nullptr ? given_arena_ : memory_.get() + threads * scratch_stride;
@@ -82,7 +83,14 @@ void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outpu
       next_[launch * threads_ + worker].value.store(first, std::memory_order_relaxed);
     }
   }
-  run_team(*this, threads_);
+  if (threads_ == 1) {
+    work(0);
+  } else {
+    // Alone, a worker takes the others' shares after its own.
+    const Clock::time_point start = Clock::now();
+    run_team(*this, trials_.wants_team() ? threads_ : 1);
+    trials_.record(Clock::now() - start);
+  }
   if (is_given_up_.load(std::memory_order_relaxed)) {
     fail_stopped();
   }

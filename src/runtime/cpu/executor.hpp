@@ -5,6 +5,7 @@
 #include "base/stop.hpp"
 #include "base/thread_pool.hpp"
 #include "runtime/cpu/program.hpp"
+#include "runtime/cpu/team_trials.hpp"
 #include "runtime/executable.hpp"
 
 #include <sennit/tensor.hpp>
@@ -54,6 +55,7 @@ private:
   const Program& program_;
   int most_threads_;
   int threads_ = 1;
+  TeamTrials trials_;
   /// For each launch from `starts_[launch]` on: its tasks, its buffers' offsets and its arguments.
   std::vector<int64_t> numbers_;
   std::vector<size_t> starts_;

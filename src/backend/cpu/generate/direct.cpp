@@ -54,7 +54,7 @@ public:
     sums_ = w_.scratch(sum_type(tile_),
                        (keeps_all_sums() ? most_pixels_ + w_.lanes() : tile_.rows) * tile_.width());
     bind_weights();
-    if (tile_.arithmetic.has_narrow_sums) {
+    if (tile_.arithmetic.has_narrow_sums && !choice_.has_small_weights) {
       narrow_.emplace(w_, tile_,
                       NarrowSums::Inputs{patch_.words, pixel_count_,
                                          [&](Expr pixel) { return field(pixel, patch_index); },

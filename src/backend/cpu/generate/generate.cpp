@@ -6,8 +6,10 @@
 #include "backend/cpu/generate/lookup.hpp"
 #include "backend/cpu/generate/map.hpp"
 #include "backend/cpu/generate/packing.hpp"
+#include "backend/cpu/generate/partial_sort.hpp"
 #include "backend/cpu/generate/rows.hpp"
 #include "backend/cpu/generate/shader.hpp"
+#include "backend/cpu/generate/staged_window.hpp"
 #include "backend/cpu/generate/thin.hpp"
 #include "backend/cpu/generate/window.hpp"
 #include "backend/cpu/generate/winograd.hpp"
@@ -33,6 +35,13 @@ struct Generator {
   }
 
   Kernel operator()(const DepthwiseChoice&) const { return product(emit_depthwise); }
+  Kernel operator()(const StagedWindowChoice& choice) const {
+    if (node.is<graph::Convolution>()) {
+      return product(emit_staged_depthwise, choice);
+    }
+    emit_staged_window(writer, pool_fold(node, step), choice);
+    return writer.finish_kernel();
+  }
   Kernel operator()(const ThinChoice& choice) const { return product(emit_thin, choice.direct); }
   Kernel operator()(const DirectChoice& choice) const { return product(emit_direct, choice); }
   Kernel operator()(const WinogradChoice& choice) const { return product(emit_winograd, choice); }
@@ -55,8 +64,12 @@ struct Generator {
   Kernel operator()(const OneOf<graph::Reduce, graph::Softmax, graph::Normalize> auto&) const {
     return generate_rows(writer, node, step);
   }
+  Kernel operator()(const graph::PartialSort&) const {
+    emit_partial_sort(writer, node, step);
+    return writer.finish_kernel();
+  }
   Kernel operator()(const graph::Pool&) const {
-    emit_pool(writer, node, step);
+    emit_window(writer, pool_fold(node, step));
     return writer.finish_kernel();
   }
 

@@ -56,6 +56,17 @@ void for_lanes(Writer& writer, Size extent, const LaneBody& body) {
   for_lanes(writer, {writer.index(0), writer.fixed(extent)}, writer.lanes(), true, body);
 }
 
+Expr load_within(Expr first, Expr extent, Expr fill,
+                 const std::function<Expr(const Lanes&)>& load) {
+  const int count = fill.type().lanes;
+  const auto partly = [&] {
+    const Expr mask = ~first_lanes(-first, count) & first_lanes(extent - first, count);
+    return Exprs{select(mask, load({count, mask, false}), fill)};
+  };
+  return first.builder->if_else((first >= 0) & (first + count <= extent),
+                                [&] { return Exprs{load({count, {}, false})}; }, partly)[0];
+}
+
 Expr reduce_lanes(Expr vector, const std::function<Expr(Expr, Expr)>& combine) {
   for (int count = vector.type().lanes / 2; count > 1; count /= 2) {
     std::vector<int64_t> low;

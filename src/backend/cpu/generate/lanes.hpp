@@ -30,6 +30,9 @@ Exprs fold_lanes(Writer& writer, const Range& range, int count, bool ragged, con
 /// For an extent that is part of the code, unless it is open.
 void for_lanes(Writer& writer, Size extent, const LaneBody& body);
 
+/// A vector of neighbours from `first` on, along an axis of that extent. Lanes outside get `fill`.
+Expr load_within(Expr first, Expr extent, Expr fill, const std::function<Expr(const Lanes&)>& load);
+
 /// Combines all lanes into a scalar, pairwise.
 Expr reduce_lanes(Expr vector, const std::function<Expr(Expr, Expr)>& combine);
 

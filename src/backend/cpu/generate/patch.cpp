@@ -111,10 +111,7 @@ public:
     });
 
     Patch result = make_patch(planes.buffer, planes.row_stride, w_.index(1));
-    result.stride = columns_.window.dilation;
-    if (choice_.runs_per_chunk.is_open()) {
-      result.open_run_offset = [stride = planes.plane_stride](Expr run) { return run * stride; };
-    }
+    result.stride = problem_.taps() == 1 ? Operand(planes.plane_stride) : columns_.window.dilation;
     result.prefetch_next =
         in_next_task([input, batch = block_.batch, first = first_channel_, channels = channels_,
                       columns = tile_columns()](Expr y, Expr x) {
@@ -252,15 +249,11 @@ private:
   Expr load_columns(const PortAccess& input, Expr channel, Expr y, Expr x) {
     const int count = w_.lanes();
     const Exprs at = joined(block_.batch, {first_channel_ + channel, y, x});
-    const Expr extent = columns_.input_extent;
     const Expr zeros = staged_zeros(count);
-    const auto load = [&](Expr mask) { return as_staged(input.load(at, {count, mask, false})); };
-    const auto partly = [&] {
-      const Expr mask = ~first_lanes(-x, count) & first_lanes(extent - x, count);
-      return Exprs{select(mask, load(mask), zeros)};
-    };
     const auto load_row = [&] {
-      return w_.if_else((x >= 0) & (x + count <= extent), [&] { return Exprs{load({})}; }, partly);
+      return Exprs{load_within(x, columns_.input_extent, zeros, [&](const Lanes& lanes) {
+        return as_staged(input.load(at, lanes));
+      })};
     };
     const Expr is_inside = rows_.is_inside(y);
     return is_inside ? w_.if_else(is_inside, load_row, [&] { return Exprs{zeros}; })[0]

@@ -27,7 +27,7 @@ struct Patch {
   std::function<Expr(Expr row, Expr column)> pixel_index;
   /// From there to the start of each run, and from one word of a run to the next.
   std::function<int64_t(int64_t run)> run_offset;
-  int64_t stride = 1;
+  Operand stride = 1;
   /// Stands in for `run_offset` if a table of that would depend on open sizes.
   std::function<Expr(Expr run)> open_run_offset;
   /// If the words are read in place, and so may be far away: from one tile's to the next's.

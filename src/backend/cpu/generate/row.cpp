@@ -25,7 +25,7 @@ Exprs Row::walk(const Range& part, const Exprs& initial,
 
 Expr Row::fold_by_lane(const Range& part, Scalar neutral, const Combine& operation,
                        const Load& load) const {
-  const Expr identity = w_.constant(neutral, w_.lanes());
+  const Expr identity = w_.constant(neutral, lanes_);
   return walk(part, {identity}, [&](const Cursor& cursor, const Exprs& so_far) {
     const Expr value = load(cursor);
     const bool is_partial = is_along() && cursor.lanes.mask;
@@ -41,7 +41,7 @@ Expr Row::fold(Scalar neutral, const Combine& operation, const Load& load) const
 
 Expr Row::sum_in_blocks(const Load& load) const {
   const int64_t block = block_terms * step();
-  const Exprs zero{w_.as({ElementType::f64, w_.lanes()}, 0)};
+  const Exprs zero{w_.as({ElementType::f64, lanes_}, 0)};
   const Expr sums = w_.loop(0, length_, block, zero, [&](Expr first, const Exprs& so_far) {
     const Expr part = fold_by_lane({first, minimum(first + block, length_)}, {ElementType::f32, 0},
                                    std::plus{}, load);
@@ -67,7 +67,7 @@ void Row::for_each(const std::function<void(const Cursor&)>& body) const {
 
 Row::Load SavedRow::saving(const Term& term) {
   const auto recall = [this](const Row::Cursor& cursor) {
-    return w_.load(saved_, cursor.slot, w_.lanes());
+    return w_.load(saved_, cursor.slot, row_.lanes());
   };
   return [this, term, load = std::exchange(load_, recall)](const Row::Cursor& cursor) {
     const Expr value = term(load(cursor));

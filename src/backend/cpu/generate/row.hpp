@@ -20,16 +20,20 @@ public:
   using Store = std::function<void(const Cursor&, Expr)>;
 
   /// `at` lacks the coordinate along the row, which comes last. With a single lane in `across`,
-  /// the lanes run along the row.
-  Row(Writer& writer, Exprs at, const Lanes& across, Expr length)
-      : w_(writer), at_(std::move(at)), across_(across), length_(length) {}
+  /// the lanes of that many vectors run along the row.
+  Row(Writer& writer, Exprs at, const Lanes& across, Expr length, int vectors = 1)
+      : w_(writer), at_(std::move(at)), across_(across), length_(length),
+        lanes_(is_along() ? vectors * writer.lanes() : across.count) {}
+
+  int lanes() const { return lanes_; }
 
   Expr reduce(graph::Reducer reducer, ElementType element, const Load& load) const;
 
   /// Calls `body` for each step.
   void for_each(const std::function<void(const Cursor&)>& body) const;
+  /// It may pass over a NaN.
   Expr largest(const Load& load) const {
-    return fold(lowest(ElementType::f32), kernel::maximum, load);
+    return fold(lowest(ElementType::f32), [](Expr a, Expr b) { return select(a > b, a, b); }, load);
   }
   Expr length() const { return length_; }
 
@@ -42,7 +46,7 @@ private:
   Expr fold(Scalar neutral, const Combine& operation, const Load& load) const;
   Expr sum_in_blocks(const Load& load) const;
   bool is_along() const { return across_.count == 1; }
-  int step() const { return is_along() ? w_.lanes() : 1; }
+  int step() const { return is_along() ? lanes_ : 1; }
   Range whole() const { return {w_.index(0), length_}; }
   Exprs walk(const Range& part, const Exprs& initial,
              const std::function<Exprs(const Cursor&, const Exprs&)>& body) const;
@@ -51,6 +55,7 @@ private:
   Exprs at_;
   Lanes across_;
   Expr length_;
+  int lanes_;
 };
 
 /// Loads each element once, and keeps it in the scratch buffer `saved` between passes.
@@ -68,7 +73,7 @@ public:
   void store(const Term& term) override;
   Expr length() override { return convert(row_.length(), ElementType::f32); }
   Expr call(const kernel::Function& function, Expr x) override {
-    return w_.vectorized(function, {x}, w_.lanes())[0];
+    return w_.vectorized(function, {x}, row_.lanes())[0];
   }
 
 private:

@@ -13,19 +13,27 @@ Kernel generate_rows(Writer& writer, const graph::Node& node, const memory::Step
   const Size length = input.shape().back();
   const bool is_across =
       is_contiguous(input.storage, outer.size() - 1) && !is_contiguous(input.storage, outer.size());
-  const int rows_at_once = is_across ? writer.lanes() : 1;
+  const auto* reduce = node.as<graph::Reduce>();
+  // Further vectors hide the latency of the first. Across rows, they also use whole cache lines.
+  const int64_t filled =
+      (is_across ? outer.back().nominal() : length.nominal() / 8) / writer.lanes();
+  const bool is_narrow = size_of(input.element_after()) <= 4;
+  const int vectors = !is_narrow || filled < 4                                                ? 1
+                      : is_across && reduce != nullptr && filled >= 16 && writer.lanes() < 16 ? 4
+                                                                                              : 2;
+  const int rows_at_once = is_across ? vectors * writer.lanes() : 1;
   const Walk walk{is_across ? outer.size() - 1 : outer.size()};
   const PortAccess source(writer, input, walk);
   const PortAccess sink(writer, output, walk);
-  const auto* reduce = node.as<graph::Reduce>();
-  const Expr saved =
-      reduce != nullptr ? Expr{} : writer.scratch(ElementType::f32, length * rows_at_once);
+  const Expr saved = reduce != nullptr ? Expr{}
+                                       : writer.scratch(ElementType::f32,
+                                                        (length + writer.lanes()) * rows_at_once);
 
   const Expr row_length = writer.argument(length);
   const ElementType element = input.element_after();
 
   const auto emit_row = [&](const Exprs& at, const Lanes& lanes) {
-    const Row row(writer, at, lanes, row_length);
+    const Row row(writer, at, lanes, row_length, vectors);
     const auto load = [&](const Row::Cursor& cursor) {
       return source.load(cursor.at, cursor.lanes);
     };

@@ -83,8 +83,10 @@ private:
   /// For rows of that many invocations.
   int choose_lanes(Size row) const {
     // A second vector hides the latency of the first. Around a search, though, masks that are two
-    // registers wide cost more than that, and more lanes wait for the slowest.
-    const int widest = w_.lanes() * (code_.loops_over_memory ? 1 : 2);
+    // registers wide cost more than that, and more lanes wait for the slowest. Code with many
+    // accesses has enough to do, and too few registers.
+    const bool is_heavy = code_.loops_over_memory || code_.accesses > w_.target().registers;
+    const int widest = w_.lanes() * (is_heavy ? 1 : 2);
     return static_cast<int>(std::min<uint64_t>(widest, std::bit_ceil<uint64_t>(row.nominal())));
   }
 

@@ -155,6 +155,7 @@ ShaderCode prepare_shader(const graph::Shader& shader, size_t lane_axis) {
   for (const kernel::Block& block : function.body.blocks) {
     visit_instructions(block.instructions, [&](const Instruction& instruction) {
       code.cooperates = code.cooperates || instruction.op == Op::barrier;
+      code.accesses += kernel::is_access(instruction.op) ? 1 : 0;
       code.loops_over_memory =
           code.loops_over_memory || (is_loop(instruction) && accesses_memory({&instruction, 1}));
     });

@@ -22,6 +22,8 @@ struct ShaderCode {
   bool cooperates = false;
   /// Whether one of its loops loads or stores.
   bool loops_over_memory = false;
+  /// How many loads and stores it has.
+  int64_t accesses = 0;
   /// A guess at the instructions that one invocation runs.
   int64_t work = 0;
 };

@@ -14,8 +14,9 @@ struct Sweep {
 };
 
 /// Divides `shape` into tasks that are worth starting, given the work for one of its elements in
-/// units of a plain copy. Columns go in multiples of a vector, and rows of `row_grain`.
-Sweep divide_sweep(Writer& writer, const Sizes& shape, Size work, int row_grain = 1);
+/// units of a plain copy. Columns and rows go in multiples of their grains.
+Sweep divide_sweep(Writer& writer, const Sizes& shape, Size work, int column_grain,
+                   int row_grain = 1);
 
 using SweepBody = std::function<void(const Exprs& at, const Lanes& lanes)>;
 

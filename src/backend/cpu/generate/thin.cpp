@@ -13,33 +13,40 @@ void emit_thin(Writer& w, const Problem& problem, const DirectChoice& choice) {
   const int64_t step_count = problem.channels() * problem.taps();
   const Expr offsets = w.table(step_count, patch.run_offset);
   const Expr steps = w.argument(step_count);
-  const Tile all_outputs{1, 1, tile.rows};
+  const Tile panel{1, 1, tile.rows};
+  const Expr outputs = w.count(problem.outputs(), tile.rows);
+  const Expr padded_outputs = w.count(round_up(problem.outputs(), tile.rows), tile.rows);
   const Expr weights =
-      w.packed(recipe(pack_direct, problem.groups, all_outputs, Staging::planar), ElementType::f32);
+      w.packed(recipe(pack_direct, problem.groups, panel, Staging::planar), ElementType::f32);
   const Expr results = w.scratch(ElementType::f32, tile.rows * tile.width());
   const PortAccess output(w, problem.output, {problem.column_axis()});
 
-  w.loop_over(block.rows, [&](Expr y) {
-    w.loop(block.columns.begin, block.columns.end, tile.width(), [&](Expr x) {
-      // The weights are what is broadcast, and the patch gives the vectors.
-      const Exprs sums = problem.summation().loop(
-          0, steps, 1, step_count, zero_sums(w, tile), [&](Expr step, const Exprs& so_far) {
-            TileRun run{w.index(1), weights,     {},
-                        1,          patch.words, patch.pixel_index(y, x) + w.load(offsets, step)};
-            for (int row = 0; row < tile.rows; ++row) {
-              run.rows.push_back((block.group * steps + step) * tile.rows + row);
-            }
-            return accumulate(w, tile, run, so_far);
-          });
-      store_sums(w, tile, results, w.index(0), tile.width(), sums);
-
-      const Range columns{w.index(0), minimum(block.columns.end - x, tile.width())};
-      w.loop(0, tile.rows, 1, [&](Expr row) {
-        for_lanes(w, columns, w.lanes(), true, [&](Expr column, const Lanes& lanes) {
-          output.store(joined(block.batch, {block.group * tile.rows + row, y, x + column}), lanes,
-                       w.load(results, row * tile.width() + column, lanes.count));
+  const auto emit_tile = [&](Expr first, Expr y, Expr x) {
+    // The weights are what is broadcast, and the patch gives the vectors.
+    const Exprs sums = problem.summation().loop(
+        0, steps, 1, step_count, zero_sums(w, tile), [&](Expr step, const Exprs& so_far) {
+          TileRun run{w.index(1), weights,     {},
+                      1,          patch.words, patch.pixel_index(y, x) + w.load(offsets, step)};
+          for (int row = 0; row < tile.rows; ++row) {
+            run.rows.push_back((block.group * padded_outputs + first) * steps + step * tile.rows +
+                               row);
+          }
+          return accumulate(w, tile, run, so_far);
         });
+    store_sums(w, tile, results, w.index(0), tile.width(), sums);
+
+    const Range columns{w.index(0), minimum(block.columns.end - x, tile.width())};
+    w.loop(0, minimum(outputs - first, tile.rows), 1, [&](Expr row) {
+      for_lanes(w, columns, w.lanes(), true, [&](Expr column, const Lanes& lanes) {
+        output.store(joined(block.batch, {block.group * outputs + first + row, y, x + column}),
+                     lanes, w.load(results, row * tile.width() + column, lanes.count));
       });
+    });
+  };
+  w.loop_over(block.rows, [&](Expr y) {
+    w.loop(0, outputs, tile.rows, [&](Expr first) {
+      w.loop(block.columns.begin, block.columns.end, tile.width(),
+             [&](Expr x) { emit_tile(first, y, x); });
     });
   });
 }

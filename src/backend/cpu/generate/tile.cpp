@@ -3,7 +3,7 @@
 namespace sennit::cpu {
 namespace {
 
-int64_t unrolled_steps(const Tile& tile, const TileRun& run) {
+int64_t unrolled_steps(const Target& target, const Tile& tile, const TileRun& run) {
   if (tile.arithmetic.grain() > 1) {
     return tile.arithmetic.grain();
   }
@@ -11,8 +11,11 @@ int64_t unrolled_steps(const Tile& tile, const TileRun& run) {
   if (length && length->to_integer() <= longest_unrolled_run) {
     return length->to_integer();
   }
-  // A small tile would spend too much of the processor's width on counting.
-  return tile.rows * tile.vectors <= 16 && run.is_even ? 2 : 1;
+  // A small tile would spend too much of the processor's width on counting. But LLVM loads the
+  // second step's first weights with the first step's, and needs a register for them.
+  const int sums = tile.rows * tile.vectors;
+  const int operands = tile.vectors + (tile.arithmetic.input == ElementType::i16 ? 2 : 1);
+  return sums <= 16 && sums + operands < target.registers && run.is_even ? 2 : 1;
 }
 
 /// A tall tile that takes several steps at once has no cycles to spare, and prefetches less often.
@@ -113,7 +116,7 @@ Exprs zero_sums(Writer& writer, const Tile& tile) {
 }
 
 Exprs accumulate(Writer& writer, const Tile& tile, const TileRun& run, const Exprs& sums) {
-  const int64_t unrolled = unrolled_steps(tile, run);
+  const int64_t unrolled = unrolled_steps(writer.target(), tile, run);
   const auto add_steps = [&](Operand begin, Operand end, const Exprs& initial) {
     return run.summation.loop(begin, end, unrolled, run.most_steps, initial,
                               [&](Expr first, Exprs carried) {

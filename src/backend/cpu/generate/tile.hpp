@@ -22,7 +22,7 @@ struct TileRun {
   Expr inputs;
   /// The first word of each row, and the distance to the next.
   Exprs rows;
-  int64_t input_stride = 1;
+  Operand input_stride = 1;
   /// The weights of the first step, which the others follow.
   Expr weights;
   Expr weight_index;
@@ -37,7 +37,7 @@ struct TileRun {
   /// From one step's weights to the next's. None stands for the tile's width.
   Expr weight_stride;
   /// For narrow sums: how many products they add up.
-  int narrow_terms = 1;
+  int narrow_terms = 2;
 };
 
 /// The type of the buffers in a `TileRun`.

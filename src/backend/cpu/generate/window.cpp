@@ -6,7 +6,6 @@
 //     apply the epilogue, and store
 #include "backend/cpu/generate/window.hpp"
 
-#include "backend/common/window_fold.hpp"
 #include "backend/cpu/generate/access.hpp"
 #include "backend/cpu/generate/packing.hpp"
 
@@ -19,14 +18,6 @@ namespace {
 /// Windows with more columns than this loop over them, one output at a time.
 constexpr int64_t most_unrolled_taps = 16;
 constexpr int64_t widest_strip = 8;
-
-/// What a convolution has beyond a pool.
-struct Filters {
-  /// An output sees every channel of its group, which are neighbouring lanes.
-  int64_t group_size = 1;
-  /// The weights for a vector of channels. Taps count on from one channel of the group to the next.
-  std::function<Expr(Expr channel, Expr tap)> load = [](Expr, Expr) { return Expr{}; };
-};
 
 /// Gives each lane the value of one member of its group.
 Expr spread_member(Expr vector, int64_t group_size, int64_t member) {
@@ -135,22 +126,15 @@ private:
   void add_taps(const Exprs& first, Expr first_tap, int64_t member, const Lanes& lanes,
                 Exprs& sums) {
     Exprs weights;
-    // By distance from the leftmost, the outputs and taps that see an input.
-    std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> users;
     for (int64_t tap = 0; tap < unrolled_taps_; ++tap) {
-      weights.push_back(filters_.load(first[1], first_tap + tap));
-      for (int64_t i = 0; i < strip_; ++i) {
-        users[i * columns_.stride + tap * columns_.dilation].emplace_back(i, tap);
-      }
+      weights.push_back(filters_.load(first[1], first_tap + tap, w_.lanes()));
     }
-    for (const auto& [distance, uses] : users) {
-      const Expr input =
-          spread_member(load({first[0], first[1], first[2], first[3] + distance}, lanes, distance),
-                        filters_.group_size, member);
-      for (const auto& [i, tap] : uses) {
-        sums[i] = fold_.add(sums[i], input, weights[tap]);
-      }
-    }
+    const auto load_member = [&](int64_t distance) {
+      return spread_member(
+          load({first[0], first[1], first[2], first[3] + distance}, lanes, distance),
+          filters_.group_size, member);
+    };
+    add_strip_taps(fold_, weights, columns_.stride, load_member, sums);
   }
 
   /// Strips lie within the output row, so only their outermost inputs can be padding.
@@ -183,27 +167,50 @@ private:
 
 } // namespace
 
-void emit_pool(Writer& writer, const graph::Node& node, const memory::Step& step) {
-  WindowGenerator(writer, pool_fold(node, step), {}).emit();
+WindowFold depthwise_fold(const Problem& problem) {
+  return {problem.input,
+          problem.output,
+          problem.window,
+          {ElementType::f32, 0},
+          [](Expr so_far, Expr value, Expr weight) { return multiply_add(value, weight, so_far); },
+          problem.summation()};
+}
+
+Filters depthwise_filters(Writer& writer, const Problem& problem) {
+  const int lanes = writer.lanes();
+  const Expr weights =
+      writer.packed(recipe(pack_direct, 1, Tile{1, 1, lanes}, Staging::planar), ElementType::f32);
+  const int64_t steps = problem.channels() * problem.taps();
+  return {problem.channels(), [=](Expr channel, Expr tap, int count) {
+            const Expr lane = count == 1 ? channel & (lanes - 1) : channel.builder->index(0);
+            return channel.builder->load(weights, (channel - lane) * steps + lane + tap * lanes,
+                                         count);
+          }};
+}
+
+void add_strip_taps(const WindowFold& fold, const Exprs& weights, int64_t spacing,
+                    const std::function<Expr(int64_t distance)>& load, Exprs& sums) {
+  // By distance, the outputs and taps that see an input.
+  std::map<int64_t, std::vector<std::pair<int64_t, int64_t>>> users;
+  for (int64_t tap = 0; tap < std::ssize(weights); ++tap) {
+    for (int64_t i = 0; i < std::ssize(sums); ++i) {
+      users[i * spacing + tap * fold.window[1].dilation].emplace_back(i, tap);
+    }
+  }
+  for (const auto& [distance, uses] : users) {
+    const Expr input = load(distance);
+    for (const auto& [i, tap] : uses) {
+      sums[i] = fold.add(sums[i], input, weights[tap]);
+    }
+  }
+}
+
+void emit_window(Writer& writer, const WindowFold& fold, const Filters& filters) {
+  WindowGenerator(writer, fold, filters).emit();
 }
 
 void emit_depthwise(Writer& writer, const Problem& problem) {
-  const Tile one_vector{1, 1, writer.lanes()};
-  const Expr weights =
-      writer.packed(recipe(pack_direct, 1, one_vector, Staging::planar), ElementType::f32);
-  const auto load = [&](Expr channel, Expr tap) {
-    return writer.load(weights,
-                       channel * (problem.channels() * problem.taps()) + tap * writer.lanes(),
-                       writer.lanes());
-  };
-  const WindowFold fold{
-      problem.input,
-      problem.output,
-      problem.window,
-      {ElementType::f32, 0},
-      [](Expr so_far, Expr value, Expr weight) { return multiply_add(value, weight, so_far); },
-      problem.summation()};
-  WindowGenerator(writer, fold, {problem.channels(), load}).emit();
+  emit_window(writer, depthwise_fold(problem), depthwise_filters(writer, problem));
 }
 
 } // namespace sennit::cpu

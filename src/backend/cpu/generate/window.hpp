@@ -1,13 +1,32 @@
 // The kernels that slide a window over each channel on its own: pools and depthwise convolutions.
 #pragma once
 
-#include "backend/common/problem.hpp"
+#include "backend/common/window_fold.hpp"
 #include "backend/cpu/generate/writer.hpp"
 
 namespace sennit::cpu {
 
-void emit_pool(Writer& writer, const graph::Node& node, const memory::Step& step);
+/// What a convolution has beyond a pool.
+struct Filters {
+  /// An output sees every channel of its group, which are neighbouring lanes.
+  int64_t group_size = 1;
+  /// The weights for that many channels, which is 1 or a vector. Taps count on from one channel of
+  /// the group to the next.
+  std::function<Expr(Expr channel, Expr tap, int count)> load = [](Expr, Expr, int) {
+    return Expr{};
+  };
+};
 
+WindowFold depthwise_fold(const Problem& problem);
+Filters depthwise_filters(Writer& writer, const Problem& problem);
+
+/// Adds neighbouring taps of one row to the sums of a strip, whose outputs see inputs `spacing`
+/// apart. `load` gives an input by its distance from the leftmost, and is asked for each once.
+void add_strip_taps(const WindowFold& fold, const Exprs& weights, int64_t spacing,
+                    const std::function<Expr(int64_t distance)>& load, Exprs& sums);
+
+/// With the lanes along the channels, which are read where they lie.
+void emit_window(Writer& writer, const WindowFold& fold, const Filters& filters = {});
 void emit_depthwise(Writer& writer, const Problem& problem);
 
 } // namespace sennit::cpu

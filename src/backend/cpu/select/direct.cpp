@@ -27,16 +27,19 @@ constexpr double task_cost = 300;
 /// Each row of each plane starts with a cache miss, which takes as long as staging this many words.
 constexpr double plane_row_words = 64;
 
+bool can_take_narrow_sums(const Problem& problem) {
+  return problem.is_integer() && problem.weights.type.element == ElementType::i8 &&
+         size_of(problem.input.element_after()) == 1 && problem.channels() % 8 == 0 &&
+         (problem.taps() == 1 || !is_planar(problem.input.storage));
+}
+
 /// Narrow sums are fast while most inputs are small, as after a ReLU or a SiLU, which a low zero
 /// point tells. The inputs of matrix products often have theirs subtracted later.
 bool suits_narrow_sums(const Problem& problem, const Target& target) {
   constexpr int64_t highest_zero_point = 32;
-  const Tile bytes{.arithmetic = {ElementType::u8, ElementType::i8}};
   return target.architecture == Architecture::x86_64 && problem.is_convolution &&
-         problem.weights.type.element == ElementType::i8 &&
-         size_of(problem.input.element_after()) == 1 && problem.channels() % 8 == 0 &&
-         !is_planar(problem.input.storage) &&
-         staged_zero_point(problem, bytes) <= highest_zero_point;
+         can_take_narrow_sums(problem) && !is_planar(problem.input.storage) &&
+         staged_zero_point(problem, {.arithmetic = narrow_arithmetic}) <= highest_zero_point;
 }
 
 /// Whether the input lies in whole words of the right type already.
@@ -99,7 +102,7 @@ bool can_read_weights_in_place(const Problem& problem, const Tile& tile) {
 Size even_stretch(const Problem& problem, const DirectChoice& choice) {
   const graph::WindowAxis& columns = problem.window[1];
   if (choice.staging == Staging::planar) {
-    return columns.taps;
+    return problem.taps() == 1 ? channel_words(problem, choice.tile) : Size(columns.taps);
   }
   if (choice.staging == Staging::channels_last) {
     return channel_words(problem, choice.tile) * (columns.dilation == 1 ? columns.taps : 1);
@@ -273,8 +276,7 @@ Arithmetic choose_arithmetic(const Problem& problem, const Settings& settings) {
   if (problem.weights.type.element == i8 && target.has_byte_dot()) {
     return {target.architecture == Architecture::x86_64 ? u8 : i8, i8};
   }
-  return suits_narrow_sums(problem, target) ? Arithmetic{u8, i8, false, true}
-                                            : Arithmetic{i16, i16};
+  return suits_narrow_sums(problem, target) ? narrow_arithmetic : Arithmetic{i16, i16};
 }
 
 Size channel_words(const Problem& problem, const Tile& tile) {
@@ -294,11 +296,13 @@ int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs) {
   return (outputs - 1) * axis.stride + axis.span();
 }
 
-DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
+DirectChoice choose_direct(const Problem& problem, const Settings& settings,
+                           Arithmetic arithmetic) {
   DirectChoice choice;
   choice.tile = choose_tile(
       settings.target, settings.tiled_extent(problem.rows() * problem.columns()),
-      problem.outputs().typical(), most_tile_rows, choose_arithmetic(problem, settings));
+      problem.outputs().typical(), most_tile_rows, arithmetic,
+      divide_up(problem.channels().nominal(), arithmetic.elements_per_word()) * problem.taps());
   choice.compression = choose_compression(problem, settings, choice.tile);
   choice.staging = choose_staging(problem, choice);
   choice.reads_weights_in_place = can_read_weights_in_place(problem, choice.tile);
@@ -311,6 +315,18 @@ DirectChoice choose_direct(const Problem& problem, const Settings& settings) {
   }
   choose_runs(problem, settings.target, choice);
   choose_tasks(problem, settings, choice);
+  return choice;
+}
+
+std::optional<DirectChoice> choose_for_small_weights(const Problem& problem,
+                                                     const Settings& settings) {
+  using enum ElementType;
+  if (settings.target.architecture != Architecture::x86_64 || !can_take_narrow_sums(problem) ||
+      choose_arithmetic(problem, settings).input != i16) {
+    return std::nullopt;
+  }
+  DirectChoice choice = choose_direct(problem, settings, narrow_arithmetic);
+  choice.has_small_weights = true;
   return choice;
 }
 
@@ -348,12 +364,19 @@ std::optional<DirectChoice> choose_paired(const Problem& problem, const Settings
 std::optional<DirectChoice> choose_thin(const Problem& problem, const Settings& settings) {
   const Target& target = settings.target;
   const Size outputs = problem.outputs();
+  // From planes to planes it also spares transposing the sums, which few terms would not repay.
+  constexpr int64_t most_planar_terms = 256;
+  const bool stays_planar =
+      is_planar(problem.output.storage) &&
+      !is_contiguous(problem.input.storage, problem.channel_axis()) && problem.groups == 1 &&
+      !settings.bf16 && problem.channels().nominal() <= most_planar_terms && problem.taps() == 1;
   if (!problem.constant_weights || problem.is_integer() || problem.compressed ||
-      outputs > target.lanes / 4 + 1 || problem.window[1].stride != 1 ||
+      (outputs > target.lanes / 4 + 1 && !stays_planar) || problem.window[1].stride != 1 ||
       problem.columns().typical() < target.lanes) {
     return std::nullopt;
   }
-  DirectChoice choice{{static_cast<int>(outputs), outputs == 1 ? 4 : 2, target.lanes},
+  const int64_t rows = divide_up(outputs, divide_up(outputs, (target.registers - 3) / 2));
+  DirectChoice choice{{static_cast<int>(rows), outputs == 1 ? 4 : 2, target.lanes},
                       Staging::planar};
   const int64_t most_pixels =
       std::min<int64_t>(4 * most_task_pixels, target.private_cache_bytes / 16 / problem.channels());

@@ -45,8 +45,11 @@ struct DirectChoice {
   /// Paired products first gather each pixel's inputs into a row, from runs of this length. The
   /// runs above are then those of that row, which is padded to fill them.
   int64_t gathered_run = 0;
+  /// Whether narrow sums of two terms are exact for any input.
+  bool has_small_weights = false;
   SENNIT_FIELDS(tile, staging, run_length, runs_per_chunk, row_parts, column_parts, panel_parts,
-                block_rows, block_columns, reads_weights_in_place, compression, gathered_run)
+                block_rows, block_columns, reads_weights_in_place, compression, gathered_run,
+                has_small_weights)
 
   Size patch_run() const { return tile.arithmetic.is_paired ? Size(gathered_run) : run_length; }
 };
@@ -64,13 +67,18 @@ int64_t staged_zero_point(const Problem& problem, const Tile& tile);
 /// The inputs along one axis that `outputs` neighbouring outputs see.
 int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs);
 
-DirectChoice choose_direct(const Problem& problem, const Settings& settings);
+DirectChoice choose_direct(const Problem& problem, const Settings& settings, Arithmetic arithmetic);
+
+/// For weights of 7 bits, which quantizers give on request, if those can be multiplied faster.
+std::optional<DirectChoice> choose_for_small_weights(const Problem& problem,
+                                                     const Settings& settings);
 
 /// The same with paired products, if those are expected to be faster.
 std::optional<DirectChoice> choose_paired(const Problem& problem, const Settings& settings);
 
-/// With too few outputs to fill a vector, the tile is transposed: its rows are the outputs, and its
-/// vectors run along the columns of a planar patch. Nothing if the problem is not like that.
+/// With too few outputs to fill a vector, or between planar maps, the tile is transposed: its rows
+/// are the outputs, and its vectors run along the columns of a planar patch. Nothing if the problem
+/// is not like that.
 std::optional<DirectChoice> choose_thin(const Problem& problem, const Settings& settings);
 
 } // namespace sennit::cpu

@@ -217,4 +217,18 @@ std::optional<FilterProfile> sample_filters(const graph::Constant& weights) {
   return std::isnormal(largest) ? std::optional(std::move(profile)) : std::nullopt;
 }
 
+bool has_small_weights(const graph::Constant& weights) {
+  // A view's whole storage is quicker to read in order, and at worst holds more.
+  constexpr size_t part = 4096;
+  const std::span<const int8_t> all = weights.storage.values<int8_t>();
+  for (size_t first = 0; first < all.size(); first += part) {
+    const auto is_large = [](int8_t weight) { return static_cast<uint8_t>(weight + 64) > 128; };
+    if (std::ranges::count_if(all.subspan(first, std::min(part, all.size() - first)), is_large) >
+        0) {
+      return false;
+    }
+  }
+  return true;
+}
+
 } // namespace sennit::cpu

@@ -29,6 +29,9 @@ std::optional<FilterProfile> profile_filters(const graph::Constant& weights);
 /// rows would fail that guard, because these weights are whole numbers or sparse.
 std::optional<FilterProfile> sample_filters(const graph::Constant& weights);
 
+/// Of i8: whether all lie within -64 and 64.
+bool has_small_weights(const graph::Constant& weights);
+
 /// Multiples of 1/256 count as whole, since their sums are as exact.
 inline float distance_from_whole(float weight) {
   constexpr float no_fraction = 0x1.8p23F;

@@ -58,6 +58,12 @@ Options list_options(const Signature& signature, const Settings& settings) {
   if (signature.node.is<graph::Attention>()) {
     return {choose_attention(signature.step, settings)};
   }
+  if (const auto* pool = signature.node.as<graph::Pool>()) {
+    const auto staged =
+        choose_staged_window(signature.step.operands[0].storage, signature.step.result,
+                             pool->window, true, settings.target);
+    return staged ? Options{*staged} : Options{};
+  }
   if (!signature.node.is<graph::Convolution, graph::MatrixProduct, graph::CompressedProduct>()) {
     return {};
   }
@@ -67,11 +73,16 @@ Options list_options(const Signature& signature, const Settings& settings) {
   }
   Options options{.weights = problem.constant_weights, .parameters = problem.parameters};
   if (suits_depthwise(problem, settings.target)) {
-    options.usual = DepthwiseChoice{};
+    const auto staged = choose_staged_window(problem.input.storage, problem.output.storage,
+                                             problem.window, false, settings.target);
+    options.usual = staged && problem.channels() == 1 ? Algorithm(*staged) : DepthwiseChoice{};
   } else if (const std::optional<DirectChoice> thin = choose_thin(problem, settings)) {
     options.usual = ThinChoice{*thin};
   } else {
-    options.usual = choose_direct(problem, settings);
+    options.usual = choose_direct(problem, settings, choose_arithmetic(problem, settings));
+    if (const std::optional<DirectChoice> small = choose_for_small_weights(problem, settings)) {
+      options.fast.emplace_back(*small);
+    }
     if (const std::optional<WinogradChoice> winograd = choose_winograd(problem, settings)) {
       options.fast.emplace_back(*winograd);
     }
@@ -85,6 +96,10 @@ Options list_options(const Signature& signature, const Settings& settings) {
 /// Weights that are packed for a method have been found fit for it.
 Algorithm choose(const Options& options, Weights& weights, const IsPacked& is_packed) {
   for (const Algorithm& fast : options.fast) {
+    if (const auto* direct = std::get_if<DirectChoice>(&fast);
+        direct != nullptr && direct->has_small_weights) {
+      return has_small_weights(weights.constant) ? fast : options.usual;
+    }
     if (is_packed(weights, fast)) {
       return fast;
     }
@@ -163,6 +178,10 @@ std::string kind_of(const Signature& signature, const Algorithm& algorithm) {
   if (std::holds_alternative<DepthwiseChoice>(algorithm)) {
     const Sizes& weights = signature.step.operands[graph::Convolution::weights].storage.shape();
     return kind + (weights[1] == 1 ? " depthwise" : " grouped");
+  }
+  if (const auto* staged = std::get_if<StagedWindowChoice>(&algorithm)) {
+    return text(kind, signature.node.is<graph::Pool>() ? "" : " depthwise",
+                staged->is_planar ? " planar" : " staged");
   }
   return std::holds_alternative<ThinChoice>(algorithm) ? kind + " thin" : kind;
 }

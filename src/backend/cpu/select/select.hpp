@@ -5,6 +5,7 @@
 #include "backend/cpu/select/direct.hpp"
 #include "backend/cpu/select/filter_profile.hpp"
 #include "backend/cpu/select/signature.hpp"
+#include "backend/cpu/select/window.hpp"
 #include "backend/cpu/select/winograd.hpp"
 
 namespace sennit::cpu {
@@ -29,8 +30,8 @@ struct AttentionChoice {
   SENNIT_FIELDS(score_tile, result_tile, streams)
 };
 
-using Algorithm = std::variant<PlainChoice, DepthwiseChoice, ThinChoice, DirectChoice,
-                               WinogradChoice, AttentionChoice>;
+using Algorithm = std::variant<PlainChoice, DepthwiseChoice, StagedWindowChoice, ThinChoice,
+                               DirectChoice, WinogradChoice, AttentionChoice>;
 
 /// What a step's packings are made from.
 struct Weights {

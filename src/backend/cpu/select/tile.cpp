@@ -42,11 +42,13 @@ double Tile::row_cost(int64_t steps, int64_t outputs) const {
 }
 
 Tile choose_tile(const Target& target, int64_t rows, int64_t outputs, int most_rows,
-                 Arithmetic arithmetic) {
+                 Arithmetic arithmetic, int64_t steps) {
   constexpr int most_vectors = 5;
+  const double placing = 12 / static_cast<double>(steps);
   Tile best = tallest_tile(target, 1, most_rows, arithmetic);
   const auto cost_per_row = [&](const Tile& tile) {
-    return static_cast<double>(divide_up(outputs, tile.width())) * tile.step_cost() / tile.rows;
+    return static_cast<double>(divide_up(outputs, tile.width())) *
+           (tile.step_cost() / tile.rows + placing);
   };
   for (int vectors = 2; vectors <= most_vectors; ++vectors) {
     // A wider tile must not lose more than a little: it also makes fewer passes over the input.

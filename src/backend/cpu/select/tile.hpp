@@ -28,6 +28,8 @@ struct Arithmetic {
 
 inline constexpr Arithmetic paired_arithmetic{.is_paired = true};
 
+inline constexpr Arithmetic narrow_arithmetic{ElementType::u8, ElementType::i8, false, true};
+
 struct Tile {
   int rows = 1;
   int vectors = 1;
@@ -43,10 +45,11 @@ struct Tile {
   double row_cost(int64_t steps, int64_t outputs) const;
 };
 
-/// For `rows` rows of `outputs` sums. The width depends on `outputs` alone, so that packed weights
-/// serve every image size; the height varies only when there are few rows.
+/// For `rows` rows of `outputs` sums. The width does not depend on `rows`, so that packed weights
+/// serve every image size; the height varies only when there are few rows. Few `steps`
+/// favour a wide tile, which finds the place of each row less often.
 Tile choose_tile(const Target& target, int64_t rows, int64_t outputs, int most_rows,
-                 Arithmetic arithmetic = {});
+                 Arithmetic arithmetic = {}, int64_t steps = 1 << 16);
 
 /// Whether paired products repay their preparation, on a target with separate adders.
 bool should_pair(const Target& target, int64_t rows, int64_t steps, int64_t outputs, int most_rows);

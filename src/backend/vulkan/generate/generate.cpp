@@ -72,7 +72,8 @@ struct Generator {
   }
 
   template <typename Kind>
-    requires(HasNoStep<Kind> || OneOf<Kind, graph::CompressedProduct, graph::Attention>)
+    requires(HasNoStep<Kind> ||
+             OneOf<Kind, graph::CompressedProduct, graph::Attention, graph::PartialSort>)
   Kernel operator()(const Kind&) const {
     fail_unsupported("the Vulkan back end has no kernel for ", Kind::traits.name);
   }

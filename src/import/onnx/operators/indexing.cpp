@@ -77,11 +77,65 @@ Merge read_merge(Call& call) {
       {{"none", nullptr}, {"add", add}, {"mul", multiply}, {"max", greater}, {"min", lesser}});
 }
 
+/// With extent 1 on the axes but `axis` along which it only repeats itself.
+NodeId without_repeats(Builder& builder, NodeId indices, size_t axis) {
+  if (!builder[indices].is<graph::Broadcast>()) {
+    return indices;
+  }
+  const NodeId source =
+      with_rank(builder, builder[indices].operands[0], builder.shape(indices).size());
+  Sizes shape = builder.shape(source);
+  shape[axis] = builder.shape(indices)[axis];
+  return builder.broadcast(source, shape);
+}
+
+NodeId scatter_along(Builder& builder, NodeId data, NodeId indices, NodeId updates, size_t axis,
+                     Merge merge);
+
+/// Replaces whole slices. Each finds its last update first, so that all are then copied in order.
+NodeId replace_slices(Builder& builder, NodeId data, NodeId indices, NodeId updates, size_t axis) {
+  const NodeId old_slices = around_axis(builder, data, axis);
+  const NodeId new_slices = around_axis(builder, updates, axis);
+  const SizedType type = builder.type(old_slices);
+  const Size count = builder.shape(updates)[axis];
+  const NodeId sources =
+      scatter_along(builder, filled(builder, i64, -1, {type.shape[1]}),
+                    builder.reshape(indices, {count}), positions(builder, count), 0, nullptr);
+  const auto code = [&](Arrays& arrays, const Exprs& at) {
+    const Expr source = arrays.read(sources).load({at[1]});
+    const Array kept = arrays.read(old_slices);
+    const Array given = arrays.read(new_slices);
+    const Expr value = arrays.code().if_else(
+        source < 0, [&] { return Exprs{kept.load(at)}; },
+        [&] { return Exprs{given.load({at[0], source, at[2]})}; })[0];
+    arrays.write(type).store(at, value);
+  };
+  return builder.reshape(ops::for_each_index(builder, "replace_slices", type.shape, code)[0],
+                         builder.shape(data));
+}
+
+/// Whether the updates are whole slices, and so many that copying the others too costs little.
+bool replaces_many_slices(const Sizes& data, const Sizes& indices, const Sizes& updates,
+                          size_t axis) {
+  constexpr int64_t least_slice = 32;
+  for (size_t i = 0; i < data.size(); ++i) {
+    if (i != axis && !(indices[i].always_equals(1) && updates[i].always_equals(data[i]))) {
+      return false;
+    }
+  }
+  return count_of(data, axis + 1, data.size()).nominal() >= least_slice &&
+         4 * updates[axis].nominal() >= data[axis].nominal();
+}
+
 /// Each line along `axis` takes its updates in order, so repeated indices give the same result on
 /// any number of threads. Where `indices` has extent 1, it serves all lines.
 NodeId scatter_along(Builder& builder, NodeId data, NodeId indices, NodeId updates, size_t axis,
                      Merge merge) {
   require_same_element(builder, {data, updates});
+  if (merge == nullptr && replaces_many_slices(builder.shape(data), builder.shape(indices),
+                                               builder.shape(updates), axis)) {
+    return replace_slices(builder, data, indices, updates, axis);
+  }
   const ElementType element = element_of(builder, data);
   if (merge != nullptr) {
     data = builder.widen(data);
@@ -161,8 +215,9 @@ NodeIds scatter_elements(Call& call) {
     require(i == axis || indices[i] <= data[i], "the indices ", indices, " do not fit the data ",
             data);
   }
-  call.require_indices(call.input(1), data[axis]);
-  return {scatter(call, call.input(0), call.input(1), call.input(2), axis)};
+  const NodeId places = without_repeats(builder, call.input(1), axis);
+  call.require_indices(places, data[axis]);
+  return {scatter(call, call.input(0), places, call.input(2), axis)};
 }
 
 NodeIds scatter_tuples(Call& call) {

@@ -1,20 +1,30 @@
 // The losses of classifiers.
 #include "import/onnx/operators.hpp"
 
+#include "import/onnx/log_softmax.hpp"
+
 namespace sennit::import::onnx {
 namespace {
 
 enum class Summary { mean, sum, none };
 
-NodeId negative_likelihood(Call& call, NodeId logarithms) {
+NodeId scores_input(Call& call) {
+  const NodeId scores = call.builder().widen(call.input(0));
+  const SizedType type = call.builder().type(scores);
+  require(is_float(type.element) && type.shape.size() >= 2, "expected floats with at least 2 axes");
+  return scores;
+}
+
+/// `to_logarithms` gets the scores of the labels.
+NodeId negative_likelihood(Call& call, NodeId scores,
+                           const std::function<NodeId(NodeId)>& to_logarithms) {
   Builder& builder = call.builder();
-  const SizedType type = builder.type(logarithms);
+  const SizedType type = builder.type(scores);
   const size_t rank = type.shape.size();
-  require(is_float(type.element) && rank >= 2, "expected floats with at least 2 axes");
   const NodeId labels = call.input(1);
   require_shape(builder, labels, joined({type.shape[0]}, part_of(type.shape, 2, rank)), "target");
-  const NodeId taken =
-      picked(builder, take_along(builder, logarithms, with_axis(builder, labels, 1), 1), 1, 0);
+  const NodeId taken = picked(
+      builder, to_logarithms(take_along(builder, scores, with_axis(builder, labels, 1), 1)), 1, 0);
   const NodeId wide_labels = builder.convert(labels, ElementType::i64);
   NodeId weights = filled(builder, type.element, 1, builder.shape(labels));
   if (call.has_input(2)) {
@@ -47,16 +57,17 @@ NodeId negative_likelihood(Call& call, NodeId logarithms) {
 }
 
 NodeIds likelihood_loss(Call& call) {
-  const NodeId loss = negative_likelihood(call, call.builder().widen(call.input(0)));
+  const NodeId loss = negative_likelihood(call, scores_input(call), std::identity{});
   return call.give({{loss, call.held_input(0).element}});
 }
 
 NodeIds cross_entropy_loss(Call& call) {
-  Builder& builder = call.builder();
-  const Value scores = Value::of(builder, builder.widen(call.input(0)));
-  const NodeId logarithms = call.invoke("LogSoftmax", {scores}, {{"axis", int64_t{1}}}).node;
+  const NodeId scores = scores_input(call);
+  const LogSoftmax logarithms(call.builder(), scores, 1);
+  const NodeId loss =
+      negative_likelihood(call, scores, [&](NodeId taken) { return logarithms.of(taken); });
   const ElementType element = call.held_input(0).element;
-  return call.give({{negative_likelihood(call, logarithms), element}, {logarithms, element}});
+  return call.give({{loss, element}, {logarithms.of(scores), element}});
 }
 
 } // namespace

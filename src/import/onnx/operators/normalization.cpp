@@ -1,4 +1,5 @@
 // Normalizations and softmax.
+#include "import/onnx/log_softmax.hpp"
 #include "import/onnx/operators.hpp"
 #include "import/onnx/wide_math.hpp"
 #include "kernel/math.hpp"
@@ -262,14 +263,18 @@ NodeIds local_response_normalization(Call& call) {
   const int64_t size = required(call.attribute<int64_t>("size"), "size");
   require(shape.size() >= 2 && size > 0, "expected at least 2 axes and a positive size");
   const NodeId squares = around_axis(builder, product_of(builder, input, input), 1);
-  const NodeId sums = builder.pool(moved_axis(builder, squares, 1, 2),
-                                   {{size, 1, 1, (size - 1) / 2, size / 2}}, graph::Reducer::sum);
+  const NodeId sums =
+      builder.pool(with_axis(builder, squares, 1), {{size, 1, 1, (size - 1) / 2, size / 2}, {}},
+                   graph::Reducer::sum);
   const float factor = call.real("alpha", 1e-4F) / static_cast<float>(size);
   const float bias = call.real("bias", 1);
   const float beta = call.real("beta", 0.75F);
-  const NodeId near = builder.reshape(moved_axis(builder, sums, 2, 1), shape);
+  const NodeId near = builder.reshape(sums, shape);
   return rounded(call, builder.map("local_response", {input, near}, [&](const Exprs& x) {
-    return x[0] * pow(multiply_add(x[1], factor, bias), x[0].builder->as(x[0].type(), -beta));
+    const Expr base = multiply_add(x[1], factor, bias);
+    // The default, which nearly all models have.
+    return beta == 0.75F ? x[0] / (square_root(base) * square_root(square_root(base)))
+                         : x[0] * pow(base, x[0].builder->as(x[0].type(), -beta));
   }));
 }
 
@@ -284,19 +289,7 @@ NodeId softmax(Builder& builder, NodeId input, size_t axis) {
 }
 
 NodeId log_softmax(Builder& builder, NodeId input, size_t axis) {
-  const NodeId peak = builder.reduce(input, {axis}, graph::Reducer::maximum);
-  const NodeId lowered = difference_of(builder, input, peak);
-  // The peak adds exactly 1. Keeping that apart saves the digits of a probability close to 1.
-  const auto total = [&](const char* name, const Builder::ElementCode& code) {
-    return builder.reduce(builder.map(name, {lowered}, code), {axis}, graph::Reducer::sum);
-  };
-  const NodeId peaks =
-      total("is_peak", [](const Exprs& x) { return convert(equal(x[0], 0), x[0].type().element); });
-  const NodeId rest =
-      total("exp", [](const Exprs& x) { return select(equal(x[0], 0), 0, exponential(x[0])); });
-  const NodeId offset = builder.map(
-      "log", {peaks, rest}, [](const Exprs& x) { return log_of_one_plus(x[0] - 1 + x[1]); });
-  return difference_of(builder, lowered, offset);
+  return LogSoftmax(builder, input, axis).of(input);
 }
 
 NodeId hardmax(Builder& builder, NodeId input, size_t axis) {

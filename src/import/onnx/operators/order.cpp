@@ -3,7 +3,6 @@
 #include "import/onnx/wide_math.hpp"
 #include "ops/for_each_index.hpp"
 
-#include <bit>
 #include <cmath>
 
 namespace sennit::import::onnx {
@@ -43,45 +42,6 @@ Expr sort_key(Expr x) {
                 select(x < 0, -magnitude, magnitude));
 }
 
-/// Sorted runs of keys, as [rows, runs, length], and where each key came from.
-struct Runs {
-  NodeId keys = 0;
-  NodeId origins = 0;
-};
-
-/// Merges neighbouring runs, and keeps the first `limit` of each. Every key finds its place by a
-/// binary search in the other run, and on a tie the earlier run goes first.
-Runs merge_pairs(Builder& builder, const Runs& runs, int64_t limit) {
-  const SizedType type = builder.type(runs.keys);
-  const Size missing = type.shape[1] % 2;
-  const NodeId keys = builder.pad(runs.keys, 1, 0, missing, builder.scalar(highest(type.element)));
-  const NodeId origins = builder.pad(runs.origins, 1, 0, missing, filled(builder, i64, 0));
-  const Sizes shape = builder.shape(keys);
-  const Sizes merged{shape[0], shape[1] / 2, std::min<Size>(2 * shape[2], limit)};
-  const NodeIds results =
-      ops::for_each_index(builder, "merge", shape, [&](Arrays& arrays, const Exprs& at) {
-        kernel::Builder& code = arrays.code();
-        const Array all = arrays.read(keys);
-        const Expr key = all.load(at);
-        const Expr length = all.extent(2);
-        const Expr steps = arrays.argument(std::bit_width(static_cast<uint64_t>(shape[2])));
-        const auto narrow = [&](Expr step, const Exprs& before) {
-          const Expr probe = before[0] + (code.index(1) << (steps - 1 - step));
-          const Expr other = all.load({at[0], at[1] ^ 1, minimum(probe, length) - 1});
-          const Expr precedes = (other < key) | (equal(other, key) & equal(at[1] & 1, 1));
-          return Exprs{select((probe <= length) & precedes, probe, before[0])};
-        };
-        const Exprs place{at[0], at[1] >> 1,
-                          at[2] + code.loop(0, steps, 1, {code.index(0)}, narrow)[0]};
-        const Array merged_keys = arrays.write({type.element, merged});
-        code.if_then(place[2] < merged_keys.extent(2), [&] {
-          merged_keys.store(place, key);
-          arrays.write({i64, merged}).store(place, arrays.read(origins).load(at));
-        });
-      });
-  return {results[0], results[1]};
-}
-
 NodeIds top_k(Call& call) {
   Builder& builder = call.builder();
   call.ignore("sorted");
@@ -97,15 +57,9 @@ NodeIds top_k(Call& call) {
   const NodeId keys = builder.map("sort_key", {lines}, [&](const Exprs& x) {
     return descends ? ~sort_key(x[0]) : sort_key(x[0]);
   });
-  const Sizes singles{count_of(shape, 0, last), shape[last], 1};
-  Runs runs{builder.reshape(keys, singles),
-            builder.broadcast(positions(builder, shape[last], 2), singles)};
-  while (count > 0 && builder.shape(runs.keys)[1] > 1) {
-    runs = merge_pairs(builder, runs, count);
-  }
   shape[last] = count;
   const NodeId best =
-      count > 0 ? builder.reshape(runs.origins, shape) : filled(builder, i64, 0, shape);
+      count > 0 ? builder.partial_sort(keys, count) : filled(builder, i64, 0, shape);
   const NodeId indices = moved_axis(builder, best, last, axis);
   return {take_along(builder, call.input(0), indices, axis), indices};
 }
@@ -119,6 +73,14 @@ struct Accumulation {
 };
 
 NodeId accumulate(Builder& builder, NodeId input, size_t axis, const Accumulation& how) {
+  constexpr int64_t least_lines = 8;
+  const Sizes shape = builder.shape(input);
+  // The lanes run across lines, and would have to gather from those of the last axis.
+  if (axis > 0 && axis + 1 == shape.size() && shape[axis - 1].nominal() >= least_lines) {
+    const NodeId totals =
+        accumulate(builder, moved_axis(builder, input, axis, axis - 1), axis - 1, how);
+    return moved_axis(builder, totals, axis - 1, axis);
+  }
   const NodeId lines = around_axis(builder, input, axis);
   const SizedType type = builder.type(lines);
   const auto code = [&](Arrays& arrays, const Exprs& line) {
@@ -134,7 +96,7 @@ NodeId accumulate(Builder& builder, NodeId input, size_t axis, const Accumulatio
   };
   const NodeIds totals =
       ops::for_each_index(builder, "accumulate", {type.shape[0], type.shape[2]}, code);
-  return builder.reshape(totals[0], builder.shape(input));
+  return builder.reshape(totals[0], shape);
 }
 
 /// The axis decides no shape, so one that comes from the data picks among all the results.

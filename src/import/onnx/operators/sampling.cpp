@@ -53,30 +53,109 @@ Taps confined(Taps taps, Expr extent) {
   return taps;
 }
 
-Expr added(Expr x, Expr y) {
-  return x + y;
-}
+/// Feature maps, arranged so that an invocation samples several channels at positions that it has
+/// computed once. Many channels lie last, and neighbouring invocations take neighbouring ones.
+class Channels {
+public:
+  explicit Channels(int64_t count, bool must_lie_last = false)
+      : lie_last_(must_lie_last || count >= least_lanes) {
+    each_ =
+        lie_last_ ? std::clamp<int64_t>(count / least_lanes, 1, 8) : std::max<int64_t>(count, 1);
+    // Whole vectors if possible, and otherwise as many channels for each as divide evenly.
+    const int64_t whole = count % (2 * least_lanes) == 0 && count >= 8 * least_lanes
+                              ? count / (2 * least_lanes)
+                          : lie_last_ && count % least_lanes == 0 ? count / least_lanes
+                                                                  : count;
+    while (whole % each_ != 0) {
+      --each_;
+    }
+    invocations_ = count / each_;
+  }
 
-/// Combines the weighted elements of the axes that follow those in `at`.
-Expr interpolate(const Array& maps, const Exprs& at, std::span<const Taps> axes,
-                 Expr (*combine)(Expr, Expr) = added) {
-  if (axes.empty()) {
-    return maps.load(at);
+  int64_t each() const { return each_; }
+  int64_t invocations() const { return invocations_; }
+  /// From [N, C, ...] to the order of `place`, and back.
+  NodeId arranged(Builder& builder, NodeId maps) const {
+    return moved_axis(builder, maps, 1, axis(builder.shape(maps).size()));
   }
-  Expr result;
-  for (const Tap& tap : axes.front()) {
-    Exprs inner = at;
-    inner.push_back(tap.position);
-    const Expr term =
-        select(tap.inside, tap.weight * interpolate(maps, inner, axes.subspan(1), combine), 0);
-    result = result ? combine(result, term) : term;
+  NodeId restored(Builder& builder, NodeId maps) const {
+    return moved_axis(builder, maps, axis(builder.shape(maps).size()), 1);
   }
-  return result;
-}
+  /// Puts the channel among the other coordinates or extents.
+  template <typename List, typename Item>
+  List place(List others, const Item& channel) const {
+    others.insert(others.begin() + axis(others.size() + 1), channel);
+    return others;
+  }
+  /// Of an invocation's channels.
+  Expr channel(Expr first, int64_t number) const { return first + number * invocations_; }
+
+private:
+  static constexpr int64_t least_lanes = 8;
+
+  size_t axis(size_t rank) const { return lie_last_ ? rank - 1 : 1; }
+
+  bool lie_last_;
+  int64_t each_;
+  int64_t invocations_;
+};
+
+/// Reads the channels of one invocation from one image.
+struct Sampler {
+  const Channels& channels;
+  Array maps;
+  Expr image;
+  Expr first_channel;
+  bool takes_maximum = false;
+
+  /// Adds the weighted neighbours to `sums`, or keeps the greatest.
+  Exprs add(const std::vector<Taps>& axes, Exprs sums) const {
+    visit(axes, {image}, {}, sums);
+    return sums;
+  }
+
+  Exprs zeros() const { return Exprs(channels.each(), image.builder->as({f32}, 0)); }
+
+  void store(const Array& result, const Exprs& at, const Exprs& values) const {
+    for (int64_t i = 0; i < channels.each(); ++i) {
+      result.store(channels.place(at, channels.channel(first_channel, i)), values[i]);
+    }
+  }
+
+  /// `outer` joins the taps of the axes that `at` has.
+  void visit(std::span<const Taps> axes, const Exprs& at, const Tap& outer, Exprs& sums) const {
+    if (!axes.empty()) {
+      for (const Tap& tap : axes.front()) {
+        const Tap joint =
+            outer.weight ? Tap{{}, outer.weight * tap.weight, outer.inside & tap.inside} : tap;
+        visit(axes.subspan(1), joined(at, {tap.position}), joint, sums);
+      }
+      return;
+    }
+    const auto add_values = [&](Expr weight, const std::function<Expr(Expr)>& keep) {
+      Exprs next = sums;
+      for (int64_t i = 0; i < channels.each(); ++i) {
+        const Expr value = keep(maps.load(channels.place(at, channels.channel(first_channel, i))));
+        next[i] =
+            takes_maximum ? maximum(sums[i], weight * value) : multiply_add(weight, value, sums[i]);
+      }
+      return next;
+    };
+    // Neighbouring invocations that share their position also share a branch.
+    if (channels.invocations() > 1 && !takes_maximum) {
+      sums = image.builder->if_else(
+          outer.inside, [&] { return add_values(outer.weight, std::identity{}); },
+          [&] { return sums; });
+    } else {
+      const auto if_inside = [&](Expr value) { return select(outer.inside, value, 0); };
+      sums = add_values(if_inside(outer.weight), if_inside);
+    }
+  }
+};
 
 NodeId maps_input(Call& call) {
   const NodeId maps = as_f32(call.builder(), call.input(0));
-  require(element_count(spatial_shape(call.builder(), maps)) > 0, "the maps are empty");
+  require(volume(spatial_shape(call.builder(), maps)) > 0, "the maps are empty");
   return maps;
 }
 
@@ -135,22 +214,23 @@ NodeIds grid_sample(Call& call) {
   require_shape(builder, call.input(1), joined(joined({shape[0]}, points), {rank}), "grid");
   const NodeId grid =
       builder.reshape(as_f32(builder, call.input(1)), {shape[0], element_count(points), rank});
-  const TensorType type{f32, {shape[0], shape[1], element_count(points)}};
+  const Channels channels(shape[1]);
+  const NodeId maps = channels.arranged(builder, input);
+  const Sizes outer{shape[0], element_count(points)};
   const auto code = [&](Arrays& arrays, const Exprs& at) {
-    const Array maps = arrays.read(input);
     const Array places = arrays.read(grid);
     std::vector<Taps> axes;
     for (int64_t i = 0; i < rank; ++i) {
       const Expr coordinate = places.load({at[0], at[1], arrays.code().index(rank - 1 - i)});
-      axes.push_back(rule.taps(coordinate, maps.extent(2 + i)));
+      axes.push_back(rule.taps(coordinate, arrays.argument(shape[2 + i])));
     }
-    const Array result = arrays.write(type);
-    arrays.code().loop(0, maps.extent(1), 1, [&](Expr channel) {
-      result.store({at[0], channel, at[1]}, interpolate(maps, {at[0], channel}, axes));
-    });
+    const Sampler sampler{channels, arrays.read(maps), at[0], at[2]};
+    const Exprs values = sampler.add(axes, sampler.zeros());
+    sampler.store(arrays.write({f32, channels.place(outer, shape[1])}), {at[0], at[1]}, values);
   };
-  const NodeId samples =
-      ops::for_each_index(builder, "grid_sample", {shape[0], type.shape[2]}, code)[0];
+  const NodeId samples = channels.restored(
+      builder, ops::for_each_index(builder, "grid_sample", joined(outer, {channels.invocations()}),
+                                   code)[0]);
   return call.give({{builder.reshape(samples, joined({shape[0], shape[1]}, points)),
                      call.held_input(0).element}});
 }
@@ -213,29 +293,26 @@ struct Bin {
   }
 };
 
-Expr greater(Expr x, Expr y) {
-  return maximum(x, y);
-}
-
-Expr pool_bin(const Array& maps, const Exprs& at, const Bin& rows, const Bin& columns,
-              bool averages) {
-  kernel::Builder& code = *at[0].builder;
-  const auto combine = averages ? added : greater;
+Exprs pool_bin(const Sampler& sampler, const Bin& rows, const Bin& columns) {
+  kernel::Builder& code = *sampler.image.builder;
   const auto [top, bottom] = rows.reach();
   const std::pair<Expr, Expr> sides = columns.reach();
   const Expr count = real(rows.samples) * real(columns.samples);
   const Expr has_zeros = equal(count, 0) | (bottom - top < rows.samples) |
                          (sides.second - sides.first < columns.samples);
   const Expr zero = code.as({f32}, 0);
-  const Expr initial = averages ? zero : select(has_zeros, zero, -HUGE_VAL);
-  const Expr total = code.loop(top, bottom, 1, {initial}, [&](Expr row, const Exprs& above) {
+  const Exprs initial(sampler.channels.each(),
+                      sampler.takes_maximum ? select(has_zeros, zero, -HUGE_VAL) : zero);
+  Exprs totals = code.loop(top, bottom, 1, initial, [&](Expr row, const Exprs& above) {
     const Taps down = rows.taps(row);
     return code.loop(sides.first, sides.second, 1, above, [&](Expr column, const Exprs& so_far) {
-      const std::vector<Taps> axes{down, columns.taps(column)};
-      return Exprs{combine(so_far[0], interpolate(maps, at, axes, combine))};
+      return sampler.add({down, columns.taps(column)}, so_far);
     });
-  })[0];
-  return averages ? total / maximum(count, 1) : total;
+  });
+  for (Expr& total : totals) {
+    total = sampler.takes_maximum ? total : total / maximum(count, 1);
+  }
+  return totals;
 }
 
 NodeIds region_align(Call& call) {
@@ -243,9 +320,9 @@ NodeIds region_align(Call& call) {
   constexpr float most_samples = 0x1p22F;
   Builder& builder = call.builder();
   const NodeId input = maps_input(call);
-  const Shape shape = require_rank(builder, input, 4, "X");
+  const Sizes shape = require_rank(builder, input, 4, "X");
   const NodeId regions = as_f32(builder, call.input(1));
-  const int64_t count = require_rank(builder, call.input(2), 1, "batch_indices")[0];
+  const Size count = require_rank(builder, call.input(2), 1, "batch_indices")[0];
   require_shape(builder, regions, {count, 4}, "rois");
   const NodeId images = builder.convert(call.input(2), i64);
   call.require_within(images, 0, shape[0] - 1, "batch indices");
@@ -257,10 +334,11 @@ NodeIds region_align(Call& call) {
   const int64_t ratio = call.integer("sampling_ratio", 0);
   require(ratio >= 0 && ratio <= 1024, "'sampling_ratio' is ", ratio, ", expected 0 to 1024");
   require(shape[0] > 0 || count == 0, "there is no image");
-  const TensorType type{
-      f32, {count, shape[1], call.integer("output_height", 1), call.integer("output_width", 1)}};
+  const Sizes bins{count, call.integer("output_height", 1), call.integer("output_width", 1)};
+  const Channels channels(shape[1]);
+  const NodeId arranged = channels.arranged(builder, input);
   const auto code = [&](Arrays& arrays, const Exprs& at) {
-    const Array maps = arrays.read(input);
+    const Array maps = arrays.read(arranged);
     const Array corners = arrays.read(regions);
     const auto bin = [&](size_t axis) {
       const auto corner = [&](size_t index) {
@@ -268,44 +346,60 @@ NodeIds region_align(Call& call) {
       };
       const Expr start = corner(3 - axis);
       const Expr length = corner(5 - axis) - start;
-      const Expr size = (is_centred ? length : maximum(length, 1)) / type.shape[axis];
+      const Expr size = (is_centred ? length : maximum(length, 1)) / bins[axis - 1];
       const Expr samples = ratio > 0
                                ? arrays.code().index(ratio)
                                : convert(minimum(maximum(ceiling(size), 0), most_samples), i64);
-      return Bin{start + real(at[axis]) * size, size, samples, maps.extent(axis)};
+      return Bin{start + real(at[axis - 1]) * size, size, samples, arrays.argument(shape[axis])};
     };
     const Expr image = clamped(arrays.read(images).load({at[0]}), maps.extent(0));
     const Bin rows = bin(2);
-    const Expr value = pool_bin(maps, {image, at[1]}, rows, bin(3), averages);
-    arrays.write(type).store(at, value);
+    const Sampler sampler{channels, maps, image, at[3], !averages};
+    const Exprs values = pool_bin(sampler, rows, bin(3));
+    sampler.store(arrays.write({f32, channels.place(bins, shape[1])}), part_of(at, 0, 3), values);
   };
-  return call.give({{ops::for_each_index(builder, "region_align", type.shape, code)[0],
-                     call.held_input(0).element}});
+  const NodeId pooled =
+      ops::for_each_index(builder, "region_align", joined(bins, {channels.invocations()}), code)[0];
+  return call.give({{channels.restored(builder, pooled), call.held_input(0).element}});
 }
 
-/// What each tap of each window sees, as [batch, groups, channels of a group, taps, outputs...].
-/// `offsets` are [batch, groups, taps, axes, outputs...].
-NodeId sample_windows(Builder& builder, NodeId input, NodeId offsets, const graph::Window& window) {
+/// What each tap of each window sees, as [batch, outputs, taps, channels]. `offsets` are [batch,
+/// groups, taps, axes, outputs...], and a `mask` has one of those axes.
+NodeId sample_windows(Builder& builder, NodeId input, NodeId offsets, std::optional<NodeId> mask,
+                      const graph::Window& window) {
   const Shape shape = builder.shape(offsets);
-  const int64_t members = builder.shape(input)[1] / shape[1];
-  const TensorType type{
-      f32, joined({shape[0], shape[1], members, shape[2]}, part_of(shape, 4, shape.size()))};
-  return ops::for_each_index(
-      builder, "sample_windows", type.shape, [&](Arrays& arrays, const Exprs& at) {
-        const Array maps = arrays.read(input);
-        const Array shifts = arrays.read(offsets);
-        const Exprs tap = delinearize(at[3], taps_of(window));
-        std::vector<Taps> axes;
-        for (size_t i = 0; i < window.size(); ++i) {
-          Exprs place = at;
-          place[2] = at[3];
-          place[3] = arrays.code().index(i);
-          const Expr x = real(seen_position(window[i], at[4 + i], tap[i])) + shifts.load(place);
-          axes.push_back(confined(neighbours(x, Filter::linear), maps.extent(2 + i)));
-        }
-        const Expr value = interpolate(maps, {at[0], at[1] * members + at[2]}, axes);
-        arrays.write(type).store(at, value);
-      })[0];
+  const Shape given = builder.shape(input);
+  const Sizes outputs = part_of(shape, 4, shape.size());
+  const Channels channels(given[1] / shape[1], true);
+  const NodeId maps = channels.arranged(builder, input);
+  const Sizes outer = joined(joined({shape[0]}, outputs), {shape[2]});
+  const size_t tap_axis = outer.size() - 1;
+  const auto code = [&](Arrays& arrays, const Exprs& at) {
+    const Expr group = at[tap_axis + 1];
+    const auto of_tap = [&](const Array& values, size_t axis) {
+      return values.load(joined(Exprs{at[0], group, at[tap_axis], arrays.code().index(axis)},
+                                part_of(at, 1, tap_axis)));
+    };
+    const Array shifts = arrays.read(offsets);
+    const Exprs tap = delinearize(at[tap_axis], taps_of(window));
+    std::vector<Taps> axes;
+    for (size_t i = 0; i < window.size(); ++i) {
+      const Expr x = real(seen_position(window[i], at[1 + i], tap[i])) + of_tap(shifts, i);
+      axes.push_back(confined(neighbours(x, Filter::linear), arrays.argument(given[2 + i])));
+    }
+    const Sampler sampler{channels, arrays.read(maps), at[0],
+                          group * (given[1] / shape[1]) + at.back()};
+    Exprs values = sampler.add(axes, sampler.zeros());
+    if (mask) {
+      const Expr factor = of_tap(arrays.read(*mask), 0);
+      std::ranges::transform(values, values.begin(), [&](Expr value) { return value * factor; });
+    }
+    sampler.store(arrays.write({f32, joined(outer, {given[1]})}), part_of(at, 0, outer.size()),
+                  values);
+  };
+  const NodeId seen = ops::for_each_index(
+      builder, "sample_windows", joined(outer, {shape[1], channels.invocations()}), code)[0];
+  return builder.reshape(seen, {shape[0], volume(outputs), shape[2], given[1]});
 }
 
 NodeIds deformable_convolution(Call& call) {
@@ -329,16 +423,24 @@ NodeIds deformable_convolution(Call& call) {
     return builder.reshape(as_f32(builder, call.input(index)),
                            joined(joined({shape[0]}, inner), outputs));
   };
-  NodeId seen = sample_windows(builder, input,
-                               per_tap(2, {groups, taps, std::ssize(window)}, "offset"), window);
-  if (call.has_input(4)) {
-    seen = product_of(builder, seen, per_tap(4, {groups, 1, taps}, "mask"));
-  }
+  const NodeId offsets = per_tap(2, {groups, taps, std::ssize(window)}, "offset");
+  const std::optional<NodeId> mask =
+      call.has_input(4) ? std::optional(per_tap(4, {groups, taps, 1}, "mask")) : std::nullopt;
+  const NodeId seen = sample_windows(builder, input, offsets, mask, window);
+
+  // Within each group of the convolution, the taps' channels lie side by side.
   const Shape filters = builder.shape(weights);
+  const int64_t parts = call.integer("group", 1);
+  require(parts > 0 && shape[1] % parts == 0 && shape[1] / parts == filters[1], "the weights ",
+          filters, " do not fit the input ", shape, " in ", parts, " groups");
+  const int64_t pixels = element_count(outputs);
+  const NodeId grouped = builder.transpose(
+      builder.reshape(seen, {shape[0], pixels, taps, parts, filters[1]}), {0, 3, 2, 4, 1});
+  const NodeId by_tap =
+      moved_axis(builder, builder.reshape(weights, {filters[0], filters[1], taps}), 2, 1);
   const NodeId sums = builder.convolution(
-      builder.reshape(seen, {shape[0], shape[1] * taps, element_count(outputs)}),
-      builder.reshape(weights, {filters[0], filters[1] * taps, 1}), graph::Window(1),
-      call.integer("group", 1));
+      builder.reshape(grouped, {shape[0], shape[1] * taps, pixels}),
+      builder.reshape(by_tap, {filters[0], filters[1] * taps, 1}), graph::Window(1), parts);
   std::optional<NodeId> bias;
   if (call.has_input(3)) {
     require_shape(builder, call.input(3), {filters[0]}, "B");

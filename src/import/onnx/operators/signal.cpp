@@ -1,9 +1,8 @@
-// Window functions, mel filters, and Fourier transforms in f64.
+// Window functions, mel filters, and Fourier transforms.
 #include "base/limits.hpp"
 #include "base/stop.hpp"
 #include "import/onnx/operators.hpp"
 #include "ops/fourier.hpp"
-#include "ops/sums.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -13,6 +12,8 @@
 namespace sennit::import::onnx {
 namespace {
 
+using ops::Array;
+using ops::Arrays;
 using enum ElementType;
 
 constexpr double turn = 2 * std::numbers::pi;
@@ -84,6 +85,15 @@ NodeIds mel_filters(Call& call) {
   return {call.builder().constant(weights)};
 }
 
+/// Lines of samples, `count` in each signal. They begin every `step` samples.
+struct Frames {
+  /// [signals, samples, parts], with the real and perhaps the imaginary part.
+  NodeId signals = 0;
+  Size count = 1;
+  int64_t step = 0;
+  std::optional<NodeId> window;
+};
+
 struct Transform {
   int64_t length = 0;
   bool is_inverse = false;
@@ -94,38 +104,80 @@ struct Transform {
   int64_t outputs() const { return is_inverse ? length : frequencies(); }
   int64_t output_parts() const { return is_inverse && is_one_sided ? 1 : 2; }
 
-  /// What the inverse transform multiplies each frequency by. One that is mirrored counts twice.
-  NodeId weights(Builder& builder) const {
-    const NodeId count = filled(builder, f64, static_cast<double>(length));
-    return builder.map("weight", {positions(builder, length), count}, [&](const Exprs& x) {
-      const Expr is_mirrored = not_equal(x[0], 0) & not_equal(convert(x[0] * 2, f64), x[1]);
-      return (is_one_sided ? convert(is_mirrored, f64) + 1 : x[1].builder->as({f64}, 1)) / x[1];
-    });
+  /// A line that is too short goes on with zeros.
+  Fourier::Load open_source(Arrays& arrays, const Frames& frames, const Sizes& shape) const {
+    const Array signals = arrays.read(frames.signals);
+    const std::optional<Array> window =
+        frames.window ? std::optional(arrays.read(*frames.window)) : std::nullopt;
+    const bool is_mirrored = is_inverse && is_one_sided;
+    const bool is_short = shape[1] < (is_mirrored ? frequencies() : length);
+    const Expr count = frames.count == 1 ? arrays.code().index(1) : arrays.argument(frames.count);
+    const Expr period = arrays.argument(length);
+    return [=, step = arrays.argument(frames.step), parts = int64_t{shape[2]}](Expr row,
+                                                                               Expr index) {
+      const Expr given = is_mirrored ? minimum(index, period - index) : index;
+      const Expr signal = unsigned_divide(row, count);
+      const Expr sample = is_short ? minimum(given, signals.extent(1) - 1) : given;
+      const Expr first =
+          (signal * signals.extent(1) + (row - signal * count) * step + sample) * parts;
+      const auto part = [&](int64_t which) {
+        Expr value = row.builder->load(signals.buffer(), first + which);
+        value = window ? value * window->load({index}) : value;
+        return is_short ? select(given < signals.extent(1), value, 0) : value;
+      };
+      const Expr real = part(0);
+      const Expr imaginary = parts == 2 ? part(1) : row.builder->as(real.type(), 0);
+      return Complex{real, is_mirrored ? select(given < index, -imaginary, imaginary) : imaginary};
+    };
   }
 
-  /// Along the axis before the last, which holds the real and perhaps the imaginary part.
-  NodeId apply(Builder& builder, NodeId input) const {
-    const Sizes shape = builder.shape(input);
-    const size_t axis = shape.size() - 2;
-    require(is_float(element_of(builder, input)) && (shape.back() == 1 || shape.back() == 2),
+  /// With `is_real` it gets only half of the spectrum.
+  Fourier::Store open_sink(Arrays& arrays, const SizedType& type, bool is_real) const {
+    const Array result = arrays.write(type);
+    const Expr period = arrays.argument(length);
+    const auto store = [=, *this](Expr row, Expr index, Complex z) {
+      const Expr first = (row * result.extent(1) + index) * output_parts();
+      for (int64_t which = 0; which < output_parts(); ++which) {
+        const Expr value = which == 0 ? z.real : z.imaginary;
+        row.builder->store(result.buffer(), first + which,
+                           is_inverse ? value / convert(period, type.element) : value);
+      }
+    };
+    return [=, *this](Expr row, Expr index, Complex z) {
+      const Expr is_wanted = is_real || outputs() == length
+                                 ? row.builder->as(kernel::condition_type, 1)
+                                 : index < result.extent(1);
+      row.builder->if_then(is_wanted, [&] { store(row, index, z); });
+      if (is_real && !is_one_sided) {
+        row.builder->if_then((index > 0) & (index * 2 < period),
+                             [&] { store(row, period - index, z.conjugate()); });
+      }
+    };
+  }
+
+  /// Gives [signals, frames, outputs, parts].
+  NodeId apply(Builder& builder, Frames frames) const {
+    const SizedType given = builder.type(frames.signals);
+    require(is_float(given.element) && (given.shape[2] == 1 || given.shape[2] == 2),
             "expected real or complex floats");
     require(length > 0, "the length is ", length);
-    const int64_t used = std::min<Size>(shape[axis], is_inverse ? frequencies() : length);
-    const NodeId zero = filled(builder, f64, 0);
-    const NodeId given = builder.reshape(builder.convert(builder.slice(input, axis, 0, used), f64),
-                                         {1, count_of(shape, 0, axis), used, shape.back()});
-    const NodeId parts =
-        builder.pad(builder.pad(given, 3, 0, 2 - shape.back(), zero), 2, 0, length - used, zero);
-    Complex z{picked(builder, parts, 3, 0), picked(builder, parts, 3, 1)};
-    if (is_inverse) {
-      z = z.each([&](NodeId part) { return product_of(builder, part, weights(builder)); });
+    limits::generated_elements.check(length);
+    const Sizes shape{given.shape[0], frames.count, outputs(), output_parts()};
+    if (volume(given.shape) == 0) {
+      return filled(builder, given.element, 0, shape);
     }
-    z = Fourier(builder, f64, is_inverse).along_rows(z).each([&](NodeId part) {
-      return builder.slice(part, 2, 0, outputs());
-    });
-    const NodeId sums = output_parts() == 1 ? z.real : stacked(builder, {z.real, z.imaginary}, 3);
-    return builder.reshape(builder.convert(sums, element_of(builder, input)),
-                           joined(part_of(shape, 0, axis), {outputs(), output_parts()}));
+    const ElementType element = given.element == f64 ? f64 : f32;
+    frames.signals = builder.convert(frames.signals, element);
+    frames.window =
+        frames.window ? std::optional(builder.convert(*frames.window, element)) : std::nullopt;
+    const bool is_real = !is_inverse && given.shape[2] == 1;
+    const SizedType type{element, {shape[0] * shape[1], shape[2], shape[3]}};
+    const auto source = [&](Arrays& arrays) { return open_source(arrays, frames, given.shape); };
+    const auto sink = [&](Arrays& arrays) { return open_sink(arrays, type, is_real); };
+    const Fourier fourier(builder, element, type.shape[0]);
+    const NodeIds results = is_real ? fourier.transform_real(length, source, sink)
+                                    : fourier.transform(length, is_inverse, source, sink);
+    return builder.convert(builder.reshape(results[0], shape), given.element);
   }
 };
 
@@ -144,8 +196,12 @@ NodeIds fourier_transform(Call& call) {
     transform.length = 2 * (shape[axis] - 1);
   }
   const size_t place = shape.size() - 2;
-  const NodeId result = transform.apply(builder, moved_axis(builder, call.input(0), axis, place));
-  return {moved_axis(builder, result, place, axis)};
+  const NodeId lines = moved_axis(builder, call.input(0), axis, place);
+  const Sizes outer = part_of(builder.shape(lines), 0, place);
+  const NodeId result = transform.apply(
+      builder, {builder.reshape(lines, {volume(outer), shape[axis], shape.back()})});
+  const Sizes spectra = joined(outer, {transform.outputs(), transform.output_parts()});
+  return {moved_axis(builder, builder.reshape(result, spectra), place, axis)};
 }
 
 NodeIds short_time_transform(Call& call) {
@@ -159,13 +215,11 @@ NodeIds short_time_transform(Call& call) {
                          : call.has_input(2) ? volume(builder.shape(call.input(2)))
                                              : samples;
   const graph::WindowAxis window{length, call.scalar_input(1).to_integer()};
-  const NodeId starts = positions(builder, output_extent(window, samples), 2);
-  const NodeId places = builder.map("frame", {starts, positions(builder, length)},
-                                    [&](const Exprs& x) { return x[0] * window.stride + x[1]; });
-  NodeId frames = builder.gather(signal, places, 1);
-  if (call.has_input(2)) {
-    require_shape(builder, call.input(2), {length}, "window");
-    frames = product_of(builder, frames, with_axis(builder, call.input(2), 1));
+  const Frames frames{signal, output_extent(window, samples), window.stride,
+                      call.optional_input(2)};
+  if (frames.window) {
+    require_shape(builder, *frames.window, {length}, "window");
+    require_same_element(builder, {signal, *frames.window});
   }
   return {Transform{length, false, call.flag("onesided", true)}.apply(builder, frames)};
 }

@@ -1,6 +1,9 @@
 // Counting the n-grams in rows of integer tokens.
+#include "base/stop.hpp"
 #include "import/onnx/operators.hpp"
 #include "ops/for_each_index.hpp"
+
+#include <bit>
 
 namespace sennit::import::onnx {
 namespace {
@@ -8,31 +11,84 @@ namespace {
 using ops::Array;
 using enum ElementType;
 
-/// How often each of `grams` [count, length] occurs in each row of `tokens`, with evenly spaced
-/// tokens that are at most `widest_step` apart. Gives f32 [rows, count].
-NodeId count_occurrences(Builder& builder, NodeId tokens, NodeId grams, int64_t widest_step) {
-  const TensorType type{f32, {builder.shape(tokens)[0], builder.shape(grams)[0]}};
-  return ops::for_each_index(
-      builder, "count_grams", type.shape, [&](ops::Arrays& arrays, const Exprs& at) {
-        kernel::Builder& code = arrays.code();
-        const Array rows = arrays.read(tokens);
-        const Array pool = arrays.read(grams);
-        const auto count_with = [&](Expr step, const Exprs& before) {
-          const Expr starts = rows.extent(1) - step * (pool.extent(1) - 1);
-          return code.loop(0, starts, 1, before, [&](Expr start, const Exprs& count) {
-            const auto compare = [&](Expr i, const Exprs& is_equal) {
-              const Expr token = rows.load({at[0], start + i * step});
-              return Exprs{is_equal[0] & equal(token, pool.load({at[1], i}))};
-            };
-            const Expr yes = code.as(kernel::condition_type, 1);
-            const Expr is_found = code.loop(0, pool.extent(1), 1, {yes}, compare)[0];
-            return Exprs{count[0] + convert(is_found, i32)};
-          });
-        };
-        const Expr end = arrays.argument(widest_step + 1);
-        const Expr count = code.loop(1, end, 1, {code.as({i32}, 0)}, count_with)[0];
-        arrays.write(type).store(at, convert(count, f32));
-      })[0];
+constexpr uint32_t hash_factor = 0x9e3779b1;
+
+/// The n-grams of one length, in a hash table with linear probing.
+struct GramTable {
+  int64_t length;
+  int bits;
+  /// The number of a gram, or that of all for none. It goes on past its end rather than wrap.
+  std::vector<int32_t> slots;
+  /// By gram, the first that equals it.
+  std::vector<int32_t> firsts;
+  int64_t most_probes = 1;
+
+  GramTable(std::span<const int64_t> pool, int64_t gram_length)
+      : length(gram_length), bits(std::bit_width(pool.size() / length) + 2) {
+    const auto count = static_cast<int32_t>(std::ssize(pool) / length);
+    const auto gram = [&](int64_t number) { return pool.subspan(number * length, length); };
+    slots.assign((size_t{1} << bits) + count, count);
+    for (int32_t number = 0; number < count; ++number) {
+      throw_if_stopped();
+      uint32_t hash = 0;
+      for (const int64_t token : gram(number)) {
+        hash = (hash + static_cast<uint32_t>(token)) * hash_factor;
+      }
+      const int64_t home = hash >> (32 - bits);
+      int64_t slot = home;
+      while (slots[slot] != count && !std::ranges::equal(gram(slots[slot]), gram(number))) {
+        ++slot;
+      }
+      slots[slot] = std::min(slots[slot], number);
+      firsts.push_back(slots[slot]);
+      most_probes = std::max(most_probes, slot - home + 1);
+    }
+  }
+};
+
+/// How often each of `grams` occurs in each row of `tokens`, with evenly spaced tokens that are at
+/// most `widest_step` apart. Gives f32 [rows, grams].
+NodeId count_occurrences(Builder& builder, NodeId tokens, std::span<const int64_t> grams,
+                         int64_t length, int64_t widest_step) {
+  const GramTable table(grams, length);
+  const int64_t count = std::ssize(table.firsts);
+  const NodeId slots = list_constant(builder, i32, table.slots);
+  const NodeId pool = list_constant(builder, i64, Integers(grams.begin(), grams.end()));
+  const Sizes shape = builder.shape(tokens);
+  const auto look_up = [&](ops::Arrays& arrays, const Exprs& at) {
+    kernel::Builder& code = arrays.code();
+    const Array rows = arrays.read(tokens);
+    const Array numbers = arrays.read(slots);
+    const Array known = arrays.read(pool);
+    const Array totals = arrays.update(filled(builder, i32, 0, {shape[0], count}));
+    const Expr none = convert(arrays.argument(count), i32);
+    const Expr step = at[1] + 1;
+    code.if_then(at[2] + step * (length - 1) < rows.extent(1), [&] {
+      const auto token = [&](Expr i) { return rows.load({at[0], at[2] + i * step}); };
+      const Expr hash =
+          code.loop(0, length, 1, {code.as({u32}, 0)}, [&](Expr i, const Exprs& so_far) {
+            return Exprs{(so_far[0] + convert(token(i), u32)) * hash_factor};
+          })[0];
+      const Expr home = convert(hash >> convert(arrays.argument(32 - table.bits), u32), i64);
+      code.loop(0, arrays.argument(table.most_probes), 1, [&](Expr probe) {
+        const Expr number = numbers.load({home + probe});
+        code.if_then(number < none, [&] {
+          const auto compare = [&](Expr i, const Exprs& is_equal) {
+            return Exprs{is_equal[0] &
+                         equal(token(i), known.load({convert(number, i64) * length + i}))};
+          };
+          code.if_then(
+              code.loop(0, length, 1, {code.as(kernel::condition_type, 1)}, compare)[0], [&] {
+                code.atomic(kernel::Atomic::add, totals.buffer(),
+                            totals.index({at[0], convert(number, i64)}), code.as({i32}, 1));
+              });
+        });
+      });
+    });
+  };
+  const NodeId totals =
+      ops::for_each_index(builder, "count_grams", {shape[0], widest_step, shape[1]}, look_up)[0];
+  return builder.convert(builder.gather(totals, list_constant(builder, i32, table.firsts), 1), f32);
 }
 
 /// f32 [rows, n-grams of the pool]
@@ -51,7 +107,6 @@ NodeId count_pool(Call& call, NodeId tokens) {
   starts.push_back(std::ssize(pool));
   require(starts[0] >= 0 && std::ranges::is_sorted(starts), "'ngram_counts' does not fit the pool");
 
-  const NodeId entries = list_constant(builder, i64, pool);
   const Shape shape = builder.shape(tokens);
   NodeIds counts{filled(builder, f32, 0, {shape[0], 0})};
   for (int64_t length = 1; length < std::ssize(starts); ++length) {
@@ -61,10 +116,9 @@ NodeId count_pool(Call& call, NodeId tokens) {
       counts.push_back(filled(builder, f32, 0, {shape[0], size / length}));
       continue;
     }
-    const NodeId grams = builder.reshape(builder.slice(entries, 0, starts[length - 1], size),
-                                         {size / length, length});
+    const std::span grams = std::span(pool).subspan(starts[length - 1], size);
     const int64_t widest_step = length == 1 ? 1 : std::min(skips, shape[1]) + 1;
-    counts.push_back(count_occurrences(builder, tokens, grams, widest_step));
+    counts.push_back(count_occurrences(builder, tokens, grams, length, widest_step));
   }
   return builder.concat(counts, 1);
 }

@@ -172,21 +172,37 @@ NodeId pool_separately(Builder& builder, NodeId input, const PoolAxes& pool) {
   if (rank <= 4) {
     return pool(input, 0, rank - 2);
   }
-  const Sizes planes{shape[0], count_of(shape, 1, rank - 2), shape[rank - 2], shape[rank - 1]};
-  NodeId result = pool(builder.reshape(input, planes), rank - 4, rank - 2);
-  shape = joined(part_of(shape, 0, rank - 2), part_of(builder.shape(result), 2, 4));
+  // The other axes join the batch or the columns, which leaves the channels as they lie.
+  const Sizes leading = part_of(shape, 2, rank - 2);
+  const Sizes planes{shape[0] * volume(leading), shape[1], shape[rank - 2], shape[rank - 1]};
+  NodeId result =
+      pool(builder.reshape(moved_axis(builder, input, 1, rank - 3), planes), rank - 4, rank - 2);
+  const Sizes pooled = part_of(builder.shape(result), 1, 4);
+  result = moved_axis(builder, builder.reshape(result, joined(joined({shape[0]}, leading), pooled)),
+                      rank - 3, 1);
   for (size_t axis = 2; axis < rank - 2; ++axis) {
-    const NodeId lines = around_axis(builder, builder.reshape(result, shape), axis);
-    result = pool(moved_axis(builder, lines, 2, 1), axis - 2, axis - 1);
-    shape[axis] = builder.shape(result)[2];
-    result = moved_axis(builder, result, 1, 2);
+    shape = builder.shape(result);
+    const NodeId lines = moved_axis(builder, result, 1, axis - 1);
+    Sizes moved = builder.shape(lines);
+    const Sizes maps{count_of(moved, 0, axis - 1), shape[1], shape[axis],
+                     count_of(shape, axis + 1, rank)};
+    result = pool(builder.reshape(lines, maps), axis - 2, axis - 1);
+    moved[axis] = builder.shape(result)[2];
+    result = moved_axis(builder, builder.reshape(result, moved), axis - 1, 1);
   }
-  return builder.reshape(result, shape);
+  return result;
+}
+
+/// Of the axes [first, end). A single one of several gets the rows, beside columns of one tap.
+Window window_part(const Window& window, size_t first, size_t end) {
+  Window part = part_of(window, first, end);
+  part.resize(std::min<size_t>(window.size(), 2));
+  return part;
 }
 
 NodeId pool(Builder& builder, NodeId input, const Window& window, graph::Reducer reducer) {
   return pool_separately(builder, input, [&](NodeId maps, size_t first, size_t end) {
-    return builder.pool(maps, part_of(window, first, end), reducer);
+    return builder.pool(maps, window_part(window, first, end), reducer);
   });
 }
 
@@ -246,7 +262,8 @@ NodeIds mean_pool(Call& call) {
   const auto [declared, extended] = read_pool_window(call);
   const Window counted = call.flag("count_include_pad") ? declared : unpadded(declared);
   return {pool_separately(builder, call.input(0), [&](NodeId maps, size_t first, size_t end) {
-    return average_pool(builder, maps, part_of(extended, first, end), part_of(counted, first, end));
+    return average_pool(builder, maps, window_part(extended, first, end),
+                        window_part(counted, first, end));
   })};
 }
 

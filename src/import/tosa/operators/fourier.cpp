@@ -9,10 +9,24 @@
 namespace sennit::import::tosa {
 namespace {
 
+/// Transforms the last axis of [N, H, W], keeps the first `count` results, and gives [N, count, H].
+Planes transform_rows(Builder& builder, Planes z, bool is_inverse, int64_t count) {
+  const Shape shape = builder.shape(z.real);
+  const Sizes lines{shape[0] * shape[1], shape[2]};
+  const Fourier fourier(builder, ElementType::f32, lines[0]);
+  const Planes rows{builder.reshape(z.real, lines), builder.reshape(z.imaginary, lines)};
+  NodeIds parts =
+      fourier.transform(shape[2], is_inverse, Fourier::reader(rows), fourier.writer(shape[2]));
+  for (NodeId& part : parts) {
+    part = builder.transpose(builder.slice(builder.reshape(part, shape), 2, 0, count), {0, 2, 1});
+  }
+  return {parts[0], parts[1]};
+}
+
 /// Of [N, H, W], the first `columns` columns.
-Complex factored(Builder& builder, const Fourier& fourier, Complex z, int64_t columns) {
-  z = fourier.along_rows(z).each([&](NodeId part) { return builder.slice(part, 2, 0, columns); });
-  return fourier.transposed(fourier.along_rows(fourier.transposed(z)));
+Planes factored(Builder& builder, Planes z, bool is_inverse, int64_t columns) {
+  const int64_t rows = builder.shape(z.real)[1];
+  return transform_rows(builder, transform_rows(builder, z, is_inverse, columns), is_inverse, rows);
 }
 
 Exprs add_product(const Exprs& sum, const Exprs& a, const Exprs& b) {
@@ -21,21 +35,22 @@ Exprs add_product(const Exprs& sum, const Exprs& a, const Exprs& b) {
 }
 
 /// The same, with each output summed by itself: only so is its error bounded by its own terms.
-Complex term_by_term(Builder& builder, const Fourier& fourier, Complex z, int64_t columns) {
+Planes term_by_term(Builder& builder, Planes z, bool is_inverse, int64_t columns) {
   const Shape shape = builder.shape(z.real);
   const int64_t count = std::max(shape[1], shape[2]);
-  const Complex roots = fourier.powers(2, count, count);
+  const Planes roots = Fourier(builder, ElementType::f32, 1).roots({count}, count, [&](int64_t i) {
+    return is_inverse ? count - i : i;
+  });
   const TensorType type{ElementType::f32, {shape[0], shape[1], columns}};
   const auto sum = [&](ops::Arrays& arrays, const Exprs& at) {
     kernel::Builder& code = arrays.code();
-    const auto load = [&](Complex from, const Exprs& where) {
+    const auto load = [&](Planes from, const Exprs& where) {
       return Exprs{arrays.read(from.real).load(where), arrays.read(from.imaginary).load(where)};
     };
     const auto add_row = [&](Expr y, const Exprs& above) {
       return code.loop(0, shape[2], 1, above, [&](Expr x, const Exprs& sums) {
         const Expr turn = y * (count / shape[1]) * at[1] + x * (count / shape[2]) * at[2];
-        return add_product(sums, load(z, {at[0], y, x}),
-                           load(roots, {code.index(1), turn & (count - 1)}));
+        return add_product(sums, load(z, {at[0], y, x}), load(roots, {turn & (count - 1)}));
       });
     };
     for (const Expr part : code.loop(0, shape[1], 1, Exprs(2, code.as({}, 0)), add_row)) {
@@ -46,18 +61,17 @@ Complex term_by_term(Builder& builder, const Fourier& fourier, Complex z, int64_
   return {parts[0], parts[1]};
 }
 
-NodeIds transform(const Call& call, Complex z, bool is_inverse, int64_t columns) {
+NodeIds transform(const Call& call, Planes z, bool is_inverse, int64_t columns) {
   const Shape shape = call.builder().shape(z.real);
   const auto is_power = [](uint64_t extent) { return std::has_single_bit(extent); };
   require(is_power(shape[1]) && is_power(shape[2]), "the rows and columns of ", shape,
           " must be powers of two");
-  const Fourier fourier(call.builder(), ElementType::f32, is_inverse);
-  z = (call.flag("local_bound") ? term_by_term : factored)(call.builder(), fourier, z, columns);
+  z = (call.flag("local_bound") ? term_by_term : factored)(call.builder(), z, is_inverse, columns);
   return {z.real, z.imaginary};
 }
 
 NodeIds fft2d(const Call& call) {
-  const Complex z{call.tensor("input_real", 3), call.tensor("input_imag", 3)};
+  const Planes z{call.tensor("input_real", 3), call.tensor("input_imag", 3)};
   const Shape shape = call.builder().shape(z.real);
   require(call.builder().shape(z.imaginary) == shape, "'input_imag' is ",
           call.builder().type(z.imaginary), ", but 'input_real' has the shape ", shape);

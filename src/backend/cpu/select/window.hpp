@@ -1,0 +1,32 @@
+// Chooses whether a pool or a depthwise convolution first copies its input to scratch memory.
+#pragma once
+
+#include "backend/common/port.hpp"
+#include "backend/cpu/select/settings.hpp"
+#include "base/fields.hpp"
+
+#include <optional>
+
+namespace sennit::cpu {
+
+/// A task is a block of pixels, in one channel or in one vector of channels.
+struct StagedWindowChoice {
+  /// Whether the lanes run along the columns of one channel.
+  bool is_planar = false;
+  /// Whether rows and columns change places, in a pool whose maps lie along their rows.
+  bool is_transposed = false;
+  /// How many vectors of neighbouring outputs stay in registers.
+  int64_t strip = 1;
+  int64_t block_rows = 1;
+  int64_t block_columns = 1;
+  SENNIT_FIELDS(is_planar, is_transposed, strip, block_rows, block_columns)
+};
+
+/// For planar maps, few channels and wide windows. Nothing if vectors of channels are best read
+/// where they lie.
+std::optional<StagedWindowChoice> choose_staged_window(const memory::Storage& input,
+                                                       const memory::Storage& output,
+                                                       graph::Window window, bool is_pool,
+                                                       const Target& target);
+
+} // namespace sennit::cpu
