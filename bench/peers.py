@@ -28,7 +28,11 @@ UNSET = "unset"
 
 def one_for_each_thread(open_runner: Callable[[], Runner]) -> Runner:
     of_thread = functools.cache(lambda _: open_runner())
-    return lambda inputs: of_thread(threading.get_ident())(inputs)
+
+    def run(inputs: Sequence[Array]) -> list[Array]:
+        return of_thread(threading.get_ident())(inputs)
+
+    return run
 
 
 def open_onnxruntime(file: Path, threads: int, precision: str, streams: int = 1) -> Runner:

@@ -216,7 +216,8 @@ def four_bits(d: Draw) -> Nodes:
     x = d.floats(1, d.size(1, 64), d.size(512, 1024, 64))
     width = x.shape[2]
     w = d.integers(256, width, width // 32, 16).astype("u1")
-    text = f"y = com.microsoft.MatMulNBits<K = {width}, N = {width}, bits = 4, block_size = 32>(x, w, s)"
+    attributes = f"K = {width}, N = {width}, bits = 4, block_size = 32"
+    text = f"y = com.microsoft.MatMulNBits<{attributes}>(x, w, s)"
     return Nodes(text, x, {"w": w, "s": d.floats(width * width // 32) / 64})
 
 

@@ -139,7 +139,7 @@ def keep_signal_alive(network: nn.Module, x: Tensor) -> None:
     def rescale(layer: nn.Module, _: object, output: Tensor) -> Tensor:
         spread = output.std()
         for parameter in layer.parameters():
-            parameter /= spread
+            parameter.div_(spread)
         return output / spread
 
     kinds = (nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.Linear)

@@ -111,7 +111,7 @@ def take_turns(result: Result, runs: dict[str, Run], rounds: int) -> Result:
 
 
 def race(name: str, workload: Workload, rounds: int) -> Result:
-    """A peer is left out if it cannot run the model, computes f64 in f32, or gives another result."""
+    """A peer is left out if it fails, computes f64 in f32, or gives another result."""
     runs = {SENNIT_NAME: open_sennit(workload, 1), TWO_THREADS: open_sennit(workload, 2)}
     outputs = {name: run() for name, run in runs.items()}
     peers = {REFERENCE: open_onnxruntime} | ({} if "f64" in name else {OPENVINO: open_openvino})
