@@ -11,6 +11,7 @@ namespace {
 
 /// `malloc` keeps smaller blocks at hand by itself.
 constexpr size_t least_kept_bytes = size_t{1} << 20;
+constexpr size_t most_idle_bytes = size_t{16} << 20;
 constexpr size_t most_blocks = 64;
 
 } // namespace
@@ -32,8 +33,13 @@ Tensor OutputBlocks::take(const TensorType& type) {
     std::shared_ptr(found->memory).reset();
     return lend(found->memory);
   }
-  // Sizes are changing, and keeping the free blocks would only raise the peak.
-  std::erase_if(blocks_, [](const Block& block) { return block.is_free() && block.age > 0; });
+  // Sizes are changing, and free blocks would raise the peak. A few from this run stay, for the
+  // same stages in the next.
+  size_t kept = 0;
+  std::erase_if(blocks_, [&](const Block& block) {
+    kept += block.is_free() && block.age == 0 ? block.bytes : 0;
+    return block.is_free() && (block.age > 0 || kept > most_idle_bytes);
+  });
   if (blocks_.size() == most_blocks || !is_memory_plentiful(bytes)) {
     blocks_.clear();
     return lend(allocate_uninitialized(bytes));

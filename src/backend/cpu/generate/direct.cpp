@@ -218,40 +218,12 @@ private:
     return indices;
   }
 
-  /// Whether a pixel of the tile is trusted, or with `trusted` false, whether one is not.
-  Expr has_pixel(Expr panel, Expr first_pixel, bool trusted) {
-    const Expr is_trusted = paired_->is_trusted(panel, first_pixel, w_.lanes());
-    return any((trusted ? is_trusted : ~is_trusted) &
-               first_lanes(minimum(pixel_count_ - first_pixel, tile_.rows), w_.lanes()));
-  }
-
-  /// The same weights and rows serve plain sums, since their scales round nothing.
-  void redo_untrusted(Expr panel, Expr panel_index, Expr first_pixel, Expr sums_index) {
-    Tile plain = tile_;
-    plain.arithmetic = {};
-    const TileRun run{run_count_ * run_length_,
-                      patch_.words,
-                      patch_indices(first_pixel),
-                      1,
-                      weights_,
-                      panel_index};
-    const Exprs sums =
-        paired_->finish_sums(panel, first_pixel, accumulate(w_, plain, run, zero_sums(w_, plain)));
-    const Expr redone = w_.scratch(ElementType::f32, tile_.rows * tile_.width());
-    store_sums(w_, plain, redone, w_.index(0), tile_.width(), sums);
-    plain.rows = 1;
-    w_.loop(0, tile_.rows, 1, [&](Expr row) {
-      w_.if_then(~paired_->is_trusted(panel, first_pixel + row, 1), [&] {
-        store_sums(w_, plain, sums_, sums_index + row * tile_.width(), 0,
-                   load_sums(w_, plain, redone, row * tile_.width(), 0));
-      });
-    });
-  }
-
   Exprs add_runs(Expr panel, Expr panel_index, const Range& runs, Expr tile, const Exprs& initial) {
     const Exprs pixels = patch_indices(tile * tile_.rows);
     const Expr length =
-        paired_ ? select(has_pixel(panel, tile * tile_.rows, true), run_length_, 0) : run_length_;
+        paired_
+            ? select(paired_->has_row(true, panel, tile * tile_.rows, pixel_count_), run_length_, 0)
+            : run_length_;
     if (compressed_ && !weights_) {
       return choice_.compression && choice_.compression->rounds_input()
                  ? compressed_->accumulate_rounded(panel, steps_of(runs), tile, initial)
@@ -314,8 +286,15 @@ private:
       w_.if_then(is_last, [&] { narrow_->mend(tile, weights_, panel_index, sums_, sums_index); });
     }
     if (paired_) {
-      w_.if_then(is_last & has_pixel(panel, first_pixel, false),
-                 [&] { redo_untrusted(panel, panel_index, first_pixel, sums_index); });
+      w_.if_then(is_last & paired_->has_row(false, panel, first_pixel, pixel_count_), [&] {
+        const TileRun whole{run_count_ * run_length_,
+                            patch_.words,
+                            patch_indices(first_pixel),
+                            1,
+                            weights_,
+                            panel_index};
+        paired_->redo_untrusted(panel, first_pixel, whole, sums_, sums_index);
+      });
     }
     if (!is_transposed_) {
       w_.if_then(is_last, [&] { emit_epilogue(panel, first_pixel, sums_index); });

@@ -125,4 +125,26 @@ Expr PairedProduct::is_trusted(Expr matrix, Expr first_row, int lanes) const {
          w_.load(weights_, headers_ + matrix * layout_.header_words() + layout_.least_spread());
 }
 
+Expr PairedProduct::has_row(bool trusted, Expr matrix, Expr first_row, Expr end) const {
+  const Expr rows = is_trusted(matrix, first_row, w_.lanes());
+  return any((trusted ? rows : ~rows) &
+             first_lanes(minimum(end - first_row, tile_.rows), w_.lanes()));
+}
+
+void PairedProduct::redo_untrusted(Expr matrix, Expr first_row, const TileRun& run, Expr sums,
+                                   Expr index) const {
+  Tile plain = tile_;
+  plain.arithmetic = {};
+  const Expr redone = w_.scratch(f32, tile_.rows * tile_.width());
+  store_sums(w_, plain, redone, w_.index(0), tile_.width(),
+             finish_sums(matrix, first_row, accumulate(w_, plain, run, zero_sums(w_, plain))));
+  plain.rows = 1;
+  w_.loop(0, tile_.rows, 1, [&](Expr row) {
+    w_.if_then(~is_trusted(matrix, first_row + row, 1), [&] {
+      store_sums(w_, plain, sums, index + row * tile_.width(), 0,
+                 load_sums(w_, plain, redone, row * tile_.width(), 0));
+    });
+  });
+}
+
 } // namespace sennit::cpu

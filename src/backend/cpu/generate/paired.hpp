@@ -12,6 +12,7 @@
 
 #include "backend/cpu/generate/lanes.hpp"
 #include "backend/cpu/generate/paired_packing.hpp"
+#include "backend/cpu/generate/tile.hpp"
 
 namespace sennit::cpu {
 
@@ -38,10 +39,15 @@ public:
   Exprs first_sums(Expr matrix, Expr first_row) const;
   /// Undoes the scales.
   Exprs finish_sums(Expr matrix, Expr first_row, Exprs sums) const;
-  /// Lane i tells of the row `first_row + i`.
-  Expr is_trusted(Expr matrix, Expr first_row, int lanes) const;
+  /// Whether the tile has a row before `end` that is trusted, or else one that is not.
+  Expr has_row(bool trusted, Expr matrix, Expr first_row, Expr end) const;
+  /// Replaces the finished sums of untrusted rows, at `index` of `sums`, by plain sums over `run`.
+  /// The same weights and rows serve those, since their scales round nothing.
+  void redo_untrusted(Expr matrix, Expr first_row, const TileRun& run, Expr sums, Expr index) const;
 
 private:
+  /// Lane i tells of the row `first_row + i`.
+  Expr is_trusted(Expr matrix, Expr first_row, int lanes) const;
   Expr load_header(Expr matrix, int64_t field, int vector) const;
 
   Writer& w_;

@@ -2,6 +2,7 @@
 #include "import/onnx/operators.hpp"
 #include "import/onnx/product_operands.hpp"
 #include "import/onnx/resampling.hpp"
+#include "import/onnx/sampler.hpp"
 #include "import/onnx/windows.hpp"
 #include "ops/for_each_index.hpp"
 
@@ -14,15 +15,6 @@ namespace {
 using ops::Array;
 using ops::Arrays;
 using enum ElementType;
-
-/// One neighbour along one axis. One that is not `inside` counts as zero.
-struct Tap {
-  Expr position;
-  Expr weight;
-  Expr inside;
-};
-
-using Taps = std::vector<Tap>;
 
 Expr real(Expr integer) {
   return convert(integer, f32);
@@ -52,106 +44,6 @@ Taps confined(Taps taps, Expr extent) {
   }
   return taps;
 }
-
-/// Feature maps, arranged so that an invocation samples several channels at positions that it has
-/// computed once. Many channels lie last, and neighbouring invocations take neighbouring ones.
-class Channels {
-public:
-  explicit Channels(int64_t count, bool must_lie_last = false)
-      : lie_last_(must_lie_last || count >= least_lanes) {
-    each_ =
-        lie_last_ ? std::clamp<int64_t>(count / least_lanes, 1, 8) : std::max<int64_t>(count, 1);
-    // Whole vectors if possible, and otherwise as many channels for each as divide evenly.
-    const int64_t whole = count % (2 * least_lanes) == 0 && count >= 8 * least_lanes
-                              ? count / (2 * least_lanes)
-                          : lie_last_ && count % least_lanes == 0 ? count / least_lanes
-                                                                  : count;
-    while (whole % each_ != 0) {
-      --each_;
-    }
-    invocations_ = count / each_;
-  }
-
-  int64_t each() const { return each_; }
-  int64_t invocations() const { return invocations_; }
-  /// From [N, C, ...] to the order of `place`, and back.
-  NodeId arranged(Builder& builder, NodeId maps) const {
-    return moved_axis(builder, maps, 1, axis(builder.shape(maps).size()));
-  }
-  NodeId restored(Builder& builder, NodeId maps) const {
-    return moved_axis(builder, maps, axis(builder.shape(maps).size()), 1);
-  }
-  /// Puts the channel among the other coordinates or extents.
-  template <typename List, typename Item>
-  List place(List others, const Item& channel) const {
-    others.insert(others.begin() + axis(others.size() + 1), channel);
-    return others;
-  }
-  /// Of an invocation's channels.
-  Expr channel(Expr first, int64_t number) const { return first + number * invocations_; }
-
-private:
-  static constexpr int64_t least_lanes = 8;
-
-  size_t axis(size_t rank) const { return lie_last_ ? rank - 1 : 1; }
-
-  bool lie_last_;
-  int64_t each_;
-  int64_t invocations_;
-};
-
-/// Reads the channels of one invocation from one image.
-struct Sampler {
-  const Channels& channels;
-  Array maps;
-  Expr image;
-  Expr first_channel;
-  bool takes_maximum = false;
-
-  /// Adds the weighted neighbours to `sums`, or keeps the greatest.
-  Exprs add(const std::vector<Taps>& axes, Exprs sums) const {
-    visit(axes, {image}, {}, sums);
-    return sums;
-  }
-
-  Exprs zeros() const { return Exprs(channels.each(), image.builder->as({f32}, 0)); }
-
-  void store(const Array& result, const Exprs& at, const Exprs& values) const {
-    for (int64_t i = 0; i < channels.each(); ++i) {
-      result.store(channels.place(at, channels.channel(first_channel, i)), values[i]);
-    }
-  }
-
-  /// `outer` joins the taps of the axes that `at` has.
-  void visit(std::span<const Taps> axes, const Exprs& at, const Tap& outer, Exprs& sums) const {
-    if (!axes.empty()) {
-      for (const Tap& tap : axes.front()) {
-        const Tap joint =
-            outer.weight ? Tap{{}, outer.weight * tap.weight, outer.inside & tap.inside} : tap;
-        visit(axes.subspan(1), joined(at, {tap.position}), joint, sums);
-      }
-      return;
-    }
-    const auto add_values = [&](Expr weight, const std::function<Expr(Expr)>& keep) {
-      Exprs next = sums;
-      for (int64_t i = 0; i < channels.each(); ++i) {
-        const Expr value = keep(maps.load(channels.place(at, channels.channel(first_channel, i))));
-        next[i] =
-            takes_maximum ? maximum(sums[i], weight * value) : multiply_add(weight, value, sums[i]);
-      }
-      return next;
-    };
-    // Neighbouring invocations that share their position also share a branch.
-    if (channels.invocations() > 1 && !takes_maximum) {
-      sums = image.builder->if_else(
-          outer.inside, [&] { return add_values(outer.weight, std::identity{}); },
-          [&] { return sums; });
-    } else {
-      const auto if_inside = [&](Expr value) { return select(outer.inside, value, 0); };
-      sums = add_values(if_inside(outer.weight), if_inside);
-    }
-  }
-};
 
 NodeId maps_input(Call& call) {
   const NodeId maps = as_f32(call.builder(), call.input(0));
