@@ -107,9 +107,11 @@ def memory_row(race: Race) -> Row:
 
 def comparison(races: Sequence[Race]) -> list[str]:
     """The paragraphs that set Sennit against its peers."""
+    latencies = [LATENCY_CAPTION, table([latency_row(race) for race in races])]
+    if races[0].case.streams > 1:
+        return latencies
     return [
-        LATENCY_CAPTION,
-        table([latency_row(race) for race in races]),
+        *latencies,
         FIRST_RESULT_CAPTION,
         table([first_result_row(race) for race in races]),
         MEMORY_CAPTION,

@@ -27,6 +27,8 @@ type Run = Callable[[], Sequence[Array]]
 
 TWO_THREADS = "Sennit, 2 threads"
 REFERENCE, OPENVINO = PEER_NAMES["onnxruntime"], PEER_NAMES["openvino"]
+#: It multiplies these in f32.
+NARROWED_BY_OPENVINO = ("matmul-f64", "matmul-i32")
 #: For each contender in each round.
 SECONDS = 0.006
 #: A near tie that falls the other way changes a few elements by much.
@@ -111,10 +113,12 @@ def take_turns(result: Result, runs: dict[str, Run], rounds: int) -> Result:
 
 
 def race(name: str, workload: Workload, rounds: int) -> Result:
-    """A peer is left out if it fails, computes f64 in f32, or gives another result."""
+    """A peer is left out if it fails, computes in a narrower type, or gives another result."""
     runs = {SENNIT_NAME: open_sennit(workload, 1), TWO_THREADS: open_sennit(workload, 2)}
     outputs = {name: run() for name, run in runs.items()}
-    peers = {REFERENCE: open_onnxruntime} | ({} if "f64" in name else {OPENVINO: open_openvino})
+    peers = {REFERENCE: open_onnxruntime} | (
+        {} if name.startswith(NARROWED_BY_OPENVINO) else {OPENVINO: open_openvino}
+    )
     for peer, open_peer in peers.items():
         with suppress(Exception):
             run = open_peer(workload)

@@ -389,9 +389,9 @@ private:
   }
 
   /// Short enough to be emitted for each vector of a row. After integer products, which take a
-  /// quarter of the time, a longer one repays that.
+  /// quarter of the time, a longer one repays that if its vectors are wide.
   bool has_short_epilogue() const {
-    const size_t most_values = problem_.is_integer() ? 64 : 24;
+    const size_t most_values = problem_.is_integer() && w_.lanes() >= words_per_line ? 64 : 24;
     const kernel::SharedFunction& function = problem_.output.function;
     return problem_.outputs().is_always_multiple_of(tile_.width()) &&
            (!function || function->types.size() <= most_values);

@@ -13,8 +13,8 @@ constexpr int64_t words_per_place_of_four = 32;
 constexpr int64_t words_per_place_of_two = 8;
 
 Expr may_overflow(Expr words, Expr terms) {
-  const Expr bytes = bit_cast(words, u16);
-  const Expr pairs = bit_cast((bytes & 0xff) + (bytes >> 8), i16);
+  const Expr bytes = bit_cast(words, u8);
+  const Expr pairs = saturating_dot(bytes, words.builder->as(bytes.type().with_element(i8), 1));
   const Expr next_step = bit_cast(bit_cast(pairs, u64) >> 32, i16);
   return any(pairs + (next_step & select(equal(terms, 4), terms.builder->as({i16}, -1), 0)) > 256);
 }

@@ -43,7 +43,7 @@ public:
                           shape[3] <= choice_.block_columns;
     w_.loop_over(rows, [&](Expr y) {
       w_.loop(0, columns_.size(), strip_columns, [&](Expr x) {
-        const Exprs sums = reduce_strip(y * down_.stride - down_.pad_before, x);
+        const Exprs sums = reduce_strip(y, x);
         for (int64_t i = 0; i < choice_.strip; ++i) {
           w_.store(results, x * pixel_ + i * w_.lanes(), sums[i]);
         }
@@ -72,11 +72,44 @@ private:
     left_ = columns_.begin * across_.stride - across_.pad_before;
     const Expr bottom = top_ + (rows.size() - 1) * down_.stride + down_.span();
     const Expr count = (columns_.size() - 1) * across_.stride + across_.span();
+    if (choice_.folds_rows) {
+      top_ = rows.begin;
+      w_.loop_over(rows, [&](Expr y) {
+        w_.loop(0, count, vector_columns_, [&](Expr i) {
+          w_.store(patch_, (y - top_) * row_stride_ + i, fold_rows(y, left_ + i));
+        });
+      });
+      return;
+    }
     w_.loop(maximum(top_, 0), minimum(bottom, height_), 1, [&](Expr y) {
       w_.loop(0, count, vector_columns_, [&](Expr i) {
         w_.store(patch_, (y - top_) * row_stride_ + i * pixel_,
                  load_padded({image_, channel_, y, left_ + i}));
       });
+    });
+  }
+
+  Expr input_row(Expr y, Operand tap) const {
+    return y * down_.stride - down_.pad_before + w_.index(tap) * down_.dilation;
+  }
+
+  /// Those of an output row that see the input.
+  Range row_taps(Expr y) const {
+    const auto taps_before = [&](Operand row) {
+      return minimum((maximum(row - input_row(y, 0), 0) + (down_.dilation - 1)) / down_.dilation,
+                     down_.taps);
+    };
+    return down_.is_padded() ? Range{taps_before(0), taps_before(height_)}
+                             : Range{w_.index(0), w_.index(down_.taps)};
+  }
+
+  Expr fold_rows(Expr y, Expr x) {
+    const Range taps = row_taps(y);
+    return load_within(x, width_, identity(), [&](const Lanes& lanes) {
+      return w_.loop(taps.begin, taps.end, 1, {identity()}, [&](Expr tap, const Exprs& so_far) {
+        return Exprs{
+            fold_.add(so_far[0], input_.load({image_, channel_, input_row(y, tap), x}, lanes), {})};
+      })[0];
     });
   }
 
@@ -106,48 +139,44 @@ private:
     return shuffle(w_.load(patch_, index, count), w_.load(patch_, index + count, count), even);
   }
 
-  /// `top` is the first input row that it sees, and `x` its first column within the block.
-  Exprs reduce_strip(Expr top, Expr x) {
-    const auto taps_before = [&](Expr row) {
-      return minimum((maximum(row - top, 0) + (down_.dilation - 1)) / down_.dilation, down_.taps);
-    };
+  /// `x` is its first column within the block.
+  Exprs reduce_strip(Expr y, Expr x) {
+    const Range taps = choice_.folds_rows ? Range{w_.index(0), w_.index(1)} : row_taps(y);
     const int64_t spacing = across_.stride * vector_columns_;
     const int64_t unrolled =
         std::min({across_.taps, w_.target().registers - choice_.strip - 2, int64_t{8}});
     const int64_t rest = across_.taps % unrolled;
     const Exprs initial(choice_.strip, identity());
-    return w_.loop(
-        taps_before(w_.index(0)), taps_before(height_), 1, initial,
-        [&](Expr row, const Exprs& above) {
-          const auto add_taps = [&](Expr first_tap, int64_t count, const Exprs& so_far) {
-            const Expr column = x * across_.stride + first_tap * across_.dilation;
-            const Expr first = (top + row * down_.dilation - top_) * row_stride_ + column * pixel_;
-            const auto add = [&] {
-              Exprs weights;
-              for (int64_t tap = 0; tap < count; ++tap) {
-                weights.push_back(
-                    filters_.load(channel_, row * across_.taps + first_tap + tap, pixel_));
-              }
-              Exprs sums = so_far;
-              add_strip_taps(
-                  fold_, weights, spacing,
-                  [&](int64_t distance) { return load_staged(first + distance * pixel_); }, sums);
-              return sums;
-            };
-            if (unrolled == across_.taps) {
-              return add();
-            }
-            // On a small map, many taps of a wide window see nothing but padding.
-            const int64_t reach = choice_.strip * spacing + (count - 1) * across_.dilation;
-            return w_.if_else((left_ + column < width_) & (left_ + column + reach > 0), add,
-                              [&] { return so_far; });
-          };
-          const Exprs sums =
-              w_.loop(0, across_.taps - rest, unrolled, above, [&](Expr tap, const Exprs& so_far) {
-                return add_taps(tap, unrolled, so_far);
-              });
-          return rest > 0 ? add_taps(w_.index(across_.taps - rest), rest, sums) : sums;
-        });
+    return w_.loop(taps.begin, taps.end, 1, initial, [&](Expr row, const Exprs& above) {
+      const auto add_taps = [&](Expr first_tap, int64_t count, const Exprs& so_far) {
+        const Expr column = x * across_.stride + first_tap * across_.dilation;
+        const Expr first =
+            ((choice_.folds_rows ? y : input_row(y, row)) - top_) * row_stride_ + column * pixel_;
+        const auto add = [&] {
+          Exprs weights;
+          for (int64_t tap = 0; tap < count; ++tap) {
+            weights.push_back(
+                filters_.load(channel_, row * across_.taps + first_tap + tap, pixel_));
+          }
+          Exprs sums = so_far;
+          add_strip_taps(
+              fold_, weights, spacing,
+              [&](int64_t distance) { return load_staged(first + distance * pixel_); }, sums);
+          return sums;
+        };
+        if (unrolled == across_.taps) {
+          return add();
+        }
+        // On a small map, many taps of a wide window see nothing but padding.
+        const int64_t reach = choice_.strip * spacing + (count - 1) * across_.dilation;
+        return w_.if_else((left_ + column < width_) & (left_ + column + reach > 0), add,
+                          [&] { return so_far; });
+      };
+      const Exprs sums =
+          w_.loop(0, across_.taps - rest, unrolled, above,
+                  [&](Expr tap, const Exprs& so_far) { return add_taps(tap, unrolled, so_far); });
+      return rest > 0 ? add_taps(w_.index(across_.taps - rest), rest, sums) : sums;
+    });
   }
 
   Writer& w_;
@@ -172,7 +201,7 @@ private:
   Range columns_;
   Expr patch_;
   Expr row_stride_;
-  /// The input coordinates of the patch's first element.
+  /// The coordinates of the patch's first element. Folded rows count as the output's do.
   Expr top_;
   Expr left_;
 };

@@ -11,7 +11,8 @@ void emit_thin(Writer& w, const Problem& problem, const DirectChoice& choice) {
   const Block block = take_block(w, problem, choice, tile.width());
   const Patch patch = prepare_patch(w, problem, choice, block);
   const int64_t step_count = problem.channels() * problem.taps();
-  const Expr offsets = w.table(step_count, patch.run_offset);
+  const bool is_one_run = problem.taps() == 1 && !problem.summation().is_long();
+  const Expr offsets = is_one_run ? Expr{} : w.table(step_count, patch.run_offset);
   const Expr steps = w.argument(step_count);
   const Tile panel{1, 1, tile.rows};
   const Expr outputs = w.count(problem.outputs(), tile.rows);
@@ -23,16 +24,21 @@ void emit_thin(Writer& w, const Problem& problem, const DirectChoice& choice) {
 
   const auto emit_tile = [&](Expr first, Expr y, Expr x) {
     // The weights are what is broadcast, and the patch gives the vectors.
-    const Exprs sums = problem.summation().loop(
-        0, steps, 1, step_count, zero_sums(w, tile), [&](Expr step, const Exprs& so_far) {
-          TileRun run{w.index(1), weights,     {},
-                      1,          patch.words, patch.pixel_index(y, x) + w.load(offsets, step)};
-          for (int row = 0; row < tile.rows; ++row) {
-            run.rows.push_back((block.group * padded_outputs + first) * steps + step * tile.rows +
-                               row);
-          }
-          return accumulate(w, tile, run, so_far);
-        });
+    const auto add_run = [&](Expr step, Expr length, Expr offset, const Exprs& so_far) {
+      TileRun run{length, weights, {}, tile.rows, patch.words, patch.pixel_index(y, x) + offset};
+      run.weight_stride = w.index(patch.stride);
+      for (int row = 0; row < tile.rows; ++row) {
+        run.rows.push_back((block.group * padded_outputs + first) * steps + step * tile.rows + row);
+      }
+      return accumulate(w, tile, run, so_far);
+    };
+    const Exprs sums =
+        is_one_run
+            ? add_run(w.index(0), steps, w.index(0), zero_sums(w, tile))
+            : problem.summation().loop(
+                  0, steps, 1, step_count, zero_sums(w, tile), [&](Expr step, const Exprs& so_far) {
+                    return add_run(step, w.index(1), w.load(offsets, step), so_far);
+                  });
     store_sums(w, tile, results, w.index(0), tile.width(), sums);
 
     const Range columns{w.index(0), minimum(block.columns.end - x, tile.width())};

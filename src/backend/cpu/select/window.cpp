@@ -44,6 +44,7 @@ std::optional<StagedWindowChoice> choose_staged_window(const memory::Storage& in
     return std::nullopt;
   }
 
+  choice.folds_rows = is_pool && choice.is_planar;
   const int64_t vector_columns = choice.is_planar ? target.lanes : 1;
   choice.strip = even_part(divide_up(shape[3], vector_columns), choice.is_planar ? 4 : 8);
   const int64_t strip_columns = choice.strip * vector_columns;

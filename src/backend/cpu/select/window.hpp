@@ -15,11 +15,14 @@ struct StagedWindowChoice {
   bool is_planar = false;
   /// Whether rows and columns change places, in a pool whose maps lie along their rows.
   bool is_transposed = false;
+  /// Whether a pool combines its rows while it stages them, which leaves fewer to pick columns
+  /// from.
+  bool folds_rows = false;
   /// How many vectors of neighbouring outputs stay in registers.
   int64_t strip = 1;
   int64_t block_rows = 1;
   int64_t block_columns = 1;
-  SENNIT_FIELDS(is_planar, is_transposed, strip, block_rows, block_columns)
+  SENNIT_FIELDS(is_planar, is_transposed, folds_rows, strip, block_rows, block_columns)
 };
 
 /// For planar maps, few channels and wide windows. Nothing if vectors of channels are best read
