@@ -42,8 +42,12 @@ public:
   }
 
   bool suppresses(const Box& box, float most_overlap) const {
-    return std::ranges::any_of(
-        blocks_, [&](const Block& block) { return block.count_overlaps(box, most_overlap) > 0; });
+    // Where this many boxes stay, they lie far apart.
+    constexpr size_t many_blocks = 5;
+    return std::ranges::any_of(blocks_, [&](const Block& block) {
+      return (blocks_.size() < many_blocks || block.count_neighbours(box) > 0) &&
+             block.count_overlaps(box, most_overlap) > 0;
+    });
   }
 
 private:
@@ -56,6 +60,15 @@ private:
     std::array<float, lanes> bottom{};
     std::array<float, lanes> right{};
     std::array<float, lanes> area{};
+
+    /// Of those that could overlap, which takes no division.
+    int count_neighbours(Box box) const {
+      int count = 0;
+      for (size_t i = 0; i < lanes; ++i) {
+        count += static_cast<int>(right[i] <= box.left) | static_cast<int>(box.right <= left[i]);
+      }
+      return static_cast<int>(lanes) - count;
+    }
 
     int count_overlaps(Box box, float most) const {
       const auto lesser = [](float a, float b) { return a < b ? a : b; };
