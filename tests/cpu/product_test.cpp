@@ -274,7 +274,7 @@ TEST(MatrixProduct, FewRowsReadVariableWeightsWhereTheyLie) {
   for (const std::string& target : runnable_targets()) {
     pipeline::Compiler& compiler = shared_compiler({.threads = 2, .target = target});
     for (const auto& [batch, rows, depth, columns] : std::vector<std::array<int64_t, 4>>{
-             {1, 1, 70, 512}, {3, 2, 5, 192}, {2, 7, 9000, 48}, {1, 1, 2, 16}}) {
+             {1, 1, 70, 512}, {3, 2, 5, 192}, {2, 7, 9000, 48}, {1, 1, 2, 16}, {1, 1, 2, 512}}) {
       Net net;
       const NodeId wide = net.floats({batch, depth, columns + 3});
       const Graph graph = net.finish(

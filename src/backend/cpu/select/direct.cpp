@@ -170,11 +170,15 @@ int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs) {
 
 DirectChoice choose_direct(const Problem& problem, const Settings& settings,
                            Arithmetic arithmetic) {
-  DirectChoice choice;
-  choice.tile = choose_tile(
-      settings.target, settings.tiled_extent(problem.rows() * problem.columns()),
-      problem.outputs().typical(), most_tile_rows, arithmetic,
-      divide_up(problem.channels().nominal(), arithmetic.elements_per_word()) * problem.taps());
+  const int64_t rows = settings.tiled_extent(problem.rows() * problem.columns());
+  const int64_t outputs = problem.outputs().typical();
+  const int64_t steps =
+      divide_up(problem.channels().nominal(), arithmetic.elements_per_word()) * problem.taps();
+  // Other weights can be read in place only by a tile that divides them, however few the steps.
+  DirectChoice choice{
+      problem.constant_weights
+          ? choose_tile(settings.target, rows, outputs, most_tile_rows, arithmetic, steps)
+          : choose_tile(settings.target, rows, outputs, most_tile_rows, arithmetic)};
   choice.compression = choose_compression(problem, settings, choice.tile);
   choice.staging = choose_staging(problem, choice);
   choice.reads_weights_in_place = can_read_weights_in_place(problem, choice.tile);
