@@ -4,6 +4,7 @@ import functools
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import onnx
@@ -29,12 +30,17 @@ def convert_with_pnnx(model: Model, folder: Path) -> None:
                 file.rename(folder / file.name)
 
 
+def converted(model: Model, file: Path, convert: Callable[[Model, Path], None]) -> Path:
+    """`file` names the peer's folder in the cache, and what the converter leaves for a model."""
+    folder = CACHE / file.parent / model.name
+    result = ensure_folder(folder, functools.partial(convert, model), recipe(model)) / file.name
+    if not result.exists():
+        raise RunError(f"the model cannot be converted to {file.name}")
+    return result
+
+
 def ncnn_file(model: Model) -> Path:
-    convert = functools.partial(convert_with_pnnx, model)
-    file = ensure_folder(CACHE / "ncnn" / model.name, convert, recipe(model)) / "model.ncnn.param"
-    if not file.exists():
-        raise RunError("pnnx cannot convert the model")
-    return file
+    return converted(model, Path("ncnn/model.ncnn.param"), convert_with_pnnx)
 
 
 def convert_with_onnx2tf(model: Model, folder: Path) -> None:
@@ -60,8 +66,4 @@ def input_names(model: Model) -> list[str]:
 
 
 def litert_file(model: Model) -> Path:
-    convert = functools.partial(convert_with_onnx2tf, model)
-    file = ensure_folder(CACHE / "litert" / model.name, convert, recipe(model)) / "model.tflite"
-    if not file.exists():
-        raise RunError("onnx2tf cannot convert the model")
-    return file
+    return converted(model, Path("litert/model.tflite"), convert_with_onnx2tf)
