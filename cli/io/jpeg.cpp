@@ -12,6 +12,7 @@
 // libjpeg's headers need <cstdio> before them, and come in this order.
 #include <jpeglib.h>
 
+#include <algorithm>
 #include <jerror.h>
 
 namespace sennit::io {
@@ -85,12 +86,15 @@ Bytes find_exif(const jpeg_decompress_struct& state) {
 }
 
 void store_row(const std::vector<JSAMPLE>& row, int components, const Image& image, int64_t y) {
-  for (int64_t x = 0; x < image.width(); ++x) {
-    const JSAMPLE* levels = &row[x * components];
-    // CMYK files store how much light each ink lets through, so black dims the other three.
-    const int light = components == 4 ? levels[3] : MAXJSAMPLE;
-    for (int64_t channel = 0; channel < image.channels(); ++channel) {
-      image.pixel(x, y)[channel] = levels[channel] * Image::samples_per_level * light / MAXJSAMPLE;
+  Image::Sample* sample = image.pixel(0, y);
+  if (components != 4) {
+    std::ranges::transform(row, sample, [](int level) { return level * Image::samples_per_level; });
+    return;
+  }
+  // CMYK files store how much light each ink lets through, so black dims the other three.
+  for (size_t first = 0; first < row.size(); first += 4) {
+    for (size_t ink = 0; ink < 3; ++ink) {
+      *sample++ = row[first + ink] * Image::samples_per_level * row[first + 3] / MAXJSAMPLE;
     }
   }
 }
