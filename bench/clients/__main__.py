@@ -8,6 +8,7 @@ from bench.clients.common import python_variables
 
 CHECKS = {
     "calls": "what a call costs from Python, beyond its cost from C++",
+    "interfaces": "the same operators through Python, sennit.ort, C and the command",
     "imports": "sennit beside onnx, onnxruntime and torch, in every order",
     "backend": "sennit.backend under ONNX's own runner",
     "yolo": "Ultralytics through sennit.ort, also without ONNX Runtime; and examples/detect",
