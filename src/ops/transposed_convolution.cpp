@@ -105,7 +105,7 @@ NodeId transposed_convolution(graph::Builder& builder, NodeId input, NodeId weig
                               const std::function<NodeId(NodeId)>& finish, Convolve convolve) {
   const Sizes given = builder.shape(input);
   const Sizes filter = builder.shape(weights);
-  require(filter.size() == given.size() && filter[0] == given[1] && groups > 0 && given[1] > 0 &&
+  require(filter.size() == given.size() && filter[0] == given[1] && groups > 0 &&
               given[1] % groups == 0,
           "the weights ", filter, " do not fit the input ", given, " in ", groups, " groups");
   Sizes shape{given[0], filter[1] * groups};
@@ -124,7 +124,7 @@ NodeId transposed_convolution(graph::Builder& builder, NodeId input, NodeId weig
     };
   }
   NodeId result = Interleaver{builder, window, convolve, shape, finish}.build(
-      {input, by_output(builder, weights, groups)});
+      {input, by_output(builder, weights, groups), {}, given[1] == 0});
   for (size_t i = 0; i < window.size(); ++i) {
     result = builder.slice(result, 2 + i, 0, output_extents[i]);
   }

@@ -76,7 +76,7 @@ REGIONS = floats(0, 0, 8, 6, -9, -7, 30, 40, 2.5, 1, 3, 1.2, 50, 50, 60, 60).res
 SAMPLING = [
     *(
         case("GridSample", MAPS, Fed(other(2, 5, 11, 2)), mode=mode, padding_mode=border, opset=20)
-        for mode in ["nearest", "linear"]
+        for mode in ["nearest", "linear", "cubic"]
         for border in ["zeros", "border", "reflection"]
     ),
     *(

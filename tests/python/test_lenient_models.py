@@ -91,6 +91,65 @@ def test_agrees_with_onnx_runtime(subject):
     assert_matches(subject)
 
 
+EMPTY = [
+    case("ArgMax", normal(0, 0), axis=1, keepdims=0),
+    case("ArgMin", normal(0, 0)),
+    case("DFT", normal(1, 0, 10, 1)),
+    case(
+        "ConvInteger", np.ones((1, 1, 3, 3), np.uint8), np.ones((0, 1, 2, 2), np.uint8), np.uint8(1)
+    ),
+    case("ConvTranspose", normal(0, 0, 3, 3), other(0, 2, 3, 3)),
+]
+
+
+@pytest.mark.parametrize("subject", EMPTY, ids=str)
+def test_empty_operands(subject):
+    assert_matches(subject)
+
+
+def wide(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape)
+
+
+IN_F64 = [
+    *(
+        case(
+            "GridSample",
+            wide(1, 9, 4, 5),
+            Fed(wide(1, 3, 6, 2)),
+            mode=mode,
+            padding_mode=border,
+            opset=20,
+        )
+        for mode, border in [("linear", "zeros"), ("cubic", "border"), ("nearest", "reflection")]
+    ),
+    case(
+        "RoiAlign",
+        wide(1, 3, 9, 9),
+        Fed(np.abs(wide(4, 2, 2)).cumsum(1).reshape(4, 4)),
+        ints(0, 0, 0, 0),
+        output_height=2,
+        output_width=2,
+        sampling_ratio=2,
+    ),
+    case("DeformConv", wide(2, 4, 5, 5), wide(6, 2, 2, 2), Fed(wide(2, 8, 4, 4)), wide(6), group=2),
+]
+
+
+@pytest.mark.parametrize("subject", IN_F64, ids=str)
+def test_f64_keeps_its_digits(subject):
+    assert_matches(subject, 1e-12)
+
+
+def test_attention_in_f64():
+    """ONNX Runtime's own error is 3e-8."""
+    q, k, v, mask = wide(2, 4, 3, 8), wide(2, 2, 5, 8, seed=1), wide(2, 2, 5, 8, seed=2), wide(3, 5)
+    model, inputs = case("Attention", q, k, v, mask, is_causal=1, opset=23).build()
+    shares = np.tril(np.exp(q @ k.repeat(2, 1).swapaxes(2, 3) / np.sqrt(8) + mask))
+    expected = shares / shares.sum(-1, keepdims=True) @ v.repeat(2, 1)
+    assert_agrees(sennit.compile(model).run(inputs)["y0"], expected, 1e-14)
+
+
 @pytest.mark.parametrize("shape", [(0, 0), (0, 7)])
 def test_the_sizes_of_an_empty_part_do_not_matter(shape):
     model = model_from_text(

@@ -410,13 +410,16 @@ void require_shape(const graph::Builder& builder, NodeId operand, const Sizes& s
   require(actual == shape, "'", name, "' has shape ", actual, ", expected ", shape);
 }
 
+NodeId as_float(graph::Builder& builder, NodeId operand) {
+  require(is_float(element_of(builder, operand)), "expected floats");
+  return builder.widen(operand);
+}
+
 NodeId as_f32(graph::Builder& builder, NodeId operand) {
-  const ElementType element = builder[operand].type.element;
-  require(is_float(element), "expected floats");
-  if (element == ElementType::f64) {
+  if (element_of(builder, operand) == ElementType::f64) {
     fail_unsupported("f64 is not supported");
   }
-  return builder.widen(operand);
+  return as_float(builder, operand);
 }
 
 ElementType element_of_code(int64_t code) {

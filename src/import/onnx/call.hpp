@@ -212,7 +212,9 @@ std::string listed(const Sizes& integers);
 void require_length(std::string_view name, Size actual, Size expected);
 void require_shape(const graph::Builder& builder, NodeId operand, const Sizes& shape,
                    std::string_view name);
-/// For operators that compute in f32: checks for floats and refuses f64. Widens f16 and bf16.
+/// Checks for floats, and widens f16 and bf16.
+NodeId as_float(graph::Builder& builder, NodeId operand);
+/// Likewise for operators that compute in f32, which refuse f64.
 NodeId as_f32(graph::Builder& builder, NodeId operand);
 /// The type that a code of `TensorProto.DataType` names.
 ElementType element_of_code(int64_t code);

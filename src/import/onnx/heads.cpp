@@ -1,6 +1,6 @@
 #include "import/onnx/heads.hpp"
 
-#include "kernel/math.hpp"
+#include "import/onnx/wide_math.hpp"
 
 #include <cmath>
 
@@ -27,7 +27,7 @@ NodeId join_heads(Builder& builder, NodeId input) {
 }
 
 NodeId heads_input(Call& call, size_t index, std::string_view heads) {
-  const NodeId input = float_input(call, index);
+  const NodeId input = as_float(call.builder(), call.input(index));
   const int64_t count = call.integer(heads, 0);
   return call.builder().shape(input).size() == 4 ? input
                                                  : split_heads(call.builder(), input, count);
@@ -40,26 +40,29 @@ NodeId shared_heads(Builder& builder, NodeId input, Size count) {
 }
 
 NodeId after_past(Call& call, size_t index, NodeId present) {
-  return call.has_input(index) ? call.builder().concat({float_input(call, index), present}, 2)
+  Builder& builder = call.builder();
+  return call.has_input(index) ? builder.concat({as_float(builder, call.input(index)), present}, 2)
                                : present;
 }
 
 NodeId scores_of(Builder& builder, NodeId queries, NodeId keys, std::optional<float> scale) {
   const Sizes shape = builder.shape(queries);
-  const NodeId products = builder.matrix_product(
-      queries, moved_axis(builder, shared_heads(builder, keys, shape[1]), 2, 3));
-  return scaled(builder, products, scale ? *scale : 1 / std::sqrt(static_cast<float>(shape[3])));
+  const NodeId products = matrix_product_of(
+      builder, queries, moved_axis(builder, shared_heads(builder, keys, shape[1]), 2, 3));
+  const auto width = static_cast<double>(shape[3]);
+  return scaled(builder, products, scale ? *scale : 1 / std::sqrt(width));
 }
 
 NodeId soft_capped(Builder& builder, NodeId scores, float cap) {
   return cap > 0 ? builder.map("soft_cap", {scores},
-                               [&](const Exprs& x) { return tanh(x[0] / cap) * cap; })
+                               [&](const Exprs& x) { return hyperbolic_tangent(x[0] / cap) * cap; })
                  : scores;
 }
 
 NodeId masked(Builder& builder, NodeId is_allowed, std::optional<NodeId> bias) {
-  return chosen(builder, is_allowed, bias ? *bias : filled(builder, f32, 0),
-                filled(builder, f32, -HUGE_VAL));
+  const NodeId allowed = bias ? *bias : filled(builder, f32, 0);
+  return chosen(builder, is_allowed, allowed,
+                filled(builder, element_of(builder, allowed), -HUGE_VAL));
 }
 
 NodeId in_window(Builder& builder, const Sizes& scores, NodeId offset, int64_t left,

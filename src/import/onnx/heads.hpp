@@ -12,7 +12,7 @@ NodeId float_input(Call& call, size_t index);
 /// From [batch, time, heads * width].
 NodeId split_heads(Builder& builder, NodeId input, int64_t heads);
 NodeId join_heads(Builder& builder, NodeId input);
-/// An input by heads. One with three axes is divided as the attribute `heads` says.
+/// An input by heads, in f32 or f64. One with three axes is divided as the attribute `heads` says.
 NodeId heads_input(Call& call, size_t index, std::string_view heads);
 /// Repeats each head, to make `count` of them.
 NodeId shared_heads(Builder& builder, NodeId input, Size count);

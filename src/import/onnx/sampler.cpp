@@ -62,7 +62,7 @@ Channels::Channels(int64_t count, bool must_lie_last)
 }
 
 Exprs Sampler::zeros() const {
-  return Exprs(channels.each(), image.builder->as({ElementType::f32}, 0));
+  return Exprs(channels.each(), image.builder->as({element()}, 0));
 }
 
 Exprs Sampler::add(const std::vector<Taps>& axes, Exprs sums) const {

@@ -55,6 +55,7 @@ struct Sampler {
   Expr first_channel;
   bool takes_maximum = false;
 
+  ElementType element() const { return maps.buffer().type().element; }
   Exprs zeros() const;
   /// Adds the weighted neighbours to `sums`, or keeps the greatest.
   Exprs add(const std::vector<Taps>& axes, Exprs sums) const;

@@ -21,12 +21,15 @@ std::optional<NodeId> read_mask(Call& call, const Sizes& scores) {
   const NodeId given = with_rank(builder, call.input(3), 4);
   const Size missing = scores[3] - require_rank(builder, given, 4, "attn_mask")[3];
   require(missing >= 0, "'attn_mask' is longer than the keys");
-  const NodeId bias = element_of(builder, given) == boolean ? masked(builder, given, std::nullopt)
-                                                            : builder.convert(given, f32);
+  const NodeId bias = element_of(builder, given) == boolean
+                          ? masked(builder, given, std::nullopt)
+                          : builder.convert(given, element_of(builder, given) == f64 ? f64 : f32);
   // Opset 24 brought the padding. Before it, a mask for one key can only be meant to broadcast.
   const bool broadcasts = call.opset() < 24 && builder.shape(given)[3] == 1;
   const NodeId whole =
-      broadcasts ? bias : builder.pad(bias, 3, 0, missing, filled(builder, f32, -HUGE_VAL));
+      broadcasts
+          ? bias
+          : builder.pad(bias, 3, 0, missing, filled(builder, element_of(builder, bias), -HUGE_VAL));
   require_broadcast_to(builder, whole, scores);
   return whole;
 }
@@ -60,15 +63,14 @@ std::optional<NodeId> read_bias(Call& call, const Sizes& scores) {
   return masked(builder, in_window(builder, scores, offset, left, right), bias);
 }
 
-/// In f32 unless f64 is asked for.
+/// In the type of the scores, unless f64 is asked for.
 NodeId softmax_of_scores(Call& call, NodeId scores) {
   Builder& builder = call.builder();
   const int64_t code = call.integer("softmax_precision", 0);
-  if (code == 0 || element_of_code(code) != f64) {
-    return builder.softmax(scores, 3);
-  }
-  return call.invoke("Softmax", {Value::of(builder, builder.convert(scores, f64))})
-      .as(builder, f32);
+  const bool is_wide = code != 0 && element_of_code(code) == f64;
+  return call
+      .invoke("Softmax", {Value::of(builder, is_wide ? builder.convert(scores, f64) : scores)})
+      .as(builder, element_of(builder, scores));
 }
 
 NodeIds attention(Call& call) {
@@ -81,23 +83,24 @@ NodeIds attention(Call& call) {
   // The scores as they are after each of: scaling, capping, the bias and the softmax.
   const NodeId scores = scores_of(builder, queries, keys, call.attribute<float>("scale"));
   const NodeId capped = soft_capped(builder, scores, call.real("softcap", 0));
+  const ElementType wide = element_of(builder, scores);
   NodeIds stages{scores, capped, capped};
   const std::optional<NodeId> bias = read_bias(call, builder.shape(scores));
   std::optional<NodeId> sees_nothing;
   if (bias) {
-    stages[2] = sum_of(builder, stages[1], *bias);
+    stages[2] = sum_of(builder, stages[1], builder.convert(*bias, wide));
     const NodeId peak = builder.reduce(with_rank(builder, *bias, 4), {3}, graph::Reducer::maximum);
     sees_nothing =
         builder.map("is_hidden", {peak}, [](const Exprs& x) { return equal(x[0], -HUGE_VAL); });
   }
   // Such a query gives zeros. Putting them in afterwards lets the softmax fuse with the products.
   const auto cleared = [&](NodeId rows) {
-    return sees_nothing ? chosen(builder, *sees_nothing, filled(builder, f32, 0), rows) : rows;
+    return sees_nothing ? chosen(builder, *sees_nothing, filled(builder, wide, 0), rows) : rows;
   };
   const NodeId shares = softmax_of_scores(call, stages[2]);
   stages.push_back(cleared(shares));
-  const NodeId result =
-      cleared(builder.matrix_product(shares, shared_heads(builder, values, shape[1])));
+  const NodeId result = cleared(matrix_product_of(
+      builder, shares, builder.convert(shared_heads(builder, values, shape[1]), wide)));
   const int64_t stage = call.integer("qk_matmul_output_mode", 0);
   require(stage >= 0 && stage < std::ssize(stages), "'qk_matmul_output_mode' is ", stage);
   const ElementType element = call.held_input(0).element;
@@ -195,7 +198,7 @@ NodeIds linear_attention(Call& call) {
 
 NodeIds rotary_embedding(Call& call) {
   Builder& builder = call.builder();
-  const NodeId input = heads_input(call, 0, "num_heads");
+  const NodeId input = as_f32(builder, heads_input(call, 0, "num_heads"));
   const Sizes shape = builder.shape(input);
   const int64_t asked = call.integer("rotary_embedding_dim", 0);
   const Size width = asked != 0 ? Size(asked) : shape[3];

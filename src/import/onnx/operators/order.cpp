@@ -23,7 +23,9 @@ Lowering position_of(graph::Reducer reducer) {
     const NodeId input = numbers_input(call);
     const Sizes shape = builder.shape(input);
     const size_t axis = resolve_axis(call.integer("axis", 0), shape.size());
-    require(shape[axis] > 0, "axis ", axis, " is empty");
+    require(shape[axis] > 0 ||
+                count_of(shape, 0, axis) * count_of(shape, axis + 1, shape.size()) == 0,
+            "axis ", axis, " is empty");
     const NodeId places =
         builder.convert(find_extreme(builder, input, axis, reducer, call.flag("select_last_index")),
                         ElementType::i64);

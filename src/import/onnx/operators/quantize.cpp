@@ -245,7 +245,9 @@ NodeIds integer_convolution(Call& call) {
               checked_multiply(builder.shape(call.input(1))[1], groups) == channels,
           "the weights do not fit ", channels, " channels in ", groups, " groups");
   if (volume(builder.shape(call.input(1))) == 0) {
-    fail_unsupported("empty weights are not supported");
+    call.optional_input(2);
+    call.optional_input(3);
+    return {filled(builder, ElementType::i32, 0, result)};
   }
   Bytes input = read_bytes(call, 0, call.input(0), 0);
   const Offset weights = read_weights(call, call.input(1), window.size() + 1);

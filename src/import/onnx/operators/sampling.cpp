@@ -16,8 +16,9 @@ using ops::Array;
 using ops::Arrays;
 using enum ElementType;
 
-Expr real(Expr integer) {
-  return convert(integer, f32);
+/// In the type of float that `like` has.
+Expr real(Expr integer, Expr like) {
+  return convert(integer, like.type().element);
 }
 
 /// The neighbours of `x`, at whole positions that are still floats and may lie anywhere.
@@ -39,16 +40,23 @@ Taps neighbours(Expr x, Filter filter) {
 /// Makes the positions integers within `extent`.
 Taps confined(Taps taps, Expr extent) {
   for (Tap& tap : taps) {
-    tap.inside = (tap.position >= 0) & (tap.position < real(extent));
+    tap.inside = (tap.position >= 0) & (tap.position < real(extent, tap.position));
     tap.position = clamped(convert(convert(tap.position, i32), i64), extent);
   }
   return taps;
 }
 
 NodeId maps_input(Call& call) {
-  const NodeId maps = as_f32(call.builder(), call.input(0));
+  const NodeId maps = as_float(call.builder(), call.input(0));
   require(volume(spatial_shape(call.builder(), maps)) > 0, "the maps are empty");
   return maps;
+}
+
+/// Another operand, in the type that the maps are sampled in.
+NodeId like_maps(Call& call, size_t index) {
+  Builder& builder = call.builder();
+  return builder.convert(as_float(builder, call.input(index)),
+                         element_of(builder, call.input(0)) == f64 ? f64 : f32);
 }
 
 enum class Border { zeros, edge, reflection };
@@ -60,7 +68,7 @@ struct GridRule {
 
   /// `coordinate` runs from -1 to 1 across the map.
   Taps taps(Expr coordinate, Expr extent) const {
-    const Expr size = real(extent);
+    const Expr size = real(extent, coordinate);
     const Expr span = aligns_corners ? size - 1 : size;
     const float start = aligns_corners ? 0 : -0.5F;
     const auto fold = [&](Expr x) {
@@ -75,9 +83,12 @@ struct GridRule {
     if (border == Border::zeros) {
       return confined(neighbours(x, filter), extent);
     }
+    // A far point is first brought near, in a way that changes none of its taps. Cubic ones reach
+    // the map from two pixels beyond its edge.
     const Expr is_outside = (x < start) | (x > span + start);
-    Taps result =
-        neighbours(filter == Filter::nearest ? x : select(is_outside, fold(x), x), filter);
+    const Expr near =
+        border == Border::edge ? minimum(maximum(x, -2), size + 1) : select(is_outside, fold(x), x);
+    Taps result = neighbours(filter == Filter::nearest ? x : near, filter);
     for (Tap& tap : result) {
       tap.position = round_even(fold(tap.position));
     }
@@ -104,8 +115,7 @@ NodeIds grid_sample(Call& call) {
   }
   const Shape points = part_of(require_rank(builder, call.input(1), rank + 2, "grid"), 1, rank + 1);
   require_shape(builder, call.input(1), joined(joined({shape[0]}, points), {rank}), "grid");
-  const NodeId grid =
-      builder.reshape(as_f32(builder, call.input(1)), {shape[0], element_count(points), rank});
+  const NodeId grid = builder.reshape(like_maps(call, 1), {shape[0], element_count(points), rank});
   const Channels channels(shape[1]);
   const NodeId maps = channels.arranged(builder, input);
   const Sizes outer{shape[0], element_count(points)};
@@ -118,7 +128,8 @@ NodeIds grid_sample(Call& call) {
     }
     const Sampler sampler{channels, arrays.read(maps), at[0], at[2]};
     const Exprs values = sampler.add(axes, sampler.zeros());
-    sampler.store(arrays.write({f32, channels.place(outer, shape[1])}), {at[0], at[1]}, values);
+    sampler.store(arrays.write({sampler.element(), channels.place(outer, shape[1])}),
+                  {at[0], at[1]}, values);
   };
   const NodeId samples = channels.restored(
       builder, ops::for_each_index(builder, "grid_sample", joined(outer, {channels.invocations()}),
@@ -167,19 +178,19 @@ struct Bin {
   /// The samples [first, end) that can lie on the map. The others are zero, and there can be any
   /// number of them.
   std::pair<Expr, Expr> reach() const {
-    const auto sample_at = [&](Expr x) { return (x - start) / size * real(samples); };
+    const auto sample_at = [&](Expr x) { return (x - start) / size * real(samples, size); };
     const auto bounded = [&](Expr x) { return clamped(convert(x, i64), samples + 1); };
     const Expr rises = size > 0;
     return {select(rises, bounded(sample_at(size.builder->as(size.type(), -1)) - 2), 0),
-            select(rises, bounded(sample_at(real(extent)) + 2), samples)};
+            select(rises, bounded(sample_at(real(extent, size)) + 2), samples)};
   }
 
   Taps taps(Expr sample) const {
-    const Expr x = start + (real(sample) + 0.5) * size / real(samples);
+    const Expr x = start + (real(sample, size) + 0.5) * size / real(samples, size);
     Taps result =
-        confined(neighbours(minimum(maximum(x, 0), real(extent - 1)), Filter::linear), extent);
+        confined(neighbours(minimum(maximum(x, 0), real(extent - 1, x)), Filter::linear), extent);
     for (Tap& tap : result) {
-      tap.inside = (x >= -1) & (x <= real(extent));
+      tap.inside = (x >= -1) & (x <= real(extent, x));
     }
     return result;
   }
@@ -189,10 +200,10 @@ Exprs pool_bin(const Sampler& sampler, const Bin& rows, const Bin& columns) {
   kernel::Builder& code = *sampler.image.builder;
   const auto [top, bottom] = rows.reach();
   const std::pair<Expr, Expr> sides = columns.reach();
-  const Expr count = real(rows.samples) * real(columns.samples);
+  const Expr zero = sampler.zeros()[0];
+  const Expr count = real(rows.samples, zero) * real(columns.samples, zero);
   const Expr has_zeros = equal(count, 0) | (bottom - top < rows.samples) |
                          (sides.second - sides.first < columns.samples);
-  const Expr zero = code.as({f32}, 0);
   const Exprs initial(sampler.channels.each(),
                       sampler.takes_maximum ? select(has_zeros, zero, -HUGE_VAL) : zero);
   Exprs totals = code.loop(top, bottom, 1, initial, [&](Expr row, const Exprs& above) {
@@ -213,7 +224,7 @@ NodeIds region_align(Call& call) {
   Builder& builder = call.builder();
   const NodeId input = maps_input(call);
   const Sizes shape = require_rank(builder, input, 4, "X");
-  const NodeId regions = as_f32(builder, call.input(1));
+  const NodeId regions = like_maps(call, 1);
   const Size count = require_rank(builder, call.input(2), 1, "batch_indices")[0];
   require_shape(builder, regions, {count, 4}, "rois");
   const NodeId images = builder.convert(call.input(2), i64);
@@ -242,13 +253,15 @@ NodeIds region_align(Call& call) {
       const Expr samples = ratio > 0
                                ? arrays.code().index(ratio)
                                : convert(minimum(maximum(ceiling(size), 0), most_samples), i64);
-      return Bin{start + real(at[axis - 1]) * size, size, samples, arrays.argument(shape[axis])};
+      return Bin{start + real(at[axis - 1], size) * size, size, samples,
+                 arrays.argument(shape[axis])};
     };
     const Expr image = clamped(arrays.read(images).load({at[0]}), maps.extent(0));
     const Bin rows = bin(2);
     const Sampler sampler{channels, maps, image, at[3], !averages};
     const Exprs values = pool_bin(sampler, rows, bin(3));
-    sampler.store(arrays.write({f32, channels.place(bins, shape[1])}), part_of(at, 0, 3), values);
+    sampler.store(arrays.write({sampler.element(), channels.place(bins, shape[1])}),
+                  part_of(at, 0, 3), values);
   };
   const NodeId pooled =
       ops::for_each_index(builder, "region_align", joined(bins, {channels.invocations()}), code)[0];
@@ -276,7 +289,8 @@ NodeId sample_windows(Builder& builder, NodeId input, NodeId offsets, std::optio
     const Exprs tap = delinearize(at[tap_axis], taps_of(window));
     std::vector<Taps> axes;
     for (size_t i = 0; i < window.size(); ++i) {
-      const Expr x = real(seen_position(window[i], at[1 + i], tap[i])) + of_tap(shifts, i);
+      const Expr shift = of_tap(shifts, i);
+      const Expr x = real(seen_position(window[i], at[1 + i], tap[i]), shift) + shift;
       axes.push_back(confined(neighbours(x, Filter::linear), arrays.argument(given[2 + i])));
     }
     const Sampler sampler{channels, arrays.read(maps), at[0],
@@ -286,8 +300,8 @@ NodeId sample_windows(Builder& builder, NodeId input, NodeId offsets, std::optio
       const Expr factor = of_tap(arrays.read(*mask), 0);
       std::ranges::transform(values, values.begin(), [&](Expr value) { return value * factor; });
     }
-    sampler.store(arrays.write({f32, joined(outer, {given[1]})}), part_of(at, 0, outer.size()),
-                  values);
+    sampler.store(arrays.write({sampler.element(), joined(outer, {given[1]})}),
+                  part_of(at, 0, outer.size()), values);
   };
   const NodeId seen = ops::for_each_index(
       builder, "sample_windows", joined(outer, {shape[1], channels.invocations()}), code)[0];
@@ -297,7 +311,7 @@ NodeId sample_windows(Builder& builder, NodeId input, NodeId offsets, std::optio
 NodeIds deformable_convolution(Call& call) {
   Builder& builder = call.builder();
   const NodeId input = maps_input(call);
-  const NodeId weights = as_f32(builder, call.input(1));
+  const NodeId weights = like_maps(call, 1);
   const Shape shape = builder.shape(input);
   const Shape extents = spatial_shape(builder, input);
   if (extents.size() > 3) {
@@ -312,8 +326,7 @@ NodeIds deformable_convolution(Call& call) {
   const auto per_tap = [&](size_t index, const Shape& inner, std::string_view name) {
     require_shape(builder, call.input(index), joined({shape[0], element_count(inner)}, outputs),
                   name);
-    return builder.reshape(as_f32(builder, call.input(index)),
-                           joined(joined({shape[0]}, inner), outputs));
+    return builder.reshape(like_maps(call, index), joined(joined({shape[0]}, inner), outputs));
   };
   const NodeId offsets = per_tap(2, {groups, taps, std::ssize(window)}, "offset");
   const std::optional<NodeId> mask =
@@ -330,13 +343,22 @@ NodeIds deformable_convolution(Call& call) {
       builder.reshape(seen, {shape[0], pixels, taps, parts, filters[1]}), {0, 3, 2, 4, 1});
   const NodeId by_tap =
       moved_axis(builder, builder.reshape(weights, {filters[0], filters[1], taps}), 2, 1);
-  const NodeId sums = builder.convolution(
-      builder.reshape(grouped, {shape[0], shape[1] * taps, pixels}),
-      builder.reshape(by_tap, {filters[0], filters[1] * taps, 1}), graph::Window(1), parts);
+  const int64_t terms = filters[1] * taps;
+  NodeId sums = 0;
+  if (element_of(builder, input) == f64) {
+    sums = builder.reshape(
+        matrix_product_of(builder, builder.reshape(by_tap, {parts, filters[0] / parts, terms}),
+                          builder.reshape(grouped, {shape[0], parts, terms, pixels})),
+        {shape[0], filters[0], pixels});
+  } else {
+    sums = builder.convolution(builder.reshape(grouped, {shape[0], parts * terms, pixels}),
+                               builder.reshape(by_tap, {filters[0], terms, 1}), graph::Window(1),
+                               parts);
+  }
   std::optional<NodeId> bias;
   if (call.has_input(3)) {
     require_shape(builder, call.input(3), {filters[0]}, "B");
-    bias = with_axis(builder, as_f32(builder, call.input(3)), 1);
+    bias = with_axis(builder, like_maps(call, 3), 1);
   }
   const NodeId result = scale_and_bias(builder, sums, std::nullopt, bias);
   return call.give({{builder.reshape(result, joined({shape[0], filters[0]}, outputs)),
@@ -350,12 +372,12 @@ std::array<Expr, 2> cell_span(Expr low, Expr high, Expr cell, int64_t cells, Exp
   const auto pixel = [&](Expr offset) {
     return minimum(maximum(convert(rounded(low) + offset, i64), 0), extent);
   };
-  return {pixel(floor(real(cell) * step)), pixel(ceiling(real(cell + 1) * step))};
+  return {pixel(floor(real(cell, step) * step)), pixel(ceiling(real(cell + 1, step) * step))};
 }
 
 NodeIds region_maxima(Call& call) {
   Builder& builder = call.builder();
-  const NodeId input = maps_input(call);
+  const NodeId input = as_f32(builder, maps_input(call));
   const Shape shape = require_rank(builder, input, 4, "X");
   const NodeId regions = as_f32(builder, call.input(1));
   const int64_t count = require_rank(builder, regions, 2, "rois")[0];

@@ -160,7 +160,7 @@ struct Transform {
     const SizedType given = builder.type(frames.signals);
     require(is_float(given.element) && (given.shape[2] == 1 || given.shape[2] == 2),
             "expected real or complex floats");
-    require(length > 0, "the length is ", length);
+    require(length > 0 || (length == 0 && volume(given.shape) == 0), "the length is ", length);
     limits::generated_elements.check(length);
     const Sizes shape{given.shape[0], frames.count, outputs(), output_parts()};
     if (volume(given.shape) == 0) {
