@@ -6,6 +6,7 @@
 #include "kernel/math_parts.hpp"
 
 #include <bit>
+#include <cmath>
 #include <numbers>
 
 namespace sennit::kernel {
@@ -163,6 +164,12 @@ Expr exp(Expr x) {
   const Expr lifted = select(x <= greatest_exp_argument, select(x < least_exp_argument, 0, power),
                              maximum(infinity, x));
   return lifted * select(is_tiny, x.builder->as(x.type(), 0x1p-32F), 1);
+}
+
+Expr lifted_exp(Expr x) {
+  expect_f32("exp", x);
+  const auto [remainder, exponent] = reduce_for_exp(x, exponent_bias + std::ilogb(exp_lift));
+  return select(x < least_exp_argument, 0, polynomial(remainder, quick_exp) * as_float(exponent));
 }
 
 Expr flushing_exp(Expr x) {

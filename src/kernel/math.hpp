@@ -13,6 +13,10 @@ namespace sennit::kernel {
 Expr exp(Expr x);
 /// Likewise and a little faster, for kernels that flush denormals.
 Expr flushing_exp(Expr x);
+/// `exp_lift` * exp(x) for x <= 0, within 2 ULP, and zero where exp(x) rounds to that. It is the
+/// fastest, and no result is denormal.
+Expr lifted_exp(Expr x);
+inline constexpr double exp_lift = 0x1p32;
 /// Within 1 ULP.
 Expr log(Expr x);
 /// Within 3 ULP, and exact for integers.

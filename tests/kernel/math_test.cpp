@@ -81,6 +81,12 @@ void expect_within(double bound, Expr (*body)(Expr), double (*exact)(double),
   }
 }
 
+TEST(Math, LiftedExp) {
+  expect_within(
+      2, [](Expr x) { return lifted_exp(-absolute(x)); },
+      [](double x) { return exp_lift * std::exp(-std::abs(x)); }, 103);
+}
+
 TEST(Math, Exp) {
   expect_within(2, exp, [](double x) { return std::exp(x); });
   expect_within(2, flushing_exp, [](double x) { return std::exp(x); });

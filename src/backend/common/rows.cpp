@@ -9,14 +9,12 @@ namespace {
 
 using kernel::Expr;
 
-const kernel::Function& exp_function(bool flushes_denormals) {
-  const auto make = [](kernel::Expr (*exp)(kernel::Expr)) {
+const kernel::Function& exp_function() {
+  static const kernel::Function function = [] {
     kernel::Builder builder("exp");
-    return builder.finish({exp(builder.parameter({ElementType::f32}))});
-  };
-  static const kernel::Function gradual = make(kernel::exp);
-  static const kernel::Function flushing = make(kernel::flushing_exp);
-  return flushes_denormals ? flushing : gradual;
+    return builder.finish({kernel::lifted_exp(builder.parameter({ElementType::f32}))});
+  }();
+  return function;
 }
 
 /// A reduction may take its terms in any order. That matters for an axis that merges others, such
@@ -67,11 +65,11 @@ std::pair<Port, Port> row_ports(const graph::Node& node, const memory::Step& ste
   return {input, output};
 }
 
-void emit_softmax(RowLoops& row, bool flushes_denormals) {
-  // A NaN reaches every result through the sum.
+void emit_softmax(RowLoops& row) {
+  // A NaN reaches every result through the sum, and the lift cancels in the quotient.
   const Expr largest = row.largest();
-  const Expr scale = 1.0 / row.replace_and_sum([&row, largest, flushes_denormals](Expr x) {
-    return row.call(exp_function(flushes_denormals), x - largest);
+  const Expr scale = 1.0 / row.replace_and_sum([&row, largest](Expr x) {
+    return row.call(exp_function(), x - largest);
   });
   row.store([&](Expr x) { return x * scale; });
 }

@@ -33,7 +33,7 @@ public:
   virtual kernel::Expr call(const kernel::Function& function, kernel::Expr x) = 0;
 };
 
-void emit_softmax(RowLoops& row, bool flushes_denormals);
+void emit_softmax(RowLoops& row);
 void emit_normalize(RowLoops& row, float epsilon);
 
 } // namespace sennit::backend

@@ -1,6 +1,7 @@
 #include "import/onnx/log_softmax.hpp"
 
 #include "import/onnx/wide_math.hpp"
+#include "kernel/math.hpp"
 
 namespace sennit::import::onnx {
 
@@ -16,9 +17,13 @@ LogSoftmax::LogSoftmax(Builder& builder, NodeId scores, size_t axis)
   };
   const NodeId peaks =
       total("is_peak", [](Expr x) { return convert(equal(x, 0), x.type().element); });
-  const NodeId rest = total("exp", [](Expr x) { return select(equal(x, 0), 0, exponential(x)); });
-  offset_ = builder.map("log", {peaks, rest},
-                        [](const Exprs& x) { return log_of_one_plus(x[0] - 1 + x[1]); });
+  const NodeId rest = total("exp", [](Expr x) {
+    const bool is_wide = x.type().element == ElementType::f64;
+    return select(equal(x, 0), 0, is_wide ? exponential(x) * kernel::exp_lift : lifted_exp(x));
+  });
+  offset_ = builder.map("log", {peaks, rest}, [](const Exprs& x) {
+    return log_of_one_plus(x[0] - 1 + x[1] / kernel::exp_lift);
+  });
 }
 
 NodeId LogSoftmax::of(NodeId scores) const {

@@ -158,7 +158,7 @@ void emit_streaming(Writer& w, const graph::Node& node, const memory::Step& step
     w.store(scores, cursor.slot, finish_weight(w, node, weight));
   };
   SavedRow loops(w, Row(w, query_at, {}, length), load, scores, store);
-  emit_softmax(loops, flushes_denormals(node));
+  emit_softmax(loops);
 
   const int64_t features = node.type.shape[last];
   const Exprs sums =
@@ -233,7 +233,7 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const memory::Step
         weights.store(row, cursor.slot, cursor.lanes, finish_weight(w, node, weight));
       };
       SavedRow loops(w, Row(w, joined(head, {first + row}), {}, length), load, saved, store);
-      emit_softmax(loops, flushes_denormals(node));
+      emit_softmax(loops);
     });
     values.multiply(weights, count, results);
     w.loop(0, count, 1, [&](Expr row) {

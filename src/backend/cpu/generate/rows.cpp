@@ -48,7 +48,7 @@ Kernel generate_rows(Writer& writer, const graph::Node& node, const memory::Step
     if (const auto* normalize = node.as<graph::Normalize>()) {
       emit_normalize(loops, normalize->epsilon);
     } else {
-      emit_softmax(loops, flushes_denormals(node));
+      emit_softmax(loops);
     }
   };
   sweep(writer, outer, identity_order(outer.size()), rows_at_once,

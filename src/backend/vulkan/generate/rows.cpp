@@ -115,7 +115,7 @@ Kernel generate_rows(Writer& writer, const graph::Node& node, const memory::Step
     } else if (const auto* normalize = node.as<graph::Normalize>()) {
       emit_normalize(generator, normalize->epsilon);
     } else {
-      emit_softmax(generator, false);
+      emit_softmax(generator);
     }
   });
   return writer.finish_kernel(kind_of(node));
