@@ -285,6 +285,23 @@ private:
     storages_.push_back(assigned != nullptr ? *assigned : composed_.back());
     if (const auto* shader = graph_[id].as<graph::Shader>()) {
       straighten_buffers(*shader, graph_[id].operands);
+    } else if (graph_[id].is<graph::Gather>()) {
+      straighten_table(graph_[id]);
+    }
+  }
+
+  /// Rows that lie across the memory are gathered an element at a time. If most are, it costs less
+  /// to store the table by rows.
+  void straighten_table(const Node& gather) {
+    constexpr int64_t least_row = 16;
+    const NodeId table = gather.operands[0];
+    const Storage& storage = storages_[table];
+    const size_t axis = gather.as<graph::Gather>()->axis;
+    if (storage.is_whole() && schedule_.roots[storage.pieces[0].root].space == Space::arena &&
+        axis + 1 < storage.rank() && storage.pieces[0].view.step(axis).always_equals(1) &&
+        storage.shape().back().nominal() >= least_row &&
+        volume(gather.type.shape).nominal() >= volume(storage.shape()).nominal()) {
+      constraints_.row_major.insert(table);
     }
   }
 

@@ -35,24 +35,37 @@ public:
     }
     stage(rows);
 
-    const Expr results = w_.scratch(fold_.identity.type, choice_.block_columns * pixel_);
     // The last vector of a row may move back and store some outputs again, which spares a slow
     // masked store. An operand of the epilogue, though, may just have been overwritten.
     const bool overlaps = choice_.is_planar && fold_.output.operands.empty() &&
                           !shape[3].is_open() && shape[3] >= w_.lanes() &&
                           shape[3] <= choice_.block_columns;
-    w_.loop_over(rows, [&](Expr y) {
+    // Such a load would wait for two recent stores, so all rows are computed first.
+    const Expr results = w_.scratch(fold_.identity.type, (overlaps ? choice_.block_rows : 1) *
+                                                             choice_.block_columns * pixel_);
+    const auto result_index = [&](Expr y, Expr x) {
+      return overlaps ? (y - rows.begin) * choice_.block_columns + x : x * pixel_;
+    };
+    const auto reduce_row = [&](Expr y) {
       w_.loop(0, columns_.size(), strip_columns, [&](Expr x) {
         const Exprs sums = reduce_strip(y, x);
         for (int64_t i = 0; i < choice_.strip; ++i) {
-          w_.store(results, x * pixel_ + i * w_.lanes(), sums[i]);
+          w_.store(results, result_index(y, x) + i * w_.lanes(), sums[i]);
         }
       });
+    };
+    if (overlaps) {
+      w_.loop_over(rows, reduce_row);
+    }
+    w_.loop_over(rows, [&](Expr y) {
+      if (!overlaps) {
+        reduce_row(y);
+      }
       for_lanes(w_, columns_, vector_columns_, !overlaps, [&](Expr fresh, Lanes lanes) {
         const Expr x = overlaps ? minimum(fresh, columns_.end - w_.lanes()) : fresh;
         lanes.aligned = !overlaps;
         output_.store({image_, channel_, y, x}, choice_.is_planar ? lanes : channel_lanes(),
-                      w_.load(results, (x - columns_.begin) * pixel_, w_.lanes()));
+                      w_.load(results, result_index(y, x - columns_.begin), w_.lanes()));
       });
     });
   }
@@ -75,9 +88,15 @@ private:
     if (choice_.folds_rows) {
       top_ = rows.begin;
       w_.loop_over(rows, [&](Expr y) {
-        w_.loop(0, count, vector_columns_, [&](Expr i) {
-          w_.store(patch_, (y - top_) * row_stride_ + i, fold_rows(y, left_ + i));
-        });
+        const Range taps = row_taps(y);
+        const auto fold = [&](const Range& part) {
+          w_.loop(0, count, vector_columns_, [&](Expr i) {
+            w_.store(patch_, (y - top_) * row_stride_ + i, fold_rows(y, part, left_ + i));
+          });
+        };
+        w_.either(
+            down_.is_padded() ? equal(taps.size(), down_.taps) : Expr{},
+            [&] { fold({w_.index(0), w_.index(down_.taps)}); }, [&] { fold(taps); });
       });
       return;
     }
@@ -103,13 +122,23 @@ private:
                              : Range{w_.index(0), w_.index(down_.taps)};
   }
 
-  Expr fold_rows(Expr y, Expr x) {
-    const Range taps = row_taps(y);
+  /// A few taps whose number is known are unrolled.
+  Expr fold_rows(Expr y, const Range& taps, Expr x) {
+    constexpr int64_t most_unrolled = 8;
     return load_within(x, width_, identity(), [&](const Lanes& lanes) {
-      return w_.loop(taps.begin, taps.end, 1, {identity()}, [&](Expr tap, const Exprs& so_far) {
-        return Exprs{
-            fold_.add(so_far[0], input_.load({image_, channel_, input_row(y, tap), x}, lanes), {})};
-      })[0];
+      const auto load = [&](Operand tap) {
+        return input_.load({image_, channel_, input_row(y, tap), x}, lanes);
+      };
+      if (!w_.constant_of(taps.size()) || down_.taps > most_unrolled) {
+        return w_.loop(taps.begin, taps.end, 1, {identity()}, [&](Expr tap, const Exprs& so_far) {
+          return Exprs{fold_.add(so_far[0], load(tap), {})};
+        })[0];
+      }
+      Expr result = load(0);
+      for (int64_t tap = 1; tap < down_.taps; ++tap) {
+        result = fold_.add(result, load(tap), {});
+      }
+      return result;
     });
   }
 

@@ -16,6 +16,8 @@ constexpr double weight_fetch_cost = 2;
 constexpr double far_weight_fetch_cost = 8;
 constexpr double rounding_cost = 12;
 constexpr double task_cost = 300;
+/// Of handing a step to other cores, and its results back.
+constexpr double sharing_cost = 3000;
 /// Each row of each plane starts with a cache miss, which takes as long as staging this many words.
 constexpr double plane_row_words = 64;
 
@@ -62,7 +64,8 @@ double estimate(const Problem& problem, const Extents& extents, const Settings& 
   }
   const int64_t tasks =
       extents.images * problem.groups * choice.row_parts * choice.column_parts * choice.panel_parts;
-  return task * settings.rounds(tasks);
+  return tasks == 1 ? task
+                    : task * settings.rounds(tasks) + (settings.threads > 1 ? sharing_cost : 0);
 }
 
 /// Numbers of parts worth trying: every small one, and then steps of about a fifth.

@@ -127,6 +127,15 @@ bool replaces_many_slices(const Sizes& data, const Sizes& indices, const Sizes& 
          4 * updates[axis].nominal() >= data[axis].nominal();
 }
 
+/// How many of the lines along a row an invocation takes. One vector of invocations should cover a
+/// short row, so that the updates are read in order and not in strided passes.
+int64_t lines_for_each(Size row) {
+  constexpr int64_t vector = 16;
+  constexpr int64_t most_lines = 8;
+  const bool fits = !row.is_open() && row % vector == 0 && row > 0 && row <= most_lines * vector;
+  return fits ? static_cast<int64_t>(row / vector) : 1;
+}
+
 /// Each line along `axis` takes its updates in order, so repeated indices give the same result on
 /// any number of threads. Where `indices` has extent 1, it serves all lines.
 NodeId scatter_along(Builder& builder, NodeId data, NodeId indices, NodeId updates, size_t axis,
@@ -144,22 +153,29 @@ NodeId scatter_along(Builder& builder, NodeId data, NodeId indices, NodeId updat
   const Sizes shared = builder.shape(indices);
   Sizes lines = builder.shape(updates);
   lines.erase(lines.begin() + axis);
+  const int64_t each = axis == lines.size() ? 1 : lines_for_each(lines.back());
+  if (each > 1) {
+    lines.back() = lines.back() / each;
+  }
   const auto code = [&](Arrays& arrays, const Exprs& line) {
     const Array result = arrays.update(data);
     const Array values = arrays.read(updates);
     const Array places = arrays.read(indices);
     arrays.code().loop(0, values.extent(axis), 1, [&](Expr number) {
-      Exprs at = line;
-      at.insert(at.begin() + axis, number);
-      Exprs among_indices = at;
-      for (size_t i = 0; i < at.size(); ++i) {
-        among_indices[i] = shared[i] == 1 ? arrays.code().index(0) : at[i];
+      for (int64_t part = 0; part < each; ++part) {
+        Exprs at = line;
+        at.insert(at.begin() + axis, number);
+        at.back() = part > 0 ? at.back() + part * lines.back() : at.back();
+        Exprs among_indices = at;
+        for (size_t i = 0; i < at.size(); ++i) {
+          among_indices[i] = shared[i] == 1 ? arrays.code().index(0) : at[i];
+        }
+        const Expr value = values.load(at);
+        at[axis] = from_start(places.load(among_indices), result.extent(axis));
+        arrays.code().if_then(is_within(at[axis], result.extent(axis)), [&] {
+          result.store(at, merge != nullptr ? merge(result.load(at), value) : value);
+        });
       }
-      const Expr value = values.load(at);
-      at[axis] = from_start(places.load(among_indices), result.extent(axis));
-      arrays.code().if_then(is_within(at[axis], result.extent(axis)), [&] {
-        result.store(at, merge != nullptr ? merge(result.load(at), value) : value);
-      });
     });
   };
   return builder.convert(ops::for_each_index(builder, "scatter", lines, code)[0], element);

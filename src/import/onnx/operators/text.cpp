@@ -4,6 +4,7 @@
 #include "ops/for_each_index.hpp"
 
 #include <bit>
+#include <set>
 
 namespace sennit::import::onnx {
 namespace {
@@ -152,6 +153,12 @@ NodeIds term_frequencies(Call& call) {
           "'ngram_indexes' must hold positions");
   shape.back() = checked_add(std::ranges::max(columns), 1);
 
+  if (std::set(columns.begin(), columns.end()).size() == columns.size() &&
+      shape.back() == std::ssize(columns)) {
+    const Axes sources = inverse(Axes(columns.begin(), columns.end()));
+    const NodeId order = list_constant(builder, i64, Integers(sources.begin(), sources.end()));
+    return {builder.reshape(builder.gather(counts, order, 1), shape)};
+  }
   const NodeId zeros = with_rank(builder, filled(builder, f32, 0, shape), 2);
   const NodeId places =
       builder.broadcast(list_constant(builder, i64, columns), builder.shape(counts));
