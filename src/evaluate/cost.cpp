@@ -71,8 +71,8 @@ struct Cost {
   }
 
   /// The evaluator has no entropy, and the work of the others is unclear.
-  double operator()(const OneOf<Entropy, CompressedProduct, Attention, Pool, Resize, If, Loop, Call,
-                                Host> auto&) const {
+  double operator()(const OneOf<Entropy, SeparableConvolution, CompressedProduct, Attention, Pool,
+                                Resize, If, Loop, Call, Host> auto&) const {
     return HUGE_VAL;
   }
 };

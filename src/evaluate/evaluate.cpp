@@ -165,7 +165,7 @@ public:
       : node_(node), operands_(all.begin(), all.begin() + std::ssize(node.operands)),
         prologue_operands_(all.subspan(operands_.size(), node.prologue.operands.size())),
         shape_(node.type.shape) {
-    if (node.prologue && !node.is<Attention>()) {
+    if (node.prologue && !traits_of(node.operation).has_inner_prologue) {
       operands_[0] = through(node.prologue, operands_[0], prologue_operands_);
     }
   }
@@ -197,6 +197,15 @@ public:
 
   Tensor operator()(const Convolution& convolution) const {
     return convolve(convolution, input(), operands_[Convolution::weights], shape_);
+  }
+
+  Tensor operator()(const SeparableConvolution& separable) const {
+    Shape shape = input().shape();
+    shape[1] = shape_[1];
+    const Tensor sums =
+        convolve({Window(2)}, input(), operands_[SeparableConvolution::weights], shape);
+    return convolve({separable.window, shape[1]}, through(node_.prologue, sums, prologue_operands_),
+                    operands_[SeparableConvolution::filters], shape_);
   }
 
   Tensor operator()(const MatrixProduct& product) const {

@@ -10,6 +10,8 @@ struct Capabilities {
   bool has_attention = false;
   /// Likewise for `CompressedProduct`.
   bool has_compressed_weights = false;
+  /// Likewise for `SeparableConvolution`.
+  bool has_separable_convolution = false;
   /// Likewise for `PartialSort`.
   bool has_partial_sort = false;
   /// Whether it convolves by Winograd's method.

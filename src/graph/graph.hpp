@@ -20,10 +20,11 @@
 
 namespace sennit::graph {
 
-using Operation = std::variant<Input, Constant, SizeList, Iota, Entropy, Map, Convolution,
-                               MatrixProduct, CompressedProduct, Attention, Pool, Reduce, Softmax,
-                               Normalize, PartialSort, Resize, Gather, Shader, Reshape, Transpose,
-                               Slice, Broadcast, Concat, If, Loop, Call, Host, Result>;
+using Operation =
+    std::variant<Input, Constant, SizeList, Iota, Entropy, Map, Convolution, SeparableConvolution,
+                 MatrixProduct, CompressedProduct, Attention, Pool, Reduce, Softmax, Normalize,
+                 PartialSort, Resize, Gather, Shader, Reshape, Transpose, Slice, Broadcast, Concat,
+                 If, Loop, Call, Host, Result>;
 
 const Traits& traits_of(const Operation& operation);
 
@@ -34,7 +35,7 @@ struct Node {
   SizedType type;
   /// The model's node that this came from. Several nodes may share a name.
   std::string name;
-  /// Applied to operand 0 before any padding, or to the scores of an `Attention`. Only in
+  /// Applied to operand 0 before any padding, unless `Traits::has_inner_prologue`. Only in
   /// `Family::kernel`, as is the next.
   FusedMap prologue;
   /// Applied to the operator's result.

@@ -27,7 +27,7 @@ bool uses_as_float(const Node& node, size_t position, bool is_used_so) {
   if (const auto* map = node.as<Map>()) {
     return passes_as_float(*map->function, position);
   }
-  if (position == 0 && node.prologue) {
+  if (position == 0 && node.prologue && !traits_of(node.operation).has_inner_prologue) {
     return passes_as_float(*node.prologue.function, 0);
   }
   return node.is_computed() || is_used_so;

@@ -14,7 +14,9 @@ const Node& Operands::producer(size_t position) const {
 
 SizedType Operands::operator[](size_t position) const {
   const SizedType& type = producer(position).type;
-  return position == 0 && !node_.is<Attention>() ? after(node_.prologue, type) : type;
+  return position == 0 && !traits_of(node_.operation).has_inner_prologue
+             ? after(node_.prologue, type)
+             : type;
 }
 
 std::vector<SizedType> Operands::all() const {

@@ -34,6 +34,8 @@ struct Traits {
   /// Whether denormal floats count as zero in it and in its fused maps. They would make a product a
   /// hundred times slower.
   bool flushes_denormals = false;
+  /// Whether the prologue applies between two products, and not to operand 0.
+  bool has_inner_prologue = false;
 };
 
 /// Absent for an open value: one whose type only a run can tell.

@@ -23,6 +23,8 @@ struct WindowAxis {
   /// Whether output i sees input i and nothing else.
   bool is_pointwise() const { return taps == 1 && stride == 1 && !is_padded(); }
   bool is_padded() const { return pad_before != 0 || pad_after != 0; }
+  /// Whether no window lies wholly before or after the input.
+  bool always_sees_input() const { return pad_before < span() && pad_after < span(); }
   bool operator==(const WindowAxis&) const = default;
 };
 

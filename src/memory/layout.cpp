@@ -75,6 +75,9 @@ private:
     if (node.is<graph::Convolution, graph::Pool>()) {
       return window_order(node);
     }
+    if (node.is<graph::SeparableConvolution>()) {
+      return channels_last();
+    }
     if (const auto* concat = node.as<graph::Concat>()) {
       return order_for_concat(views_[leading_operand(node)], concat->axis);
     }

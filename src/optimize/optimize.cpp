@@ -7,6 +7,7 @@
 #include "optimize/fuse.hpp"
 #include "optimize/fuse_rounds.hpp"
 #include "optimize/hoist_maps.hpp"
+#include "optimize/join_depthwise.hpp"
 #include "optimize/loop_invariants.hpp"
 #include "optimize/move_scales.hpp"
 #include "optimize/normalize.hpp"
@@ -50,6 +51,7 @@ std::span<const Pass> stage_passes() {
       // The passes above match plain nodes, without prologues or epilogues.
       Pass{"fuse", fuse},
       Pass{"attention", recognize_attention, &Capabilities::has_attention},
+      Pass{"join-depthwise", join_depthwise, &Capabilities::has_separable_convolution},
       Pass{"tabulate", tabulate},
       // It leaves a quantization in a form that the passes above would not recognize.
       Pass{"cheapen-rounding", cheapen_rounding, &Capabilities::fuses_multiply_add},

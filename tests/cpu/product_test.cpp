@@ -287,6 +287,40 @@ TEST(MatrixProduct, FewRowsReadVariableWeightsWhereTheyLie) {
   }
 }
 
+TEST(Convolution, APointwiseLayerJoinsTheDepthwiseOneAfterIt) {
+  int64_t joined = 0;
+  for_each_seed(4, [&](Random& random) {
+    Surroundings net(random);
+    Window window(2);
+    for (WindowAxis& axis : window) {
+      axis = {random.pick({2, 3, 3, 5}), random.pick({1, 2})};
+      axis.dilation = axis.taps <= 3 ? random.pick({1, 1, 2}) : 1;
+      axis.pad_before = random.between(0, axis.taps - 1);
+      axis.pad_after = random.between(0, axis.taps - 1);
+    }
+    const int64_t inputs = random.pick({1, 3, 16});
+    const int64_t channels = random.pick({16, 21, 48, 100});
+    const NodeId x = net.operand({random.between(1, 2), inputs,
+                                  random_extent(random, window[0]) + random.pick({0, 20}),
+                                  random_extent(random, window[1]) + random.pick({0, 0, 9, 140})});
+    const NodeId sums =
+        net.convolution(x, net.weights({channels, inputs, 1, 1}, inputs), Window(2));
+    const NodeId between =
+        random.one_in(4) ? sums : net.plus(sums, net.weights({channels, 1, 1}, 1));
+    const int64_t taps = window[0].taps * window[1].taps;
+    const Graph graph = net.deliver(
+        net.convolution(between, net.weights({channels, 1, window[0].taps, window[1].taps}, taps),
+                        window, channels));
+    pipeline::Compiler& compiler = shared_compiler(random_options(random));
+    expect_right(graph, 4 * (sum_tolerance(inputs) + sum_tolerance(taps)), compiler);
+    joined += std::ranges::count_if(
+        compiler.compile(graph)->explain({}).steps,
+        [](const StepReport& step) { return step.kind.starts_with("convolution 1x1 and"); });
+  });
+  // A prologue on the input keeps them apart.
+  EXPECT_GT(joined, 0);
+}
+
 TEST(Attention, RandomOnesAgreeWithTheEvaluator) {
   check_on_cpu(6, random_attention);
 }

@@ -36,6 +36,9 @@ Graph graph_of_every_operator() {
   const NodeId rows = b.broadcast(b.reduce(x, {3}, Reducer::sum), {1, 2, 2, 16});
   x = b.compressed_product({.code = Code::nf4}, {rows, ones(u8, {2, 8}), ones(f32, {2, 1})});
   x = b.add({Attention{}, {x, x, x}, b.type(x)});
+  x = b.add({SeparableConvolution{Window(2)},
+             {x, ones(f32, {2, 2, 1, 1}), ones(f32, {2, 1, 1, 1})},
+             b.type(x)});
   x = b.normalize(plus(b, x, b.reduce(x, {2}, Reducer::product)), 3, 1e-5F);
   x = b.convert(b.partial_sort(b.convert(x, i32), b.shape(x).back()), f32);
   x = b.slice(b.reshape(b.concat({x, b.softmax(x, 1)}, 2), {16}), 0, 15, 5, -3);

@@ -12,7 +12,7 @@ from onnx.backend.test.case.node import collect_testcases
 from package_harness import convolution
 
 import sennit
-from harness import model_from_text, random_array
+from harness import model_from_text, random_array, run_onnx_runtime
 from tests.conformance.onnx_export import as_array, is_wanted
 from tests.robustness.random_layers import grow
 
@@ -225,3 +225,18 @@ def test_explain_names_the_node_that_pinned_a_size():
     model.graph.node[0].name = "spectrum"
     (size,) = sennit.compile(model).explain({"x": (1, 12, 1)}).open_sizes
     assert "spectrum" in size.pinned_by
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_an_inverted_residual_block_serves_any_size(stride):
+    graph = f"""g (float[N,3,H,W] x) => (float[N,40,A,B] y) {{
+        wide = Conv(x, w)
+        active = Relu(wide)
+        y = Conv <group = 40, pads = [1, 1, 1, 1], strides = [{stride}, {stride}]> (active, f)
+    }}"""
+    model = model_from_text(graph, {"w": random_array(40, 3, 1, 1), "f": random_array(40, 1, 3, 3)})
+    compiled = sennit.compile(model)
+    sizes = [(1, 20, 20), (1, 41, 63), (1, 63, 17), (2, 9, 300), (2, 14, 1000), (3, 2, 3)]
+    for images, rows, columns in sizes:
+        inputs = {"x": random_array(images, 3, rows, columns)}
+        assert_alike(outcome(compiled, inputs), run_onnx_runtime(model, inputs))

@@ -17,6 +17,9 @@ std::string kind_of(const graph::Node& node) {
   if (const auto* convolution = node.as<graph::Convolution>()) {
     return "convolution " + describe(convolution->window);
   }
+  if (const auto* separable = node.as<graph::SeparableConvolution>()) {
+    return "convolution 1x1 and " + describe(separable->window) + " depthwise";
+  }
   if (const auto* pool = node.as<graph::Pool>()) {
     return text("pool ", name_of(pool->reducer), ' ', describe(pool->window));
   }
@@ -31,6 +34,14 @@ std::string kind_of(const graph::Node& node) {
 Sums sums_of(const graph::Node& node, const memory::Step& step) {
   if (!step.copy_reason && node.is<graph::CompressedProduct>()) {
     return {volume(step.result.shape()), step.operands[0].storage.shape().back()};
+  }
+  if (!step.copy_reason && node.is<graph::SeparableConvolution>()) {
+    using Separable = graph::SeparableConvolution;
+    const Sizes& filters = step.operands[Separable::filters].storage.shape();
+    const graph::Window& window = node.as<Separable>()->window;
+    const Size pointwise =
+        step.operands[Separable::input].storage.shape()[1] * window[0].stride * window[1].stride;
+    return {volume(step.result.shape()), pointwise + filters[2] * filters[3]};
   }
   if (step.copy_reason || !node.is<graph::Convolution, graph::MatrixProduct, graph::Attention>()) {
     return {};

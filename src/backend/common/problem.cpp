@@ -80,6 +80,12 @@ std::optional<ConstantView> find_constant(const Storage& weights,
   return ConstantView{weights.pieces[0].root, view};
 }
 
+void consult_roots(Problem& problem, const std::vector<memory::Root>& roots) {
+  problem.constant_weights = find_constant(problem.weights, roots);
+  problem.stored_input = roots[problem.input.storage.pieces[0].root].element;
+  problem.stored_weights = roots[problem.weights.pieces[0].root].element;
+}
+
 /// A single tap with a stride reads a slice of the input.
 void absorb_strides(Problem& problem) {
   for (size_t i = 0; i < 2; ++i) {
@@ -131,14 +137,34 @@ Problem make_problem(const graph::Node& node, const memory::Step& step,
   Problem problem = node.is<graph::Convolution>()     ? from_convolution(node, step)
                     : node.is<graph::MatrixProduct>() ? from_matrix_product(node, step)
                                                       : from_compressed_product(node, step);
-  problem.constant_weights = find_constant(problem.weights, roots);
-  problem.stored_input = roots[problem.input.storage.pieces[0].root].element;
-  problem.stored_weights = roots[problem.weights.pieces[0].root].element;
+  consult_roots(problem, roots);
   absorb_strides(problem);
   if (problem.window[0].is_pointwise() && problem.window[1].is_pointwise()) {
     flatten_pixels(problem);
   }
   return problem;
+}
+
+SeparableProblem::SeparableProblem(const graph::Node& node, const memory::Step& step,
+                                   const std::vector<memory::Root>& roots) {
+  using Separable = graph::SeparableConvolution;
+  const Storage& input = step.operands[Separable::input].storage;
+  Sizes shape = input.shape();
+  shape[1] = step.result.shape()[1];
+  Port between = input_port(node, step);
+  between.storage = Storage::whole(ElementType::f32, step.result.pieces[0].root,
+                                   View::dense(shape, {0, 2, 3, 1}));
+  pointwise = {{input}, between, step.operands[Separable::weights].storage};
+  pointwise.window.resize(2);
+  depthwise = {
+      {between.storage}, output_port(node, step), step.operands[Separable::filters].storage};
+  depthwise.window = node.as<Separable>()->window;
+  depthwise.groups = shape[1];
+  for (Problem* half : {&pointwise, &depthwise}) {
+    half->is_convolution = true;
+    regroup({&half->weights}, 0, 0, {1});
+    consult_roots(*half, roots);
+  }
 }
 
 } // namespace sennit::backend

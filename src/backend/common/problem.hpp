@@ -66,4 +66,13 @@ bool is_planar(const memory::Storage& storage);
 Problem make_problem(const graph::Node& node, const memory::Step& step,
                      const std::vector<memory::Root>& roots);
 
+/// The two halves of a `SeparableConvolution`. The storage between them gives only a type.
+struct SeparableProblem {
+  Problem pointwise;
+  Problem depthwise;
+
+  SeparableProblem(const graph::Node& node, const memory::Step& step,
+                   const std::vector<memory::Root>& roots);
+};
+
 } // namespace sennit::backend

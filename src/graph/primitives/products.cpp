@@ -52,6 +52,26 @@ SizedType Convolution::infer(const Operands& in) const {
   return result;
 }
 
+SizedType SeparableConvolution::infer(const Operands& in) const {
+  in.expect_count(3);
+  SizedType result = after_window(in, window);
+  in.expect(in[weights].shape.size() == 4, "weights of rank 4");
+  SizedType sums = in[input];
+  result.shape[1] = sums.shape[1] = in[weights].shape[0];
+  in.expect(in[weights].shape == Sizes{sums.shape[1], in[input].shape[1], 1, 1} &&
+                in[filters].shape == Sizes{sums.shape[1], 1, window[0].taps, window[1].taps},
+            "pointwise weights, and a filter for each of their outputs");
+  in.expect(std::ranges::all_of(window, &WindowAxis::always_sees_input),
+            "pads shorter than the window");
+  for (const size_t operand : {weights, filters}) {
+    in.expect(in.producer(operand).is<Constant>(), "constant weights");
+    in.support(is_float(in[operand].element) && size_of(in[operand].element) > 1);
+  }
+  in.support(in.is_f32(input));
+  in.expect(in.after(in.node().prologue, sums) == sums, "a prologue that gives f32");
+  return result;
+}
+
 SizedType MatrixProduct::infer(const Operands& in) const {
   in.expect_count(2);
   Sizes shape = shape_of_product(in, in[left].shape, in[right].shape);

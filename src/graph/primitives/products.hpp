@@ -28,6 +28,20 @@ struct Convolution {
   SizedType infer(const Operands& in) const;
 };
 
+/// (input [N, K, H, W], weights [C, K, 1, 1], filters [C, 1, rows, columns]): a pointwise
+/// convolution, the node's prologue on its sums [N, C, H, W], and a depthwise convolution of that.
+/// The weights and the filters are constants, and each window sees some of the input.
+struct SeparableConvolution {
+  static constexpr Traits traits{
+      .name = "separable_convolution", .flushes_denormals = true, .has_inner_prologue = true};
+  enum Operand : std::uint8_t { input, weights, filters };
+
+  Window window;
+  SENNIT_FIELDS(window)
+
+  SizedType infer(const Operands& in) const;
+};
+
 /// (a [..., M, K], b [..., K, N]) with equal leading axes. `b` may be any float type. There is an
 /// integer form like that of `Convolution`, with `b` as the weights.
 struct MatrixProduct {
@@ -68,7 +82,8 @@ struct CompressedProduct {
 /// softmax(queries x keys) x values, with the softmax along N. The node's prologue applies to the
 /// scores [..., M, N] ahead of the softmax, and not to the queries; its operands have that shape.
 struct Attention {
-  static constexpr Traits traits{.name = "attention", .flushes_denormals = true};
+  static constexpr Traits traits{
+      .name = "attention", .flushes_denormals = true, .has_inner_prologue = true};
   enum Operand : std::uint8_t { queries, keys, values };
 
   /// If set, an element function of f32 that each result of the softmax passes through.

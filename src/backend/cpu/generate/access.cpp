@@ -41,17 +41,27 @@ bool differs_only_by_lane(const Writer& writer, const memory::Storage& storage, 
 Access::Access(Writer& writer, const memory::Storage& storage, Walk walk)
     : writer_(&writer), walk_(walk), element_(storage.type.element) {
   for (const memory::Piece& piece : storage.pieces) {
-    pieces_.push_back(describe(piece, storage.shape()));
+    const memory::Root& root = writer.root(piece.root);
+    pieces_.push_back(describe(piece, storage.shape(), writer.buffer(piece), root.size));
+    pieces_.back().is_streamed = root.space != runtime::Space::constant;
   }
 }
 
-Access::Piece Access::describe(const memory::Piece& piece, const Sizes& shape) const {
+Access::Access(Writer& writer, Expr scratch, const View& view, const Exprs& origin, Walk walk)
+    : writer_(&writer), walk_(walk), element_(scratch.type().element) {
+  const memory::Storage whole = memory::Storage::whole(element_, 0, view);
+  Piece& piece = pieces_.emplace_back(describe(whole.pieces[0], whole.shape(), scratch, 0));
+  piece.base = 0 - offset(piece, origin);
+}
+
+Access::Piece Access::describe(const memory::Piece& piece, const Sizes& shape, Expr buffer,
+                               Size buffer_size) const {
   Writer& w = *writer_;
   const View& view = piece.view;
   // An axis that repeats elements can be longer than the whole root.
   const auto fits_i32 = [](Size count) { return count <= std::numeric_limits<int32_t>::max(); };
-  const bool is_small = fits_i32(w.root(piece.root).size) && std::ranges::all_of(shape, fits_i32);
-  Piece result{piece, w.buffer(piece), {}, is_small ? ElementType::i32 : ElementType::i64};
+  const bool is_small = fits_i32(buffer_size) && std::ranges::all_of(shape, fits_i32);
+  Piece result{piece, buffer, {}, is_small ? ElementType::i32 : ElementType::i64, w.index(0)};
   const Size lane_step = walk_.lane_axis ? view.step(*walk_.lane_axis) : Size(-1);
   const bool has_vectors = lane_step == 0 || lane_step == 1;
   for (size_t i = 0; i < view.rank(); ++i) {
@@ -81,7 +91,7 @@ Access::Piece Access::describe(const memory::Piece& piece, const Sizes& shape) c
 }
 
 Expr Access::offset(const Piece& piece, const Exprs& at) const {
-  Expr shared = writer_->index(0);
+  Expr shared = piece.base;
   Expr by_lane;
   for (size_t i = 0; i < piece.axes.size(); ++i) {
     const Axis& axis = piece.axes[i];
@@ -199,8 +209,7 @@ void Access::store(const Exprs& at, const Lanes& lanes, Expr element) const {
 void Access::prefetch(const Exprs& at, Operand count) const {
   const Piece& piece = pieces_[0];
   const Factors& factors = piece.placement.view.axes[*walk_.lane_axis];
-  const bool is_streamed = writer_->root(piece.placement.root).space != runtime::Space::constant;
-  if (pieces_.size() != 1 || factors.size() != 1 || factors[0].stride != 1 || !is_streamed) {
+  if (pieces_.size() != 1 || factors.size() != 1 || factors[0].stride != 1 || !piece.is_streamed) {
     return;
   }
   const Expr first = offset(piece, at);

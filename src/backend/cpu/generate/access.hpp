@@ -19,6 +19,9 @@ struct Walk {
 class Access {
 public:
   Access(Writer& writer, const memory::Storage& storage, Walk walk);
+  /// For a block of a tensor that is held in scratch memory, with the strides of `view`. `origin`
+  /// has the coordinates of the buffer's first element.
+  Access(Writer& writer, Expr scratch, const View& view, const Exprs& origin, Walk walk);
 
   /// A scalar if all lanes would get the same element. Otherwise lanes that are off get zero.
   Expr load(const Exprs& at, const Lanes& lanes) const;
@@ -45,6 +48,10 @@ private:
     std::vector<Axis> axes;
     /// The narrowest type that holds any index, for gathers.
     ElementType index_element;
+    /// The index of the element whose coordinates are all zero.
+    Expr base;
+    /// Whether it may have to come from far away.
+    bool is_streamed = false;
   };
   /// Whether any lane may be in a piece, and which are. None stands for true.
   struct Coverage {
@@ -56,7 +63,8 @@ private:
     Expr index;
   };
 
-  Piece describe(const memory::Piece& piece, const Sizes& shape) const;
+  Piece describe(const memory::Piece& piece, const Sizes& shape, Expr buffer,
+                 Size buffer_size) const;
   Expr offset(const Piece& piece, const Exprs& at) const;
   Address address(const Piece& piece, Exprs at, const Lanes& lanes) const;
   Coverage coverage(const Piece& piece, const Exprs& at, const Lanes& lanes) const;
@@ -92,6 +100,9 @@ class PortAccess {
 public:
   PortAccess(Writer& writer, const Port& port, Walk walk)
       : access_(writer, port.storage, walk), map_(writer, port, walk) {}
+  /// `access` stands in for the port's storage.
+  PortAccess(Writer& writer, const Port& port, Walk walk, Access access)
+      : access_(std::move(access)), map_(writer, port, walk) {}
 
   Expr load(const Exprs& at, const Lanes& lanes) const {
     return map_.apply(access_.load(at, lanes), at, lanes);

@@ -23,28 +23,28 @@ namespace {
 /// What the list of pixels holds for each.
 enum PixelField : std::uint8_t { patch_index, output_row, output_column, pixel_fields };
 
+/// Whether the output lies along its columns, so that the sums are transposed before the epilogue.
+bool is_transposed(const Problem& problem, int lanes) {
+  return is_planar(problem.output.storage) && problem.columns().nominal() >= lanes / 2;
+}
+
 class DirectGenerator {
 public:
-  DirectGenerator(Writer& writer, const Problem& problem, const DirectChoice& choice)
+  DirectGenerator(Writer& writer, const Problem& problem, const DirectChoice& choice,
+                  const DirectTask& task)
       : w_(writer), problem_(problem), choice_(choice), tile_(choice.tile),
         steps_(channel_words(problem, tile_) * problem.taps()),
         runs_(tile_.arithmetic.is_paired ? divide_up(steps_, choice.run_length)
                                          : steps_ / choice.run_length),
         most_pixels_(round_up(choice.block_rows * choice.block_columns, tile_.rows)),
-        is_transposed_(is_planar(problem.output.storage) &&
-                       problem.columns().nominal() >= writer.lanes() / 2),
-        output_(writer, problem.output,
-                {is_transposed_ ? problem.column_axis() : problem.channel_axis()}),
-        outputs_(writer.argument(problem.outputs())), panel_count_(writer.argument(panels())),
-        run_count_(writer.count(runs_)),
+        is_transposed_(is_transposed(problem, writer.lanes())), panels_(task.panels),
+        block_(task.block), output_(task.output), outputs_(writer.argument(problem.outputs())),
+        panel_count_(writer.argument(panels())), run_count_(writer.count(runs_)),
         // Unrolling a lone run would spare one loop, and spill sums.
         run_length_(writer.count(choice.run_length, runs_ > 1 ? longest_unrolled_run : 1)),
         chunk_runs_(is_chunked() ? writer.argument(choice.runs_per_chunk) : run_count_) {}
 
   void emit() {
-    // Neighbouring tasks share their pixels if they differ in panels, and else their weights.
-    panels_ = w_.share(panels(), choice_.panel_parts);
-    block_ = take_block(w_, problem_, choice_, tile_.rows);
     patch_ = prepare_patch(w_, problem_, choice_, block_);
     if (tile_.arithmetic.is_paired) {
       pair_rows();
@@ -92,6 +92,13 @@ private:
   Size panels() const { return divide_up(problem_.outputs(), tile_.width()); }
   bool is_unrolled() const {
     return !choice_.run_length.is_open() && choice_.run_length <= longest_unrolled_run;
+  }
+  /// As in a 3x3 layer on a colour image. Its runs are too short to repay a loop, so all are
+  /// unrolled, with their offsets in the code.
+  bool has_few_steps() const {
+    constexpr int64_t most_steps = 27;
+    return choice_.staging == Staging::planar && !paired_ && runs_ > 1 && is_unrolled() &&
+           !steps_.is_open() && steps_ <= most_steps;
   }
   bool keeps_all_sums() const { return is_chunked() || is_transposed_; }
   bool is_chunked() const { return choice_.runs_per_chunk < runs_; }
@@ -213,7 +220,8 @@ private:
   Exprs patch_indices(Expr first_pixel) {
     Exprs indices;
     for (int row = 0; row < tile_.rows; ++row) {
-      indices.push_back(field(first_pixel + row, patch_index));
+      indices.push_back(row > 0 && patch_.pixel_step ? indices[0] + row * *patch_.pixel_step
+                                                     : field(first_pixel + row, patch_index));
     }
     return indices;
   }
@@ -236,27 +244,35 @@ private:
     // Later panels find the input in cache, where rows a page apart would only evict each other.
     const Expr lookahead =
         patch_.next_tile ? select(equal(panel, panels_.begin), patch_.next_tile, 0) : Expr{};
+    const auto add_run = [&](Expr run, Operand offset, const Exprs& so_far) {
+      TileRun operands{length,        patch_.words, pixels,
+                       patch_.stride, weights_,     panel_index + run * run_words};
+      operands.is_even = choice_.run_length.is_always_multiple_of(2);
+      operands.input_lookahead = lookahead;
+      operands.weight_stride = weight_stride_;
+      if (!is_unrolled()) {
+        operands.summation = problem_.summation();
+        operands.most_steps = choice_.run_length;
+      }
+      for (Expr& row : operands.rows) {
+        row = row + offset;
+      }
+      if (problem_.constant_weights && !compressed_ && !is_unrolled()) {
+        operands.prefetch = share.after((run - runs.begin) * run_length_);
+      }
+      return narrow_ ? narrow_->accumulate(operands, so_far)
+                     : accumulate(w_, tile_, operands, so_far);
+    };
+    if (has_few_steps()) {
+      Exprs sums = initial;
+      for (int64_t run = 0; run < runs_; ++run) {
+        sums = add_run(w_.index(run), patch_.run_offset(run), sums);
+      }
+      return sums;
+    }
     return problem_.summation().loop(
         runs.begin, runs.end, 1, choice_.runs_per_chunk, initial,
-        [&](Expr run, const Exprs& so_far) {
-          TileRun operands{length,        patch_.words, pixels,
-                           patch_.stride, weights_,     panel_index + run * run_words};
-          operands.is_even = choice_.run_length.is_always_multiple_of(2);
-          operands.input_lookahead = lookahead;
-          operands.weight_stride = weight_stride_;
-          if (!is_unrolled()) {
-            operands.summation = problem_.summation();
-            operands.most_steps = choice_.run_length;
-          }
-          for (Expr& row : operands.rows) {
-            row = row + offset_of_(run);
-          }
-          if (problem_.constant_weights && !compressed_ && !is_unrolled()) {
-            operands.prefetch = share.after((run - runs.begin) * run_length_);
-          }
-          return narrow_ ? narrow_->accumulate(operands, so_far)
-                         : accumulate(w_, tile_, operands, so_far);
-        });
+        [&](Expr run, const Exprs& so_far) { return add_run(run, offset_of_(run), so_far); });
   }
 
   void emit_tile(Expr panel, Expr panel_index, const Range& runs, Expr tile) {
@@ -405,18 +421,16 @@ private:
   Size steps_;
   Size runs_;
   int64_t most_pixels_;
-  /// Whether the output lies along its columns, so that the sums are transposed before the
-  /// epilogue.
   bool is_transposed_;
-  PortAccess output_;
+  Range panels_;
+  Block block_;
+  const PortAccess& output_;
   Expr outputs_;
   Expr panel_count_;
   Expr run_count_;
   Expr run_length_;
   Expr chunk_runs_;
 
-  Range panels_;
-  Block block_;
   Patch patch_;
   std::function<Expr(Expr run)> offset_of_;
   Expr pixels_;
@@ -436,8 +450,19 @@ private:
 
 } // namespace
 
+void emit_direct_task(Writer& writer, const Problem& problem, const DirectChoice& choice,
+                      const DirectTask& task) {
+  DirectGenerator(writer, problem, choice, task).emit();
+}
+
 void emit_direct(Writer& writer, const Problem& problem, const DirectChoice& choice) {
-  DirectGenerator(writer, problem, choice).emit();
+  // Neighbouring tasks share their pixels if they differ in panels, and else their weights.
+  const Range panels =
+      writer.share(divide_up(problem.outputs(), choice.tile.width()), choice.panel_parts);
+  const Block block = take_block(writer, problem, choice, choice.tile.rows);
+  const Walk walk{is_transposed(problem, writer.lanes()) ? problem.column_axis()
+                                                         : problem.channel_axis()};
+  emit_direct_task(writer, problem, choice, {panels, block, {writer, problem.output, walk}});
 }
 
 } // namespace sennit::cpu

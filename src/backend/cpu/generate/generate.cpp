@@ -8,6 +8,7 @@
 #include "backend/cpu/generate/packing.hpp"
 #include "backend/cpu/generate/partial_sort.hpp"
 #include "backend/cpu/generate/rows.hpp"
+#include "backend/cpu/generate/separable.hpp"
 #include "backend/cpu/generate/shader.hpp"
 #include "backend/cpu/generate/staged_window.hpp"
 #include "backend/cpu/generate/thin.hpp"
@@ -45,6 +46,10 @@ struct Generator {
   Kernel operator()(const ThinChoice& choice) const { return product(emit_thin, choice.direct); }
   Kernel operator()(const DirectChoice& choice) const { return product(emit_direct, choice); }
   Kernel operator()(const WinogradChoice& choice) const { return product(emit_winograd, choice); }
+  Kernel operator()(const SeparableChoice& choice) const {
+    emit_separable(writer, {node, step, roots}, choice);
+    return writer.finish_kernel();
+  }
   Kernel operator()(const AttentionChoice& choice) const {
     return generate_attention(writer, node, step, choice);
   }
@@ -74,8 +79,9 @@ struct Generator {
   }
 
   template <typename Kind>
-    requires(HasNoStep<Kind> || OneOf<Kind, graph::Convolution, graph::MatrixProduct,
-                                      graph::CompressedProduct, graph::Attention>)
+    requires(HasNoStep<Kind> ||
+             OneOf<Kind, graph::Convolution, graph::SeparableConvolution, graph::MatrixProduct,
+                   graph::CompressedProduct, graph::Attention>)
   Kernel operator()(const Kind&) const {
     fail_internal("there is no plain kernel for ", Kind::traits.name);
   }

@@ -50,13 +50,16 @@ struct DirectPacker {
     const WeightReader reader(weights, part / panels * outputs + first, count);
     const int64_t columns = weights.view.extent(3);
     const int64_t per_word = tile.arithmetic.elements_per_word();
+    const int64_t channels = weights.view.extent(1);
+    const int64_t tap_count = taps();
+    std::byte* const panel = packed + part * panel_words() * 4;
     std::vector<float> values(count);
-    for (int64_t channel = 0; channel < weights.view.extent(1); ++channel) {
-      for (int64_t tap = 0; tap < taps(); ++tap) {
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      for (int64_t tap = 0; tap < tap_count; ++tap) {
         reader.read(channel, tap / columns, tap % columns, values.data());
         const int64_t step =
-            is_planar ? channel / per_word * taps() + tap : tap * words + channel / per_word;
-        std::byte* row = packed + (part * panel_words() + step * tile.width()) * 4;
+            is_planar ? channel / per_word * tap_count + tap : tap * words + channel / per_word;
+        std::byte* row = panel + step * tile.width() * 4;
         write_weights(tile.arithmetic.weight, values, row + channel % per_word * (4 / per_word));
       }
     }

@@ -96,9 +96,9 @@ public:
     const int64_t row_words = round_up(columns_.capacity, w_.lanes());
     // An odd number of vectors keeps the planes from meeting in the same cache sets.
     const int64_t plane_words = odd_multiple(rows_.capacity * row_words, w_.lanes());
-    const Planes planes{
-        w_.scratch(word_type(choice_.tile), round_up(words, w_.lanes()) * plane_words),
-        w_.argument(plane_words), w_.argument(row_words)};
+    const Planes planes{w_.scratch(word_type(choice_.tile),
+                                   round_up(words, w_.lanes()) * plane_words + tile_columns()),
+                        w_.argument(plane_words), w_.argument(row_words)};
     const bool is_transposed = is_contiguous(problem_.input.storage, problem_.channel_axis());
     const PortAccess input(w_, problem_.input,
                            {is_transposed ? problem_.channel_axis() : problem_.column_axis()});
@@ -112,11 +112,17 @@ public:
 
     Patch result = make_patch(planes.buffer, planes.row_stride, w_.index(1));
     result.stride = problem_.taps() == 1 ? Operand(planes.plane_stride) : columns_.window.dilation;
+    if (choice_.block_rows == 1) {
+      result.pixel_step = columns_.window.stride;
+    }
     result.prefetch_next =
         in_next_task([input, batch = block_.batch, first = first_channel_, channels = channels_,
                       columns = tile_columns()](Expr y, Expr x) {
-          y.builder->loop(0, channels, 1, [&](Expr channel) {
-            input.prefetch(joined(batch, {first + channel, y, x}), columns);
+          // Narrow tiles share their cache lines.
+          y.builder->if_then((x & (words_per_line - 1)) < columns, [&] {
+            y.builder->loop(0, channels, 1, [&](Expr channel) {
+              input.prefetch(joined(batch, {first + channel, y, x}), columns);
+            });
           });
         });
     result.run_offset = [=, down = rows_.window, across = columns_.window,

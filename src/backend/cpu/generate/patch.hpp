@@ -28,6 +28,9 @@ struct Patch {
   /// From there to the start of each run, and from one word of a run to the next.
   std::function<int64_t(int64_t run)> run_offset;
   Operand stride = 1;
+  /// From each pixel of the block to the next, if that is always the same. A tile's rows then
+  /// share one address register, and its spare ones may be read.
+  std::optional<int64_t> pixel_step;
   /// Stands in for `run_offset` if a table of that would depend on open sizes.
   std::function<Expr(Expr run)> open_run_offset;
   /// If the words are read in place, and so may be far away: from one tile's to the next's.

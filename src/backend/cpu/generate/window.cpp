@@ -15,10 +15,6 @@
 namespace sennit::cpu {
 namespace {
 
-/// Windows with more columns than this loop over them, one output at a time.
-constexpr int64_t most_unrolled_taps = 16;
-constexpr int64_t widest_strip = 8;
-
 /// Gives each lane the value of one member of its group.
 Expr spread_member(Expr vector, int64_t group_size, int64_t member) {
   std::vector<int64_t> lanes;
@@ -30,34 +26,28 @@ Expr spread_member(Expr vector, int64_t group_size, int64_t member) {
 
 class WindowGenerator {
 public:
-  WindowGenerator(Writer& writer, const WindowFold& fold, const Filters& filters)
-      : w_(writer), fold_(fold), filters_(filters), rows_(fold.window[0]), columns_(fold.window[1]),
-        input_shape_(fold.input.shape()), shape_(fold.output.shape()),
-        input_(writer, fold.input, {1, 3}), output_(writer, fold.output, {1, 3}),
+  WindowGenerator(Writer& writer, const WindowFold& fold, const Filters& filters,
+                  const WindowTask& task)
+      : w_(writer), fold_(fold), filters_(filters), task_(task), rows_(fold.window[0]),
+        columns_(fold.window[1]), input_(task.input), output_(task.output),
         unrolled_taps_(columns_.taps <= most_unrolled_taps ? columns_.taps : 1),
-        strip_(choose_strip()), input_width_(writer.argument(input_shape_[3])) {}
+        strip_(choose_strip(columns_, fold.output.shape()[3])),
+        input_width_(writer.argument(fold.input.shape()[3])) {}
 
   void emit() {
-    constexpr int64_t task_work = 65536;
-    // A row is the least that a task does, so more work than a task's need not be counted.
-    const int64_t window_work =
-        std::min(rows_.taps * columns_.taps * filters_.group_size, task_work);
-    const Size row_work = shape_[1] * shape_[3] * window_work;
-    const Range rows = w_.share(shape_[2], divide_up(shape_[2] * row_work, task_work));
-    const Expr image = w_.each(shape_[0]);
-    const Expr width = w_.argument(shape_[3]);
-    const Expr input_height = w_.argument(input_shape_[2]);
-
-    w_.loop_over(rows, [&](Expr y) {
+    const Expr input_height = w_.argument(fold_.input.shape()[2]);
+    const bool is_ragged = !fold_.output.shape()[1].is_always_multiple_of(w_.lanes());
+    w_.loop_over(task_.rows, [&](Expr y) {
       const Expr top = y * rows_.stride - rows_.pad_before;
       const auto taps_before = [&](Expr row) {
         return minimum((maximum(row - top, 0) + (rows_.dilation - 1)) / rows_.dilation, rows_.taps);
       };
       const Range taps{taps_before(w_.index(0)), taps_before(input_height)};
-      w_.loop(0, width, strip_, [&](Expr fresh) {
+      w_.loop(task_.columns.begin, task_.columns.end, strip_, [&](Expr fresh) {
         // The last strip moves back to end with the row, and stores only what is new.
-        const Expr x = minimum(fresh, width - strip_);
-        for_lanes(w_, shape_[1], [&](Expr channel, const Lanes& lanes) {
+        const Expr x = minimum(fresh, task_.columns.end - strip_);
+        for_lanes(w_, task_.channels, w_.lanes(), is_ragged, [&](Expr channel, const Lanes& lanes) {
+          const Expr image = task_.image;
           prefetch_below({image, channel, y, x});
           const Exprs results = reduce_strip({image, channel, top, x}, taps, lanes);
           const Exprs shared = output_.load_shared({image, channel, y, x}, lanes);
@@ -72,22 +62,6 @@ public:
   }
 
 private:
-  /// Narrow maps get the width that divides them best.
-  int64_t choose_strip() const {
-    if (unrolled_taps_ != columns_.taps) {
-      return 1;
-    }
-    const Size width = shape_[3];
-    if (!width.is_open() && width <= 4 * widest_strip) {
-      return divide_up(width, divide_up(width, widest_strip));
-    }
-    int64_t strip = widest_strip;
-    while (width < strip) {
-      strip /= 2;
-    }
-    return strip;
-  }
-
   /// What the strip below will be the first to touch.
   void prefetch_below(const Exprs& at) {
     const Expr bottom =
@@ -154,12 +128,11 @@ private:
   Writer& w_;
   const WindowFold& fold_;
   const Filters& filters_;
+  const WindowTask& task_;
   graph::WindowAxis rows_;
   graph::WindowAxis columns_;
-  Sizes input_shape_;
-  Sizes shape_;
-  PortAccess input_;
-  PortAccess output_;
+  const PortAccess& input_;
+  const PortAccess& output_;
   int64_t unrolled_taps_;
   int64_t strip_;
   Expr input_width_;
@@ -176,10 +149,13 @@ WindowFold depthwise_fold(const Problem& problem) {
           problem.summation()};
 }
 
-Filters depthwise_filters(Writer& writer, const Problem& problem) {
+Filters depthwise_filters(Writer& writer, const Problem& problem, std::optional<size_t> parameter) {
   const int lanes = writer.lanes();
-  const Expr weights =
-      writer.packed(recipe(pack_direct, 1, Tile{1, 1, lanes}, Staging::planar), ElementType::f32);
+  const auto pack = [=](const Weights& source) {
+    return pack_direct(parameter ? source.parameters[*parameter] : source.constant, 1,
+                       {1, 1, lanes}, Staging::planar);
+  };
+  const Expr weights = writer.packed(pack, ElementType::f32);
   const int64_t steps = problem.channels() * problem.taps();
   return {problem.channels(), [=](Expr channel, Expr tap, int count) {
             const Expr lane = count == 1 ? channel & (lanes - 1) : channel.builder->index(0);
@@ -205,8 +181,27 @@ void add_strip_taps(const WindowFold& fold, const Exprs& weights, int64_t spacin
   }
 }
 
-void emit_window(Writer& writer, const WindowFold& fold, const Filters& filters) {
-  WindowGenerator(writer, fold, filters).emit();
+void emit_window_task(Writer& writer, const WindowFold& fold, const Filters& filters,
+                      const WindowTask& task) {
+  WindowGenerator(writer, fold, filters, task).emit();
+}
+
+void emit_window(Writer& w, const WindowFold& fold, const Filters& filters) {
+  constexpr int64_t task_work = 65536;
+  const Sizes& shape = fold.output.shape();
+  // A row is the least that a task does, so more work than a task's need not be counted.
+  const int64_t window_work =
+      std::min(fold.window[0].taps * fold.window[1].taps * filters.group_size, task_work);
+  const Size row_work = shape[1] * shape[3] * window_work;
+  const Range rows = w.share(shape[2], divide_up(shape[2] * row_work, task_work));
+  const Walk walk{1, 3};
+  emit_window_task(w, fold, filters,
+                   {w.each(shape[0]),
+                    {w.index(0), w.fixed(shape[1])},
+                    rows,
+                    {w.index(0), w.argument(shape[3])},
+                    {w, fold.input, walk},
+                    {w, fold.output, walk}});
 }
 
 void emit_depthwise(Writer& writer, const Problem& problem) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/common/window_fold.hpp"
-#include "backend/cpu/generate/writer.hpp"
+#include "backend/cpu/generate/access.hpp"
 
 namespace sennit::cpu {
 
@@ -18,13 +18,27 @@ struct Filters {
 };
 
 WindowFold depthwise_fold(const Problem& problem);
-Filters depthwise_filters(Writer& writer, const Problem& problem);
+/// They are the step's weights, or else that one of its parameters.
+Filters depthwise_filters(Writer& writer, const Problem& problem,
+                          std::optional<size_t> parameter = {});
 
 /// Adds neighbouring taps of one row to the sums of a strip, whose outputs see inputs `spacing`
 /// apart. `load` gives an input by its distance from the leftmost, and is asked for each once.
 void add_strip_taps(const WindowFold& fold, const Exprs& weights, int64_t spacing,
                     const std::function<Expr(int64_t distance)>& load, Exprs& sums);
 
+/// A block of outputs. The channels start a vector, and a strip fits before the columns' end.
+struct WindowTask {
+  Expr image;
+  Range channels;
+  Range rows;
+  Range columns;
+  PortAccess input;
+  PortAccess output;
+};
+
+void emit_window_task(Writer& writer, const WindowFold& fold, const Filters& filters,
+                      const WindowTask& task);
 /// With the lanes along the channels, which are read where they lie.
 void emit_window(Writer& writer, const WindowFold& fold, const Filters& filters = {});
 void emit_depthwise(Writer& writer, const Problem& problem);

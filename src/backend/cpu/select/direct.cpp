@@ -168,8 +168,8 @@ int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs) {
   return (outputs - 1) * axis.stride + axis.span();
 }
 
-DirectChoice choose_direct(const Problem& problem, const Settings& settings,
-                           Arithmetic arithmetic) {
+DirectChoice choose_direct_tile(const Problem& problem, const Settings& settings,
+                                Arithmetic arithmetic) {
   const int64_t rows = settings.tiled_extent(problem.rows() * problem.columns());
   const int64_t outputs = problem.outputs().typical();
   const int64_t steps =
@@ -190,6 +190,12 @@ DirectChoice choose_direct(const Problem& problem, const Settings& settings,
     choice.tile.vectors *= 2;
   }
   choose_runs(problem, settings.target, choice);
+  return choice;
+}
+
+DirectChoice choose_direct(const Problem& problem, const Settings& settings,
+                           Arithmetic arithmetic) {
+  DirectChoice choice = choose_direct_tile(problem, settings, arithmetic);
   choose_tasks(problem, settings, choice);
   return choice;
 }

@@ -67,6 +67,9 @@ int64_t staged_zero_point(const Problem& problem, const Tile& tile);
 /// The inputs along one axis that `outputs` neighbouring outputs see.
 int64_t patch_extent(const graph::WindowAxis& axis, int64_t outputs);
 
+/// All but the division into tasks.
+DirectChoice choose_direct_tile(const Problem& problem, const Settings& settings,
+                                Arithmetic arithmetic);
 DirectChoice choose_direct(const Problem& problem, const Settings& settings, Arithmetic arithmetic);
 
 /// For weights of 7 bits, which quantizers give on request, if those can be multiplied faster.

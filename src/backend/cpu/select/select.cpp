@@ -64,6 +64,12 @@ Options list_options(const Signature& signature, const Settings& settings) {
                              pool->window, true, settings.target);
     return staged ? Options{*staged} : Options{};
   }
+  if (signature.node.is<graph::SeparableConvolution>()) {
+    const backend::SeparableProblem problem(signature.node, signature.step, signature.roots);
+    return {.usual = choose_separable(problem, settings),
+            .weights = problem.pointwise.constant_weights,
+            .parameters = {problem.depthwise.constant_weights.value()}};
+  }
   if (!signature.node.is<graph::Convolution, graph::MatrixProduct, graph::CompressedProduct>()) {
     return {};
   }

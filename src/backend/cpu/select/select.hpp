@@ -4,6 +4,7 @@
 
 #include "backend/cpu/select/direct.hpp"
 #include "backend/cpu/select/filter_profile.hpp"
+#include "backend/cpu/select/separable.hpp"
 #include "backend/cpu/select/signature.hpp"
 #include "backend/cpu/select/window.hpp"
 #include "backend/cpu/select/winograd.hpp"
@@ -31,12 +32,12 @@ struct AttentionChoice {
 };
 
 using Algorithm = std::variant<PlainChoice, DepthwiseChoice, StagedWindowChoice, ThinChoice,
-                               DirectChoice, WinogradChoice, AttentionChoice>;
+                               DirectChoice, WinogradChoice, SeparableChoice, AttentionChoice>;
 
 /// What a step's packings are made from.
 struct Weights {
   graph::Constant constant;
-  /// The scales and zero points of compressed ones.
+  /// The scales and zero points of compressed ones, or the filters of a separable convolution.
   std::vector<graph::Constant> parameters;
   /// For Winograd's method and paired products, unless an earlier plan has packed them so.
   std::optional<FilterProfile> profile;

@@ -9,8 +9,6 @@ namespace {
 
 using backend::is_contiguous;
 
-/// Beyond these, a strip that tests each load for padding is slow.
-constexpr int64_t most_plain_columns = 16;
 /// With so many taps, gathering vectors of channels costs less than unaligned loads along a row.
 constexpr int64_t least_gathered_taps = 100;
 
@@ -20,6 +18,21 @@ int64_t even_part(Size extent, int64_t most) {
 }
 
 } // namespace
+
+int64_t choose_strip(const graph::WindowAxis& columns, Size width) {
+  constexpr int64_t widest_strip = 8;
+  if (columns.taps > most_unrolled_taps) {
+    return 1;
+  }
+  if (!width.is_open() && width <= 4 * widest_strip) {
+    return even_part(width, widest_strip);
+  }
+  int64_t strip = widest_strip;
+  while (width < strip) {
+    strip /= 2;
+  }
+  return strip;
+}
 
 std::optional<StagedWindowChoice> choose_staged_window(const memory::Storage& input,
                                                        const memory::Storage& output,
@@ -36,7 +49,7 @@ std::optional<StagedWindowChoice> choose_staged_window(const memory::Storage& in
   const int64_t taps = window[0].taps * window[1].taps;
   const int64_t channels = shape[1].nominal();
   const bool lies_in_planes = choice.is_transposed || backend::is_planar(input);
-  const bool is_wide = window[1].taps > most_plain_columns && !lies_in_planes;
+  const bool is_wide = window[1].taps > most_unrolled_taps && !lies_in_planes;
   choice.is_planar = channels < target.lanes / 2 ||
                      (lies_in_planes && (taps < least_gathered_taps || channels < target.lanes));
   if (taps > backend::Summation::most_plain_terms ||

@@ -9,6 +9,12 @@
 
 namespace sennit::cpu {
 
+/// A strip that reads its input where it lies loops over more columns of taps than this.
+inline constexpr int64_t most_unrolled_taps = 16;
+
+/// How many neighbouring outputs such a strip has, in a row of that width.
+int64_t choose_strip(const graph::WindowAxis& columns, Size width);
+
 /// A task is a block of pixels, in one channel or in one vector of channels.
 struct StagedWindowChoice {
   /// Whether the lanes run along the columns of one channel.

@@ -72,8 +72,8 @@ struct Generator {
   }
 
   template <typename Kind>
-    requires(HasNoStep<Kind> ||
-             OneOf<Kind, graph::CompressedProduct, graph::Attention, graph::PartialSort>)
+    requires(HasNoStep<Kind> || OneOf<Kind, graph::SeparableConvolution, graph::CompressedProduct,
+                                      graph::Attention, graph::PartialSort>)
   Kernel operator()(const Kind&) const {
     fail_unsupported("the Vulkan back end has no kernel for ", Kind::traits.name);
   }
