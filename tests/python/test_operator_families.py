@@ -51,6 +51,17 @@ def assert_spectrum(actual, expected, tolerance=2e-6):
     assert np.abs(spectrum - expected).max() <= tolerance * np.abs(expected).max()
 
 
+@pytest.mark.parametrize("length", [12, 20, 400])
+def test_a_constant_frame_has_phases(length):
+    """As in the unvoiced parts of a vocoder's excitation, where 0 / 0 would spoil all the sound."""
+    window = np.hanning(length + 1)[:-1].astype("f4")
+    levels = normal(50, 1, 1).repeat(length, 1)
+    model, inputs = case("STFT", levels, np.int64(5), window).build()
+    (spectra,) = run(model, inputs)
+    assert_spectrum(spectra, np.fft.rfft(levels.swapaxes(1, 2) * window.astype(float)))
+    assert (spectra != 0).any(-1).all()
+
+
 @pytest.mark.parametrize("length", [1, 2, 3, 8, 13, 17, 20, 34, 77, 400, 1024, 2053, 30030])
 def test_fourier_transforms_of_any_length(length):
     x = normal(3, length, 2)

@@ -5,6 +5,7 @@
 #include "ops/fourier.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <span>
@@ -94,6 +95,19 @@ struct Frames {
   std::optional<NodeId> window;
 };
 
+/// Exporters spell a phase as atan(imaginary / real), which is NaN for a bin that cancels to zero,
+/// as most do in a constant frame. Unless the length is a power of two, ONNX Runtime leaves
+/// rounding noise there, and vocoders rely on it. So such a bin gets a part of the frame's middle
+/// sample that is far below the rounding error.
+Fourier::Store with_phase(const Fourier::Store& store, const Fourier::Load& samples, Expr middle,
+                          ElementType element) {
+  const double part = element == f64 ? 0x1p-70 : 0x1p-40;
+  return [=](Expr row, Expr index, Complex z) {
+    const Expr is_zero = equal(z.real, 0) & equal(z.imaginary, 0);
+    store(row, index, {select(is_zero, samples(row, middle).real * part, z.real), z.imaginary});
+  };
+}
+
 struct Transform {
   int64_t length = 0;
   bool is_inverse = false;
@@ -173,7 +187,12 @@ struct Transform {
     const bool is_real = !is_inverse && given.shape[2] == 1;
     const SizedType type{element, {shape[0] * shape[1], shape[2], shape[3]}};
     const auto source = [&](Arrays& arrays) { return open_source(arrays, frames, given.shape); };
-    const auto sink = [&](Arrays& arrays) { return open_sink(arrays, type, is_real); };
+    const auto sink = [&](Arrays& arrays) {
+      const Fourier::Store store = open_sink(arrays, type, is_real);
+      return is_real && !std::has_single_bit<uint64_t>(length)
+                 ? with_phase(store, source(arrays), arrays.argument(length / 2), element)
+                 : store;
+    };
     const Fourier fourier(builder, element, type.shape[0]);
     const NodeIds results = is_real ? fourier.transform_real(length, source, sink)
                                     : fourier.transform(length, is_inverse, source, sink);
