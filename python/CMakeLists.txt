@@ -22,3 +22,5 @@ foreach(module IN LISTS modules)
   file(MAKE_DIRECTORY ${package}/${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sennit/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+# A wheel has the libraries inside the package.
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib ${package}/lib SYMBOLIC)

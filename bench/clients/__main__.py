@@ -10,6 +10,7 @@ CHECKS = {
     "calls": "what a call costs from Python, beyond its cost from C++",
     "interfaces": "the same operators through Python, sennit.ort, C and the command",
     "imports": "sennit beside onnx, onnxruntime and torch, in every order",
+    "provider": "Sennit as an execution provider inside ONNX Runtime, from Python and C++",
     "backend": "sennit.backend under ONNX's own runner",
     "yolo": "Ultralytics through sennit.ort, also without ONNX Runtime; and examples/detect",
     "ray_data": "examples/ray on a local Ray",

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "base/stop.hpp"
 #include "base/tape.hpp"
@@ -187,13 +188,26 @@ private:
   std::exception_ptr failure_;
 };
 
+constinit thread_local const HostThreads::Runner* host_runner = nullptr;
+
 } // namespace
 
+HostThreads::HostThreads(Runner runner)
+    : runner_(std::move(runner)), outer_(std::exchange(host_runner, &runner_)) {}
+
+HostThreads::~HostThreads() {
+  host_runner = outer_;
+}
+
 void run_team(Team& team, int workers) {
-  if (workers > 1) {
-    the_pool().run(team, workers);
-  } else {
+  if (workers <= 1) {
     team.work(0);
+  } else if (const HostThreads::Runner* runner = host_runner) {
+    // A host's pool may not allow one parallel loop inside another.
+    const HostThreads alone([](Team& inner, int) { inner.work(0); });
+    (*runner)(team, workers);
+  } else {
+    the_pool().run(team, workers);
   }
 }
 

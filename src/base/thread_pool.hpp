@@ -3,6 +3,8 @@
 
 #include "base/arithmetic.hpp"
 
+#include <sennit/export.h>
+
 #include <functional>
 
 namespace sennit {
@@ -19,13 +21,28 @@ inline void pause_spinning() {
 /// Work that several threads do together.
 class Team {
 public:
-  /// `worker` is the worker index: 0 on the calling thread, and each other at most once, on a
-  /// thread of the pool. Those may come late or not at all, so worker 0 must be able to do
-  /// everything.
+  /// `worker` is the worker index: 0 comes first, and each other at most once, on another thread.
+  /// Those may come late or not at all, so worker 0 must be able to do everything.
   virtual void work(int worker) noexcept = 0;
 
 protected:
   ~Team() = default;
+};
+
+/// While it lives, the teams of this thread run on a host program's threads, and not on the pool.
+class SENNIT_API HostThreads {
+public:
+  /// Does what `run_team` does.
+  using Runner = std::function<void(Team& team, int workers)>;
+
+  explicit HostThreads(Runner runner);
+  ~HostThreads();
+  HostThreads(const HostThreads&) = delete;
+  HostThreads& operator=(const HostThreads&) = delete;
+
+private:
+  Runner runner_;
+  const Runner* outer_;
 };
 
 /// Returns when every thread that joined the team has left. It allocates nothing once the workers

@@ -4,6 +4,8 @@ import sennit.ort as onnxruntime
 sennit.ort.install()  # or this, for libraries that import onnxruntime themselves
 """
 
+from pathlib import Path
+
 import sennit
 from sennit.ort import _original
 from sennit.ort._errors import (
@@ -67,6 +69,7 @@ __all__ = [
     "get_version_string",
     "install",
     "preload_dlls",
+    "provider_library",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
     "set_global_thread_pool_sizes",
@@ -91,6 +94,11 @@ def get_version_string() -> str:
 
 def get_build_info() -> str:
     return f"Sennit {sennit.__version__}"
+
+
+def provider_library() -> str:
+    """The path of `SennitExecutionProvider`'s library, for the real ONNX Runtime to register."""
+    return str(Path(sennit.__file__).with_name("lib") / "libsennit_provider.so")
 
 
 def _ignore(*arguments: object, **options: object) -> None:
