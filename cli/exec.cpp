@@ -24,12 +24,16 @@ fs::path find_manifest() {
   return manifest;
 }
 
-/// Adds to the end of a list. Of the layers, the last is the nearest to the driver.
-void append_to(const char* variable, const std::string& item) {
+enum class End { front, back };
+
+/// Adds to a list, unless it has the item.
+void add_to(const char* variable, End end, const std::string& item) {
   const char* const before = std::getenv(variable);
-  const bool is_empty = before == nullptr || *before == 0;
-  if (is_empty || text(':', before, ':').find(text(':', item, ':')) == std::string::npos) {
-    setenv(variable, (is_empty ? item : text(before, ':', item)).c_str(), 1);
+  if (before == nullptr || *before == 0) {
+    setenv(variable, item.c_str(), 1);
+  } else if (text(':', before, ':').find(text(':', item, ':')) == std::string::npos) {
+    setenv(variable,
+           (end == End::front ? text(item, ':', before) : text(before, ':', item)).c_str(), 1);
   }
 }
 
@@ -58,11 +62,16 @@ void remove_emulation_layers(const char* variable, char separator) {
 
 Status exec_command(const Arguments& arguments) {
   // With VK_LAYER_PATH set, the loader looks nowhere else.
-  append_to(std::getenv("VK_LAYER_PATH") != nullptr ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH",
-            find_manifest().parent_path());
+  const char* const path =
+      std::getenv("VK_LAYER_PATH") != nullptr ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH";
+  const fs::path manifests = find_manifest().parent_path();
+  add_to(path, End::back, manifests);
+  // Of layers with one name the loader takes the first, so Arm's names come to stand for Sennit's.
+  add_to(path, End::front, manifests.parent_path() / "sennit_stand_ins.d");
   remove_emulation_layers("VK_INSTANCE_LAYERS", ':');
   remove_emulation_layers("VK_LOADER_LAYERS_ENABLE", ',');
-  append_to("VK_INSTANCE_LAYERS", "VK_LAYER_SENNIT_data_graph");
+  // The last layer is the nearest to the driver.
+  add_to("VK_INSTANCE_LAYERS", End::back, "VK_LAYER_SENNIT_data_graph");
 
   std::vector<char*> words;
   for (const std::string& word : arguments.application) {

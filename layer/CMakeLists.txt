@@ -24,3 +24,10 @@ set(manifest ${PROJECT_BINARY_DIR}/${manifests}/VkLayer_sennit_data_graph.json)
 configure_file(manifest.json ${manifest} COPYONLY)
 sennit_install(sennit_layer lib COMPONENT runtime)
 install(FILES ${manifest} DESTINATION ${manifests} COMPONENT runtime)
+
+# Meta-layers with the names of Arm's, in a folder that only `sennit exec` has the loader search.
+set(stand_ins share/vulkan/sennit_stand_ins.d)
+foreach(kind Graph Tensor)
+  configure_file(stand_in.json ${PROJECT_BINARY_DIR}/${stand_ins}/${kind}.json @ONLY)
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${stand_ins}/ DESTINATION ${stand_ins} COMPONENT runtime)

@@ -59,8 +59,8 @@ VkDependencyInfo translate(const Device& device, VkDependencyInfo info, Copies& 
     buffers.push_back(with_scopes_of(barrier, barrier));
   }
   for (auto& barrier : copies.replace(info.pImageMemoryBarriers, info.imageMemoryBarrierCount)) {
-    if (barrier.oldLayout == VK_IMAGE_LAYOUT_TENSOR_ALIASING_ARM ||
-        barrier.newLayout == VK_IMAGE_LAYOUT_TENSOR_ALIASING_ARM) {
+    // With unified image layouts, an image may alias a tensor in the general layout too.
+    if (device.linear_images.find(barrier.image)) {
       memory.push_back(with_scopes_of<VkMemoryBarrier2>(barrier));
     }
     barrier = with_scopes_of(barrier, barrier);

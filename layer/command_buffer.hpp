@@ -9,7 +9,6 @@
 #include "device.hpp"
 
 #include <functional>
-#include <variant>
 
 namespace sennit::layer {
 
@@ -31,8 +30,14 @@ private:
 
 using HostWork = std::function<void()>;
 
-/// What the queue does between two parts: work on the host, or a primary command buffer.
-using Interlude = std::variant<HostWork, VkCommandBuffer>;
+/// What the queue does between two parts, in order. Each may be absent.
+struct Interlude {
+  /// A primary command buffer, as is `after`.
+  VkCommandBuffer before = VK_NULL_HANDLE;
+  HostWork work;
+  VkCommandBuffer after = VK_NULL_HANDLE;
+};
+
 /// Is called for each submission.
 using InterludeMaker = std::function<Interlude()>;
 

@@ -37,16 +37,23 @@ void enable_core_features(VkPhysicalDeviceFeatures& features, const VkPhysicalDe
   features.shaderStorageBufferArrayDynamicIndexing |= has.shaderStorageBufferArrayDynamicIndexing;
 }
 
+bool enables(const VkDeviceCreateInfo& info, std::string_view extension) {
+  return std::ranges::count(std::span(info.ppEnabledExtensionNames, info.enabledExtensionCount),
+                            extension) != 0;
+}
+
+/// An application that enables data graphs, and names none of their features, gets them all.
 bool updates_after_bind(const VkDeviceCreateInfo& info) {
   const auto* const tensors = find_in<VkPhysicalDeviceTensorFeaturesARM>(info.pNext);
   const auto* const graphs = find_in<VkPhysicalDeviceDataGraphFeaturesARM>(info.pNext);
   return (tensors != nullptr && tensors->descriptorBindingStorageTensorUpdateAfterBind) ||
-         (graphs != nullptr && graphs->dataGraphUpdateAfterBind);
+         (graphs != nullptr ? graphs->dataGraphUpdateAfterBind
+                            : enables(info, VK_ARM_DATA_GRAPH_EXTENSION_NAME));
 }
 
 /// Switches on what rewritten shaders, Sennit's shaders and the cutting of command buffers use.
-void enable_features(const PhysicalDevice& physical, VkDeviceCreateInfo& info, Copies& copies) {
-  const bool needs_late_updates = updates_after_bind(info);
+void enable_features(const PhysicalDevice& physical, VkDeviceCreateInfo& info,
+                     bool needs_late_updates, Copies& copies) {
   Chain chain(info.pNext, copies);
   const auto tensors = chain.edit_or_add<VkPhysicalDeviceTensorFeaturesARM>();
   chain.remove<VkPhysicalDeviceTensorFeaturesARM, VkPhysicalDeviceDataGraphFeaturesARM,
@@ -122,14 +129,20 @@ VkResult create_device(PhysicalDevice& physical, const VkDeviceCreateInfo* reque
   Copies copies;
   device->is_served = physical.is_served && remove_layer_extensions(info, copies);
   if (device->is_served) {
-    device->may_cut = physical.way == Way::cpu || updates_after_bind(info);
-    enable_features(physical, info, copies);
+    const bool needs_late_updates = updates_after_bind(*requested);
+    device->has_host_work = physical.way == Way::cpu;
+    device->may_cut = device->has_host_work || needs_late_updates;
+    enable_features(physical, info, needs_late_updates, copies);
+    if (physical.instance.api_version < VK_API_VERSION_1_3) {
+      physical.instance.warn("tensors and data graphs need Vulkan 1.3, so the instance has that "
+                             "version, although the application asked for an older one");
+    }
   }
   // The loader lets pass whatever the layer's manifest lists.
   for (const char* name : std::span(info.ppEnabledExtensionNames, info.enabledExtensionCount)) {
     if (is_layer_extension(name) && !physical.has_extension(name)) {
-      physical.instance.warn(text(name, " needs Vulkan 1.3 of both the instance and the device, ",
-                                  "and a device that has no tensors of its own"));
+      physical.instance.warn(
+          text(name, " needs a Vulkan 1.3 device that has no tensors of its own"));
       return VK_ERROR_EXTENSION_NOT_PRESENT;
     }
   }

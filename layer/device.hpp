@@ -49,7 +49,9 @@ struct Device {
   /// the device but that of its destruction.
   bool is_served = false;
   Way way = Way::shaders;
-  /// Whether a dispatch may cut its command buffer: on the CPU way, or if the application may
+  /// Whether each dispatch has a part that the host runs, as on the CPU way.
+  bool has_host_work = false;
+  /// Whether a dispatch may cut its command buffer: for such work, or if the application may
   /// update tensors' descriptors after binding them.
   bool may_cut = false;
   /// Only for `Way::shaders`.

@@ -1,49 +1,18 @@
-// Finds the tensors of a data graph's dispatch, when it is recorded or when it is submitted.
+// Records a data graph's dispatch at once, or when it is submitted and its descriptors are known.
 #include "descriptors.hpp"
 #include "graph_run.hpp"
 
 namespace sennit::layer {
 namespace {
 
-std::shared_ptr<const TensorObject> find_tensor(const GraphSets& sets,
-                                                const GraphResource& resource) {
-  const auto set = sets.find(resource.binding.set);
-  require(set != sets.end() && set->second, "no set with tensors is bound for it");
-  const auto view = set->second->find(resource.binding.binding, resource.array_element);
-  require(view != nullptr, "its descriptor has no tensor");
-  const TensorLayout& given = view->tensor->layout;
-  const TensorType& expected = resource.layout.type;
-  require(can_stand_for(view->element, expected.element) && given.type.shape == expected.shape,
-          "the pipeline is for ", expected, ", but got ",
-          TensorType{view->element, given.type.shape});
-  require(resource.staging || given.is_packed(),
-          "the pipeline is for a packed tensor, but got the strides ", join(given.strides));
-  require(view->tensor->buffer.is_bound(), "its tensor has no memory");
-  view->tensor->has_fixed_layout = true;
-  return view->tensor;
-}
-
-BoundTensors find_tensors(const GraphSets& sets, const Session& session) {
-  const std::vector<GraphResource>& resources = session.pipeline().resources;
-  BoundTensors tensors;
-  for (const GraphResource& resource : resources) {
-    const auto tensor = with_context(resource.title, [&] { return find_tensor(sets, resource); });
-    require(!tensor->buffer.overlaps(session.memory()), resource.title,
-            " shares memory with the session");
-    // The inputs come first.
-    for (size_t i = 0; resource.is_output && i < tensors.size(); ++i) {
-      require(!tensor->buffer.overlaps(tensors[i]->buffer), resource.title, " shares memory with ",
-              resources[i].title);
-    }
-    tensors.push_back(tensor);
-  }
-  return tensors;
-}
-
 bool is_updated_after_bind(const GraphSets& sets, const GraphResource& resource) {
   const auto set = sets.find(resource.binding.set);
   return set != sets.end() && set->second &&
          set->second->layout->updated_after_bind.contains(resource.binding.binding);
+}
+
+HostWork host_work_of(const Device& device, const std::shared_ptr<const GraphRun>& run) {
+  return device.has_host_work ? HostWork([run] { run->run_on_host(); }) : HostWork();
 }
 
 /// A dispatch that finds its tensors only when it is submitted.
@@ -65,37 +34,38 @@ public:
   LateDispatch& operator=(const LateDispatch&) = delete;
 
   Interlude make_interlude() {
-    BoundTensors tensors = find_tensors(sets_, *session_);
-    if (device_.way == Way::cpu) {
-      return make_host_run(session_, std::move(tensors));
-    }
+    Operands operands = find_operands(sets_, *session_);
     const std::scoped_lock lock(mutex_);
-    if (tensors != recorded_for_) {
-      record(std::move(tensors));
+    if (!run_ || operands != run_->operands()) {
+      record(std::move(operands));
     }
-    return commands_;
+    return {start_, host_work_of(device_, run_), end_};
   }
 
 private:
   /// The old commands are not pending, or the application could not have updated their descriptors.
-  void record(BoundTensors tensors) {
+  void record(Operands operands) {
     const DeviceCommands& vk = device_.vk;
-    recorded_for_.clear();
+    run_ = nullptr;
     if (pool_ == VK_NULL_HANDLE) {
       // The application's pool is not the layer's to use during a submission.
       const VkCommandPoolCreateInfo info{type_of<VkCommandPoolCreateInfo>, nullptr, 0, family_};
       check(vk.vkCreateCommandPool(device_.handle, &info, nullptr, &pool_));
     }
-    if (commands_ == VK_NULL_HANDLE) {
-      commands_ = allocate_commands(device_, pool_, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
-    }
     check(vk.vkResetCommandPool(device_.handle, pool_, 0));
-    const VkCommandBufferBeginInfo info{type_of<VkCommandBufferBeginInfo>, nullptr,
-                                        VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT};
-    check(vk.vkBeginCommandBuffer(commands_, &info));
-    retained_ = record_shaders(vk, commands_, *session_, tensors);
-    check(vk.vkEndCommandBuffer(commands_));
-    recorded_for_ = std::move(tensors);
+    const auto run = std::make_shared<const GraphRun>(session_, std::move(operands));
+    for (const auto& [commands, part] :
+         {std::pair(&start_, &GraphRun::record_start), std::pair(&end_, &GraphRun::record_end)}) {
+      if (*commands == VK_NULL_HANDLE) {
+        *commands = allocate_commands(device_, pool_, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
+      }
+      const VkCommandBufferBeginInfo info{type_of<VkCommandBufferBeginInfo>, nullptr,
+                                          VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT};
+      check(vk.vkBeginCommandBuffer(*commands, &info));
+      std::invoke(part, run, *commands);
+      check(vk.vkEndCommandBuffer(*commands));
+    }
+    run_ = run;
   }
 
   const Device& device_;
@@ -105,9 +75,9 @@ private:
   /// Queues may submit the dispatch at once.
   std::mutex mutex_;
   VkCommandPool pool_ = VK_NULL_HANDLE;
-  VkCommandBuffer commands_ = VK_NULL_HANDLE;
-  BoundTensors recorded_for_;
-  std::shared_ptr<const void> retained_;
+  VkCommandBuffer start_ = VK_NULL_HANDLE;
+  VkCommandBuffer end_ = VK_NULL_HANDLE;
+  std::shared_ptr<const GraphRun> run_;
 };
 
 void dispatch(CommandBuffer& commands, VkDataGraphPipelineSessionARM handle,
@@ -126,13 +96,16 @@ void dispatch(CommandBuffer& commands, VkDataGraphPipelineSessionARM handle,
     });
     return;
   }
-  BoundTensors tensors = find_tensors(commands.graph_sets, *session);
-  if (commands.device.way == Way::cpu) {
-    commands.cut([work = make_host_run(session, std::move(tensors))] { return Interlude(work); });
+  const auto run =
+      std::make_shared<const GraphRun>(session, find_operands(commands.graph_sets, *session));
+  commands.retained.push_back(run);
+  run->record_start(commands.part);
+  if (const HostWork work = host_work_of(commands.device, run)) {
+    commands.cut([work] { return Interlude{.work = work}; });
   } else {
-    commands.retained.push_back(record_shaders(commands.vk, commands.part, *session, tensors));
     commands.restore_state();
   }
+  run->record_end(commands.part);
 }
 
 } // namespace

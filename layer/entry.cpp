@@ -45,11 +45,6 @@ PFN_vkVoidFunction find_device_hook(std::string_view name) {
   return look_up(index, name);
 }
 
-/// The layer provides these. All its other hooks need the command below them.
-bool is_extension_command(std::string_view name) {
-  return name.ends_with("ARM");
-}
-
 PFN_vkVoidFunction find_recording_command(const Device& device, std::string_view name,
                                           PFN_vkVoidFunction next) {
   static const Index& index = make_index({forwarding_hooks()});
@@ -135,8 +130,11 @@ vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* pVersionStruct
   }
   pVersionStruct->loaderLayerInterfaceVersion = version;
   pVersionStruct->pfnGetInstanceProcAddr = get_instance_proc_addr;
-  pVersionStruct->pfnGetDeviceProcAddr = Guarded<get_device_proc_addr>::call;
-  pVersionStruct->pfnGetPhysicalDeviceProcAddr = Guarded<get_physical_device_proc_addr>::call;
+  pVersionStruct->pfnGetDeviceProcAddr = reinterpret_cast<PFN_vkGetDeviceProcAddr>(
+      SENNIT_HOOK(vkGetDeviceProcAddr, get_device_proc_addr).function);
+  pVersionStruct->pfnGetPhysicalDeviceProcAddr =
+      Guarded<[] { return "vk_layerGetPhysicalDeviceProcAddr"; },
+              get_physical_device_proc_addr>::call;
   return VK_SUCCESS;
 }
 // NOLINTEND(readability-identifier-naming)

@@ -6,6 +6,7 @@
 #include "open_sizes.hpp"
 #include "pipeline_cache.hpp"
 #include "shaders.hpp"
+#include "spirv/module.hpp"
 #include "tensors.hpp"
 
 #include <sennit/vulkan.hpp>
@@ -54,27 +55,29 @@ std::map<uint32_t, Tensor> read_constants(const ModelInfo& model,
   return constants;
 }
 
-void add_resources(std::vector<GraphResource>& resources, const Device& device,
-                   const std::vector<TensorInfo>& tensors, bool are_outputs,
-                   std::span<const VkDataGraphPipelineResourceInfoARM> infos) {
-  // The tensors of an array come in order, and share their binding.
-  std::map<std::pair<uint32_t, uint32_t>, uint32_t> next_element;
-  for (const TensorInfo& tensor : tensors) {
-    const std::string name = text(are_outputs ? "output '" : "input '", tensor.name, "'");
-    require(tensor.binding.has_value(), name, " has no binding");
-    const auto [set, binding] = *tensor.binding;
-    GraphResource resource{text(name, " (set ", set, ", binding ", binding, ")"), *tensor.binding,
-                           next_element[{set, binding}]++, are_outputs};
-    const auto info = std::ranges::find_if(infos, [&](const auto& it) {
-      return it.descriptorSet == set && it.binding == binding &&
-             it.arrayElement == resource.array_element;
-    });
-    with_context(resource.title, [&] {
-      require(info != infos.end(), "no resource describes it");
-      resource.layout = conform(choose_layout(device, description_in(info->pNext)), tensor);
-    });
-    resources.push_back(std::move(resource));
-  }
+size_t count_entry_points(const spirv::Words& words) {
+  size_t count = 0;
+  spirv::for_each_instruction(words, [&](uint32_t opcode, std::span<const uint32_t>) {
+    count += spv::Op{opcode} == spv::Op::OpGraphEntryPointARM ? 1 : 0;
+  });
+  return count;
+}
+
+/// Null if there is none. Without `element`, that of any element of the array.
+const VkDataGraphPipelineResourceInfoARM*
+find_resource_info(std::span<const VkDataGraphPipelineResourceInfoARM> infos,
+                   DescriptorBinding binding, std::optional<uint32_t> element) {
+  const auto found = std::ranges::find_if(infos, [&](const auto& it) {
+    return it.descriptorSet == binding.set && it.binding == binding.binding &&
+           it.arrayElement == element.value_or(it.arrayElement);
+  });
+  return found != infos.end() ? &*found : nullptr;
+}
+
+bool is_read(const Explanation& plan, const TensorInfo& input) {
+  return std::ranges::any_of(plan.buffers, [&](const BufferReport& buffer) {
+    return buffer.space == "input" && buffer.name == input.name;
+  });
 }
 
 class GraphCompiler {
@@ -82,12 +85,19 @@ public:
   GraphCompiler(const Device& device, const VkDataGraphPipelineCreateInfoARM& info,
                 const VkDataGraphPipelineShaderModuleCreateInfoARM& code)
       : device_(device), code_(code), module_(require_module(device, info, code)),
-        load_{code.pName != nullptr ? code.pName : "",
+        name_(code.pName != nullptr ? code.pName : ""),
+        load_{count_entry_points(module_->words) == 1 ? "" : name_,
               read_specialization(*module_, code.pSpecializationInfo)},
         model_(load_model(module_->words)) {
-    const std::span infos(info.pResourceInfos, info.resourceInfoCount);
-    add_resources(resources_, device, model_.info().inputs, false, infos);
-    add_resources(resources_, device, model_.info().outputs, true, infos);
+    const std::vector<std::string>& entry_points = model_.info().entry_points;
+    if (std::ranges::count(entry_points, name_) == 0) {
+      warnings_.push_back(text("there is no entry point '", name_, "', so the module's only one, '",
+                               entry_points.front(), "', is taken"));
+    }
+    const std::span infos =
+        require_array(info.pResourceInfos, info.resourceInfoCount, "pResourceInfos");
+    add_resources(model_.info().inputs, false, infos);
+    add_resources(model_.info().outputs, true, infos);
     follow_resources();
   }
 
@@ -101,7 +111,7 @@ public:
                         value);
     }
     for (const GraphResource& resource : resources_) {
-      all += text(' ', resource.layout.type);
+      all += text(' ', resource.layout.type, ' ', join(resource.layout.strides));
     }
     return Digest::of(all).hex();
   }
@@ -109,7 +119,8 @@ public:
   GraphPipeline compile(VkPipelineCache cache) && {
     // The application states its precision, and `SENNIT_LAYER_DEVICE` the device.
     CompileOptions options{.device = "cpu", .precision = std::nullopt};
-    options.constants = read_constants(model_.info(), {code_.pConstants, code_.constantCount});
+    options.constants = read_constants(
+        model_.info(), require_array(code_.pConstants, code_.constantCount, "pConstants"));
     options.cache = device_.caches.find(cache);
     const CompiledModel compiled = device_.way == Way::cpu
                                        ? CompiledModel(model_, options)
@@ -119,7 +130,7 @@ public:
       shapes.push_back(input.layout.type.shape);
     }
     GraphPipeline pipeline{compiled.prepare(shapes), std::move(resources_)};
-    check_outputs(pipeline);
+    match_plan(pipeline);
     lay_out_session(pipeline);
     std::ranges::copy(compiled.notices(), std::back_inserter(warnings_));
     write_log(pipeline, compiled.statistics());
@@ -136,30 +147,65 @@ private:
   }
 
   Model load_model(const spirv::Words& words) const {
-    return Model::from_bytes(std::as_bytes(std::span(words)),
-                             text("the graph '", load_.entry_point, "'"), load_);
+    return Model::from_bytes(std::as_bytes(std::span(words)), text("the graph '", name_, "'"),
+                             load_);
+  }
+
+  void add_resources(const std::vector<TensorInfo>& tensors, bool are_outputs,
+                     std::span<const VkDataGraphPipelineResourceInfoARM> infos) {
+    // The tensors of an array come in order, and share their binding.
+    std::map<std::pair<uint32_t, uint32_t>, uint32_t> next_element;
+    for (const TensorInfo& tensor : tensors) {
+      const std::string name = text(are_outputs ? "output '" : "input '", tensor.name, "'");
+      require(tensor.binding.has_value(), name, " has no binding");
+      const auto [set, binding] = *tensor.binding;
+      GraphResource resource{text(name, " (set ", set, ", binding ", binding, ")"), *tensor.binding,
+                             next_element[{set, binding}]++, are_outputs};
+      const auto* info = find_resource_info(infos, resource.binding, resource.array_element);
+      if (info == nullptr) {
+        info = find_resource_info(infos, resource.binding, std::nullopt);
+        require(info != nullptr, resource.title, ": no resource describes it");
+        warnings_.push_back(text("no resource describes ", resource.title,
+                                 ", so it is taken to be like element ", info->arrayElement));
+      }
+      resource.layout = with_context(resource.title, [&] {
+        return conform(choose_layout(device_, description_in(info->pNext)), tensor);
+      });
+      resources_.push_back(std::move(resource));
+    }
   }
 
   /// Applications use one module for tensors of other sizes than it declares.
   void follow_resources() {
     const std::vector<TensorInfo>& inputs = model_.info().inputs;
+    const size_t earlier_warnings = warnings_.size();
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (const TensorType& given = resources_[i].layout.type; !fits(inputs[i], given)) {
         warnings_.push_back(text(resources_[i].title, " is declared as ", to_string(inputs[i]),
                                  ", but is compiled for its resource, ", given));
       }
     }
-    if (!warnings_.empty()) {
+    if (warnings_.size() != earlier_warnings) {
       model_ = load_model(open_sizes(module_->words));
     }
   }
 
-  static void check_outputs(const GraphPipeline& pipeline) {
-    const std::vector<TensorType>& computed = pipeline.plan.outputs();
-    const std::span outputs = std::span(pipeline.resources).last(computed.size());
-    for (size_t i = 0; i < computed.size(); ++i) {
-      require(outputs[i].layout.type == computed[i], outputs[i].title, ": expected ", computed[i],
-              ", but got ", outputs[i].layout.type);
+  void match_plan(GraphPipeline& pipeline) {
+    const Explanation plan = pipeline.plan.explain();
+    auto resource = pipeline.resources.begin();
+    for (const TensorInfo& input : model_.info().inputs) {
+      resource->type = resource->layout.type;
+      resource++->is_used = is_read(plan, input);
+    }
+    for (const TensorType& computed : pipeline.plan.outputs()) {
+      const TensorType& given = resource->layout.type;
+      require(std::ranges::equal(given.shape, computed.shape, std::less_equal{}), resource->title,
+              ": expected ", computed, ", but got ", given);
+      if (given != computed) {
+        warnings_.push_back(
+            text(resource->title, " is ", computed, ", and is cropped to its resource, ", given));
+      }
+      resource++->type = computed;
     }
   }
 
@@ -169,9 +215,9 @@ private:
     // Never empty, as applications allocate it without asking whether they must.
     pipeline.session_bytes = round_up(pipeline.arena_bytes + 1, staging_alignment);
     for (GraphResource& resource : pipeline.resources) {
-      if (!resource.layout.is_packed()) {
+      if (!resource.layout.is_packed() || resource.layout.type != resource.type) {
         resource.staging = pipeline.session_bytes;
-        pipeline.session_bytes += round_up(resource.layout.type.bytes(), staging_alignment);
+        pipeline.session_bytes += round_up(resource.type.bytes(), staging_alignment);
       }
     }
   }
@@ -192,6 +238,7 @@ private:
   const Device& device_;
   const VkDataGraphPipelineShaderModuleCreateInfoARM& code_;
   std::shared_ptr<const ShaderModule> module_;
+  std::string name_;
   LoadOptions load_;
   Model model_;
   std::vector<GraphResource> resources_;

@@ -15,10 +15,14 @@ struct GraphResource {
   DescriptorBinding binding;
   uint32_t array_element = 0;
   bool is_output = false;
-  /// With the element type that the graph has.
+  /// As described, with the element type that the graph has.
   TensorLayout layout;
+  /// What the plan takes or gives. An output may be larger than its resource.
+  TensorType type;
   /// Plans take packed tensors. Any other is copied through this place in the session's memory.
   std::optional<VkDeviceSize> staging;
+  /// An input that the plan never reads needs no descriptor.
+  bool is_used = true;
 };
 
 struct GraphPipeline {

@@ -1,16 +1,47 @@
-// One run of a graph on given tensors, in either way. Tensors with gaps go through the session.
+// One dispatch of a graph on given operands, in either way.
+//
+// It has three parts: commands, work on the host, and commands again. The graph runs in the first
+// by shaders, and in the second on the CPU. Operands are staged around it.
 #pragma once
 
-#include "command_buffer.hpp"
-#include "sessions.hpp"
+#include "operands.hpp"
 
 namespace sennit::layer {
 
-/// Only for `Way::cpu`. It can be done any number of times.
-HostWork make_host_run(std::shared_ptr<Session> session, BoundTensors tensors);
+/// It must live as long as its commands may run, which they can do any number of times.
+class GraphRun {
+public:
+  GraphRun(std::shared_ptr<Session> session, Operands operands);
 
-/// Only for `Way::shaders`. The result must live as long as the commands may run.
-std::shared_ptr<const void> record_shaders(const DeviceCommands& vk, VkCommandBuffer commands,
-                                           Session& session, const BoundTensors& tensors);
+  const Operands& operands() const { return operands_; }
+
+  void record_start(VkCommandBuffer commands) const;
+  /// Only if the device `has_host_work`.
+  void run_on_host() const;
+  void record_end(VkCommandBuffer commands) const;
+
+private:
+  /// Between a tensor and its place.
+  struct Copy {
+    const Buffer* from;
+    const Buffer* to;
+    std::vector<VkBufferCopy> runs;
+  };
+
+  void plan_copies(const GraphResource& resource, const Operand& operand);
+  void record_copies(VkCommandBuffer commands, const std::vector<Copy>& copies) const;
+  static void copy_on_host(const std::vector<Copy>& copies);
+
+  const Device& device_;
+  std::shared_ptr<Session> session_;
+  Operands operands_;
+  std::vector<Copy> copies_in_;
+  std::vector<Copy> copies_out_;
+  // For `Way::cpu`.
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+  // For `Way::shaders`.
+  std::shared_ptr<const VulkanExecution> execution_;
+};
 
 } // namespace sennit::layer

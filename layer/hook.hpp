@@ -4,6 +4,8 @@
 // the dispatchable handle. That object's type has a `Handle`, `of(handle)` and `fail()`.
 #pragma once
 
+#include "base/error.hpp"
+
 #include <vulkan/vulkan_core.h>
 
 #include <exception>
@@ -33,16 +35,53 @@ inline void check(VkResult result) {
 /// `instance` may be null.
 VkResult report_exception(const Instance* instance) noexcept;
 
-template <auto function>
+/// The layer provides these. All its other hooks need the command below them.
+constexpr bool is_extension_command(std::string_view name) {
+  return name.ends_with("ARM");
+}
+
+/// Refuses null pointers among the arguments of an extension's command, which it must see in order.
+class PointerChecker {
+public:
+  explicit PointerChecker(std::string_view command) : command_(command) {}
+
+  template <typename Argument>
+  void operator()(Argument argument) {
+    using Item = std::remove_cv_t<std::remove_pointer_t<Argument>>;
+    ++position_;
+    // A handle points to a type that has no size.
+    if constexpr (std::is_pointer_v<Argument> && requires { sizeof(Item); }) {
+      const bool is_optional = follows_count_ || std::is_same_v<Item, VkAllocationCallbacks> ||
+                               std::is_same_v<Item, VkDataGraphPipelineDispatchInfoARM>;
+      require(is_optional || argument != nullptr, "argument ", position_, " of ", command_,
+              " is a null pointer");
+    }
+    follows_count_ = std::is_same_v<Argument, uint32_t*>;
+  }
+
+private:
+  std::string_view command_;
+  /// The first argument is the dispatchable handle.
+  int position_ = 1;
+  /// Without its array, a query gives only the count.
+  bool follows_count_ = false;
+};
+
+/// `name` returns the command's.
+template <auto name, auto function>
 struct Guarded;
 
-template <typename Result, typename Object, typename... Parameters,
+template <auto name, typename Result, typename Object, typename... Parameters,
           Result (*function)(Object&, Parameters...)>
-struct Guarded<function> {
+struct Guarded<name, function> {
   static Result call(Object::Handle handle, Parameters... arguments) noexcept {
     Object* object = nullptr;
     try {
       object = &Object::of(handle);
+      if constexpr (is_extension_command(name())) {
+        PointerChecker check_pointer(name());
+        (check_pointer(arguments), ...);
+      }
       return function(*object, arguments...);
     } catch (...) {
       const VkResult failure = object != nullptr ? object->fail() : report_exception(nullptr);
@@ -65,7 +104,8 @@ struct Hook {
   PFN_vkVoidFunction function;
 };
 
-#define SENNIT_HOOK(command, ...) Hook::of<PFN_##command>(#command, Guarded<__VA_ARGS__>::call)
+#define SENNIT_HOOK(command, ...)                                                                  \
+  Hook::of<PFN_##command>(#command, Guarded<[] { return #command; }, __VA_ARGS__>::call)
 
 using Hooks = std::vector<Hook>;
 

@@ -56,18 +56,22 @@ std::optional<Way> read_chosen_way() {
   return choice == "cpu" ? Way::cpu : Way::shaders;
 }
 
-VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator,
-                         VkInstance* handle) noexcept try {
+VkResult create_instance(const VkInstanceCreateInfo* requested,
+                         const VkAllocationCallbacks* allocator, VkInstance* handle) noexcept try {
   const auto instance = std::make_shared<Instance>();
   instance->chosen_way = read_chosen_way();
-  if (info->pApplicationInfo != nullptr) {
-    instance->api_version = info->pApplicationInfo->apiVersion;
-  }
+  VkApplicationInfo application = requested->pApplicationInfo != nullptr
+                                      ? *requested->pApplicationInfo
+                                      : VkApplicationInfo{type_of<VkApplicationInfo>};
+  instance->api_version = application.apiVersion;
+  application.apiVersion = std::max(application.apiVersion, VK_API_VERSION_1_3);
+  VkInstanceCreateInfo info = *requested;
+  info.pApplicationInfo = &application;
 
-  const VkLayerInstanceLink next = take_link<VkLayerInstanceCreateInfo>(info->pNext);
+  const VkLayerInstanceLink next = take_link<VkLayerInstanceCreateInfo>(info.pNext);
   const PFN_vkGetInstanceProcAddr find = next.pfnNextGetInstanceProcAddr;
   const auto create = reinterpret_cast<PFN_vkCreateInstance>(find(nullptr, "vkCreateInstance"));
-  check(create(info, allocator, handle));
+  check(create(&info, allocator, handle));
 
   instance->handle = *handle;
 #define X(name) instance->vk.name = reinterpret_cast<PFN_##name>(find(*handle, #name));

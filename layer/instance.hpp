@@ -13,7 +13,7 @@ namespace sennit::layer {
 
 inline constexpr const char* layer_name = "VK_LAYER_SENNIT_data_graph";
 inline constexpr std::array<VkExtensionProperties, 3> layer_extensions{{
-    {VK_ARM_TENSORS_EXTENSION_NAME, 1},
+    {VK_ARM_TENSORS_EXTENSION_NAME, 2},
     {VK_ARM_DATA_GRAPH_EXTENSION_NAME, 1},
     {VK_ARM_DATA_GRAPH_INSTRUCTION_SET_TOSA_EXTENSION_NAME, 1},
 }};
@@ -50,6 +50,7 @@ struct Instance {
   InstanceCommands vk;
   /// Finds the commands of physical devices that the loader does not know. It may be null.
   PFN_vkGetInstanceProcAddr get_physical_device_proc_addr = nullptr;
+  /// What the application asked for. The layers below are asked for Vulkan 1.3 at least.
   uint32_t api_version = VK_API_VERSION_1_0;
   mutable std::mutex messengers_mutex;
   std::unordered_map<VkDebugUtilsMessengerEXT, VkDebugUtilsMessengerCreateInfoEXT> messengers;
@@ -68,13 +69,15 @@ struct PhysicalDevice {
   bool has_extension(std::string_view name) const;
   /// A mask of the memory types that have all these properties.
   uint32_t memory_types_with(VkMemoryPropertyFlags flags) const;
+  /// One of the `allowed` memory types, and one that is device-local if there is any.
+  uint32_t choose_memory_type(uint32_t allowed) const;
 
   const Instance& instance;
   const InstanceCommands& vk;
   VkPhysicalDevice handle;
   std::vector<VkExtensionProperties> driver_extensions;
   VkPhysicalDeviceProperties properties{};
-  /// False if the device has tensors of its own, or if it or the instance is older than Vulkan 1.3.
+  /// False if the device has tensors of its own, or is older than Vulkan 1.3.
   /// The layer then changes nothing, and the members below are not filled in.
   bool is_served = false;
 

@@ -73,6 +73,9 @@ Buffer::Buffer(Device& device, VkBufferCreateInfo info) : device_(device), bytes
 
 Buffer::~Buffer() {
   device_.vk.vkDestroyBuffer(device_.handle, handle_, nullptr);
+  if (own_memory_ != VK_NULL_HANDLE) {
+    free_memory(device_, own_memory_, nullptr);
+  }
 }
 
 void Buffer::get_requirements(VkMemoryRequirements2& requirements) const {
@@ -98,6 +101,16 @@ void Buffer::bind(VkDeviceMemory memory, VkDeviceSize offset) {
   check(device_.vk.vkBindBufferMemory(device_.handle, handle_, memory, offset));
   memory_ = std::move(found);
   offset_ = offset;
+}
+
+void Buffer::allocate() {
+  VkMemoryRequirements2 needs{type_of<VkMemoryRequirements2>};
+  get_requirements(needs);
+  const VkMemoryAllocateInfo info{
+      type_of<VkMemoryAllocateInfo>, nullptr, needs.memoryRequirements.size,
+      device_.physical.choose_memory_type(needs.memoryRequirements.memoryTypeBits)};
+  allocate_memory(device_, &info, nullptr, &own_memory_);
+  bind(own_memory_, 0);
 }
 
 bool Buffer::overlaps(const Buffer& other) const {

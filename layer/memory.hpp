@@ -31,7 +31,7 @@ private:
   void* mapped_ = nullptr;
 };
 
-/// Stands for a tensor or a session in the application's memory.
+/// Stands for a tensor or a session in the application's memory, or for a staged copy of a tensor.
 class Buffer {
 public:
   /// Fills in the type and the usage of `info`.
@@ -44,6 +44,8 @@ public:
   VkDeviceSize bytes() const { return bytes_; }
   void get_requirements(VkMemoryRequirements2& requirements) const;
   void bind(VkDeviceMemory memory, VkDeviceSize offset);
+  /// Binds it to an allocation of its own, which it frees.
+  void allocate();
 
   bool is_bound() const { return memory_ != nullptr; }
   bool overlaps(const Buffer& other) const;
@@ -57,6 +59,7 @@ private:
   VkDeviceSize bytes_;
   std::shared_ptr<Memory> memory_;
   VkDeviceSize offset_ = 0;
+  VkDeviceMemory own_memory_ = VK_NULL_HANDLE;
 };
 
 } // namespace sennit::layer

@@ -4,6 +4,10 @@
 #include "memory.hpp"
 #include "tensor_layout.hpp"
 
+#include <sennit/sennit.hpp>
+
+#include <bit>
+
 namespace sennit::layer {
 namespace {
 
@@ -21,6 +25,25 @@ VkResult list_extensions(PhysicalDevice& device, const char* layer, uint32_t* co
     list.insert(list.end(), layer_extensions.begin(), layer_extensions.end());
   }
   return enumerate(list, count, extensions);
+}
+
+VkResult list_tools(PhysicalDevice& device, uint32_t* count,
+                    VkPhysicalDeviceToolProperties* tools) {
+  const auto list_others = device.vk.vkGetPhysicalDeviceToolProperties;
+  uint32_t others = 0;
+  check(list_others(device.handle, &others, nullptr));
+  std::vector<VkPhysicalDeviceToolProperties> list(others,
+                                                   {type_of<VkPhysicalDeviceToolProperties>});
+  check(list_others(device.handle, &others, list.data()));
+  if (device.is_served) {
+    VkPhysicalDeviceToolProperties own{.name = "Sennit",
+                                       .purposes = VK_TOOL_PURPOSE_ADDITIONAL_FEATURES_BIT,
+                                       .description = "Tensors and data graphs"};
+    version().copy(own.version, sizeof own.version - 1);
+    std::string_view(layer_name).copy(own.layer, sizeof own.layer - 1);
+    list.insert(list.begin(), own);
+  }
+  return enumerate(list, count, tools, answer<VkPhysicalDeviceToolProperties>);
 }
 
 void get_features(PhysicalDevice& device, VkPhysicalDeviceFeatures2* features) {
@@ -283,7 +306,7 @@ PhysicalDevice::PhysicalDevice(const Instance& owner, VkPhysicalDevice device)
   driver_extensions.resize(count);
   check(vk.vkEnumerateDeviceExtensionProperties(handle, nullptr, &count, driver_extensions.data()));
   vk.vkGetPhysicalDeviceProperties(handle, &properties);
-  is_served = std::min(instance.api_version, properties.apiVersion) >= VK_API_VERSION_1_3 &&
+  is_served = properties.apiVersion >= VK_API_VERSION_1_3 &&
               !has_extension(VK_ARM_TENSORS_EXTENSION_NAME) &&
               !has_extension(VK_ARM_DATA_GRAPH_EXTENSION_NAME);
   if (!is_served) {
@@ -311,9 +334,15 @@ uint32_t PhysicalDevice::memory_types_with(VkMemoryPropertyFlags flags) const {
   return types;
 }
 
+uint32_t PhysicalDevice::choose_memory_type(uint32_t allowed) const {
+  const uint32_t near = allowed & memory_types_with(VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
+  return std::countr_zero(near != 0 ? near : allowed);
+}
+
 Hooks physical_device_hooks() {
   return {
       SENNIT_HOOK(vkEnumerateDeviceExtensionProperties, list_extensions),
+      SENNIT_HOOK(vkGetPhysicalDeviceToolProperties, list_tools),
       SENNIT_HOOK(vkGetPhysicalDeviceFeatures2, get_features),
       SENNIT_HOOK(vkGetPhysicalDeviceProperties2, get_properties),
       SENNIT_HOOK(vkGetPhysicalDeviceFormatProperties2, get_format_properties),

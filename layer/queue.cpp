@@ -2,6 +2,8 @@
 #include "barriers.hpp"
 #include "host_worker.hpp"
 
+#include <variant>
+
 namespace sennit::layer {
 
 struct Queue {
@@ -58,17 +60,19 @@ Sequence list_parts(const Device& device, const VkSubmitInfo2& batch) {
   Sequence sequence;
   for (const auto& commands : std::span(batch.pCommandBufferInfos, batch.commandBufferInfoCount)) {
     const auto add_own = [&](VkCommandBuffer own) {
-      sequence.emplace_back(
-          VkCommandBufferSubmitInfo{commands.sType, nullptr, own, commands.deviceMask});
+      if (own != VK_NULL_HANDLE) {
+        sequence.emplace_back(
+            VkCommandBufferSubmitInfo{commands.sType, nullptr, own, commands.deviceMask});
+      }
     };
     sequence.emplace_back(commands);
     for (const Cut& cut : device.command_buffers.at(commands.commandBuffer)->cuts) {
       Interlude interlude = cut.make_interlude();
-      if (auto* const work = std::get_if<HostWork>(&interlude)) {
-        sequence.emplace_back(std::move(*work));
-      } else {
-        add_own(std::get<VkCommandBuffer>(interlude));
+      add_own(interlude.before);
+      if (interlude.work) {
+        sequence.emplace_back(std::move(interlude.work));
       }
+      add_own(interlude.after);
       add_own(cut.part);
     }
   }
@@ -186,7 +190,7 @@ bool has_cuts(const Device& device, const VkSubmitInfo& batch) {
 VkResult submit(Queue& queue, uint32_t count, const VkSubmitInfo* batches, VkFence fence) {
   Copies copies;
   const auto is_cut = [&](const VkSubmitInfo& batch) { return has_cuts(queue.device, batch); };
-  if (queue.device.way != Way::cpu && std::ranges::none_of(std::span(batches, count), is_cut)) {
+  if (!queue.device.has_host_work && std::ranges::none_of(std::span(batches, count), is_cut)) {
     for (VkSubmitInfo& batch : copies.replace(batches, count)) {
       Chain(batch.pNext, copies).remove<VkFrameBoundaryTensorsARM>();
     }

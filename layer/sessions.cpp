@@ -55,46 +55,61 @@ VkResult bind_memory(Device& device, uint32_t count,
 } // namespace
 
 Session::Session(Device& device, std::shared_ptr<const GraphPipeline> graph)
-    : way_(device.way), pipeline_(std::move(graph)),
-      memory_(device, {.size = pipeline_->session_bytes}) {}
+    : device_(device), pipeline_(std::move(graph)),
+      memory_(
+          std::make_shared<Buffer>(device, VkBufferCreateInfo{.size = pipeline_->session_bytes})) {}
 
 void Session::bind(VkDeviceMemory memory, VkDeviceSize offset) {
-  memory_.bind(memory, offset);
-  if (way_ == Way::cpu) {
-    on_cpu_.emplace(pipeline_->plan, std::span(memory_.host_address(), pipeline_->arena_bytes));
+  memory_->bind(memory, offset);
+  if (device_.way == Way::cpu) {
+    on_cpu_.emplace(pipeline_->plan, std::span(memory_->host_address(), pipeline_->arena_bytes));
   }
 }
 
-void Session::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  on_cpu_.value().run(inputs, outputs);
+Place Session::staging_place(size_t resource, const std::string& surprise) {
+  const GraphResource& staged = pipeline_->resources[resource];
+  if (staged.staging) {
+    return {memory_, *staged.staging};
+  }
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const Buffer>& own = own_staging_[resource];
+  if (!own) {
+    const VkDeviceSize bytes = round_up(staged.type.bytes(), sizeof(uint32_t));
+    const auto buffer = std::make_shared<Buffer>(device_, VkBufferCreateInfo{.size = bytes});
+    buffer->allocate();
+    own = buffer;
+    device_.physical.instance.warn(text(staged.title, ' ', surprise));
+  }
+  return {own};
 }
 
-std::shared_ptr<const VulkanExecution> Session::execution_for(const BoundTensors& tensors) {
+std::shared_ptr<const VulkanExecution> Session::execution_for(const std::vector<Place>& places) {
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find_if(recent_, [&](const Bound& bound) {
-    return std::ranges::equal(bound.tensors, tensors, {}, [](auto& weak) { return weak.lock(); });
+    return std::ranges::equal(bound.places, places, {},
+                              [](auto& weak) { return Place{weak.first.lock(), weak.second}; });
   });
   if (known != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, known);
   } else {
-    recent_.push_front({{tensors.begin(), tensors.end()}, make_execution(tensors)});
+    recent_.push_front(make_execution(places));
     recent_.resize(std::min(recent_.size(), most_recent_executions));
   }
   return recent_.front().execution;
 }
 
-std::shared_ptr<const VulkanExecution> Session::make_execution(const BoundTensors& tensors) const {
+Session::Bound Session::make_execution(const std::vector<Place>& places) const {
+  Bound bound;
   std::vector<VulkanRange> inputs;
   std::vector<VulkanRange> outputs;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const GraphResource& resource = pipeline_->resources[i];
-    const Buffer& buffer = resource.staging ? memory_ : tensors[i]->buffer;
-    const VkDeviceSize offset = resource.staging.value_or(0);
-    (resource.is_output ? outputs : inputs)
-        .push_back({buffer.handle(), offset, buffer.bytes() - offset});
+  for (size_t i = 0; const auto& [buffer, offset] : places) {
+    bound.places.emplace_back(buffer, offset);
+    (pipeline_->resources[i++].is_output ? outputs : inputs)
+        .push_back({buffer->handle(), offset, buffer->bytes() - offset});
   }
-  return std::make_shared<VulkanExecution>(pipeline_->plan, inputs, outputs,
-                                           VulkanRange{memory_.handle(), 0, memory_.bytes()});
+  bound.execution = std::make_shared<VulkanExecution>(
+      pipeline_->plan, inputs, outputs, VulkanRange{memory_->handle(), 0, memory_->bytes()});
+  return bound;
 }
 
 Hooks session_hooks() {

@@ -12,35 +12,48 @@ class VulkanExecution;
 
 namespace sennit::layer {
 
-/// In the order of a pipeline's resources.
-using BoundTensors = std::vector<std::shared_ptr<const TensorObject>>;
+/// Where a plan finds a packed tensor.
+struct Place {
+  std::shared_ptr<const Buffer> buffer;
+  VkDeviceSize offset = 0;
+
+  bool operator==(const Place&) const = default;
+};
 
 class Session {
 public:
   Session(Device& device, std::shared_ptr<const GraphPipeline> graph);
 
+  const Device& device() const { return device_; }
   const GraphPipeline& pipeline() const { return *pipeline_; }
-  const Buffer& memory() const { return memory_; }
+  const Buffer& memory() const { return *memory_; }
   void bind(VkDeviceMemory memory, VkDeviceSize offset);
 
-  /// Only for `Way::cpu`, and for one thread at a time. The tensors are packed.
-  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
-  /// Only for `Way::shaders`. It reads and writes the staging places of tensors that have any.
-  std::shared_ptr<const VulkanExecution> execution_for(const BoundTensors& tensors);
+  /// For a copy of that resource. If the pipeline did not foresee one, the first call allocates
+  /// memory of the layer's own, and warns that the resource `surprise`.
+  Place staging_place(size_t resource, const std::string& surprise);
+
+  /// Only for `Way::cpu`, and for one thread at a time.
+  Execution& cpu_execution() { return on_cpu_.value(); }
+  /// Only for `Way::shaders`. There is a place for each of the pipeline's resources.
+  std::shared_ptr<const VulkanExecution> execution_for(const std::vector<Place>& places);
 
 private:
   struct Bound {
-    std::vector<std::weak_ptr<const TensorObject>> tensors;
+    std::vector<std::pair<std::weak_ptr<const Buffer>, VkDeviceSize>> places;
     std::shared_ptr<const VulkanExecution> execution;
   };
 
-  std::shared_ptr<const VulkanExecution> make_execution(const BoundTensors& tensors) const;
+  Bound make_execution(const std::vector<Place>& places) const;
 
-  Way way_;
+  Device& device_;
   std::shared_ptr<const GraphPipeline> pipeline_;
-  Buffer memory_;
+  std::shared_ptr<Buffer> memory_;
   std::optional<Execution> on_cpu_;
+  /// Guards the members below it.
   std::mutex mutex_;
+  /// By resource.
+  std::map<size_t, std::shared_ptr<const Buffer>> own_staging_;
   /// Applications record the same few dispatches for every frame. The latest is first.
   std::list<Bound> recent_;
 };

@@ -1,6 +1,8 @@
 // Reading Vulkan's structures and chains, and making changed copies of them.
 #pragma once
 
+#include "base/error.hpp"
+
 #include <vulkan/vulkan_core.h>
 
 #include <algorithm>
@@ -30,6 +32,13 @@ const Structure* find_in(const void* chain) {
 template <typename Structure>
 Structure* find_in(void* chain) {
   return const_cast<Structure*>(find_in<Structure>(static_cast<const void*>(chain)));
+}
+
+/// The array that the member `name` of one of the application's structures points to.
+template <typename Item>
+std::span<Item> require_array(Item* items, std::size_t count, const char* name) {
+  require(items != nullptr || count == 0, name, " is a null pointer");
+  return {items, count};
 }
 
 /// Keeps arrays alive for structures that point to them.

@@ -33,7 +33,8 @@ struct TensorLayout {
   std::vector<int64_t> strides;
 };
 
-/// The contiguous runs that copy a tensor to one of the same shape and element size.
+/// The contiguous runs that copy a tensor to one of the same element size, and of its shape or
+/// more.
 std::vector<VkBufferCopy> list_runs(const TensorLayout& from, const TensorLayout& to);
 
 } // namespace sennit::layer

@@ -2,20 +2,12 @@
 
 #include "memory.hpp"
 
-#include <bit>
-
 namespace sennit::layer {
 namespace {
 
 /// No device asks more of a storage buffer's offset.
 constexpr VkDeviceSize slot_bytes = 256;
 constexpr VkDeviceSize slots_per_page = 1024;
-
-uint32_t choose_memory_type(const PhysicalDevice& physical, uint32_t allowed) {
-  const uint32_t near =
-      allowed & physical.memory_types_with(host_coherent | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
-  return std::countr_zero(near != 0 ? near : allowed & physical.memory_types_with(host_coherent));
-}
 
 } // namespace
 
@@ -54,8 +46,11 @@ void TensorRecords::add_page() {
   check(vk.vkCreateBuffer(device_.handle, &info, nullptr, &page.buffer));
   VkMemoryRequirements needs;
   vk.vkGetBufferMemoryRequirements(device_.handle, page.buffer, &needs);
-  const VkMemoryAllocateInfo allocation{type_of<VkMemoryAllocateInfo>, nullptr, needs.size,
-                                        choose_memory_type(device_.physical, needs.memoryTypeBits)};
+  const PhysicalDevice& physical = device_.physical;
+  const VkMemoryAllocateInfo allocation{
+      type_of<VkMemoryAllocateInfo>, nullptr, needs.size,
+      physical.choose_memory_type(needs.memoryTypeBits &
+                                  physical.memory_types_with(host_coherent))};
   check(vk.vkAllocateMemory(device_.handle, &allocation, nullptr, &page.memory));
   check(vk.vkBindBufferMemory(device_.handle, page.buffer, page.memory, 0));
   void* mapped = nullptr;

@@ -22,10 +22,14 @@ Buffer make_buffer(Device& device, const VkTensorCreateInfoARM& info, const Tens
            .pQueueFamilyIndices = info.pQueueFamilyIndices}};
 }
 
+std::shared_ptr<TensorObject> make_tensor(Device& device, const VkTensorCreateInfoARM* info) {
+  require(info != nullptr && info->pDescription != nullptr, "a tensor needs a description");
+  return std::make_shared<TensorObject>(device, *info);
+}
+
 VkResult create_tensor(Device& device, const VkTensorCreateInfoARM* info,
                        const VkAllocationCallbacks*, VkTensorARM* handle) {
-  require(info->pDescription != nullptr, "a tensor needs a description");
-  *handle = device.tensors.add(std::make_shared<TensorObject>(device, *info));
+  *handle = device.tensors.add(make_tensor(device, info));
   return VK_SUCCESS;
 }
 
@@ -54,7 +58,7 @@ void get_requirements(Device& device, const VkTensorMemoryRequirementsInfoARM* i
 
 void foresee_requirements(Device& device, const VkDeviceTensorMemoryRequirementsARM* info,
                           VkMemoryRequirements2* requirements) {
-  TensorObject(device, *info->pCreateInfo).buffer.get_requirements(*requirements);
+  make_tensor(device, info->pCreateInfo)->buffer.get_requirements(*requirements);
 }
 
 VkResult bind_memory(Device& device, uint32_t count, const VkBindTensorMemoryInfoARM* infos) {
@@ -86,7 +90,8 @@ void copy_tensor(CommandBuffer& commands, const VkCopyTensorInfoARM* info) {
   const TensorType& type = from->layout.type;
   require(type.shape == to->layout.type.shape && type.bytes() == to->layout.type.bytes(),
           "a tensor of ", type, " cannot be copied to one of ", to->layout.type);
-  require(info->regionCount == 1 && is_whole(*info->pRegions, type.shape),
+  require(info->regionCount == 1 && info->pRegions != nullptr &&
+              is_whole(*info->pRegions, type.shape),
           "a copy must have one region, which is the whole tensor");
   require(from->buffer.is_bound() && to->buffer.is_bound(), "a tensor of a copy has no memory");
   from->has_fixed_layout = to->has_fixed_layout = true;

@@ -20,6 +20,7 @@ from tosa_networks import FP32, Network
 LAYER = "VK_LAYER_SENNIT_data_graph"
 VALIDATOR = VALIDATION["VK_INSTANCE_LAYERS"]
 EXAMPLE = BINARY.with_name("graph_constants")
+MANIFESTS = BINARY.parent.parent / "share" / "vulkan" / "explicit_layer.d"
 WAYS = ["cpu", "vulkan"]
 
 
@@ -77,7 +78,8 @@ def test_the_layer_steps_aside_where_data_graphs_exist_already(sennit):
     variables = arm_layer.layer_variables()
     sennit.environment |= variables
     layers = f"VK_INSTANCE_LAYERS={LAYER}:{variables['VK_INSTANCE_LAYERS']}"
-    sennit.call("exec", "--", "env", layers, EXAMPLE, "picture.png")
+    path = f"VK_LAYER_PATH={variables['VK_LAYER_PATH']}:{MANIFESTS}"
+    sennit.call("exec", "--", "env", layers, path, EXAMPLE, "picture.png")
     assert not (sennit.folder / "cache").exists()
     picture = np.asarray(Image.open(sennit.folder / "picture.png").convert("RGB"))
     np.testing.assert_allclose(picture, expected_picture(), rtol=0, atol=0.51)
@@ -91,6 +93,15 @@ def test_exec_takes_the_place_of_arms_layers_and_says_so(sennit, pattern):
         del sennit.environment["VK_INSTANCE_LAYERS"]
         sennit.environment["VK_LOADER_LAYERS_ENABLE"] = pattern
     assert "takes the place of Arm's" in sennit.call("exec", "--", EXAMPLE, "picture.png").stderr
+    assert any((sennit.folder / "cache").iterdir())
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("arms_is_installed", [False, True])
+def test_an_application_that_names_arms_layers_gets_ours(sennit, arms_is_installed):
+    if arms_is_installed:
+        sennit.environment |= arm_layer.layer_variables()
+    sennit.call("exec", "--", "env", f"VK_INSTANCE_LAYERS={arm_layer.LAYERS}", EXAMPLE, "x.png")
     assert any((sennit.folder / "cache").iterdir())
 
 

@@ -77,6 +77,8 @@ struct GraphRequest {
   bool is_inline = false;
   VkDescriptorSetLayoutCreateFlags set_flags = 0;
   std::function<void(spirv::Words&)> damage;
+  /// Of the tensors at each binding.
+  std::vector<uint32_t> counts{1, 1};
 };
 
 struct Graph {

@@ -186,7 +186,7 @@ Graph Client::make_graph(const GraphRequest& request) {
       static_cast<uint32_t>(constants.size()),
       constants.data()};
 
-  Graph graph{.layout = make_layout({1, 1}, false, request.set_flags)};
+  Graph graph{.layout = make_layout(request.counts, false, request.set_flags)};
   const VkDataGraphPipelineCreateInfoARM info{type_of<VkDataGraphPipelineCreateInfoARM>,
                                               &stage,
                                               request.flags,

@@ -121,12 +121,34 @@ TEST_P(Discovery, ADeviceWithoutTheExtensionsIsLeftAlone) {
   run([](VkCommandBuffer) {});
 }
 
-TEST_P(Discovery, AnOlderInstanceIsOfferedNothing) {
-  create_instance(VK_API_VERSION_1_2);
-  EXPECT_FALSE(offers(VK_ARM_TENSORS_EXTENSION_NAME));
-  EXPECT_EQ(create_device(nullptr, {VK_ARM_TENSORS_EXTENSION_NAME}),
-            VK_ERROR_EXTENSION_NOT_PRESENT);
-  EXPECT_PRED2(contains, take_messages(), "needs Vulkan 1.3");
+TEST_P(Discovery, AnOlderInstanceIsServedWithAWarning) {
+  create_instance(VK_API_VERSION_1_1);
+  ASSERT_TRUE(offers(VK_ARM_TENSORS_EXTENSION_NAME));
+  ASSERT_VK(
+      create_device(nullptr, {VK_ARM_TENSORS_EXTENSION_NAME, VK_ARM_DATA_GRAPH_EXTENSION_NAME}));
+  EXPECT_PRED2(contains, take_messages(), "need Vulkan 1.3");
+  // Nor has it asked for the feature that allows these late descriptors.
+  const Graph graph =
+      make_graph({.set_flags = VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT});
+  VkDescriptorSet set = make_set(graph.layout, {});
+  VkCommandBuffer commands = record([&](VkCommandBuffer part) { dispatch(part, graph, set); });
+  const BoundTensor source = make_tensor();
+  const BoundTensor target = make_tensor();
+  source.write(numbers());
+  update_set(set, {source, target});
+  submit_and_wait(commands);
+  EXPECT_EQ(target.read(), mix(numbers()));
+}
+
+TEST_P(Discovery, TheLayerIsListedAmongTheTools) {
+  create_instance();
+  uint32_t count = 8;
+  std::vector<VkPhysicalDeviceToolProperties> tools(count,
+                                                    {type_of<VkPhysicalDeviceToolProperties>});
+  ASSERT_VK(vkGetPhysicalDeviceToolProperties(physical, &count, tools.data()));
+  ASSERT_EQ(count, 2U);
+  EXPECT_STREQ(tools[0].layer, "VK_LAYER_SENNIT_data_graph");
+  EXPECT_STREQ(tools[1].layer, "VK_LAYER_KHRONOS_validation");
 }
 
 } // namespace

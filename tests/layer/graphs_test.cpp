@@ -86,6 +86,10 @@ TEST_P(Graphs, ComeFromAPipelineCacheThatWasSavedAndMerged) {
   // By shaders, the code is in the driver's part of the cache.
   EXPECT_EQ(contains(graph.log, "kernels compiled: 0"), GetParam() == "cpu");
 
+  const Description with_gaps{.strides = {256, 64, 12, 4}};
+  EXPECT_EQ(make_graph({.resources = {with_gaps, {}}, .cache = merged, .flags = must_hit}).result,
+            VK_PIPELINE_COMPILE_REQUIRED);
+
   size_t bytes = data.size() - 1;
   EXPECT_EQ(vkGetPipelineCacheData(device, first, &bytes, std::string(data).data()), VK_INCOMPLETE);
   data[data.size() - 60] ^= 1;
@@ -157,8 +161,6 @@ TEST_P(Graphs, FailTheRecordingOfAMismatchedDispatch) {
   expect_refused(VK_NULL_HANDLE, "no set with tensors is bound");
   expect_refused(make_set(graph.layout, {tensor}), "binding 1): its descriptor has no tensor");
   expect_refused(set_with(make_tensor({{1, 2, 5, 3}})), "but got f32[1x2x5x3]");
-  expect_refused(set_with(make_tensor({.strides = {256, 64, 12, 4}})), "is for a packed tensor");
-  expect_refused(set_with(make_tensor({}, tensor.memory)), "shares memory with input 'source'");
 }
 
 } // namespace
