@@ -186,7 +186,8 @@ Expr shuffle(Expr a, Expr b, std::vector<int64_t> lanes);
 Expr extract(Expr a, int lane);
 Expr any(Expr mask);
 Expr first_true(Expr mask);
-Expr pick(Expr a, Expr lane);
+Expr true_bits(Expr mask);
+Expr pick(Expr a, Expr lanes);
 Expr dot(Expr sums, Expr a, Expr b);
 Expr saturating_dot(Expr a, Expr b);
 

@@ -197,11 +197,20 @@ Expr first_true(Expr mask) {
   return mask.builder->compute(Op::first_true, {ElementType::i32}, {&mask, 1});
 }
 
-Expr pick(Expr a, Expr lane) {
-  if (a.type().lanes == 1 || a.builder->constant_of(a)) {
-    return extract(a, 0);
+Expr true_bits(Expr mask) {
+  if (const std::optional<Scalar> known = mask.builder->constant_of(mask)) {
+    const uint64_t all = (uint64_t{1} << mask.type().lanes) - 1;
+    return mask.builder->constant({ElementType::i32, known->bits != 0 ? all : 0});
   }
-  return a.builder->compute(Op::pick, a.type().with_lanes(1), std::array{a, lane});
+  return mask.builder->compute(Op::true_bits, {ElementType::i32}, {&mask, 1});
+}
+
+Expr pick(Expr a, Expr lanes) {
+  const int count = lanes.type().lanes;
+  if (a.type().lanes == 1 || a.builder->constant_of(a)) {
+    return splat(extract(a, 0), count);
+  }
+  return a.builder->compute(Op::pick, a.type().with_lanes(count), std::array{a, lanes});
 }
 
 Expr lookup(Expr index, std::vector<int64_t> table) {

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "kernel/machine.hpp"
+#include "kernel/subgroups.hpp"
 #include "kernel/text.hpp"
 
 #include <algorithm>
@@ -74,17 +75,51 @@ void set_point(Machine& machine, const Function& function, size_t first, const G
   }
 }
 
+/// Lets the invocations of one subgroup go on to a barrier of the workgroup, or to their ends.
+/// Those that are furthest behind go first, so that they catch up with the others.
+void run_subgroup(std::span<Machine* const> subgroup, size_t size) {
+  std::vector<Machine*> active(subgroup.begin(), subgroup.end());
+  active.resize(size);
+  for (;;) {
+    std::vector<std::vector<int64_t>> paths(size);
+    const std::vector<int64_t>* least = nullptr;
+    for (size_t i = 0; i < subgroup.size(); ++i) {
+      if (active[i] != nullptr) {
+        active[i]->run_to_stop();
+      }
+      const Instruction* stop = subgroup[i] != nullptr ? subgroup[i]->stop() : nullptr;
+      if (stop != nullptr && stop->op != Op::barrier) {
+        paths[i] = subgroup[i]->progress();
+        least = least == nullptr || paths[i] < *least ? &paths[i] : least;
+      }
+    }
+    if (least == nullptr) {
+      return;
+    }
+    for (size_t i = 0; i < subgroup.size(); ++i) {
+      active[i] = paths[i] == *least ? subgroup[i] : nullptr;
+    }
+    Machine::exchange(active);
+  }
+}
+
 /// Lets the invocations go on from barrier to barrier. One that has ended holds nobody up.
-void run_in_step(const Function& function, std::vector<Machine*> waiting) {
-  while (!waiting.empty()) {
+void run_in_step(const Function& function, std::vector<Machine*> running, size_t subgroup_size) {
+  for (bool has_ended = false; !has_ended;) {
+    for (size_t first = 0; first < running.size(); first += subgroup_size) {
+      run_subgroup(
+          std::span(running).subspan(first, std::min(subgroup_size, running.size() - first)),
+          subgroup_size);
+    }
     const Instruction* common = nullptr;
-    std::erase_if(waiting, [&](Machine* machine) {
-      const Instruction* barrier = machine->run_to_barrier();
+    for (Machine*& machine : running) {
+      const Instruction* barrier = machine != nullptr ? machine->stop() : nullptr;
       common = common == nullptr ? barrier : common;
       require(barrier == nullptr || barrier == common, "in ", function.name,
               ": the invocations of a workgroup wait at different barriers");
-      return barrier == nullptr;
-    });
+      machine = barrier != nullptr ? machine : nullptr;
+    }
+    has_ended = common == nullptr;
   }
 }
 
@@ -95,10 +130,12 @@ void interpret_workgroups(const Function& function, const Grid& groups, const Gr
   expect_argument_count(function, grid_parameters + arguments.size());
   const auto points = [](const Grid& grid) { return element_count({grid.begin(), grid.end()}); };
   const int64_t invocations = points(group_size);
+  const std::optional<int> subgroup_size = subgroup_size_of(function.body);
   // Only invocations that wait for each other need a machine each.
   std::deque<Machine> machines;
   std::vector<Machine*> together;
-  for (int64_t count = has_barrier(function.body) ? invocations : 1; count > 0; --count) {
+  for (int64_t count = subgroup_size || has_barrier(function.body) ? invocations : 1; count > 0;
+       --count) {
     Machine& machine = machines.emplace_back(function, 1);
     machine.join_workgroup(machines.front());
     for (size_t i = 0; i < arguments.size(); ++i) {
@@ -112,7 +149,7 @@ void interpret_workgroups(const Function& function, const Grid& groups, const Gr
         set_point(machine, function, 0, groups, group);
         set_point(machine, function, groups.size(), group_size, invocation++);
       }
-      run_in_step(function, together);
+      run_in_step(function, together, subgroup_size.value_or(1));
     }
   }
 }

@@ -17,9 +17,9 @@ std::vector<Scalar> interpret(const Function& function, const std::vector<Argume
 
 using Grid = std::array<int64_t, 3>;
 
-/// Runs workgroup after workgroup, with barriers and shared memory. The function takes the
-/// workgroup's x, y and z and the invocation's within it as i32, and then `arguments`, of which it
-/// sees a tensor as bytes under any element type.
+/// Runs workgroup after workgroup, with barriers, shared memory and subgroups. The function takes
+/// the workgroup's x, y and z and the invocation's within it as i32, and then `arguments`, of which
+/// it sees a tensor as bytes under any element type.
 void interpret_workgroups(const Function& function, const Grid& groups, const Grid& group_size,
                           const std::vector<Argument>& arguments);
 

@@ -98,7 +98,8 @@ enum class Op : std::uint8_t {
   extract,    ///< Lane `immediates[0]` as a scalar.
   any,        ///< Whether a lane of a boolean is true, as a scalar.
   first_true, ///< The first lane of a boolean that is true, or else its number of lanes, as i32.
-  pick,       ///< (vector, scalar i32): that lane, modulo their number.
+  true_bits,  ///< An i32 with a bit for each of the up to 32 lanes of a boolean that is true.
+  pick,       ///< (vector, i32): the lanes of the vector that the i32 names, modulo their number.
 
   /// (sums, a, b): adds to each 32-bit lane of `sums` the products of the 32 bits of `a` and of `b`
   /// that lie in that lane: bf16 x bf16 into f32, or u8 x i8, i8 x i8 or i16 x i16 into i32.
@@ -130,9 +131,20 @@ enum class Op : std::uint8_t {
   workgroup_fence,
   /// Likewise, as all workgroups see them.
   device_fence,
-  /// Combines a scalar over the subgroup by `Op(immediates[0])`: add, minimum or maximum. Only for
-  /// Vulkan kernels.
+  /// Combines a scalar over the device's own subgroup by `Op(immediates[0])`: add, minimum or
+  /// maximum. Only for Vulkan kernels.
   subgroup_reduce,
+
+  // These divide a workgroup into subgroups of `immediates[0]` consecutive invocations, a power of
+  // two up to 32. The active invocations are those that reach the instruction in the same round of
+  // every loop around it.
+  /// (boolean): an i32 with a bit for each active invocation in which it is true.
+  subgroup_ballot,
+  /// (i32 value, i32 source): the value of invocation `source`, modulo the subgroup's size, or zero
+  /// if that one is not active.
+  subgroup_shuffle,
+  /// Waits for the active invocations, whose stores are then visible to each other.
+  subgroup_barrier,
 
   /// (begin, end, step, initial values...) with step > 0. The region takes (counter, carried
   /// values...) and yields the next carried values; the last ones are the results.

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/stop.hpp"
 #include "kernel/operations.hpp"
+#include "kernel/subgroups.hpp"
 #include "kernel/verify.hpp"
 
 #include <algorithm>
@@ -46,15 +47,54 @@ void Machine::bind(Value buffer, const Tensor& memory) {
 
 void Machine::run(size_t count) {
   count_ = count;
-  do {
-    run_region(code_);
-  } while (barrier_ != nullptr);
+  for (run_region(code_); stop_ != nullptr; run_region(code_)) {
+    if (is_subgroup_operation(stop_->op)) {
+      std::vector<Machine*> alone(stop_->immediates[0]);
+      alone[0] = this;
+      exchange(alone);
+    }
+  }
 }
 
-const Instruction* Machine::run_to_barrier() {
+void Machine::run_to_stop() {
   count_ = 1;
   run_region(code_);
-  return barrier_;
+}
+
+std::vector<int64_t> Machine::progress() const {
+  std::vector<int64_t> path;
+  for (const Code* code = &code_;;) {
+    path.insert(path.end(), {code->block, static_cast<int64_t>(code->position)});
+    const std::vector<Code>& regions = code->blocks[code->block][code->position].regions;
+    const auto inner = std::ranges::find(regions, true, &Code::is_held_up);
+    if (inner == regions.end()) {
+      return path;
+    }
+    path.insert(path.end(), {inner - regions.begin(), inner->round});
+    code = &*inner;
+  }
+}
+
+void Machine::exchange(std::span<Machine* const> active) {
+  const Instruction& operation = *(*std::ranges::find_if(active, std::identity{}))->stop_;
+  if (operation.results.empty()) {
+    return;
+  }
+  const auto operand = [&](size_t invocation, size_t position) {
+    Machine* const machine = active[invocation];
+    return machine != nullptr ? machine->scalar(operation.operands[position]).bits : 0;
+  };
+  uint64_t ballot = 0;
+  for (size_t i = 0; operation.op == Op::subgroup_ballot && i < active.size(); ++i) {
+    ballot |= operand(i, 0) << i;
+  }
+  for (size_t i = 0; i < active.size(); ++i) {
+    if (active[i] != nullptr) {
+      const uint64_t bits =
+          operation.op == Op::subgroup_ballot ? ballot : operand(operand(i, 1) % active.size(), 0);
+      Scalar{ElementType::i32, bits}.store(active[i]->data(operation.results[0]), 0);
+    }
+  }
 }
 
 void Machine::join_workgroup(const Machine& other) {
@@ -154,7 +194,7 @@ void Machine::run_region(Code& code) {
       } else {
         run_step(step);
       }
-      if (barrier_ != nullptr) {
+      if (stop_ != nullptr) {
         code.is_held_up = true;
         return;
       }
@@ -192,13 +232,18 @@ void Machine::run_step(Step& step) {
   case Op::repeat:
     return run_repeat(step);
   case Op::barrier:
+  case Op::subgroup_ballot:
+  case Op::subgroup_shuffle:
+  case Op::subgroup_barrier:
     // An invocation comes here once to stop, and once to go on.
-    barrier_ = barrier_ == nullptr ? &instruction : nullptr;
+    stop_ = stop_ == nullptr ? &instruction : nullptr;
     return;
   case Op::any:
   case Op::first_true:
-  case Op::pick:
+  case Op::true_bits:
     return run_lane_query(step);
+  case Op::pick:
+    return run_pick(step);
   case Op::if_else:
     return run_if_else(step);
   default:
@@ -258,6 +303,7 @@ void Machine::run_loop(Step& step) {
   require(stride > 0, "in ", function_.name, ": a step must be positive, got ", stride);
   Code& code = step.regions[0];
   if (!code.is_held_up) {
+    code.round = 0;
     // Carried values pass through the results, as a yield may permute the parameters.
     copy(loop.results, std::span(loop.operands).subspan(loop_bounds));
     copy({body.parameters.data(), 1}, loop.operands);
@@ -269,6 +315,7 @@ void Machine::run_loop(Step& step) {
     if (code.is_held_up) {
       return;
     }
+    ++code.round;
     copy(loop.results, body.yielded());
     if (__builtin_add_overflow(counter, stride, &counter)) {
       break;
@@ -281,6 +328,7 @@ void Machine::run_repeat(Step& step) {
   const Region& body = repeat.regions[0];
   Code& code = step.regions[0];
   if (!code.is_held_up) {
+    code.round = 0;
     copy(repeat.results, repeat.operands);
   }
   do {
@@ -289,6 +337,7 @@ void Machine::run_repeat(Step& step) {
     if (code.is_held_up) {
       return;
     }
+    ++code.round;
     copy(repeat.results, std::span(body.yielded()).subspan(1));
   } while (integer(body.yielded()[0]) != 0);
 }
@@ -324,20 +373,27 @@ void Machine::run_cross_lane(const Step& step) {
   }
 }
 
+void Machine::run_pick(const Step& step) {
+  const std::vector<Value>& operands = step.instruction->operands;
+  const auto lanes = static_cast<uint64_t>(function_.type_of(operands[0]).lanes);
+  for (int lane = 0; lane < step.type.lanes; ++lane) {
+    const uint64_t picked = scalar(operands[1], lane).bits % lanes;
+    scalar(operands[0], static_cast<int>(picked)).store(step.result, lane);
+  }
+}
+
 void Machine::run_lane_query(const Step& step) {
-  const Instruction& instruction = *step.instruction;
-  const Value vector = instruction.operands[0];
+  const Op op = step.instruction->op;
+  const Value vector = step.instruction->operands[0];
   const int lanes = function_.type_of(vector).lanes;
-  if (instruction.op == Op::pick) {
-    const uint64_t lane = scalar(instruction.operands[1]).bits % static_cast<uint64_t>(lanes);
-    return scalar(vector, static_cast<int>(lane)).store(step.result, 0);
+  int64_t first = lanes;
+  int64_t bits = 0;
+  for (int lane = lanes; lane-- > 0;) {
+    first = integer(vector, lane) != 0 ? lane : first;
+    bits = bits << 1 | integer(vector, lane);
   }
-  int first = 0;
-  while (first < lanes && integer(vector, first) == 0) {
-    ++first;
-  }
-  Scalar::from_integer(step.type.element, instruction.op == Op::any ? first < lanes : first)
-      .store(step.result, 0);
+  const int64_t answer = op == Op::any ? first < lanes : op == Op::first_true ? first : bits;
+  Scalar::from_integer(step.type.element, answer).store(step.result, 0);
 }
 
 Scalar Machine::updated(const Instruction& access, Scalar old, int lane) {

@@ -26,9 +26,15 @@ public:
   void join_workgroup(const Machine& other);
   /// Runs the first `count` invocations of the batch, each as a workgroup of its own.
   void run(size_t count);
-  /// Starts one invocation or lets it go on, and returns the barrier that stops it. Null at its
-  /// end.
-  const Instruction* run_to_barrier();
+  /// Starts one invocation or lets it go on, until a barrier or a subgroup operation stops it.
+  void run_to_stop();
+  /// That instruction, or null at the invocation's end.
+  const Instruction* stop() const { return stop_; }
+  /// Where it has stopped. Of two invocations, the one that is further on has the greater.
+  std::vector<int64_t> progress() const;
+  /// Gives the result of the subgroup operation at which all of `active` have stopped. It has an
+  /// entry for each invocation of the subgroup, which is null for the others.
+  static void exchange(std::span<Machine* const> active);
 
 private:
   struct Code;
@@ -49,7 +55,9 @@ private:
     /// By invocation: the block that it last left, and the one that it goes to.
     std::vector<BlockId> previous;
     std::vector<BlockId> next;
-    /// Where it stands. Only while a barrier holds it up is this not the start.
+    /// How often it has been started since the loop around it was.
+    int64_t round = 0;
+    /// Where it stands. Only while it is held up is this not the start.
     BlockId block = 0;
     size_t position = 0;
     bool is_held_up = false;
@@ -71,6 +79,7 @@ private:
   void run_if_else(Step& step);
   void run_lookup(const Step& step) const;
   void run_cross_lane(const Step& step);
+  void run_pick(const Step& step);
   void run_lane_query(const Step& step);
   void run_access(const Instruction& access);
   Scalar updated(const Instruction& access, Scalar old, int lane);
@@ -83,7 +92,7 @@ private:
   std::vector<std::span<std::byte>> buffers_;
   std::vector<std::byte> registers_;
   std::vector<Tensor> allocations_;
-  const Instruction* barrier_ = nullptr;
+  const Instruction* stop_ = nullptr;
   /// Room for a phi's work.
   std::vector<std::byte> arrived_;
   std::vector<std::byte> merged_;

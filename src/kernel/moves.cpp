@@ -64,6 +64,8 @@ private:
       return highest(operands);
     case Op::atomic:
     case Op::compare_exchange:
+    case Op::subgroup_ballot:
+    case Op::subgroup_shuffle:
       only_moves_ = false;
       return Origin::computed;
     case Op::loop:

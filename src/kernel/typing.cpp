@@ -5,8 +5,10 @@
 #include "kernel/float8.hpp"
 #include "kernel/lanes.hpp"
 #include "kernel/operations.hpp"
+#include "kernel/subgroups.hpp"
 #include "kernel/text.hpp"
 
+#include <bit>
 #include <set>
 
 namespace sennit::kernel {
@@ -52,9 +54,9 @@ public:
              "cannot give ", result());
       return expect(instruction_.immediates[0] > 0, "needs at least one element");
     case OpClass::synchronization:
-      return;
+      return op() == Op::subgroup_barrier ? check_subgroup_operation() : void();
     case OpClass::collective:
-      return check_collective();
+      return op() == Op::subgroup_reduce ? check_reduction() : check_subgroup_operation();
     case OpClass::terminator:
       return check_terminator();
     }
@@ -110,6 +112,9 @@ private:
     case Op::allocate:
     case Op::atomic:
     case Op::subgroup_reduce:
+    case Op::subgroup_ballot:
+    case Op::subgroup_shuffle:
+    case Op::subgroup_barrier:
       return 1;
     default:
       return 0;
@@ -198,13 +203,16 @@ private:
       return expect_operand(0, result().with_lanes(1));
     case Op::lane_index:
       return expect(is_integer(result().element), "is not defined on ", result().element);
+    case Op::true_bits:
+      expect(operand(0).lanes <= largest_subgroup, "has no bit for each lane of ", operand(0));
+      [[fallthrough]];
     case Op::any:
     case Op::first_true:
       expect_operand(0, operand(0).with_element(ElementType::boolean));
       return expect_result(op() == Op::any ? condition_type : Type{ElementType::i32});
     case Op::pick:
-      expect_operand(1, {ElementType::i32});
-      return expect_result(operand(0).with_lanes(1));
+      expect_operand(1, result().with_element(ElementType::i32));
+      return expect_result(operand(0).with_lanes(result().lanes));
     case Op::dot:
       return check_dot();
     case Op::saturating_dot:
@@ -274,7 +282,19 @@ private:
     }
   }
 
-  void check_collective() const {
+  void check_subgroup_operation() const {
+    const int64_t size = instruction_.immediates[0];
+    expect(size <= largest_subgroup && size > 0 && std::has_single_bit(static_cast<uint64_t>(size)),
+           "cannot have subgroups of ", size);
+    for (size_t i = 0; i < instruction_.operands.size(); ++i) {
+      expect_operand(i, op() == Op::subgroup_ballot ? condition_type : Type{ElementType::i32});
+    }
+    for (const Value value : instruction_.results) {
+      expect_type(value, {ElementType::i32});
+    }
+  }
+
+  void check_reduction() const {
     check_combiner();
     expect(contains(Domain::numbers, result().element), "is not defined on ", result().element);
     expect_operand(0, result().with_lanes(1));

@@ -177,7 +177,8 @@ bool Vectorizer::is_search(const Instruction& repeat, const Exprs& steps) const 
   bool reads = false;
   for (const Block& block : body.blocks) {
     for (const Instruction& instruction : block.instructions) {
-      const bool is_pure = instruction.regions.empty() && !has_effect(instruction);
+      const bool is_pure = instruction.regions.empty() && !has_effect(instruction) &&
+                           describe(instruction.op).op_class != OpClass::collective;
       if (!is_pure || is_access(instruction.op) != is_checked_load(instruction) ||
           uniformity_.any_varies(instruction.operands)) {
         return false;

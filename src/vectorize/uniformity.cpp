@@ -73,7 +73,10 @@ void Uniformity::visit(const Instruction& instruction) {
              varies(instruction.operands[0]) || varies((*predication_)[side].yielded[i]));
       }
     }
-  } else if (instruction.op != Op::phi && !instruction.results.empty()) {
+  } else if (instruction.op == Op::subgroup_shuffle) {
+    mark(instruction.results[0], varies(instruction.operands[1]));
+  } else if (instruction.op != Op::phi && instruction.op != Op::subgroup_ballot &&
+             !instruction.results.empty()) {
     const bool updates = describe(instruction.op).op_class == OpClass::update;
     mark(instruction.results[0], updates || any_varies(instruction.operands));
   }

@@ -1,7 +1,8 @@
 // Finds the values that may differ between lanes. All others are uniform, and stay scalar.
 //
 // A value varies if an operand does, and a phi if anything in its blend does. What a loop carries
-// may be uniform although the lanes leave it at different times; its results then vary.
+// may be uniform although the lanes leave it at different times; its results then vary. A ballot is
+// uniform, and so is a shuffle from one lane.
 #pragma once
 
 #include "vectorize/predication.hpp"

@@ -21,8 +21,8 @@ namespace sennit::vectorize {
 /// for a parameter too, which may be given a buffer of any space, as may one of the workgroup's.
 ///
 /// All regions come out with a single block. With one lane nothing else changes, which is what
-/// SPIR-V's structured control flow needs; only then may there be subgroup operations. A barrier
-/// stays one barrier for all lanes.
+/// SPIR-V's structured control flow needs. With more, the lanes are the subgroup of any subgroup
+/// operation, and must have its size. A barrier stays one barrier for all lanes.
 kernel::Exprs inline_vectorized(kernel::Builder& builder, const kernel::Function& function,
                                 const kernel::Exprs& arguments, int lanes, kernel::Expr mask = {},
                                 const Options& options = {});

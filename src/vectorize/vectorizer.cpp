@@ -68,9 +68,19 @@ Exprs Vectorizer::emit(const Instruction& instruction, const Exprs& operands, La
       return Exprs{};
     });
     return {};
+  case Op::subgroup_ballot:
+  case Op::subgroup_shuffle:
+  case Op::subgroup_barrier:
+    if (lanes_ > 1) {
+      return emit_across_lanes(instruction, operands, mask);
+    }
+    [[fallthrough]];
   case Op::subgroup_reduce:
-    ensure(lanes_ == 1, "cannot vectorize a subgroup operation");
-    return if_any(mask, instruction.results, [&](LaneMask) { return Exprs{replay()}; });
+    ensure(lanes_ == 1, "cannot vectorize a reduction over the device's subgroup");
+    return if_any(mask, instruction.results, [&](LaneMask) {
+      const Expr result = replay();
+      return result ? Exprs{result} : Exprs{};
+    });
   case Op::prefetch:
     // It is only a hint, which is not worth an instruction for each lane.
     if (!is_vector(operands[1])) {
@@ -80,6 +90,20 @@ Exprs Vectorizer::emit(const Instruction& instruction, const Exprs& operands, La
   default:
     return is_access(op) ? emit_access(instruction, operands, mask) : Exprs{replay()};
   }
+}
+
+Exprs Vectorizer::emit_across_lanes(const Instruction& instruction, const Exprs& operands,
+                                    LaneMask mask) const {
+  ensure(instruction.immediates[0] == lanes_, "cannot run subgroups of ", instruction.immediates[0],
+         " in ", lanes_, " lanes");
+  if (instruction.op == Op::subgroup_ballot) {
+    return {true_bits(splat(mask.where(operands[0]).lanes, lanes_))};
+  }
+  if (instruction.op == Op::subgroup_shuffle) {
+    return {pick(splat(select(mask.lanes, operands[0], 0), lanes_), operands[1])};
+  }
+  // Lanes are always in step.
+  return {};
 }
 
 Exprs Vectorizer::emit_access(const Instruction& instruction, const Exprs& operands,

@@ -28,6 +28,9 @@ private:
   // In vectorizer.cpp.
   void emit_block(const kernel::Block& block, LaneMask mask);
   Exprs emit(const kernel::Instruction& instruction, const Exprs& operands, LaneMask mask);
+  /// A subgroup operation, with the lanes as the subgroup.
+  Exprs emit_across_lanes(const kernel::Instruction& instruction, const Exprs& operands,
+                          LaneMask mask) const;
   Exprs emit_access(const kernel::Instruction& instruction, const Exprs& operands, LaneMask mask);
   Exprs emit_if_else(const kernel::Instruction& if_else, Expr condition, LaneMask mask);
   /// Runs `body` only if a lane is on. Its results are like `values`, and otherwise zero.

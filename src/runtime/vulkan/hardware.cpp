@@ -68,9 +68,14 @@ Hardware describe(const PhysicalDeviceFunctions& vk, VkPhysicalDevice device) {
     target.most_iterations = 65535;
   }
   target.subgroup_size = static_cast<int>(v11.subgroupSize);
-  target.has_subgroup_arithmetic =
-      (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
-      (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT) != 0;
+  target.least_subgroup_size = static_cast<int>(v13.minSubgroupSize);
+  const VkSubgroupFeatureFlags subgroups =
+      (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0
+          ? v11.subgroupSupportedOperations
+          : 0;
+  target.has_subgroup_arithmetic = (subgroups & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT) != 0;
+  target.has_subgroup_ballot = (subgroups & VK_SUBGROUP_FEATURE_BALLOT_BIT) != 0;
+  target.has_subgroup_shuffle = (subgroups & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0;
   copy_limits(core.limits, target);
   Features(vk, device).copy_to(target);
   copy_arithmetic(v12, target);

@@ -15,6 +15,8 @@ struct Target {
   bool is_cpu = false;
 
   int subgroup_size = 1;
+  /// The driver may choose any size from this one on, for each shader.
+  int least_subgroup_size = 1;
   int64_t most_group_invocations = 128;
   std::array<int64_t, 3> most_group_size{128, 128, 64};
   std::array<int64_t, 3> most_groups{65535, 65535, 65535};
@@ -35,6 +37,8 @@ struct Target {
 
   // What the logical device has switched on.
   bool has_subgroup_arithmetic = false;
+  bool has_subgroup_ballot = false;
+  bool has_subgroup_shuffle = false;
   bool has_8_bit_storage = false;
   bool has_16_bit_storage = false;
   bool has_i8 = false;

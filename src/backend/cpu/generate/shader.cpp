@@ -156,7 +156,8 @@ private:
     invoke(w_, ids, arguments, global, lanes);
   }
 
-  /// A workgroup as rows of vectors. Rows are along x, or if that is short, there is only one.
+  /// A workgroup as rows of vectors. Rows are along x. If that is short, or would split a subgroup,
+  /// there is only one. A vector is a subgroup, if the shader has any.
   struct Tiling {
     bool is_flat = false;
     int64_t row = 1;
@@ -166,9 +167,10 @@ private:
 
   Tiling tile_workgroup() const {
     const auto [x, y, z] = shader_.group_size;
-    const bool is_flat = x < shortest_row && y * z > 1;
+    const std::optional<int> subgroup = code_.subgroup_size;
+    const bool is_flat = (subgroup ? x % *subgroup != 0 : x < shortest_row) && y * z > 1;
     const int64_t row = is_flat ? x * y * z : x;
-    const int lanes = choose_lanes(row);
+    const int lanes = subgroup ? *subgroup : choose_lanes(row);
     return {is_flat, row, lanes, divide_up(row, lanes) * (x * y * z / row)};
   }
 

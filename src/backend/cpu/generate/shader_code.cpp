@@ -2,6 +2,7 @@
 
 #include "kernel/compact.hpp"
 #include "kernel/operations.hpp"
+#include "kernel/subgroups.hpp"
 
 #include <algorithm>
 #include <map>
@@ -149,9 +150,11 @@ ShaderCode prepare_shader(const graph::Shader& shader, size_t lane_axis) {
   kernel::compact(function);
 
   code.work = 1 + guess_work(function.body);
-  code.cooperates = std::ranges::any_of(code.allocations, [](const Allocation& allocation) {
-    return allocation.type.space == kernel::AddressSpace::workgroup;
-  });
+  code.subgroup_size = kernel::subgroup_size_of(function.body);
+  code.cooperates =
+      code.subgroup_size || std::ranges::any_of(code.allocations, [](const Allocation& allocation) {
+        return allocation.type.space == kernel::AddressSpace::workgroup;
+      });
   for (const kernel::Block& block : function.body.blocks) {
     visit_instructions(block.instructions, [&](const Instruction& instruction) {
       code.cooperates = code.cooperates || instruction.op == Op::barrier;

@@ -18,8 +18,9 @@ struct ShaderCode {
   /// neighbouring lanes access neighbouring elements even across workgroups.
   kernel::Function function;
   std::vector<Allocation> allocations;
-  /// Whether it has barriers or shared memory.
+  /// Whether it has barriers, shared memory or subgroup operations.
   bool cooperates = false;
+  std::optional<int> subgroup_size;
   /// Whether one of its loops loads or stores.
   bool loops_over_memory = false;
   /// How many loads and stores it has.

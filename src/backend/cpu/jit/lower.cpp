@@ -139,6 +139,9 @@ private:
     case Op::barrier:
     case Op::workgroup_fence:
     case Op::subgroup_reduce:
+    case Op::subgroup_ballot:
+    case Op::subgroup_shuffle:
+    case Op::subgroup_barrier:
       fail_internal("a CPU kernel cannot hold a ", describe(instruction.op).name);
     case Op::if_else:
       return lower_if(instruction, operands[0]);

@@ -383,6 +383,23 @@ private:
   const Target& target_;
 };
 
+/// LLVM makes one permutation of the moves of all lanes.
+Value* emit_pick(llvm::IRBuilder<>& builder, Value* vector, Value* lanes) {
+  const unsigned available = llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements();
+  lanes = builder.CreateURem(lanes, llvm::ConstantInt::get(lanes->getType(), available));
+  const auto* const several = llvm::dyn_cast<llvm::FixedVectorType>(lanes->getType());
+  if (several == nullptr) {
+    return builder.CreateExtractElement(vector, lanes);
+  }
+  Value* result =
+      llvm::PoisonValue::get(lanes->getType()->getWithNewType(vector->getType()->getScalarType()));
+  for (uint64_t lane = 0; lane < several->getNumElements(); ++lane) {
+    Value* picked = builder.CreateExtractElement(vector, builder.CreateExtractElement(lanes, lane));
+    result = builder.CreateInsertElement(result, picked, lane);
+  }
+  return result;
+}
+
 } // namespace
 
 llvm::Type* llvm_type(llvm::LLVMContext& context, Type type) {
@@ -444,10 +461,10 @@ Value* emit_operation(llvm::IRBuilder<>& builder, const Target& target,
         builder.CreateBinaryIntrinsic(intrinsic::cttz, as_bits(operands[0]), builder.getFalse());
     return builder.CreateZExtOrTrunc(zeros, builder.getInt32Ty());
   }
+  case Op::true_bits:
+    return builder.CreateZExtOrTrunc(as_bits(operands[0]), builder.getInt32Ty());
   case Op::pick:
-    return builder.CreateExtractElement(
-        as_vector(operands[0]),
-        builder.CreateURem(operands[1], builder.getInt32(operand_type(0).lanes)));
+    return emit_pick(builder, as_vector(operands[0]), operands[1]);
   case Op::saturating_dot:
     return emitter.saturating_dot(operand_type(0), operands);
   case Op::dot:

@@ -161,7 +161,8 @@ private:
           [&] { return emit_body(instruction.regions[0]); },
           [&] { return emit_body(instruction.regions[1]); });
     case Op::barrier:
-      memory_.barrier();
+    case Op::subgroup_barrier:
+      memory_.barrier(op == Op::barrier ? spv::Scope::Workgroup : spv::Scope::Subgroup);
       return {};
     case Op::workgroup_fence:
     case Op::device_fence:
@@ -197,9 +198,23 @@ private:
     case Op::subgroup_reduce:
       return {scalars_.reduce_subgroup(static_cast<Op>(instruction.immediates[0]),
                                        element_of(result), lanes(operands[0])[0])};
+    case Op::subgroup_ballot:
+      return {scalars_.ballot(lanes(operands[0])[0], first_of_subgroup(instruction),
+                              instruction.immediates[0])};
+    case Op::subgroup_shuffle:
+      return {scalars_.shuffle_subgroup(
+          lanes(operands[0])[0],
+          scalars_.apply(Op::add, u32, {first_of_subgroup(instruction), lanes(operands[1])[0]}))};
     default:
       fail_unsupported(describe(instruction.op).name, " is not supported on Vulkan");
     }
+  }
+
+  /// One of the device's subgroups holds several of the operation's, side by side.
+  Id first_of_subgroup(const Instruction& operation) {
+    const Value lane = function_.body.parameters[static_cast<size_t>(Coordinate::subgroup_lane)];
+    return scalars_.apply(Op::bit_and, u32,
+                          {lanes(lane)[0], scalars_.word(-operation.immediates[0])});
   }
 
   Ids emit_conversion(Value value, ElementType element) {

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "kernel/bindings.hpp"
 #include "kernel/operations.hpp"
+#include "kernel/subgroups.hpp"
 
 #include <algorithm>
 #include <map>
@@ -76,6 +77,14 @@ Expr legal_operation(Op op, const Exprs& operands) {
   return guarded ? guarded
                  : operands[0].builder->apply(
                        op, std::vector<Operand>(operands.begin(), operands.end()));
+}
+
+/// Vulkan leaves the value of an invocation that is not active undefined.
+Expr guarded_shuffle(int size, Expr value, Expr source) {
+  source = source & (size - 1);
+  const Expr active = subgroup_ballot(size, value.builder->as(condition_type, true));
+  const Expr shuffled = subgroup_shuffle(size, value, source);
+  return select(has_bit(active, source), shuffled, 0);
 }
 
 Type stored_type(Type type) {
@@ -149,6 +158,9 @@ private:
       result = legal_convert(operands[0], source_.type_of(instruction.results[0]).element, target_);
     } else if (op == Op::lookup) {
       result = builder_.gather(table(instruction.immediates), operands[0] & (lookup_entries - 1));
+    } else if (op == Op::subgroup_shuffle) {
+      result =
+          guarded_shuffle(static_cast<int>(instruction.immediates[0]), operands[0], operands[1]);
     } else if (op == Op::prefetch) {
       return {};
     } else if (is_access(op) && operands[0].type() != source_.type_of(instruction.operands[0])) {

@@ -234,9 +234,9 @@ Id MemoryWriter::semantics() {
                         (layout_.shares_buffers ? Semantics::UniformMemory : Semantics{})));
 }
 
-void MemoryWriter::barrier() {
-  const Id workgroup = scalars_.word(static_cast<Word>(spv::Scope::Workgroup));
-  writer_.execute(OpControlBarrier, {workgroup, workgroup, semantics()});
+void MemoryWriter::barrier(spv::Scope scope) {
+  const Id among = scalars_.word(static_cast<Word>(scope));
+  writer_.execute(OpControlBarrier, {among, among, semantics()});
 }
 
 void MemoryWriter::fence(spv::Scope scope) {

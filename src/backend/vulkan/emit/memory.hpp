@@ -31,7 +31,7 @@ public:
   void store(Address address, const Ids& lanes);
   Id atomic(const Address& address, kernel::Atomic kind, Id value);
   Id compare_exchange(const Address& address, Id expected, Id value);
-  void barrier();
+  void barrier(spv::Scope scope);
   void fence(spv::Scope scope);
 
 private:

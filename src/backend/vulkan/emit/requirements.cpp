@@ -26,6 +26,10 @@ constexpr auto features = std::to_array<Feature>({
     {Capability::DotProduct, &Target::has_integer_dot, "shaderIntegerDotProduct"},
     {Capability::GroupNonUniformArithmetic, &Target::has_subgroup_arithmetic,
      "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT"},
+    {Capability::GroupNonUniformBallot, &Target::has_subgroup_ballot,
+     "VK_SUBGROUP_FEATURE_BALLOT_BIT"},
+    {Capability::GroupNonUniformShuffle, &Target::has_subgroup_shuffle,
+     "VK_SUBGROUP_FEATURE_SHUFFLE_BIT"},
 });
 
 } // namespace

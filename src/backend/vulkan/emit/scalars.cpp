@@ -153,6 +153,24 @@ Id ScalarWriter::reduce_subgroup(Op op, ElementType element, Id value) {
   return result;
 }
 
+Id ScalarWriter::ballot(Id condition, Id first, int64_t count) {
+  const Id words = writer_.compute(OpGroupNonUniformBallot, type(u32, 4),
+                                   {word(static_cast<int64_t>(spv::Scope::Subgroup)), condition});
+  writer_.require(words, Capability::GroupNonUniformBallot);
+  const Id own = writer_.compute(OpVectorExtractDynamic, type(u32),
+                                 {words, apply(Op::shift_right, u32, {first, word(5)})});
+  const Id shifted = apply(Op::shift_right, u32, {own, apply(Op::bit_and, u32, {first, word(31)})});
+  return apply(Op::bit_and, u32, {shifted, word((int64_t{1} << count) - 1)});
+}
+
+Id ScalarWriter::shuffle_subgroup(Id value, Id source) {
+  const Id result =
+      writer_.compute(OpGroupNonUniformShuffle, type(u32),
+                      {word(static_cast<int64_t>(spv::Scope::Subgroup)), value, source});
+  writer_.require(result, Capability::GroupNonUniformShuffle);
+  return result;
+}
+
 Id ScalarWriter::multiply_high(Id a, Id b) {
   const Id halves =
       writer_.compute(OpSMulExtended, writer_.type(OpTypeStruct, {type(i32), type(i32)}), {a, b});

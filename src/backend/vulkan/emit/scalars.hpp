@@ -23,6 +23,10 @@ public:
   Id apply(kernel::Op op, ElementType element, const Ids& operands, size_t lanes = 1);
   Id convert(Id value, ElementType source, ElementType target);
   Id reduce_subgroup(kernel::Op op, ElementType element, Id value);
+  /// The bits of `count` invocations of the subgroup from `first` on, which lie in one word.
+  Id ballot(Id condition, Id first, int64_t count);
+  /// For a 32-bit integer.
+  Id shuffle_subgroup(Id value, Id source);
   /// The upper half of the product of two i32.
   Id multiply_high(Id a, Id b);
   /// `sum` plus the products of the four bytes of two words.

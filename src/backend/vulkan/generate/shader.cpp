@@ -1,6 +1,8 @@
 #include "backend/vulkan/generate/shader.hpp"
 
 #include "backend/vulkan/generate/sweep.hpp"
+#include "base/error.hpp"
+#include "kernel/subgroups.hpp"
 
 #include <algorithm>
 
@@ -59,7 +61,13 @@ Kernel generate_shader(Writer& writer, const graph::Shader& shader, const memory
                place_in(shader.group_size, invocation));
     writer.call(function, joined(ids, arguments), &report);
   };
-  if (cooperates(function, function.body)) {
+  const std::optional<int> subgroup_size = kernel::subgroup_size_of(function.body);
+  if (const Target& target = writer.target(); subgroup_size > target.least_subgroup_size) {
+    fail_resource("it has subgroups of ", *subgroup_size, " invocations, and those of '",
+                  target.name, "' may have only ", target.least_subgroup_size,
+                  " (minSubgroupSize)");
+  }
+  if (subgroup_size || cooperates(function, function.body)) {
     writer.dispatch(groups, size);
     invoke(writer.coordinate(Coordinate::group), writer.coordinate(Coordinate::invocation));
   } else {
