@@ -89,6 +89,7 @@ private:
     loading("--function", "OPERATOR=FILE", add_function,
             "An ONNX operator, by the scalar GLSL function of its name");
     loading("--groups", "X,Y,Z", set_groups, "A shader's workgroup counts");
+    loading("--subgroup-size", "N", set_subgroup_size, "A shader's gl_SubgroupSize (8)");
     loading("--push", "NAME=V[,V...]", add_push_constant, "A push constant, by name or index");
     loading("--output", "NAME=TYPE:SHAPE", add_zeroed_output,
             "A writable binding that starts as zeros, such as 2=rgba8:720x1280");

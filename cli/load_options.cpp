@@ -45,6 +45,9 @@ std::optional<TensorType> parse_image_format(std::string_view format) {
   static const std::map<std::string_view, ElementType> elements{
       {"8", u8},    {"8ui", u8},       {"8_snorm", i8}, {"8i", i8},    {"16", u16},  {"16ui", u16},
       {"16i", i16}, {"16_snorm", i16}, {"16f", f16},    {"32ui", u32}, {"32i", i32}, {"32f", f32}};
+  if (format == "r11f_g11f_b10f" || format == "rgb10_a2" || format == "rgb10_a2ui") {
+    return TensorType{u32, {1}};
+  }
   const size_t digits = std::min(format.find_first_not_of("rgba"), format.size());
   const auto count = channels.find(format.substr(0, digits));
   const auto element = elements.find(format.substr(digits));
@@ -99,6 +102,12 @@ void set_groups(LoadOptions& options, const std::string& word) {
     groups.at(axis) = *count;
   }
   options.shader.groups = groups;
+}
+
+void set_subgroup_size(LoadOptions& options, const std::string& word) {
+  require(!options.shader.subgroup_size, "it is given twice");
+  options.shader.subgroup_size = read_whole<int>(word);
+  require(options.shader.subgroup_size.has_value(), "expected 4, 8, 16 or 32, found '", word, "'");
 }
 
 void add_push_constant(LoadOptions& options, const std::string& word) {

@@ -11,6 +11,7 @@ void add_specialization(LoadOptions& options, const std::string& word);
 void add_function(LoadOptions& options, const std::string& word);
 /// X[,Y[,Z]]
 void set_groups(LoadOptions& options, const std::string& word);
+void set_subgroup_size(LoadOptions& options, const std::string& word);
 /// NAME=V[,V...]
 void add_push_constant(LoadOptions& options, const std::string& word);
 /// NAME=TYPE:SHAPE, where an image format such as rgba8 adds an axis of channels.

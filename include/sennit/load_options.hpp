@@ -36,6 +36,8 @@ struct ShaderOptions {
   /// Writable bindings that start as zeros, and so are no inputs of the model.
   std::map<std::string, TensorType> outputs;
   std::map<std::string, Sampler> samplers;
+  /// What `gl_SubgroupSize` is: 4, 8, 16 or 32. Absent means 8.
+  std::optional<int> subgroup_size;
 };
 
 struct LoadOptions {

@@ -47,6 +47,7 @@ LoadOptions read_options(const nb::dict& settings) {
   read_field(settings, "specialization", options.specialization);
   read_field(settings, "functions", options.functions);
   read_field(settings, "groups", options.shader.groups);
+  read_field(settings, "subgroup_size", options.shader.subgroup_size);
   read_field(settings, "push", options.shader.push);
   read_field(settings, "map", options.map);
   options.external_data_folder = path_of(nb::cast<nb::bytes>(settings["external_data_folder"]));

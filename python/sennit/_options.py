@@ -30,6 +30,8 @@ class LoadOptions(TypedDict, total=False):
     specialization: Mapping[int, float]
     #: A shader's workgroup counts along up to three axes.
     groups: int | Sequence[int]
+    #: What `gl_SubgroupSize` is: 4, 8 (the default), 16 or 32.
+    subgroup_size: int
     #: Push constants by member name or index.
     push: Mapping[Any, float | Iterable[float]]
     #: The element type and shape of each writable binding that starts as zeros.
@@ -126,6 +128,9 @@ def load_settings(options: LoadOptions) -> dict[str, Any]:
             for number, value in options.get("specialization", {}).items()
         },
         "groups": _groups(options["groups"]) if "groups" in options else None,
+        "subgroup_size": _natural(options["subgroup_size"], "subgroup_size", 8)
+        if "subgroup_size" in options
+        else None,
         "push": {
             str(name): _components(value, f"push constant '{name}'")
             for name, value in options.get("push", {}).items()

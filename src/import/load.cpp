@@ -94,9 +94,11 @@ Loaded load_checked(io::SharedBytes file, const std::filesystem::path& path,
   Loaded loaded{.model = std::move(file)};
   loaded.source = load_content(loaded, path, options);
   const std::string& format = loaded.source->info().format;
-  const auto& [groups, push, outputs, samplers] = options.shader;
+  const auto& [groups, push, outputs, samplers, subgroup_size] = options.shader;
   require(format == "shader" || (!groups && outputs.empty() && samplers.empty()),
           "workgroup counts, outputs or samplers were given, but this is not a shader");
+  require(format == "shader" || !subgroup_size,
+          "a subgroup size was given, but this is not a shader");
   require(format == "shader" || format == "vgf" || push.empty(),
           "push constants were given, but this is not a shader");
   require(format == "onnx" || options.functions.empty(), "only ONNX models have custom operators");
