@@ -21,13 +21,16 @@ class Binding:
     """A descriptor of set 0. Images and textures are rows × columns × channels."""
 
     data: Array
-    kind: Literal["storage", "uniform", "image", "texture"] = "storage"
+    kind: Literal["storage", "uniform", "image", "texture", "address"] = "storage"
+    """The addresses of buffers of the last kind come first among the push constants."""
     access: Literal["read", "update", "write"] = "read"
     """With "write", the data are zeros, and Sennit is told only their type."""
     normalized: bool = False
     """Whether the shader sees an image's integers as fractions."""
     filter: Literal["nearest", "linear"] = "nearest"
     edge: Literal["clamp", "repeat", "mirror", "border"] = "clamp"
+    packed: str | None = None
+    """An image's format as GLSL names it, if its texels are single words."""
 
 
 def output(element: type[np.generic], *shape: int) -> Binding:
@@ -92,7 +95,7 @@ class DriverRun:
     outputs: list[Array]
     """After one dispatch, in the order of `Dispatch.outputs`."""
     report: dict[str, Any]
-    """`device`, and if it was timed `median_ms`, `min_ms` and `runs`."""
+    """`device`, `subgroup_size`, and if it was timed `median_ms`, `min_ms` and `runs`."""
 
 
 def run_on_driver(

@@ -60,9 +60,12 @@ void check(VkResult result) {
 }
 
 Device::Device(bool robust) : physical_(first_device()), device_(open_device(physical_, robust)) {
-  VkPhysicalDeviceProperties properties;
-  vkGetPhysicalDeviceProperties(physical_, &properties);
-  name_ = properties.deviceName;
+  VkPhysicalDeviceSubgroupProperties subgroups{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+  VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &subgroups};
+  vkGetPhysicalDeviceProperties2(physical_, &all);
+  name_ = all.properties.deviceName;
+  subgroup_size_ = subgroups.subgroupSize;
   vkGetDeviceQueue(device_, 0, 0, &queue_);
   const VkCommandPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO};
   check(vkCreateCommandPool(device_, &info, nullptr, &pool_));
@@ -75,8 +78,10 @@ VkDeviceMemory Device::allocate(const VkMemoryRequirements& needs,
   for (uint32_t type = 0; type < properties.memoryTypeCount; ++type) {
     if ((needs.memoryTypeBits >> type & 1) != 0 &&
         (properties.memoryTypes[type].propertyFlags & flags) == flags) {
-      const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size,
-                                      type};
+      const VkMemoryAllocateFlagsInfo addressed{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                                nullptr, VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+      const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &addressed,
+                                      needs.size, type};
       VkDeviceMemory memory = VK_NULL_HANDLE;
       check(vkAllocateMemory(device_, &info, nullptr, &memory));
       return memory;
@@ -90,7 +95,8 @@ Buffer Device::make_buffer(const Tensor& contents) const {
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = contents.bytes(),
       .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
-               VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+               VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+               VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
   VkBuffer buffer = VK_NULL_HANDLE;
   check(vkCreateBuffer(device_, &info, nullptr, &buffer));
   VkMemoryRequirements needs;
@@ -102,7 +108,9 @@ Buffer Device::make_buffer(const Tensor& contents) const {
   check(vkMapMemory(device_, memory, 0, VK_WHOLE_SIZE, 0, &mapped));
   const std::span bytes(static_cast<std::byte*>(mapped), contents.bytes());
   std::copy_n(contents.data(), bytes.size(), bytes.data());
-  return {buffer, bytes};
+  const VkBufferDeviceAddressInfo which{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                        buffer};
+  return {buffer, bytes, vkGetBufferDeviceAddress(device_, &which)};
 }
 
 VkImage Device::make_image(VkFormat format, VkExtent3D extent, VkImageUsageFlags usage) const {

@@ -16,6 +16,7 @@ void check(VkResult result);
 struct Buffer {
   VkBuffer handle = VK_NULL_HANDLE;
   std::span<std::byte> bytes;
+  VkDeviceAddress address = 0;
 };
 
 /// The first device, with all its features of Vulkan 1.3.
@@ -26,6 +27,7 @@ public:
 
   VkDevice handle() const { return device_; }
   const std::string& name() const { return name_; }
+  uint32_t subgroup_size() const { return subgroup_size_; }
 
   Buffer make_buffer(const Tensor& contents) const;
   VkImage make_image(VkFormat format, VkExtent3D extent, VkImageUsageFlags usage) const;
@@ -38,6 +40,7 @@ private:
   VkDeviceMemory allocate(const VkMemoryRequirements& needs, VkMemoryPropertyFlags flags) const;
 
   std::string name_;
+  uint32_t subgroup_size_ = 0;
   VkPhysicalDevice physical_ = VK_NULL_HANDLE;
   VkDevice device_ = VK_NULL_HANDLE;
   VkQueue queue_ = VK_NULL_HANDLE;

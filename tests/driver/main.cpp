@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <cstdlib>
 #include <deque>
@@ -25,7 +26,15 @@ Tensor read_tensor(const std::string& path) {
   return std::get<Tensor>(io::read_data_file(path));
 }
 
-VkFormat image_format(const Tensor& texels, bool normalized) {
+VkFormat image_format(const Tensor& texels, const json& binding) {
+  static const std::map<std::string, VkFormat> packed{
+      {"r11f_g11f_b10f", VK_FORMAT_B10G11R11_UFLOAT_PACK32},
+      {"rgb10_a2", VK_FORMAT_A2B10G10R10_UNORM_PACK32},
+      {"rgb10_a2ui", VK_FORMAT_A2B10G10R10_UINT_PACK32}};
+  if (!binding.at("packed").is_null()) {
+    return packed.at(binding.at("packed"));
+  }
+  const bool normalized = binding.at("normalized");
   // For one, two and four channels.
   static const std::map<std::string, std::array<VkFormat, 3>> formats{
       {"u8 norm", {VK_FORMAT_R8_UNORM, VK_FORMAT_R8G8_UNORM, VK_FORMAT_R8G8B8A8_UNORM}},
@@ -70,21 +79,22 @@ public:
         buffer_(device.make_buffer(tensor_)), buffer_info_{buffer_.handle, 0, VK_WHOLE_SIZE} {
     static const std::map<std::string, VkDescriptorType> kinds{
         {"storage", VK_DESCRIPTOR_TYPE_STORAGE_BUFFER},
+        {"address", VK_DESCRIPTOR_TYPE_STORAGE_BUFFER},
         {"uniform", VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER},
         {"image", VK_DESCRIPTOR_TYPE_STORAGE_IMAGE},
         {"texture", VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER}};
     const std::string kind = binding.at("kind");
     layout_ = {binding.at("binding"), kinds.at(kind), 1, VK_SHADER_STAGE_COMPUTE_BIT};
-    const bool normalized = binding.at("normalized");
     if (kind == "image") {
-      make_image(image_format(tensor_, normalized), VK_IMAGE_USAGE_STORAGE_BIT);
+      make_image(image_format(tensor_, binding), VK_IMAGE_USAGE_STORAGE_BIT);
     } else if (kind == "texture") {
-      make_image(image_format(tensor_, normalized), VK_IMAGE_USAGE_SAMPLED_BIT);
+      make_image(image_format(tensor_, binding), VK_IMAGE_USAGE_SAMPLED_BIT);
       image_info_.sampler = make_sampler(device, binding);
     }
   }
 
   const VkDescriptorSetLayoutBinding& layout() const { return layout_; }
+  VkDeviceAddress address() const { return buffer_.address; }
 
   void bind(VkDescriptorSet set) const {
     const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
@@ -200,8 +210,7 @@ VkPipeline make_pipeline(const Device& device, const json& job, VkPipelineLayout
 }
 
 VkCommandBuffer record_dispatch(const Device& device, const json& job,
-                                const Descriptors& descriptors) {
-  const std::vector<uint8_t> push = job.at("push");
+                                const Descriptors& descriptors, const std::vector<uint8_t>& push) {
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                   static_cast<uint32_t>(push.size())};
   const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
@@ -243,16 +252,23 @@ json run(const json& job) {
   // A timed driver is spared the checks that applications seldom ask for.
   const Device device(seconds == 0);
   std::deque<Resource> resources;
+  std::vector<uint8_t> push;
   for (const json& binding : job.at("bindings")) {
-    resources.emplace_back(device, binding);
+    const auto address =
+        std::bit_cast<std::array<uint8_t, 8>>(resources.emplace_back(device, binding).address());
+    if (binding.at("kind") == "address") {
+      push.insert(push.end(), address.begin(), address.end());
+    }
   }
-  VkCommandBuffer dispatch = record_dispatch(device, job, describe(device, resources));
+  push.insert(push.end(), job.at("push").begin(), job.at("push").end());
+  VkCommandBuffer dispatch = record_dispatch(device, job, describe(device, resources), push);
   device.run(dispatch);
   for (const Resource& resource : resources) {
     resource.save();
   }
   json report = seconds > 0 ? measure(device, dispatch, seconds) : json::object();
   report["device"] = device.name();
+  report["subgroup_size"] = device.subgroup_size();
   return report;
 }
 

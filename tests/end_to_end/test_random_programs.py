@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from tests.robustness.oracles import check_random_graphs, check_random_shaders
+from tests.robustness.oracles import (
+    check_random_graphs,
+    check_random_shaders,
+    check_random_subgroups,
+)
 from tests.robustness.program import Program
 from tests.robustness.random_graphs import BFLOAT16, PLAIN_TYPES
 from tests.robustness.random_layers import grow
@@ -16,6 +20,10 @@ def test_random_graphs_agree_with_onnx_runtime(tmp_path):
 
 def test_random_shaders_agree_with_the_driver(tmp_path):
     assert check_random_shaders(Program(tmp_path, 2), range(50))
+
+
+def test_random_shaders_with_subgroup_operations_agree_with_the_driver(tmp_path):
+    assert check_random_subgroups(Program(tmp_path, 2), range(16))
 
 
 def test_the_graphs_vary_and_one_wrong_element_fails_them():

@@ -177,14 +177,9 @@ def test_invalid(sennit: Sennit, source: str, message: str) -> None:
     ("declaration", "expression", "name"),
     [
         (
-            "#extension GL_KHR_shader_subgroup_arithmetic : require",
-            "subgroupAdd(y[1])",
-            "OpGroupNonUniformFAdd",
-        ),
-        (
-            "#extension GL_KHR_shader_subgroup_basic : require",
-            "gl_SubgroupSize",
-            "the built-in SubgroupSize",
+            "#extension GL_NV_shader_subgroup_partitioned : require",
+            "subgroupPartitionNV(y[1]).x",
+            "OpGroupNonUniformPartition",
         ),
         (
             "#extension GL_EXT_shader_atomic_float : require",
@@ -202,21 +197,9 @@ def test_invalid(sennit: Sennit, source: str, message: str) -> None:
             "texture(t[1], vec2(0)).x",
             "arrays of descriptors",
         ),
-        (
-            "layout(binding = 1, rgb10_a2) uniform image2D t;",
-            "imageLoad(t, ivec2(0)).x",
-            "the image format Rgb10A2",
-        ),
-        (
-            """#extension GL_EXT_buffer_reference : require
-            layout(buffer_reference) buffer Far { float x; };
-            layout(push_constant) uniform Push { Far far; };""",
-            "far.x",
-            "buffer device addresses",
-        ),
     ],
 )
 def test_unsupported(sennit: Sennit, declaration: str, expression: str, name: str) -> None:
     path = write_shader(sennit, f"{declaration}\n{OUTPUT}void main() {{ y[0] = {expression}; }}")
-    assert name in sennit.json("info", path)["unsupported_operators"]
+    assert name in " ".join(sennit.json("info", path)["unsupported_operators"])
     assert name in sennit.error("run", path, "--groups", "1,1,1", "--output", "0=f32:4", status=3)

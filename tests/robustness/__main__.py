@@ -9,7 +9,11 @@ from pathlib import Path
 from tests.robustness.damage import check_damage
 from tests.robustness.extremes import check_extremes
 from tests.robustness.memory import check_memory
-from tests.robustness.oracles import check_random_graphs, check_random_shaders
+from tests.robustness.oracles import (
+    check_random_graphs,
+    check_random_shaders,
+    check_random_subgroups,
+)
 from tests.robustness.program import Program
 from tests.robustness.scaling import check_scaling
 from tests.robustness.soak import check_soak
@@ -23,6 +27,7 @@ CHECKS = {
     "scaling": (check_scaling, 0),
     "graphs": (check_random_graphs, 20_000),
     "shaders": (check_random_shaders, 5_000),
+    "subgroups": (check_random_subgroups, 1_000),
 }
 
 

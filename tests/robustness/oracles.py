@@ -19,7 +19,7 @@ from bench.agreement import Array
 from bench.dispatch import Dispatch, run_on_driver, sennit_arguments
 from tests.robustness.program import Case, Program, keep_finding
 from tests.robustness.random_layers import grow
-from tests.robustness.random_shaders import RandomShader
+from tests.robustness.random_shaders import RandomShader, RandomSubgroupShader
 
 #: A case takes these by turns. Every x86 CPU that Sennit runs on has AVX2.
 VARIANTS = [
@@ -68,15 +68,16 @@ def graph_agrees(program: Program, seed: int) -> bool:
         return passes(program, case, arguments, [each.agrees_with for each in outputs])
 
 
-def shader_agrees(program: Program, seed: int) -> bool:
-    shader = RandomShader(seed)
+def shader_agrees(kind: type[RandomShader], program: Program, seed: int) -> bool:
+    shader = kind(seed)
     case = Case(f"{seed}-random.comp", shader.source.encode(), VARIANTS[seed % len(VARIANTS)])
     with files_of(program, case) as path:
         bindings = dict(enumerate(shader.bindings))
         dispatch = Dispatch(path, (shader.groups, 1, 1), bindings, shader.push)
-        expected = run_on_driver(dispatch, path.parent, threads=1).outputs
-        judges = [partial(np.array_equal, each) for each in expected]
-        return passes(program, case, sennit_arguments(dispatch, path.parent), judges)
+        driver = run_on_driver(dispatch, path.parent, threads=1)
+        judges = [partial(np.array_equal, each) for each in driver.outputs]
+        size = ["--subgroup-size", str(driver.report["subgroup_size"])]
+        return passes(program, case, sennit_arguments(dispatch, path.parent) + size, judges)
 
 
 def count_agreeing(agrees: Callable[[Program, int], bool], program: Program, seeds: range) -> int:
@@ -92,7 +93,13 @@ def check_random_graphs(program: Program, seeds: range) -> bool:
     return agreeing == len(seeds)
 
 
-def check_random_shaders(program: Program, seeds: range) -> bool:
-    agreeing = count_agreeing(shader_agrees, program, seeds)
+def check_random_shaders(
+    program: Program, seeds: range, kind: type[RandomShader] = RandomShader
+) -> bool:
+    agreeing = count_agreeing(partial(shader_agrees, kind), program, seeds)
     print(f"{agreeing} of {len(seeds)} random shaders agree with the Vulkan driver")
     return agreeing == len(seeds)
+
+
+def check_random_subgroups(program: Program, seeds: range) -> bool:
+    return check_random_shaders(program, seeds, RandomSubgroupShader)

@@ -21,6 +21,10 @@ REACH = 8
 
 
 class RandomShader:
+    #: What stands before the declarations, and after the name of the entry point.
+    PREAMBLE = ""
+    ATTRIBUTES = ""
+
     def __init__(self, seed: int) -> None:
         self.choose = random.Random(seed)
         self.local_size = self.choose.choice([1, 7, 8, 16, 17, 32, 33, 64, 64, 64])
@@ -48,10 +52,10 @@ class RandomShader:
         body = "\n  ".join(self._statement(2, False) for _ in range(self.choose.randint(3, 6)))
         return f"""#version 460
 #extension GL_EXT_shader_explicit_arithmetic_types : require
-layout(local_size_x = {self.local_size}) in;
+{self.PREAMBLE}layout(local_size_x = {self.local_size}) in;
 layout(push_constant) uniform P {{ int p; }};
 layout(binding = 0) readonly buffer X {{ int x[]; }};
-{buffers}void main() {{
+{buffers}void main() {self.ATTRIBUTES}{{
   int i = int(gl_GlobalInvocationID.x), g = int(gl_WorkGroupID.x), n = x[0], m = x[1];
   int u = n, v = x[i];
   {body}
@@ -127,3 +131,46 @@ layout(binding = 0) readonly buffer X {{ int x[]; }};
             case 6:
                 return f"if {self._condition()} {self._block(depth - 1, is_in_loop)}"
         return f"if {self._condition()} {self._assignment()}"
+
+
+class RandomSubgroupShader(RandomShader):
+    """Its numbers and conditions also depend on which invocations are active."""
+
+    PREAMBLE = """#extension GL_KHR_shader_subgroup_vote : require
+#extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_EXT_maximal_reconvergence : require
+int from_lane(int value, int lane) {
+  uint source = uint(lane) % gl_SubgroupSize;
+  int taken = subgroupShuffle(value, source);
+  return subgroupBallotBitExtract(subgroupBallot(true), source) ? taken : -1;
+}
+"""
+    ATTRIBUTES = "[[maximally_reconverges]] "
+
+    def _uniform(self) -> str:
+        if self.choose.random() < 0.6:
+            return super()._uniform()
+        value = super()._divergent()
+        return self.choose.choice(
+            [
+                f"(subgroup{self.choose.choice(['Add', 'Min', 'Max', 'Xor'])}({value}) & 7)",
+                f"subgroupBroadcastFirst({value})",
+                f"int(subgroup{self.choose.choice(['Any', 'All', 'AllEqual'])}({value} > 1))",
+                f"int(subgroupBallot({value} != 2).x % 61)",
+                "int(subgroupBallotBitCount(subgroupBallot(true)))",
+            ]
+        )
+
+    def _divergent(self) -> str:
+        value = super()._divergent()
+        if self.choose.random() < 0.6:
+            return value
+        return self.choose.choice(
+            [
+                f"(subgroup{self.choose.choice(['In', 'Ex'])}clusiveAdd({value}) & 7)",
+                f"from_lane({value}, {super()._divergent()} + i)",
+                "int(subgroupElect())",
+            ]
+        )

@@ -33,6 +33,7 @@ Expr load(Expr buffer, const Access& access);
 struct Bound {
   TensorType type;
   Sampler sampler;
+  spv::ImageFormat format = spv::ImageFormat::Unknown;
 };
 
 /// A buffer parameter of the function.

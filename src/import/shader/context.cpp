@@ -16,7 +16,7 @@ constexpr size_t steps_for_entry = 4;
 
 void require_type(const Program& program, Id id, const Value& value) {
   const Type& type = program.type_of(id);
-  if (type.op == spv::Op::OpTypePointer) {
+  if (type.op == spv::Op::OpTypePointer && !type.is_address()) {
     return;
   }
   const auto fits = [](Expr scalar, const Place& place) {

@@ -10,7 +10,7 @@
 namespace sennit::import::shader {
 
 /// The scalars of a number or a composite. With `variable`, it is that image or tensor, or a
-/// pointer into that variable, whose scalars are the indices.
+/// pointer into that variable, whose scalars are the indices. A buffer device address is a number.
 struct Value {
   Exprs scalars;
   Id variable = 0;
@@ -84,7 +84,10 @@ struct Context {
   std::unordered_map<Id, SharedValue> temporaries;
   /// By variable and by the size of its scalars.
   std::map<std::pair<Id, size_t>, Expr> allocations;
-  /// An element function has no memory at all.
+  /// The invocation's index in its workgroup.
+  Expr invocation;
+  int subgroup_size = 1;
+  /// An element function has no memory at all, and no workgroup.
   bool has_memory = true;
 };
 

@@ -5,9 +5,12 @@
 #include "import/shader/control.hpp"
 #include "import/shader/features.hpp"
 #include "import/shader/images.hpp"
+#include "import/shader/subgroups.hpp"
 #include "import/shader/tensors.hpp"
+#include "kernel/subgroups.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace sennit::import::shader {
 namespace {
@@ -15,6 +18,9 @@ namespace {
 using spv::BuiltIn;
 using spv::StorageClass;
 using Bounds = std::vector<std::optional<Bound>>;
+
+/// One quad.
+constexpr int smallest_subgroup = 4;
 
 /// A function, and what it does with memory.
 struct Translation {
@@ -59,6 +65,8 @@ std::map<BuiltIn, Exprs> declare_ids(Context& c, const Dispatch& call, const Box
     stride *= size;
   }
   ids[BuiltIn::LocalInvocationIndex] = {index};
+  c.invocation = index;
+  c.subgroup_size = call.subgroup_size;
   return ids;
 }
 
@@ -83,7 +91,8 @@ void declare_globals(Context& c, const Dispatch& call, const std::map<BuiltIn, E
   for (const Id variable : program.globals) {
     const StorageClass storage = program.storage_of(variable);
     if (storage == StorageClass::Input) {
-      Exprs id = ids.at(BuiltIn{*program.module.decoration(variable, spv::Decoration::BuiltIn)});
+      const BuiltIn name{*program.module.decoration(variable, spv::Decoration::BuiltIn)};
+      Exprs id = is_subgroup_built_in(name) ? subgroup_built_in(c, name) : ids.at(name);
       const Type& type = program.type_of(variable).part();
       require(type.size == std::ssize(id) && type.element && type.value_type() == ElementType::i32,
               "a built-in variable cannot have the type ", describe(type));
@@ -95,7 +104,7 @@ void declare_globals(Context& c, const Dispatch& call, const std::map<BuiltIn, E
     } else if (storage == StorageClass::Workgroup &&
                program.module.definition(variable).operands.size() > 1) {
       const auto [x, y, z] = program.group_size;
-      clear_shared(c, variable, ids.at(BuiltIn::LocalInvocationIndex)[0], x * y * z);
+      clear_shared(c, variable, c.invocation, x * y * z);
     }
   }
 }
@@ -189,6 +198,10 @@ graph::NodeId starting_value(graph::Builder& builder, const Argument& argument) 
 
 graph::NodeIds dispatch(graph::Builder& builder, const Program& program, const Dispatch& call) {
   require_supported(program);
+  require(call.subgroup_size >= smallest_subgroup &&
+              call.subgroup_size <= kernel::largest_subgroup &&
+              std::has_single_bit<unsigned>(call.subgroup_size),
+          "the subgroup size is ", call.subgroup_size, ", expected 4, 8, 16 or 32");
   graph::NodeIds values;
   for (const Argument& argument : call.arguments) {
     values.push_back(starting_value(builder, argument));
@@ -198,7 +211,8 @@ graph::NodeIds dispatch(graph::Builder& builder, const Program& program, const D
   for (size_t i = 0; i < positions.size(); ++i) {
     if (const std::optional<size_t> position = positions[i]) {
       bounds[i] = bind(program, program.resources[i],
-                       {builder.type(values[*position]), call.arguments[*position].sampler});
+                       {builder.type(values[*position]), call.arguments[*position].sampler,
+                        call.arguments[*position].format});
     }
   }
   if (std::ranges::count(call.groups, 0U) != 0) {

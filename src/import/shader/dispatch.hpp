@@ -29,6 +29,8 @@ struct Argument {
   /// A value, or the type of a tensor that starts as zeros.
   std::variant<graph::NodeId, TensorType> contents;
   Sampler sampler;
+  /// For an image that the shader declares without a format, if its texels are packed.
+  spv::ImageFormat format = spv::ImageFormat::Unknown;
 };
 
 struct Dispatch {
@@ -38,6 +40,8 @@ struct Dispatch {
   std::vector<Argument> arguments;
   /// Whether the code has to read the push constants, rather than being specialized for them.
   bool hides_push_constants = false;
+  /// The same on every machine, so that results are.
+  int subgroup_size = 8;
 };
 
 /// Returns what each of `call.arguments` holds afterwards.

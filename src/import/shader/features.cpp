@@ -8,6 +8,7 @@
 #include "import/shader/arithmetic.hpp"
 #include "import/shader/images.hpp"
 #include "import/shader/instructions.hpp"
+#include "import/shader/subgroups.hpp"
 
 #include <algorithm>
 
@@ -66,8 +67,9 @@ std::string find_unsupported_input(const Program& program, Id variable) {
     return "input variables";
   }
   const spv::BuiltIn built_in{*number};
-  return is_among(built_in, {NumWorkgroups, WorkgroupSize, WorkgroupId, LocalInvocationId,
-                             GlobalInvocationId, LocalInvocationIndex})
+  return is_subgroup_built_in(built_in) ||
+                 is_among(built_in, {NumWorkgroups, WorkgroupSize, WorkgroupId, LocalInvocationId,
+                                     GlobalInvocationId, LocalInvocationIndex})
              ? std::string()
              : text("the built-in ", spv::BuiltInToString(built_in));
 }
@@ -94,6 +96,10 @@ std::string find_unsupported_descriptor(const Program& program, Id variable) {
 
 } // namespace
 
+spv::Scope execution_scope(const Program& program, const Instruction& barrier) {
+  return spv::Scope{static_cast<uint32_t>(program.constants.scalar(barrier.operand(0)).bits)};
+}
+
 std::string find_unsupported_instruction(const Program& program, const Instruction& instruction) {
   const Op op = instruction.op;
   if (op == Op::OpExtInst) {
@@ -102,9 +108,9 @@ std::string find_unsupported_instruction(const Program& program, const Instructi
   if (!is_control(op) && !can_execute(op)) {
     return spirv::name_of(op);
   }
-  if (op == Op::OpControlBarrier && program.constants.scalar(instruction.operand(0)).bits !=
-                                        static_cast<uint32_t>(spv::Scope::Workgroup)) {
-    return "barriers for other scopes than the workgroup";
+  if (op == Op::OpControlBarrier && !is_among(execution_scope(program, instruction),
+                                              {spv::Scope::Workgroup, spv::Scope::Subgroup})) {
+    return "barriers for other scopes than the workgroup and the subgroup";
   }
   const spv::FPRoundingMode rounding{
       program.module.decoration(instruction.result, spv::Decoration::FPRoundingMode).value_or(0)};
@@ -115,10 +121,12 @@ std::string find_unsupported_instruction(const Program& program, const Instructi
     return {};
   }
   const Type& type = program.types[instruction.type];
-  const bool chooses = is_among(op, {Op::OpPhi, Op::OpSelect, Op::OpLoad, Op::OpFunctionCall,
-                                     Op::OpBitcast, Op::OpCompositeExtract});
-  return chooses && type.op == Op::OpTypePointer && type.unsupported.empty() ? "variable pointers"
-                                                                             : type.unsupported;
+  const bool chooses =
+      is_among(op, {Op::OpPhi, Op::OpSelect, Op::OpLoad, Op::OpFunctionCall, Op::OpBitcast,
+                    Op::OpCompositeExtract, Op::OpPtrAccessChain, Op::OpInBoundsPtrAccessChain});
+  return chooses && type.op == Op::OpTypePointer && !type.is_address() && type.unsupported.empty()
+             ? "variable pointers"
+             : type.unsupported;
 }
 
 std::string find_unsupported_variable(const Program& program, Id variable) {

@@ -12,6 +12,8 @@ std::string find_unsupported_variable(const Program& program, Id variable);
 std::set<std::string> find_unsupported_modes(const Program& program,
                                              const spirv::Instruction& entry_point);
 
+/// Who waits at an `OpControlBarrier`.
+spv::Scope execution_scope(const Program& program, const spirv::Instruction& barrier);
 /// The operands of a supported instruction that may be pointers.
 std::span<const Id> pointers_among_operands(const Program& program,
                                             const spirv::Instruction& instruction);

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "import/shader/numbers.hpp"
+#include "ops/packed_floats.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -13,6 +14,8 @@ namespace {
 using spirv::Instruction;
 
 constexpr int64_t most_channels = 4;
+/// Of `Packing::integers_10_10_10_2`.
+constexpr int colour_bits = 10;
 
 constexpr auto formats = [] {
   using enum spv::ImageFormat;
@@ -33,9 +36,23 @@ constexpr auto formats = [] {
       {Rgba32ui, "rgba32ui", u32, 4}, {Rg32ui, "rg32ui", u32, 2}, {R32ui, "r32ui", u32, 1},
       {Rgba16ui, "rgba16ui", u16, 4}, {Rg16ui, "rg16ui", u16, 2}, {R16ui, "r16ui", u16, 1},
       {Rgba8ui, "rgba8ui", u8, 4}, {Rg8ui, "rg8ui", u8, 2}, {R8ui, "r8ui", u8, 1},
+      {R11fG11fB10f, "r11f_g11f_b10f", u32, 1, Packing::floats_11_11_10},
+      {Rgb10A2, "rgb10_a2", u32, 1, Packing::integers_10_10_10_2},
+      {Rgb10a2ui, "rgb10_a2ui", u32, 1, Packing::integers_10_10_10_2},
   });
   // clang-format on
 }();
+
+/// Null if neither the shader nor the binding tells one.
+const Format* bound_format(const Program& program, const Type& image, const Bound& bound) {
+  const Format* declared = format_of(program, image);
+  return declared != nullptr ? declared : find_format(bound.format);
+}
+
+/// The greatest value of channel `index` of `Packing::integers_10_10_10_2`.
+int32_t greatest_of_field(int index) {
+  return index == most_channels - 1 ? 3 : (1 << colour_bits) - 1;
+}
 
 /// Rows, columns and channels, if the shape has that form after any leading ones.
 std::optional<std::array<int64_t, 3>> image_extents(Shape shape) {
@@ -92,7 +109,8 @@ public:
       : c_(context), resource_(context.resource_of(handle, true)),
         bound_(context.buffers.bound(resource_)), extents_(*image_extents(bound_.type.shape)) {
     const Type& type = *c_.program.resources[resource_].type;
-    const Format* format = format_of(c_.program, type);
+    const Format* format = bound_format(c_.program, type, bound_);
+    packing_ = format != nullptr ? format->packing : Packing::none;
     element_ = format != nullptr ? format->element : bound_.type.element;
     value_ = is_float(*type.element) ? ElementType::f32 : ElementType::i32;
     // Narrow channels are moved a word at a time, which spares vector code their interleaving.
@@ -109,6 +127,10 @@ public:
     Exprs texel;
     for (int64_t i = 0; i < words(); ++i) {
       const Expr word = c_.buffers.load(resource_, word_, locate(x, y, i));
+      if (packing_ != Packing::none) {
+        texel = unpack(as_signed(word));
+        break;
+      }
       for (int field = 0; field < fields(); ++field) {
         texel.push_back(decode(fields() == 1 ? word : unpack_field(word, field, element_)));
       }
@@ -120,6 +142,9 @@ public:
   }
 
   void write(Expr x, Expr y, Exprs texel) {
+    if (packing_ != Packing::none) {
+      return c_.buffers.store(resource_, locate(x, y, 0), convert(pack(std::move(texel)), word_));
+    }
     texel.resize(channels(), c_.builder.as(texel[0].type(), 0));
     std::ranges::transform(texel, texel.begin(), [&](Expr value) { return encode(value); });
     for (int64_t i = 0; i < words(); ++i) {
@@ -132,7 +157,8 @@ public:
   }
 
   AtomicTarget target(Expr x, Expr y) {
-    if (!is_integer(element_) || size_of(element_) != 4 || channels() != 1) {
+    if (!is_integer(element_) || size_of(element_) != 4 || channels() != 1 ||
+        packing_ != Packing::none) {
       fail_unsupported("atomic operations are supported on r32i and r32ui images only");
     }
     return {c_.buffers.update(resource_, word_), locate(x, y, 0)};
@@ -181,6 +207,35 @@ private:
                : clamp(value, lowest(element_).to_integer(), highest(element_).to_integer());
   }
 
+  Exprs unpack(Expr word) const {
+    if (packing_ == Packing::floats_11_11_10) {
+      return ops::unpack_floats(word);
+    }
+    Exprs texel;
+    for (int i = 0; i < most_channels; ++i) {
+      const int32_t greatest = greatest_of_field(i);
+      const Expr field = (word >> (i * colour_bits)) & greatest;
+      texel.push_back(is_float(value_) ? convert(field, value_) * (1.0 / greatest) : field);
+    }
+    return texel;
+  }
+
+  Expr pack(Exprs texel) const {
+    texel.resize(most_channels, c_.builder.as(texel[0].type(), 0));
+    std::ranges::transform(texel, texel.begin(), [&](Expr each) { return convert(each, value_); });
+    if (packing_ == Packing::floats_11_11_10) {
+      return ops::pack_floats(texel);
+    }
+    Expr word = c_.integer(0);
+    for (int i = 0; i < most_channels; ++i) {
+      const int32_t greatest = greatest_of_field(i);
+      const Expr field = is_float(value_) ? round_even(clamp(texel[i], 0, 1) * greatest)
+                                          : minimum(as_unsigned(texel[i]), greatest);
+      word = word | (convert(field, ElementType::i32) << (i * colour_bits));
+    }
+    return word;
+  }
+
   Expr wrap(Expr index, size_t axis) {
     const int64_t size = extent(axis);
     switch (sampler().edge) {
@@ -201,6 +256,7 @@ private:
   size_t resource_;
   const Bound& bound_;
   std::array<int64_t, 3> extents_;
+  Packing packing_ = Packing::none;
   /// A channel as it is stored, and as it is computed with; and what one access moves.
   ElementType element_ = ElementType::f32;
   ElementType value_ = ElementType::f32;
@@ -265,7 +321,7 @@ void check_image(const Program& program, const Resource& resource, const Bound& 
           bound.type);
   const ElementType given = bound.type.element;
   const bool gives_floats = is_float(*resource.type->element);
-  if (const Format* format = format_of(program, *resource.type)) {
+  if (const Format* format = bound_format(program, *resource.type, bound)) {
     require(signed_type(given) == signed_type(format->element) && (*extents)[2] == format->channels,
             "expected ", format->element, "[rows x columns x ", format->channels, "] for ",
             format->name, ", but got ", bound.type);
@@ -277,6 +333,8 @@ void check_image(const Program& program, const Resource& resource, const Bound& 
     require(is_integer(given) && size_of(given) <= 4,
             "expected integers of up to 32 bits, but got ", bound.type);
   }
+  require(gives_floats || bound.format != spv::ImageFormat::R11fG11fB10f,
+          "an image of integers cannot be in a format of floats");
   require(gives_floats || bound.sampler.filter == Sampler::Filter::nearest,
           "an image of integers cannot be filtered");
 }

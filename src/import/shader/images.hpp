@@ -5,15 +5,20 @@
 
 namespace sennit::import::shader {
 
+/// How the channels of a format share one word, if they do.
+enum class Packing : std::uint8_t { none, floats_11_11_10, integers_10_10_10_2 };
+
 struct Format {
   spv::ImageFormat format;
   /// As GLSL spells it.
   std::string_view name;
+  /// Of the tensor, to which a packed texel is one channel.
   ElementType element;
   int64_t channels;
+  Packing packing = Packing::none;
 };
 
-/// Null for `Unknown`, and for formats whose channels are no whole bytes.
+/// Null for `Unknown`, and for formats of 64-bit channels.
 const Format* find_format(spv::ImageFormat format);
 /// The format that an image type declares, or null.
 const Format* format_of(const Program& program, const Type& image);

@@ -2,10 +2,14 @@
 #include "import/shader/instructions.hpp"
 
 #include "base/error.hpp"
+#include "import/shader/addresses.hpp"
 #include "import/shader/arithmetic.hpp"
+#include "import/shader/features.hpp"
 #include "import/shader/images.hpp"
+#include "import/shader/subgroups.hpp"
 #include "import/shader/tensors.hpp"
 #include "import/shader/variables.hpp"
+#include "kernel/subgroups.hpp"
 
 #include <spirv/unified1/GLSL.std.450.h>
 
@@ -26,6 +30,16 @@ Value ignore(Context&, const Instruction&) {
 
 Value copy(Context& c, const Instruction& in) {
   return *c.find(in.operand(0));
+}
+
+Exprs load_through(Context& c, Id pointer) {
+  return c.program.type_of(pointer).is_address() ? load_at_address(c, pointer)
+                                                 : load(c, *c.find(pointer));
+}
+
+void store_through(Context& c, Id pointer, const Exprs& scalars) {
+  c.program.type_of(pointer).is_address() ? store_at_address(c, pointer, scalars)
+                                          : store(c, *c.find(pointer), scalars);
 }
 
 Exprs apply_rule(Context& c, const Rule& rule, const Type& result, std::span<const Id> operands) {
@@ -59,7 +73,7 @@ Value extended(Context& c, const Instruction& in) {
                   .count = 2,
                   .size = 2 * type.size};
   const Exprs results = apply_rule(c, rule, both, in.operands.subspan(2, 1));
-  store(c, *c.find(in.operand(3)), {results.begin() + type.size, results.end()});
+  store_through(c, in.operand(3), {results.begin() + type.size, results.end()});
   return {{results.begin(), results.begin() + type.size}};
 }
 
@@ -119,6 +133,9 @@ Value shuffle(Context& c, const Instruction& in) {
 }
 
 Value access_chain(Context& c, const Instruction& in) {
+  if (c.program.type_of(in.operand(0)).is_address()) {
+    return {{follow_access_chain(c, in)}};
+  }
   Value pointer = *c.find(in.operand(0));
   for (const Id operand : in.operands.subspan(1)) {
     const Expr index = c.scalar(operand);
@@ -129,9 +146,8 @@ Value access_chain(Context& c, const Instruction& in) {
 }
 
 Value load_value(Context& c, const Instruction& in) {
-  const SharedValue pointer = c.find(in.operand(0));
   const bool is_handle = c.program.storage_of(in.operand(0)) == spv::StorageClass::UniformConstant;
-  return is_handle ? *pointer : Value{load(c, *pointer)};
+  return is_handle ? *c.find(in.operand(0)) : Value{load_through(c, in.operand(0))};
 }
 
 /// Any operation as a loop of compare-and-exchange, for where the buffer's signedness is the wrong
@@ -193,19 +209,30 @@ MemoryOrder read_order(Context& c, const Instruction& in, size_t position) {
   return {c.scalar(in.operand(position)), c.scalar(in.operand(position + 1))};
 }
 
+/// At most one of them exists for an invocation.
+std::vector<AtomicTarget> find_atomic_targets(Context& c, Id pointer) {
+  require_atomic_type(c.program.pointee_of(pointer));
+  if (c.program.type_of(pointer).is_address()) {
+    return find_atomic_targets_at_address(c, pointer);
+  }
+  const bool is_texel = c.program.storage_of(pointer) == spv::StorageClass::Image;
+  return {(is_texel ? find_atomic_texel : find_atomic_target)(c, *c.find(pointer))};
+}
+
 Value atomic(Context& c, const Instruction& in) {
-  const SharedValue pointer = c.find(in.operand(0));
-  const bool is_texel = c.program.storage_of(in.operand(0)) == spv::StorageClass::Image;
   const MemoryOrder order = read_order(c, in, 1);
   if (order.releases()) {
     order.emit_fence();
   }
-  const Expr old =
-      update(c, in, is_texel ? find_atomic_texel(c, *pointer) : find_atomic_target(c, *pointer));
+  const std::vector<AtomicTarget> targets = find_atomic_targets(c, in.operand(0));
+  Expr old = c.zeros(c.program.pointee_of(in.operand(0)))[0];
+  for (const AtomicTarget& target : targets) {
+    old = old | as_signed(update(c, in, target));
+  }
   if (order.acquires()) {
     order.emit_fence();
   }
-  return {{convert(old, signed_type(old.type().element))}};
+  return {{old}};
 }
 
 Value control_barrier(Context& c, const Instruction& in) {
@@ -214,7 +241,11 @@ Value control_barrier(Context& c, const Instruction& in) {
   if (order.spans_device() && order.releases()) {
     order.emit_fence();
   }
-  c.builder.barrier();
+  if (execution_scope(c.program, in) == spv::Scope::Subgroup) {
+    kernel::subgroup_barrier(c.subgroup_size, c.builder);
+  } else {
+    c.builder.barrier();
+  }
   if (order.spans_device() && order.acquires()) {
     order.emit_fence();
   }
@@ -230,8 +261,6 @@ const std::map<Op, Handler>& handlers() {
         {Op::OpCompositeConstruct, construct},
         {Op::OpCompositeConstructReplicateEXT, replicate},
         {Op::OpVectorShuffle, shuffle},
-        {Op::OpAccessChain, access_chain},
-        {Op::OpInBoundsAccessChain, access_chain},
         {Op::OpLoad, load_value},
         {Op::OpImageRead, read_image},
         {Op::OpImageFetch, read_image},
@@ -267,12 +296,12 @@ const std::map<Op, Handler>& handlers() {
          }},
         {Op::OpStore,
          [](Context& c, const Instruction& in) {
-           store(c, *c.find(in.operand(0)), c.scalars(in.operand(1)));
+           store_through(c, in.operand(0), c.scalars(in.operand(1)));
            return Value{};
          }},
         {Op::OpCopyMemory,
          [](Context& c, const Instruction& in) {
-           store(c, *c.find(in.operand(0)), load(c, *c.find(in.operand(1))));
+           store_through(c, in.operand(0), load_through(c, in.operand(1)));
            return Value{};
          }},
         {Op::OpControlBarrier, control_barrier},
@@ -283,6 +312,14 @@ const std::map<Op, Handler>& handlers() {
            }
            return Value{};
          }},
+    };
+    for (const Op op : {Op::OpAccessChain, Op::OpInBoundsAccessChain, Op::OpPtrAccessChain,
+                        Op::OpInBoundsPtrAccessChain}) {
+      all[op] = access_chain;
+    }
+    all[Op::OpConvertPtrToU] = all[Op::OpConvertUToPtr] = [](Context& c, const Instruction& in) {
+      return Value{
+          {convert(as_unsigned(c.scalar(in.operand(0))), c.program.types[in.type].value_type())}};
     };
     for (const Op op : {Op::OpNop, Op::OpLine, Op::OpNoLine, Op::OpSelectionMerge, Op::OpLoopMerge,
                         Op::OpAssumeTrueKHR, Op::OpExtInstWithForwardRefsKHR}) {
@@ -307,7 +344,7 @@ const std::map<Op, Handler>& handlers() {
 } // namespace
 
 bool can_execute(Op op) {
-  return find_rule(op) != nullptr || handlers().contains(op);
+  return find_rule(op) != nullptr || handlers().contains(op) || is_subgroup_instruction(op);
 }
 
 void execute(Context& context, const Instruction& instruction) {
@@ -315,6 +352,8 @@ void execute(Context& context, const Instruction& instruction) {
   Value value = rule != nullptr
                     ? Value{apply_rule(context, *rule, context.program.types[instruction.type],
                                        instruction.operands)}
+                : is_subgroup_instruction(instruction.op)
+                    ? execute_in_subgroup(context, instruction)
                     : handlers().at(instruction.op)(context, instruction);
   if (instruction.result != 0 && instruction.op != Op::OpVariable) {
     context.define(instruction.result, std::move(value));

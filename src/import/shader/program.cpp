@@ -69,12 +69,12 @@ std::array<int64_t, 3> read_group_size(const Program& program) {
   return size;
 }
 
-bool is_read_only(const spirv::Module& module, Id variable, const Type& type) {
+bool has_only_read_only_members(const spirv::Module& module, const Type& type) {
   bool all_members = type.is_struct();
   for (uint32_t member = 0; member < type.members.size(); ++member) {
     all_members = all_members && module.member_decoration(type.id, member, Decoration::NonWritable);
   }
-  return all_members || module.decoration(variable, Decoration::NonWritable);
+  return all_members;
 }
 
 /// A block without an instance name goes by its only member, or else by its own name.
@@ -117,7 +117,8 @@ std::optional<Resource> read_resource(const Program& program, Id variable) {
   }
   resource.name = name_resource(module, variable, *type, resource.binding);
   resource.is_writable = resource.kind != uniform_buffer && resource.kind != sampled_image &&
-                         !is_read_only(module, variable, *type);
+                         !module.decoration(variable, Decoration::NonWritable) &&
+                         !has_only_read_only_members(module, *type);
   return resource;
 }
 
@@ -147,6 +148,32 @@ void find_resources(Program& program) {
   }
 }
 
+/// Each address among the push constants stands for a buffer, in a set after the shader's own. A
+/// shader that could write none gets one more, for the addresses that it finds elsewhere.
+void add_addressed_buffers(Program& program) {
+  const spirv::Module& module = program.module;
+  std::vector<Resource>& resources = program.resources;
+  DescriptorBinding next{resources.empty() ? 0 : resources.back().binding.set + 1, 0};
+  const auto add = [&](const std::string& name, const Type& type, std::optional<uint32_t> member) {
+    resources.push_back({name, next, Resource::Kind::storage_buffer, &type,
+                         !has_only_read_only_members(module, type), member});
+    ++next.binding;
+  };
+  if (program.push_constants != 0) {
+    const Type& block = program.pointee_of(program.push_constants);
+    for (uint32_t member = 0; member < block.count; ++member) {
+      if (const Type& type = block.part(member); type.is_address()) {
+        add(module.member_name(block.id, member),
+            program.types[module.definition(type.id).operand(1)], member);
+      }
+    }
+  }
+  if (std::ranges::none_of(resources, &Resource::is_writable)) {
+    static const Type bytes{.op = Op::OpTypeInt, .element = ElementType::u8, .size = 1};
+    add("memory", bytes, std::nullopt);
+  }
+}
+
 void reach_from(Program& program, Id function, std::vector<Id>& callers) {
   require(std::ranges::count(callers, function) == 0, "the function ",
           program.module.name(function, text('%', function)), " calls itself");
@@ -160,6 +187,8 @@ void reach_from(Program& program, Id function, std::vector<Id>& callers) {
   for (const BasicBlock& block : routine.blocks) {
     for (const Instruction& instruction : block.instructions) {
       program.unsupported.insert(find_unsupported_instruction(program, instruction));
+      program.uses_addresses |=
+          instruction.type != 0 && program.types[instruction.type].is_address();
       for (const Id pointer : pointers_among_operands(program, instruction)) {
         if (program.module.definition(pointer).op == Op::OpVariable &&
             program.storage_of(pointer) != StorageClass::Function) {
@@ -212,10 +241,17 @@ void Program::enter(const std::string& entry_point) {
       push_constants = variable;
     }
   }
+  if (uses_addresses) {
+    add_addressed_buffers(*this);
+  }
 }
 
 StorageClass Program::storage_of(Id value) const {
   return StorageClass{module.definition(module.definition(value).type).operand(0)};
+}
+
+const Type& Program::pointee_of(Id value) const {
+  return types[module.definition(module.definition(value).type).operand(1)];
 }
 
 std::string Program::set_of(const Instruction& instruction) const {

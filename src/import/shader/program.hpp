@@ -26,7 +26,10 @@ struct Resource {
   /// The block, tensor or image.
   const Type* type = nullptr;
   bool is_writable = false;
+  /// For a buffer without a descriptor: the push constant that holds its address.
+  std::optional<uint32_t> push_member;
 
+  bool is_buffer() const { return kind == Kind::storage_buffer || kind == Kind::uniform_buffer; }
   bool is_image() const { return kind == Kind::storage_image || kind == Kind::sampled_image; }
 };
 
@@ -39,8 +42,9 @@ struct Program {
   void enter(const std::string& entry_point);
 
   const Type& type_of(Id value) const { return types[module.definition(value).type]; }
-  /// Of a pointer.
+  /// Of a pointer, as is the next.
   spv::StorageClass storage_of(Id value) const;
+  const Type& pointee_of(Id value) const;
   /// The name of the set that an `OpExtInst` is from.
   std::string set_of(const spirv::Instruction& instruction) const;
 
@@ -58,6 +62,7 @@ struct Program {
   /// The variables outside of functions that the routines mention.
   std::set<Id> globals;
   std::set<std::string> unsupported;
+  bool uses_addresses = false;
 
   std::string name;
   Id entry = 0;

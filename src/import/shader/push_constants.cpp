@@ -1,5 +1,6 @@
 // Lists a shader's push constants, and lays out the numbers that a user gives for them.
 #include "base/error.hpp"
+#include "import/shader/addresses.hpp"
 #include "import/shader/dispatch.hpp"
 #include "import/shader/features.hpp"
 
@@ -77,6 +78,12 @@ encode_push_constants(const Program& program,
                          &ParameterInfo::name);
   std::set<uint32_t> unset = used_push_constants(program, block);
   std::vector<std::byte> bytes;
+  for (size_t i = 0; i < program.resources.size(); ++i) {
+    if (const std::optional<uint32_t> member = program.resources[i].push_member) {
+      store_numbers(Place{&block, true}.part(*member), {address_of(i)}, bytes);
+      unset.erase(*member);
+    }
+  }
   for (const auto& [name, numbers] : values) {
     uint32_t member = 0;
     while (member < names.size() && name != names[member] && name != text(member)) {

@@ -2,6 +2,7 @@
 #include "import/shader/source.hpp"
 
 #include "base/error.hpp"
+#include "import/shader/addresses.hpp"
 #include "import/shader/dispatch.hpp"
 #include "import/shader/images.hpp"
 #include "import/shader/tensors.hpp"
@@ -91,6 +92,7 @@ public:
     require_entry_point();
     require(options_.groups.has_value(), "a shader needs its workgroup counts (--groups X,Y,Z)");
     Dispatch call{*options_.groups, encode_push_constants(program_, options_.push), arguments_};
+    call.subgroup_size = options_.subgroup_size.value_or(call.subgroup_size);
     call.hides_push_constants =
         std::ranges::any_of(options_.push, [](const auto& entry) { return entry.second.empty(); });
     for (size_t i = 0; Argument& argument : call.arguments) {
@@ -113,6 +115,9 @@ public:
 private:
   void bind_resources(const ShaderOptions& options) {
     for (const Resource& resource : program_.resources) {
+      if (program_.uses_addresses && resource.is_buffer()) {
+        info_.metadata["address of " + resource.name] = text(address_of(arguments_.size()));
+      }
       arguments_.push_back({resource.binding});
       info_.bindings.push_back(describe_binding(program_, resource));
     }

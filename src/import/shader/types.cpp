@@ -75,7 +75,9 @@ std::string describe(const Type& type) {
   case Op::OpTypeStruct:
     return parts.size() == 1 ? parts[0] : text('{', join(parts), '}');
   default:
-    return type.element ? text(*type.element) : spirv::name_of(type.op);
+    return type.is_address() ? "address"
+           : type.element    ? text(*type.element)
+                             : spirv::name_of(type.op);
   }
 }
 
@@ -133,7 +135,9 @@ Types::Types(const spirv::Module& module, const spirv::Constants& constants) {
     case Op::OpTypePointer:
       if (instruction.op == Op::OpTypeForwardPointer ||
           spv::StorageClass{instruction.operand(0)} == spv::StorageClass::PhysicalStorageBuffer) {
-        type.unsupported = "buffer device addresses";
+        type.op = Op::OpTypePointer;
+        type.element = ElementType::u64;
+        type.size = 1;
       } else {
         add_part(type, (*this)[instruction.operand(1)]);
       }

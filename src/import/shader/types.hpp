@@ -39,6 +39,8 @@ struct Type {
   std::string unsupported;
 
   bool is_struct() const { return op == spv::Op::OpTypeStruct; }
+  /// A buffer device address is a scalar, of 64 bits.
+  bool is_address() const { return op == spv::Op::OpTypePointer && parts.empty(); }
   bool is_scalar() const { return parts.empty() && size == 1; }
   const Type& part(int64_t index = 0) const { return *parts.at(is_struct() ? index : 0); }
   /// What values of its scalars are computed in.

@@ -290,14 +290,18 @@ int64_t runtime_length(Context& context, const Value& pointer, uint32_t member) 
   return bytes_from(context, address) / address.place.stride();
 }
 
+void require_atomic_type(const Type& type) {
+  const ElementType element = type.element.value_or(ElementType::boolean);
+  if (!type.is_scalar() || !is_integer(element) || size_of(element) < sizeof(uint32_t)) {
+    fail_unsupported("atomic operations are supported on 32- and 64-bit integers only");
+  }
+}
+
 AtomicTarget find_atomic_target(Context& context, const Value& pointer) {
   const Address address = resolve(context, pointer);
   const Place& scalar = address.place;
-  const ElementType element = scalar.type->element.value_or(ElementType::boolean);
-  if (!is_integer(element) || size_of(element) < sizeof(uint32_t) ||
-      context.values.contains(pointer.variable)) {
-    fail_unsupported("atomic operations are supported on 32- and 64-bit integers in buffers, "
-                     "images and shared memory only");
+  if (context.values.contains(pointer.variable)) {
+    fail_unsupported("atomic operations are supported in buffers, images and shared memory only");
   }
   return {address.resource ? context.buffers.update(*address.resource, stored_type(address, scalar))
                            : allocation(context, address, scalar),

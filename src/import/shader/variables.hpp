@@ -24,6 +24,8 @@ struct AtomicTarget {
   Access access;
 };
 
+/// Throws an unsupported error for a type that they cannot work on.
+void require_atomic_type(const Type& type);
 AtomicTarget find_atomic_target(Context& context, const Value& pointer);
 
 } // namespace sennit::import::shader

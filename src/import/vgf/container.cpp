@@ -113,7 +113,9 @@ Sampler read_sampler(const FlatTable& table) {
 Resource read_resource(const FlatTable& table) {
   const auto descriptor = table.scalar<uint32_t>(resource_field::descriptor_type);
   const Format format = find_format(table.scalar<uint32_t>(resource_field::format));
-  Resource resource{.declared = {.element = format.element}, .channels = format.channels};
+  Resource resource{.declared = {.element = format.element},
+                    .channels = format.channels,
+                    .packed = format.packed};
   if (is_image_descriptor(descriptor)) {
     resource.kind = Resource::Kind::image;
   } else if (descriptor != unset && !is_tensor_descriptor(descriptor)) {

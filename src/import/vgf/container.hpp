@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.hpp"
+#include "import/vgf/formats.hpp"
 #include "io/bytes.hpp"
 #include "io/onnx_tensor.hpp"
 
@@ -20,6 +21,7 @@ struct Resource {
   /// Without a name. The channels of a format that has several are the last axis.
   TensorInfo declared;
   int64_t channels = 1;
+  spv::ImageFormat packed = spv::ImageFormat::Unknown;
   /// In bytes, and empty for row-major order.
   std::vector<int64_t> strides;
   Sampler sampler;

@@ -3,6 +3,8 @@
 
 #include "base/error.hpp"
 
+#include <map>
+
 namespace sennit::import::vgf {
 namespace {
 
@@ -48,6 +50,12 @@ Sampler::Edge find_edge(std::uint32_t address_mode) {
 } // namespace
 
 Format find_format(std::uint32_t vulkan_format) {
+  using enum spv::ImageFormat;
+  static const std::map<std::uint32_t, spv::ImageFormat> packed{
+      {64, Rgb10A2}, {68, Rgb10a2ui}, {122, R11fG11fB10f}};
+  if (const auto found = packed.find(vulkan_format); found != packed.end()) {
+    return {u32, 1, found->second};
+  }
   for (const FormatRun& run : format_runs()) {
     const std::int64_t position = std::int64_t{vulkan_format} - run.first;
     const std::int64_t channels = run.least_channels + position / std::ssize(run.readings);

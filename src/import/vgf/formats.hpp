@@ -1,6 +1,8 @@
 // The Vulkan enumerators that VGF files hold as plain numbers.
 #pragma once
 
+#include "spirv/module.hpp"
+
 #include <sennit/load_options.hpp>
 
 namespace sennit::import::vgf {
@@ -9,9 +11,12 @@ namespace sennit::import::vgf {
 struct Format {
   ElementType element = ElementType::f32;
   std::int64_t channels = 1;
+  /// Tells shaders what is in a texel that is one packed word.
+  spv::ImageFormat packed = spv::ImageFormat::Unknown;
 };
 
-/// Throws an unsupported error for packed, compressed, sRGB and reordered formats.
+/// Throws an unsupported error for compressed, sRGB and reordered formats, and for packed ones that
+/// SPIR-V has no name for.
 Format find_format(std::uint32_t vulkan_format);
 
 bool is_image_descriptor(std::uint32_t descriptor_type);

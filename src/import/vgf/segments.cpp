@@ -165,15 +165,16 @@ private:
       const NodeId value = resource.kind == Resource::Kind::buffer
                                ? memory.read_bytes(slot.resource)
                                : memory.read(slot.resource);
-      return {slot.binding, builder.reshape(value, as_seen(builder.shape(value))),
-              resource.sampler};
+      return {slot.binding, builder.reshape(value, as_seen(builder.shape(value))), resource.sampler,
+              resource.packed};
     }
     const std::optional<Shape> shape = resource.declared.fixed_shape();
     if (!shape) {
       fail_unsupported("a shader's result needs a shape, but resource ", slot.resource, " is ",
                        to_string(resource.declared));
     }
-    return {slot.binding, TensorType{resource.declared.element, as_seen(*shape)}, resource.sampler};
+    return {slot.binding, TensorType{resource.declared.element, as_seen(*shape)}, resource.sampler,
+            resource.packed};
   }
 
   const Segment& segment_;
