@@ -233,9 +233,12 @@ void declare_commands(CLI::App& program, Arguments& arguments) {
       .with_tolerance()
       .with_compilation();
   command("devices", devices_command, "List the devices and their features");
-  program.add_subcommand("exec", "Run a Vulkan application with the data graph layer switched on")
-      ->callback([&arguments] { arguments.command = exec_command; })
-      ->add_option("APP", arguments.application, "After --, the program and its arguments")
+  CLI::App* const exec = program.add_subcommand(
+      "exec", "Run a Vulkan application with the data graph layer switched on");
+  exec->callback([&arguments] { arguments.command = exec_command; });
+  exec->add_option("--trace", arguments.trace, "Write the steps of every dispatch for Perfetto")
+      ->type_name("FILE");
+  exec->add_option("APP", arguments.application, "After --, the program and its arguments")
       ->required()
       ->type_name("");
 }

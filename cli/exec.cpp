@@ -1,6 +1,7 @@
 // `sennit exec`: becomes a Vulkan application, with the layer switched on.
 #include "base/error.hpp"
 #include "commands.hpp"
+#include "io/atomic_file.hpp"
 #include "terminal.hpp"
 
 #include <cstdlib>
@@ -72,6 +73,12 @@ Status exec_command(const Arguments& arguments) {
   remove_emulation_layers("VK_LOADER_LAYERS_ENABLE", ',');
   // The last layer is the nearest to the driver.
   add_to("VK_INSTANCE_LAYERS", End::back, "VK_LAYER_SENNIT_data_graph");
+
+  if (!arguments.trace.empty()) {
+    // The layer adds to the file, in the application and in any process that it starts.
+    io::write_atomically(arguments.trace, "[\n]\n");
+    setenv("SENNIT_LAYER_TRACE", fs::absolute(arguments.trace).c_str(), 1);
+  }
 
   std::vector<char*> words;
   for (const std::string& word : arguments.application) {

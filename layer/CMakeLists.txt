@@ -1,4 +1,5 @@
 find_package(VulkanHeaders CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 find_file(VULKAN_REGISTRY vk.xml PATH_SUFFIXES share/vulkan/registry REQUIRED)
@@ -11,7 +12,8 @@ add_library(sennit_layer MODULE ${sources})
 target_include_directories(sennit_layer PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(sennit_layer PRIVATE VK_NO_PROTOTYPES)
 target_link_libraries(sennit_layer
-  PRIVATE Sennit::sennit sennit_spirv sennit_cxx_runtime Vulkan::Headers)
+  PRIVATE Sennit::sennit sennit_spirv sennit_cxx_runtime Vulkan::Headers
+  nlohmann_json::nlohmann_json)
 # The layer is never unloaded, since Sennit's worker threads outlive the instance.
 target_link_options(sennit_layer PRIVATE LINKER:-z,nodelete LINKER:--no-undefined
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -115,7 +115,8 @@ void CommandBuffer::cut(InterludeMaker make_interlude) {
   if (open_scopes != 0) {
     fail_unsupported(
         "a data graph that is dispatched within a query or conditional rendering ",
-        "needs SENNIT_LAYER_DEVICE=vulkan, and descriptors that are not updated after ", "binding");
+        "needs SENNIT_LAYER_DEVICE=vulkan, no trace, and descriptors that are not updated after ",
+        "binding");
   }
   VkCommandBuffer next = allocate_commands(device, pool, level);
   cuts.push_back({std::move(make_interlude), next});

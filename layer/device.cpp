@@ -3,6 +3,7 @@
 
 #include "loader_links.hpp"
 #include "tensor_records.hpp"
+#include "trace.hpp"
 
 #include <sennit/vulkan.hpp>
 
@@ -130,7 +131,10 @@ VkResult create_device(PhysicalDevice& physical, const VkDeviceCreateInfo* reque
   device->is_served = physical.is_served && remove_layer_extensions(info, copies);
   if (device->is_served) {
     const bool needs_late_updates = updates_after_bind(*requested);
-    device->has_host_work = physical.way == Way::cpu;
+    if (const char* const path = std::getenv("SENNIT_LAYER_TRACE"); path != nullptr && *path != 0) {
+      device->trace = std::make_shared<Trace>(path);
+    }
+    device->has_host_work = physical.way == Way::cpu || device->trace;
     device->may_cut = device->has_host_work || needs_late_updates;
     enable_features(physical, info, needs_late_updates, copies);
     if (physical.instance.api_version < VK_API_VERSION_1_3) {

@@ -26,6 +26,7 @@ struct ShaderModule;
 struct TensorObject;
 class TensorRecords;
 struct TensorView;
+class Trace;
 struct UpdateTemplate;
 
 /// The next layer's. One that is null under its own name is taken from its KHR extension.
@@ -49,13 +50,15 @@ struct Device {
   /// the device but that of its destruction.
   bool is_served = false;
   Way way = Way::shaders;
-  /// Whether each dispatch has a part that the host runs, as on the CPU way.
+  /// Whether each dispatch has a part that the host runs: on the CPU way, or to trace it.
   bool has_host_work = false;
   /// Whether a dispatch may cut its command buffer: for such work, or if the application may
   /// update tensors' descriptors after binding them.
   bool may_cut = false;
   /// Only for `Way::shaders`.
   std::shared_ptr<const VulkanDevice> compiler;
+  /// Null unless `SENNIT_LAYER_TRACE` names a file.
+  std::shared_ptr<Trace> trace;
 
   // Whatever the application leaves behind is destroyed from the bottom up.
   std::shared_ptr<TensorRecords> records;

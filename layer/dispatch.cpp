@@ -53,7 +53,7 @@ private:
       check(vk.vkCreateCommandPool(device_.handle, &info, nullptr, &pool_));
     }
     check(vk.vkResetCommandPool(device_.handle, pool_, 0));
-    const auto run = std::make_shared<const GraphRun>(session_, std::move(operands));
+    const auto run = std::make_shared<const GraphRun>(session_, std::move(operands), family_);
     for (const auto& [commands, part] :
          {std::pair(&start_, &GraphRun::record_start), std::pair(&end_, &GraphRun::record_end)}) {
       if (*commands == VK_NULL_HANDLE) {
@@ -97,7 +97,8 @@ void dispatch(CommandBuffer& commands, VkDataGraphPipelineSessionARM handle,
     return;
   }
   const auto run =
-      std::make_shared<const GraphRun>(session, find_operands(commands.graph_sets, *session));
+      std::make_shared<const GraphRun>(session, find_operands(commands.graph_sets, *session),
+                                       *commands.device.command_pools.at(commands.pool));
   commands.retained.push_back(run);
   run->record_start(commands.part);
   if (const HostWork work = host_work_of(commands.device, run)) {

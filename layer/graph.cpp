@@ -130,6 +130,8 @@ public:
       shapes.push_back(input.layout.type.shape);
     }
     GraphPipeline pipeline{compiled.prepare(shapes), std::move(resources_)};
+    pipeline.name = model_.info().entry_points.size() == 1 ? model_.info().entry_points[0] : name_;
+    pipeline.steps = pipeline.plan.explain().steps;
     match_plan(pipeline);
     lay_out_session(pipeline);
     std::ranges::copy(compiled.notices(), std::back_inserter(warnings_));

@@ -33,6 +33,9 @@ struct GraphPipeline {
   VkDeviceSize arena_bytes = 0;
   VkDeviceSize session_bytes = 0;
   std::string log;
+  /// For traces, as is the next.
+  std::string name;
+  std::vector<StepReport> steps;
   bool was_cached = false;
 };
 

@@ -1,10 +1,10 @@
 #include "graph_run.hpp"
 
-#include <sennit/vulkan.hpp>
+#include "trace.hpp"
 
 namespace sennit::layer {
 
-GraphRun::GraphRun(std::shared_ptr<Session> session, Operands operands)
+GraphRun::GraphRun(std::shared_ptr<Session> session, Operands operands, uint32_t family)
     : device_(session->device()), session_(std::move(session)), operands_(std::move(operands)) {
   std::vector<Place> places;
   for (size_t i = 0; const Operand& operand : operands_) {
@@ -20,6 +20,9 @@ GraphRun::GraphRun(std::shared_ptr<Session> session, Operands operands)
   }
   if (device_.way == Way::shaders) {
     execution_ = session_->execution_for(places);
+    if (device_.trace) {
+      profiler_.emplace(*execution_, device_.physical.families.at(family).timestampValidBits);
+    }
   }
 }
 
@@ -51,14 +54,26 @@ void GraphRun::plan_copies(const GraphResource& resource, const Operand& operand
 void GraphRun::record_start(VkCommandBuffer commands) const {
   if (device_.way == Way::shaders) {
     record_copies(commands, copies_in_);
-    execution_->record(commands);
+    profiler_ ? profiler_->record(commands) : execution_->record(commands);
   }
 }
 
 void GraphRun::run_on_host() const {
-  copy_on_host(copies_in_);
-  session_->cpu_execution().run(inputs_, outputs_);
-  copy_on_host(copies_out_);
+  std::vector<StepTime> times;
+  if (profiler_) {
+    times = profiler_->times();
+  } else {
+    copy_on_host(copies_in_);
+    if (device_.trace) {
+      times = session_->cpu_execution().profile(inputs_, outputs_);
+    } else {
+      session_->cpu_execution().run(inputs_, outputs_);
+    }
+    copy_on_host(copies_out_);
+  }
+  if (device_.trace) {
+    device_.trace->add(session_->pipeline(), times);
+  }
 }
 
 void GraphRun::record_end(VkCommandBuffer commands) const {

@@ -6,12 +6,15 @@
 
 #include "operands.hpp"
 
+#include <sennit/vulkan.hpp>
+
 namespace sennit::layer {
 
 /// It must live as long as its commands may run, which they can do any number of times.
 class GraphRun {
 public:
-  GraphRun(std::shared_ptr<Session> session, Operands operands);
+  /// `family` is that of the queues that may run it.
+  GraphRun(std::shared_ptr<Session> session, Operands operands, uint32_t family);
 
   const Operands& operands() const { return operands_; }
 
@@ -42,6 +45,7 @@ private:
   std::vector<Tensor> outputs_;
   // For `Way::shaders`.
   std::shared_ptr<const VulkanExecution> execution_;
+  std::optional<VulkanProfiler> profiler_;
 };
 
 } // namespace sennit::layer

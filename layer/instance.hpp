@@ -83,6 +83,7 @@ struct PhysicalDevice {
 
   Way way = Way::shaders;
   VkPhysicalDeviceMemoryProperties memory{};
+  std::vector<VkQueueFamilyProperties> families;
   VkPhysicalDeviceFeatures features{};
   VkPhysicalDeviceVulkan11Features features_11{type_of<VkPhysicalDeviceVulkan11Features>};
   VkPhysicalDeviceVulkan12Features features_12{type_of<VkPhysicalDeviceVulkan12Features>};

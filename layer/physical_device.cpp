@@ -224,12 +224,9 @@ void list_families_2(PhysicalDevice& device, uint32_t* count, VkQueueFamilyPrope
   }
 }
 
-bool runs_graphs(PhysicalDevice& device, uint32_t family) {
-  uint32_t count = 0;
-  list_families(device, &count, nullptr);
-  std::vector<VkQueueFamilyProperties> families(count);
-  list_families(device, &count, families.data());
-  return family < count && (families[family].queueFlags & VK_QUEUE_DATA_GRAPH_BIT_ARM) != 0;
+bool runs_graphs(const PhysicalDevice& device, uint32_t family) {
+  return family < device.families.size() &&
+         (device.families[family].queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
 }
 
 VkResult list_operations(PhysicalDevice& device, uint32_t family, uint32_t* count,
@@ -315,6 +312,9 @@ PhysicalDevice::PhysicalDevice(const Instance& owner, VkPhysicalDevice device)
   const bool is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
   way = instance.chosen_way.value_or(is_cpu ? Way::cpu : Way::shaders);
   vk.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+  vk.vkGetPhysicalDeviceQueueFamilyProperties(handle, &count, nullptr);
+  families.resize(count);
+  vk.vkGetPhysicalDeviceQueueFamilyProperties(handle, &count, families.data());
   features_11.pNext = &features_12;
   features_12.pNext = &features_13;
   VkPhysicalDeviceFeatures2 chain{type_of<VkPhysicalDeviceFeatures2>, &features_11};

@@ -92,6 +92,24 @@ public:
 
 private:
   struct State;
+  friend class VulkanProfiler;
+  std::shared_ptr<const State> state_;
+};
+
+/// Times the steps of an execution by the device's timestamps. It must live as long as that must.
+class SENNIT_API VulkanProfiler {
+public:
+  /// `timestamp_bits` is `timestampValidBits` of the queue family that will run the commands.
+  VulkanProfiler(const VulkanExecution& execution, std::uint32_t timestamp_bits);
+
+  /// Like `VulkanExecution::record`, but no two steps overlap.
+  void record(VkCommandBuffer commands) const;
+  /// For each of `Explanation::steps`. Call this once a run has finished, and before the next
+  /// starts.
+  std::vector<StepTime> times() const;
+
+private:
+  struct State;
   std::shared_ptr<const State> state_;
 };
 

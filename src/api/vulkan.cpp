@@ -11,6 +11,7 @@
 #include "runtime/vulkan/commands.hpp"
 #include "runtime/vulkan/executable.hpp"
 #include "runtime/vulkan/features.hpp"
+#include "runtime/vulkan/step_timer.hpp"
 
 #include <algorithm>
 
@@ -149,10 +150,19 @@ CompiledModel VulkanDevice::compile(const Model& model, const CompileOptions& op
 struct [[gnu::visibility("hidden")]] VulkanExecution::State {
   /// Keeps the program alive.
   Plan plan;
-  const vulkan::Device& device;
+  const vulkan::Program& program;
   std::optional<vulkan::Buffer> own_arena;
   std::optional<CheckResults> checks;
   vulkan::BoundProgram bound;
+
+  /// `timer` may be null.
+  void record(VkCommandBuffer commands, const vulkan::StepTimer* timer) const {
+    vulkan::record_barrier(*program.device, commands, vulkan::Agent::shader, vulkan::Agent::shader);
+    timer != nullptr ? timer->record(commands, bound) : bound.record(commands);
+    if (checks) {
+      vulkan::record_barrier(*program.device, commands, vulkan::Agent::shader, vulkan::Agent::host);
+    }
+  }
 };
 
 VkDeviceSize VulkanExecution::arena_bytes(const Plan& plan) {
@@ -183,16 +193,12 @@ VulkanExecution::VulkanExecution(const Plan& plan, const std::vector<VulkanRange
     own_arena.emplace(program.device, program.arena_bytes, vulkan::Memory::device, "the arena");
     places.arena = own_arena->at(0);
   }
-  state_ = std::make_shared<State>(plan, *program.device, std::move(own_arena), std::move(checks),
+  state_ = std::make_shared<State>(plan, program, std::move(own_arena), std::move(checks),
                                    vulkan::BoundProgram(program, places));
 }
 
 void VulkanExecution::record(VkCommandBuffer commands) const {
-  vulkan::record_barrier(state_->device, commands, vulkan::Agent::shader, vulkan::Agent::shader);
-  state_->bound.record(commands);
-  if (state_->checks) {
-    vulkan::record_barrier(state_->device, commands, vulkan::Agent::shader, vulkan::Agent::host);
-  }
+  state_->record(commands, nullptr);
 }
 
 void VulkanExecution::check_inputs() const {
@@ -200,6 +206,25 @@ void VulkanExecution::check_inputs() const {
     pipeline::for_model(state_->plan.state_->compiler->name(),
                         [&] { state_->checks->require_passed(); });
   }
+}
+
+struct [[gnu::visibility("hidden")]] VulkanProfiler::State {
+  std::shared_ptr<const VulkanExecution::State> execution;
+  size_t steps;
+  vulkan::StepTimer timer;
+};
+
+VulkanProfiler::VulkanProfiler(const VulkanExecution& execution, uint32_t timestamp_bits)
+    : state_(
+          std::make_shared<State>(execution.state_, execution.state_->plan.explain().steps.size(),
+                                  vulkan::StepTimer(execution.state_->program, timestamp_bits))) {}
+
+void VulkanProfiler::record(VkCommandBuffer commands) const {
+  state_->execution->record(commands, &state_->timer);
+}
+
+std::vector<StepTime> VulkanProfiler::times() const {
+  return sum_by_step(state_->execution->program, state_->timer.read(), state_->steps);
 }
 
 } // namespace sennit

@@ -248,3 +248,29 @@ def test_the_scenario_runner_finds_its_graph_in_its_pipeline_cache(sennit):
     (first,) = scenario.run("cpu", *caching)
     (second,) = scenario.run("cpu", *caching, "--fail-on-pipeline-cache-miss")
     np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_trace_has_the_steps_of_each_dispatch_of_each_process(sennit, way):
+    sennit.environment |= VALIDATION | {"SENNIT_LAYER_DEVICE": way}
+    sennit.environment["VK_INSTANCE_LAYERS"] = f"{LAYER}:{VALIDATOR}"
+    trace = sennit.folder / "trace.json"
+    sennit.call("exec", "--trace", trace.name, "--", "true")
+    assert json.loads(trace.read_text()) == []
+    twice = 'mkdir below; cd below; "$0" x.png && "$0" y.png'
+    assert sennit.call("exec", "--trace", trace.name, "--", "sh", "-c", twice, EXAMPLE).stderr == ""
+    events = json.loads(trace.read_text())
+    dispatches = [event for event in events if event["cat"] == "dispatch"]
+    assert len({each["pid"] for each in dispatches}) == len(dispatches) == 2
+    for whole in dispatches:
+        steps = [each for each in events if each["pid"] == whole["pid"] and each is not whole]
+        assert len(steps) == whole["args"]["steps"]
+        assert any("conv" in each["cat"] for each in steps)
+        for each in steps:
+            assert (
+                whole["ts"]
+                <= each["ts"]
+                < each["ts"] + each["dur"]
+                <= whole["ts"] + whole["dur"] + 0.01
+            )
+    assert "cannot write" in sennit.error("exec", "--trace", "no/such.json", "--", "true", status=2)

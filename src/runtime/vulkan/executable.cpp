@@ -33,15 +33,7 @@ public:
 
   std::vector<StepTime> profile(std::span<const Tensor> inputs,
                                 std::span<const Tensor> outputs) override {
-    const std::vector<double> durations = work_->executor.profile(inputs, outputs);
-    std::vector<StepTime> times(steps_);
-    for (size_t i = 0; i < durations.size(); ++i) {
-      times[work_->program->dispatches[i].step].duration_ms += durations[i];
-    }
-    for (size_t i = 1; i < times.size(); ++i) {
-      times[i].start_ms = times[i - 1].start_ms + times[i - 1].duration_ms;
-    }
-    return times;
+    return sum_by_step(*work_->program, work_->executor.profile(inputs, outputs), steps_);
   }
 
   void poison() override { work_->executor.poison(); }

@@ -74,54 +74,15 @@ void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outpu
   exchange(commands_, inputs, outputs);
 }
 
-void Executor::record_timed(VkCommandBuffer commands) const {
-  const Device& device = *program_.device;
-  const auto count = static_cast<uint32_t>(program_.dispatches.size());
-  const auto stamp = [&](uint32_t query) {
-    device.vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_.get(),
-                                  query);
-  };
-  device.vk.vkCmdResetQueryPool(commands, timestamps_.get(), 0, count + 1);
-  stamp(0);
-  for (uint32_t index = 0; index < count; ++index) {
-    bound_.record_dispatch(commands, index);
-    record_barrier(device, commands, Agent::shader, Agent::shader);
-    stamp(index + 1);
-  }
-}
-
 std::vector<double> Executor::profile(std::span<const Tensor> inputs,
                                       std::span<const Tensor> outputs) {
-  constexpr std::string_view action = "time the steps";
-  const Device& device = *program_.device;
-  const uint32_t bits = device.queue->timestamp_bits;
-  if (bits == 0) {
-    fail_resource("cannot ", action, ": the Vulkan device has no timestamps");
-  }
-  std::vector<uint64_t> ticks(program_.dispatches.size() + 1);
-  const auto count = static_cast<uint32_t>(ticks.size());
   if (!timed_commands_) {
-    timestamps_ = device.make(device.vk.vkCreateQueryPool, device.vk.vkDestroyQueryPool,
-                              {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                               .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                               .queryCount = count},
-                              action);
-    timed_commands_ = make_commands([&](VkCommandBuffer commands) { record_timed(commands); });
+    timer_.emplace(program_, program_.device->queue->timestamp_bits);
+    timed_commands_ =
+        make_commands([&](VkCommandBuffer commands) { timer_->record(commands, bound_); });
   }
   exchange(*timed_commands_, inputs, outputs);
-  check(device.vk.vkGetQueryPoolResults(device.handle, timestamps_.get(), 0, count,
-                                        count * sizeof(uint64_t), ticks.data(), sizeof(uint64_t),
-                                        VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-        action);
-
-  std::vector<double> milliseconds;
-  for (size_t i = 1; i < ticks.size(); ++i) {
-    // A counter of few bits wraps around.
-    const uint64_t elapsed = (ticks[i] - ticks[i - 1]) & (UINT64_MAX >> (64 - bits));
-    milliseconds.push_back(static_cast<double>(elapsed) * device.hardware.nanoseconds_per_tick /
-                           1e6);
-  }
-  return milliseconds;
+  return timer_->read();
 }
 
 bool Executor::is_busy() const {

@@ -1,8 +1,8 @@
 // Runs a program on tensors in the host's memory, on a device of Sennit's own.
 #pragma once
 
-#include "runtime/vulkan/bound_program.hpp"
 #include "runtime/vulkan/commands.hpp"
+#include "runtime/vulkan/step_timer.hpp"
 #include <sennit/sennit.hpp>
 
 namespace sennit::vulkan {
@@ -40,7 +40,6 @@ private:
   Port make_port(const std::vector<size_t>& sizes, Memory unstaged, std::string_view purpose) const;
   /// Puts the transfers around the dispatches.
   Commands make_commands(const Recorder& record_dispatches) const;
-  void record_timed(VkCommandBuffer commands) const;
   void exchange(Commands& commands, std::span<const Tensor> inputs,
                 std::span<const Tensor> outputs);
 
@@ -51,7 +50,7 @@ private:
   BoundProgram bound_;
   Commands commands_;
   // Made by the first profile.
-  Owned<VkQueryPool> timestamps_;
+  std::optional<StepTimer> timer_;
   std::optional<Commands> timed_commands_;
 };
 
