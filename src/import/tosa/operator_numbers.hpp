@@ -21,4 +21,8 @@ inline constexpr auto numbered_operators = std::to_array<std::string_view>({
 });
 // clang-format on
 
+/// Of the instruction set Arm.MotionEngine.100.
+inline constexpr auto motion_operators_by_number =
+    std::to_array<std::string_view>({"MIN_SAD", "MIN_SAD_COST", "RAW_SAD"});
+
 } // namespace sennit::import::tosa

@@ -12,7 +12,7 @@ const OperatorTable& operators() {
     OperatorTable all;
     for (const auto family :
          {conversion_operators, element_operators, fourier_operators, layout_operators,
-          product_operators, reduction_operators, resize_operators}) {
+          motion_operators, product_operators, reduction_operators, resize_operators}) {
       all.merge(family());
     }
     return all;

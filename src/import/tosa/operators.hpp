@@ -21,6 +21,7 @@ OperatorTable conversion_operators();
 OperatorTable element_operators();
 OperatorTable fourier_operators();
 OperatorTable layout_operators();
+OperatorTable motion_operators();
 OperatorTable product_operators();
 OperatorTable reduction_operators();
 OperatorTable resize_operators();

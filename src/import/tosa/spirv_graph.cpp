@@ -18,7 +18,14 @@ using spirv::Instruction;
 using spirv::Module;
 using spv::Op;
 
-constexpr std::string_view tosa_set = "TOSA.001000.1";
+/// By their numbers. None for an instruction set that is not supported.
+std::span<const std::string_view> operators_of(std::string_view set) {
+  if (set == "TOSA.001000.1") {
+    return numbered_operators;
+  }
+  return set == "Arm.MotionEngine.100" ? motion_operators_by_number
+                                       : std::span<const std::string_view>();
+}
 
 struct EntryPoint {
   std::string name;
@@ -154,11 +161,12 @@ private:
       return;
     }
     const uint32_t number = instruction.operand(1);
-    const bool is_tosa = set == tosa_set && number < numbered_operators.size();
-    Operation operation{is_tosa ? text(numbered_operators[number]) : text(set, " ", number)};
+    const std::span<const std::string_view> names = operators_of(set);
+    const bool is_known = number < names.size();
+    Operation operation{is_known ? text(names[number]) : text(set, " ", number)};
     operation.name =
         module_.name(instruction.result, text(operation.op, "_", program_.operations.size()));
-    if (is_tosa) {
+    if (is_known) {
       for (const Id operand : instruction.operands.subspan(2)) {
         const Members& members = members_of(operand);
         require(members.size() == 1, "node '", operation.name, "' (", operation.op, ") reads %",
