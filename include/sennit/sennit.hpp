@@ -72,6 +72,7 @@ SENNIT_API double measure_peak_gflops(int threads, const std::string& target = "
 SENNIT_API double relative_error(const Tensor& actual, const Tensor& expected);
 
 class CompiledModel;
+struct OpticalFlowOptions;
 namespace backend {
 class Backend;
 }
@@ -103,6 +104,7 @@ private:
   struct State;
   friend class CompiledModel;
   friend Model chain(const std::vector<Model>& models);
+  friend Model optical_flow(const OpticalFlowOptions& options);
   explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const State> state_;

@@ -1,0 +1,334 @@
+// Vectors are in pixels of their own level until the end.
+#include "ops/optical_flow.hpp"
+
+#include "ops/for_each_index.hpp"
+#include "ops/tensors.hpp"
+
+namespace sennit::ops {
+namespace {
+
+using enum ElementType;
+using kernel::Operand;
+
+/// The top level has at least this many rows and columns.
+constexpr int64_t smallest_side = 8;
+/// How far it is searched in every direction.
+constexpr int search_radius = 3;
+/// Of the blocks that are matched, and of the windows whose gradients are summed.
+constexpr int block_radius = 2;
+constexpr int64_t window_radius = 3;
+/// Holds a vector where it is along directions in which its window has no contrast.
+constexpr float damping = 0.5F;
+/// Beyond any picture, and within f16.
+constexpr float longest_vector = 32768;
+
+Expr clamped(Expr value, Operand low, Operand high) {
+  return minimum(maximum(value, low), high);
+}
+
+/// x and y.
+using Point = std::array<Expr, 2>;
+
+Point offset(Point point, Operand x, Operand y) {
+  return {point[0] + x, point[1] + y};
+}
+
+Point converted(Point point, ElementType element) {
+  return {convert(point[0], element), convert(point[1], element)};
+}
+
+/// Reads f32[planes x rows x columns] at i32 points. Its edges go on for ever.
+class Planes {
+public:
+  Planes(Arrays& arrays, NodeId tensor)
+      : array_(arrays.read(tensor)), size_(converted({array_.extent(2), array_.extent(1)}, i32)) {}
+
+  Expr at(Point point, int plane = 0) const {
+    const Expr row = size_[1] * plane + clamped(point[1], 0, size_[1] - 1);
+    const Expr index = row * size_[0] + clamped(point[0], 0, size_[0] - 1);
+    return index.builder->load(array_.buffer(), convert(index, i64));
+  }
+
+  Point vector_at(Point point) const { return {at(point, 0), at(point, 1)}; }
+
+  /// Bilinear, at `point` moved by f32s.
+  Expr at(Point point, Point by) const {
+    const Point whole{floor(by[0]), floor(by[1])};
+    const Point corner = offset(point, convert(whole[0], i32), convert(whole[1], i32));
+    const auto mix = [](Expr a, Expr b, Expr weight) { return multiply_add(b - a, weight, a); };
+    const auto row = [&](int y) {
+      const Expr left = at(offset(corner, 0, y));
+      return mix(left, at(offset(corner, 1, y)), by[0] - whole[0]);
+    };
+    const Expr top = row(0);
+    return mix(top, row(1), by[1] - whole[1]);
+  }
+
+  /// Whether a point, moved by f32s, is within the edges.
+  Expr holds(Point point, Point by) const {
+    const auto along = [&](size_t axis) {
+      const Expr position = convert(point.at(axis), f32) + by.at(axis);
+      return (position >= 0) & (position <= convert(size_.at(axis) - 1, f32));
+    };
+    return along(0) & along(1);
+  }
+
+private:
+  Array array_;
+  Point size_;
+};
+
+using PixelCode = std::function<Exprs(Arrays& arrays, Point point)>;
+
+/// A plane for each value that `code` gives.
+NodeId for_each_pixel(Builder& builder, const std::string& name, const Sizes& size,
+                      const PixelCode& code) {
+  builder.set_name(name);
+  return for_each_index(builder, name, size, [&](Arrays& arrays, const Exprs& at) {
+    const Exprs values = code(arrays, converted({at[1], at[0]}, i32));
+    const Array result = arrays.write({f32, {std::ssize(values), size[0], size[1]}});
+    for (int plane = 0; const Expr value : values) {
+      result.store({arrays.code().index(plane++), at[0], at[1]}, value);
+    }
+  })[0];
+}
+
+Sizes size_of_planes(const Builder& builder, NodeId planes) {
+  const Sizes shape = builder.shape(planes);
+  return {shape[1], shape[2]};
+}
+
+/// Filters by the binomial 1, 3, 3, 1 along both axes, and keeps every other pixel.
+NodeId halved(Builder& builder, NodeId picture) {
+  const Sizes size = size_of_planes(builder, picture);
+  const auto filter = [](const std::function<Expr(int)>& tap) {
+    const Exprs taps{tap(-1), tap(0), tap(1), tap(2)};
+    return multiply_add(taps[1] + taps[2], 3, taps[0] + taps[3]);
+  };
+  return for_each_pixel(builder, "halve", {divide_up(size[0], 2), divide_up(size[1], 2)},
+                        [&](Arrays& arrays, Point point) {
+                          const Planes source(arrays, picture);
+                          const Point corner{point[0] * 2, point[1] * 2};
+                          const auto row = [&](int y) {
+                            return filter([&](int x) { return source.at(offset(corner, x, y)); });
+                          };
+                          return Exprs{filter(row) * (1.0 / 64)};
+                        });
+}
+
+Expr median_of(Expr a, Expr b, Expr c) {
+  return maximum(minimum(a, b), minimum(maximum(a, b), c));
+}
+
+/// Of 3 x 3 values: with each row sorted, it is the median along one diagonal.
+Expr median_around(const Planes& planes, Point point, int plane) {
+  Exprs least;
+  Exprs middle;
+  Exprs greatest;
+  for (const int y : {-1, 0, 1}) {
+    const Exprs row{planes.at(offset(point, -1, y), plane), planes.at(offset(point, 0, y), plane),
+                    planes.at(offset(point, 1, y), plane)};
+    least.push_back(minimum(minimum(row[0], row[1]), row[2]));
+    middle.push_back(median_of(row[0], row[1], row[2]));
+    greatest.push_back(maximum(maximum(row[0], row[1]), row[2]));
+  }
+  return median_of(maximum(maximum(least[0], least[1]), least[2]),
+                   median_of(middle[0], middle[1], middle[2]),
+                   minimum(minimum(greatest[0], greatest[1]), greatest[2]));
+}
+
+/// The two pictures at one size.
+class Level {
+public:
+  Level(Builder& builder, NodeId input, NodeId reference)
+      : builder_(&builder), input_(input), reference_(reference),
+        size_(size_of_planes(builder, input)) {}
+
+  Level coarser() const {
+    return {*builder_, halved(*builder_, input_), halved(*builder_, reference_)};
+  }
+  bool can_be_halved() const { return divide_up(std::min(size_[0], size_[1]), 2) >= smallest_side; }
+
+  /// Tries every whole vector within the search radius.
+  NodeId search() const {
+    constexpr int side = 2 * search_radius + 1;
+    return choose("search", side * side, [](Arrays&, Point, Expr number) {
+      // Counting from the middle lets no motion win a tie.
+      const Expr position = (number + side * side / 2) % (side * side);
+      return converted({position % side - search_radius, position / side - search_radius}, f32);
+    });
+  }
+
+  /// Tries the vectors of the level above: the pixel's own, and four from further off, which may be
+  /// on its side of an edge where its own is not.
+  NodeId inherit(NodeId coarse) const {
+    return choose("inherit", 5, [&](Arrays& arrays, Point point, Expr number) {
+      const auto step = [&](int back, int forth) {
+        return select(equal(number, back), number.builder->as({i32}, -block_radius),
+                      select(equal(number, forth), number.builder->as({i32}, block_radius), 0));
+      };
+      const Point vector =
+          Planes(arrays, coarse)
+              .vector_at(offset({point[0] >> 1, point[1] >> 1}, step(1, 2), step(3, 4)));
+      return Point{vector[0] * 2, vector[1] * 2};
+    });
+  }
+
+  /// `hint` is `finer` levels below this one.
+  NodeId consider(NodeId flow, NodeId hint, int finer) const {
+    return choose("consider_hint", 2, [&](Arrays& arrays, Point point, Expr number) {
+      const Point own = Planes(arrays, flow).vector_at(point);
+      const Expr scale = convert(arrays.argument(int64_t{1} << finer), i32);
+      Point vector =
+          Planes(arrays, hint)
+              .vector_at(offset({point[0] * scale, point[1] * scale}, scale / 2, scale / 2));
+      for (const size_t axis : {0, 1}) {
+        vector.at(axis) =
+            select(equal(number, 0), own.at(axis), vector.at(axis) / convert(scale, f32));
+      }
+      return vector;
+    });
+  }
+
+  NodeId median(NodeId flow) const {
+    return for_each_pixel(*builder_, "median", size_, [&](Arrays& arrays, Point point) {
+      const Planes planes(arrays, flow);
+      return Exprs{median_around(planes, point, 0), median_around(planes, point, 1)};
+    });
+  }
+
+  /// One Gauss-Newton step. Each pixel's equation is for the whole vector rather than for a change,
+  /// so that it serves every window that holds the pixel, and windows are plain sums.
+  NodeId refine(NodeId flow) const {
+    Builder& builder = *builder_;
+    const NodeId terms =
+        for_each_pixel(builder, "linearize", size_, [&](Arrays& arrays, Point point) {
+          const Planes input(arrays, input_);
+          const Planes reference(arrays, reference_);
+          const Point vector = Planes(arrays, flow).vector_at(point);
+          // A pixel that has left the picture tells nothing.
+          const Expr half = convert(reference.holds(point, vector), f32) * 0.5;
+          const auto slope = [&](int x, int y) {
+            const Expr after = input.at(offset(point, x, y));
+            return (after - input.at(offset(point, -x, -y))) * half;
+          };
+          const Expr across = slope(1, 0);
+          const Expr down = slope(0, 1);
+          const Expr brightness = input.at(point);
+          const Expr change =
+              across * vector[0] + down * vector[1] + (brightness - reference.at(point, vector));
+          return Exprs{across * across, across * down, down * down, across * change, down * change};
+        });
+    const graph::WindowAxis axis{2 * window_radius + 1, 1, 1, window_radius, window_radius};
+    builder.set_name("sum_windows");
+    const NodeId sums =
+        picked(builder,
+               builder.pool(with_axis(builder, terms, 0), {axis, axis}, graph::Reducer::sum), 0, 0);
+    return for_each_pixel(builder, "solve", size_, [&](Arrays& arrays, Point point) {
+      const Planes planes(arrays, sums);
+      const Point old = Planes(arrays, flow).vector_at(point);
+      const Exprs s{planes.at(point, 0), planes.at(point, 1), planes.at(point, 2),
+                    planes.at(point, 3), planes.at(point, 4)};
+      const Point rest{s[3] - s[0] * old[0] - s[1] * old[1], s[4] - s[1] * old[0] - s[2] * old[1]};
+      // The second term keeps the determinant above its rounding errors.
+      const Expr diagonal = (s[0] + s[2]) * 1e-3 + damping;
+      const Expr xx = s[0] + diagonal;
+      const Expr yy = s[2] + diagonal;
+      const Expr inverse = 1 / (xx * yy - s[1] * s[1]);
+      return Exprs{old[0] + clamped((yy * rest[0] - s[1] * rest[1]) * inverse, -1, 1),
+                   old[1] + clamped((xx * rest[1] - s[1] * rest[0]) * inverse, -1, 1)};
+    });
+  }
+
+  NodeId cost(NodeId flow) const {
+    return for_each_pixel(*builder_, "cost", size_, [&](Arrays& arrays, Point point) {
+      const Planes input(arrays, input_);
+      const Planes reference(arrays, reference_);
+      const Point vector = Planes(arrays, flow).vector_at(point);
+      return Exprs{sum_block(point, [&](Point at) {
+        const Expr brightness = input.at(at);
+        return absolute(brightness - reference.at(at, vector));
+      })};
+    });
+  }
+
+private:
+  /// Gives the vector of that i32 number.
+  using Candidates = std::function<Point(Arrays& arrays, Point point, Expr number)>;
+
+  static Expr sum_block(Point middle, const std::function<Expr(Point)>& term) {
+    kernel::Builder& code = *middle[0].builder;
+    return code.loop(-block_radius, block_radius + 1, 1, {code.as({f32}, 0)},
+                     [&](Expr y, Exprs sum) {
+                       for (int x = -block_radius; x <= block_radius; ++x) {
+                         sum[0] = sum[0] + term(offset(middle, x, convert(y, i32)));
+                       }
+                       return sum;
+                     })[0];
+  }
+
+  /// The first of the vectors whose block matches best, to the nearest pixel.
+  NodeId choose(const std::string& name, int count, const Candidates& candidates) const {
+    return for_each_pixel(*builder_, name, size_, [&](Arrays& arrays, Point point) {
+      kernel::Builder& code = arrays.code();
+      const Planes input(arrays, input_);
+      const Planes reference(arrays, reference_);
+      const Expr zero = code.as({f32}, 0);
+      Exprs best = code.loop(
+          0, count, 1, {zero, zero, code.constant(highest(f32))},
+          [&](Expr number, const Exprs& so_far) {
+            const Point vector = candidates(arrays, point, convert(number, i32));
+            const Point whole = converted({round_even(vector[0]), round_even(vector[1])}, i32);
+            const Expr cost = sum_block(point, [&](Point at) {
+              const Expr brightness = input.at(at);
+              return absolute(brightness - reference.at(offset(at, whole[0], whole[1])));
+            });
+            const Expr is_better = cost < so_far[2];
+            return Exprs{select(is_better, vector[0], so_far[0]),
+                         select(is_better, vector[1], so_far[1]), minimum(cost, so_far[2])};
+          });
+      best.pop_back();
+      return best;
+    });
+  }
+
+  Builder* builder_;
+  NodeId input_;
+  NodeId reference_;
+  Sizes size_;
+};
+
+} // namespace
+
+Flow estimate_flow(Builder& builder, const FlowProblem& problem) {
+  const auto last = static_cast<size_t>(problem.level);
+  std::vector<Level> levels{{builder, problem.input, problem.reference}};
+  while (levels.size() <= last || levels.back().can_be_halved()) {
+    levels.push_back(levels.back().coarser());
+  }
+  const double pixel = 1 << problem.level;
+  std::optional<NodeId> hint;
+  if (problem.hint) {
+    hint = builder.map("limit", {*problem.hint}, [&](const Exprs& x) {
+      return clamped(x[0], -longest_vector, longest_vector) * (1 / pixel);
+    });
+  }
+  NodeId flow = levels.back().search();
+  for (size_t index = levels.size(); index-- > last;) {
+    const Level& level = levels[index];
+    if (index + 1 < levels.size()) {
+      flow = level.inherit(flow);
+    }
+    if (hint) {
+      flow = level.consider(flow, *hint, static_cast<int>(index - last));
+    }
+    flow = level.median(flow);
+    for (int i = 0; i < problem.iterations; ++i) {
+      flow = level.refine(flow);
+    }
+  }
+  const NodeId cost = levels[last].cost(flow);
+  return {scaled(builder, flow, pixel), cost};
+}
+
+} // namespace sennit::ops
