@@ -4,6 +4,7 @@
 #include "base/thread_count.hpp"
 #include "compile/context.hpp"
 #include "import/load.hpp"
+#include "io/file_bytes.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -42,7 +43,9 @@ Model::State::State(std::string model_name, import::Loaded loaded)
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
   return pipeline::for_model(path.string(), [&] {
-    return Model(std::make_shared<State>(path.string(), import::load(path, options)));
+    io::SharedBytes file = options.map ? io::map_file(path) : io::snapshot_file(path);
+    return Model(
+        std::make_shared<State>(path.string(), import::load(std::move(file), path, options)));
   });
 }
 

@@ -87,12 +87,13 @@ std::unique_ptr<Source> load_content(Loaded& loaded, const std::filesystem::path
                                          : load_onnx(loaded, path, options);
 }
 
-/// An option that is silently ignored would look as if it had worked.
-Loaded load_checked(io::SharedBytes file, const std::filesystem::path& path,
-                    const LoadOptions& options) {
+} // namespace
+
+Loaded load(io::SharedBytes file, const std::filesystem::path& path, const LoadOptions& options) {
   const CompilerSection section;
   Loaded loaded{.model = std::move(file)};
   loaded.source = load_content(loaded, path, options);
+  // An option that is silently ignored would look as if it had worked.
   const std::string& format = loaded.source->info().format;
   const auto& [groups, push, outputs, samplers, subgroup_size] = options.shader;
   require(format == "shader" || (!groups && outputs.empty() && samplers.empty()),
@@ -106,14 +107,8 @@ Loaded load_checked(io::SharedBytes file, const std::filesystem::path& path,
   return loaded;
 }
 
-} // namespace
-
-Loaded load(const std::filesystem::path& path, const LoadOptions& options) {
-  return load_checked(read_file(path, options), path, options);
-}
-
 Loaded load(std::span<const std::byte> bytes, const LoadOptions& options) {
-  return load_checked(io::snapshot_bytes(bytes), {}, options);
+  return load(io::snapshot_bytes(bytes), {}, options);
 }
 
 } // namespace sennit::import

@@ -19,8 +19,9 @@ struct Loaded {
   std::map<std::string, io::SharedBytes> external_data;
 };
 
-/// Messages do not name the file; the caller adds that.
-Loaded load(const std::filesystem::path& path, const LoadOptions& options);
+/// `file` was read from `path`, which is empty for a model in memory. Messages do not name the
+/// file; the caller adds that.
+Loaded load(io::SharedBytes file, const std::filesystem::path& path, const LoadOptions& options);
 /// Copies `bytes`.
 Loaded load(std::span<const std::byte> bytes, const LoadOptions& options);
 
