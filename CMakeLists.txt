@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.28)
 project(Sennit VERSION 0.1.0 LANGUAGES C CXX)
 
+option(SENNIT_BUILD_COMPILER "Build more than the runtime library and its command" ON)
 option(SENNIT_BUILD_TESTS "Build the unit tests" ON)
 option(SENNIT_BUILD_PYTHON "Build the Python package" ON)
 
@@ -25,6 +26,12 @@ include(cmake/install.cmake)
 include(cmake/sanitizers.cmake)
 
 add_subdirectory(src)
+add_subdirectory(cli/runtime)
+include(cmake/package.cmake)
+if(NOT SENNIT_BUILD_COMPILER)
+  return()
+endif()
+
 add_subdirectory(cli)
 add_subdirectory(layer)
 add_subdirectory(provider)
@@ -41,5 +48,3 @@ if(SENNIT_BUILD_TESTS)
   add_subdirectory(bench/shaders)
   add_subdirectory(bench/zoo)
 endif()
-
-include(cmake/package.cmake)

@@ -21,7 +21,8 @@ public:
     app_.add_flag("--json", arguments.json, "Print one JSON object and nothing else");
   }
 
-  Command& with_model(const char* help = "ONNX, TOSA, VGF, SPIR-V, or a GLSL compute shader") {
+  Command& with_model(
+      const char* help = "ONNX, TOSA, VGF, SPIR-V, a GLSL compute shader, or a saved model") {
     std::vector<ModelFile>& models = arguments_.models;
     const auto name_first = [&models](const std::string& path) { models.front().path = path; };
     app_.add_option_function<std::string>("MODEL", name_first, help)->required()->type_name("");
@@ -41,6 +42,23 @@ public:
       require(timeout->count() > 0, "expected more than 0, found ", value);
     };
     parsed("--timeout", "S", set_timeout, "Give up if compiling or one run takes over S seconds");
+    return *this;
+  }
+
+  /// It comes before `with_compilation`, some of whose options it changes.
+  Command& with_saving() {
+    is_saving_ = true;
+    SaveOptions& save = arguments_.save;
+    word("-o,--out", "FILE.sennit", arguments_.saved_file, "Where to save it")->required();
+    app_.add_option("--for-threads", save.threads,
+                    "The numbers of threads to divide the work for; default 1,4,16 and --threads")
+        ->delimiter(',')
+        ->check(CLI::Range(1, 4096).description(""))
+        ->type_name("N[,N...]");
+    app_.add_option(
+            "--largest-size", save.largest_size,
+            text("Bounds a size that is computed from the data; default ", save.largest_size))
+        ->type_name("N");
     return *this;
   }
 
@@ -105,6 +123,11 @@ private:
             "--map", [&models = arguments_.models] { models.back().options.map = true; },
             "Map the model's files in place of copying them; they must not change meanwhile")
         ->trigger_on_parse();
+    app_.add_flag_callback(
+            "--refuse-saved",
+            [&models = arguments_.models] { models.back().options.allow_saved = false; },
+            "Refuse a saved model, which holds machine code")
+        ->trigger_on_parse();
   }
 
   void loading(const char* name, const char* syntax,
@@ -116,12 +139,15 @@ private:
   }
 
   void add_input_options() {
-    app_.option_defaults()->group("INPUTS");
+    app_.option_defaults()->group(is_saving_ ? "INPUTS (those of -i are an example run)"
+                                             : "INPUTS");
     list("-i,--input", "[NAME=]FILE", arguments_.inputs,
          "An input, by position or name: .npy, .npz, .pb, safetensors, PNG or JPEG");
     list("-c,--constant", "[ID=]FILE", arguments_.constants,
          "A graph constant by id or name, or a .npz or safetensors file of them");
-    list("--shape", "NAME=1x3x640x640", arguments_.shapes, "Fix an input's open sizes");
+    list("--shape", is_saving_ ? "NAME=1x3x32..640x32..640" : "NAME=1x3x640x640", arguments_.shapes,
+         is_saving_ ? "A shape or a range to save an input for; may be repeated"
+                    : "Fix an input's open sizes");
   }
 
   void add_image_options() {
@@ -144,7 +170,12 @@ private:
     CompileOptions& compile = arguments_.compile;
     word("--device", "ID", compile.device,
          "cpu, vulkan, or one of `sennit devices`; default SENNIT_DEVICE, or cpu");
-    word("--target", "NAME", compile.target, "host (default), avx2, avx512, zen4 or neon");
+    const std::string targets = "host (default), avx2, avx512, zen4, neon or neon-dotprod";
+    if (is_saving_) {
+      list("--target", "NAME", arguments_.save.targets, text(targets, "; may be repeated").c_str());
+    } else {
+      word("--target", "NAME", compile.target, targets.c_str());
+    }
     app_.add_option("--threads", compile.threads, "Default SENNIT_THREADS, or the usable cores")
         ->check(CLI::Range(1, 4096).description(""))
         ->type_name("N");
@@ -209,6 +240,7 @@ private:
 
   CLI::App& app_;
   Arguments& arguments_;
+  bool is_saving_ = false;
 };
 
 void declare_commands(CLI::App& program, Arguments& arguments) {
@@ -216,6 +248,10 @@ void declare_commands(CLI::App& program, Arguments& arguments) {
     return Command(program, arguments, name, action, help);
   };
   command("run", run_command, "Run a model once").with_model().with_outputs().with_compilation();
+  command("compile", compile_command, "Save a compiled model, which runs without the compiler")
+      .with_model()
+      .with_saving()
+      .with_compilation();
   command("info", info_command, "Describe a model without compiling it").with_model();
   command("bench", bench_command, "Time a model; inputs not given are random")
       .with_model()
@@ -259,8 +295,8 @@ std::optional<Arguments> parse_arguments(int count, const char* const* words) {
   } catch (const CLI::ParseError& error) {
     fail_invalid(error.what(), " (see --help)");
   }
-  require(arguments.command != nullptr,
-          "expected a command: run, info, bench, explain, check, devices or exec (see --help)");
+  require(arguments.command != nullptr, "expected a command: run, compile, info, bench, explain, "
+                                        "check, devices or exec (see --help)");
   return arguments;
 }
 

@@ -31,6 +31,9 @@ struct Arguments {
   /// For compiling, and for each run.
   RunOptions run;
   io::ImageOptions image;
+  /// Without its shapes and examples, which come from the words below.
+  SaveOptions save;
+  std::string saved_file;
 
   /// As typed, since only the model can tell a NAME=FILE from a file with "=" in its name.
   std::vector<std::string> inputs;

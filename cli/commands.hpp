@@ -6,6 +6,7 @@
 namespace sennit::cli {
 
 Status run_command(const Arguments& arguments);
+Status compile_command(const Arguments& arguments);
 Status info_command(const Arguments& arguments);
 Status bench_command(const Arguments& arguments);
 Status explain_command(const Arguments& arguments);

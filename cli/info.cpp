@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "json.hpp"
+#include "plan_tables.hpp"
 #include "terminal.hpp"
 #include "workload.hpp"
 
@@ -66,11 +67,15 @@ Table map_table(const std::string& title, const std::map<std::string, Value>& en
 Status info_command(const Arguments& arguments) {
   const Model model = load_models(arguments.models, Missing::refuse);
   const ModelInfo& info = model.info();
+  const std::optional<SavedInfo> saved = model.saved();
   if (arguments.json) {
-    print_info_json(info);
+    print_info_json(info, saved);
     return Status::success;
   }
   print_table(list_table("Format", {info.format}));
+  if (saved) {
+    print_table(saved_table(*saved, info));
+  }
   print_table(list_table("Entry points", info.entry_points));
   print_table(tensor_table("Inputs", info.inputs));
   print_table(tensor_table("Inputs with defaults", info.defaults));

@@ -89,7 +89,11 @@ void print_run_json(const Workload& workload) {
   print(workload);
 }
 
-void print_info_json(const ModelInfo& info) {
+void print_compile_json(const SavedInfo& saved) {
+  print(json_of(saved));
+}
+
+void print_info_json(const ModelInfo& info, const std::optional<SavedInfo>& saved) {
   Json constants = Json::array();
   for (const auto& [id, declared] : info.constants) {
     constants.push_back({{"id", id}});
@@ -97,6 +101,9 @@ void print_info_json(const ModelInfo& info) {
   }
   Json json = json_of(info);
   json["constants"] = constants;
+  if (saved) {
+    json["saved"] = json_of(*saved);
+  }
   print(json);
 }
 

@@ -7,7 +7,8 @@
 namespace sennit::cli {
 
 void print_run_json(const Workload& workload);
-void print_info_json(const ModelInfo& info);
+void print_compile_json(const SavedInfo& saved);
+void print_info_json(const ModelInfo& info, const std::optional<SavedInfo>& saved);
 void print_bench_json(const Workload& workload, const Benchmark& benchmark);
 void print_explain_json(const Explanation& explanation, const std::vector<StageReport>& stages,
                         const std::optional<std::string>& dump);

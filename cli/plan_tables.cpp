@@ -136,4 +136,26 @@ Table profile_table(const Profile& profile) {
   return table;
 }
 
+Table saved_table(const SavedInfo& saved, const ModelInfo& model) {
+  Table table{"Saved model",
+              std::vector<Column>(2),
+              {{"file", text(format_bytes(saved.bytes), ", in format ", saved.version)},
+               {"threads", text("any number; the work is divided for ", join(saved.threads))}}};
+  for (const auto& [name, features, plans] : saved.targets) {
+    table.rows.push_back(
+        {"target " + name, text(counted(plans, "plan"), "; needs ", join(features))});
+  }
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    std::vector<std::string> ranges;
+    for (const std::vector<TypeRange>& together : saved.shapes) {
+      ranges.push_back(to_string(together.at(i)));
+    }
+    table.rows.push_back({"input " + model.inputs[i].name, join(ranges, " or ")});
+  }
+  for (const std::string& gap : saved.gaps) {
+    table.rows.push_back({"no plan", gap});
+  }
+  return table;
+}
+
 } // namespace sennit::cli

@@ -4,6 +4,8 @@
 #include "results.hpp"
 #include "table.hpp"
 
+#include <sennit/saved.hpp>
+
 namespace sennit::cli {
 
 Table step_table(const Explanation& explanation);
@@ -17,5 +19,6 @@ Table guard_table(const Explanation& explanation);
 Table total_table(const Explanation& explanation);
 /// The slowest step comes first.
 Table profile_table(const Profile& profile);
+Table saved_table(const SavedInfo& saved, const ModelInfo& model);
 
 } // namespace sennit::cli

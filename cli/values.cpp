@@ -66,6 +66,20 @@ Shape parse_shape(std::string_view word) {
   return shape;
 }
 
+ShapeRange parse_shape_range(std::string_view word) {
+  ShapeRange range;
+  for (const std::string_view part : split(word, 'x')) {
+    const size_t dots = part.find("..");
+    const auto least = read_whole<std::int64_t>(part.substr(0, dots));
+    const auto most =
+        dots == std::string_view::npos ? least : read_whole<std::int64_t>(part.substr(dots + 2));
+    require(least && most, "expected a shape such as 1x3x640x640 or 1x3x32..1280x32..1280, found '",
+            word, "'");
+    range.push_back({*least, *most});
+  }
+  return range;
+}
+
 std::optional<Assignment> match_assignment(const std::string& word,
                                            const std::vector<TensorInfo>& tensors) {
   std::optional<Assignment> longest;
@@ -82,6 +96,16 @@ std::optional<Assignment> match_assignment(const std::string& word,
     }
   }
   return longest;
+}
+
+Assignment match_shape(const std::string& word, const std::vector<TensorInfo>& inputs) {
+  const size_t equals = word.find('=');
+  require(equals != std::string::npos, "expected NAME=SHAPE, found '", word, "'");
+  const std::optional<Assignment> assignment = match_assignment(word, inputs);
+  if (!assignment) {
+    fail_unknown_name("input", word.substr(0, equals), inputs);
+  }
+  return *assignment;
 }
 
 void fail_unknown_name(std::string_view role, std::string_view name,

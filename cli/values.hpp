@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sennit/reports.hpp>
+#include <sennit/saved.hpp>
 
 #include <charconv>
 
@@ -24,6 +25,8 @@ double parse_number(std::string_view word);
 std::vector<double> parse_numbers(std::string_view word);
 /// Such as "1x3x640x640".
 Shape parse_shape(std::string_view word);
+/// Such as "1x3x32..1280x32..1280".
+ShapeRange parse_shape_range(std::string_view word);
 
 struct Assignment {
   /// Into the list that was searched.
@@ -35,6 +38,9 @@ struct Assignment {
 /// contain "=".
 std::optional<Assignment> match_assignment(const std::string& word,
                                            const std::vector<TensorInfo>& tensors);
+
+/// Likewise for NAME=SHAPE, and throws unless NAME is one of `inputs`.
+Assignment match_shape(const std::string& word, const std::vector<TensorInfo>& inputs);
 
 /// Refuses `name`, and lists the names that the model has for a `role` such as "input".
 [[noreturn]] void fail_unknown_name(std::string_view role, std::string_view name,

@@ -28,7 +28,7 @@ bool invent_dispatch(const ModelInfo& info, ShaderOptions& options) {
 Model load_model(ModelFile file, Missing missing) {
   const Model model = Model::load(file.path, file.options);
   const bool has_changed = missing == Missing::invent && model.info().format == "shader" &&
-                           invent_dispatch(model.info(), file.options.shader);
+                           !model.saved() && invent_dispatch(model.info(), file.options.shader);
   return has_changed ? Model::load(file.path, file.options) : model;
 }
 

@@ -1,2 +1,3 @@
-# Gives the target Sennit::sennit, which needs no other package.
+# Gives the targets Sennit::runtime and, with the compiler, Sennit::sennit. Neither needs another
+# package.
 include("${CMAKE_CURRENT_LIST_DIR}/SennitTargets.cmake")

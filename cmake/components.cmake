@@ -1,13 +1,17 @@
 # Builds every source file below src/<folder> into the library sennit_<folder>, which links to the
-# remaining arguments.
+# remaining arguments. EXCEPT takes a pattern for the paths that belong to other targets.
 function(sennit_component folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
-  # These are programs and modules of their own.
-  list(FILTER sources EXCLUDE REGEX "/src/spirv/tools/")
-  add_library(sennit_${folder} STATIC ${sources})
-  target_include_directories(sennit_${folder}
+  cmake_parse_arguments(PARSE_ARGV 1 component "" EXCEPT "")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
+    ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
+  if(component_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/(${component_EXCEPT})")
+  endif()
+  string(REPLACE / _ target sennit_${folder})
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target}
     PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(sennit_${folder} PUBLIC ${ARGN})
+  target_link_libraries(${target} PUBLIC ${component_UNPARSED_ARGUMENTS})
 endfunction()
 
 # Builds every source file in tests/<folder> into the program <folder>_tests.

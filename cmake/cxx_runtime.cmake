@@ -1,4 +1,4 @@
-# The target sennit_cxx_runtime, which every binary that is shipped links.
+# The target sennit_cxx_runtime, which every binary that is shipped with the compiler links.
 #
 # The process may hold a C++ library older than the toolchain's, so each binary gets a private,
 # static copy. Only the symbols of cxx_runtime.map come from the process's. The linker learns of
@@ -21,3 +21,10 @@ block()
   target_link_libraries(sennit_cxx_runtime INTERFACE sennit_cxx_imports)
   target_link_options(sennit_cxx_runtime INTERFACE -static-libstdc++ LINKER:--as-needed)
 endblock()
+
+# For a binary that passes no exception and no allocation to another: it needs only the C library.
+function(sennit_link_standalone target)
+  # The toolchain's archives bring ten megabytes of debug information.
+  target_link_options(${target}
+    PRIVATE -static-libstdc++ -static-libgcc $<$<CONFIG:Release>:LINKER:--strip-debug>)
+endfunction()

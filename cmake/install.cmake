@@ -1,12 +1,12 @@
 # Installs binaries so that they need nothing of the toolchain.
 #
-# The components are `runtime`, `development` and `python`. The archive has the first two, and a
-# wheel the first and the last.
+# The components are `runtime`, `development`, `python`, and `standalone` for libsennit_runtime and
+# its command. A wheel has the first and the third, and an archive all but the third.
 
 # Runs tools/<module>.py while installing, with the installation's prefix and `argument`. Further
 # arguments are those of install().
 function(sennit_install_step module argument)
-  cmake_path(REPLACE_FILENAME CMAKE_CXX_COMPILER python OUTPUT_VARIABLE python)
+  cmake_path(REPLACE_FILENAME CMAKE_COMMAND python OUTPUT_VARIABLE python)
   string(CONFIGURE [[
     cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
     execute_process(

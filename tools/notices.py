@@ -30,11 +30,13 @@ LIBRARIES = {
     "xxhash": "xxHash",
     "zstd": "Zstandard",
 }
+#: Those in libsennit_runtime and its command.
+RUNTIME_LIBRARIES = [f"gcc_impl_{PLATFORM}", "xxhash"]
 
 INTRODUCTION = """\
 Sennit's binaries contain the libraries below, each under the licence that follows its name.
-This software is based in part on the work of the Independent JPEG Group.
 """
+JPEG_CREDIT = "This software is based in part on the work of the Independent JPEG Group.\n"
 
 
 def read_record(toolchain: Path, package: str) -> Any:
@@ -71,10 +73,11 @@ def require_notice_for(toolchain: Path, library: Path) -> None:
         sys.exit(f"{library} would ship without a notice: add its package to {__file__}")
 
 
-def notices(toolchain: Path) -> str:
+def notices(toolchain: Path, packages: list[str]) -> str:
     licences = keep_licences(toolchain)
-    sections = [INTRODUCTION]
-    for package, title in LIBRARIES.items():
+    sections = [INTRODUCTION + (JPEG_CREDIT if "libjpeg-turbo" in packages else "")]
+    for package in packages:
+        title = LIBRARIES[package]
         record = read_record(toolchain, package)
         sections.append(f"{'=' * 80}\n{title} {record['version']}: {record['license']}\n")
         files = sorted(file for file in (licences / package).rglob("*") if file.is_file())
@@ -85,4 +88,5 @@ def notices(toolchain: Path) -> str:
 if __name__ == "__main__":
     output = Path(sys.argv[1], sys.argv[2])
     output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(notices(Path(sys.prefix)), encoding="utf-8")
+    contained = RUNTIME_LIBRARIES if output.parent.name == "sennit-runtime" else list(LIBRARIES)
+    output.write_text(notices(Path(sys.prefix), contained), encoding="utf-8")

@@ -58,6 +58,9 @@ struct LoadOptions {
   bool map = false;
   /// Where an ONNX model in memory finds the external data that is not given above.
   std::filesystem::path external_data_folder;
+  /// A saved model holds machine code, which runs with all the rights of the process. Switch this
+  /// off for files from others.
+  bool allow_saved = true;
 };
 
 } // namespace sennit

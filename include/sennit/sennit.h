@@ -154,8 +154,12 @@ SENNIT_API SennitStatus sennit_load_options_set_external_data(SennitLoadOptions*
 /** Unless `map` is 0, the model's files are mapped in place of being copied. Nobody may then write
  *  to them or truncate them while the model lives. */
 SENNIT_API SennitStatus sennit_load_options_set_map(SennitLoadOptions* options, int32_t map);
+/** A saved model holds machine code, which runs with all the rights of the process. With 0 such a
+ *  file is refused, as it should be if it comes from others. */
+SENNIT_API SennitStatus sennit_load_options_set_allow_saved(SennitLoadOptions* options,
+                                                            int32_t allow);
 
-/** A parsed network or shader. */
+/** A parsed network or shader, or a saved model. libsennit_runtime loads only the last. */
 typedef struct SennitModel SennitModel;
 
 /** Tells the format by the content. */
@@ -175,8 +179,11 @@ SENNIT_API void sennit_model_free(SennitModel* model);
 /** An input, output or graph constant. It belongs to its model. */
 typedef struct SennitTensorInfo SennitTensorInfo;
 
-/** "onnx", "spirv-graph", "tosa", "vgf", "shader" or "chain". */
+/** "onnx", "spirv-graph", "tosa", "vgf", "shader" or "chain". A saved model tells what it was
+ *  compiled from. */
 SENNIT_API const char* sennit_model_format(const SennitModel* model);
+/** The format version of a saved model, and 0 for any other. */
+SENNIT_API int32_t sennit_model_saved_version(const SennitModel* model);
 SENNIT_API size_t sennit_model_input_count(const SennitModel* model);
 SENNIT_API const SennitTensorInfo* sennit_model_input(const SennitModel* model, size_t index);
 SENNIT_API size_t sennit_model_output_count(const SennitModel* model);
@@ -215,7 +222,8 @@ SENNIT_API SennitStatus sennit_compile_options_set_threads(SennitCompileOptions*
 /** SENNIT_F32, SENNIT_BF16 or SENNIT_F16. The default is what the model says. */
 SENNIT_API SennitStatus sennit_compile_options_set_precision(SennitCompileOptions* options,
                                                              SennitElementType precision);
-/** "host", the default, "avx2", "avx512", "zen4" or "neon". */
+/** "host", the default, "avx2", "avx512", "zen4", "neon" or "neon-dotprod". Of a saved model's
+ *  targets, "host" takes the best that can run. */
 SENNIT_API SennitStatus sennit_compile_options_set_target(SennitCompileOptions* options,
                                                           const char* target);
 /** "channels-last", the default, or "blocked16". */
@@ -240,6 +248,8 @@ SENNIT_API SennitStatus sennit_compile(const SennitModel* model,
 SENNIT_API void sennit_compiled_model_free(SennitCompiledModel* compiled);
 
 SENNIT_API int32_t sennit_compiled_model_threads(const SennitCompiledModel* compiled);
+/** The target or the device that its code is for. */
+SENNIT_API const char* sennit_compiled_model_target(const SennitCompiledModel* compiled);
 /** What the caller should know, such as a precision that the device lacks. NULL past the end. */
 SENNIT_API const char* sennit_compiled_model_notice(const SennitCompiledModel* compiled,
                                                     size_t index);
@@ -298,6 +308,37 @@ SENNIT_API SennitStatus sennit_execution_run(SennitExecution* execution,
                                              SennitTensor* const* inputs, size_t input_count,
                                              SennitTensor** outputs, size_t output_count,
                                              const SennitRunOptions* options);
+
+/* Saving. The file loads like any model, and runs without the compiler. */
+
+typedef struct SennitSaveOptions SennitSaveOptions;
+
+SENNIT_API SennitStatus sennit_save_options_create(SennitSaveOptions** options);
+SENNIT_API void sennit_save_options_free(SennitSaveOptions* options);
+
+/** The default is the compiled model's own target. */
+SENNIT_API SennitStatus sennit_save_options_add_target(SennitSaveOptions* options,
+                                                       const char* target);
+/** The least and the greatest size of each of an input's axes. Shapes of one `group` occur
+ *  together, and groups count from 0. */
+SENNIT_API SennitStatus sennit_save_options_set_shape(SennitSaveOptions* options, size_t group,
+                                                      const char* input, const int64_t* least,
+                                                      const int64_t* most, size_t rank);
+/** The inputs of a run that the file must serve. They are copied. */
+SENNIT_API SennitStatus sennit_save_options_add_example(SennitSaveOptions* options,
+                                                        SennitTensor* const* inputs, size_t count);
+/** A number of threads to divide the work for. The default is 1, 4, 16 and the model's own. */
+SENNIT_API SennitStatus sennit_save_options_add_threads(SennitSaveOptions* options,
+                                                        int32_t threads);
+/** Bounds a size or a number of rounds that the model computes from its data. The default is 4096.
+ */
+SENNIT_API SennitStatus sennit_save_options_set_largest_size(SennitSaveOptions* options,
+                                                             int64_t size);
+
+/** The file appears whole or not at all. */
+SENNIT_API SennitStatus sennit_save(const SennitCompiledModel* compiled, const char* path,
+                                    const SennitSaveOptions* options,
+                                    const SennitRunOptions* limits);
 
 #ifdef __cplusplus
 }

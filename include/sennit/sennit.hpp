@@ -14,6 +14,7 @@
 #include <sennit/reports.hpp>
 #include <sennit/run_options.hpp>
 #include <sennit/run_report.hpp>
+#include <sennit/saved.hpp>
 #include <sennit/strided.hpp>
 #include <sennit/tensor.hpp>
 
@@ -46,8 +47,8 @@ struct CompileOptions {
   int threads = 0;
   /// Absent means what the model says.
   std::optional<Precision> precision = default_precision();
-  /// "host", "avx2", "avx512", "zen4" or "neon". Any target compiles anywhere; running needs its
-  /// features.
+  /// "host", "avx2", "avx512", "zen4", "neon" or "neon-dotprod". Any target compiles anywhere;
+  /// running needs its features. Of a saved model's targets, "host" takes the best that can run.
   std::string target = "host";
   Layout layout = Layout::channels_last;
   /// Optimizations to switch off, out of `optimization_names()`.
@@ -85,7 +86,7 @@ struct ModelContent {
   std::map<std::string, std::span<const std::byte>> external_data;
 };
 
-/// A parsed model file.
+/// A parsed model file, or a model that `CompiledModel::save` has written.
 class SENNIT_API Model {
 public:
   /// Tells the format by the content. Afterwards, the files may be changed or deleted.
@@ -95,6 +96,8 @@ public:
                           const LoadOptions& options = {});
 
   const ModelInfo& info() const;
+  /// Absent unless it is a saved model.
+  std::optional<SavedInfo> saved() const;
   /// The bytes last as long as the model. A chain has none.
   ModelContent content() const;
   /// The same model with these of `ModelInfo::defaults` as further inputs, after the others.
@@ -169,6 +172,8 @@ public:
 
   const ModelInfo& info() const;
   int threads() const;
+  /// The target or the device that its code is for.
+  std::string target() const;
   /// What the caller should know, such as a precision that the device lacks.
   std::vector<std::string> notices() const;
   CompileStatistics statistics() const;
@@ -205,6 +210,11 @@ public:
   /// Compares a run with the plain evaluator.
   CheckReport check(const std::vector<Tensor>& inputs, double tolerance = 1e-3,
                     const RunOptions& options = {}) const;
+  /// Writes one file with all that runs on the CPU need, which loads like any model and compiles
+  /// nothing. It holds machine code, so it is to be trusted like a program. The file appears whole
+  /// or not at all.
+  SavedInfo save(const std::filesystem::path& path, const SaveOptions& options = {},
+                 const RunOptions& limits = {}) const;
 
 private:
   struct State;

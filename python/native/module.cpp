@@ -50,6 +50,7 @@ LoadOptions read_options(const nb::dict& settings) {
   read_field(settings, "subgroup_size", options.shader.subgroup_size);
   read_field(settings, "push", options.shader.push);
   read_field(settings, "map", options.map);
+  read_field(settings, "allow_saved", options.allow_saved);
   options.external_data_folder = path_of(nb::cast<nb::bytes>(settings["external_data_folder"]));
   for (const nb::handle folder : settings["include_folders"]) {
     options.include_folders.emplace_back(path_of(nb::cast<nb::bytes>(folder)));
@@ -124,6 +125,7 @@ void bind_module(nb::module_& module) {
 
   nb::class_<Model>(module, "Model")
       .def("describe", [](const Model& model) { return describe(model.info()); })
+      .def("saved", [](const Model& model) { return describe(model.saved()); })
       .def("with_inputs", &Model::with_inputs)
       .def("content", &view_content);
   module.def("load_file", &load_file);

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -22,6 +23,7 @@ namespace sennit::python {
 namespace {
 
 using Types = std::vector<std::pair<std::string, Shape>>;
+using Ranges = std::map<std::size_t, std::vector<std::pair<std::int64_t, std::int64_t>>>;
 
 /// A driver's threads and connections stay in the parent, and the child would wait for them.
 void require_own_driver() {
@@ -98,11 +100,7 @@ public:
                std::optional<double> timeout, Terminator* terminator) const {
     require_device();
     const ModelInfo& info = compiled_.info();
-    std::vector<BorrowedArray> arrays;
-    arrays.reserve(info.inputs.size());
-    for (const nb::handle value : inputs) {
-      arrays.push_back(BorrowedArray::to_read(value, "input", info.inputs.at(arrays.size())));
-    }
+    const std::vector<BorrowedArray> arrays = borrow_inputs(inputs);
     std::vector<std::optional<BorrowedArray>> targets(out ? out->size() : 0);
     for (std::size_t i = 0; i < targets.size(); ++i) {
       if (const nb::object value = (*out)[i]; !value.is_none()) {
@@ -128,7 +126,46 @@ public:
     return results;
   }
 
+  /// `shapes` has groups that give ranges by the input's position.
+  nb::object save(const nb::bytes& path, const nb::dict& settings,
+                  const std::vector<Ranges>& shapes, const std::vector<nb::list>& examples,
+                  std::optional<double> timeout) const {
+    SaveOptions options{.targets = nb::cast<std::vector<std::string>>(settings["targets"]),
+                        .threads = nb::cast<std::vector<int>>(settings["threads"]),
+                        .largest_size = nb::cast<std::int64_t>(settings["largest_size"])};
+    for (const Ranges& group : shapes) {
+      auto& by_name = options.shapes.emplace_back();
+      for (const auto& [position, axes] : group) {
+        ShapeRange& range = by_name[compiled_.info().inputs.at(position).name] = {};
+        for (const auto& [least, most] : axes) {
+          range.push_back({least, most});
+        }
+      }
+    }
+    std::vector<std::vector<BorrowedArray>> arrays;
+    for (const nb::list& inputs : examples) {
+      options.examples.push_back(
+          map(arrays.emplace_back(borrow_inputs(inputs)), &BorrowedArray::dense));
+    }
+    const std::string file(path.c_str(), path.size());
+    SavedInfo saved;
+    call_stoppable(timeout, nullptr, [&](const RunOptions& limits) {
+      saved = compiled_.save(file, options, limits);
+    });
+    return describe(saved);
+  }
+
 private:
+  std::vector<BorrowedArray> borrow_inputs(const nb::list& inputs) const {
+    const std::vector<TensorInfo>& declared = compiled_.info().inputs;
+    std::vector<BorrowedArray> arrays;
+    arrays.reserve(declared.size());
+    for (const nb::handle value : inputs) {
+      arrays.push_back(BorrowedArray::to_read(value, "input", declared.at(arrays.size())));
+    }
+    return arrays;
+  }
+
   std::vector<Tensor> run_borrowed(const std::vector<BorrowedArray>& arrays,
                                    const std::vector<std::optional<BorrowedArray>>& targets,
                                    std::map<std::size_t, Shape>& grown,
@@ -215,6 +252,8 @@ void bind_runner(nb::module_& module) {
              return describe(explanation);
            })
       .def("infer_outputs", &Runner::infer_outputs)
+      .def("save", &Runner::save, "path"_a, "settings"_a, "shapes"_a, "examples"_a,
+           "timeout"_a.none())
       .def("threads", [](const Runner& runner) { return runner.compiled().threads(); })
       .def("notices",
            [](const Runner& runner) {

@@ -28,6 +28,7 @@ from sennit._reports import (
     TensorInfo,
     devices,
 )
+from sennit._saving import SavedInfo
 
 __version__ = _native.version
 
@@ -46,6 +47,7 @@ __all__ = [
     "OpenSize",
     "Placement",
     "ResourceError",
+    "SavedInfo",
     "Statistics",
     "Step",
     "TensorInfo",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,8 +11,16 @@ from sennit import _native
 from sennit._arrays import Array, element_of
 from sennit._errors import InvalidError
 from sennit._model import Model, Source, join, load, with_inputs
-from sennit._options import DEFAULT_SETTINGS, LoadOptions, compile_settings, read_shape
+from sennit._options import (
+    DEFAULT_SETTINGS,
+    LoadOptions,
+    compile_settings,
+    encode_path,
+    read_shape,
+    save_settings,
+)
 from sennit._reports import Explanation, Statistics, TensorInfo, read_explanation
+from sennit._saving import SavedInfo, ShapeRange, as_list, read_range
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -103,6 +112,39 @@ class CompiledModel:
         targets = None if out is None else self._targets(out)
         results = model._runner.run(model._ordered(inputs), targets, timeout, None)
         return dict(zip(self._output_names, results))  # noqa: B905 (checking takes 0.3 µs)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        shapes: Mapping[Any, ShapeRange] | Sequence[Mapping[Any, ShapeRange]] | None = None,
+        *,
+        targets: str | Sequence[str] = (),
+        examples: Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | None = None,
+        threads: Sequence[int] = (),
+        largest_size: int = 4096,
+        timeout: float | None = None,
+    ) -> SavedInfo:
+        """Writes a file that loads like any model, and runs without the compiler. `shapes` gives
+        those of the inputs with open sizes, with a pair for a range. `examples` are inputs of runs
+        that it must serve. Either may be a list. The other options are `sennit compile`'s."""
+        runs = as_list(examples)
+        model = self._variant_for(runs[0]) if runs else self
+        inputs = model._model.inputs
+        groups = [
+            {
+                position: read_range(shape, f"input '{inputs[position].name}'")
+                for position, shape in _by_position(group, inputs, "input").items()
+            }
+            for group in as_list(shapes)
+        ]
+        settings = save_settings(targets, threads, largest_size)
+        ordered = [model._ordered(run) for run in runs]
+        saved = SavedInfo(
+            **model._runner.save(encode_path(path), settings, groups, ordered, timeout)
+        )
+        for gap in saved.gaps:
+            warnings.warn(f"some runs will find no plan: {gap}", RuntimeWarning, stacklevel=2)
+        return saved
 
     def _variant_for(self, inputs: Mapping[Any, Any]) -> CompiledModel:
         """A default is compiled in as a constant, so giving it a value takes another model."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 from sennit import _native
 from sennit._options import LoadOptions, encode_path, load_settings
 from sennit._reports import TensorInfo
+from sennit._saving import SavedInfo
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -59,6 +60,9 @@ class Model:
         #: How often each operator occurs.
         self.operators: dict[str, int] = info["operators"]
         self.unsupported_operators: tuple[str, ...] = info["unsupported_operators"]
+        saved = native.saved()
+        #: None unless `CompiledModel.save` wrote it. `format` is then what it was compiled from.
+        self.saved = None if saved is None else SavedInfo(**saved)
 
     def __reduce__(self) -> _Recipe:
         return self._recipe()
@@ -118,7 +122,7 @@ def join(parts: Sequence[Model]) -> Model:
 
 def load(source: Source, **options: Unpack[LoadOptions]) -> Model:
     """Parses a file, its content as bytes, or an `onnx.ModelProto`. The content tells the format:
-    ONNX, TOSA, VGF, a SPIR-V graph, or a compute shader in GLSL or SPIR-V."""
+    ONNX, TOSA, VGF, a SPIR-V graph, a compute shader in GLSL or SPIR-V, or a saved model."""
     settings = load_settings(options)
     if isinstance(source, str | os.PathLike):
         return _from_file(os.fsdecode(source), settings)

@@ -48,6 +48,8 @@ class LoadOptions(TypedDict, total=False):
     external_data_folder: str | os.PathLike[str]
     #: Maps the model's files in place of copying them. They must not change while the model lives.
     map: bool
+    #: A saved model holds machine code. Set this to False for files from others.
+    allow_saved: bool
 
 
 def _position(word: str, known: Sequence[str], what: str) -> int:
@@ -156,6 +158,7 @@ def load_settings(options: LoadOptions) -> dict[str, Any]:
         },
         "external_data_folder": encode_path(options.get("external_data_folder", "")),
         "map": bool(options.get("map", False)),
+        "allow_saved": bool(options.get("allow_saved", True)),
     }
 
 
@@ -186,6 +189,17 @@ def compile_settings(
     if seed is not None:
         settings["seed"] = _natural(seed, "seed", bits=64)
     return settings
+
+
+def save_settings(
+    targets: str | Sequence[str], threads: Sequence[int], largest_size: int
+) -> dict[str, Any]:
+    names = [targets] if isinstance(targets, str) else targets
+    return {
+        "targets": [_text(name, "targets") for name in names],
+        "threads": [_natural(count, "threads", bits=31) for count in threads],
+        "largest_size": _natural(largest_size, "largest_size", bits=63),
+    }
 
 
 DEFAULT_SETTINGS = {

@@ -4,15 +4,10 @@
 #include "base/error.hpp"
 #include "base/fork.hpp"
 #include "base/stop.hpp"
-#include "compile/context.hpp"
-#include "compile/plan_cache.hpp"
-#include "compile/validate.hpp"
+#include "runtime/context.hpp"
+#include "runtime/validate.hpp"
 
 namespace sennit {
-
-graph::Graph Plan::State::import_graph() const {
-  return pipeline::for_model(compiler->name(), [&] { return compiler->import_graph(inputs); });
-}
 
 const runtime::Stage& Plan::State::stage() const {
   if (only_stage) {
@@ -21,8 +16,7 @@ const runtime::Stage& Plan::State::stage() const {
   const CompilerSection section;
   const std::scoped_lock lock(mutex);
   if (!unrolled) {
-    unrolled = pipeline::for_model(
-        compiler->name(), [&] { return compiler->compile(compiler->import_graph(inputs)); });
+    unrolled = runtime::for_model(engine->name(), [&] { return engine->unroll(inputs); });
   }
   return *unrolled;
 }
@@ -48,13 +42,9 @@ Explanation Plan::explain() const {
 }
 
 std::string Plan::dump(const std::string& stage) const {
-  if (is_staged()) {
-    return state_->compiler->dump(state_->import_graph(), stage);
-  }
-  pipeline::require_one_of("stage", stage, stage_names());
-  pipeline::Observer observer{.form = stage, .only_dumps = true};
-  pipeline::PlanCache(*state_->compiler, &observer).find(state_->inputs);
-  return std::move(observer.dumped);
+  return runtime::for_model(state_->engine->name(), [&] {
+    return state_->engine->dump_plan(state_->inputs, is_staged(), stage);
+  });
 }
 
 struct [[gnu::visibility("hidden")]] Execution::State {
@@ -67,7 +57,7 @@ struct [[gnu::visibility("hidden")]] Execution::State {
         runner(plan->stage().make_runner(plan->sizes, arena)) {}
 
   void validate(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
-    pipeline::validate_buffers(plan->compiler->info(), plan->inputs, output_types, inputs, outputs);
+    runtime::validate_buffers(plan->engine->info(), plan->inputs, output_types, inputs, outputs);
   }
 };
 

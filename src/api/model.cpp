@@ -1,15 +1,28 @@
-// Loading models, and what Sennit tells about itself and the machine.
+// Loading models, and what Sennit tells about itself.
 #include "api/state.hpp"
-#include "backend/cpu/peak.hpp"
-#include "base/thread_count.hpp"
-#include "compile/context.hpp"
-#include "import/load.hpp"
 #include "io/file_bytes.hpp"
+#include "runtime/context.hpp"
+#include "saved/file.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 
 namespace sennit {
+namespace {
+
+std::shared_ptr<const api::LoadedModel> open(io::SharedBytes file, const std::string& name,
+                                             const std::filesystem::path& path,
+                                             const LoadOptions& options) {
+  if (!saved::is_saved_model(file.bytes)) {
+    return api::import_model(std::move(file), path, options);
+  }
+  require(options.allow_saved,
+          "this is a saved model, which holds machine code, and such models are not allowed here");
+  saved::require_honest_name(name);
+  return api::open_saved_model(std::move(file), options);
+}
+
+} // namespace
 
 std::string_view version() {
   return SENNIT_VERSION;
@@ -31,52 +44,41 @@ std::optional<Precision> default_precision() {
   return known.at(word);
 }
 
-double measure_peak_gflops(int threads, const std::string& target) {
-  const cpu::Target found = cpu::find_target(target);
-  cpu::require_runnable(found);
-  return cpu::measure_peak(found, choose_thread_count(threads));
-}
-
-Model::State::State(std::string model_name, import::Loaded loaded)
-    : name(std::move(model_name)), source(std::move(loaded.source)),
-      content(std::move(loaded.model)), external_data(std::move(loaded.external_data)) {}
-
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
-  return pipeline::for_model(path.string(), [&] {
+  const std::string name = path.string();
+  return runtime::for_model(name, [&] {
     io::SharedBytes file = options.map ? io::map_file(path) : io::snapshot_file(path);
-    return Model(
-        std::make_shared<State>(path.string(), import::load(std::move(file), path, options)));
+    return Model(std::make_shared<State>(name, open(std::move(file), name, path, options)));
   });
 }
 
 Model Model::from_bytes(std::span<const std::byte> bytes, const std::string& name,
                         const LoadOptions& options) {
-  return pipeline::for_model(
-      name, [&] { return Model(std::make_shared<State>(name, import::load(bytes, options))); });
+  return runtime::for_model(name, [&] {
+    return Model(std::make_shared<State>(name, open(io::snapshot_bytes(bytes), name, {}, options)));
+  });
 }
 
 const ModelInfo& Model::info() const {
-  return state_->source->info();
+  return state_->loaded->info();
+}
+
+std::optional<SavedInfo> Model::saved() const {
+  return state_->loaded->saved();
 }
 
 Model Model::with_inputs(const std::vector<std::string>& names) const {
-  return names.empty() ? *this : pipeline::for_model(state_->name, [&] {
+  return names.empty() ? *this : runtime::for_model(state_->name, [&] {
     for (const std::string& name : names) {
       require(std::ranges::count(info().defaults, name, &TensorInfo::name) != 0,
               "the model has no input '", name, "' with a default");
     }
-    const auto state = std::make_shared<State>(*state_);
-    state->source = state_->source->with_inputs(names);
-    return Model(state);
+    return Model(std::make_shared<State>(state_->name, state_->loaded->with_inputs(names)));
   });
 }
 
 ModelContent Model::content() const {
-  ModelContent content{state_->content.bytes, {}};
-  for (const auto& [location, data] : state_->external_data) {
-    content.external_data.emplace(location, data.bytes);
-  }
-  return content;
+  return state_->loaded->content();
 }
 
 } // namespace sennit

@@ -1,8 +1,10 @@
 // What the public handles point to.
 #pragma once
 
-#include "compile/compiler.hpp"
-#include "import/load.hpp"
+#include "api/engine.hpp"
+#include "runtime/growing_outputs.hpp"
+#include "runtime/trace.hpp"
+#include "runtime/workspace.hpp"
 
 #include <mutex>
 
@@ -10,15 +12,37 @@ namespace sennit {
 
 struct [[gnu::visibility("hidden")]] Model::State {
   std::string name;
-  std::shared_ptr<const import::Source> source;
-  io::SharedBytes content;
-  std::map<std::string, io::SharedBytes> external_data;
+  std::shared_ptr<const api::LoadedModel> loaded;
+};
 
-  State(std::string model_name, import::Loaded loaded);
+struct [[gnu::visibility("hidden")]] CompiledModel::State {
+  std::shared_ptr<api::Engine> engine;
+  runtime::WorkspacePool workspaces;
+  runtime::GrowingOutputs growing;
+
+  explicit State(std::shared_ptr<api::Engine> shared) : engine(std::move(shared)) {}
+
+  /// Runs `action` with the options in force, and has its failures name the model.
+  template <typename Action>
+  auto guarded(const RunOptions& options, const Action& action) const;
+
+  runtime::Tensors interpret(const runtime::SizedProgram& program, const runtime::Arguments& inputs,
+                             runtime::Trace* trace = nullptr);
+  void require_count(std::span<const Tensor> outputs) const;
+  /// Allocates the outputs that are left out.
+  void run_single_stage(const runtime::SizedProgram& found, const std::vector<TensorType>& types,
+                        std::span<const Tensor> inputs, std::span<const Tensor> footprints,
+                        std::span<Tensor> outputs);
+  /// `footprints` are the memory that the inputs take, which no output may share.
+  void run(const runtime::SizedProgram& found, const runtime::Arguments& inputs,
+           std::span<const Tensor> footprints, std::span<Tensor> outputs);
+  void run_strided(std::span<const StridedTensor> inputs, std::span<Tensor> outputs);
+  std::map<size_t, Shape> run_growing(std::span<const StridedTensor> inputs,
+                                      std::span<Tensor> outputs);
 };
 
 struct [[gnu::visibility("hidden")]] Plan::State {
-  std::shared_ptr<pipeline::Compiler> compiler;
+  std::shared_ptr<api::Engine> engine;
   std::vector<TensorType> inputs;
   /// Null if the model has several stages.
   runtime::SharedStage only_stage;
@@ -31,7 +55,6 @@ struct [[gnu::visibility("hidden")]] Plan::State {
   /// The model as one stage. If it has stages only because its loops are long, they are unrolled
   /// on first use. Throws if it has them because of its data.
   const runtime::Stage& stage() const;
-  graph::Graph import_graph() const;
 };
 
 } // namespace sennit

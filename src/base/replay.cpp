@@ -34,17 +34,17 @@ bool Replay::Guard::allows(int64_t value) const {
 
 const Replay::Guard* Replay::run(std::span<const int64_t> symbols,
                                  std::vector<int64_t>& terms) const {
-  terms.assign(term_count_, 0);
+  terms.assign(code_.term_count, 0);
   std::vector<int64_t> atoms;
-  atoms.reserve(atoms_.size());
+  atoms.reserve(code_.atoms.size());
   const auto value_of = [&](Formula formula) {
     return formula.term == 0 ? formula.value : terms[formula.term];
   };
-  auto word = code_.begin();
-  auto guard = guards_.begin();
-  for (std::uint32_t term = 1; term < term_count_; ++term) {
-    while (atoms.size() < atoms_.size() && atoms_[atoms.size()].first_term <= term) {
-      const Atom& atom = atoms_[atoms.size()];
+  auto word = code_.terms.begin();
+  auto guard = code_.guards.begin();
+  for (std::uint32_t term = 1; term < code_.term_count; ++term) {
+    while (atoms.size() < code_.atoms.size() && code_.atoms[atoms.size()].first_term <= term) {
+      const Atom& atom = code_.atoms[atoms.size()];
       const std::optional<int64_t> value =
           atom.op ? Size::try_compute(*atom.op, value_of(atom.left), value_of(atom.right))
                   : symbols[atoms.size()];
@@ -63,7 +63,7 @@ const Replay::Guard* Replay::run(std::span<const int64_t> symbols,
       }
       fits = !__builtin_add_overflow(sum, product, &sum) && fits;
     }
-    const bool is_guarded = guard != guards_.end() && guard->term == term;
+    const bool is_guarded = guard != code_.guards.end() && guard->term == term;
     if (!fits || sum <= -vast || sum >= vast || (is_guarded && !guard->allows(sum))) {
       terms.clear();
       return is_guarded ? &*guard : nullptr;

@@ -36,6 +36,20 @@ public:
     bool allows(std::int64_t value) const;
   };
 
+  /// A tape as plain data. Saved models hold it, so its meaning must not change.
+  struct Code {
+    std::vector<Atom> atoms;
+    /// For each term from 1 on, its count of monomials. Each of those is a coefficient, a count of
+    /// atoms, and their numbers.
+    std::vector<std::int64_t> terms;
+    std::uint32_t term_count = 1;
+    /// By rising term.
+    std::vector<Guard> guards;
+  };
+
+  explicit Replay(Code code) : code_(std::move(code)) {}
+
+  const Code& code() const { return code_; }
   /// Nothing if a guard fails.
   std::optional<Valuation> operator()(std::span<const std::int64_t> symbols) const;
   /// For people, such as "16 <= x.shape[1] <= 63". Most guards hold for any shape that passes a few
@@ -44,18 +58,10 @@ public:
   std::vector<std::string> conditions(std::span<const std::int64_t> symbols) const;
 
 private:
-  friend class Tape;
-
   /// Returns the guard that failed, if it was a guard. `terms` is empty after any failure.
   const Guard* run(std::span<const std::int64_t> symbols, std::vector<std::int64_t>& terms) const;
 
-  std::vector<Atom> atoms_;
-  /// For each term from 1 on, its count of monomials. Each of those is a coefficient, a count of
-  /// atoms, and their numbers.
-  std::vector<std::int64_t> code_;
-  std::uint32_t term_count_ = 1;
-  /// By rising term.
-  std::vector<Guard> guards_;
+  Code code_;
 };
 
 } // namespace sennit

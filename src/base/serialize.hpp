@@ -34,6 +34,8 @@ SENNIT_REPORT(Explanation, target, steps, buffers, placements, copies, duplicate
 SENNIT_REPORT(StageReport, cause, first_step, step_count, runs);
 SENNIT_REPORT(CompileStatistics, plans, kernels_compiled, kernels_loaded, constants_packed);
 SENNIT_REPORT(Difference, node, relative_error);
+SENNIT_REPORT(SavedTarget, name, features, plans);
+SENNIT_REPORT(SavedInfo, version, bytes, targets, threads, shapes, gaps);
 SENNIT_REPORT(DeviceInfo, id, name, features, threads);
 
 /// `Format` has a type `Tree`, and makes one by `none()`, by `leaf(value)` for a number, a string
@@ -44,6 +46,8 @@ Format::Tree serialize(const T& value) {
   std::vector<std::pair<Tree, Tree>> members;
   if constexpr (std::is_same_v<T, ElementType>) {
     return Format::leaf(name_of(value));
+  } else if constexpr (std::is_same_v<T, TypeRange>) {
+    return Format::leaf(to_string(value));
   } else if constexpr (std::is_same_v<T, Dimension>) {
     // A size, the name of an open size, or none.
     return value.size             ? Format::leaf(*value.size)

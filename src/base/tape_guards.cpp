@@ -168,14 +168,14 @@ std::string Tape::describe(Formula formula, int depth) const {
 }
 
 Replay Tape::finish() const {
-  Replay replay;
-  replay.atoms_.assign(atoms_.begin(), atoms_.end());
-  replay.term_count_ = terms_.size();
+  Replay::Code code;
+  code.atoms.assign(atoms_.begin(), atoms_.end());
+  code.term_count = terms_.size();
   for (const Term& term : std::span(terms_).subspan(1)) {
-    replay.code_.push_back(std::ssize(term.polynomial));
+    code.terms.push_back(std::ssize(term.polynomial));
     for (const auto& [monomial, coefficient] : term.polynomial) {
-      replay.code_.insert(replay.code_.end(), {coefficient, std::ssize(monomial)});
-      replay.code_.insert(replay.code_.end(), monomial.begin(), monomial.end());
+      code.terms.insert(code.terms.end(), {coefficient, std::ssize(monomial)});
+      code.terms.insert(code.terms.end(), monomial.begin(), monomial.end());
     }
   }
   for (auto [term, guard] : guards_) {
@@ -184,9 +184,9 @@ Replay Tape::finish() const {
     std::erase_if(guard.excluded,
                   [&](int64_t value) { return value < guard.least || value > guard.most; });
     guard.name = describe({0, term}, 0);
-    replay.guards_.push_back(std::move(guard));
+    code.guards.push_back(std::move(guard));
   }
-  return replay;
+  return Replay(std::move(code));
 }
 
 } // namespace sennit

@@ -4,10 +4,8 @@
 #include "base/lists.hpp"
 #include "base/tape.hpp"
 #include "base/thread_count.hpp"
-#include "compile/context.hpp"
 #include "compile/explain.hpp"
 #include "compile/kernel_cache.hpp"
-#include "compile/validate.hpp"
 #include "evaluate/cost.hpp"
 #include "evaluate/evaluate.hpp"
 #include "graph/text.hpp"
@@ -20,6 +18,8 @@
 #include "optimize/expand_sorts.hpp"
 #include "optimize/expand_weights.hpp"
 #include "optimize/unroll.hpp"
+#include "runtime/context.hpp"
+#include "runtime/validate.hpp"
 #include <algorithm>
 #include <ranges>
 
@@ -165,6 +165,9 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
       stage->executable = std::move(compilation.executable);
       stage->arena_bytes = compilation.arena_bytes.formula();
       stage->growths = schedule.growths;
+      if (request.is_for_saving && graph.has_open_sizes()) {
+        stage->step_sizes = step_sizes_of(graph, schedule);
+      }
       stage->explain = explain(
           {std::move(graph), std::move(schedule), std::move(compilation), backend_->target_name()},
           request.sizes);
@@ -187,8 +190,7 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
   model = optimize::cut_into_stages(model);
   tap("cut", model);
 
-  const bool may_evaluate =
-      request.goal == Goal::body_for_rare_sizes && switches_.evaluate_small_stages;
+  const bool may_evaluate = request.goal == Goal::body_for_rare_sizes;
   const auto make_stage = [&](const graph::Body& body) {
     const std::string& cause = body.cause.empty() ? request.cause : body.cause;
     return may_evaluate && !body.graph->has_open_sizes() &&
@@ -204,8 +206,7 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
     Request inner = request;
     inner.goal = Goal::body;
     inner.cause = body->cause;
-    return [program = std::make_shared<const runtime::Program>(compile(*body->graph, inner))](
-               const runtime::Arguments&, bool) { return runtime::SizedProgram{program}; };
+    return {.program = std::make_shared<const runtime::Program>(compile(*body->graph, inner))};
   };
   return link(model, make_stage, make_callee);
 }
@@ -223,7 +224,7 @@ void Compiler::run_passes(std::span<const optimize::Pass> passes, Graph& graph, 
 }
 
 std::string Compiler::dump(Graph graph, const std::string& form, Goal goal) {
-  require_one_of("stage", form, stage_names());
+  runtime::require_one_of("stage", form, stage_names());
   Observer observer{.form = form, .only_dumps = true};
   compile(std::move(graph), {.goal = goal, .observer = &observer});
   return std::move(observer.dumped);
@@ -243,10 +244,10 @@ Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string nam
       threads_(choose_thread_count(options.threads)),
       entry_{Digest::unique(), info().outputs.size(), "the model starts"},
       capabilities_(backend->capabilities()), backend_(std::move(backend)) {
-  for_model(name_, [&] {
+  runtime::for_model(name_, [&] {
     source_->require_entry_point();
-    require_supported(info());
-    validate_constants(info(), options.constants);
+    runtime::require_supported(info());
+    runtime::validate_constants(info(), options.constants);
   });
   if (std::optional<std::string> notice =
           backend_->notice_for(options.precision.value_or(Precision::f32))) {
@@ -266,7 +267,7 @@ Compiler::Compiler(std::shared_ptr<const import::Source> source, std::string nam
     for (const Valuation traced = SizeScope::values(); const graph::NodeId input : inputs) {
       types.push_back(traced(builder.type(input).formula()));
     }
-    validate_inputs(info(), types);
+    runtime::validate_inputs(info(), types);
     return source_->lower(builder, inputs, constants_);
   };
 }

@@ -47,6 +47,7 @@ struct Request {
   /// See `runtime::Growth`.
   std::optional<Size> spare;
   bool has_pinned_sizes = false;
+  bool is_for_saving = false;
 };
 
 /// One model under one set of options. Threads may share it.
@@ -58,6 +59,7 @@ public:
 
   const ModelInfo& info() const { return source_->info(); }
   const std::string& name() const { return name_; }
+  const import::GraphConstants& constants() const { return constants_; }
   int threads() const { return threads_; }
   const std::vector<std::string>& notices() const { return notices_; }
   CompileStatistics statistics() const;
@@ -69,6 +71,7 @@ public:
   bool has_open_sizes() const {
     return capabilities_.binds_sizes && switches_.open_sizes && source_->takes_open_sizes();
   }
+  bool may_evaluate_stages() const { return switches_.evaluate_small_stages; }
   bool may_grow_outputs() const { return switches_.in_place && switches_.grow_in_place; }
   /// By input, as the model declares them.
   const std::vector<OpenAxes>& open_axes() const { return open_axes_; }

@@ -130,6 +130,16 @@ Explainer explain(CompiledStage stage, const std::shared_ptr<const SizeReport>& 
   return with_sizes(at, report);
 }
 
+std::vector<runtime::StepSizes> step_sizes_of(const graph::Graph& graph,
+                                              const memory::Schedule& schedule) {
+  std::vector<runtime::StepSizes> sizes;
+  for (const memory::Step& step : schedule.steps) {
+    const auto [count, terms] = backend::sums_of(graph[step.node], step);
+    sizes.push_back({step.result.type.formula(), count.formula(), terms.formula()});
+  }
+  return sizes;
+}
+
 Explainer explain_evaluated(const graph::Graph& graph,
                             const std::shared_ptr<const SizeReport>& report) {
   std::vector<std::string> names;

@@ -3,6 +3,8 @@
 
 #include "backend/backend.hpp"
 #include "base/replay.hpp"
+#include "runtime/program.hpp"
+
 #include <functional>
 
 namespace sennit::pipeline {
@@ -25,6 +27,10 @@ using Explainer = std::function<Explanation(const Valuation& sizes)>;
 
 /// It keeps `stage` only if that has open sizes.
 Explainer explain(CompiledStage stage, const std::shared_ptr<const SizeReport>& report);
+
+/// What a saved model needs to explain the steps at any shape. The stage's tape must be in scope.
+std::vector<runtime::StepSizes> step_sizes_of(const graph::Graph& graph,
+                                              const memory::Schedule& schedule);
 
 /// All the nodes of a stage that the evaluator runs, as one step.
 Explainer explain_evaluated(const graph::Graph& graph,

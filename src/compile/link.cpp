@@ -75,7 +75,8 @@ runtime::HiddenOperands expose_hidden_operands(graph::Graph& graph,
   }
   for (graph::NodeId id = 0; id < graph.size(); ++id) {
     if (const auto* entropy = graph[id].as<graph::Entropy>()) {
-      hidden.keys.push_back(sequences.find(entropy->stream, entropy->seed));
+      const runtime::KeyStream stream{entropy->stream, entropy->seed};
+      hidden.keys.push_back({stream, sequences.find(stream)});
       graph.nodes[id].operation = graph::Input{graph.inputs.size()};
       graph.inputs.push_back(id);
     }

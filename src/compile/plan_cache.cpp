@@ -15,6 +15,10 @@ constexpr std::chrono::milliseconds patience{5};
 
 } // namespace
 
+bool is_refusal(const Error& error) {
+  return error.kind() == ErrorKind::invalid || error.kind() == ErrorKind::unsupported;
+}
+
 SizedProgram PlanCache::find(const graph::Body& body, const runtime::Arguments& arguments,
                              Goal goal) {
   Symbols symbols(body, arguments, compiler_.has_open_sizes(),
@@ -26,18 +30,15 @@ SizedProgram PlanCache::find(const graph::Body& body, const runtime::Arguments& 
     if (match.found.program) {
       return std::move(match.found);
     }
+    if (match.refusal) {
+      throw Error(match.refusal->kind, match.refusal->message);
+    }
     symbols.pin(match.pinned);
   }
 }
 
 SizedProgram PlanCache::find(const std::vector<TensorType>& inputs, int64_t spare) {
-  // No input of a model decides it, so nothing reads their elements.
-  std::byte nothing{};
-  runtime::Tensors tensors;
-  tensors.reserve(inputs.size());
-  for (const TensorType& type : inputs) {
-    tensors.push_back(Tensor::borrow(type, &nothing));
-  }
+  const runtime::Tensors tensors = runtime::without_elements(inputs);
   return find(compiler_.entry(), compiler_.arguments_of(tensors, spare), Goal::model);
 }
 
@@ -52,10 +53,18 @@ PlanCache::Match PlanCache::find(const Digest& family, const graph::Body& body,
     return std::move(*known);
   }
   try {
+    if (recorder_ != nullptr) {
+      recorder_->admit(body);
+    }
     Trace made = trace(body, symbols, goal);
     const std::optional<Valuation> sizes = (*made.replay)(symbols.values());
     ensure(sizes.has_value(), "a shape fails the guards of its own plan");
-    Match match{{made.program, sizes.value_or(Valuation())}, made.pinned};
+    Match match{{made.program, sizes.value_or(Valuation())}, made.pinned, made.refusal};
+    if (recorder_ != nullptr && made.program) {
+      recorder_->record({body.identity, symbols.pattern(), made.replay, made.program});
+    } else if (made.refusal) {
+      recorder_->record({body.identity, symbols.pattern(), made.replay, *made.refusal});
+    }
     made.family = family;
     settle(family, std::move(made));
     return match;
@@ -67,9 +76,11 @@ PlanCache::Match PlanCache::find(const Digest& family, const graph::Body& body,
 
 PlanCache::Trace PlanCache::trace(const graph::Body& body, const Symbols& symbols, Goal goal) {
   const auto make_callee = [this](const graph::SharedBody& callee) -> runtime::Callee {
-    return [this, callee](const runtime::Arguments& arguments, bool sizes_vary) {
-      return find(*callee, arguments, sizes_vary ? Goal::body_for_rare_sizes : Goal::body);
+    const auto find_callee = [this, callee](const runtime::Arguments& arguments, bool sizes_vary) {
+      const bool may_evaluate = sizes_vary && compiler_.may_evaluate_stages();
+      return find(*callee, arguments, may_evaluate ? Goal::body_for_rare_sizes : Goal::body);
     };
+    return {.find = find_callee, .identity = callee->identity, .deciding = callee->deciding};
   };
   Tape tape;
   const SizeScope scope(tape);
@@ -78,14 +89,20 @@ PlanCache::Trace PlanCache::trace(const graph::Body& body, const Symbols& symbol
   const size_t dumped = observer_ != nullptr ? observer_->dumped.size() : 0;
   Trace made{.has_pinned_sizes = symbols.has_pinned()};
   try {
-    made.program = std::make_shared<runtime::Program>(compiler_.compile(
-        compiler_.import_graph(body, traced.arguments),
-        {goal, body.cause, make_callee, observer_, report, traced.spare, made.has_pinned_sizes}));
+    made.program = std::make_shared<runtime::Program>(
+        compiler_.compile(compiler_.import_graph(body, traced.arguments),
+                          {goal, body.cause, make_callee, observer_, report, traced.spare,
+                           made.has_pinned_sizes, recorder_ != nullptr}));
   } catch (const Pinned& pinned) {
     made.pinned = pinned;
     if (observer_ != nullptr) {
       observer_->dumped.resize(dumped);
     }
+  } catch (const Error& error) {
+    if (recorder_ == nullptr || !is_refusal(error)) {
+      throw;
+    }
+    made.refusal = {error.kind(), error.what()};
   }
   report->replay = made.replay = std::make_shared<const Replay>(tape.finish());
   return made;
@@ -96,7 +113,7 @@ std::optional<PlanCache::Match> PlanCache::look_up(const Digest& family, const S
     const Trace& trace = *entry->second;
     if (std::optional<Valuation> sizes = (*trace.replay)(symbols.values())) {
       traces_.splice(traces_.begin(), traces_, entry->second);
-      return Match{{trace.program, std::move(*sizes)}, trace.pinned};
+      return Match{{trace.program, std::move(*sizes)}, trace.pinned, trace.refusal};
     }
   }
   return std::nullopt;
@@ -126,6 +143,9 @@ void PlanCache::settle(const Digest& family, std::optional<Trace> trace) {
   }
   traces_.push_front(std::move(*trace));
   by_family_.emplace(family, traces_.begin());
+  if (recorder_ != nullptr) {
+    return;
+  }
   if (std::cmp_greater(std::ranges::count(traces_, true, &Trace::has_pinned_sizes),
                        most_pinned_plans)) {
     forget(std::prev(

@@ -7,6 +7,7 @@
 #include "base/fork.hpp"
 #include "compile/compiler.hpp"
 #include "compile/symbols.hpp"
+#include "saved/writer.hpp"
 
 #include <condition_variable>
 #include <list>
@@ -16,6 +17,20 @@
 namespace sennit::pipeline {
 
 using runtime::SizedProgram;
+
+/// Whether an error is the model's answer to some arguments, which planning would give again.
+bool is_refusal(const Error& error);
+
+/// Learns of each plan, in order to save it.
+class PlanRecorder {
+public:
+  /// Comes before planning, which it may prevent by throwing.
+  virtual void admit(const graph::Body& body) = 0;
+  virtual void record(saved::TracedPlan plan) = 0;
+
+protected:
+  ~PlanRecorder() = default;
+};
 
 /// Threads may share it. Those that meet a new family together plan for it in turn, and other runs
 /// go on meanwhile. A program finds the programs of its bodies here, so it must not run without
@@ -27,9 +42,11 @@ public:
   /// One with pinned sizes may hold masks and tables for its one shape.
   static constexpr size_t most_pinned_plans = 64;
 
-  /// With an observer, it is for one thread.
-  explicit PlanCache(Compiler& compiler, Observer* observer = nullptr)
-      : compiler_(compiler), observer_(observer) {}
+  /// With an observer or a recorder, it is for one thread. With a recorder it forgets nothing, and
+  /// keeps refusals too, each with the guards that led to it.
+  explicit PlanCache(Compiler& compiler, Observer* observer = nullptr,
+                     PlanRecorder* recorder = nullptr)
+      : compiler_(compiler), observer_(observer), recorder_(recorder) {}
 
   SizedProgram find(const graph::Body& body, const runtime::Arguments& arguments, Goal goal);
   /// For the model's own inputs.
@@ -39,9 +56,10 @@ private:
   struct Trace {
     Digest family;
     std::shared_ptr<const Replay> replay;
-    /// Null if planning pinned a size, and started again.
+    /// Null if planning pinned a size and started again, or ended in a refusal.
     runtime::SharedProgram program;
     Pinned pinned;
+    std::optional<saved::Refusal> refusal;
     bool has_pinned_sizes = false;
   };
   using Traces = std::list<Trace>;
@@ -50,6 +68,7 @@ private:
   struct Match {
     SizedProgram found;
     Pinned pinned;
+    std::optional<saved::Refusal> refusal;
   };
 
   Match find(const Digest& family, const graph::Body& body, const Symbols& symbols, Goal goal);
@@ -64,6 +83,7 @@ private:
 
   Compiler& compiler_;
   Observer* observer_;
+  PlanRecorder* recorder_;
   ForkSafeMutex mutex_;
   std::condition_variable_any settled_;
   /// The most recently used first.

@@ -1,6 +1,6 @@
 #include "compile/switches.hpp"
 
-#include "compile/validate.hpp"
+#include "runtime/validate.hpp"
 
 namespace sennit {
 namespace {
@@ -53,7 +53,7 @@ std::vector<std::string> stage_names() {
 
 pipeline::Switches::Switches(const std::set<std::string>& disabled) {
   for (const std::string& name : disabled) {
-    require_one_of("optimization", name, optimization_names());
+    runtime::require_one_of("optimization", name, optimization_names());
   }
   for (const auto& [name, flag] : flags) {
     this->*flag = !disabled.contains(std::string(name));

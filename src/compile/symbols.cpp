@@ -2,6 +2,7 @@
 
 #include "base/hasher.hpp"
 #include "base/text.hpp"
+#include "io/bytes.hpp"
 
 #include <algorithm>
 
@@ -91,23 +92,53 @@ void Symbols::list_values() {
   }
 }
 
+saved::Multiple Symbols::as_multiple(int64_t number, size_t name) const {
+  const std::optional<size_t> symbol = find(number, name);
+  return symbol ? saved::Multiple{number < 0 ? -1 : 1, static_cast<uint32_t>(*symbol + 1)}
+                : saved::Multiple{number};
+}
+
+saved::Multiple Symbols::extent_at(size_t argument, size_t axis) const {
+  const int64_t extent = arguments_.tensors[argument].shape()[axis];
+  return is_open_axis(argument, axis) && extent > 0
+             ? as_multiple(extent, name_of_axis(argument, axis))
+             : saved::Multiple{extent};
+}
+
+saved::Pattern Symbols::pattern() const {
+  saved::Pattern pattern{static_cast<uint32_t>(open_.size())};
+  for (size_t i = 0; i < arguments_.tensors.size(); ++i) {
+    saved::Parameter& parameter = pattern.parameters.emplace_back(arguments_.tensors[i].element());
+    for (size_t axis = 0; axis < arguments_.tensors[i].shape().size(); ++axis) {
+      parameter.shape.push_back(extent_at(i, axis));
+    }
+  }
+  for (const size_t i : body_.deciding) {
+    saved::Parameter& parameter = pattern.parameters[i];
+    if (const std::optional<Shape> list = list_at(i)) {
+      std::ranges::transform(*list, std::back_inserter(parameter.integers.emplace()),
+                             [&](int64_t number) { return as_multiple(number); });
+    } else {
+      parameter.bytes = io::as_text({arguments_.tensors[i].data(), arguments_.tensors[i].bytes()});
+    }
+  }
+  return pattern;
+}
+
 void Symbols::add_to(Hasher& hasher) const {
-  const auto add = [&](int64_t number, bool is_candidate, size_t name) {
-    const std::optional<size_t> symbol = is_candidate ? find(number, name) : std::nullopt;
-    hasher(symbol.has_value(), symbol ? static_cast<int64_t>(*symbol) : number, number < 0);
-  };
+  const auto add = [&](saved::Multiple multiple) { hasher(multiple.factor, multiple.symbol); };
   hasher(arguments_.tensors.size(), has_spare_);
   for (size_t i = 0; i < arguments_.tensors.size(); ++i) {
     const TensorType& type = arguments_.tensors[i].type();
     hasher(type.element, type.shape.size());
     for (size_t axis = 0; axis < type.shape.size(); ++axis) {
-      add(type.shape[axis], is_open_axis(i, axis), name_of_axis(i, axis));
+      add(extent_at(i, axis));
     }
   }
   for (const size_t i : body_.deciding) {
     hasher(i);
     if (const std::optional<Shape> list = list_at(i)) {
-      std::ranges::for_each(*list, [&](int64_t number) { add(number, true, 0); });
+      std::ranges::for_each(*list, [&](int64_t number) { add(as_multiple(number)); });
     } else {
       hasher(std::span(arguments_.tensors[i].data(), arguments_.tensors[i].bytes()));
     }
@@ -150,22 +181,22 @@ Symbols::Traced Symbols::trace(Tape& tape) const {
   if (has_spare_) {
     traced.spare = tape.add_symbol(arguments_.spare, "spare", true);
   }
-  const auto size_of = [&](int64_t number, size_t name = 0) {
-    const std::optional<size_t> symbol = find(number, name);
-    return symbol ? open[*symbol] * (number < 0 ? -1 : 1) : Size(number);
+  const auto size_of = [&](saved::Multiple multiple) {
+    return multiple.symbol != 0 ? open[multiple.symbol - 1] * multiple.factor
+                                : Size(multiple.factor);
   };
   for (size_t i = 0; i < traced.arguments.size(); ++i) {
     SizedType type = arguments_.tensors[i].type();
     for (size_t axis = 0; axis < type.shape.size(); ++axis) {
-      type.shape[axis] = is_open_axis(i, axis) && type.shape[axis] > 0
-                             ? size_of(type.shape[axis], name_of_axis(i, axis))
-                             : type.shape[axis];
+      type.shape[axis] = size_of(extent_at(i, axis));
     }
     traced.arguments[i].type = std::move(type);
   }
   for (const size_t i : body_.deciding) {
     Sizes sizes;
-    std::ranges::transform(list_at(i).value_or(Shape()), std::back_inserter(sizes), size_of);
+    for (const int64_t number : list_at(i).value_or(Shape())) {
+      sizes.push_back(size_of(as_multiple(number)));
+    }
     if (sizes.is_open()) {
       traced.arguments[i] = {traced.arguments[i].type, std::nullopt, sizes};
     }

@@ -8,6 +8,7 @@
 #include "base/tape.hpp"
 #include "graph/body.hpp"
 #include "runtime/program.hpp"
+#include "saved/pattern.hpp"
 
 namespace sennit::pipeline {
 
@@ -44,6 +45,8 @@ public:
 
   /// Stands for the family.
   void add_to(Hasher& hasher) const;
+  /// The family again, as a saved model holds it. There must be no spare room.
+  saved::Pattern pattern() const;
   /// Of those that are open, as a tape numbers them.
   const std::vector<int64_t>& values() const { return values_; }
   bool has_pinned() const;
@@ -57,6 +60,9 @@ private:
   std::optional<Shape> list_at(size_t argument) const;
   /// The position in `values_` of this number or its negative.
   std::optional<size_t> find(int64_t number, size_t name) const;
+  /// What the family has in place of an extent, and of an element of a deciding list.
+  saved::Multiple extent_at(size_t argument, size_t axis) const;
+  saved::Multiple as_multiple(int64_t number, size_t name = 0) const;
   size_t name_of_axis(size_t argument, size_t axis) const;
   void list_values();
 

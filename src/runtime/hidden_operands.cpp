@@ -60,9 +60,9 @@ public:
       : inner_(std::move(inner)), hidden_(hidden),
         inputs_(hidden.visible_inputs, hidden.highest_rank),
         outputs_(hidden.visible_outputs, hidden.highest_rank) {
-    for (const std::shared_ptr<KeySequence>& sequence : hidden.keys) {
+    for (const HiddenOperands::Key& key : hidden.keys) {
       inputs_.add_hidden({ElementType::u64, {}});
-      if (!sequence && !entropy_) {
+      if (!key.sequence && !entropy_) {
         entropy_.emplace();
       }
     }
@@ -102,9 +102,10 @@ private:
   template <typename Run>
   void complete(std::span<const Tensor> inputs, std::span<const Tensor> outputs, const Run& run) {
     for (size_t i = 0; i < hidden_.keys.size(); ++i) {
+      KeySequence* const sequence = hidden_.keys[i].sequence.get();
       inputs_.hidden(i).values<uint64_t>()[0] =
-          hidden_.keys[i] ? hidden_.keys[i]->next()
-                          : std::uniform_int_distribution<uint64_t>()(*entropy_);
+          sequence != nullptr ? sequence->next()
+                              : std::uniform_int_distribution<uint64_t>()(*entropy_);
     }
     run(OperandList::Binding(inputs_, inputs).all(), OperandList::Binding(outputs_, outputs).all());
     for (size_t i = 0; i < hidden_.checks.size(); ++i) {
@@ -129,15 +130,16 @@ void store_sizes(Tensor& tensor, std::span<const Formula> values, const Valuatio
   }
 }
 
-std::shared_ptr<KeySequence> KeySequences::find(uint64_t stream, std::optional<uint32_t> seed) {
+std::shared_ptr<KeySequence> KeySequences::find(const KeyStream& stream) {
+  const auto& [number, seed] = stream;
   if (!seed && !seed_) {
     return nullptr;
   }
   const std::scoped_lock lock(mutex_);
-  std::shared_ptr<KeySequence>& sequence = sequences_[{stream, seed}];
+  std::shared_ptr<KeySequence>& sequence = sequences_[{number, seed}];
   if (!sequence) {
     sequence = std::make_shared<KeySequence>(
-        seed ? *seed : std::mt19937_64(std::mt19937_64(*seed_)() ^ stream)());
+        seed ? *seed : std::mt19937_64(std::mt19937_64(*seed_)() ^ number)());
   }
   return sequence;
 }

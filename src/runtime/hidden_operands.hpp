@@ -23,6 +23,12 @@ private:
   std::atomic<uint64_t> next_;
 };
 
+/// Names the sequence of keys that a random operator draws from.
+struct KeyStream {
+  uint64_t number = 0;
+  std::optional<uint32_t> seed;
+};
+
 /// A model's key sequences, which all its plans share. Threads may share it.
 class KeySequences {
 public:
@@ -30,7 +36,7 @@ public:
   explicit KeySequences(std::optional<uint64_t> seed) : seed_(seed) {}
 
   /// Null without any seed.
-  std::shared_ptr<KeySequence> find(uint64_t stream, std::optional<uint32_t> seed);
+  std::shared_ptr<KeySequence> find(const KeyStream& stream);
 
 private:
   std::optional<uint64_t> seed_;
@@ -44,6 +50,12 @@ struct HiddenOperands {
     std::string expectation;
   };
 
+  struct Key {
+    KeyStream stream;
+    /// Null stands for the system's entropy.
+    std::shared_ptr<KeySequence> sequence;
+  };
+
   struct List {
     ElementType element = ElementType::i64;
     Formula count;
@@ -51,8 +63,8 @@ struct HiddenOperands {
     std::vector<Formula> values;
   };
 
-  /// These follow the model's inputs. Null stands for the system's entropy.
-  std::vector<std::shared_ptr<KeySequence>> keys;
+  /// These follow the model's inputs.
+  std::vector<Key> keys;
   /// These follow the keys.
   std::vector<List> lists;
   /// These follow the model's outputs.

@@ -36,6 +36,12 @@ struct Values {
       : tensors(std::move(all)), is_new(tensors.size(), are_new ? 1 : 0),
         open_axes(tensors.size()) {}
 
+  explicit Values(const Arguments& inputs)
+      : Values(Tensors(inputs.tensors.begin(), inputs.tensors.end()), false) {
+    std::copy_n(inputs.open_axes.begin(), std::min(inputs.open_axes.size(), tensors.size()),
+                open_axes.begin());
+  }
+
   Arguments arguments() const { return {tensors, open_axes}; }
 
   void take(size_t position, Values& from, size_t source) {
@@ -101,7 +107,8 @@ struct Frame {
 
 class Interpreter {
 public:
-  Interpreter(Workspace& workspace, Trace* trace) : workspace_(workspace), trace_(trace) {}
+  Interpreter(Workspace& workspace, Trace* trace, StandIn* stand_in = nullptr)
+      : workspace_(workspace), trace_(trace), stand_in_(stand_in) {}
 
   /// The rest of a model is a call that holds the next, so the frames of calls lie on the heap.
   Values run(const SizedProgram& called, Values inputs) {
@@ -137,13 +144,30 @@ public:
   }
 
 private:
-  SizedProgram find(const Callee& body, const Values& arguments, const Frame& caller) const {
-    SizedProgram found = body(arguments.arguments(), sizes_vary_);
-    found.sizes = found.sizes ? found.sizes : caller.sizes;
-    return found;
+  using Use = StandIn::Use;
+
+  /// For a tensor whose elements decide the course of the run.
+  const Tensor& read(Tensor& tensor, Use use) const {
+    if (stand_in_ != nullptr) {
+      stand_in_->reveal(tensor, use);
+    }
+    return tensor;
+  }
+
+  SizedProgram find(const Callee& body, Values& arguments, const Frame& caller) const {
+    if (body.program) {
+      return {body.program, caller.sizes};
+    }
+    for (const size_t position : body.deciding) {
+      read(arguments.tensors[position], Use::planning);
+    }
+    return body.find(arguments.arguments(), sizes_vary_);
   }
 
   Values run_stage(const SharedStage& stage, const Valuation& sizes, const Tensors& inputs) {
+    if (stand_in_ != nullptr) {
+      return {stand_in_->run(stage, sizes, inputs), true};
+    }
     const size_t visit = trace_ != nullptr ? trace_->enter(stage, sizes, inputs) : 0;
     if (!stage->executable) {
       const Clock::time_point start = Clock::now();
@@ -193,7 +217,9 @@ private:
         return run_loop(frame, *loop, std::move(operands));
       }
       const auto& op = std::get<HostOperator>(instruction.action);
-      Values results(op.run(operands.tensors), true);
+      Values results(stand_in_ != nullptr ? stand_in_->run(op, operands.tensors)
+                                          : op.run(operands.tensors),
+                     true);
       for (size_t i = 0; i < results.tensors.size(); ++i) {
         results.open_axes[i] = op.open_axes(i, operands.open_axes[0]);
       }
@@ -205,7 +231,8 @@ private:
   }
 
   Values run_branch(const Frame& frame, const If& branch, Values operands) {
-    const Callee& body = is_true(operands.tensors[0]) ? branch.then_body : branch.else_body;
+    const Callee& body =
+        is_true(read(operands.tensors[0], Use::branch)) ? branch.then_body : branch.else_body;
     operands.tensors.erase(operands.tensors.begin());
     operands.is_new.erase(operands.is_new.begin());
     operands.open_axes.erase(operands.open_axes.begin());
@@ -216,7 +243,8 @@ private:
   /// A round's arguments are the loop's operands, with other tensors in the first positions.
   Values run_loop(const Frame& frame, const Loop& loop, Values arguments) {
     Tensors& tensors = arguments.tensors;
-    const int64_t rounds = Scalar::load(ElementType::i64, tensors[0].data(), 0).to_integer();
+    const Tensor& count = read(tensors[0], loop.is_conditional ? Use::most_rounds : Use::rounds);
+    const int64_t rounds = Scalar::load(ElementType::i64, count.data(), 0).to_integer();
     const size_t first_sequence = 1 + loop.states;
     const Tensors sequences = part_of(tensors, first_sequence, first_sequence + loop.sequences);
     std::fill_n(arguments.is_new.begin() + static_cast<int64_t>(first_sequence), sequences.size(),
@@ -227,7 +255,8 @@ private:
     std::vector<Tensors> collected(loop.collected.size());
     Values results(loop.states + collected.size());
     SizedProgram body;
-    for (int64_t round = 0; round < rounds && (!loop.is_conditional || is_true(tensors[1]));
+    for (int64_t round = 0;
+         round < rounds && (!loop.is_conditional || is_true(read(tensors[1], Use::loop_condition)));
          ++round) {
       tensors[0] = Tensor(ElementType::i64, {});
       tensors[0].values<int64_t>()[0] = round;
@@ -262,6 +291,7 @@ private:
 
   Workspace& workspace_;
   Trace* trace_;
+  StandIn* stand_in_;
   /// Whether that was so for any instruction of this run.
   bool sizes_vary_ = false;
 };
@@ -270,10 +300,7 @@ private:
 
 Tensors interpret(const SizedProgram& program, const Arguments& inputs, Workspace& workspace,
                   Trace* trace) {
-  Values arguments(Tensors(inputs.tensors.begin(), inputs.tensors.end()), false);
-  std::copy_n(inputs.open_axes.begin(), std::min(inputs.open_axes.size(), inputs.tensors.size()),
-              arguments.open_axes.begin());
-  Values results = Interpreter(workspace, trace).run(program, std::move(arguments));
+  Values results = Interpreter(workspace, trace).run(program, Values(inputs));
   std::set<const std::byte*> given;
   for (size_t i = 0; i < results.tensors.size(); ++i) {
     if (Tensor& result = results.tensors[i];
@@ -282,6 +309,11 @@ Tensors interpret(const SizedProgram& program, const Arguments& inputs, Workspac
     }
   }
   return std::move(results.tensors);
+}
+
+void rehearse(const SizedProgram& program, const Arguments& inputs, StandIn& stand_in) {
+  Workspace unused;
+  Interpreter(unused, nullptr, &stand_in).run(program, Values(inputs));
 }
 
 } // namespace sennit::runtime

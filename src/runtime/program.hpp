@@ -2,6 +2,7 @@
 // them. It is immutable, so threads may share it.
 #pragma once
 
+#include "base/digest.hpp"
 #include "runtime/growth.hpp"
 #include "runtime/hidden_operands.hpp"
 #include "runtime/host/operators.hpp"
@@ -10,6 +11,14 @@
 #include <variant>
 
 namespace sennit::runtime {
+
+/// The numbers in a step's report that follow from open sizes.
+struct StepSizes {
+  TypeFormula result;
+  /// Of its multiply-adds: how many sums there are, and the terms of each.
+  Formula sums;
+  Formula terms;
+};
 
 /// A part of a model without control flow.
 struct Stage {
@@ -21,6 +30,8 @@ struct Stage {
   std::function<Tensors(const Tensors& inputs)> evaluate;
   HiddenOperands hidden;
   std::function<Explanation(const Valuation& sizes)> explain;
+  /// By step, if the stage has open sizes and is to be saved: `explain` needs the compiler.
+  std::vector<StepSizes> step_sizes;
   /// For people: why a stage starts here.
   std::string cause;
 
@@ -64,10 +75,30 @@ struct Arguments {
   std::span<const std::vector<size_t>> names;
 };
 
-/// Gives the program of a body for the arguments that have turned up, which is planned on first
-/// use. Without sizes, it shares its caller's. `sizes_vary` says that the arguments' may never come
-/// again.
-using Callee = std::function<SizedProgram(const Arguments& arguments, bool sizes_vary)>;
+/// For looking up a program that no elements decide. Nothing may read them.
+inline Tensors without_elements(std::span<const TensorType> types) {
+  static std::byte nothing;
+  Tensors tensors;
+  tensors.reserve(types.size());
+  for (const TensorType& type : types) {
+    tensors.push_back(Tensor::borrow(type, &nothing));
+  }
+  return tensors;
+}
+
+/// What a control instruction runs.
+struct Callee {
+  /// Set if the body was planned with its caller, whose sizes it shares. The other members are then
+  /// empty.
+  SharedProgram program;
+  /// Gives the program for the arguments that have turned up, which a compiler plans on first use.
+  /// `sizes_vary` says that the arguments' sizes may never come again.
+  std::function<SizedProgram(const Arguments& arguments, bool sizes_vary)> find;
+  /// Equal for callees that find the same programs.
+  Digest identity;
+  /// The arguments whose elements `find` reads.
+  std::vector<size_t> deciding;
+};
 
 // These three take the operands of the graph IR's nodes of the same names, and give their results.
 

@@ -1,7 +1,7 @@
 // Running a plan in the caller's buffers.
 #include "api/models.hpp"
 #include "base/failure.hpp"
-#include "compile/validate.hpp"
+#include "runtime/validate.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -164,11 +164,11 @@ TEST(ManyOutputs, OverlapIsFoundBetweenAnyTwo) {
   for (int64_t i = 0; i < count; ++i) {
     apart.push_back(Tensor::borrow(types[i], block.data() + i * 7 % count * 2));
   }
-  EXPECT_NO_THROW(pipeline::validate_outputs(info, types, {}, apart));
+  EXPECT_NO_THROW(runtime::validate_outputs(info, types, {}, apart));
   for (const auto& [moved, onto] : {std::pair{3, 4}, {3, 600}, {1099, 511}, {1050, 1030}}) {
     Tensors outputs = apart;
     outputs[moved] = Tensor::borrow(types[moved], apart[onto].data() + 1);
-    EXPECT_FAILURE(invalid, "shares memory", pipeline::validate_outputs(info, types, {}, outputs));
+    EXPECT_FAILURE(invalid, "shares memory", runtime::validate_outputs(info, types, {}, outputs));
   }
 }
 

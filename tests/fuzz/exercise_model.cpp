@@ -1,11 +1,11 @@
 #include "base/element.hpp"
 #include "base/stop.hpp"
 #include "compile/compiler.hpp"
-#include "compile/context.hpp"
 #include "compile/devices.hpp"
 #include "exercise.hpp"
 #include "import/load.hpp"
 #include "import/shader/source.hpp"
+#include "runtime/context.hpp"
 #include "spirv/binary.hpp"
 
 #include <algorithm>
@@ -93,7 +93,7 @@ void exercise(io::Bytes file, Depth depth) {
 } // namespace
 
 void exercise_model(io::Bytes file, Depth depth) {
-  pipeline::for_model("model", [&] { exercise(file, depth); });
+  runtime::for_model("model", [&] { exercise(file, depth); });
 }
 
 } // namespace sennit::fuzz

@@ -27,7 +27,10 @@ def _load(source: Source, options: SessionOptions) -> sennit.Model:
     try:
         folder = options._entries.get(_FOLDER_ENTRY) or "."
         return sennit.load(
-            source, external_data=options._external_data, external_data_folder=folder
+            source,
+            external_data=options._external_data,
+            external_data_folder=folder,
+            allow_saved=False,
         )
     except sennit.Error as error:
         is_missing = not isinstance(source, bytes) and not Path(source).exists()

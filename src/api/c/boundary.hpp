@@ -18,6 +18,13 @@ struct SennitTensor {
 
 struct SennitModel {
   sennit::Model value;
+  std::optional<sennit::SavedInfo> saved = value.saved();
+};
+
+struct SennitCompiledModel {
+  sennit::CompiledModel value;
+  std::string target = value.target();
+  std::vector<std::string> notices = value.notices();
 };
 
 struct SennitLoadOptions {
@@ -71,6 +78,12 @@ template <typename Options>
 const decltype(Options::value)& or_defaults(const Options* options) {
   static const decltype(Options::value) defaults{};
   return options != nullptr ? options->value : defaults;
+}
+
+/// Runs `change` on the C++ options inside a handle.
+template <typename Options, typename Change>
+SennitStatus edit(Options* options, const Change& change) noexcept {
+  return guarded([&] { change(given(options, "options").value); });
 }
 
 /// Stores a new handle around what `contents` returns, or NULL if that throws.

@@ -72,6 +72,10 @@ const char* sennit_model_format(const SennitModel* model) {
   return model != nullptr ? info_of(model).format.c_str() : nullptr;
 }
 
+int32_t sennit_model_saved_version(const SennitModel* model) {
+  return model != nullptr && model->saved ? model->saved->version : 0;
+}
+
 size_t sennit_model_input_count(const SennitModel* model) {
   return info_of(model).inputs.size();
 }

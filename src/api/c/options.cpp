@@ -1,6 +1,6 @@
 // The C ABI's options for loading, compiling and running.
 #include "api/c/boundary.hpp"
-#include "compile/validate.hpp"
+#include "runtime/validate.hpp"
 
 #include <array>
 #include <chrono>
@@ -15,12 +15,6 @@ struct SennitCancellation {
 };
 
 namespace {
-
-/// Runs `change` on the C++ options inside a handle.
-template <typename Options, typename Change>
-SennitStatus edit(Options* options, const Change& change) noexcept {
-  return guarded([&] { change(given(options, "options").value); });
-}
 
 template <typename Stored, typename Wide>
 Number read(const std::byte* address) {
@@ -165,6 +159,10 @@ SennitStatus sennit_load_options_set_map(SennitLoadOptions* options, int32_t map
   return edit(options, [&](LoadOptions& load) { load.map = map != 0; });
 }
 
+SennitStatus sennit_load_options_set_allow_saved(SennitLoadOptions* options, int32_t allow) {
+  return edit(options, [&](LoadOptions& load) { load.allow_saved = allow != 0; });
+}
+
 SennitStatus sennit_compile_options_create(SennitCompileOptions** options) {
   return make_handle(options, [] { return CompileOptions(); });
 }
@@ -196,7 +194,7 @@ SennitStatus sennit_compile_options_set_target(SennitCompileOptions* options, co
 SennitStatus sennit_compile_options_set_layout(SennitCompileOptions* options, const char* layout) {
   return edit(options, [&](CompileOptions& compile) {
     const std::string name = given_string(layout, "layout");
-    pipeline::require_one_of("layout", name, {"channels-last", "blocked16"});
+    runtime::require_one_of("layout", name, {"channels-last", "blocked16"});
     compile.layout = name == "blocked16" ? Layout::blocked16 : Layout::channels_last;
   });
 }

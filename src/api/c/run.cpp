@@ -6,11 +6,6 @@
 using namespace sennit;
 using namespace sennit::api::c;
 
-struct SennitCompiledModel {
-  CompiledModel value;
-  std::vector<std::string> notices = value.notices();
-};
-
 struct SennitExecution {
   Plan plan;
   Execution value{plan};
@@ -77,6 +72,10 @@ void sennit_compiled_model_free(SennitCompiledModel* compiled) {
 
 int32_t sennit_compiled_model_threads(const SennitCompiledModel* compiled) {
   return compiled != nullptr ? compiled->value.threads() : 0;
+}
+
+const char* sennit_compiled_model_target(const SennitCompiledModel* compiled) {
+  return compiled != nullptr ? compiled->target.c_str() : nullptr;
 }
 
 const char* sennit_compiled_model_notice(const SennitCompiledModel* compiled, size_t index) {

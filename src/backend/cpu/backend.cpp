@@ -25,14 +25,16 @@ public:
       : schedule_(schedule), held_(held) {}
 
   Program program;
-  size_t constant_bytes = 0;
   Size scratch_bytes = 0;
 
   void add(const memory::Step& step, const Choice& choice, const BuiltKernel& built,
            std::span<const Packing> packings) {
     const Kernel& kernel = built.kernel;
-    Launch launch{
-        built.entry, {}, {}, (kernel.tasks * step.runs).formula(), kernel.flushes_denormals};
+    Launch launch{built.machine_code.entry,
+                  {},
+                  {},
+                  (kernel.tasks * step.runs).formula(),
+                  kernel.flushes_denormals};
     std::ranges::transform(kernel.arguments, std::back_inserter(launch.arguments), &Size::formula);
     for (const auto& [kind, index, offset] : kernel.buffers) {
       if (kind == BufferSource::Kind::root) {
@@ -49,6 +51,7 @@ public:
       }
     }
     program.launches.push_back(std::move(launch));
+    program.objects.push_back(built.machine_code.object);
     scratch_bytes = max(scratch_bytes, kernel.scratch_bytes);
   }
 
@@ -56,9 +59,10 @@ private:
   Binding bind(std::shared_ptr<const std::byte> data, size_t bytes, Size offset) {
     const auto [entry, is_new] = indices_.try_emplace(data.get(), program.constants.size());
     if (is_new) {
-      program.constants.push_back(std::move(data));
-      constant_bytes += bytes;
+      program.constants.push_back({std::move(data)});
     }
+    size_t& longest = program.constants[entry->second].bytes;
+    longest = std::max(longest, bytes);
     return {Base::constant, entry->second, offset.formula()};
   }
 
@@ -117,8 +121,9 @@ std::optional<std::string> Backend::notice_for(Precision precision) const {
 }
 
 std::vector<Choice> Backend::choose(const graph::Graph& graph, const memory::Schedule& schedule,
-                                    const PackedWeights::Held& held) const {
+                                    const PackedWeights::Held& held, int threads) const {
   Settings settings = settings_;
+  settings.threads = threads;
   settings.has_pinned_sizes = schedule.has_pinned_sizes;
   settings.has_open_model = schedule.has_open_model;
   return select(graph, schedule, settings, [&](const Weights& weights, const Algorithm& fast) {
@@ -127,8 +132,22 @@ std::vector<Choice> Backend::choose(const graph::Graph& graph, const memory::Sch
 }
 
 backend::Compilation Backend::compile(const graph::Graph& graph, const memory::Schedule& schedule) {
+  backend::Compilation result{.arena_bytes = schedule.arena_bytes};
+  std::vector<Program> programs;
+  for (const int threads : thread_counts_) {
+    programs.push_back(assemble(graph, schedule, threads, result));
+  }
+  result.executable =
+      std::make_unique<Executable>(std::move(programs), settings_.threads,
+                                   [target = settings_.target] { require_runnable(target); });
+  ++statistics_.plans;
+  return result;
+}
+
+Program Backend::assemble(const graph::Graph& graph, const memory::Schedule& schedule, int threads,
+                          backend::Compilation& summary) {
   PackedWeights::Held held = packed_.hold();
-  const std::vector<Choice> choices = choose(graph, schedule, held);
+  const std::vector<Choice> choices = choose(graph, schedule, held, threads);
   std::vector<std::string_view> node_names;
   node_names.reserve(choices.size());
   for (const memory::Step& step : schedule.steps) {
@@ -148,32 +167,31 @@ backend::Compilation Backend::compile(const graph::Graph& graph, const memory::S
   packed_.pack(packings, held, settings_.threads);
   statistics_.constants_packed += std::ssize(held) - held_before;
 
-  backend::Compilation result{.arena_bytes = schedule.arena_bytes};
+  summary.steps.clear();
   Assembler assembler(schedule, held);
   std::span<const Packing> rest = packings;
   for (size_t step = 0; step < choices.size(); ++step) {
-    const auto& [kernel, code, entry, is_copy] = *kernels[step];
+    const auto& [kernel, code, machine_code, is_copy] = *kernels[step];
     assembler.add(schedule.steps[step], choices[step], *kernels[step], rest);
     rest = rest.subspan(kernel.recipes.size());
-    result.steps.push_back({kind_of(choices[step].signature, choices[step].algorithm),
-                            symbol_of(code), is_copy, kernel.selects, kernel.mask_operations});
+    summary.steps.push_back({kind_of(choices[step].signature, choices[step].algorithm),
+                             symbol_of(code), is_copy, kernel.selects, kernel.mask_operations});
   }
-  result.constant_bytes = assembler.constant_bytes;
   Program& program = assembler.program;
   program.code = kernels_.code();
   program.arena_bytes = schedule.arena_bytes.formula();
   program.scratch_bytes = assembler.scratch_bytes.formula();
-  result.executable =
-      std::make_unique<Executable>(std::move(program), settings_.threads,
-                                   [target = settings_.target] { require_runnable(target); });
-  ++statistics_.plans;
-  return result;
+  summary.constant_bytes = 0;
+  for (const Constant& constant : program.constants) {
+    summary.constant_bytes += constant.bytes;
+  }
+  return std::move(program);
 }
 
 std::string Backend::dump(const graph::Graph& graph, const memory::Schedule& schedule,
                           Form form) const {
   CodeGenerator generator(settings_.target);
-  const std::vector<Choice> choices = choose(graph, schedule, packed_.hold());
+  const std::vector<Choice> choices = choose(graph, schedule, packed_.hold(), settings_.threads);
   std::set<Digest> seen;
   std::string out;
   for (size_t step = 0; step < choices.size(); ++step) {

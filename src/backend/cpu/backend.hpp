@@ -19,6 +19,9 @@ public:
   Backend(Settings settings, std::unique_ptr<ObjectStore> store, size_t most_kernels = 1024)
       : settings_(std::move(settings)), kernels_(settings_, std::move(store), most_kernels) {}
 
+  /// For saving: from now on each executable has a program for each of these numbers of threads.
+  void divide_for(std::vector<int> thread_counts) { thread_counts_ = std::move(thread_counts); }
+
   std::string target_name() const override { return settings_.target.name; }
   graph::Capabilities capabilities() const override;
   std::optional<std::string> notice_for(Precision precision) const override;
@@ -31,9 +34,13 @@ public:
 
 private:
   std::vector<Choice> choose(const graph::Graph& graph, const memory::Schedule& schedule,
-                             const PackedWeights::Held& held) const;
+                             const PackedWeights::Held& held, int threads) const;
+  /// Also sets the steps and the constants' size in `summary`.
+  Program assemble(const graph::Graph& graph, const memory::Schedule& schedule, int threads,
+                   backend::Compilation& summary);
 
   Settings settings_;
+  std::vector<int> thread_counts_{settings_.threads};
   KernelLibrary kernels_;
   PackedWeights packed_;
   CompileStatistics statistics_;

@@ -103,15 +103,16 @@ KernelLibrary::build(const std::vector<Choice>& choices, const std::vector<std::
                  [&] { make(pending[index], generators[worker]); });
   });
 
-  for (const Pending& job : pending) {
+  for (Pending& job : pending) {
     if (job.object) {
-      entries_[job.built->code] =
-          linker_ ? linker_->link(symbol_of(job.built->code), *job.object) : nullptr;
+      entries_[job.built->code] = {linker_ ? linker_->link(symbol_of(job.built->code), *job.object)
+                                           : nullptr,
+                                   std::make_shared<const std::string>(std::move(*job.object))};
       ++(job.was_stored ? statistics.kernels_loaded : statistics.kernels_compiled);
     }
   }
   for (const Pending& job : pending) {
-    job.built->entry = entries_.at(job.built->code);
+    job.built->machine_code = entries_.at(job.built->code);
     // The key of a choice with open sizes belongs to one tape.
     if (!choices[job.step].signature.has_open_sizes() &&
         std::ranges::all_of(job.built->kernel.tables, [](const Tensor& table) {

@@ -10,13 +10,18 @@
 
 namespace sennit::cpu {
 
+struct MachineCode {
+  /// Null if this machine cannot run the target.
+  KernelEntry entry = nullptr;
+  std::shared_ptr<const std::string> object;
+};
+
 /// A kernel whose function has given way to machine code.
 struct BuiltKernel {
   Kernel kernel;
   /// Stands for the code, which kernels for different sizes share.
   Digest code;
-  /// Null if this machine cannot run the target.
-  KernelEntry entry = nullptr;
+  MachineCode machine_code;
   bool is_copy = false;
 };
 
@@ -45,7 +50,7 @@ private:
   size_t most_kernels_;
   /// Null if this machine cannot run the target.
   std::shared_ptr<Linker> linker_;
-  std::map<Digest, KernelEntry> entries_;
+  std::map<Digest, MachineCode> entries_;
   std::map<Digest, std::shared_ptr<const BuiltKernel>> by_choice_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "backend/cpu/jit/host.hpp"
 #include "base/error.hpp"
+#include "runtime/cpu/features.hpp"
 
 #include <algorithm>
 #include <unistd.h>
@@ -34,6 +35,13 @@ Target neon() {
   return {"neon", Architecture::aarch64, {"neon"}, 4, 32, 512 * kibibyte};
 }
 
+Target neon_dotprod() {
+  Target target = neon();
+  target.name = "neon-dotprod";
+  target.features.emplace_back("dotprod");
+  return target;
+}
+
 Target host() {
   for (Target target : {avx512(), avx2(), neon()}) {
     if (!missing_features(target).empty()) {
@@ -64,25 +72,21 @@ Target find_target(std::string_view name) {
   if (name == "host") {
     return host();
   }
-  for (const Target& target : {avx2(), avx512(), zen4(), neon()}) {
+  for (const Target& target : {avx2(), avx512(), zen4(), neon(), neon_dotprod()}) {
     if (target.name == name) {
       return target;
     }
   }
-  fail_invalid("unknown target '", name, "': expected host, avx2, avx512, zen4 or neon");
+  fail_invalid("unknown target '", name,
+               "': expected host, avx2, avx512, zen4, neon or neon-dotprod");
 }
 
 std::vector<std::string> missing_features(const Target& target) {
-  std::vector<std::string> missing = target.features;
-  std::erase_if(missing, host_has_feature);
-  return missing;
+  return missing_features(target.features);
 }
 
 void require_runnable(const Target& target) {
-  if (const std::vector<std::string> missing = missing_features(target); !missing.empty()) {
-    fail_unsupported("this CPU cannot run code for the target '", target.name, "': it lacks ",
-                     join(missing));
-  }
+  require_features(target.name, target.features);
 }
 
 } // namespace sennit::cpu

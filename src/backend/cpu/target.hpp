@@ -31,7 +31,7 @@ struct Target {
   }
 };
 
-/// "host", "avx2", "avx512", "zen4" or "neon".
+/// "host", "avx2", "avx512", "zen4", "neon" or "neon-dotprod".
 Target find_target(std::string_view name);
 
 /// The features of `target` that this machine lacks.

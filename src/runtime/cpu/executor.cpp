@@ -161,7 +161,7 @@ std::byte* Executor::resolve(const Binding& binding, int worker) const {
   case Base::constant:
     break;
   }
-  return const_cast<std::byte*>(program_.constants[binding.index].get());
+  return const_cast<std::byte*>(program_.constants[binding.index].data.get());
 }
 
 bool Executor::take_part(size_t index, int worker) {

@@ -84,19 +84,21 @@ private:
 
 class Executable final : public runtime::Executable {
 public:
-  /// `admit` throws if this machine cannot run the code.
-  Executable(Program program, int threads, std::function<void()> admit)
-      : program_(std::move(program)), threads_(threads), admit_(std::move(admit)) {}
+  /// The first of `programs` runs. Any others divide the same work for other numbers of threads,
+  /// and are there to be saved. `admit` throws if this machine cannot run the code.
+  Executable(std::vector<Program> programs, int threads, std::function<void()> admit)
+      : programs_(std::move(programs)), threads_(threads), admit_(std::move(admit)) {}
 
-  const Program& program() const { return program_; }
+  const Program& program() const { return programs_.front(); }
+  const std::vector<Program>& programs() const { return programs_; }
   bool takes_arena() const override { return true; }
   std::unique_ptr<runtime::Runner> make_runner(std::byte* arena) const override {
     admit_();
-    return std::make_unique<Executor>(program_, threads_, arena);
+    return std::make_unique<Executor>(program(), threads_, arena);
   }
 
 private:
-  Program program_;
+  std::vector<Program> programs_;
   int threads_;
   std::function<void()> admit_;
 };

@@ -6,12 +6,14 @@
 
 #include <atomic>
 #include <memory>
+#include <string>
 #include <vector>
 
 namespace sennit::cpu {
 
 /// Runs one task of a launch. The tasks of a launch write disjoint memory, in any order. A loop
 /// without a bound reads `stop` in each round, and unless that is zero the task returns false.
+/// Saved models hold such code, so every later release must be able to call it in this way.
 using KernelEntry = bool (*)(std::byte* const* buffers, const int64_t* arguments, int64_t task,
                              const std::atomic<std::int32_t>* stop);
 
@@ -38,13 +40,20 @@ struct Launch {
   bool flushes_denormals = false;
 };
 
+struct Constant {
+  std::shared_ptr<const std::byte> data;
+  size_t bytes = 0;
+};
+
 struct Program {
   std::vector<Launch> launches;
-  std::vector<std::shared_ptr<const std::byte>> constants;
+  std::vector<Constant> constants;
   /// Keeps the machine code alive.
   std::shared_ptr<const void> code;
   Formula arena_bytes;
   Formula scratch_bytes;
+  /// For saving: by launch, the object file that its kernel was linked from.
+  std::vector<std::shared_ptr<const std::string>> objects;
 };
 
 } // namespace sennit::cpu

@@ -1,12 +1,11 @@
-// What this machine's CPU is and has.
+// What this machine's CPU is called.
 #pragma once
 
 #include <string>
 
 namespace sennit::cpu {
 
-/// Takes LLVM's name of a feature.
-bool host_has_feature(const std::string& feature);
+/// LLVM's name, such as "znver4".
 std::string host_name();
 
 } // namespace sennit::cpu

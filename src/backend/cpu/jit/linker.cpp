@@ -3,11 +3,11 @@
 #include "backend/cpu/jit/code_generator.hpp"
 #include "base/error.hpp"
 #include "base/fork.hpp"
+#include "runtime/cpu/code_pages.hpp"
 
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
-#include <cerrno>
-#include <sys/mman.h>
+#include <array>
 
 namespace sennit::cpu {
 namespace {
@@ -22,21 +22,6 @@ template <typename T>
 T checked(llvm::Expected<T> expected) {
   check(expected.takeError());
   return std::move(*expected);
-}
-
-/// LLVM would only say that a symbol is missing, after printing "Permission denied".
-void require_executable_memory() {
-  void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED) {
-    return;
-  }
-  const bool is_denied =
-      mprotect(page, 1, PROT_READ | PROT_EXEC) != 0 && (errno == EACCES || errno == EPERM);
-  munmap(page, 1);
-  if (is_denied) {
-    fail_resource("this process may not make memory executable, which running on the CPU needs: "
-                  "lift systemd's MemoryDenyWriteExecute, SELinux's deny_execmem or a like rule");
-  }
 }
 
 } // namespace
@@ -56,7 +41,8 @@ Linker::~Linker() {
 }
 
 KernelEntry Linker::link(const std::string& symbol, const std::string& object) {
-  require_executable_memory();
+  // Where the process may not make memory executable, LLVM would only say that a symbol is missing.
+  map_code(std::array<std::byte, 1>{});
   check(jit_->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object, symbol)));
   return checked(jit_->lookup(symbol)).toPtr<KernelEntry>();
 }

@@ -5,7 +5,7 @@
 
 #include <span>
 
-namespace sennit::pipeline {
+namespace sennit::runtime {
 
 /// Lists all unsupported operators at once.
 void require_supported(const ModelInfo& info);
@@ -25,4 +25,4 @@ void validate_outputs(const ModelInfo& info, std::span<const TensorType> types,
 void require_one_of(std::string_view what, const std::string& name,
                     const std::vector<std::string>& known);
 
-} // namespace sennit::pipeline
+} // namespace sennit::runtime

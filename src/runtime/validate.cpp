@@ -1,4 +1,4 @@
-#include "compile/validate.hpp"
+#include "runtime/validate.hpp"
 
 #include "base/binding.hpp"
 #include "base/declaration.hpp"
@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-namespace sennit::pipeline {
+namespace sennit::runtime {
 namespace {
 
 using std::size_t;
@@ -133,4 +133,4 @@ void require_one_of(std::string_view what, const std::string& name,
           join(known));
 }
 
-} // namespace sennit::pipeline
+} // namespace sennit::runtime

@@ -3,9 +3,9 @@
 
 #include "api/state.hpp"
 #include "base/error.hpp"
-#include "compile/context.hpp"
 #include "compile/devices.hpp"
 #include "graph/checks.hpp"
+#include "runtime/context.hpp"
 #include "runtime/offenders.hpp"
 #include "runtime/vulkan/bound_program.hpp"
 #include "runtime/vulkan/commands.hpp"
@@ -173,7 +173,7 @@ VulkanExecution::VulkanExecution(const Plan& plan, const std::vector<VulkanRange
                                  const std::vector<VulkanRange>& outputs,
                                  const std::optional<VulkanRange>& arena) {
   const vulkan::Program& program = program_of(plan.state_->stage());
-  const ModelInfo& info = plan.state_->compiler->info();
+  const ModelInfo& info = plan.state_->engine->info();
   RangeChecker checker(program.device->hardware.target);
   vulkan::Places places;
   places.inputs = checker.admit_all("input", info.inputs, inputs, program.sizes.inputs, false);
@@ -203,8 +203,8 @@ void VulkanExecution::record(VkCommandBuffer commands) const {
 
 void VulkanExecution::check_inputs() const {
   if (state_->checks) {
-    pipeline::for_model(state_->plan.state_->compiler->name(),
-                        [&] { state_->checks->require_passed(); });
+    runtime::for_model(state_->plan.state_->engine->name(),
+                       [&] { state_->checks->require_passed(); });
   }
 }
 

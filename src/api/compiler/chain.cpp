@@ -1,9 +1,10 @@
 // Several models as one source, which lowers each into the same graph.
+#include "api/compiler/imported_model.hpp"
 #include "api/state.hpp"
 #include "base/binding.hpp"
 #include "base/error.hpp"
 #include "base/lists.hpp"
-#include "compile/validate.hpp"
+#include "runtime/validate.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -175,7 +176,7 @@ private:
       }
       types.push_back(builder.type(inputs[i]));
     }
-    pipeline::validate_inputs(own, types);
+    runtime::validate_inputs(own, types);
     GraphConstants renumbered;
     for (const auto& [id, declared] : own.constants) {
       renumbered.emplace(id, constants.at(part.first_constant + id));
@@ -198,10 +199,12 @@ Model chain(const std::vector<Model>& models) {
   std::vector<Part> parts;
   parts.reserve(models.size());
   for (const Model& model : models) {
-    parts.push_back({model.state_->name, model.state_->source});
+    const auto& [name, loaded] = *model.state_;
+    parts.push_back({name, api::ImportedModel::of(*loaded, name, "be chained").source()});
   }
+  import::Loaded whole{.source = std::make_unique<Chain>(std::move(parts))};
   return Model(std::make_shared<Model::State>(
-      "chain", import::Loaded{.source = std::make_unique<Chain>(std::move(parts))}));
+      "chain", std::make_shared<const api::ImportedModel>(std::move(whole))));
 }
 
 } // namespace sennit

@@ -5,7 +5,7 @@
 
 #include <new>
 
-namespace sennit::pipeline {
+namespace sennit::runtime {
 
 /// Runs `action`. Its failures name the model, and running out of memory is an `Error` too.
 template <typename Action>
@@ -17,4 +17,4 @@ decltype(auto) for_model(std::string_view name, Action&& action) {
   }
 }
 
-} // namespace sennit::pipeline
+} // namespace sennit::runtime
