@@ -162,19 +162,15 @@ public:
 
 private:
   void fix_shape(const std::string& word) {
-    require(word.find('=') != std::string::npos, "expected NAME=SHAPE, found '", word, "'");
-    const std::optional<Assignment> assignment = match_assignment(word, declared_);
-    if (!assignment) {
-      fail_unknown_name("input", before_equals(word), declared_);
-    }
-    const Shape shape = parse_shape(assignment->value);
-    TensorInfo& declared = declared_[assignment->index];
+    const auto [index, sizes] = match_shape(word, declared_);
+    const Shape shape = parse_shape(sizes);
+    TensorInfo& declared = declared_[index];
     learn_symbols(declared, shape);
     declared.shape.emplace();
     for (const int64_t extent : shape) {
       declared.shape->push_back({extent});
     }
-    fixed_[assignment->index] = shape;
+    fixed_[index] = shape;
   }
 
   /// Assigns what `word` or its file names. Otherwise it returns the file's content.
