@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, NamedTuple
 
+from tools import aarch64
 from tools.build import BUILD, build, open_toolchain
 from tools.cache import ROOT
 from tools.environment import Environment
@@ -20,7 +21,7 @@ from tools.package import package
 from tools.sanitize import PRESETS, sanitize
 
 PROGRAMS = BUILD / "bin"
-PRODUCTS = ("sennit", "sennit_python", "sennit_layer", "graph_constants")
+PRODUCTS = ("sennit", "sennit-run", "sennit_python", "sennit_layer", "graph_constants")
 STRESS_PROCESSES = 2
 #: A test program, its option that picks the tests, and the number of seeds.
 STRESS_SUITES = (
@@ -57,6 +58,11 @@ MODULES = {
     "bench-layer": Module(
         "bench.layer", "time the Vulkan layer against Arm's", further_targets=("sennit_layer",)
     ),
+    "bench-saved": Module(
+        "bench.saved",
+        "check saved models, and time their start against ONNX Runtime's",
+        further_targets=("sennit-run",),
+    ),
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
     "zoo": Module(
         "bench.zoo",
@@ -72,7 +78,7 @@ MODULES = {
         "examples.classify.classify", "print a trained ResNet's top classes for a photo"
     ),
     "conformance": Module(
-        "tests.conformance", "run the TOSA or the ONNX test suite", open_arm_tools
+        "tests.conformance", "run the TOSA or the ONNX test suite", open_arm_tools, ("sennit-run",)
     ),
     "fuzz": Module(
         "tests.fuzz", "search for files that break a reader or an importer", open_arm_tools
@@ -93,6 +99,7 @@ def demo() -> None:
 def test() -> None:
     toolchain = build("all")
     toolchain.variables.update(oracle_variables())
+    toolchain.variables[aarch64.BUILT] = str(aarch64.build_runtime())
     toolchain.run("ctest", "--preset", "release", "--parallel", "2", "--no-tests=error")
     toolchain.run("pytest", "tests/end_to_end", "tests/python", "tests/docs")
 

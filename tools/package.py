@@ -1,4 +1,4 @@
-"""Makes the wheels and the archive, and has tests/packages try them as a user would."""
+"""Makes the wheels and the archives, and has tests/packages try them as a user would."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tools import aarch64
 from tools.backend import OLDEST_PYTHON, STABLE_PYTHON, call_hook, wheel_settings, why_unsupported
-from tools.build import BUILD, build
+from tools.build import BUILD, build, build_folder
 from tools.cache import CACHE
 from tools.environment import Environment
 from tools.oracles import driver_variables
@@ -36,9 +37,11 @@ def package(all_pythons: bool) -> None:
     if all_pythons:
         minors.update(range(OLDEST_PYTHON, STABLE_PYTHON))
 
-    toolchain = build("sennit", "sennit_layer", "graph_constants")
+    toolchain = build("sennit", "sennit-run", "sennit_layer", "graph_constants")
     shutil.rmtree(PACKAGES, ignore_errors=True)
-    toolchain.run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", PACKAGES)
+    build("all", preset="runtime")
+    for folder in {BUILD, build_folder("runtime"), aarch64.build_runtime()}:
+        toolchain.run("cpack", "--config", folder / "CPackConfig.cmake", "-B", PACKAGES)
     shutil.rmtree(PACKAGES / "_CPack_Packages")
     for minor in sorted(minors):
         make_wheel(toolchain, minor)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from tests.conformance import onnx_nodes, tosa_batches
 from tests.conformance.report import Outcome, Progress, format_table
-from tests.conformance.suite import FOLDER, Batch, Case, FailedError, Sennit, Suite
+from tests.conformance.suite import FOLDER, Batch, Case, FailedError, Saving, Sennit, Suite
+from tools import aarch64
 from tools.devices import add_device_option, open_device
 
 SUITES: dict[str, Suite] = {"tosa": tosa_batches, "onnx": onnx_nodes}
@@ -21,6 +22,11 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev conformance", description=__doc__)
     parser.add_argument("suite", nargs="?", choices=SUITES, default="tosa")
     add_device_option(parser)
+    parser.add_argument(
+        "--saved",
+        choices=["host", *aarch64.CORES],
+        help="save each model for this target, and run it by sennit-run: for Arm under qemu",
+    )
     parser.add_argument("--whole", action="store_true", help="also the costly tests")
     parser.add_argument("--operators", nargs="+", type=str.upper, metavar="NAME")
     parser.add_argument("--match", default="", metavar="TEXT", help="only tests named with this")
@@ -34,6 +40,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if not re.fullmatch(r"cpu|vulkan(:\d+)?", options.device):
         parser.error("--device must be cpu, vulkan or vulkan:N")
+    if options.saved and options.device != "cpu":
+        parser.error("--saved needs --device cpu")
     if options.sample is not None and options.sample < 1:
         parser.error("--sample must be at least 1")
     return options
@@ -83,16 +91,23 @@ class Passes:
             (self.folder / name).unlink(missing_ok=True)
 
 
+def open_saving(binary: Path, target: str) -> Saving:
+    if target == "host":
+        return Saving(target, [str(binary.with_name("sennit-run"))])
+    return Saving(target, aarch64.runner(target))
+
+
 def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> list[Outcome]:
     binary = Path(os.environ["SENNIT_BINARY"])
     device = open_device(binary, options.device, validated=True)
+    saving = open_saving(binary, options.saved) if options.saved else None
     progress = Progress(len(batches))
     outcomes: dict[str, Outcome] = {}
     for index, batch in enumerate(batches):
         progress.show(index, batch.operator)
         cases = [case for case in choose_cases(batch, options) if case.name not in outcomes]
         with tempfile.TemporaryDirectory() as kernels:
-            sennit = Sennit(binary, device.id, Path(kernels))
+            sennit = Sennit(binary, device.id, Path(kernels), saving)
             for case in cases:
                 is_kept = options.resume and case.name in passes
                 failure = None if is_kept else find_failure(case, sennit)
@@ -107,7 +122,8 @@ def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> li
 def main() -> None:
     options = parse_options()
     suite = SUITES[options.suite]
-    passes = Passes(FOLDER / "passes" / options.suite / options.device)
+    place = f"saved-{options.saved}" if options.saved else options.device
+    passes = Passes(FOLDER / "passes" / options.suite / place)
     outcomes = run(choose_batches(suite.batches(), options), options, passes)
     if not outcomes:
         sys.exit("No test matches.")

@@ -11,6 +11,7 @@ from tools.cache import CACHE
 
 FOLDER = CACHE / "conformance"
 TIME_LIMIT_SECONDS = 600
+SAVED_THREADS = 3
 #: Sennit's exit status for an invalid model.
 INVALID = 2
 #: For a valid model that Sennit cannot run.
@@ -22,6 +23,15 @@ class FailedError(Exception):
 
 
 @dataclass(frozen=True)
+class Saving:
+    """Each model is saved with its inputs as the example, and then run without the compiler."""
+
+    target: str
+    #: `sennit-run`, after the words of an emulator if it needs one.
+    runner: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Sennit:
     """The program under test."""
 
@@ -29,15 +39,31 @@ class Sennit:
     device: str
     #: Thousands of kernels that no model needs would push the user's out of their own cache.
     kernel_cache: Path
+    saving: Saving | None = None
 
     def run(self, model: Path, inputs: Sequence[str], output: Path, status: int = 0) -> str:
-        """Fails unless `sennit run` ends with `status`. Returns its message."""
-        command: list[str | Path] = [self.binary, "run", model, "--device", self.device]
-        command += ["--json", "-o", output]
-        command += [word for each in inputs for word in ("-i", each)]
+        """Fails unless running the model ends with `status`. Returns the message."""
+        given = [word for each in inputs for word in ("-i", each)]
+        if self.saving is None:
+            run: list[str | Path] = [self.binary, "run", model, "--device", self.device]
+            result = self.call(*run, "--json", "-o", output, *given)
+        else:
+            saved, threads = output / "model.sennit", str(SAVED_THREADS)
+            options = ["--target", self.saving.target, "--for-threads", threads, *given]
+            result = self.call(self.binary, "compile", model, "-o", saved, *options)
+            if result.returncode == 0:
+                result = self.call(
+                    *self.saving.runner, saved, "--threads", threads, "-o", output, *given
+                )
+        message = result.stderr.strip()
+        if result.returncode != status:
+            raise FailedError(f"status {result.returncode}, expected {status}: {message}")
+        return message
+
+    def call(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
         variables = {**os.environ, "SENNIT_CACHE_DIR": str(self.kernel_cache)}
         try:
-            result = subprocess.run(
+            return subprocess.run(
                 command,
                 env=variables,
                 capture_output=True,
@@ -47,10 +73,6 @@ class Sennit:
             )
         except subprocess.TimeoutExpired as error:
             raise FailedError(f"no result after {TIME_LIMIT_SECONDS} s") from error
-        message = result.stderr.strip()
-        if result.returncode != status:
-            raise FailedError(f"status {result.returncode}, expected {status}: {message}")
-        return message
 
 
 class Case(Protocol):

@@ -1,6 +1,7 @@
 """Tries what `./dev package` has made, outside the checkout and without the toolchain."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from PIL import Image
 from user import TOOLCHAIN, User
 
 from tests.end_to_end.harness import assert_agrees, model_from_text, random_array, run_onnx_runtime
+from tools import aarch64
 from tools.build import BUILD
 from tools.cache import CACHE, ROOT
 from tools.environment import install_conda_packages
@@ -71,14 +73,17 @@ def user(files, tmp_path):
     return User(tmp_path)
 
 
-@pytest.fixture(scope="module")
-def archive(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("archive")
-    [file] = PACKAGES.glob("*.tar.gz")
+def unpack(pattern, folder):
+    [file] = PACKAGES.glob(pattern)
     with tarfile.open(file) as contents:
         contents.extractall(folder, filter="data")
     [prefix] = folder.iterdir()
     return prefix
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    return unpack("sennit-[0-9]*.tar.gz", tmp_path_factory.mktemp("archive"))
 
 
 @pytest.fixture(scope="module")
@@ -179,8 +184,17 @@ def test_archive(user, archive):
     check_layer(user, archive / "bin" / "sennit")
 
 
-def check_consumer(user, program):
-    output = user.run(program, "model.onnx", stdin=np.load(user.folder / "x.npy").tobytes())
+def build_consumer(user, prefix, **settings):
+    shutil.copytree(HERE / "consumer", user.folder / "consumer")
+    definitions = [f"-D{name}={value}" for name, value in settings.items()]
+    user.run(
+        "cmake", "-S", "consumer", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", *definitions
+    )
+    user.run("cmake", "--build", "build")
+
+
+def check_consumer(user, *program, model="model.onnx", **options):
+    output = user.run(*program, model, stdin=np.load(user.folder / "x.npy").tobytes(), **options)
     expected = np.load(user.folder / "expected_scores.npy")
     assert_agrees(np.frombuffer(output, np.float32), expected.ravel())
 
@@ -190,15 +204,8 @@ def check_consumer(user, program):
     [("C", "main.c", ""), ("CXX", "main.cpp", ""), ("CXX", "main.cpp", "-fsanitize=address")],
 )
 def test_find_package_with_the_system_compilers(user, archive, language, source, flags):
-    shutil.copytree(HERE / "consumer", user.folder / "consumer")
-    settings = {
-        "CMAKE_PREFIX_PATH": archive,
-        f"CMAKE_{language}_FLAGS": flags,
-        "LANGUAGE": language,
-        "SOURCE": source,
-    }
-    user.run("cmake", "-S", "consumer", "-B", "build", *(f"-D{k}={v}" for k, v in settings.items()))
-    user.run("cmake", "--build", "build")
+    settings = {f"CMAKE_{language}_FLAGS": flags, "LANGUAGE": language, "SOURCE": source}
+    build_consumer(user, archive, LIBRARY="sennit", **settings)
     check_consumer(user, "build/consumer")
 
 
@@ -210,3 +217,42 @@ def test_pkg_config(user, archive):
     """
     user.run("sh", "-c", script, variables=variables)
     check_consumer(user, "./consumer")
+
+
+def unpack_runtime(user, archive, machine, target):
+    """Also saves the user's model for the target, with the compiler's archive."""
+    sennit = archive / "bin" / "sennit"
+    user.run(sennit, "compile", "model.onnx", "--target", target, "-o", "model.sennit")
+    prefix = unpack(f"sennit-runtime-*-{machine}.tar.gz", user.folder / "runtime")
+    [library] = prefix.glob("lib/libsennit*.so.0")
+    assert library.stat().st_size < 2e6
+    assert "xxHash" in (prefix / "share/doc/sennit-runtime/NOTICES.txt").read_text()
+    return prefix
+
+
+def check_runner(user, *runner, **options):
+    user.run(*runner, "model.sennit", "-i", "x.npy", "-o", "out", **options)
+    scores, expected = (user.folder / name for name in ("out/output_0.npy", "expected_scores.npy"))
+    assert_agrees(np.load(scores), np.load(expected))
+
+
+def test_the_runtime_archive(user, archive):
+    prefix = unpack_runtime(user, archive, platform.machine(), "host")
+    check_runner(user, prefix / "bin" / "sennit-run")
+    build_consumer(user, prefix, LIBRARY="runtime", LANGUAGE="C", SOURCE="main.c")
+    check_consumer(user, "build/consumer", model="model.sennit")
+
+
+@pytest.mark.parametrize("core", aarch64.CORES)
+def test_the_runtime_archive_for_arm(user, archive, core):
+    """The cross-compiler and qemu stay within reach."""
+    prefix = unpack_runtime(user, archive, "aarch64", "neon")
+    hidden = (TOOLCHAIN, BUILD)
+    check_runner(user, *aarch64.emulator(core), prefix / "bin" / "sennit-run", hidden=hidden)
+    shutil.copy(HERE / "consumer" / "main.c", user.folder)
+    script = """"$CC" -std=c99 main.c -o consumer $(pkg-config --cflags --libs sennit-runtime) \
+        -Wl,-rpath,"$(pkg-config --variable=libdir sennit-runtime)"
+    """
+    variables = {"CC": aarch64.c_compiler(), "PKG_CONFIG_PATH": prefix / "lib" / "pkgconfig"}
+    user.run("sh", "-c", script, variables=variables, hidden=hidden)
+    check_consumer(user, *aarch64.emulator(core), "./consumer", model="model.sennit", hidden=hidden)
