@@ -36,3 +36,4 @@ void test_data_dependent_shapes(void);
 void test_threads(void);
 void test_run_errors(void);
 void test_stopping(void);
+void test_saving(void);

@@ -101,6 +101,7 @@ static const struct {
     {"threads", test_threads},
     {"run_errors", test_run_errors},
     {"stopping", test_stopping},
+    {"saving", test_saving},
 };
 
 int main(int count, char** words) {

@@ -35,6 +35,27 @@ def test_the_onnx_sample_passes():
     assert len(result.stdout.splitlines()) > 150
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("suite", "target", "operators"),
+    [
+        (
+            "onnx",
+            "neon",
+            "Attention Cast Conv Erf Gather LSTM Loop MaxPool QLinearConv Resize TopK",
+        ),
+        ("onnx", "neon-dotprod", "ConvInteger Gemm If MatMulInteger NonZero QLinearMatMul Softmax"),
+        ("tosa", "neon", "ARGMAX AVG_POOL2D CAST CONV2D MATMUL RESCALE TABLE"),
+        ("tosa", "neon-dotprod", "CONV2D DEPTHWISE_CONV2D MATMUL REDUCE_SUM TRANSPOSE_CONV2D"),
+    ],
+)
+def test_a_sample_passes_on_arm(suite, target, operators):
+    names = operators.split()
+    result = conformance(suite, "--saved", target, "--sample", "1", "--operators", *names)
+    assert result.returncode == 0, result.stderr
+    assert all(name.upper() in result.stdout for name in names)
+
+
 SPOIL_ONE_ELEMENT = """
 import subprocess, sys
 import numpy as np
