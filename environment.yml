@@ -27,6 +27,8 @@ dependencies:
   - libjpeg-turbo=3.2
   - zlib=1.3
   - zstd=1.5
+  # The execution provider's headers, and the library that its example links.
+  - onnxruntime-cpp=1.24.2=*cpu
   # The Python package.
   - nanobind=2.12
   - scikit-build-core=1.1

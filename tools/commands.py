@@ -21,7 +21,14 @@ from tools.package import package
 from tools.sanitize import PRESETS, sanitize
 
 PROGRAMS = BUILD / "bin"
-PRODUCTS = ("sennit", "sennit-run", "sennit_python", "sennit_layer", "graph_constants")
+PRODUCTS = (
+    "sennit",
+    "sennit-run",
+    "sennit_python",
+    "sennit_provider",
+    "sennit_layer",
+    "graph_constants",
+)
 STRESS_PROCESSES = 2
 #: A test program, its option that picks the tests, and the number of seeds.
 STRESS_SUITES = (
@@ -72,7 +79,7 @@ MODULES = {
     "clients": Module(
         "bench.clients",
         "check the Python package with Ultralytics, PyTorch, ONNX's runner and Ray",
-        further_targets=("sennit_python", "call_cost"),
+        further_targets=("sennit_python", "call_cost", "sennit_provider", "provider_example"),
     ),
     "classify": Module(
         "examples.classify.classify", "print a trained ResNet's top classes for a photo"

@@ -37,7 +37,7 @@ def package(all_pythons: bool) -> None:
     if all_pythons:
         minors.update(range(OLDEST_PYTHON, STABLE_PYTHON))
 
-    toolchain = build("sennit", "sennit-run", "sennit_layer", "graph_constants")
+    toolchain = build("sennit", "sennit-run", "sennit_provider", "sennit_layer", "graph_constants")
     shutil.rmtree(PACKAGES, ignore_errors=True)
     build("all", preset="runtime")
     for folder in {BUILD, build_folder("runtime"), aarch64.build_runtime()}:
