@@ -131,10 +131,10 @@ private:
 
 std::shared_ptr<const LoadedModel> open_saved_model(io::SharedBytes file,
                                                     const LoadOptions& options) {
-  const auto& [groups, push, outputs, samplers] = options.shader;
+  const auto& [groups, push, outputs, samplers, subgroup_size] = options.shader;
   require(options.entry_point.empty() && options.specialization.empty() && !groups &&
-              push.empty() && outputs.empty() && samplers.empty() && options.functions.empty() &&
-              options.external_data.empty(),
+              push.empty() && outputs.empty() && samplers.empty() && !subgroup_size &&
+              options.functions.empty() && options.external_data.empty(),
           "a saved model takes no options for loading: they were settled when it was saved");
   return std::make_shared<const SavedModel>(std::move(file));
 }
