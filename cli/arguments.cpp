@@ -71,6 +71,8 @@ public:
   Command& with_timing() {
     amount("--seconds", "S", arguments_.seconds, "How long to time for");
     app_.add_flag("--profile", arguments_.profile, "Also time each step");
+    app_.add_flag("--tune", arguments_.compile.tune,
+                  "On a Vulkan device, first time a few tiles for each product, and keep the best");
     word("--trace", "FILE", arguments_.trace, "Write the steps of one run for Perfetto");
     return *this;
   }

@@ -61,6 +61,9 @@ struct CompileOptions {
   /// Makes random operators without a seed of their own give the same sequence of numbers in each
   /// model that is compiled with it.
   std::optional<std::uint64_t> seed;
+  /// On a Vulkan device: times a few tiles for each product, and keeps the fastest in the cache,
+  /// where later compilations find it without this option.
+  bool tune = false;
 };
 
 SENNIT_API std::vector<std::string> optimization_names();

@@ -15,6 +15,7 @@ struct Switches {
   bool winograd = true;
   bool paired_products = true;
   bool cpu_tiles = true;
+  bool cooperative_matrices = true;
   bool simplify_blends = true;
   bool decision_diagram = true;
   bool skip_arms = true;

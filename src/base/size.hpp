@@ -159,6 +159,14 @@ SENNIT_SIZE_OPERATOR(Size, checked_multiply, checked(Size::Op::multiply, a, b))
 
 #undef SENNIT_SIZE_OPERATOR
 
+/// The greatest power of two up to `most`, which is one, that divides `size` at every shape.
+inline std::int64_t alignment_of(Size size, std::int64_t most) {
+  while (!size.is_always_multiple_of(most)) {
+    most /= 2;
+  }
+  return most;
+}
+
 inline Size magnitude(Size size) {
   return size < 0 ? -size : size;
 }

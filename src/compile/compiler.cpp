@@ -127,6 +127,8 @@ runtime::Program Compiler::compile(Graph model, const Request& request) {
     stage->hidden = expose_hidden_operands(graph, key_sequences_);
     if (!capabilities_.has_compressed_weights) {
       graph = optimize::expand_weights(graph, folds_).value_or(std::move(graph));
+    } else if (!capabilities_.rounds_inputs) {
+      graph = optimize::expand_rounding(graph, folds_).value_or(std::move(graph));
     }
     if (!capabilities_.has_partial_sort) {
       graph = optimize::expand_sorts(graph, folds_).value_or(std::move(graph));

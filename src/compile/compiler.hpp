@@ -72,7 +72,7 @@ public:
     return capabilities_.binds_sizes && switches_.open_sizes && source_->takes_open_sizes();
   }
   bool may_evaluate_stages() const { return switches_.evaluate_small_stages; }
-  bool may_grow_outputs() const { return switches_.in_place && switches_.grow_in_place; }
+  bool may_grow_outputs() const { return may_view_inputs() && switches_.grow_in_place; }
   /// By input, as the model declares them.
   const std::vector<OpenAxes>& open_axes() const { return open_axes_; }
   runtime::Arguments arguments_of(std::span<const Tensor> inputs, int64_t spare = 0) const {

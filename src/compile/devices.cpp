@@ -67,6 +67,7 @@ std::unique_ptr<backend::Backend> pipeline::make_vulkan_backend(const CompileOpt
 std::unique_ptr<backend::Backend> pipeline::make_backend(const CompileOptions& options) {
   const CompilerSection section;
   if (options.device == "cpu") {
+    require(!options.tune, "tuning is for Vulkan devices, and the device is 'cpu'");
     return std::make_unique<cpu::Backend>(cpu::settings_for(options, Switches(options.disabled)),
                                           open_kernel_cache(options.cache));
   }

@@ -12,6 +12,7 @@ constexpr auto flags = std::to_array<std::pair<std::string_view, bool Switches::
     {"winograd", &Switches::winograd},
     {"paired-products", &Switches::paired_products},
     {"cpu-tiles", &Switches::cpu_tiles},
+    {"cooperative-matrices", &Switches::cooperative_matrices},
     {"simplify-blends", &Switches::simplify_blends},
     {"decision-diagram", &Switches::decision_diagram},
     {"skip-arms", &Switches::skip_arms},

@@ -10,7 +10,9 @@ struct Capabilities {
   bool has_attention = false;
   /// Likewise for `CompressedProduct`.
   bool has_compressed_weights = false;
-  /// Likewise for `SeparableConvolution`.
+  /// Whether that kernel does what `CompressedProduct::rounds_input` asks.
+  bool rounds_inputs = false;
+  /// Whether it has a kernel for `SeparableConvolution`.
   bool has_separable_convolution = false;
   /// Likewise for `PartialSort`.
   bool has_partial_sort = false;

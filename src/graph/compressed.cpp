@@ -19,18 +19,6 @@ NodeId in_blocks(Builder& builder, NodeId tensor, int64_t block) {
   return builder.reshape(tensor, shape);
 }
 
-NodeId rounded(Builder& builder, NodeId rows, int64_t block) {
-  const NodeId blocks = in_blocks(builder, rows, block);
-  const NodeId magnitudes =
-      builder.map("magnitude", {blocks}, [](const Exprs& x) { return magnitude_bits(x[0]); });
-  const NodeId largest = builder.reduce(magnitudes, {builder.shape(rows).size()}, Reducer::maximum);
-  const NodeId result = builder.map("round", {blocks, largest}, [](const Exprs& x) {
-    const Expr step = step_for(x[1]);
-    return convert(count_steps(x[0], step), f32) * step;
-  });
-  return builder.reshape(result, builder.shape(rows));
-}
-
 } // namespace
 
 NodeId unpack(Builder& builder, NodeId bytes, size_t axis, Code code) {
@@ -62,8 +50,20 @@ NodeId spell_out(Builder& builder, const CompressedProduct& product, const NodeI
   });
   const NodeId rows = operands[CompressedProduct::rows];
   return builder.matrix_product(
-      product.rounds_input ? rounded(builder, rows, product.block) : rows,
+      product.rounds_input ? round_blocks(builder, rows, product.block) : rows,
       builder.transpose(builder.reshape(weights, builder.shape(codes)), {1, 0}));
+}
+
+NodeId round_blocks(Builder& builder, NodeId rows, int64_t block) {
+  const NodeId blocks = in_blocks(builder, rows, block);
+  const NodeId magnitudes =
+      builder.map("magnitude", {blocks}, [](const Exprs& x) { return magnitude_bits(x[0]); });
+  const NodeId largest = builder.reduce(magnitudes, {builder.shape(rows).size()}, Reducer::maximum);
+  const NodeId result = builder.map("round", {blocks, largest}, [](const Exprs& x) {
+    const Expr step = step_for(x[1]);
+    return convert(count_steps(x[0], step), f32) * step;
+  });
+  return builder.reshape(result, builder.shape(rows));
 }
 
 Expr magnitude_bits(Expr x) {

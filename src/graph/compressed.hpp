@@ -13,6 +13,8 @@ NodeId spell_out(Builder& builder, const CompressedProduct& product, const NodeI
 
 // The rounding of `CompressedProduct::rounds_input`.
 
+/// The rows with each block rounded.
+NodeId round_blocks(Builder& builder, NodeId rows, int64_t block);
 /// As an i32, which orders magnitudes as floats do and puts NaN on top.
 kernel::Expr magnitude_bits(kernel::Expr x);
 /// The size of a step, from the largest such i32 of a block.

@@ -18,6 +18,7 @@ enum class AddressSpace : std::uint8_t {
   none,       ///< Not a buffer: a scalar or a vector.
   global,     ///< A buffer that the launch binds.
   workgroup,  ///< Shared by the invocations of one workgroup.
+  subgroup,   ///< A `matrix`, which lies in the registers of a subgroup's invocations.
   invocation, ///< Each invocation has its own.
 };
 
@@ -145,6 +146,17 @@ enum class Op : std::uint8_t {
   subgroup_shuffle,
   /// Waits for the active invocations, whose stores are then visible to each other.
   subgroup_barrier,
+
+  // Cooperative matrices, only for Vulkan kernels. All invocations of the device's subgroup run
+  // these together, with equal operands. Buffers are the workgroup's, and a pitch is the distance
+  // of rows.
+  /// Sums of f32 or i32, in `immediates` [rows, columns], which start at zero.
+  matrix,
+  /// (matrix, a, index, b, index) with `immediates` [depth, pitch]: adds to sum (i, j) the dot
+  /// product of row i of a and row j of b, over `depth` elements of f16, or of i32 that hold 4 i8.
+  matrix_multiply_add,
+  /// (matrix, buffer, index), with the pitch as `immediates[0]`.
+  matrix_store,
 
   /// (begin, end, step, initial values...) with step > 0. The region takes (counter, carried
   /// values...) and yields the next carried values; the last ones are the results.

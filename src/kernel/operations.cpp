@@ -66,6 +66,9 @@ constexpr auto descriptions = std::to_array<OpDescription>({
     {Op::subgroup_ballot, "subgroup_ballot", OpClass::collective, 1, 1},
     {Op::subgroup_shuffle, "subgroup_shuffle", OpClass::collective, 2, 2},
     {Op::subgroup_barrier, "subgroup_barrier", OpClass::synchronization, 0, 0},
+    {Op::matrix, "matrix", OpClass::matrix, 0, 0},
+    {Op::matrix_multiply_add, "matrix_multiply_add", OpClass::matrix, 5, 5},
+    {Op::matrix_store, "matrix_store", OpClass::matrix, 3, 3},
     {Op::loop, "loop", OpClass::structured, 3, unlimited},
     {Op::repeat, "repeat", OpClass::structured, 0, unlimited},
     {Op::if_else, "if_else", OpClass::structured, 1, 1},
@@ -157,7 +160,8 @@ bool has_effect(const Instruction& instruction) {
   }
   const OpClass op_class = describe(instruction.op).op_class;
   return op_class == OpClass::write || op_class == OpClass::update ||
-         op_class == OpClass::synchronization;
+         op_class == OpClass::synchronization ||
+         (op_class == OpClass::matrix && instruction.results.empty());
 }
 
 size_t side_taken(const Instruction& terminator, Scalar operand) {

@@ -21,6 +21,7 @@ enum class OpClass : std::uint8_t {
   update,          ///< Has an effect and a result.
   synchronization, ///< Orders accesses, and has no result.
   collective,      ///< Combines values of several invocations.
+  matrix,          ///< Makes or uses a cooperative matrix.
   structured,
   phi,
   terminator,

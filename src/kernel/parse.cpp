@@ -196,6 +196,8 @@ private:
       Type type = Type::buffer(*element);
       if (tokens_.accept("workgroup")) {
         type.space = AddressSpace::workgroup;
+      } else if (tokens_.accept("subgroup")) {
+        type.space = AddressSpace::subgroup;
       } else if (tokens_.accept("invocation")) {
         type.space = AddressSpace::invocation;
       }

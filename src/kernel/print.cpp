@@ -124,10 +124,19 @@ std::ostream& operator<<(std::ostream& out, Type type) {
   if (type.lanes != 1) {
     out << 'x' << type.lanes;
   }
-  if (type.space == AddressSpace::workgroup || type.space == AddressSpace::invocation) {
-    return out << (type.space == AddressSpace::workgroup ? "[workgroup]" : "[invocation]");
+  switch (type.space) {
+  case AddressSpace::global:
+    return out << "[]";
+  case AddressSpace::workgroup:
+    return out << "[workgroup]";
+  case AddressSpace::subgroup:
+    return out << "[subgroup]";
+  case AddressSpace::invocation:
+    return out << "[invocation]";
+  case AddressSpace::none:
+    break;
   }
-  return type.is_buffer() ? out << "[]" : out;
+  return out;
 }
 
 std::string print(const Function& function) {

@@ -25,8 +25,12 @@ public:
 
   void check() const {
     check_counts();
-    check_buffers();
+    if (description_.op_class != OpClass::matrix) {
+      check_buffers();
+    }
     switch (description_.op_class) {
+    case OpClass::matrix:
+      return check_matrix();
     case OpClass::constant:
       return check_constant();
     case OpClass::arithmetic:
@@ -106,6 +110,10 @@ private:
       return instruction_.immediates.size();
     case Op::load:
       return mask_of(instruction_) && instruction_.immediates == std::vector{checked_load_mark};
+    case Op::matrix:
+    case Op::matrix_multiply_add:
+      return 2;
+    case Op::matrix_store:
     case Op::constant:
     case Op::extract:
     case Op::prefetch:
@@ -145,7 +153,8 @@ private:
       expect_count("regions", op() == Op::if_else ? 2 : 1, instruction_.regions.size());
     } else {
       const bool has_result = op_class != OpClass::write && op_class != OpClass::terminator &&
-                              op_class != OpClass::synchronization;
+                              op_class != OpClass::synchronization &&
+                              (op_class != OpClass::matrix || op() == Op::matrix);
       expect_count("results", has_result ? 1 : 0, instruction_.results.size());
       expect_count("regions", 0, instruction_.regions.size());
     }
@@ -291,6 +300,22 @@ private:
     }
     for (const Value value : instruction_.results) {
       expect_type(value, {ElementType::i32});
+    }
+  }
+
+  void check_matrix() const {
+    const Type sums = op() == Op::matrix ? result() : operand(0);
+    const bool are_floats = sums.element == ElementType::f32;
+    expect(sums.space == AddressSpace::subgroup && (are_floats || sums.element == ElementType::i32),
+           "cannot have sums of ", sums);
+    const bool takes_halves = are_floats && op() == Op::matrix_multiply_add;
+    for (size_t i = 1; i < instruction_.operands.size(); i += 2) {
+      expect_operand(i,
+                     {takes_halves ? ElementType::f16 : sums.element, 1, AddressSpace::workgroup});
+      expect_operand(i + 1, index_type);
+    }
+    for (const int64_t extent : instruction_.immediates) {
+      expect(extent > 0, "cannot have an extent of ", extent);
     }
   }
 

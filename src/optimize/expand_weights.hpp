@@ -9,4 +9,7 @@ namespace sennit::optimize {
 
 std::optional<graph::Graph> expand_weights(const graph::Graph& graph, graph::Folder& folder);
 
+/// Rounds the inputs of compressed products by steps of their own, and keeps the weights.
+std::optional<graph::Graph> expand_rounding(const graph::Graph& graph, graph::Folder& folder);
+
 } // namespace sennit::optimize

@@ -22,6 +22,18 @@ public:
   virtual void poison() = 0;
 };
 
+/// The memory of a device that has its own, where tensors stay between stages. Threads may share
+/// it.
+class DeviceMemory {
+public:
+  virtual ~DeviceMemory() = default;
+
+  /// A tensor whose elements only runners can reach, until it is fetched.
+  virtual Tensor allocate(const TensorType& type) = 0;
+  /// Moves the elements of such a tensor to the host for good. It leaves any other as it is.
+  virtual void fetch(const Tensor& tensor) = 0;
+};
+
 /// A plan's code and constants. Threads may share it.
 class Executable {
 public:
@@ -32,6 +44,8 @@ public:
   virtual std::unique_ptr<Runner> make_runner(std::byte* arena) const = 0;
   /// Whether `make_runner` can use an arena in the host's memory.
   virtual bool takes_arena() const { return false; }
+  /// Null if its runners work on the host's memory. All executables of a model have the same.
+  virtual std::shared_ptr<DeviceMemory> device_memory() const { return nullptr; }
 };
 
 } // namespace sennit::runtime

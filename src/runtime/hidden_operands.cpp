@@ -43,17 +43,6 @@ private:
   size_t visible_;
 };
 
-/// The tensor may stay longer than the list.
-void fill(Tensor& tensor, const HiddenOperands::List& list, const Valuation& sizes) {
-  if (const int64_t count = sizes(list.count); count > tensor.size()) {
-    tensor = Tensor(list.element, {std::max(count, 2 * tensor.size())});
-    for (int64_t i = 0, end = tensor.size(); i < end; ++i) {
-      Scalar::from_integer(list.element, i).store(tensor.data(), i);
-    }
-  }
-  store_sizes(tensor, list.values, sizes);
-}
-
 class CompletingRunner final : public Runner {
 public:
   CompletingRunner(std::unique_ptr<Runner> inner, const HiddenOperands& hidden)
@@ -128,6 +117,16 @@ void store_sizes(Tensor& tensor, std::span<const Formula> values, const Valuatio
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     Scalar::from_integer(tensor.element(), sizes(values[i])).store(tensor.data(), i);
   }
+}
+
+void fill(Tensor& tensor, const HiddenOperands::List& list, const Valuation& sizes) {
+  if (const int64_t count = sizes(list.count); count > tensor.size()) {
+    tensor = Tensor(list.element, {std::max(count, 2 * tensor.size())});
+    for (int64_t i = 0, end = tensor.size(); i < end; ++i) {
+      Scalar::from_integer(list.element, i).store(tensor.data(), i);
+    }
+  }
+  store_sizes(tensor, list.values, sizes);
 }
 
 std::shared_ptr<KeySequence> KeySequences::find(const KeyStream& stream) {

@@ -77,6 +77,9 @@ struct HiddenOperands {
 /// Writes the first elements of an integer tensor.
 void store_sizes(Tensor& tensor, std::span<const Formula> values, const Valuation& sizes);
 
+/// Makes `tensor`, which is empty or has held this list before, start with it. It may stay longer.
+void fill(Tensor& tensor, const HiddenOperands::List& list, const Valuation& sizes);
+
 /// A runner that takes the model's tensors alone, and throws if a check fails. `hidden` must
 /// outlive it.
 std::unique_ptr<Runner> with_hidden_operands(std::unique_ptr<Runner> runner,

@@ -115,6 +115,7 @@ public:
     if (called.program->only_stage) {
       return run_stage(called.program->only_stage, called.sizes, inputs.tensors);
     }
+    has_stages_ = true;
     std::vector<Frame> frames;
     frames.emplace_back(called, std::move(inputs));
     for (;;) {
@@ -143,11 +144,31 @@ public:
     }
   }
 
+  /// For a tensor whose elements the host is about to read.
+  void fetch(const Tensor& tensor) const {
+    if (device_memory_) {
+      device_memory_->fetch(tensor);
+    }
+  }
+
+  void fetch(const Tensors& tensors) const {
+    std::ranges::for_each(tensors, [&](const Tensor& tensor) { fetch(tensor); });
+  }
+
 private:
   using Use = StandIn::Use;
 
+  /// A small tensor, such as a condition, comes to the host with its stage's run for next to
+  /// nothing.
+  Tensor new_output(const TensorType& type) {
+    constexpr size_t least_resident_bytes = 16384;
+    return device_memory_ && type.bytes() >= least_resident_bytes ? device_memory_->allocate(type)
+                                                                  : workspace_.new_output(type);
+  }
+
   /// For a tensor whose elements decide the course of the run.
   const Tensor& read(Tensor& tensor, Use use) const {
+    fetch(tensor);
     if (stand_in_ != nullptr) {
       stand_in_->reveal(tensor, use);
     }
@@ -170,6 +191,7 @@ private:
     }
     const size_t visit = trace_ != nullptr ? trace_->enter(stage, sizes, inputs) : 0;
     if (!stage->executable) {
+      fetch(inputs);
       const Clock::time_point start = Clock::now();
       Values outputs(stage->evaluate(inputs), false);
       if (trace_ != nullptr) {
@@ -177,10 +199,13 @@ private:
       }
       return outputs;
     }
+    if (has_stages_ && trace_ == nullptr && !device_memory_) {
+      device_memory_ = stage->executable->device_memory();
+    }
     Tensors outputs;
     outputs.reserve(stage->outputs.size());
     for (const TensorType& type : stage->output_types(sizes)) {
-      outputs.push_back(workspace_.new_output(type));
+      outputs.push_back(new_output(type));
     }
     Runner& runner = workspace_.runner_for(stage, sizes);
     if (trace_ == nullptr) {
@@ -217,6 +242,7 @@ private:
         return run_loop(frame, *loop, std::move(operands));
       }
       const auto& op = std::get<HostOperator>(instruction.action);
+      fetch(operands.tensors);
       Values results(stand_in_ != nullptr ? stand_in_->run(op, operands.tensors)
                                           : op.run(operands.tensors),
                      true);
@@ -247,6 +273,7 @@ private:
     const int64_t rounds = Scalar::load(ElementType::i64, count.data(), 0).to_integer();
     const size_t first_sequence = 1 + loop.states;
     const Tensors sequences = part_of(tensors, first_sequence, first_sequence + loop.sequences);
+    fetch(sequences);
     std::fill_n(arguments.is_new.begin() + static_cast<int64_t>(first_sequence), sequences.size(),
                 0);
     for (size_t i = 0; i < sequences.size(); ++i) {
@@ -275,6 +302,7 @@ private:
         arguments.take(1 + i, next, i);
       }
       for (size_t i = 0; i < collected.size(); ++i) {
+        fetch(next.tensors[loop.states + i]);
         collected[i].push_back(std::move(next.tensors[loop.states + i]));
         results.open_axes[loop.states + i] = next.open_axes[loop.states + i] << 1U | 1U;
       }
@@ -294,13 +322,18 @@ private:
   StandIn* stand_in_;
   /// Whether that was so for any instruction of this run.
   bool sizes_vary_ = false;
+  bool has_stages_ = false;
+  /// Set once tensors may be there.
+  std::shared_ptr<DeviceMemory> device_memory_;
 };
 
 } // namespace
 
 Tensors interpret(const SizedProgram& program, const Arguments& inputs, Workspace& workspace,
                   Trace* trace) {
-  Values results = Interpreter(workspace, trace).run(program, Values(inputs));
+  Interpreter interpreter(workspace, trace);
+  Values results = interpreter.run(program, Values(inputs));
+  interpreter.fetch(results.tensors);
   std::set<const std::byte*> given;
   for (size_t i = 0; i < results.tensors.size(); ++i) {
     if (Tensor& result = results.tensors[i];

@@ -37,7 +37,7 @@ def read_table(markdown):
 def read_includes(root):
     """Lists (file, header). Our own headers are paths from the root, and others stay as written."""
     includes = []
-    for top in ("src", "cli", "include", "layer"):
+    for top in ("src", "cli", "include", "layer", "provider"):
         for file in sorted(path for path in (root / top).rglob("*") if path.suffix in SUFFIXES):
             for name in INCLUDE.findall(file.read_text()):
                 places = (
@@ -93,7 +93,7 @@ def test_includes_keep_to_the_table(table):
 @pytest.mark.parametrize(
     ("call", "places"),
     [
-        (".typical()", {"src/backend/cpu/select"}),
+        (".typical()", {"src/backend/cpu/select", "src/backend/vulkan/select"}),
         (".peek()", {"src/base", "src/graph/size_lists.cpp", "src/kernel/parse.cpp"}),
     ],
 )

@@ -34,29 +34,31 @@ struct Diamond {
       layout(binding = 0) readonly buffer A { uint a[]; };
       layout(binding = 1) readonly buffer B { uint b[]; };
       layout(binding = 2) writeonly buffer C { uint c[]; };
-      layout(push_constant) uniform Push { uint factor; };
+      layout(push_constant) uniform Push { uint first_group; uint factor; };
       void main() {
-        uint i = gl_GlobalInvocationID.x;
+        uint i = 32 * first_group + gl_GlobalInvocationID.x;
         c[i] = a[i] + factor * b[i];
       })");
-    const auto add = [](uint32_t factor, vulkan::BufferRange a, vulkan::BufferRange b,
-                        vulkan::BufferRange sum) {
+    using Range = vulkan::Range<Formula>;
+    const auto add = [](uint32_t factor, Range a, Range b, Range sum) {
       sum.is_written = true;
-      return vulkan::Dispatch{factor - 1, 0, {a, b, sum}, {factor}, {2, 1, 1}};
+      return vulkan::Launch{factor - 1, 0, {a, b, sum}, {factor}, 2};
     };
-    const vulkan::BufferRange x{input, 0, 0, bytes};
-    const vulkan::BufferRange s{arena, 0, 0, bytes};
-    const vulkan::BufferRange t{arena, 0, bytes, bytes};
-    return {{{Digest{1, 1}, words, 3, 1}},
+    const Range x{input, 0, 0, bytes};
+    const Range s{arena, 0, 0, bytes};
+    const Range t{arena, 0, bytes, bytes};
+    return {{{Digest{1, 1}, words, 3, 2}},
             {packed(1), packed(2)},
-            {add(1, x, {constant, 0, 0, bytes}, s), add(2, x, {constant, 1, 0, bytes}, t),
-             add(3, s, t, {output, 0, 0, bytes})},
-            2 * bytes};
+            {{add(1, x, {constant, 0, 0, bytes}, s), add(2, x, {constant, 1, 0, bytes}, t),
+              add(3, s, t, {output, 0, 0, bytes})},
+             2 * bytes,
+             {bytes},
+             {bytes}}};
   }
 
   static vulkan::Program load(vulkan::ProgramLoader& loader,
                               const vulkan::ProgramDescription& source = program()) {
-    return loader.load(source, {{bytes}, {bytes}});
+    return loader.load(source);
   }
 
   static vulkan::Program load(const vulkan::SharedDevice& device,

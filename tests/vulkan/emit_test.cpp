@@ -40,6 +40,11 @@ void drop_rounding_mode(vulkan::Target& target) {
   target.can_round_to_even = false;
 }
 
+/// Makes 64-bit integers pairs of words.
+void drop_i64(vulkan::Target& target) {
+  target.has_i64 = false;
+}
+
 TEST_P(EachType, ConvertsToEveryOtherAndThroughFloats) {
   const Tensor values = edges(GetParam());
   Net net;
@@ -56,6 +61,7 @@ TEST_P(EachType, ConvertsToEveryOtherAndThroughFloats) {
         }
       }));
   expect_right(graph, 0, vulkan_compiler(), {values});
+  expect_right(graph, 0, vulkan_compiler({.adjust = drop_i64}), {values});
   if (GetParam() == f32) {
     expect_right(graph, 0, vulkan_compiler({.adjust = drop_rounding_mode}), {values});
   }
@@ -89,8 +95,39 @@ TEST_P(EachType, MovesAndComputesOnEveryPairOfEdges) {
                     convert(builder.apply(ops[i], operands), element));
     }
   };
-  expect_right(net.finish(ops::for_each_index(net, "operate", {count, count}, code)), 0,
-               vulkan_compiler(), {values});
+  const Graph graph = net.finish(ops::for_each_index(net, "operate", {count, count}, code));
+  expect_right(graph, 0, vulkan_compiler(), {values});
+  if (element == i64 || element == u64) {
+    expect_right(graph, 0, vulkan_compiler({.adjust = drop_i64}), {values});
+  }
+}
+
+TEST(Emit, PairsOfWordsOfEveryLength) {
+  constexpr int64_t count = 2048;
+  Random random(1);
+  for (const ElementType element : {i64, u64}) {
+    const Tensors inputs{Tensor(element, {count}), Tensor(element, {count})};
+    for (const Tensor& input : inputs) {
+      for (uint64_t& value : input.values<uint64_t>()) {
+        const uint64_t bits = uint64_t(random.below(1LL << 32)) << 32U | random.below(1LL << 32);
+        value = random.one_in(4) ? ~(bits >> random.below(64)) : bits >> random.below(64);
+      }
+    }
+    Net net;
+    const NodeIds operands{net.input(inputs[0].type()), net.input(inputs[1].type())};
+    NodeIds results;
+    for (const Op op : {Op::add, Op::subtract, Op::multiply, Op::divide, Op::remainder,
+                        Op::shift_left, Op::shift_right, Op::less}) {
+      results.push_back(net.map("operate", operands, [op](const Exprs& x) {
+        return x[0].builder->apply(op, {x[0], x[1]});
+      }));
+    }
+    for (const ElementType real : {f32, f64}) {
+      results.push_back(net.convert(operands[0], real));
+      results.push_back(net.convert(results.back(), element));
+    }
+    expect_right(net.finish(results), 0, vulkan_compiler({.adjust = drop_i64}), inputs);
+  }
 }
 
 TEST(Emit, RandomBranchesLoopsAndMaskedAccesses) {

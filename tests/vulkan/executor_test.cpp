@@ -83,18 +83,17 @@ TEST(Validation, NoticesAFeatureThatIsNotSwitchedOn) {
 }
 
 TEST(Verifier, RefusesWhatBreaksALimit) {
-  const auto load = [](const std::function<void(vulkan::Dispatch&)>& spoil) {
+  const auto load = [](const std::function<void(vulkan::Launch&)>& spoil) {
     vulkan::ProgramDescription program = Diamond::program();
-    spoil(program.dispatches[2]);
+    spoil(program.work.launches[2]);
     Diamond::load(vulkan_device({.small_limits = true}), program);
   };
   EXPECT_FAILURE(internal, "misaligned", load([](auto& d) { d.buffers[0].offset = 64; }));
-  EXPECT_FAILURE(internal, "beyond its end", load([](auto& d) { d.buffers[2].bytes += 4; }));
+  EXPECT_FAILURE(internal, "beyond its end", load([](auto& d) { d.buffers[2].bytes = 260; }));
   EXPECT_FAILURE(internal, "too long", load([](auto& d) { d.buffers[0].bytes = 1 << 28; }));
   EXPECT_FAILURE(internal, "is empty", load([](auto& d) { d.buffers[0].bytes = 0; }));
   EXPECT_FAILURE(internal, "is written", load([](auto& d) { d.buffers[2].space = Space::input; }));
-  EXPECT_FAILURE(internal, "workgroups", load([](auto& d) { d.groups[1] = 65536; }));
-  EXPECT_FAILURE(internal, "arguments", load([](auto& d) { d.push_constants.clear(); }));
+  EXPECT_FAILURE(internal, "arguments", load([](auto& d) { d.arguments.clear(); }));
 }
 
 class Staging : public testing::TestWithParam<bool> {
@@ -113,7 +112,8 @@ TEST_P(Staging, EachRunSeesItsOwnInputs) {
 TEST_P(Staging, PoisonReachesTheArenaAndTheOutputs) {
   for (const size_t kept : {0, 1}) {
     vulkan::ProgramDescription source = Diamond::program();
-    source.dispatches.erase(source.dispatches.begin(), source.dispatches.end() - kept);
+    std::vector<vulkan::Launch>& launches = source.work.launches;
+    launches.erase(launches.begin(), launches.end() - kept);
     const vulkan::Program program = Diamond::load(device, source);
     Executor executor(program);
     executor.poison();
@@ -165,6 +165,41 @@ TEST_P(Staging, PlansShareTheirPipelinesAndConstants) {
 
 INSTANTIATE_TEST_SUITE_P(, Staging, testing::Bool(), testing::PrintToStringParamName());
 
+TEST(Workgroups, BeyondTheLimitTakeSeveralDispatches) {
+  const vulkan::Program program = Diamond::load(
+      vulkan_device({.adjust = [](vulkan::Target& target) { target.most_groups[0] = 1; }}));
+  EXPECT_EQ(program.dispatches.size(), 6);
+  EXPECT_TRUE(Diamond::runs_right(program));
+}
+
+TEST(Residence, KeepsTensorsOffTheHostUntilTheyAreFetched) {
+  const vulkan::SharedDevice device = vulkan_device({.staged = true});
+  const auto residence = std::make_shared<vulkan::Residence>(device);
+  Executor executor(Diamond::load(device), residence);
+  const Tensor given = Diamond::values(5);
+  Tensor state = given;
+  Tensor expected = given;
+  std::set<const vulkan::Buffer*> buffers;
+  for (int round = 0; round < 6; ++round) {
+    const Tensor next = residence->allocate(given.type());
+    std::ranges::fill(next.values<uint32_t>(), 0);
+    buffers.insert(residence->find(next).get());
+    executor.run(Tensors{state}, Tensors{next});
+    EXPECT_EQ(std::ranges::count(next.values<uint32_t>(), 0), Diamond::size);
+    state = next;
+    expected = Diamond::expected(expected);
+  }
+  EXPECT_LE(buffers.size(), 3);
+  residence->fetch(state);
+  EXPECT_TRUE(agree({state}, {expected}));
+
+  // From now on the host's elements count.
+  std::copy_n(given.data(), given.bytes(), state.data());
+  const Tensors outputs{Tensor(given.type())};
+  executor.run(Tensors{state}, outputs);
+  EXPECT_TRUE(agree(outputs, {Diamond::expected(given)}));
+}
+
 TEST(Eviction, TakesTheConstantsOfLaterPlansWithTheirLastUser) {
   vulkan::ProgramLoader loader(vulkan_device(), {}, in_turn);
   const auto packed_for = [&](const vulkan::ProgramDescription& source) {
@@ -194,7 +229,7 @@ TEST(Eviction, TakesUnusedPipelinesOnceThereAreMany) {
     for (size_t i = 0; i < count; ++i) {
       source.shaders.push_back({Digest::unique(), idle});
     }
-    return std::weak_ptr(loader.load(source, {}).pipelines.front());
+    return std::weak_ptr(loader.load(source).pipelines.front());
   };
   const auto oldest = load_unused(1023);
   load_unused(1);

@@ -14,9 +14,16 @@ void allow_many_buffers(vulkan::Target& target) {
   target.most_buffers = 16;
 }
 
+/// As RDNA2.
+void prefer_signed_dots_to_matrices(vulkan::Target& target) {
+  target.has_cooperative_matrix = false;
+  target.prefers_signed_dot = true;
+}
+
 const std::vector<VulkanSetup> setups{
     {},
     {.gpu_tiles = true},
+    {.gpu_tiles = true, .adjust = prefer_signed_dots_to_matrices},
     {.gpu_tiles = true, .small_limits = true, .adjust = allow_many_buffers}};
 
 /// The driver compiles slowly, so there are few cases unless `SENNIT_TEST_CASES` asks for more.
@@ -38,6 +45,10 @@ TEST(RandomKernels, IntegerConvolutions) {
 
 TEST(RandomKernels, MatrixProducts) {
   check_on_vulkan(60, random_matrix_product);
+}
+
+TEST(RandomKernels, Attention) {
+  check_on_vulkan(40, random_attention);
 }
 
 TEST(RandomKernels, Pools) {

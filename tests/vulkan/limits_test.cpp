@@ -153,7 +153,6 @@ TEST(Features, AreNamedWhenMissing) {
   EXPECT_FAILURE(resource, "shaderInt8 and storageBuffer8BitAccess", convert(u8));
   EXPECT_FAILURE(resource, "shaderInt16 and storageBuffer16BitAccess", convert(i16));
   EXPECT_FAILURE(resource, "shaderFloat16", convert(f16));
-  EXPECT_FAILURE(resource, "shaderInt64", convert(i64));
   EXPECT_FAILURE(resource, "shaderFloat64", convert(f64));
 }
 
@@ -166,15 +165,6 @@ TEST(Features, NoneIsNeededForFloatsOrForRescaling) {
       });
   expect_right(net.finish({net.softmax(net.reshape(x, {2, 72}), 1), high}), network_tolerance,
                vulkan_compiler({.gpu_tiles = true, .small_limits = true, .bare = true}));
-}
-
-TEST(Operators, OneWithoutAKernelIsNamed) {
-  Net net;
-  const NodeId x = net.floats({4, 4});
-  const Graph graph =
-      net.finish({net.add({graph::Attention{}, {x, x, x}, {f32, {4, 4}}, "heads"})});
-  EXPECT_FAILURE(unsupported, "node 'heads': the Vulkan back end has no kernel for attention",
-                 vulkan_compiler().compile(graph));
 }
 
 } // namespace

@@ -36,13 +36,13 @@ vulkan::SharedDevice borrow_device(const VulkanDeviceInfo& info) {
   return device;
 }
 
-const vulkan::Program& program_of(const runtime::Stage& stage) {
+vulkan::Program program_of(const runtime::Stage& stage, const Valuation& sizes) {
   const auto* executable = dynamic_cast<const vulkan::Executable*>(stage.executable.get());
   require(executable != nullptr && !executable->program().device->queue,
           "the plan was not compiled through a VulkanDevice");
   require(stage.hidden.keys.empty(),
           "the model draws random numbers, which recorded commands would repeat in every run");
-  return executable->program();
+  return executable->program().with_sizes(sizes);
 }
 
 /// Checks each of the application's ranges, also against those before it.
@@ -116,10 +116,10 @@ public:
     }
   }
 
-  void require_passed() const {
+  void require_passed(const Valuation& sizes) const {
     buffer_.fetch_device_writes();
     for (size_t i = 0; i < checks_.size(); ++i) {
-      runtime::require_no_offender(result(i), checks_[i].expectation);
+      runtime::require_no_offender(result(i), checks_[i].expectation, sizes);
     }
   }
 
@@ -132,6 +132,30 @@ private:
   size_t stride_;
   vulkan::Buffer buffer_;
 };
+
+/// The hidden inputs that follow from open sizes.
+std::optional<vulkan::Buffer> store_lists(const vulkan::SharedDevice& device,
+                                          const runtime::HiddenOperands& hidden,
+                                          const Valuation& sizes,
+                                          std::vector<vulkan::Address>& inputs) {
+  std::vector<Tensor> lists;
+  size_t bytes = 0;
+  for (const runtime::HiddenOperands::List& list : hidden.lists) {
+    runtime::fill(lists.emplace_back(list.element, Shape{0}), list, sizes);
+    bytes += vulkan::padded_for_binding(*device, lists.back().bytes());
+  }
+  if (lists.empty()) {
+    return std::nullopt;
+  }
+  vulkan::Buffer buffer(device, bytes, vulkan::Memory::shared, "the lists of sizes");
+  for (size_t offset = 0; const Tensor& list : lists) {
+    std::copy_n(list.data(), list.bytes(), buffer.data() + offset);
+    inputs.push_back(buffer.at(offset));
+    offset += vulkan::padded_for_binding(*device, list.bytes());
+  }
+  buffer.publish_host_writes();
+  return buffer;
+}
 
 } // namespace
 
@@ -148,17 +172,18 @@ CompiledModel VulkanDevice::compile(const Model& model, const CompileOptions& op
 }
 
 struct [[gnu::visibility("hidden")]] VulkanExecution::State {
-  /// Keeps the program alive.
+  /// Keeps the stage alive.
   Plan plan;
-  const vulkan::Program& program;
+  vulkan::Program program;
   std::optional<vulkan::Buffer> own_arena;
+  std::optional<vulkan::Buffer> lists;
   std::optional<CheckResults> checks;
-  vulkan::BoundProgram bound;
+  std::optional<vulkan::BoundProgram> bound;
 
   /// `timer` may be null.
   void record(VkCommandBuffer commands, const vulkan::StepTimer* timer) const {
     vulkan::record_barrier(*program.device, commands, vulkan::Agent::shader, vulkan::Agent::shader);
-    timer != nullptr ? timer->record(commands, bound) : bound.record(commands);
+    timer != nullptr ? timer->record(commands, *bound) : bound->record(commands);
     if (checks) {
       vulkan::record_barrier(*program.device, commands, vulkan::Agent::shader, vulkan::Agent::host);
     }
@@ -166,35 +191,38 @@ struct [[gnu::visibility("hidden")]] VulkanExecution::State {
 };
 
 VkDeviceSize VulkanExecution::arena_bytes(const Plan& plan) {
-  return program_of(plan.state_->stage()).arena_bytes;
+  return program_of(plan.state_->stage(), plan.state_->sizes).arena_bytes;
 }
 
 VulkanExecution::VulkanExecution(const Plan& plan, const std::vector<VulkanRange>& inputs,
                                  const std::vector<VulkanRange>& outputs,
                                  const std::optional<VulkanRange>& arena) {
-  const vulkan::Program& program = program_of(plan.state_->stage());
+  const Valuation& sizes = plan.state_->sizes;
+  const auto state = std::make_shared<State>(plan, program_of(plan.state_->stage(), sizes));
+  const vulkan::Program& program = state->program;
   const ModelInfo& info = plan.state_->engine->info();
+  const runtime::HiddenOperands& hidden = plan.state_->stage().hidden;
   RangeChecker checker(program.device->hardware.target);
   vulkan::Places places;
-  places.inputs = checker.admit_all("input", info.inputs, inputs, program.sizes.inputs, false);
-  const runtime::HiddenOperands& hidden = plan.state_->stage().hidden;
+  places.inputs =
+      checker.admit_all("input", info.inputs, inputs,
+                        std::span(program.input_bytes).first(hidden.visible_inputs), false);
   places.outputs =
       checker.admit_all("output", info.outputs, outputs,
-                        std::span(program.sizes.outputs).first(hidden.visible_outputs), true);
-  std::optional<CheckResults> checks;
+                        std::span(program.output_bytes).first(hidden.visible_outputs), true);
+  state->lists = store_lists(program.device, hidden, sizes, places.inputs);
   if (!hidden.checks.empty()) {
-    checks.emplace(program.device, hidden).append_addresses(places.outputs);
+    state->checks.emplace(program.device, hidden).append_addresses(places.outputs);
   }
-
-  std::optional<vulkan::Buffer> own_arena;
   if (arena) {
     places.arena = checker.admit("the arena", *arena, program.arena_bytes, true);
   } else {
-    own_arena.emplace(program.device, program.arena_bytes, vulkan::Memory::device, "the arena");
-    places.arena = own_arena->at(0);
+    state->own_arena.emplace(program.device, program.arena_bytes, vulkan::Memory::device,
+                             "the arena");
+    places.arena = state->own_arena->at(0);
   }
-  state_ = std::make_shared<State>(plan, program, std::move(own_arena), std::move(checks),
-                                   vulkan::BoundProgram(program, places));
+  state->bound.emplace(program, places);
+  state_ = state;
 }
 
 void VulkanExecution::record(VkCommandBuffer commands) const {
@@ -204,7 +232,7 @@ void VulkanExecution::record(VkCommandBuffer commands) const {
 void VulkanExecution::check_inputs() const {
   if (state_->checks) {
     runtime::for_model(state_->plan.state_->engine->name(),
-                       [&] { state_->checks->require_passed(); });
+                       [&] { state_->checks->require_passed(state_->plan.state_->sizes); });
   }
 }
 

@@ -100,6 +100,7 @@ Settings settings_for(const CompileOptions& options, const backend::Switches& sw
 graph::Capabilities Backend::capabilities() const {
   return {.has_attention = true,
           .has_compressed_weights = settings_.compressed_weights,
+          .rounds_inputs = true,
           .has_separable_convolution = !settings_.bf16,
           .has_partial_sort = true,
           .has_winograd = settings_.winograd && !settings_.bf16,

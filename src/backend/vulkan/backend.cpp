@@ -1,6 +1,7 @@
 #include "backend/vulkan/backend.hpp"
 
 #include "backend/vulkan/shaders.hpp"
+#include "backend/vulkan/tuner.hpp"
 #include "base/thread_count.hpp"
 #include "base/thread_pool.hpp"
 #include "runtime/vulkan/executable.hpp"
@@ -17,6 +18,7 @@ Settings make_settings(const CompileOptions& options, const Switches& switches,
           "' is an instruction set of the device 'cpu', not of a Vulkan device");
   Settings settings{target};
   settings.target.is_cpu = target.is_cpu && switches.cpu_tiles;
+  settings.target.has_cooperative_matrix &= switches.cooperative_matrices;
   settings.f16 = options.precision == Precision::f16 && target.has_f16 && target.has_16_bit_storage;
   settings.vectorizer = switches.vectorizer();
   return settings;
@@ -28,20 +30,9 @@ ForEach on_threads(int threads) {
   };
 }
 
-TensorSizes tensor_sizes(const graph::Graph& graph) {
-  const auto sizes_of = [&](const graph::NodeIds& nodes) {
-    std::vector<size_t> sizes;
-    for (const graph::NodeId id : nodes) {
-      sizes.push_back(graph[id].type.bytes());
-    }
-    return sizes;
-  };
-  return {sizes_of(graph.inputs), sizes_of(graph.outputs)};
-}
-
 /// Dividing the steps of a far larger plan among bindings would take long, and be in vain.
 void require_room(const memory::Schedule& schedule, size_t most_bytes) {
-  const auto require_room_for = [&](std::string_view purpose, size_t bytes) {
+  const auto require_room_for = [&](std::string_view purpose, Size bytes) {
     if (bytes > most_bytes) {
       fail_resource("cannot allocate ", bytes, " bytes for ", purpose,
                     ": the Vulkan device allocates at most ", most_bytes, " at once");
@@ -58,10 +49,10 @@ void require_room(const memory::Schedule& schedule, size_t most_bytes) {
 std::string disassemble(const Shaders& compilation) {
   std::set<size_t> seen;
   std::string out;
-  for (const Dispatch& dispatch : compilation.program.dispatches) {
-    if (seen.insert(dispatch.shader).second) {
-      out += text("; step ", dispatch.step, ": ", compilation.steps[dispatch.step].kind, '\n',
-                  spirv::disassemble(compilation.program.shaders[dispatch.shader].words), '\n');
+  for (const Launch& launch : compilation.program.work.launches) {
+    if (seen.insert(launch.shader).second) {
+      out += text("; step ", launch.step, ": ", compilation.steps[launch.step].kind, '\n',
+                  spirv::disassemble(compilation.program.shaders[launch.shader].words), '\n');
     }
   }
   return out;
@@ -70,17 +61,27 @@ std::string disassemble(const Shaders& compilation) {
 class VulkanBackend final : public Backend {
 public:
   VulkanBackend(const CompileOptions& options, const Switches& switches, const SharedDevice& device,
-                VkPipelineCache cache, std::unique_ptr<ObjectStore> store)
+                VkPipelineCache cache, const std::shared_ptr<ObjectStore>& store)
       : settings_(make_settings(options, switches, device->hardware.target)),
         most_allocation_bytes_(device->hardware.most_allocation_bytes),
-        loader_(device, {cache, std::move(store)},
-                on_threads(choose_thread_count(options.threads))) {}
+        keeps_weights_compressed_(switches.compressed_weights), tunes_(options.tune),
+        loader_(device, {cache, store}, on_threads(choose_thread_count(options.threads))),
+        tuner_(device, store, on_threads(choose_thread_count(options.threads))),
+        residence_(device->hardware.shares_memory ? nullptr : std::make_shared<Residence>(device)) {
+    settings_.pick = [this](const Digest& product) { return tuner_.pick(product); };
+  }
 
   std::string target_name() const override { return settings_.target.name; }
   CompileStatistics statistics() const override { return loader_.statistics(); }
 
   graph::Capabilities capabilities() const override {
-    return {.feature_element = settings_.f16 ? ElementType::f16 : ElementType::f32};
+    const Target& target = settings_.target;
+    // On a CPU, two products and a softmax are faster than a kernel that shares memory.
+    return {.has_attention = !target.is_cpu,
+            .has_compressed_weights = keeps_weights_compressed_ && target.has_i8,
+            // Only a loop with known bounds can be held against such a limit.
+            .binds_sizes = target.most_iterations == Target{}.most_iterations,
+            .feature_element = settings_.f16 ? ElementType::f16 : ElementType::f32};
   }
 
   std::optional<std::string> notice_for(Precision precision) const override {
@@ -95,10 +96,13 @@ public:
 
   Compilation compile(const graph::Graph& graph, const memory::Schedule& schedule) override {
     require_room(schedule, most_allocation_bytes_);
+    if (tunes_) {
+      tuner_.tune(graph, schedule, settings_);
+    }
     Shaders made = make_shaders(graph, schedule, settings_);
-    Program program = loader_.load(made.program, tensor_sizes(graph));
-    Compilation result{nullptr, std::move(made.steps), program.arena_bytes};
-    result.executable = std::make_unique<Executable>(std::move(program), result.steps.size());
+    Compilation result{nullptr, std::move(made.steps), round_up(schedule.arena_bytes, 4)};
+    result.executable =
+        std::make_unique<Executable>(loader_.load(made.program), result.steps.size(), residence_);
     for (const DeviceConstant& constant : made.program.constants) {
       result.constant_bytes += constant.bytes;
     }
@@ -119,7 +123,11 @@ public:
 private:
   Settings settings_;
   size_t most_allocation_bytes_;
+  bool keeps_weights_compressed_;
+  bool tunes_;
   ProgramLoader loader_;
+  Tuner tuner_;
+  std::shared_ptr<Residence> residence_;
 };
 
 } // namespace

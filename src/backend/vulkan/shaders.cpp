@@ -13,6 +13,7 @@
 #include <limits>
 #include <map>
 #include <set>
+#include <tuple>
 
 namespace sennit::vulkan {
 namespace {
@@ -21,15 +22,23 @@ namespace {
 void require_small_coordinates(const memory::Step& step) {
   constexpr int64_t most = std::numeric_limits<int32_t>::max();
   // A kernel may join the axes of its result into one.
-  int64_t longest = element_count(step.result.shape());
+  Sizes lengths{volume(step.result.shape())};
   for (const memory::Operand& operand : step.operands) {
-    for (const int64_t extent : operand.storage.shape()) {
-      longest = std::max(longest, extent);
+    append(lengths, operand.storage.shape());
+  }
+  for (const Size length : lengths) {
+    if (length > most) {
+      fail_resource("it steps through ", length,
+                    " elements, and Vulkan kernels count no more than ", most);
     }
   }
-  if (longest > most) {
-    fail_resource("it steps through ", longest, " elements, and Vulkan kernels count no more than ",
-                  most);
+}
+
+/// Makes planning start again, if any size of the step is open.
+void pin_sizes(const memory::Step& step) {
+  std::ignore = static_cast<Shape>(step.result.shape());
+  for (const memory::Operand& operand : step.operands) {
+    std::ignore = static_cast<Shape>(operand.storage.shape());
   }
 }
 
@@ -46,7 +55,13 @@ public:
       const memory::Step& step = schedule_.steps[index];
       const graph::Node& node = graph_[step.node];
       with_context(text("node '", node.name, "'"), [&] {
-        divide({node, step}, [&](const Kernel& kernel) { visit(index, kernel); });
+        try {
+          divide({node, step}, [&](const Kernel& kernel) { visit(index, kernel); });
+        } catch (const Error&) {
+          // With known sizes it may fold away, as a resize's tables in f64 do.
+          pin_sizes(step);
+          throw;
+        }
       });
     }
   }
@@ -64,9 +79,9 @@ private:
   /// The bytes of all buffers that are too long.
   int64_t excess(const Kernel& kernel) const {
     int64_t total = 0;
-    for (const BufferRange& buffer : kernel.buffers) {
-      const int64_t bytes = bound_bytes(buffer, settings_.target);
-      total += bytes > settings_.target.largest_buffer() ? bytes : 0;
+    for (const KernelBuffer& buffer : kernel.buffers) {
+      const Size bytes = bound_bytes(buffer.range, settings_.target);
+      total += bytes > settings_.target.largest_buffer() ? static_cast<int64_t>(bytes) : 0;
     }
     return total;
   }
@@ -91,10 +106,10 @@ private:
         std::ranges::min_element(ways, {}, [&](const auto& halves) { return excess(halves); });
     // Halves that gain next to nothing, such as those of an inner axis, would multiply for long.
     if (best == ways.end() || excess(*best) > whole - whole / 16) {
-      const auto longest = std::ranges::max(kernel.buffers, {}, &BufferRange::bytes);
-      fail_resource("it needs ", longest.bytes, " bytes of one tensor at once, and '",
-                    settings_.target.name, "' binds ", settings_.target.largest_buffer(),
-                    " (maxStorageBufferRange)");
+      const auto bytes_of = [](const KernelBuffer& buffer) { return buffer.range.bytes; };
+      fail_resource("it needs ", bytes_of(std::ranges::max(kernel.buffers, {}, bytes_of)),
+                    " bytes of one tensor at once, and '", settings_.target.name, "' binds ",
+                    settings_.target.largest_buffer(), " (maxStorageBufferRange)");
     }
     for (const Part& half : *best) {
       if (is_stored(half)) {
@@ -127,21 +142,20 @@ public:
 
   /// Returns the key of its shader.
   Digest add(size_t step, const Kernel& kernel) {
-    Bindings bindings = bind_buffers(kernel, target_);
-    for (BufferRange& range : bindings.ranges) {
-      if (range.space == runtime::Space::constant) {
-        range.index = add(bindings.constants[range.index]);
-      }
+    const Bindings bindings = bind_buffers(kernel, target_);
+    Launch launch{step, add(emit_spirv(kernel.function, bindings.layout, target_), bindings,
+                            kernel.subgroup_size)};
+    for (const auto& [space, index, offset, bytes, is_written] : bindings.ranges) {
+      launch.buffers.push_back({space,
+                                space == Space::constant ? add(bindings.constants[index]) : index,
+                                offset.formula(), bytes.formula(), is_written});
     }
-    const size_t shader = add(emit_spirv(kernel.function, bindings.layout, target_), bindings);
-    for (int64_t first = 0; first < kernel.groups; first += target_.most_groups[0]) {
-      const auto groups =
-          static_cast<uint32_t>(std::min(kernel.groups - first, target_.most_groups[0]));
-      bindings.push_constants[0] = first;
-      program_.dispatches.push_back(
-          {step, shader, bindings.ranges, bindings.push_constants, {groups, 1, 1}});
+    for (const Size argument : bindings.arguments) {
+      launch.arguments.push_back(argument.formula());
     }
-    return program_.shaders[shader].key;
+    launch.groups = kernel.groups.formula();
+    program_.work.launches.push_back(launch);
+    return program_.shaders[launch.shader].key;
   }
 
 private:
@@ -153,14 +167,14 @@ private:
     return entry->second;
   }
 
-  size_t add(std::vector<uint32_t> words, const Bindings& bindings) {
+  size_t add(std::vector<uint32_t> words, const Bindings& bindings, uint32_t subgroup_size) {
     const std::string_view code(reinterpret_cast<const char*>(words.data()), words.size() * 4);
-    const Digest key = Digest::of(text(bindings.ranges.size(), ' ', code));
+    const Digest key = Digest::of(text(bindings.ranges.size(), ' ', subgroup_size, ' ', code));
     const auto [entry, is_new] = shaders_.try_emplace(key, program_.shaders.size());
     if (is_new) {
       validate(words);
-      program_.shaders.push_back(
-          {key, std::move(words), bindings.ranges.size(), bindings.push_constants.size()});
+      program_.shaders.push_back({key, std::move(words), bindings.ranges.size(),
+                                  bindings.layout.push_words, subgroup_size});
     }
     return entry->second;
   }
@@ -176,7 +190,14 @@ private:
 Shaders make_shaders(const graph::Graph& graph, const memory::Schedule& schedule,
                      const Settings& settings) {
   Shaders result;
-  result.program.arena_bytes = schedule.arena_bytes;
+  Work& work = result.program.work;
+  work.arena_bytes = schedule.arena_bytes.formula();
+  for (const graph::NodeId input : graph.inputs) {
+    work.input_bytes.push_back(graph[input].type.bytes().formula());
+  }
+  for (const graph::NodeId output : graph.outputs) {
+    work.output_bytes.push_back(graph[output].type.bytes().formula());
+  }
   result.steps.resize(schedule.steps.size());
   Assembler assembler(result.program, settings.target);
   KernelMaker(graph, schedule, settings).for_each([&](size_t step, const Kernel& kernel) {
@@ -185,6 +206,7 @@ Shaders make_shaders(const graph::Graph& graph, const memory::Schedule& schedule
     const bool is_copy = kernel.only_moves || schedule.steps[step].copy_reason;
     summary = {kernel.kind, "shader_" + assembler.add(step, kernel).hex(), is_copy, kernel.selects,
                kernel.mask_operations};
+    result.products.push_back(kernel.product);
   });
   return result;
 }

@@ -11,6 +11,8 @@ namespace sennit::vulkan {
 struct Shaders {
   ProgramDescription program;
   std::vector<backend::StepSummary> steps;
+  /// By launch, as `Kernel::product`.
+  std::vector<std::optional<Digest>> products;
 };
 
 /// Throws a resource error that names any feature or limit that the target falls short of.

@@ -79,11 +79,10 @@ void BoundProgram::record_dispatch(VkCommandBuffer commands, size_t index) const
   vk.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle.get());
   vk.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.get(), 0, 1,
                              &sets_[index], 0, nullptr);
-  if (const std::span words(dispatch.push_constants); !words.empty()) {
-    vk.vkCmdPushConstants(commands, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                          words.size_bytes(), words.data());
-  }
-  vk.vkCmdDispatch(commands, dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
+  const std::span words(dispatch.push_constants);
+  vk.vkCmdPushConstants(commands, pipeline.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                        words.size_bytes(), words.data());
+  vk.vkCmdDispatch(commands, dispatch.groups, 1, 1);
 }
 
 } // namespace sennit::vulkan

@@ -100,13 +100,25 @@ void Buffer::fetch_device_writes() const {
   synchronize(device_->vk.vkInvalidateMappedMemoryRanges);
 }
 
-void Buffer::record_copy_to(VkCommandBuffer commands, const Buffer& destination) const {
-  const VkBufferCopy all{0, 0, bytes_};
-  device_->vk.vkCmdCopyBuffer(commands, buffer_.get(), destination.buffer_.get(), 1, &all);
+void Buffer::record_copy_to(VkCommandBuffer commands, const Buffer& destination, size_t offset,
+                            size_t bytes) const {
+  if (const VkBufferCopy part{offset, offset, bytes}; bytes > 0) {
+    device_->vk.vkCmdCopyBuffer(commands, buffer_.get(), destination.buffer_.get(), 1, &part);
+  }
 }
 
 void Buffer::record_poison(VkCommandBuffer commands) const {
   device_->vk.vkCmdFillBuffer(commands, buffer_.get(), 0, VK_WHOLE_SIZE, UINT32_MAX);
+}
+
+void make_room(std::optional<Buffer>& buffer, const SharedDevice& device, size_t bytes,
+               Memory memory, std::string_view purpose) {
+  if (const size_t old = buffer ? buffer->bytes() : 0; !buffer || old < bytes) {
+    const size_t roomy = old + old / 4;
+    buffer.emplace(device,
+                   roomy < device->hardware.most_allocation_bytes ? std::max(bytes, roomy) : bytes,
+                   memory, purpose);
+  }
 }
 
 size_t padded_for_binding(const Device& device, size_t bytes) {

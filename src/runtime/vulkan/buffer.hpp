@@ -3,6 +3,8 @@
 
 #include "runtime/vulkan/device.hpp"
 
+#include <optional>
+
 namespace sennit::vulkan {
 
 enum class Memory : std::uint8_t {
@@ -30,7 +32,9 @@ public:
   void publish_host_writes() const;
   void fetch_device_writes() const;
 
-  void record_copy_to(VkCommandBuffer commands, const Buffer& destination) const;
+  /// Of some bytes, which are at the same place in both.
+  void record_copy_to(VkCommandBuffer commands, const Buffer& destination, size_t offset,
+                      size_t bytes) const;
   /// Sets every bit, which makes NaNs of all floats.
   void record_poison(VkCommandBuffer commands) const;
 
@@ -45,6 +49,10 @@ private:
   std::byte* data_ = nullptr;
   bool is_coherent_ = true;
 };
+
+/// Replaces the buffer unless it has room for `bytes`. One that grows gets room to spare.
+void make_room(std::optional<Buffer>& buffer, const SharedDevice& device, size_t bytes,
+               Memory memory, std::string_view purpose);
 
 /// The room that `bytes` take in a buffer, if what follows is to be bound too.
 size_t padded_for_binding(const Device& device, size_t bytes);

@@ -34,7 +34,7 @@ std::vector<UploadedConstant> Constants::load(const std::vector<DeviceConstant>&
   }
   std::vector<UploadedConstant> uploaded;
   for (const DeviceConstant& constant : constants) {
-    uploaded.push_back(present.at(constant.key));
+    uploaded.emplace_back(present.at(constant.key)).bytes = constant.bytes;
   }
   if (first_.empty()) {
     first_ = uploaded;
@@ -84,7 +84,7 @@ Buffer Constants::upload(const Block& block) const {
   Buffer buffer(device_, block.bytes, Memory::device, purpose);
   const Buffer staging = fill(block, Memory::host);
   run_once(device_, [&](VkCommandBuffer commands) {
-    staging.record_copy_to(commands, buffer);
+    staging.record_copy_to(commands, buffer, 0, buffer.bytes());
     record_barrier(*device_, commands, Agent::transfer, Agent::shader);
   });
   return buffer;

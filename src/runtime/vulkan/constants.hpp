@@ -16,6 +16,7 @@ namespace sennit::vulkan {
 struct UploadedConstant {
   std::shared_ptr<const Buffer> block;
   size_t offset = 0;
+  size_t bytes = 0;
 };
 
 /// Keeps the first plan's constants, and those of other shapes only while a program uses them. For

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/digest.hpp"
+#include "base/formula.hpp"
 #include "runtime/space.hpp"
 
-#include <array>
 #include <functional>
 #include <vector>
 
@@ -23,39 +23,61 @@ struct DeviceConstant {
 
 /// One storage buffer of a dispatch. It starts on the device's offset alignment, and keeps within
 /// its range limit. Its length is rounded up to whole words, which buffers must leave room for.
-struct BufferRange {
+template <typename Number>
+struct Range {
   Space space = Space::arena;
   /// Which input, output or entry of `ProgramDescription::constants`.
   size_t index = 0;
-  size_t offset = 0;
-  size_t bytes = 0;
+  Number offset = 0;
+  Number bytes = 0;
   bool is_written = false;
 };
+
+using BufferRange = Range<size_t>;
 
 /// Its entry point is "main", with storage buffers from binding 0 of set 0 on, and no others.
 struct ComputeShader {
   Digest key;
   std::vector<uint32_t> words;
   size_t buffers = 0;
-  size_t push_words = 0;
+  /// The first is the number of the dispatch's first workgroup.
+  size_t push_words = 1;
+  /// 0 leaves it to the driver.
+  uint32_t subgroup_size = 0;
 };
 
-struct Dispatch {
+/// All workgroups of a kernel, in terms of its plan's open sizes.
+struct Launch {
   /// The step of the schedule that this is all or a part of.
   size_t step = 0;
   size_t shader = 0;
-  std::vector<BufferRange> buffers;
-  std::vector<uint32_t> push_constants;
-  /// Within the device's limits.
-  std::array<uint32_t, 3> groups{1, 1, 1};
+  std::vector<Range<Formula>> buffers;
+  /// The push constants after the first.
+  std::vector<Formula> arguments;
+  Formula groups = 1;
+};
+
+struct Work {
+  /// In order. One depends on an earlier one if their ranges overlap and either is written.
+  std::vector<Launch> launches;
+  Formula arena_bytes;
+  std::vector<Formula> input_bytes;
+  std::vector<Formula> output_bytes;
 };
 
 struct ProgramDescription {
   std::vector<ComputeShader> shaders;
   std::vector<DeviceConstant> constants;
-  /// In order. One depends on an earlier one if their ranges overlap and either is written.
-  std::vector<Dispatch> dispatches;
-  size_t arena_bytes = 0;
+  Work work;
+};
+
+/// A launch for one shape, or as much of it as the device takes at once.
+struct Dispatch {
+  size_t step = 0;
+  size_t shader = 0;
+  std::vector<BufferRange> buffers;
+  std::vector<uint32_t> push_constants;
+  uint32_t groups = 1;
 };
 
 } // namespace sennit::vulkan

@@ -3,103 +3,142 @@
 #include "base/error.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sennit::vulkan {
 
-Executor::Executor(const Program& program)
-    : program_(program), arena_(program.device, program.arena_bytes, Memory::device, "the arena"),
-      inputs_(make_port(program.sizes.inputs, Memory::shared, "the inputs")),
-      outputs_(make_port(program.sizes.outputs, Memory::host, "the outputs")),
-      bound_(program, {arena_.at(0), inputs_.addresses(), outputs_.addresses()}),
-      commands_(make_commands([&](VkCommandBuffer commands) { bound_.record(commands); })) {}
+void Executor::Port::lay_out(const SharedDevice& device, const std::vector<size_t>& sizes,
+                             Memory unstaged, std::string_view purpose) {
+  members.clear();
+  size_t bytes = 0;
+  for (const size_t size : sizes) {
+    members.push_back({bytes, size});
+    bytes += padded_for_binding(*device, size);
+  }
+  const bool is_staged = !device->hardware.shares_memory;
+  make_room(mapped, device, bytes, is_staged ? Memory::host : unstaged, purpose);
+  if (is_staged) {
+    make_room(staged, device, bytes, Memory::device, purpose);
+  }
+}
+
+bool Executor::Port::locate(const Residence& residence, std::span<const Tensor> tensors) {
+  bool has_moved = false;
+  for (size_t i = 0; i < members.size(); ++i) {
+    const auto before = std::exchange(members[i].resident, residence.find(tensors[i]));
+    has_moved = has_moved || members[i].resident != before;
+  }
+  return has_moved;
+}
 
 std::vector<Address> Executor::Port::addresses() const {
   std::vector<Address> result;
-  for (const size_t offset : offsets) {
-    result.push_back(for_shaders().at(offset));
+  for (const Member& member : members) {
+    result.push_back(member.resident ? member.resident->at(0) : for_shaders().at(member.offset));
   }
   return result;
 }
 
-Executor::Port Executor::make_port(const std::vector<size_t>& sizes, Memory unstaged,
-                                   std::string_view purpose) const {
-  const SharedDevice& device = program_.device;
-  std::vector<size_t> offsets;
-  size_t bytes = 0;
-  for (const size_t size : sizes) {
-    offsets.push_back(bytes);
-    bytes += padded_for_binding(*device, size);
+void Executor::Port::record_copies(VkCommandBuffer commands, const Buffer& from,
+                                   const Buffer& to) const {
+  for (const Member& member : members) {
+    from.record_copy_to(commands, to, member.offset, member.resident ? 0 : member.bytes);
   }
-  if (device->hardware.shares_memory) {
-    return {offsets, Buffer(device, bytes, unstaged, purpose)};
-  }
-  return {offsets, Buffer(device, bytes, Memory::host, purpose),
-          Buffer(device, bytes, Memory::device, purpose)};
 }
 
-Commands Executor::make_commands(const Recorder& record_dispatches) const {
+Executor::Executor(Program program, std::shared_ptr<const Residence> residence)
+    : program_(std::move(program)), residence_(std::move(residence)) {
+  prepare();
+}
+
+void Executor::replace(Program program) {
+  settle(stop_word());
+  discard_commands();
+  program_ = std::move(program);
+  prepare();
+}
+
+void Executor::discard_commands() {
+  commands_.reset();
+  timer_.reset();
+  bound_.reset();
+}
+
+void Executor::prepare() {
+  const SharedDevice& device = program_.device;
+  make_room(arena_, device, program_.arena_bytes, Memory::device, "the arena");
+  inputs_.lay_out(device, program_.input_bytes, Memory::shared, "the inputs");
+  outputs_.lay_out(device, program_.output_bytes, Memory::host, "the outputs");
+  record(false);
+}
+
+void Executor::record(bool is_timed) {
   const Device& device = *program_.device;
-  const auto record = [&](VkCommandBuffer commands) {
+  discard_commands();
+  bound_.emplace(program_, Places{arena_->at(0), inputs_.addresses(), outputs_.addresses()});
+  if (is_timed) {
+    timer_.emplace(program_, device.queue->timestamp_bits);
+  }
+  commands_.emplace(program_.device, [&](VkCommandBuffer commands) {
     if (inputs_.staged) {
-      inputs_.mapped.record_copy_to(commands, *inputs_.staged);
+      inputs_.record_copies(commands, *inputs_.mapped, *inputs_.staged);
       record_barrier(device, commands, Agent::transfer, Agent::shader);
+      // An earlier stage's shaders wrote the resident inputs.
+      record_barrier(device, commands, Agent::shader, Agent::shader);
     }
-    record_dispatches(commands);
+    timer_ ? timer_->record(commands, *bound_) : bound_->record(commands);
     if (outputs_.staged) {
       record_barrier(device, commands, Agent::shader, Agent::transfer);
-      outputs_.staged->record_copy_to(commands, outputs_.mapped);
+      outputs_.record_copies(commands, *outputs_.staged, *outputs_.mapped);
     }
     record_barrier(device, commands, outputs_.staged ? Agent::transfer : Agent::shader,
                    Agent::host);
-  };
-  return {program_.device, record};
+  });
 }
 
-void Executor::exchange(Commands& commands, std::span<const Tensor> inputs,
-                        std::span<const Tensor> outputs) {
+void Executor::exchange(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+                        bool is_timed) {
   settle(stop_word());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    std::copy_n(inputs[i].data(), inputs[i].bytes(), inputs_.mapped.data() + inputs_.offsets[i]);
+  const bool inputs_moved = residence_ && inputs_.locate(*residence_, inputs);
+  const bool outputs_moved = residence_ && outputs_.locate(*residence_, outputs);
+  if (inputs_moved || outputs_moved || !commands_ || timer_.has_value() != is_timed) {
+    record(is_timed);
   }
-  inputs_.mapped.publish_host_writes();
-  commands.run(stop_word());
-  outputs_.mapped.fetch_device_writes();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (const auto& [offset, bytes, resident] = inputs_.members[i]; !resident) {
+      std::copy_n(inputs[i].data(), bytes, inputs_.mapped->data() + offset);
+    }
+  }
+  inputs_.mapped->publish_host_writes();
+  commands_->run(stop_word());
+  outputs_.mapped->fetch_device_writes();
   for (size_t i = 0; i < outputs.size(); ++i) {
-    std::copy_n(outputs_.mapped.data() + outputs_.offsets[i], outputs[i].bytes(),
-                outputs[i].data());
+    if (const auto& [offset, bytes, resident] = outputs_.members[i]; !resident) {
+      std::copy_n(outputs_.mapped->data() + offset, bytes, outputs[i].data());
+    }
   }
 }
 
 void Executor::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  exchange(commands_, inputs, outputs);
+  exchange(inputs, outputs, false);
 }
 
 std::vector<double> Executor::profile(std::span<const Tensor> inputs,
                                       std::span<const Tensor> outputs) {
-  if (!timed_commands_) {
-    timer_.emplace(program_, program_.device->queue->timestamp_bits);
-    timed_commands_ =
-        make_commands([&](VkCommandBuffer commands) { timer_->record(commands, bound_); });
-  }
-  exchange(*timed_commands_, inputs, outputs);
+  exchange(inputs, outputs, true);
   return timer_->read();
 }
 
-bool Executor::is_busy() const {
-  return commands_.is_pending() || (timed_commands_ && timed_commands_->is_pending());
-}
-
 void Executor::settle(const StopWord& stop) {
-  commands_.settle(stop);
-  if (timed_commands_) {
-    timed_commands_->settle(stop);
+  if (commands_) {
+    commands_->settle(stop);
   }
 }
 
 void Executor::poison() {
   settle(stop_word());
   run_once(program_.device, [&](VkCommandBuffer commands) {
-    arena_.record_poison(commands);
+    arena_->record_poison(commands);
     outputs_.for_shaders().record_poison(commands);
     record_barrier(*program_.device, commands, Agent::transfer, Agent::shader);
   });

@@ -1,5 +1,7 @@
 #include "runtime/vulkan/features.hpp"
 
+#include <algorithm>
+
 namespace sennit::vulkan {
 namespace {
 
@@ -16,6 +18,16 @@ void take(Structure& own, const VkBaseInStructure* link) {
   own.pNext = next;
 }
 
+bool has_extension(const PhysicalDeviceFunctions& vk, VkPhysicalDevice device,
+                   std::string_view name) {
+  constexpr std::string_view action = "list the Vulkan device's extensions";
+  uint32_t count = 0;
+  check(vk.vkEnumerateDeviceExtensionProperties(device, nullptr, &count, nullptr), action);
+  std::vector<VkExtensionProperties> all(count);
+  check(vk.vkEnumerateDeviceExtensionProperties(device, nullptr, &count, all.data()), action);
+  return std::ranges::any_of(all, [&](const auto& each) { return each.extensionName == name; });
+}
+
 } // namespace
 
 template <typename Self, typename Target, typename Action>
@@ -28,10 +40,16 @@ void Features::pair_up(Self& self, Target& target, Action action) {
   action(self.v12_.shaderInt8, target.has_i8);
   action(self.v12_.shaderFloat16, target.has_f16);
   action(self.v13_.shaderIntegerDotProduct, target.has_integer_dot);
+  action(self.matrices_.cooperativeMatrix, target.has_cooperative_matrix);
+  action(self.v12_.vulkanMemoryModel, target.has_memory_model);
+  action(self.v13_.subgroupSizeControl, target.has_subgroup_size_control);
 }
 
 Features::Features(const PhysicalDeviceFunctions& vk, VkPhysicalDevice device) {
+  v13_.pNext =
+      has_extension(vk, device, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME) ? &matrices_ : nullptr;
   vk.vkGetPhysicalDeviceFeatures2(device, &core_);
+  v12_.vulkanMemoryModel &= v12_.vulkanMemoryModelDeviceScope;
 }
 
 Features::Features(const VkDeviceCreateInfo& info) {
@@ -70,6 +88,17 @@ Features::Features(const VkDeviceCreateInfo& info) {
       v13_.shaderIntegerDotProduct =
           as<VkPhysicalDeviceShaderIntegerDotProductFeatures>(link).shaderIntegerDotProduct;
       break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR:
+      take(matrices_, link);
+      break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES:
+      v12_.vulkanMemoryModel =
+          as<VkPhysicalDeviceVulkanMemoryModelFeatures>(link).vulkanMemoryModel;
+      break;
+    case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES:
+      v13_.subgroupSizeControl =
+          as<VkPhysicalDeviceSubgroupSizeControlFeatures>(link).subgroupSizeControl;
+      break;
     default:
       break;
     }
@@ -78,6 +107,17 @@ Features::Features(const VkDeviceCreateInfo& info) {
 
 Features::Features(const Target& target) {
   pair_up(*this, target, [](VkBool32& bit, bool flag) { bit = flag ? VK_TRUE : VK_FALSE; });
+  v13_.pNext = target.has_cooperative_matrix ? &matrices_ : nullptr;
+  // With the memory model on, the atomics and fences of users' shaders need this to span the
+  // device.
+  v12_.vulkanMemoryModelDeviceScope = v12_.vulkanMemoryModel;
+}
+
+std::vector<const char*> Features::extensions() const {
+  if (matrices_.cooperativeMatrix == VK_FALSE) {
+    return {};
+  }
+  return {VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME};
 }
 
 void Features::copy_to(Target& target) const {
@@ -94,6 +134,8 @@ std::vector<std::string> feature_names(const Target& target) {
       {"storage8", target.has_8_bit_storage},
       {"storage16", target.has_16_bit_storage},
       {"dotprod", target.has_integer_dot},
+      {"matrix-f16", target.can_use_matrices() && target.f16_matrices},
+      {"matrix-i8", target.can_use_matrices() && target.i8_matrices},
       {"subgroups", target.has_subgroup_arithmetic},
   };
   std::vector<std::string> names;

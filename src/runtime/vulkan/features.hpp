@@ -21,6 +21,8 @@ public:
   Features& operator=(const Features&) = delete;
 
   const VkPhysicalDeviceFeatures2* chain() const { return &core_; }
+  /// Those that the features which are on belong to.
+  std::vector<const char*> extensions() const;
   void copy_to(Target& target) const;
 
 private:
@@ -28,6 +30,9 @@ private:
   template <typename Self, typename Target, typename Action>
   static void pair_up(Self& self, Target& target, Action action);
 
+  /// In the chain only where its extension is.
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices_{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
   VkPhysicalDeviceVulkan13Features v13_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
   VkPhysicalDeviceVulkan12Features v12_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
                                         &v13_};

@@ -44,7 +44,10 @@ InstanceFunctions::InstanceFunctions(PFN_vkGetInstanceProcAddr find, VkInstance 
   SENNIT_INSTANCE_FUNCTIONS(SENNIT_FIND);
 }
 
-PhysicalDeviceFunctions::PhysicalDeviceFunctions(PFN_vkGetInstanceProcAddr find, VkInstance owner) {
+PhysicalDeviceFunctions::PhysicalDeviceFunctions(PFN_vkGetInstanceProcAddr find, VkInstance owner)
+    : vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(
+          reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
+              find(owner, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"))) {
   SENNIT_PHYSICAL_DEVICE_FUNCTIONS(SENNIT_FIND);
 }
 

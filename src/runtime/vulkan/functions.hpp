@@ -11,6 +11,7 @@
 
 /// All that Sennit asks of an instance that is not its own.
 #define SENNIT_PHYSICAL_DEVICE_FUNCTIONS(X) \
+  X(vkEnumerateDeviceExtensionProperties) \
   X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties) \
   X(vkGetPhysicalDeviceProperties) X(vkGetPhysicalDeviceProperties2) \
   X(vkGetPhysicalDeviceQueueFamilyProperties)
@@ -48,6 +49,8 @@ struct InstanceFunctions {
 struct PhysicalDeviceFunctions {
   PhysicalDeviceFunctions(PFN_vkGetInstanceProcAddr find, VkInstance owner);
   SENNIT_PHYSICAL_DEVICE_FUNCTIONS(SENNIT_DECLARE_FUNCTION)
+  /// May be null.
+  SENNIT_DECLARE_FUNCTION(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)
 };
 
 struct DeviceFunctions {

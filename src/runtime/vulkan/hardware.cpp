@@ -4,6 +4,8 @@
 #include "runtime/vulkan/features.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <span>
 
 namespace sennit::vulkan {
 namespace {
@@ -25,11 +27,48 @@ void copy_arithmetic(const VkPhysicalDeviceVulkan12Properties& properties, Targe
   target.can_preserve_nans =
       properties.shaderSignedZeroInfNanPreserveFloat32 == VK_TRUE &&
       (properties.shaderSignedZeroInfNanPreserveFloat64 == VK_TRUE || !target.has_f64);
+  target.can_preserve_f16_nans = properties.shaderSignedZeroInfNanPreserveFloat16 == VK_TRUE;
   target.can_preserve_denormals = properties.shaderDenormPreserveFloat32 == VK_TRUE;
   target.can_round_to_even =
       properties.shaderRoundingModeRTEFloat16 == VK_TRUE &&
       properties.shaderRoundingModeRTEFloat32 == VK_TRUE &&
       (properties.shaderRoundingModeRTEFloat64 == VK_TRUE || !target.has_f64);
+}
+
+/// The largest shape that suits the kernels, whose tiles and slabs it must divide.
+std::optional<MatrixShape> best_matrices(std::span<const VkCooperativeMatrixPropertiesKHR> listed,
+                                         VkComponentTypeKHR factor, VkComponentTypeKHR sum) {
+  const auto suits = [](uint32_t extent) {
+    return std::has_single_bit(extent) && extent >= 4 && extent <= 32;
+  };
+  const auto products = [](const MatrixShape& of) { return of.rows * of.columns * of.depth; };
+  std::optional<MatrixShape> best;
+  for (const VkCooperativeMatrixPropertiesKHR& each : listed) {
+    const MatrixShape shape{each.MSize, each.NSize, each.KSize};
+    if (each.AType == factor && each.BType == factor && each.CType == sum &&
+        each.ResultType == sum && each.saturatingAccumulation == VK_FALSE &&
+        each.scope == VK_SCOPE_SUBGROUP_KHR && suits(each.MSize) && suits(each.NSize) &&
+        suits(each.KSize) && (!best || products(shape) > products(*best))) {
+      best = shape;
+    }
+  }
+  return best;
+}
+
+void copy_matrices(const PhysicalDeviceFunctions& vk, VkPhysicalDevice device, Target& target) {
+  constexpr std::string_view action = "list the Vulkan device's cooperative matrices";
+  const auto list = vk.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR;
+  uint32_t count = 0;
+  check(list(device, &count, nullptr), action);
+  // NOLINTBEGIN(bugprone-invalid-enum-default-initialization): the driver fills in the scope.
+  std::vector<VkCooperativeMatrixPropertiesKHR> listed(
+      count, {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+  // NOLINTEND(bugprone-invalid-enum-default-initialization)
+  check(list(device, &count, listed.data()), action);
+  target.f16_matrices =
+      best_matrices(listed, VK_COMPONENT_TYPE_FLOAT16_KHR, VK_COMPONENT_TYPE_FLOAT32_KHR);
+  target.i8_matrices =
+      best_matrices(listed, VK_COMPONENT_TYPE_SINT8_KHR, VK_COMPONENT_TYPE_SINT32_KHR);
 }
 
 Digest identify_driver(const VkPhysicalDeviceProperties& properties) {
@@ -79,6 +118,18 @@ Hardware describe(const PhysicalDeviceFunctions& vk, VkPhysicalDevice device) {
   copy_limits(core.limits, target);
   Features(vk, device).copy_to(target);
   copy_arithmetic(v12, target);
+  target.prefers_signed_dot =
+      v13.integerDotProduct4x8BitPackedSignedAccelerated == VK_TRUE &&
+      v13.integerDotProduct4x8BitPackedMixedSignednessAccelerated == VK_FALSE;
+  // The other two features serve only the matrices.
+  if (target.can_use_matrices() &&
+      vk.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR != nullptr &&
+      (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0) {
+    copy_matrices(vk, device, target);
+  } else {
+    target.has_cooperative_matrix = target.has_memory_model = target.has_subgroup_size_control =
+        false;
+  }
 
   vk.vkGetPhysicalDeviceMemoryProperties(device, &hardware.memory);
   hardware.most_allocation_bytes = std::min(v11.maxMemoryAllocationSize, v13.maxBufferSize);

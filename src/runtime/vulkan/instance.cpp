@@ -102,10 +102,13 @@ SharedDevice Instance::open(size_t index, const std::function<void(Hardware&)>& 
                                            .queueCount = 1,
                                            .pQueuePriorities = &priority};
   const Features features(hardware.target);
+  const std::vector<const char*> extensions = features.extensions();
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                 .pNext = features.chain(),
                                 .queueCreateInfoCount = 1,
-                                .pQueueCreateInfos = &queue_info};
+                                .pQueueCreateInfos = &queue_info,
+                                .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+                                .ppEnabledExtensionNames = extensions.data()};
   VkDevice handle = VK_NULL_HANDLE;
   check(vk_.vkCreateDevice(devices_[index], &info, nullptr, &handle),
         text("open '", hardware.target.name, "'"));

@@ -26,14 +26,16 @@ Owned<VkPipelineLayout> make_layout(const Device& device, VkDescriptorSetLayout 
                      {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                       .setLayoutCount = 1,
                       .pSetLayouts = &set_layout,
-                      .pushConstantRangeCount = push_words == 0 ? 0U : 1U,
+                      .pushConstantRangeCount = 1,
                       .pPushConstantRanges = &push},
                      action);
 }
 
 Pipeline make_pipeline(const Device& device, const ComputeShader& shader, VkPipelineCache cache) {
   const DeviceFunctions& vk = device.vk;
-  Pipeline pipeline{make_set_layout(device, shader.buffers)};
+  Pipeline pipeline{.set_layout = make_set_layout(device, shader.buffers),
+                    .buffers = shader.buffers,
+                    .push_words = shader.push_words};
   pipeline.layout = make_layout(device, pipeline.set_layout.get(), shader.push_words);
   const Owned<VkShaderModule> module =
       device.make(vk.vkCreateShaderModule, vk.vkDestroyShaderModule,
@@ -41,9 +43,13 @@ Pipeline make_pipeline(const Device& device, const ComputeShader& shader, VkPipe
                    .codeSize = shader.words.size() * sizeof(uint32_t),
                    .pCode = shader.words.data()},
                   action);
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups{
+      VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr,
+      shader.subgroup_size};
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .pNext = shader.subgroup_size != 0 ? &subgroups : nullptr,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module.get(),
                 .pName = "main"},

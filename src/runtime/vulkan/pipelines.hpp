@@ -15,13 +15,16 @@ struct Pipeline {
   Owned<VkDescriptorSetLayout> set_layout;
   Owned<VkPipelineLayout> layout;
   Owned<VkPipeline> handle;
+  /// As in its shader.
+  size_t buffers = 0;
+  size_t push_words = 0;
 };
 
 /// Where the driver's machine code is kept for later: in the application's cache if there is one,
 /// or else in the store, if there is one.
 struct PipelineCaches {
   VkPipelineCache application = VK_NULL_HANDLE;
-  std::unique_ptr<ObjectStore> store;
+  std::shared_ptr<ObjectStore> store;
 };
 
 /// For one thread at a time.

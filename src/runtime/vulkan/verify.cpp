@@ -3,20 +3,17 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 
-#include <algorithm>
-
 namespace sennit::vulkan {
 namespace {
 
-size_t capacity_of(const BufferRange& range, const ProgramDescription& program,
-                   const TensorSizes& sizes) {
+size_t capacity_of(const BufferRange& range, const Program& program) {
   switch (range.space) {
   case runtime::Space::arena:
     return program.arena_bytes;
   case runtime::Space::input:
-    return sizes.inputs.at(range.index);
+    return program.input_bytes.at(range.index);
   case runtime::Space::output:
-    return sizes.outputs.at(range.index);
+    return program.output_bytes.at(range.index);
   case runtime::Space::constant:
     break;
   }
@@ -39,25 +36,24 @@ void verify_range(const BufferRange& range, const Target& target, size_t capacit
          "is written");
 }
 
-void verify_launch(const Dispatch& dispatch, const ComputeShader& shader, const Target& target) {
+void verify_launch(const Dispatch& dispatch, const Pipeline& shader, const Target& target) {
   ensure(dispatch.buffers.size() == shader.buffers &&
              dispatch.push_constants.size() == shader.push_words,
          "the arguments are not those of the shader");
   ensure(std::ssize(dispatch.buffers) <= target.most_buffers, "too many buffers for the device");
   ensure(std::ssize(dispatch.push_constants) * 4 <= target.push_constant_bytes,
          "too many push constants for the device");
-  ensure(std::ranges::equal(dispatch.groups, target.most_groups, std::less_equal<int64_t>{}),
-         "too many workgroups for the device");
 }
 
 } // namespace
 
-void verify(const ProgramDescription& program, const Target& target, const TensorSizes& sizes) {
+void verify(const Program& program) {
+  const Target& target = program.device->hardware.target;
   for (const Dispatch& dispatch : program.dispatches) {
     with_context(text("step ", dispatch.step), [&] {
-      verify_launch(dispatch, program.shaders.at(dispatch.shader), target);
+      verify_launch(dispatch, *program.pipelines.at(dispatch.shader), target);
       for (const BufferRange& range : dispatch.buffers) {
-        verify_range(range, target, capacity_of(range, program, sizes));
+        verify_range(range, target, capacity_of(range, program));
       }
     });
   }

@@ -10,7 +10,6 @@ namespace sennit::cpu {
 namespace {
 
 using enum ElementType;
-using graph::Code;
 
 /// In words. The processor's own prefetching stops at each page.
 constexpr int64_t prefetch_distance = 1024;
@@ -18,17 +17,13 @@ constexpr int64_t prefetch_distance = 1024;
 constexpr int rounding_lanes = graph::CompressedProduct::least_block;
 constexpr int64_t most_unrolled_dots = 8;
 
-Code packed_code(Code code) {
-  const int64_t bits = bits_of(code);
-  return !is_signed(code) ? code : bits == 2 ? Code::u2 : bits == 4 ? Code::u4 : Code::u8;
-}
-
 } // namespace
 
 CompressedWeights::CompressedWeights(Writer& writer, const Problem& problem, const Tile& tile,
                                      const Compression& compression)
     : w_(writer), tile_(tile), compression_(compression), summation_(problem.summation()),
-      most_blocks_(problem.channels() / compression.block), blocks_(writer.argument(most_blocks_)),
+      most_blocks_(problem.channels() / compression.layout.block),
+      blocks_(writer.argument(most_blocks_)),
       packed_(writer.packed(
           [compression, width = tile.width()](const Weights& weights) {
             return pack_compressed(weights, compression, width);
@@ -36,12 +31,12 @@ CompressedWeights::CompressedWeights(Writer& writer, const Problem& problem, con
           u32)) {}
 
 Range CompressedWeights::blocks_of(const Range& steps) const {
-  const Expr size = w_.index(compression_.block);
+  const Expr size = w_.index(compression_.layout.block);
   return {unsigned_divide(steps.begin, size), unsigned_divide(steps.end, size)};
 }
 
 Exprs CompressedWeights::load_row(Expr panel, Expr block, Operand row) const {
-  const Expr first = ((panel * blocks_ + block) * compression_.rows() + row) * tile_.width();
+  const Expr first = ((panel * blocks_ + block) * compression_.layout.rows() + row) * tile_.width();
   Exprs words;
   for (int64_t offset = 0; offset < tile_.width(); offset += tile_.lanes) {
     if (offset % words_per_line == 0) {
@@ -54,8 +49,8 @@ Exprs CompressedWeights::load_row(Expr panel, Expr block, Operand row) const {
 
 Exprs CompressedWeights::load_parameters(Expr panel, Expr block, int64_t which) const {
   Exprs values;
-  if (which < compression_.rows() - compression_.code_rows()) {
-    for (const Expr word : load_row(panel, block, compression_.code_rows() + which)) {
+  if (which < compression_.layout.rows() - compression_.layout.code_rows()) {
+    for (const Expr word : load_row(panel, block, compression_.layout.code_rows() + which)) {
       values.push_back(bit_cast(word, f32));
     }
   }
@@ -66,22 +61,17 @@ Exprs CompressedWeights::for_each_step(Expr panel, Expr block, const Exprs& init
                                        const Step& body) const {
   const Exprs scales = load_parameters(panel, block, 0);
   const Exprs zero_points = load_parameters(panel, block, 1);
-  const Code code = packed_code(compression_.code);
-  const int64_t per_word = compression_.codes_per_word();
-  return w_.loop(0, compression_.code_rows(), 1, initial, [&](Expr row, Exprs carried) {
+  const int64_t per_word = compression_.layout.codes_per_word();
+  return w_.loop(0, compression_.layout.code_rows(), 1, initial, [&](Expr row, Exprs carried) {
     const Exprs words = load_row(panel, block, row);
     for (int64_t i = 0; i < per_word; ++i) {
       Exprs weights;
       for (int v = 0; v < tile_.vectors; ++v) {
-        Expr weight = decode(words[v] >> shift_of(code, i), code);
-        if (!zero_points.empty()) {
-          weight = weight - zero_points[v];
-        } else if (compression_.zero_point != 0) {
-          weight = weight - compression_.zero_point;
-        }
-        weights.push_back(scales.empty() ? weight : weight * scales[v]);
+        weights.push_back(compression_.layout.expand(
+            words[v] >> shift_of(compression_.layout.code, i), scales.empty() ? Expr{} : scales[v],
+            zero_points.empty() ? Expr{} : zero_points[v]));
       }
-      carried = body(block * compression_.block + row * per_word + i, weights, carried);
+      carried = body(block * compression_.layout.block + row * per_word + i, weights, carried);
     }
     return carried;
   });
@@ -118,7 +108,7 @@ Exprs CompressedWeights::accumulate(Expr panel, const Range& steps, Expr inputs,
 }
 
 int64_t CompressedWeights::integer_words() const {
-  return compression_.block * static_cast<int64_t>(size_of(compression_.input)) / 4;
+  return compression_.layout.block * static_cast<int64_t>(size_of(compression_.input)) / 4;
 }
 
 Expr CompressedWeights::record_index(Expr tile, Expr block, Operand row) const {
@@ -132,7 +122,7 @@ void CompressedWeights::round_input(Expr inputs, Expr rows, int64_t most_rows,
     const Expr tile = unsigned_divide(row, w_.index(tile_.rows));
     const Expr first = index_of(row);
     w_.loop(0, blocks_, 1, [&](Expr block) {
-      round_block(inputs, first + block * compression_.block,
+      round_block(inputs, first + block * compression_.layout.block,
                   record_index(tile, block, row - tile * tile_.rows));
     });
   });
@@ -141,7 +131,7 @@ void CompressedWeights::round_input(Expr inputs, Expr rows, int64_t most_rows,
 void CompressedWeights::round_block(Expr inputs, Expr index, Expr record) const {
   Exprs values;
   Expr largest;
-  for (int64_t i = 0; i < compression_.block; i += rounding_lanes) {
+  for (int64_t i = 0; i < compression_.layout.block; i += rounding_lanes) {
     values.push_back(w_.load(inputs, index + i, rounding_lanes));
     const Expr magnitudes = graph::magnitude_bits(values.back());
     largest = largest ? maximum(largest, magnitudes) : magnitudes;
@@ -151,7 +141,7 @@ void CompressedWeights::round_block(Expr inputs, Expr index, Expr record) const 
 
   // A shift and a mask take every `fields`-th code of a word, so the inputs are put in that order.
   const auto per_word = static_cast<int64_t>(4 / size_of(compression_.input));
-  const int64_t group = compression_.codes_per_word();
+  const int64_t group = compression_.layout.codes_per_word();
   const int64_t fields = group / per_word;
   std::vector<int64_t> order;
   for (int64_t lane = 0; lane < rounding_lanes; ++lane) {
@@ -166,15 +156,16 @@ void CompressedWeights::round_block(Expr inputs, Expr index, Expr record) const 
     w_.store(integers, record * per_word + i * rounding_lanes, shuffle(narrow, narrow, order));
   }
   total = reduce_lanes(total, [](Expr a, Expr b) { return a + b; });
-  const Expr correction =
-      compression_.has_zero_points ? convert(-total, f32) : total * -compression_.zero_point;
+  const Expr correction = compression_.layout.has_zero_points
+                              ? convert(-total, f32)
+                              : total * -compression_.layout.zero_point;
   w_.store(records_, record + integer_words(), bit_cast(step, u32));
   w_.store(records_, record + integer_words() + 1, bit_cast(correction, u32));
 }
 
 Exprs CompressedWeights::add_dots(const Exprs& words, Expr first_input, Exprs dots) const {
   const ElementType element = compression_.input;
-  const int64_t bits = bits_of(compression_.code);
+  const int64_t bits = bits_of(compression_.layout.code);
   const int64_t mask = ((1 << bits) - 1) * (element == i8 ? int64_t{0x01010101} : 0x00010001);
   const bool is_mixed = element == i8 && w_.target().architecture == Architecture::x86_64;
   for (int64_t field = 0; field * bits < 8 * static_cast<int64_t>(size_of(element)); ++field) {
@@ -198,8 +189,8 @@ Exprs CompressedWeights::accumulate_rounded(Expr panel, const Range& steps, Expr
   // The integers take the registers.
   const Expr floats = w_.scratch(f32, tile_.rows * tile_.width());
   store_sums(w_, tile_, floats, w_.index(0), tile_.width(), sums);
-  const int64_t fields = integer_words() / compression_.code_rows();
-  const int64_t unrolled = std::gcd(compression_.code_rows(), most_unrolled_dots / fields);
+  const int64_t fields = integer_words() / compression_.layout.code_rows();
+  const int64_t unrolled = std::gcd(compression_.layout.code_rows(), most_unrolled_dots / fields);
   w_.loop_over(blocks_of(steps), [&](Expr block) {
     const auto trailer = [&](int row, int which, ElementType element) {
       const Expr word = w_.load(records_, record_index(tile, block, row) + integer_words() + which);
@@ -208,15 +199,17 @@ Exprs CompressedWeights::accumulate_rounded(Expr panel, const Range& steps, Expr
     Exprs dots;
     for (int r = 0; r < tile_.rows; ++r) {
       dots.insert(dots.end(), tile_.vectors,
-                  compression_.has_zero_points ? w_.as({i32, tile_.lanes}, 0) : trailer(r, 1, i32));
+                  compression_.layout.has_zero_points ? w_.as({i32, tile_.lanes}, 0)
+                                                      : trailer(r, 1, i32));
     }
-    dots = w_.loop(0, compression_.code_rows(), unrolled, dots, [&](Expr first, Exprs carried) {
-      for (int64_t i = 0; i < unrolled; ++i) {
-        carried = add_dots(load_row(panel, block, first + i),
-                           record_index(tile, block, 0) + (first + i) * fields, carried);
-      }
-      return carried;
-    });
+    dots =
+        w_.loop(0, compression_.layout.code_rows(), unrolled, dots, [&](Expr first, Exprs carried) {
+          for (int64_t i = 0; i < unrolled; ++i) {
+            carried = add_dots(load_row(panel, block, first + i),
+                               record_index(tile, block, 0) + (first + i) * fields, carried);
+          }
+          return carried;
+        });
     const Exprs scales = load_parameters(panel, block, 0);
     const Exprs zero_points = load_parameters(panel, block, 1);
     for (int r = 0; r < tile_.rows; ++r) {

@@ -142,6 +142,9 @@ private:
     case Op::subgroup_ballot:
     case Op::subgroup_shuffle:
     case Op::subgroup_barrier:
+    case Op::matrix:
+    case Op::matrix_multiply_add:
+    case Op::matrix_store:
       fail_internal("a CPU kernel cannot hold a ", describe(instruction.op).name);
     case Op::if_else:
       return lower_if(instruction, operands[0]);

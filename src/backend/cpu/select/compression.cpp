@@ -28,14 +28,12 @@ std::optional<Compression> choose_compression(const backend::Problem& problem,
                                               const Settings& settings, Tile& tile) {
   Compression chosen;
   if (const std::optional<CompressedProduct>& product = problem.compressed) {
-    chosen = {product->code, product->packed_axis, product->block, true,
-              problem.parameters.size() > 1};
-    chosen.zero_point = product->zero_point + chosen.bias();
+    chosen = {backend::CodeLayout::of(problem)};
     chosen.input =
         product->rounds_input ? rounded_type(product->code, settings.target) : ElementType::f32;
   } else if (settings.compressed_weights && has_half_weights(problem, tile)) {
-    chosen.code = problem.stored_weights == ElementType::f16 ? Code::f16 : Code::bf16;
-    chosen.block = CompressedProduct::least_block;
+    chosen.layout.code = problem.stored_weights == ElementType::f16 ? Code::f16 : Code::bf16;
+    chosen.layout.block = CompressedProduct::least_block;
   } else {
     return std::nullopt;
   }

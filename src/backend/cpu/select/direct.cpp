@@ -122,7 +122,7 @@ void choose_runs(const Problem& problem, const Target& target, DirectChoice& cho
   const int64_t chunk_words = most_chunk_words(target, choice.tile);
   const int64_t stretch = even_stretch(problem, choice);
   const int64_t grain =
-      choice.compression ? choice.compression->block : choice.tile.arithmetic.grain();
+      choice.compression ? choice.compression->layout.block : choice.tile.arithmetic.grain();
   choice.run_length = largest_divisor(stretch / grain, chunk_words / grain) * grain;
   if (choice.run_length * 8 < std::min(stretch, chunk_words)) {
     choice.run_length = stretch;

@@ -169,7 +169,7 @@ std::string kind_of(const Signature& signature, const Algorithm& algorithm) {
   const std::string kind = signature.step.copy_reason ? "copy" : backend::kind_of(signature.node);
   if (const auto* direct = std::get_if<DirectChoice>(&algorithm)) {
     if (const std::optional<Compression>& compression = direct->compression) {
-      return text(kind, ' ', name_of(compression->code),
+      return text(kind, ' ', name_of(compression->layout.code),
                   compression->rounds_input() ? text(" by ", compression->input) : "");
     }
     return kind + suffix_of(direct->tile);

@@ -1,7 +1,7 @@
 #include "backend/vulkan/emit/emit_spirv.hpp"
 
 #include "backend/vulkan/emit/control.hpp"
-#include "backend/vulkan/emit/memory.hpp"
+#include "backend/vulkan/emit/matrices.hpp"
 #include "backend/vulkan/emit/requirements.hpp"
 #include "base/error.hpp"
 #include "kernel/operations.hpp"
@@ -29,14 +29,16 @@ class Emitter {
 public:
   Emitter(const kernel::Function& function, const Facts& facts, const ShaderLayout& layout,
           const Target& target)
-      : function_(function), facts_(facts), target_(target), scalars_(writer_),
-        memory_(writer_, scalars_, function, facts, layout, target), lanes_(function.types.size()),
+      : function_(function), facts_(facts), target_(target), scalars_(writer_, target.has_i64),
+        memory_(writer_, scalars_, function, facts, layout, target),
+        matrices_(writer_, scalars_, memory_), lanes_(function.types.size()),
         low_words_(function.types.size()) {}
 
   Module run(const ShaderLayout& layout) {
     if (target_.can_preserve_nans) {
       set_float_mode(spv::ExecutionMode::SignedZeroInfNanPreserve,
-                     spv::Capability::SignedZeroInfNanPreserve, 32);
+                     spv::Capability::SignedZeroInfNanPreserve,
+                     target_.can_preserve_f16_nans && target_.has_f16 ? 16 : 32);
     }
     if (layout.preserves_denormals && target_.can_preserve_denormals) {
       writer_.set_float_mode(spv::ExecutionMode::DenormPreserve, spv::Capability::DenormPreserve,
@@ -44,6 +46,12 @@ public:
     }
     for (size_t i = 0; i < coordinate_count; ++i) {
       lanes_[function_.body.parameters[i].id] = {memory_.coordinate(static_cast<Coordinate>(i))};
+    }
+    Word next_argument = 1;
+    for (const Value parameter : Values(function_.body.parameters).subspan(coordinate_count)) {
+      if (!function_.type_of(parameter).is_buffer()) {
+        lanes_[parameter.id] = {memory_.push_constant(next_argument++)};
+      }
     }
     emit_body(function_.body);
     return writer_.finish(layout.group_size);
@@ -95,13 +103,35 @@ private:
         memory_.allocate(instruction);
         continue;
       }
+      if (describe(instruction.op).op_class == kernel::OpClass::matrix) {
+        emit_matrix_operation(instruction);
+        continue;
+      }
+      if (has_effect(instruction)) {
+        matrices_.forget_factors();
+      }
       bind(instruction.results, emit(instruction));
       if (instruction.results.size() == 1 &&
           function_.type_of(instruction.results[0]) == kernel::index_type) {
         low_words_[instruction.results[0].id] = compute_low_word(instruction);
       }
     }
+    matrices_.forget_factors();
     return flatten(region.yielded());
+  }
+
+  void emit_matrix_operation(const Instruction& instruction) {
+    const Values operands = instruction.operands;
+    const std::vector<int64_t>& numbers = instruction.immediates;
+    const auto address = [&](size_t i) { return address_of(operands[i], operands[i + 1]); };
+    if (instruction.op == Op::matrix) {
+      const Value matrix = instruction.results[0];
+      matrices_.define(matrix, element_of(matrix), numbers[0], numbers[1]);
+    } else if (instruction.op == Op::matrix_store) {
+      matrices_.store(operands[0], address(1), numbers[0]);
+    } else {
+      matrices_.multiply_add(operands[0], address(1), address(3), numbers[0], numbers[1]);
+    }
   }
 
   /// The low 32 bits of an integer. Where nothing else of an i64 is used, none is left in the end.
@@ -383,6 +413,7 @@ private:
   ModuleWriter writer_;
   ScalarWriter scalars_;
   MemoryWriter memory_;
+  MatrixWriter matrices_;
   /// By value, as is the next.
   std::vector<Ids> lanes_;
   Ids low_words_;

@@ -66,6 +66,8 @@ double Facts::visit(const Region& region) {
       iterations += visit_loop(instruction);
     } else if (is_access(instruction.op)) {
       note_access(instruction);
+    } else if (describe(instruction.op).op_class == OpClass::matrix) {
+      note_matrices(instruction);
     } else if (instruction.op == Op::allocate) {
       const Type type = function_.type_of(instruction.results[0]);
       // Vulkan counts a boolean as a word.
@@ -104,6 +106,15 @@ void Facts::note_access(const Instruction& access) {
       multiple(access.operands[1]) >= 4;
   if (!is_four) {
     in_fours_[access.operands[0].id] = false;
+  }
+}
+
+void Facts::note_matrices(const Instruction& instruction) {
+  has_matrices_ = true;
+  for (size_t i = 1; i < instruction.operands.size(); i += 2) {
+    if (multiple(instruction.operands[i + 1]) < 4 || instruction.immediates.back() % 4 != 0) {
+      in_fours_[instruction.operands[i].id] = false;
+    }
   }
 }
 

@@ -26,6 +26,7 @@ public:
 
   /// Whether it has a barrier or a fence.
   bool synchronizes() const { return synchronizes_; }
+  bool has_matrices() const { return has_matrices_; }
   int64_t shared_memory_bytes() const { return shared_memory_bytes_; }
   /// Of all loops in one invocation, at the most. One without constant bounds counts as one round.
   double iterations() const { return iterations_; }
@@ -37,6 +38,7 @@ private:
   double visit(const kernel::Region& region);
   double visit_loop(const kernel::Instruction& loop);
   void note_access(const kernel::Instruction& access);
+  void note_matrices(const kernel::Instruction& instruction);
   int64_t find_multiple(const kernel::Instruction& instruction) const;
 
   const kernel::Function& function_;
@@ -45,6 +47,7 @@ private:
   std::vector<bool> in_fours_;
   bool synchronizes_ = false;
   bool has_open_loop_ = false;
+  bool has_matrices_ = false;
   int64_t shared_memory_bytes_ = 0;
   double iterations_ = 0;
 };

@@ -11,8 +11,8 @@ inline constexpr std::int64_t word_bytes = 4;
 /// In bytes. Bindings start on a multiple of this, so that an aligned element stays aligned.
 inline constexpr std::int64_t widest_access = 16;
 
-/// A kernel starts with these parameters, all i32, and has only buffers after them. Workgroups and
-/// their invocations are numbered along one axis.
+/// A kernel starts with these parameters, all i32. Buffers and i32 arguments follow, in any order.
+/// Workgroups and their invocations are numbered along one axis.
 enum class Coordinate : std::uint8_t { group, invocation, subgroup, subgroups, subgroup_lane };
 
 inline constexpr std::size_t coordinate_count = 5;
@@ -21,9 +21,11 @@ inline constexpr std::size_t coordinate_count = 5;
 struct BufferLayout {
   /// Several may share one.
   std::uint32_t binding = 0;
-  /// In bytes. The code depends only on its alignment, if a push constant repeats it.
-  std::uint32_t offset = 0;
+  /// Its offset in bytes is this push constant, or else `offset`.
   std::optional<std::uint32_t> push_word;
+  std::uint32_t offset = 0;
+  /// A power of two, up to the widest access, that divides the offset.
+  std::int64_t alignment = 1;
   /// Whether anything in the binding is.
   bool is_written = false;
 };
@@ -31,7 +33,8 @@ struct BufferLayout {
 struct ShaderLayout {
   std::int64_t group_size = 1;
   std::vector<BufferLayout> buffers;
-  /// The first push constant is the number of the dispatch's first workgroup.
+  /// The first push constant is the number of the dispatch's first workgroup, and the kernel's
+  /// arguments are the next.
   std::uint32_t push_words = 1;
   /// Whether invocations may read what others store to buffers, or store under several types.
   bool shares_buffers = false;

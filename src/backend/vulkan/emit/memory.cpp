@@ -1,6 +1,7 @@
 #include "backend/vulkan/emit/memory.hpp"
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 
 #include <array>
 #include <bit>
@@ -47,9 +48,12 @@ MemoryWriter::MemoryWriter(ModuleWriter& writer, ScalarWriter& scalars,
       push_constants_(
           writer.variable(StorageClass::PushConstant,
                           block_type(writer, Ids(layout.push_words, scalars.type(u32))))) {
-  for (size_t i = 0; i < layout.buffers.size(); ++i) {
-    const kernel::Value parameter = function.body.parameters.at(coordinate_count + i);
-    const BufferLayout& buffer = layout.buffers[i];
+  auto next = layout.buffers.begin();
+  for (const kernel::Value parameter : function.body.parameters) {
+    if (!function.type_of(parameter).is_buffer()) {
+      continue;
+    }
+    const BufferLayout& buffer = *next++;
     buffers_[parameter.id] = {.element = function.type_of(parameter).element,
                               .layout = &buffer,
                               .offset = buffer.push_word ? push_constant(*buffer.push_word)
@@ -98,7 +102,8 @@ void MemoryWriter::allocate(const kernel::Instruction& allocation) {
                                    ? StorageClass::Workgroup
                                    : StorageClass::Private;
   // Arrays cannot be seen under several types, as buffers can.
-  const size_t lanes = facts_.is_accessed_in_fours(value) ? 4 : 1;
+  const size_t lanes =
+      facts_.is_accessed_in_fours(value) && !scalars_.is_paired(type.element) ? 4 : 1;
   const Id array = writer_.type(
       OpTypeArray,
       {scalars_.type(type.element, lanes),
@@ -142,10 +147,11 @@ MemoryWriter::Unit MemoryWriter::widest_unit(const Address& address, size_t lane
     return {buffer.element, buffer.lanes, buffer.lanes};
   }
   const auto size = static_cast<int64_t>(size_of(buffer.element));
-  const int64_t aligned = std::gcd(std::gcd(address.multiple, address.displacement) * size,
-                                   std::gcd(int64_t{buffer.layout->offset}, widest_access));
+  const int64_t aligned =
+      std::gcd(std::gcd(address.multiple, address.displacement) * size, buffer.layout->alignment);
   const size_t bytes = std::min<size_t>(aligned, std::bit_floor(lanes) * size);
-  if (bytes < word_bytes || bytes <= size_of(buffer.element)) {
+  if (bytes < word_bytes || bytes <= size_of(buffer.element) ||
+      scalars_.is_paired(buffer.element)) {
     return {buffer.element};
   }
   // Narrow elements go as words, which many drivers would otherwise move one by one.
@@ -178,13 +184,26 @@ Id MemoryWriter::pointer(const Address& address, const Unit& unit) {
   return writer_.compute(OpAccessChain, writer_.pointer_type(buffer.storage, pointee), chain);
 }
 
+Fields MemoryWriter::access_operands(const Address& address) const {
+  // Cooperative matrices bring Vulkan's memory model, in which an access is private by default.
+  const bool is_shared = buffers_.at(address.buffer.id).storage == StorageClass::Workgroup;
+  return is_shared && facts_.has_matrices() ? Fields{spv::MemoryAccessMask::NonPrivatePointer}
+                                            : Fields{};
+}
+
+MatrixPlace MemoryWriter::place_of_matrix(const Address& address, int64_t pitch) {
+  const Unit unit = widest_unit(address, 1);
+  return {pointer(address, unit), scalars_.word(pitch / static_cast<int64_t>(unit.covered))};
+}
+
 Ids MemoryWriter::load(Address address, size_t lanes) {
   const ElementType element = buffers_.at(address.buffer.id).element;
   Ids result;
   while (result.size() < lanes) {
     const Unit unit = widest_unit(address, lanes - result.size());
     const Id loaded =
-        writer_.compute(OpLoad, scalars_.type(unit.element, unit.lanes), {pointer(address, unit)});
+        writer_.compute(OpLoad, scalars_.type(unit.element, unit.lanes),
+                        joined<Fields>({pointer(address, unit)}, access_operands(address)));
     const Ids part = scalars_.reinterpret(scalars_.split(loaded, unit.element, unit.lanes),
                                           unit.element, element);
     result.insert(result.end(), part.begin(), part.end());
@@ -198,7 +217,9 @@ void MemoryWriter::store(Address address, const Ids& lanes) {
   for (auto next = lanes.begin(); next != lanes.end();) {
     const Unit unit = widest_unit(address, lanes.end() - next);
     const Ids part = scalars_.reinterpret({next, next + unit.covered}, element, unit.element);
-    writer_.execute(OpStore, {pointer(address, unit), scalars_.join(part, unit.element)});
+    writer_.execute(OpStore,
+                    joined<Fields>({pointer(address, unit), scalars_.join(part, unit.element)},
+                                   access_operands(address)));
     next += unit.covered;
     address.displacement += unit.covered;
   }
@@ -229,9 +250,10 @@ Id MemoryWriter::compare_exchange(const Address& address, Id expected, Id value)
 
 Id MemoryWriter::semantics() {
   using Semantics = spv::MemorySemanticsMask;
-  return scalars_.word(
-      static_cast<Word>(Semantics::AcquireRelease | Semantics::WorkgroupMemory |
-                        (layout_.shares_buffers ? Semantics::UniformMemory : Semantics{})));
+  return scalars_.word(static_cast<Word>(
+      Semantics::AcquireRelease | Semantics::WorkgroupMemory |
+      (layout_.shares_buffers ? Semantics::UniformMemory : Semantics{}) |
+      (facts_.has_matrices() ? Semantics::MakeAvailable | Semantics::MakeVisible : Semantics{})));
 }
 
 void MemoryWriter::barrier(spv::Scope scope) {

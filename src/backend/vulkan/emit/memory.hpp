@@ -18,12 +18,19 @@ struct Address {
   int64_t multiple = 1;
 };
 
+/// Where a cooperative matrix lies in shared memory, as the instructions that move it take that.
+struct MatrixPlace {
+  Id pointer;
+  Id stride;
+};
+
 class MemoryWriter {
 public:
   MemoryWriter(ModuleWriter& writer, ScalarWriter& scalars, const kernel::Function& function,
                const Facts& facts, const ShaderLayout& layout, const Target& target);
 
   Id coordinate(Coordinate which);
+  Id push_constant(Word word);
   void allocate(const kernel::Instruction& allocation);
 
   /// Consecutive elements, in accesses as wide as their alignment allows.
@@ -31,6 +38,7 @@ public:
   void store(Address address, const Ids& lanes);
   Id atomic(const Address& address, kernel::Atomic kind, Id value);
   Id compare_exchange(const Address& address, Id expected, Id value);
+  MatrixPlace place_of_matrix(const Address& address, int64_t pitch);
   void barrier(spv::Scope scope);
   void fence(spv::Scope scope);
 
@@ -55,7 +63,8 @@ private:
   /// Of barriers and fences.
   Id semantics();
   Id built_in(spv::BuiltIn name, size_t lanes);
-  Id push_constant(Word word);
+  /// The memory operands of a load or a store.
+  Fields access_operands(const Address& address) const;
   Id storage_variable(const BufferLayout& layout, const Unit& unit);
   Unit widest_unit(const Address& address, size_t lanes) const;
   Id pointer(const Address& address, const Unit& unit);

@@ -152,8 +152,14 @@ Module ModuleWriter::finish(Word group_size) {
       encode(words, OpCapability, {capability});
     }
   }
+  if (result.capabilities.contains(spv::Capability::CooperativeMatrixKHR)) {
+    encode(words, OpExtension, string_literal("SPV_KHR_cooperative_matrix"));
+  }
+  const bool has_model = result.capabilities.contains(spv::Capability::VulkanMemoryModel);
   encode(words, OpExtInstImport, Fields{glsl_} + string_literal("GLSL.std.450"));
-  encode(words, OpMemoryModel, {spv::AddressingModel::Logical, spv::MemoryModel::GLSL450});
+  encode(words, OpMemoryModel,
+         {spv::AddressingModel::Logical,
+          has_model ? spv::MemoryModel::Vulkan : spv::MemoryModel::GLSL450});
   encode(
       words, OpEntryPoint,
       fields(interface_, Fields{spv::ExecutionModel::GLCompute, main_} + string_literal("main")));

@@ -18,7 +18,6 @@ struct Feature {
 constexpr auto features = std::to_array<Feature>({
     {Capability::Int8, &Target::has_i8, "shaderInt8"},
     {Capability::Int16, &Target::has_i16, "shaderInt16"},
-    {Capability::Int64, &Target::has_i64, "shaderInt64"},
     {Capability::Float16, &Target::has_f16, "shaderFloat16"},
     {Capability::Float64, &Target::has_f64, "shaderFloat64"},
     {Capability::StorageBuffer8BitAccess, &Target::has_8_bit_storage, "storageBuffer8BitAccess"},

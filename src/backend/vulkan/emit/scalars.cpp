@@ -1,5 +1,6 @@
 #include "backend/vulkan/emit/scalars.hpp"
 
+#include "backend/vulkan/emit/word_pairs.hpp"
 #include "base/error.hpp"
 #include "kernel/operations.hpp"
 
@@ -82,6 +83,9 @@ Id ScalarWriter::type(ElementType element, size_t lanes) {
   if (element == boolean) {
     return writer_.type(OpTypeBool);
   }
+  if (is_paired(element)) {
+    return type(u32, 2);
+  }
   const size_t width = 8 * size_of(element);
   const bool is_native_float = element == f16 || element == f32 || element == f64;
   const Id id =
@@ -100,6 +104,11 @@ Id ScalarWriter::constant(Scalar scalar) {
   if (scalar.type == boolean) {
     return writer_.constant(scalar.bits != 0 ? OpConstantTrue : OpConstantFalse, type(boolean));
   }
+  if (is_paired(scalar.type)) {
+    return writer_.constant(
+        OpConstantComposite, type(scalar.type),
+        {constant({u32, scalar.bits & UINT32_MAX}), constant({u32, scalar.bits >> 32})});
+  }
   Fields literal{scalar.bits};
   if (size_of(scalar.type) == 8) {
     literal.emplace_back(scalar.bits >> 32);
@@ -108,6 +117,9 @@ Id ScalarWriter::constant(Scalar scalar) {
 }
 
 Id ScalarWriter::apply(Op op, ElementType element, const Ids& operands, size_t lanes) {
+  if (is_paired(element) && op != Op::select) {
+    return WordPairs(writer_, *this).apply(op, element, operands);
+  }
   const kernel::OpDescription& description = describe(op);
   const bool compares = description.op_class == kernel::OpClass::comparison;
   const Id result_type = type(compares ? boolean : element, lanes);
@@ -128,6 +140,9 @@ Id ScalarWriter::apply(Op op, ElementType element, const Ids& operands, size_t l
 Id ScalarWriter::convert(Id value, ElementType source, ElementType target) {
   if (type(source) == type(target)) {
     return value;
+  }
+  if (is_paired(source) || is_paired(target)) {
+    return WordPairs(writer_, *this).convert(value, source, target);
   }
   spv::Op op = OpNop;
   if (is_float(source)) {

@@ -1,7 +1,8 @@
 // The kernel IR's element types, constants and operations in SPIR-V.
 //
 // All integer types are declared without a sign, which only operations have. Floats that SPIR-V
-// lacks, such as bf16, are held as integers of their size.
+// lacks, such as bf16, are held as integers of their size. On a device without 64-bit integers,
+// those are pairs of words.
 #pragma once
 
 #include "backend/vulkan/emit/module_writer.hpp"
@@ -11,7 +12,12 @@ namespace sennit::vulkan {
 
 class ScalarWriter {
 public:
-  explicit ScalarWriter(ModuleWriter& writer) : writer_(writer) {}
+  ScalarWriter(ModuleWriter& writer, bool has_i64) : writer_(writer), has_i64_(has_i64) {}
+
+  /// Whether a scalar of this type is a vector of two words, of which there are no vectors.
+  bool is_paired(ElementType element) const {
+    return !has_i64_ && is_integer(element) && size_of(element) == 8;
+  }
 
   Id type(ElementType element, size_t lanes = 1);
   Id constant(Scalar scalar);
@@ -42,6 +48,7 @@ private:
   Id cast(Id value, Id source_type, Id target_type);
 
   ModuleWriter& writer_;
+  bool has_i64_;
   /// The vector that lanes were split from, and the wider value and its type that they were
   /// reinterpreted from. Either dominates whatever the lanes do.
   std::map<Ids, Id> vectors_;

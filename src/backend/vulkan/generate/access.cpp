@@ -14,8 +14,13 @@ Exprs advanced(Exprs at, const Run& run, int steps) {
 
 } // namespace
 
-Run run_within(size_t axis, int count, int64_t extent, Expr origin) {
-  return {axis, count, extent % count == 0 ? Expr{} : origin + extent};
+Run run_within(Writer& writer, size_t axis, int count, Size extent, Expr origin) {
+  return {axis, count,
+          extent.is_always_multiple_of(count) ? Expr{} : origin + writer.number(extent)};
+}
+
+Expr run_start_within(Writer& writer, Expr start, int count, Size extent) {
+  return minimum(start, writer.number((extent - 1) / count * count));
 }
 
 Access::Access(Writer& writer, memory::Storage storage, Use use)
@@ -29,8 +34,8 @@ Access::Access(Writer& writer, memory::Storage storage, Use use)
 bool Access::moves_as_one(const Run& run) const {
   const auto suits = [&](const memory::Piece& piece) {
     const Factors& factors = piece.view.axes[run.axis];
-    return piece.origin[run.axis] % run.count == 0 && !factors.empty() &&
-           factors.back().extent % run.count == 0 &&
+    return piece.origin[run.axis].is_always_multiple_of(run.count) && !factors.empty() &&
+           factors.back().extent.is_always_multiple_of(run.count) &&
            (factors.back().stride == 0 || factors.back().stride == 1);
   };
   return run.count == 1 || (!run.end && std::ranges::all_of(storage_.pieces, suits));
@@ -40,10 +45,10 @@ Expr Access::holds(const memory::Piece& piece, const Exprs& at) const {
   Expr inside = writer_->as(kernel::condition_type, 1);
   for (size_t axis = 0; axis < at.size(); ++axis) {
     if (piece.origin[axis] > 0) {
-      inside = inside & (at[axis] >= piece.origin[axis]);
+      inside = inside & (at[axis] >= writer_->number(piece.origin[axis]));
     }
     if (piece.end(axis) < storage_.shape()[axis]) {
-      inside = inside & (at[axis] < piece.end(axis));
+      inside = inside & (at[axis] < writer_->number(piece.end(axis)));
     }
   }
   return inside;
@@ -59,7 +64,7 @@ Expr Access::index(const memory::Piece& piece, const Exprs& at, size_t last_axis
       digits.push_back({digits.empty() ? Expr{} : writer_->number(factor.extent),
                         writer_->number(factor.stride)});
     }
-    sum = displaced(sum, at[axis] - piece.origin[axis], digits);
+    sum = displaced(sum, at[axis] - writer_->number(piece.origin[axis]), digits);
   }
   return sum;
 }

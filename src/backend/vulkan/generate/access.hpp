@@ -17,7 +17,9 @@ struct Run {
 };
 
 /// For runs that divide `extent` elements from `origin`, a multiple of the extent, on.
-Run run_within(size_t axis, int count, int64_t extent, Expr origin);
+Run run_within(Writer& writer, size_t axis, int count, Size extent, Expr origin);
+/// `start`, a multiple of `count`, or else the start of the last such run within `extent`.
+Expr run_start_within(Writer& writer, Expr start, int count, Size extent);
 
 /// Coordinates must be in range, but for the rest of a run.
 class Access {
@@ -52,9 +54,11 @@ public:
     access_.store(at, run, apply(values, at, run));
   }
 
-private:
+  // The two halves of a load, for a kernel that has something between them.
+  const Access& stored() const { return access_; }
   Exprs apply(Exprs passing, const Exprs& at, const Run& run) const;
 
+private:
   Writer* writer_;
   Access access_;
   kernel::SharedFunction function_;

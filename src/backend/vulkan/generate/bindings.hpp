@@ -10,14 +10,14 @@ namespace sennit::vulkan {
 struct Bindings {
   ShaderLayout layout;
   /// A constant's index is into `constants`.
-  std::vector<BufferRange> ranges;
+  std::vector<Range<Size>> ranges;
   std::vector<DeviceConstant> constants;
-  /// The first is left for the number of the first workgroup.
-  std::vector<uint32_t> push_constants{0};
+  /// The push constants after the first.
+  Sizes arguments;
 };
 
 /// The bytes of the binding that would hold just this range.
-int64_t bound_bytes(const BufferRange& range, const Target& target);
+Size bound_bytes(const Range<Size>& range, const Target& target);
 
 /// Each of the kernel's buffers must fit into a binding. Throws a resource error if they need too
 /// many.

@@ -23,7 +23,7 @@ public:
 
   void emit() {
     const Expr exists = locate();
-    const Strip strip(columns_, problem_.input.shape().back(), problem_.columns(), column_,
+    const Strip strip(w_, columns_, problem_.input.shape().back(), problem_.columns(), column_,
                       choice_.strip);
     const Exprs sums = add_shares(accumulate(strip));
     w_.if_then(exists, [&] { store(strip, sums); });
@@ -32,28 +32,28 @@ public:
 private:
   /// Finds the invocation's tile, or for a spare one the last, and returns whether to store it.
   Expr locate() {
-    const Shape matrices = divide_batch(problem_).matrices;
-    const Shape strips = strips_of(problem_, choice_.strip);
-    const Shape panels{problem_.groups, divide_up(problem_.outputs(), choice_.outputs)};
-    const Shape grid{element_count(matrices), divide_up(element_count(panels), choice_.panel_lanes),
-                     divide_up(element_count(strips), choice_.strip_lanes)};
-    const Shape lanes{choice_.strip_lanes, choice_.panel_lanes, choice_.shares};
-    w_.dispatch(element_count(grid), element_count(lanes));
-    const Exprs group = delinearize(w_.coordinate(Coordinate::group), grid);
-    const Exprs lane = delinearize(w_.coordinate(Coordinate::invocation), lanes);
+    const Sizes matrices = divide_batch(problem_).matrices;
+    const Sizes strips = strips_of(problem_, choice_.strip);
+    const Sizes panels{problem_.groups, divide_up(problem_.outputs(), choice_.outputs)};
+    const Sizes grid{volume(matrices), divide_up(volume(panels), choice_.panel_lanes),
+                     divide_up(volume(strips), choice_.strip_lanes)};
+    const Sizes lanes{choice_.strip_lanes, choice_.panel_lanes, choice_.shares};
+    w_.dispatch(volume(grid), volume(lanes));
+    const Exprs group = w_.delinearize(w_.coordinate(Coordinate::group), grid);
+    const Exprs lane = w_.delinearize(w_.coordinate(Coordinate::invocation), lanes);
 
     share_ = lane[2];
     Expr exists = equal(share_, 0);
-    const auto pick = [&](const Shape& shape, Expr block, int64_t size, Expr member) {
-      const int64_t count = element_count(shape);
+    const auto pick = [&](const Sizes& shape, Expr block, int64_t size, Expr member) {
+      const Size count = volume(shape);
       const Expr number = block * size + member;
-      exists = count % size == 0 ? exists : exists & (number < count);
-      return delinearize(count % size == 0 ? number : minimum(number, count - 1), shape);
+      exists = exists & w_.is_before(number, count, size);
+      return w_.delinearize(w_.held_before(number, count, size), shape);
     };
     const Exprs panel = pick(panels, group[1], choice_.panel_lanes, lane[1]);
     const Exprs strip = pick(strips, group[2], choice_.strip_lanes, lane[0]);
-    slice_ = {joined(delinearize(group[0], matrices), {strip.begin(), strip.end() - 2}), panel[0],
-              panel[1]};
+    slice_ = {joined(w_.delinearize(group[0], matrices), {strip.begin(), strip.end() - 2}),
+              panel[0], panel[1]};
     row_ = strip[strip.size() - 2];
     column_ = strip.back() * choice_.strip;
     return exists;
@@ -67,23 +67,22 @@ private:
                                             product_.initial_sums(slice_, w_.number(i * quad)), 0)
                                    : initial[i - quads_]);
     }
-    const Shape chunks{rows_.taps, columns_.taps / choice_.taps};
+    const Sizes chunks{rows_.taps, columns_.taps / choice_.taps};
     const int64_t round = choice_.shares * choice_.words;
-    return w_.accumulate(problem_.summation(), element_count(chunks), 1, initial,
-                         [&](Expr chunk, const Exprs& before) {
-                           const Exprs tap = delinearize(chunk, chunks);
-                           return w_.accumulate(problem_.summation(), words_, round, before,
-                                                [&](Expr word, const Exprs& sums) {
-                                                  return add_words(
-                                                      strip, tap[0], tap[1] * choice_.taps,
-                                                      word + share_ * choice_.words, sums);
-                                                });
-                         });
+    return w_.accumulate(
+        problem_.summation(), volume(chunks), 1, initial, [&](Expr chunk, const Exprs& before) {
+          const Exprs tap = w_.delinearize(chunk, chunks);
+          return w_.accumulate(problem_.summation(), words_, round, before,
+                               [&](Expr word, const Exprs& sums) {
+                                 return add_words(strip, tap[0], tap[1] * choice_.taps,
+                                                  word + share_ * choice_.words, sums);
+                               });
+        });
   }
 
   Exprs add_words(const Strip& strip, Expr row_tap, Expr column_tap, Expr word, Exprs sums) {
     const Position row =
-        position_of(rows_, problem_.input.shape()[problem_.row_axis()], row_, row_tap);
+        position_of(w_, rows_, problem_.input.shape()[problem_.row_axis()], row_, row_tap);
     std::vector<Exprs> inputs(choice_.strip);
     strip.visit(
         column_tap, choice_.taps,
@@ -94,14 +93,12 @@ private:
           inputs[pixel] = joined(inputs[pixel], words);
         });
 
-    const Expr first_row = (row_tap * columns_.taps + column_tap) * words_ + word;
+    const Expr first_row = (row_tap * columns_.taps + column_tap) * w_.number(words_) + word;
     for (int64_t q = 0; q < quads_; ++q) {
       Exprs weights;
       for (int64_t tap = 0; tap < choice_.taps; ++tap) {
-        for (int k = 0; k < choice_.words; ++k) {
-          weights.push_back(
-              product_.load_weights(slice_, first_row + (tap * words_ + k), w_.number(q * quad)));
-        }
+        append(weights, product_.load_weights(slice_, first_row + w_.number(tap * words_),
+                                              w_.number(q * quad), choice_.words));
       }
       // A sum gets all its products in a row, so that a spilled one is moved only once.
       for (int64_t pixel = 0; pixel < choice_.strip; ++pixel) {
@@ -120,8 +117,7 @@ private:
       return own;
     }
     const int64_t invocations = choice_.strip_lanes * choice_.panel_lanes * choice_.shares;
-    const Expr shared = w_.allocate(kernel::AddressSpace::workgroup, choice_.arithmetic.sum,
-                                    std::ssize(own) * invocations * quad);
+    const Expr shared = w_.share(choice_.arithmetic.sum, std::ssize(own) * invocations * quad);
     const Expr self = w_.coordinate(Coordinate::invocation);
     for (size_t i = 0; i < own.size(); ++i) {
       w_.write(shared, (self + i * invocations) * quad, own[i]);
@@ -143,7 +139,7 @@ private:
   void store(const Strip& strip, const Exprs& sums) {
     w_.fold(0, quads_, 1, {}, [&](Expr q, const Exprs&) {
       w_.if_then(product_.exists(slice_, q * quad), [&] {
-        strip.for_each_output(w_, [&](int64_t pixel, Expr column) {
+        strip.for_each_output([&](int64_t pixel, Expr column) {
           Expr picked = sums[pixel * quads_];
           for (int64_t other = 1; other < quads_; ++other) {
             picked = select(equal(q, other), sums[pixel * quads_ + other], picked);
@@ -161,7 +157,7 @@ private:
   graph::WindowAxis rows_;
   graph::WindowAxis columns_;
   /// Of one tap.
-  int64_t words_;
+  Size words_;
   int64_t quads_;
   Product product_;
   // The tile's corner, and which share of its channels the invocation takes.

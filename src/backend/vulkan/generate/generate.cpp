@@ -1,6 +1,8 @@
 #include "backend/vulkan/generate/generate.hpp"
 
 #include "backend/common/kind.hpp"
+#include "backend/vulkan/generate/attention.hpp"
+#include "backend/vulkan/generate/cooperative.hpp"
 #include "backend/vulkan/generate/direct.hpp"
 #include "backend/vulkan/generate/lookup.hpp"
 #include "backend/vulkan/generate/map.hpp"
@@ -8,6 +10,7 @@
 #include "backend/vulkan/generate/shader.hpp"
 #include "backend/vulkan/generate/tiled.hpp"
 #include "backend/vulkan/generate/window.hpp"
+#include "backend/vulkan/select/product.hpp"
 #include "backend/vulkan/select/window.hpp"
 #include "base/error.hpp"
 #include "base/spell.hpp"
@@ -34,27 +37,48 @@ struct Generator {
   Kernel product(const Problem& problem, Emit emit, const Choice& choice,
                  const std::string& name) const {
     emit(writer, problem, choice);
-    Kernel kernel = writer.finish_kernel(text(kind_of(node), ' ', name));
+    const std::string code = problem.compressed ? text(' ', name_of(problem.compressed->code)) : "";
+    Kernel kernel = writer.finish_kernel(text(kind_of(node), ' ', name, code));
     kernel.choice = spell_fields(choice);
     return kernel;
   }
 
-  Kernel operator()(const OneOf<graph::Convolution, graph::MatrixProduct> auto&) const {
+  Kernel product(const Problem& problem, const CooperativeChoice& choice) const {
+    Kernel kernel = product(problem, emit_cooperative, choice,
+                            text("cooperative ", choice.tile.pixels, 'x', choice.tile.outputs, ' ',
+                                 choice.arithmetic.weight));
+    kernel.subgroup_size = choice.subgroup;
+    return kernel;
+  }
+
+  Kernel product(const Problem& problem, const TiledChoice& choice) const {
+    return product(
+        problem, emit_tiled, choice,
+        text("tiled ", choice.tile.pixels, 'x', choice.tile.outputs, describe(choice.arithmetic)));
+  }
+
+  Kernel product(const Problem& problem, const DirectChoice& choice) const {
+    return product(problem, emit_direct, choice,
+                   text("direct ", choice.strip, 'x', choice.outputs, describe(choice.arithmetic)));
+  }
+
+  Kernel operator()(
+      const OneOf<graph::Convolution, graph::MatrixProduct, graph::CompressedProduct> auto&) const {
     const Problem problem = make_problem(node, step, roots);
     if (is_depthwise(problem)) {
       const Arithmetic arithmetic = choose_arithmetic(problem, settings);
       return product(problem, emit_depthwise, arithmetic, "depthwise" + describe(arithmetic));
     }
-    if (const std::optional<TiledChoice> choice = choose_tiled(problem, settings)) {
-      return product(problem, emit_tiled, *choice,
-                     text("tiled ", choice->tile.pixels, 'x', choice->tile.outputs,
-                          describe(choice->arithmetic)));
-    }
-    const DirectChoice choice = choose_direct(problem, settings);
-    return product(problem, emit_direct, choice,
-                   text("direct ", choice.strip, 'x', choice.outputs, describe(choice.arithmetic)));
+    const ProductChoice choice = choose_product(problem, settings);
+    Kernel kernel =
+        std::visit([&](const auto& each) { return product(problem, each); }, choice.kernel);
+    kernel.product = choice.key;
+    return kernel;
   }
 
+  Kernel operator()(const graph::Attention&) const {
+    return generate_attention(writer, node, step);
+  }
   Kernel operator()(const graph::Map& map) const {
     return generate_map(writer, map.function, step);
   }
@@ -72,8 +96,7 @@ struct Generator {
   }
 
   template <typename Kind>
-    requires(HasNoStep<Kind> || OneOf<Kind, graph::SeparableConvolution, graph::CompressedProduct,
-                                      graph::Attention, graph::PartialSort>)
+    requires(HasNoStep<Kind> || OneOf<Kind, graph::SeparableConvolution, graph::PartialSort>)
   Kernel operator()(const Kind&) const {
     fail_unsupported("the Vulkan back end has no kernel for ", Kind::traits.name);
   }

@@ -22,7 +22,7 @@ public:
       return terms(indices_.load({at[axis_], w_.number(0)}));
     }
     const Exprs zeros(run.count, w_.as({ElementType::f32}, 0));
-    return w_.fold(0, count_, 1, zeros, [&](Expr tap, Exprs sums) {
+    return w_.fold(0, w_.number(count_), 1, zeros, [&](Expr tap, Exprs sums) {
       const Exprs values = terms(indices_.load({at[axis_], tap}));
       const Expr weight = weights_->load({at[axis_], tap});
       for (int i = 0; i < run.count; ++i) {
@@ -35,19 +35,19 @@ public:
 private:
   Writer& w_;
   size_t axis_;
-  int64_t count_;
+  Size count_;
   Access indices_;
   std::optional<Access> weights_;
 };
 
-/// Computes in 64 bits, which a device may lack, only if the index has them.
-Expr as_coordinate(Expr given, int64_t extent) {
+/// Computes in 64 bits, which are slow, only if the index has them.
+Expr as_coordinate(Expr given, Expr extent) {
   const bool is_wide = size_of(given.type().element) == 8;
   if (given.type().element == ElementType::u32) {
-    given = minimum(given, extent);
+    given = minimum(given, convert(extent, ElementType::u32));
   }
   given = convert(given, is_wide ? ElementType::i64 : ElementType::i32);
-  return convert(GatherPorts::bounded(given, given.builder->as(given.type(), extent)),
+  return convert(GatherPorts::bounded(given, convert(extent, given.type().element)),
                  ElementType::i32);
 }
 
@@ -75,7 +75,8 @@ Kernel generate_gather(Writer& writer, const graph::Node& node, const memory::St
   const Access indices(writer, ports.indices);
   const PortAccess result(writer, ports.result, Use::write);
   const auto emit = [&](const Exprs& at, const Run& run) {
-    const Expr index = as_coordinate(indices.load(ports.index_at(at)), ports.extent());
+    const Expr index =
+        as_coordinate(indices.load(ports.index_at(at)), writer.number(ports.extent()));
     result.store(
         at, run,
         data.load(ports.data_at(at, index), {ports.data_axis(run.axis).value_or(0), run.count}));

@@ -1,6 +1,7 @@
 #include "backend/vulkan/generate/packing.hpp"
 
 #include "backend/common/weight_reader.hpp"
+#include "base/hasher.hpp"
 #include "base/text.hpp"
 
 #include <cstring>
@@ -11,7 +12,12 @@ namespace {
 struct Packer {
   graph::Constant weights;
   int64_t groups;
-  PanelShape panel;
+  /// As `PanelShape`, for good.
+  struct {
+    int64_t width;
+    int64_t rows_per_tap;
+    int64_t rows;
+  } panel;
   Arithmetic arithmetic;
 
   int64_t outputs() const { return weights.view.extent(0) / groups; }
@@ -63,13 +69,27 @@ struct Packer {
 
 DeviceConstant pack_weights(const graph::Constant& weights, int64_t groups, const PanelShape& panel,
                             const Arithmetic& arithmetic) {
-  const Packer packer{weights, groups, panel, arithmetic};
+  const Packer packer{weights, groups, {panel.width, panel.rows_per_tap, panel.rows}, arithmetic};
   const Digest key = Digest::of(text(weights.key().hex(), " vulkan ", groups, ' ', panel.width, ' ',
                                      panel.rows_per_tap, ' ', panel.rows, ' ', arithmetic.weight,
                                      arithmetic.has_dot ? text(' ', arithmetic.zero_point) : ""));
   const int64_t panels = groups * divide_up(packer.outputs(), panel.width);
-  return {key, static_cast<size_t>(checked_multiply(panels * panel.rows, packer.row_bytes())),
+  return {key,
+          static_cast<size_t>(checked_multiply(panels * packer.panel.rows, packer.row_bytes())),
           packer};
+}
+
+DeviceConstant pack_codes(const graph::Constant& codes,
+                          const std::vector<graph::Constant>& parameters, const CodeLayout& layout,
+                          int64_t width) {
+  const CodePacker packer(codes, parameters, layout, width);
+  return {digest_of(codes, parameters, "vulkan", layout, width),
+          static_cast<size_t>(checked_multiply(packer.panels() * 4, packer.panel_words())),
+          [packer](std::byte* packed) {
+            for (int64_t panel = 0; panel < packer.panels(); ++panel) {
+              packer(packed, panel);
+            }
+          }};
 }
 
 } // namespace sennit::vulkan

@@ -33,8 +33,10 @@ public:
   /// add nothing to a sum.
   Exprs load_inputs(const Slice& slice, const Position& row, const Position& column, Expr word,
                     int count) const;
-  /// The words of four outputs from `output` on, in the type of the inputs' words.
-  Expr load_weights(const Slice& slice, Expr row, Expr output) const;
+  /// The words of four outputs from `output` on, in the type of the inputs' words, for `count` rows
+  /// from `row` on. Compressed weights need a multiple of the count there, and no more than a
+  /// word holds.
+  Exprs load_weights(const Slice& slice, Expr row, Expr output, int count = 1) const;
   Expr initial_sums(const Slice& slice, Expr output) const;
   /// `sums` are of `Arithmetic::sum` or, for words of f16, of that.
   Expr add(Expr sums, Expr input, Expr weights) const;
@@ -44,6 +46,7 @@ public:
 
 private:
   Expr load_unpacked(const Slice& slice, Expr row, Expr output) const;
+  Exprs expand_codes(const Slice& slice, Expr row, Expr output, int count) const;
 
   Writer& w_;
   const Problem& problem_;

@@ -23,17 +23,17 @@ public:
         input_(writer, input, Use::read), output_(writer, output, Use::write) {}
 
   void for_each_row(const std::function<void()>& body) {
-    const Shape outer(shape_.begin(), shape_.end() - 1);
+    const Sizes outer(shape_.begin(), shape_.end() - 1);
     const auto start = [&](Expr row) {
-      at_ = delinearize(row, outer);
+      at_ = w_.delinearize(row, outer);
       body();
     };
     if (choice_.team == 1) {
       member_ = w_.number(0);
-      for_each_invocation(w_, element_count(outer), start);
+      for_each_invocation(w_, volume(outer), start);
     } else {
       member_ = w_.coordinate(Coordinate::invocation);
-      w_.dispatch(element_count(outer), choice_.team);
+      w_.dispatch(volume(outer), choice_.team);
       start(w_.coordinate(Coordinate::group));
     }
   }
@@ -45,7 +45,7 @@ public:
 
   Expr largest() override { return fold(Reducer::maximum, std::identity{}); }
   Expr sum(const Term& term) override { return fold(Reducer::sum, term); }
-  Expr length() override { return w_.as({ElementType::f32}, shape_.back()); }
+  Expr length() override { return convert(w_.number(shape_.back()), ElementType::f32); }
   Expr call(const kernel::Function& function, Expr x) override { return w_.call(function, {x})[0]; }
 
   Expr replace_and_sum(const Term& term) override {
@@ -66,15 +66,13 @@ private:
   /// Visits this invocation's runs of the row, carrying one value.
   Expr walk(const Summation& summation, Expr initial,
             const std::function<Expr(const Exprs& at, Expr carried)>& body) {
-    const int64_t length = shape_.back();
+    const Size length = shape_.back();
     const int64_t round = choice_.team * run_.count;
     return w_.accumulate(
         summation, length, round, {initial}, [&](Expr start, const Exprs& carried) {
           const Expr position = start + member_ * run_.count;
           const auto visit = [&] { return Exprs{body(joined(at_, {position}), carried[0])}; };
-          return length % round == 0
-                     ? visit()
-                     : w_.if_else(position < length, visit, [&] { return carried; });
+          return w_.if_else(w_.is_before(position, length, round), visit, [&] { return carried; });
         })[0];
   }
 
@@ -85,13 +83,13 @@ private:
       }
       return so_far;
     };
-    const Summation summation(element_, reducer == Reducer::sum ? shape_.back() : 0);
+    const Summation summation(element_, reducer == Reducer::sum ? shape_.back() : Size(0));
     const Expr own = walk(summation, w_.constant(identity_of(reducer, element_)), add_run);
     return choice_.team == 1 ? own : reduce_workgroup(w_, choice_.team, reducer, own);
   }
 
   Writer& w_;
-  Shape shape_;
+  Sizes shape_;
   ElementType element_;
   RowChoice choice_;
   Run run_;

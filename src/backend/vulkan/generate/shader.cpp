@@ -24,15 +24,17 @@ bool cooperates(const kernel::Function& function, const kernel::Region& region) 
 }
 
 /// x, y and z.
-Exprs place_in(const std::array<int64_t, 3>& grid, Expr number) {
-  const Exprs digits = delinearize(number, {grid.rbegin(), grid.rend()});
+Exprs place_in(Writer& writer, const Sizes& grid, Expr number) {
+  const Exprs digits = writer.delinearize(number, {grid.rbegin(), grid.rend()});
   return {digits.rbegin(), digits.rend()};
 }
 
 Exprs bind_arguments(Writer& writer, const graph::Shader& shader, const memory::Step& step) {
   Exprs arguments;
-  for (const int64_t argument : shader.arguments) {
-    arguments.push_back(writer.index(argument));
+  for (const Size argument : shader.arguments) {
+    const bool is_narrow = argument <= INT32_MAX && argument >= -INT32_MAX;
+    arguments.push_back(is_narrow ? convert(writer.number(argument), ElementType::i64)
+                                  : writer.index(argument));
   }
   const std::vector<memory::Storage> results = step.results();
   auto parameter = shader.function->body.parameters.end() - shader.buffers.size();
@@ -52,13 +54,14 @@ Exprs bind_arguments(Writer& writer, const graph::Shader& shader, const memory::
 Kernel generate_shader(Writer& writer, const graph::Shader& shader, const memory::Step& step) {
   const kernel::Function& function = *shader.function;
   const Exprs arguments = bind_arguments(writer, shader, step);
-  const int64_t groups = element_count({shader.groups.begin(), shader.groups.end()});
-  const int64_t size = element_count({shader.group_size.begin(), shader.group_size.end()});
+  const Sizes grid(shader.groups.begin(), shader.groups.end());
+  const Sizes group_shape(shader.group_size.begin(), shader.group_size.end());
+  const Size groups = volume(grid);
+  const int64_t size = volume(group_shape);
   vectorize::Report report;
   const auto invoke = [&](Expr group, Expr invocation) {
     const Exprs ids =
-        joined(place_in({shader.groups[0], shader.groups[1], shader.groups[2]}, group),
-               place_in(shader.group_size, invocation));
+        joined(place_in(writer, grid, group), place_in(writer, group_shape, invocation));
     writer.call(function, joined(ids, arguments), &report);
   };
   const std::optional<int> subgroup_size = kernel::subgroup_size_of(function.body);
@@ -73,7 +76,7 @@ Kernel generate_shader(Writer& writer, const graph::Shader& shader, const memory
   } else {
     // They keep their order, in workgroups of a size that suits the device.
     for_each_invocation(writer, checked_multiply(groups, size), [&](Expr number) {
-      const Exprs digits = delinearize(number, {groups, size});
+      const Exprs digits = writer.delinearize(number, {groups, size});
       invoke(digits[0], digits[1]);
     });
   }

@@ -16,7 +16,8 @@ struct Position {
 };
 
 /// What tap `tap` of output `output`, which is in range, sees of `extent` inputs.
-Position position_of(const graph::WindowAxis& axis, int64_t extent, Expr output, Expr tap);
+Position position_of(Writer& writer, const graph::WindowAxis& axis, Size extent, Expr output,
+                     Expr tap);
 
 /// Outputs in a row, which share the inputs that several of their taps see.
 class Strip {
@@ -26,18 +27,21 @@ public:
   using Add = std::function<void(int64_t output, int64_t tap, const Exprs& inputs)>;
 
   /// `first` is a multiple of `length`. Outputs beyond `outputs` see anything.
-  Strip(const graph::WindowAxis& axis, int64_t inputs, int64_t outputs, Expr first, int64_t length)
-      : axis_(axis), inputs_(inputs), outputs_(outputs), first_(first), length_(length) {}
+  Strip(Writer& writer, const graph::WindowAxis& axis, Size inputs, Size outputs, Expr first,
+        int64_t length)
+      : w_(writer), axis_(axis), inputs_(inputs), outputs_(outputs), first_(first),
+        length_(length) {}
 
   /// Calls `add` for `taps` taps from `first_tap` on of each output, and loads each input once.
   void visit(Expr first_tap, int64_t taps, const Load& load, const Add& add) const;
   /// Calls `body` for each output that exists, with its number in the strip and its column.
-  void for_each_output(Writer& writer, const std::function<void(int64_t, Expr)>& body) const;
+  void for_each_output(const std::function<void(int64_t, Expr)>& body) const;
 
 private:
+  Writer& w_;
   graph::WindowAxis axis_;
-  int64_t inputs_;
-  int64_t outputs_;
+  Size inputs_;
+  Size outputs_;
   Expr first_;
   int64_t length_;
 };

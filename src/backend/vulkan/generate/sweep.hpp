@@ -6,11 +6,11 @@
 namespace sennit::vulkan {
 
 /// Dispatches `count` invocations, and gives `body` the number of each.
-void for_each_invocation(Writer& writer, int64_t count, const std::function<void(Expr)>& body);
+void for_each_invocation(Writer& writer, Size count, const std::function<void(Expr)>& body);
 
 /// Neighbouring invocations get neighbours along the last axis of `order`, which is also that of
 /// the runs, so that their accesses coalesce. Runs are as long as divides it, up to `longest`.
-void sweep(Writer& writer, const Shape& shape, const Axes& order, int longest,
+void sweep(Writer& writer, const Sizes& shape, const Axes& order, int longest,
            const std::function<void(const Exprs& at, const Run& run)>& body);
 
 } // namespace sennit::vulkan

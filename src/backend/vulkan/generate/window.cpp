@@ -33,14 +33,15 @@ public:
         input_(writer, fold.input, Use::read), output_(writer, fold.output, Use::write) {}
 
   void emit() {
-    Shape strips = shape_;
+    Sizes strips = shape_;
     strips[3] = divide_up(shape_[3], choice_.strip);
     const Axes order = choice_.is_planar ? Axes{0, 1, 2, 3} : Axes{0, 2, 3, 1};
     sweep(w_, strips, order, choice_.is_planar ? 1 : quad, [&](const Exprs& at, const Run& along) {
       const Run run{1, along.count};
-      const Strip strip(columns_, input_shape_[3], shape_[3], at[3] * choice_.strip, choice_.strip);
+      const Strip strip(w_, columns_, input_shape_[3], shape_[3], at[3] * choice_.strip,
+                        choice_.strip);
       const Exprs results = reduce(at, run, strip);
-      strip.for_each_output(w_, [&](int64_t i, Expr column) {
+      strip.for_each_output([&](int64_t i, Expr column) {
         const auto first = results.begin() + i * run.count;
         output_.store({at[0], at[1], at[2], column}, run, {first, first + run.count});
       });
@@ -53,7 +54,7 @@ private:
     const Exprs initial(choice_.strip * run.count, identity);
     return w_.accumulate(
         fold_.summation, rows_.taps, 1, initial, [&](Expr row_tap, const Exprs& above) {
-          const Position row = position_of(rows_, input_shape_[2], at[2], row_tap);
+          const Position row = position_of(w_, rows_, input_shape_[2], at[2], row_tap);
           const auto load = [&](const Position& column) {
             Exprs values = input_.load({at[0], at[1], row.coordinate, column.coordinate}, run);
             for (Expr& value : values) {
@@ -86,8 +87,8 @@ private:
   const Filters& filters_;
   graph::WindowAxis rows_;
   graph::WindowAxis columns_;
-  Shape input_shape_;
-  Shape shape_;
+  Sizes input_shape_;
+  Sizes shape_;
   WindowChoice choice_;
   PortAccess input_;
   PortAccess output_;

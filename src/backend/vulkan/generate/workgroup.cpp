@@ -51,7 +51,7 @@ Expr reduce_by_halves(Writer& writer, Expr shared, int64_t count, Reducer reduce
 
 Expr reduce_workgroup(Writer& writer, int64_t group_size, Reducer reducer, Expr value) {
   const ElementType element = value.type().element;
-  const Expr shared = writer.allocate(kernel::AddressSpace::workgroup, element, group_size);
+  const Expr shared = writer.share(element, group_size);
   // Subgroup operations on other widths are a feature of their own.
   const bool by_subgroups = writer.target().has_subgroup_arithmetic && size_of(element) == 4 &&
                             reducer != Reducer::product;

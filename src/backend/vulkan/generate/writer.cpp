@@ -33,7 +33,7 @@ Kernel Writer::finish_kernel(std::string kind) {
   kernel::verify(legal.function);
   for (const Tensor& table : legal.tables) {
     kernel_.buffers.push_back(
-        {runtime::Space::constant, kernel_.constants.size(), 0, table.bytes()});
+        {{runtime::Space::constant, kernel_.constants.size(), 0, table.bytes()}});
     kernel_.constants.push_back(as_constant(table, graph::Constant::of(table).identity));
   }
   kernel_.function = std::move(legal.function);
@@ -42,7 +42,7 @@ Kernel Writer::finish_kernel(std::string kind) {
   return std::move(kernel_);
 }
 
-void Writer::dispatch(int64_t groups, int64_t group_size) {
+void Writer::dispatch(Size groups, int64_t group_size) {
   constexpr int64_t most = std::numeric_limits<int32_t>::max();
   if (groups > most / group_size) {
     fail_resource("it needs ", groups, " workgroups of ", group_size,
@@ -52,8 +52,52 @@ void Writer::dispatch(int64_t groups, int64_t group_size) {
   kernel_.group_size = group_size;
 }
 
-Expr Writer::bind(const BufferRange& range, ElementType element) {
-  kernel_.buffers.push_back(range);
+Expr Writer::number(Size value) {
+  // The rest are for the first workgroup's number, and for the offsets of buffers.
+  const int64_t most_arguments = target().push_constant_bytes / word_bytes / 2;
+  constexpr int64_t most = std::numeric_limits<int32_t>::max();
+  if (value.is_open() && value <= most && value >= -most) {
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      const std::optional<Size> factor = value.exact_quotient(kernel_.arguments[i]);
+      if (factor && !factor->is_open()) {
+        return arguments_[i] * *factor;
+      }
+    }
+    if (std::ssize(arguments_) < most_arguments) {
+      // The code can tell that a product is aligned.
+      const int64_t factor = alignment_of(value, widest_access);
+      kernel_.arguments.push_back(*value.exact_quotient(factor));
+      return arguments_.emplace_back(parameter({ElementType::i32})) * factor;
+    }
+  }
+  return as({ElementType::i32}, value);
+}
+
+Exprs Writer::delinearize(Expr position, const Sizes& extents) {
+  using enum ElementType;
+  return kernel::delinearize(position, extents, [&](Expr rest, Size extent) {
+    const Expr divisor = number(extent);
+    if (!extent.is_open()) {
+      return std::pair(unsigned_divide(rest, divisor), unsigned_remainder(rest, divisor));
+    }
+    // No GPU has an instruction that divides. This product is the quotient, or one less.
+    const Expr reciprocal = number(int64_t{UINT32_MAX} / extent);
+    const Expr estimate = convert((convert(rest, i64) * convert(reciprocal, i64)) >> 32, i32);
+    const Expr quotient = select(rest - estimate * divisor >= divisor, estimate + 1, estimate);
+    return std::pair(quotient, rest - quotient * divisor);
+  });
+}
+
+Expr Writer::is_before(Expr position, Size end, int64_t step) {
+  return end.is_always_multiple_of(step) ? as(kernel::condition_type, 1) : position < number(end);
+}
+
+Expr Writer::held_before(Expr position, Size end, int64_t step) {
+  return end.is_always_multiple_of(step) ? position : minimum(position, number(end) - 1);
+}
+
+Expr Writer::bind(const KernelBuffer& buffer, ElementType element) {
+  kernel_.buffers.push_back(buffer);
   return parameter(kernel::Type::buffer(element));
 }
 
@@ -61,7 +105,7 @@ Expr Writer::buffer(const memory::Piece& piece, ElementType element, Use use) {
   const memory::Root& holder = root(piece.root);
   const auto [first, last] = reach_of(piece.view);
   const size_t size = size_of(holder.element);
-  BufferRange range{holder.space, holder.index, first * size, (last + 1 - first) * size,
+  Range<Size> range{holder.space, holder.index, first * size, (last + 1 - first) * size,
                     use == Use::write};
   if (holder.space == runtime::Space::arena) {
     range.index = 0;
@@ -73,13 +117,14 @@ Expr Writer::buffer(const memory::Piece& piece, ElementType element, Use use) {
       kernel_.constants.push_back(as_constant(holder.contents, holder.identity));
     }
   }
-  return bind(range, element);
+  // Every root starts on a multiple of the widest access.
+  return bind({range, alignment_of(first * size, widest_access)}, element);
 }
 
 Expr Writer::buffer(DeviceConstant constant, ElementType element) {
-  const BufferRange range{runtime::Space::constant, kernel_.constants.size(), 0, constant.bytes};
+  const Range<Size> range{runtime::Space::constant, kernel_.constants.size(), 0, constant.bytes};
   kernel_.constants.push_back(std::move(constant));
-  return bind(range, element);
+  return bind({range}, element);
 }
 
 Expr Writer::read(Expr buffer, Expr index, int lanes) {
@@ -100,11 +145,15 @@ Exprs Writer::fold(Operand begin, Operand end, int64_t step, const Exprs& initia
   });
 }
 
-Exprs Writer::accumulate(const Summation& summation, int64_t end, int64_t step,
-                         const Exprs& initial, const Summation::Body& body) {
-  return summation.loop(0, end, step, divide_up(end, step), initial,
+Exprs Writer::accumulate(const Summation& summation, Size end, int64_t step, const Exprs& initial,
+                         const Summation::Body& body) {
+  // A counter of 32 bits cannot overflow if the end is known, or if it steps by one.
+  const Size rounds = divide_up(end, step);
+  const int64_t factor = end.is_open() ? step : 1;
+  const Expr bound = convert(number(end.is_open() ? rounds : end), ElementType::i64);
+  return summation.loop(0, bound, step / factor, rounds, initial,
                         [&](Expr counter, const Exprs& sums) {
-                          return body(convert(counter, ElementType::i32), sums);
+                          return body(convert(counter, ElementType::i32) * factor, sums);
                         });
 }
 
@@ -115,7 +164,7 @@ Exprs Writer::call(const kernel::Function& function, const Exprs& arguments,
   return vectorize::inline_vectorized(*this, function, arguments, 1, {}, options);
 }
 
-std::pair<int64_t, int64_t> reach_of(const View& view) {
+std::pair<Size, Size> reach_of(const View& view) {
   std::pair reach(view.offset, view.offset);
   for (const Factors& factors : view.axes) {
     for (const Factor& factor : factors) {

@@ -21,6 +21,7 @@ struct DirectChoice {
   SENNIT_FIELDS(arithmetic, strip, outputs, taps, words, strip_lanes, panel_lanes, shares)
 };
 
-DirectChoice choose_direct(const Problem& problem, const Settings& settings);
+/// At least one, and the best first.
+std::vector<DirectChoice> rank_direct(const Problem& problem, const Settings& settings);
 
 } // namespace sennit::vulkan

@@ -3,18 +3,17 @@
 #include "backend/vulkan/select/groups.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace sennit::vulkan {
 
 RowChoice choose_rows(const memory::Storage& input, const Target& target) {
-  const int64_t length = input.shape().back();
+  const int64_t length = input.shape().back().typical();
   if (length <= 16) {
     return {};
   }
-  const int64_t rows = element_count(input.shape()) / length;
+  const int64_t rows = volume(part_of(input.shape(), 0, input.rank() - 1)).typical();
   const bool lies_along = is_contiguous(input, input.rank() - 1);
-  const int run = lies_along ? std::gcd(length, quad) : 1;
+  const int run = lies_along ? static_cast<int>(alignment_of(input.shape().back(), quad)) : 1;
   // Accesses coalesce if invocations go the way that the elements lie, which a CPU cares little
   // about. A long row is shared in any case, which also keeps the rounding errors of its sum small.
   const bool has_enough_rows = rows >= (target.is_cpu ? target.subgroup_size : few_invocations);

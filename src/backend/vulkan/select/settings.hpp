@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/common/problem.hpp"
+#include "base/digest.hpp"
 #include "runtime/vulkan/target.hpp"
 #include "vectorize/options.hpp"
 
@@ -20,6 +21,8 @@ struct Settings {
   vectorize::Options vectorizer;
   /// For one step whose result depends on denormals, on a device that flushes them.
   bool emulates_denormals = false;
+  /// Which of a product's candidates to take, by its key. The first is the cost model's.
+  std::function<size_t(const Digest& key)> pick = [](const Digest&) { return size_t{0}; };
 };
 
 } // namespace sennit::vulkan

@@ -37,6 +37,17 @@ std::optional<Matches> match_axis(const Part& part, size_t axis) {
     return Matches{axis != rank - 1 ? std::optional(axis) : std::nullopt,
                    axis != rank - 2 ? std::optional(axis) : std::nullopt};
   }
+  if (node.is<CompressedProduct>() && axis != rank - 1) {
+    Matches matches(node.operands.size());
+    matches[CompressedProduct::rows] = axis;
+    return matches;
+  }
+  if (node.is<Attention>()) {
+    const auto unless = [&](bool is_summed) {
+      return is_summed ? std::nullopt : std::optional(axis);
+    };
+    return Matches{unless(axis == rank - 1), unless(axis >= rank - 2), unless(axis == rank - 2)};
+  }
   if (node.is<Pool>() || (node.is<Resize>() && axis < 2) ||
       (node.is<Reduce, Softmax, Normalize>() && axis != backend::row_axis(node))) {
     Matches matches(node.operands.size());

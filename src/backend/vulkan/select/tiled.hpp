@@ -32,8 +32,30 @@ struct TiledChoice {
   SENNIT_FIELDS(arithmetic, tile)
 };
 
-/// None on a CPU, where shared memory is no faster than a buffer, and for a problem that is too
-/// thin in some direction to use what a tile loads more than once.
-std::optional<TiledChoice> choose_tiled(const Problem& problem, const Settings& settings);
+/// Here `Tile::own_pixels` and `own_outputs` are a subgroup's, and `invocations` counts subgroups.
+struct CooperativeChoice {
+  Arithmetic arithmetic;
+  Tile tile;
+  MatrixShape matrix;
+  int64_t subgroup = 0;
+  SENNIT_FIELDS(arithmetic, tile, matrix, subgroup)
+
+  int64_t invocations() const { return tile.invocations() * subgroup; }
+  /// The words of a slab, which are 64 bytes of a row.
+  int64_t depth() const { return 64 / static_cast<int64_t>(size_of(arithmetic.word)); }
+  // The distances of rows in shared memory. 16 spare bytes spread a column over the banks.
+  int64_t pitch() const { return depth() + depth() / 4; }
+  int64_t sum_pitch() const { return matrix.columns + quad; }
+  int64_t shared_bytes() const {
+    return (tile.pixels + tile.outputs) * pitch() * static_cast<int64_t>(size_of(arithmetic.word)) +
+           tile.invocations() * matrix.rows * sum_pitch() * 4;
+  }
+};
+
+// These give the best first. They give none on a CPU, where shared memory is no faster than a
+// buffer, and for a problem that is too thin in some direction to use a tile's loads more than
+// once.
+std::vector<TiledChoice> rank_tiled(const Problem& problem, const Settings& settings);
+std::vector<CooperativeChoice> rank_cooperative(const Problem& problem, const Settings& settings);
 
 } // namespace sennit::vulkan

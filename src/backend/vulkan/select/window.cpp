@@ -15,12 +15,13 @@ bool is_depthwise(const Problem& problem) {
 }
 
 WindowChoice choose_window(const graph::WindowAxis& columns, const memory::Storage& input,
-                           const Shape& output) {
+                           const Sizes& output) {
   WindowChoice choice{is_planar(input), 1, unrolled_taps(columns, 8)};
   // A strip pays only where neighbouring outputs see the same inputs.
   if (columns.dilation == 1 && columns.stride < choice.taps) {
     const int64_t longest = columns.stride == 1 ? 4 : 2;
-    choice.strip = divide_up(output[3], divide_up(output[3], longest));
+    const int64_t width = output[3].typical();
+    choice.strip = divide_up(width, divide_up(width, longest));
   }
   return choice;
 }

@@ -20,6 +20,6 @@ int64_t unrolled_taps(const graph::WindowAxis& axis, int64_t most);
 bool is_depthwise(const Problem& problem);
 
 WindowChoice choose_window(const graph::WindowAxis& columns, const memory::Storage& input,
-                           const Shape& output);
+                           const Sizes& output);
 
 } // namespace sennit::vulkan

@@ -34,22 +34,28 @@ Expr is_infinite(Expr x, Call& call) {
 
 /// As C's `fmod`. Each round subtracts the divisor times a power of two, which is exact.
 Expr float_remainder(Expr x, Expr y) {
-  using enum ElementType;
-  constexpr int64_t fraction = (int64_t{1} << 52) - 1;
-  constexpr int64_t sign_bit = std::numeric_limits<int64_t>::min();
-  const Expr dividend = convert(x, f64);
-  const Expr divisor = absolute(convert(y, f64));
-  const Expr is_defined = (absolute(dividend) < HUGE_VAL) & (divisor > 0);
-  const Expr rest = x.builder->repeat({absolute(dividend)}, [&](const Exprs& left) {
-    const Expr level =
-        bit_cast((bit_cast(left[0], i64) & ~fraction) | (bit_cast(divisor, i64) & fraction), f64);
-    const Expr step = select(level > left[0], level * 0.5, level);
-    const Expr next = select(left[0] >= divisor, left[0] - step, left[0]);
+  const bool is_wide = x.type().element == ElementType::f64;
+  const ElementType integer = is_wide ? ElementType::i64 : ElementType::i32;
+  const int fraction_bits = is_wide ? 52 : 23;
+  const int64_t fraction = (int64_t{1} << fraction_bits) - 1;
+  const double lift = std::ldexp(1.0, fraction_bits);
+  const auto bits = [&](Expr value) { return bit_cast(value, integer); };
+  const auto real = [&](Expr value) { return bit_cast(value, x.type().element); };
+  const Expr divisor = absolute(y);
+  // A denormal has no leading one, so its digits come from a multiple that is normal.
+  const Expr digits = bits(select(bits(divisor) <= fraction, divisor * lift, divisor));
+  const Expr is_defined = (absolute(x) < HUGE_VAL) & (divisor > 0);
+  const Expr rest = x.builder->repeat({absolute(x)}, [&](const Exprs& left) {
+    const Expr is_tiny = bits(left[0]) <= fraction;
+    const Expr lifted = select(is_tiny, left[0] * lift, left[0]);
+    const Expr level = real((bits(lifted) & ~fraction) | (digits & fraction));
+    const Expr step = select(level > lifted, level * 0.5, level);
+    const Expr lowered = select(is_tiny, step * (1.0 / lift), step);
+    const Expr next = select(left[0] >= divisor, left[0] - lowered, left[0]);
     return Exprs{is_defined & (next >= divisor), next};
   })[0];
-  const Expr signed_rest =
-      bit_cast(bit_cast(rest, i64) | (bit_cast(dividend, i64) & sign_bit), f64);
-  return convert(select(is_defined, signed_rest, NAN), x.type().element);
+  const Expr sign = bits(x) ^ bits(absolute(x));
+  return select(is_defined, real(bits(rest) | sign), NAN);
 }
 
 /// The remainder that has the dividend's sign.

@@ -201,8 +201,9 @@ NodeId scatter_mean(Builder& builder, NodeId data, NodeId indices, NodeId update
       scatter_along(builder, filled(builder, i64, 1, builder.shape(data)), indices,
                     filled(builder, i64, 1, builder.shape(updates)), axis, add);
   if (is_float(element)) {
-    const NodeId sums = total("convert", [](const Exprs& x) { return convert(x[0], f64); });
-    return builder.convert(quotient_of(builder, sums, builder.convert(counts, f64)), element);
+    const ElementType real = element == f64 ? f64 : f32;
+    const NodeId sums = total("convert", [&](const Exprs& x) { return convert(x[0], real); });
+    return builder.convert(quotient_of(builder, sums, builder.convert(counts, real)), element);
   }
   const NodeId high = total("high_half", [&](const Exprs& x) {
     return convert(convert(x[0], is_signed(element) ? i64 : u64) >> 32, i64);
