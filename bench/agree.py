@@ -15,12 +15,15 @@ from bench.process import SENNIT, RunError, output_error, run_model
 from tools.build import JOBS
 from tools.devices import add_device_option, open_device
 
+#: f16 rounds each feature map by 5e-4, in up to a hundred layers.
+TOLERANCES = {"f32": TOLERANCE, "f16": 2e-2}
+
 
 def top_five(logits: Array) -> list[int]:
     return [int(index) for index in np.argsort(-logits[0])[:5]]
 
 
-def check(sennit: Sennit, case: Case) -> tuple[bool, str]:
+def check(sennit: Sennit, case: Case, tolerance: float) -> tuple[bool, str]:
     """Whether the outputs agree, and what was found."""
     try:
         _, outputs = run_model(sennit.command("run", case), case.model)
@@ -28,8 +31,8 @@ def check(sennit: Sennit, case: Case) -> tuple[bool, str]:
         return False, str(failure)
     error = output_error(outputs, case.model)
     finding = f"error {error:.1e}"
-    if error > TOLERANCE or case.model != TRAINED_RESNET:
-        return error <= TOLERANCE, finding
+    if error > tolerance or case.model != TRAINED_RESNET:
+        return error <= tolerance, finding
     actual, expected = top_five(outputs[0]), top_five(load_arrays(case.model.folder, "expected")[0])
     return actual == expected, f"{finding}, top five {actual} against {expected}"
 
@@ -42,7 +45,9 @@ def main() -> None:
     add_list(parser, "--threads", positive_integer, [1, 2])
     add_device_option(parser)
     parser.add_argument("--disable", metavar="PASS", help="as for `sennit run`")
+    parser.add_argument("--precision", choices=TOLERANCES, default="f32")
     arguments = parser.parse_args()
+    tolerance = TOLERANCES[arguments.precision]
 
     device = open_device(SENNIT, arguments.device, validated=True)
     if device.is_vulkan:
@@ -51,14 +56,14 @@ def main() -> None:
     runs = list(itertools.product(arguments.models, arguments.target, arguments.threads))
     for name, target, threads in runs:
         ensure_exported(MODELS[name])
-        case = Case(MODELS[name], "f32", threads, target, device)
-        agrees, finding = check(Sennit(arguments.disable), case)
+        case = Case(MODELS[name], arguments.precision, threads, target, device)
+        agrees, finding = check(Sennit(arguments.disable), case, tolerance)
         failures += not agrees
         verdict = "agrees" if agrees else "FAILS "
         place = device.name or f"{target:6} threads {threads}"
         print(f"{verdict} {name:16} {place}  {finding}", flush=True)
     if failures:
-        sys.exit(f"{failures} of {len(runs)} runs do not agree within {TOLERANCE:g}.")
+        sys.exit(f"{failures} of {len(runs)} runs do not agree within {tolerance:g}.")
 
 
 if __name__ == "__main__":

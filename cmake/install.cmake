@@ -1,7 +1,8 @@
 # Installs binaries so that they need nothing of the toolchain.
 #
 # The components are `runtime`, `development`, `python`, and `standalone` for libsennit_runtime and
-# its command. A wheel has the first and the third, and an archive all but the third.
+# its command. A wheel has the first and the third, and an archive all but the third. The
+# archive that checks a GPU has `runtime` and `gpu_check`.
 
 # Runs tools/<module>.py while installing, with the installation's prefix and `argument`. Further
 # arguments are those of install().

@@ -70,6 +70,7 @@ MODULES = {
         "check saved models, and time their start against ONNX Runtime's",
         further_targets=("sennit-run",),
     ),
+    "radv": Module("bench.vulkan.radv", "compile the benchmark models for AMD's GPUs, without one"),
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
     "zoo": Module(
         "bench.zoo",
@@ -156,6 +157,9 @@ def make_parser() -> argparse.ArgumentParser:
         command.set_defaults(action=file_action)
     command = commands.add_parser("package", help="make the wheels and the archive, and check them")
     command.add_argument("--all-pythons", action="store_true", help="a wheel for every version")
+    command.add_argument(
+        "--gpu-check", action="store_true", help="only the archive that checks Sennit on a GPU"
+    )
     command.set_defaults(action=package)
     command = commands.add_parser("sanitize", help="run the tests under ASan, UBSan and TSan")
     command.add_argument("--only", choices=PRESETS, help="address has ASan and UBSan")

@@ -11,7 +11,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.oracles import VALIDATION, driver_variables
+from tools.oracles import VALIDATION, driver_variables, swiftshader_variables
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,14 @@ CPU = Device("cpu")
 
 
 def parse_device(text: str) -> str:
-    if not re.fullmatch(r"cpu|lavapipe|vulkan(:\d+)?", text):
-        raise argparse.ArgumentTypeError(f"expected cpu, vulkan, vulkan:N or lavapipe: '{text}'")
+    if not re.fullmatch(r"cpu|lavapipe|swiftshader|vulkan(:\d+)?", text):
+        expected = "cpu, vulkan, vulkan:N, lavapipe or swiftshader"
+        raise argparse.ArgumentTypeError(f"expected {expected}: '{text}'")
     return text
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:
-    summary = "cpu (default), vulkan, vulkan:N or lavapipe, which also serves where no GPU is found"
+    summary = "cpu (default), vulkan, vulkan:N, swiftshader, or lavapipe, which stands in for a GPU"
     parser.add_argument("--device", type=parse_device, default="cpu", help=summary)
 
 
@@ -51,6 +52,9 @@ def open_device(sennit: Path, wanted: str, *, validated: bool) -> Device:
         return CPU
     if wanted == "lavapipe" or (wanted == "vulkan" and not vulkan_devices(sennit)):
         os.environ.update(driver_variables())
+        wanted = "vulkan"
+    elif wanted == "swiftshader":
+        os.environ.update(swiftshader_variables())
         wanted = "vulkan"
     if validated:
         os.environ.update(VALIDATION, VK_ADD_LAYER_PATH=driver_variables()["VK_ADD_LAYER_PATH"])

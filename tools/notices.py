@@ -25,6 +25,7 @@ LIBRARIES = {
     "llvmdev": "LLVM",
     "nanobind": "nanobind with tsl::robin_map (in the Python package only)",
     "nlohmann_json": "JSON for Modern C++",
+    "onnxruntime-cpp": "ONNX Runtime's headers (in the execution provider only)",
     "spirv-headers": "SPIRV-Headers",
     "spirv-tools": "SPIRV-Tools",
     "xxhash": "xxHash",
@@ -32,6 +33,9 @@ LIBRARIES = {
 }
 #: Those in libsennit_runtime and its command.
 RUNTIME_LIBRARIES = [f"gcc_impl_{PLATFORM}", "xxhash"]
+#: Those that only the archive which checks a GPU has.
+CHECK_LIBRARIES = {"glfw": "GLFW", "libvulkan-loader": "Vulkan-Loader"}
+TITLES = {**LIBRARIES, **CHECK_LIBRARIES}
 
 INTRODUCTION = """\
 Sennit's binaries contain the libraries below, each under the licence that follows its name.
@@ -51,7 +55,7 @@ def keep_licences(toolchain: Path) -> Path:
     """A folder with one for each library. The package manager's own cache may be emptied later."""
 
     def fill(folder: Path) -> None:
-        for package in LIBRARIES:
+        for package in TITLES:
             record = read_record(toolchain, package)
             download = Path(record["extracted_package_dir"]) / "info" / "licenses"
             # GCC's packages install their licences instead.
@@ -64,12 +68,12 @@ def keep_licences(toolchain: Path) -> Path:
                 )
             shutil.copytree(source, folder / package)
 
-    return ensure_folder(toolchain / "share" / "sennit-licences", fill, " ".join(LIBRARIES))
+    return ensure_folder(toolchain / "share" / "sennit-licences", fill, " ".join(TITLES))
 
 
 def require_notice_for(toolchain: Path, library: Path) -> None:
     name = library.resolve().relative_to(toolchain.resolve()).as_posix()
-    if not any(name in read_record(toolchain, package)["files"] for package in LIBRARIES):
+    if not any(name in read_record(toolchain, package)["files"] for package in TITLES):
         sys.exit(f"{library} would ship without a notice: add its package to {__file__}")
 
 
@@ -77,7 +81,7 @@ def notices(toolchain: Path, packages: list[str]) -> str:
     licences = keep_licences(toolchain)
     sections = [INTRODUCTION + (JPEG_CREDIT if "libjpeg-turbo" in packages else "")]
     for package in packages:
-        title = LIBRARIES[package]
+        title = TITLES[package]
         record = read_record(toolchain, package)
         sections.append(f"{'=' * 80}\n{title} {record['version']}: {record['license']}\n")
         files = sorted(file for file in (licences / package).rglob("*") if file.is_file())
@@ -88,5 +92,9 @@ def notices(toolchain: Path, packages: list[str]) -> str:
 if __name__ == "__main__":
     output = Path(sys.argv[1], sys.argv[2])
     output.parent.mkdir(parents=True, exist_ok=True)
-    contained = RUNTIME_LIBRARIES if output.parent.name == "sennit-runtime" else list(LIBRARIES)
+    contained = {
+        "sennit": list(LIBRARIES),
+        "sennit-runtime": RUNTIME_LIBRARIES,
+        "sennit-gpu-check": list(CHECK_LIBRARIES),
+    }[output.parent.name]
     output.write_text(notices(Path(sys.prefix), contained), encoding="utf-8")

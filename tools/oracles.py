@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from tools import debian
 from tools.cache import ROOT, locked
 from tools.environment import Environment
 
@@ -17,6 +18,16 @@ VALIDATION = {
     "VK_LAYER_CHECK_SHADERS_CACHING": "0",
     "VK_LAYER_REPORT_FLAGS": "error,warn,perf",
     "VK_LAYER_DEBUG_ACTION": "VK_DBG_LAYER_ACTION_LOG_MSG,VK_DBG_LAYER_ACTION_BREAK",
+}
+#: Also has the layer rewrite each shader, to report any access beyond a binding.
+GPU_ASSISTED = {
+    **VALIDATION,
+    "VK_LAYER_GPUAV_ENABLE": "1",
+    "VK_LAYER_GPUAV_FORCE_ON_ROBUSTNESS": "0",
+    "VK_LAYER_VALIDATE_CORE": "0",
+    "VK_LAYER_VALIDATE_SYNC": "0",
+    # It warns of each feature that it switches on for itself.
+    "VK_LAYER_REPORT_FLAGS": "error",
 }
 
 
@@ -42,6 +53,29 @@ def driver_variables() -> dict[str, str]:
         "VK_DRIVER_FILES": str(next(manifests.glob("icd.d/lvp_icd*.json"))),
         "VK_ADD_LAYER_PATH": str(manifests / "explicit_layer.d"),
     }
+
+
+def variables_for(library: Path) -> dict[str, str]:
+    """Those that make this the only Vulkan driver."""
+    manifest = library.with_suffix(".json")
+    driver = {"library_path": str(library), "api_version": "1.3.0"}
+    with locked(library.parent):
+        if not manifest.exists():
+            manifest.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": driver}))
+    return {"VK_DRIVER_FILES": str(manifest)}
+
+
+def swiftshader_variables() -> dict[str, str]:
+    """A second driver that runs on the CPU, which has next to no optional feature."""
+    root = debian.unpack("chromium-common", with_libraries=False)
+    return variables_for(next(root.rglob("libvk_swiftshader.so")))
+
+
+def radv_variables() -> dict[str, str]:
+    """Mesa's driver for AMD's GPUs."""
+    root = debian.unpack("mesa-vulkan-drivers", with_libraries=True)
+    library = next(root.rglob("libvulkan_radeon.so"))
+    return {**variables_for(library), "LD_LIBRARY_PATH": str(library.parent)}
 
 
 def open_arm_tools() -> Environment:

@@ -13,6 +13,7 @@ from tools.backend import OLDEST_PYTHON, STABLE_PYTHON, call_hook, wheel_setting
 from tools.build import BUILD, build, build_folder
 from tools.cache import CACHE
 from tools.environment import Environment
+from tools.gpu_check import make_gpu_check
 from tools.oracles import driver_variables
 
 PACKAGES = BUILD / "packages"
@@ -28,7 +29,7 @@ def make_wheel(toolchain: Environment, minor: int) -> None:
         toolchain.run("auditwheel", "repair", *options, wheel)
 
 
-def package(all_pythons: bool) -> None:
+def make_packages(toolchain: Environment, all_pythons: bool) -> None:
     # The checks use the Python that runs this, if they can: it has the system's older libraries.
     uses_own_python = not why_unsupported() and CACHE not in Path(sys.base_prefix).parents
     minors = {STABLE_PYTHON}
@@ -37,7 +38,6 @@ def package(all_pythons: bool) -> None:
     if all_pythons:
         minors.update(range(OLDEST_PYTHON, STABLE_PYTHON))
 
-    toolchain = build("sennit", "sennit-run", "sennit_provider", "sennit_layer", "graph_constants")
     shutil.rmtree(PACKAGES, ignore_errors=True)
     build("all", preset="runtime")
     for folder in {BUILD, build_folder("runtime"), aarch64.build_runtime()}:
@@ -46,9 +46,18 @@ def package(all_pythons: bool) -> None:
     for minor in sorted(minors):
         make_wheel(toolchain, minor)
 
-    toolchain.variables.update(driver_variables())
     if uses_own_python:
         toolchain.variables["SENNIT_SYSTEM_PYTHON"] = sys.executable
-    toolchain.run("pytest", "tests/packages")
+    toolchain.run("pytest", "tests/packages/test_packages.py")
+
+
+def package(all_pythons: bool, gpu_check: bool) -> None:
+    toolchain = build("sennit", "sennit-run", "sennit_provider", "sennit_layer", "graph_constants")
+    toolchain.variables.update(driver_variables())
+    if gpu_check:
+        make_gpu_check(toolchain, PACKAGES)
+        toolchain.run("pytest", "tests/packages/test_gpu_check.py")
+    else:
+        make_packages(toolchain, all_pythons)
     for file in sorted(PACKAGES.iterdir()):
         print(f"{file.stat().st_size / 1e6:5.1f} MB  {file}")

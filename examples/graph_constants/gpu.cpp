@@ -1,6 +1,7 @@
 #include "gpu.hpp"
 
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <ranges>
 #include <stdexcept>
@@ -120,10 +121,12 @@ void* Gpu::map(VkDeviceMemory memory) const {
 }
 
 VkShaderModule Gpu::load_module(const std::string& name) {
-  std::ifstream file(MODULE_FOLDER "/" + name, std::ios::binary);
+  const std::filesystem::path path =
+      std::filesystem::canonical("/proc/self/exe").replace_filename(name);
+  std::ifstream file(path, std::ios::binary);
   const std::string bytes(std::istreambuf_iterator<char>(file), {});
   if (bytes.empty()) {
-    throw std::runtime_error("cannot read " MODULE_FOLDER "/" + name);
+    throw std::runtime_error("cannot read " + path.string());
   }
   std::vector<uint32_t> words(bytes.size() / sizeof(uint32_t));
   const size_t size = words.size() * sizeof(uint32_t);

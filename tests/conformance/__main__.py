@@ -3,7 +3,6 @@
 import argparse
 import os
 import random
-import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from tests.conformance.report import Outcome, Progress, format_table
 from tests.conformance.suite import FOLDER, Batch, Case, FailedError, Saving, Sennit, Suite
 from tools import aarch64
 from tools.devices import add_device_option, open_device
+from tools.oracles import GPU_ASSISTED
 
 SUITES: dict[str, Suite] = {"tosa": tosa_batches, "onnx": onnx_nodes}
 
@@ -27,6 +27,10 @@ def parse_options() -> argparse.Namespace:
         choices=["host", *aarch64.CORES],
         help="save each model for this target, and run it by sennit-run: for Arm under qemu",
     )
+    parser.add_argument("--disable", default="", metavar="NAMES", help="as for `sennit run`")
+    parser.add_argument(
+        "--gpu-assisted", action="store_true", help="have the validation layer watch each shader"
+    )
     parser.add_argument("--whole", action="store_true", help="also the costly tests")
     parser.add_argument("--operators", nargs="+", type=str.upper, metavar="NAME")
     parser.add_argument("--match", default="", metavar="TEXT", help="only tests named with this")
@@ -38,8 +42,6 @@ def parse_options() -> argparse.Namespace:
         "--resume", action="store_true", help="keep the passes of earlier runs on this device"
     )
     options = parser.parse_args()
-    if not re.fullmatch(r"cpu|vulkan(:\d+)?", options.device):
-        parser.error("--device must be cpu, vulkan or vulkan:N")
     if options.saved and options.device != "cpu":
         parser.error("--saved needs --device cpu")
     if options.sample is not None and options.sample < 1:
@@ -61,6 +63,8 @@ def choose_batches(batches: Sequence[Batch], options: argparse.Namespace) -> lis
 
 def choose_cases(batch: Batch, options: argparse.Namespace) -> list[Case]:
     cases = [case for case in batch.cases(options.whole) if options.match in case.name]
+    if options.device == "swiftshader":
+        cases = [case for case in cases if case.has_plain_types]
     random.Random(options.seed).shuffle(cases)
     return cases[: options.sample]
 
@@ -100,6 +104,8 @@ def open_saving(binary: Path, target: str) -> Saving:
 def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> list[Outcome]:
     binary = Path(os.environ["SENNIT_BINARY"])
     device = open_device(binary, options.device, validated=True)
+    if options.gpu_assisted:
+        os.environ.update(GPU_ASSISTED)
     saving = open_saving(binary, options.saved) if options.saved else None
     progress = Progress(len(batches))
     outcomes: dict[str, Outcome] = {}
@@ -107,7 +113,7 @@ def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> li
         progress.show(index, batch.operator)
         cases = [case for case in choose_cases(batch, options) if case.name not in outcomes]
         with tempfile.TemporaryDirectory() as kernels:
-            sennit = Sennit(binary, device.id, Path(kernels), saving)
+            sennit = Sennit(binary, device.id, Path(kernels), saving, options.disable)
             for case in cases:
                 is_kept = options.resume and case.name in passes
                 failure = None if is_kept else find_failure(case, sennit)
@@ -122,7 +128,7 @@ def run(batches: list[Batch], options: argparse.Namespace, passes: Passes) -> li
 def main() -> None:
     options = parse_options()
     suite = SUITES[options.suite]
-    place = f"saved-{options.saved}" if options.saved else options.device
+    place = f"saved-{options.saved}" if options.saved else options.device + options.disable
     passes = Passes(FOLDER / "passes" / options.suite / place)
     outcomes = run(choose_batches(suite.batches(), options), options, passes)
     if not outcomes:

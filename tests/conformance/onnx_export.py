@@ -25,6 +25,15 @@ def is_wanted(model: onnx.ModelProto) -> bool:
     )
 
 
+def has_plain_types(model: onnx.ModelProto) -> bool:
+    """Whether its tensors hold f32, i32 or i64. Those inside may hold booleans too."""
+    plain = {TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64}
+    graph = onnx.shape_inference.infer_shapes(model).graph
+    ends = {end.type.tensor_type.elem_type for end in [*graph.input, *graph.output]}
+    inner = {value.type.tensor_type.elem_type for value in graph.value_info}
+    return ends <= plain and inner <= {*plain, TensorProto.BOOL, TensorProto.UNDEFINED}
+
+
 def as_array(value: Any) -> NDArray[Any]:
     return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
 
@@ -49,6 +58,7 @@ def write_test(test: TestCase, model: onnx.ModelProto, folder: Path) -> dict[str
         "inputs": len(inputs),
         "frozen_inputs": kept,
         "outputs": len(expected),
+        "has_plain_types": has_plain_types(model),
         "relative_tolerance": test.rtol,
         "absolute_tolerance": test.atol,
     }

@@ -27,6 +27,7 @@ class NodeCase:
     inputs: int
     frozen_inputs: int
     outputs: int
+    has_plain_types: bool
     relative_tolerance: float
     absolute_tolerance: float
     column: str = "passes"

@@ -40,10 +40,13 @@ class Sennit:
     #: Thousands of kernels that no model needs would push the user's out of their own cache.
     kernel_cache: Path
     saving: Saving | None = None
+    #: Optimizations, with commas between them.
+    disabled: str = ""
 
     def run(self, model: Path, inputs: Sequence[str], output: Path, status: int = 0) -> str:
         """Fails unless running the model ends with `status`. Returns the message."""
         given = [word for each in inputs for word in ("-i", each)]
+        given += ["--disable", self.disabled] if self.disabled else []
         if self.saving is None:
             run: list[str | Path] = [self.binary, "run", model, "--device", self.device]
             result = self.call(*run, "--json", "-o", output, *given)
@@ -85,6 +88,10 @@ class Case(Protocol):
     @property
     def column(self) -> str:
         """The part of the standard that it counts for."""
+
+    @property
+    def has_plain_types(self) -> bool:
+        """Whether it has only f32 and integers of 32 and 64 bits, which every Vulkan device takes."""
 
     def check(self, sennit: Sennit, scratch: Path) -> None:
         """Raises `FailedError` unless Sennit passes. `scratch` is an empty folder."""

@@ -84,6 +84,12 @@ class TosaCase:
         return max(names).removeprefix("tosa-").removeprefix("ext-")
 
     @property
+    def has_plain_types(self) -> bool:
+        has_booleans = re.match(r"equal|greater|select|logical", self.name)
+        types = re.findall(r"b?f\d+|[iu]\d+|(?<=_)b(?=_|$)|outb", self.name)
+        return not has_booleans and bool(types) and set(types) <= {"f32", "i32"}
+
+    @property
     def is_slow(self) -> bool:
         return not self.description["expected_failure"] and self.count_products() >= SLOW_PRODUCTS
 

@@ -141,6 +141,7 @@ def check_contents(prefix):
         assert all(path.startswith("$ORIGIN") for path in paths.strip().split(":")), binary
     notices = (prefix / "share/doc/sennit/NOTICES.txt").read_text()
     assert all(title in notices for title in LIBRARIES.values())
+    assert (prefix / "lib" / "libsennit_provider.so").is_file()
     assert "The LLVM Project is under the Apache License" in notices
 
 

@@ -1,0 +1,31 @@
+"""Makes the archive with which anyone can check Sennit on a GPU."""
+
+from __future__ import annotations
+
+import platform
+import shutil
+import tempfile
+from pathlib import Path
+
+from tools.build import BUILD
+from tools.cache import ROOT
+from tools.environment import Environment
+
+NAME = f"sennit-gpu-check-linux-{platform.machine()}"
+SOURCES = ROOT / "bench" / "gpu_check"
+
+
+def make_gpu_check(toolchain: Environment, folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, NAME)
+        for component in ("runtime", "gpu_check"):
+            options = ["--prefix", str(root), "--component", component, "--strip"]
+            toolchain.run("cmake", "--install", BUILD, *options)
+        (root / "lib" / "libsennit_provider.so").unlink()
+        # For a machine that has a driver, but no loader.
+        (root / "loader").mkdir()
+        shutil.copy(toolchain.prefix / "lib" / "libvulkan.so.1", root / "loader")
+        for name in ("README.md", "check.py", "networks.py", "torch_peer.py"):
+            shutil.copy(SOURCES / name, root)
+        toolchain.run("python", "-m", "bench.gpu_check.export", root / "models")
+        shutil.make_archive(str(folder / NAME), "gztar", scratch, NAME)
