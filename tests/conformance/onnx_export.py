@@ -15,6 +15,7 @@ from onnx.backend.test.case.test_case import TestCase
 
 TYPE_NAMES = "BOOL INT8 UINT8 INT16 UINT16 INT32 UINT32 INT64 UINT64 FLOAT16 FLOAT DOUBLE"
 TYPES = {getattr(TensorProto, name) for name in TYPE_NAMES.split()}
+PLAIN_NAMES = "UNDEFINED BOOL INT8 UINT8 INT32 UINT32 INT64 UINT64 FLOAT"
 
 
 def is_wanted(model: onnx.ModelProto) -> bool:
@@ -26,12 +27,11 @@ def is_wanted(model: onnx.ModelProto) -> bool:
 
 
 def has_plain_types(model: onnx.ModelProto) -> bool:
-    """Whether its tensors hold f32, i32 or i64. Those inside may hold booleans too."""
-    plain = {TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64}
+    """Whether it has no tensor of 16 bits and none of f64."""
+    plain = {getattr(TensorProto, name) for name in PLAIN_NAMES.split()}
     graph = onnx.shape_inference.infer_shapes(model).graph
-    ends = {end.type.tensor_type.elem_type for end in [*graph.input, *graph.output]}
-    inner = {value.type.tensor_type.elem_type for value in graph.value_info}
-    return ends <= plain and inner <= {*plain, TensorProto.BOOL, TensorProto.UNDEFINED}
+    values = [*graph.input, *graph.output, *graph.value_info]
+    return all(value.type.tensor_type.elem_type in plain for value in values)
 
 
 def as_array(value: Any) -> NDArray[Any]:

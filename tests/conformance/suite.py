@@ -91,7 +91,7 @@ class Case(Protocol):
 
     @property
     def has_plain_types(self) -> bool:
-        """Whether it has only f32 and integers of 32 and 64 bits, which every Vulkan device takes."""
+        """Whether it has no tensor of 16 bits and none of f64, which need features of Vulkan."""
 
     def check(self, sennit: Sennit, scratch: Path) -> None:
         """Raises `FailedError` unless Sennit passes. `scratch` is an empty folder."""

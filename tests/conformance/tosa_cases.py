@@ -85,9 +85,7 @@ class TosaCase:
 
     @property
     def has_plain_types(self) -> bool:
-        has_booleans = re.match(r"equal|greater|select|logical", self.name)
-        types = re.findall(r"b?f\d+|[iu]\d+|(?<=_)b(?=_|$)|outb", self.name)
-        return not has_booleans and bool(types) and set(types) <= {"f32", "i32"}
+        return not re.search(r"[fiu]16|i48", self.name)
 
     @property
     def is_slow(self) -> bool:

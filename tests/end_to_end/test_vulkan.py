@@ -95,6 +95,25 @@ class TestCommands:
         assert profile["peak_gflops"] == 0
         assert "peak of" not in vulkan.call(*options).stdout
 
+    def test_tuning_is_remembered_and_keeps_the_results(self, tiled):
+        cache = tiled.new_path()
+        tiled.environment["SENNIT_CACHE_DIR"] = str(cache)
+        options = (NETWORK, *tiled.input_options(IMAGE))
+
+        def kinds():
+            return [step["kind"] for step in tiled.json("explain", *options)["steps"]]
+
+        modelled = kinds()
+        assert not [file for file in cache.rglob("*") if file.is_file()]
+        tuned = tiled.json("bench", *options, "--tune", "--profile", "--seconds", 0)["profile"]
+        assert len([file for file in cache.rglob("*") if file.is_file()]) == 2
+        assert kinds() == [step["kind"] for step in tuned["steps"]]
+        tiled.assert_matches_onnx_runtime(NETWORK, IMAGE)
+        for file in cache.rglob("*"):
+            if file.is_file():
+                file.write_bytes(b"damaged")
+        assert kinds() == modelled
+
     def test_dumps(self, vulkan):
         options = ("explain", NETWORK, *vulkan.input_options(IMAGE), "--dump")
         assert "convolution" in vulkan.json(*options, "kernel")["dump"]
@@ -113,6 +132,9 @@ class TestFaults:
         assert "expected cpu, vulkan or vulkan:N" in sennit.error(
             "run", NETWORK, "--device", device
         )
+
+    def test_the_cpu_is_not_tuned(self, sennit):
+        assert "tuning is for Vulkan" in sennit.error("bench", NETWORK, "--tune")
 
     def test_an_absent_device(self, sennit):
         message = sennit.error("run", NETWORK, "--device", "vulkan:7", status=4)

@@ -35,14 +35,19 @@ def assert_alike(actual, expected):
         np.testing.assert_allclose(got.astype(float), wanted.astype(float), 0, 1e-3 * largest)
 
 
-@pytest.mark.parametrize("seed", range(30))
+#: The second has a CPU's kernels, and the third a GPU's.
+DEVICES = [("cpu", []), ("vulkan", []), ("vulkan", ["cpu-tiles"])]
+
+
+@pytest.mark.parametrize("seed", range(36))
 def test_random_graphs_give_the_results_and_the_messages_of_fixed_plans(seed):
+    device, disabled = DEVICES[0 if seed < 30 else 1 + seed % 2]
     graph = grow(seed)
     model, values = graph.finish()
     model.graph.input[0].type.tensor_type.ClearField("shape")
     for output in model.graph.output:
         output.type.tensor_type.ClearField("shape")
-    shared = sennit.compile(model, threads=1)
+    shared = sennit.compile(model, device, threads=1, disable=disabled)
     fixed = sennit.compile(model, threads=1, disable=["open-sizes"])
     choose = random.Random(seed)
     for _ in range(3):
@@ -74,20 +79,24 @@ def stretched(arrays, extent):
     ]
 
 
-def test_node_tests_with_open_axes_give_the_results_and_the_messages_of_fixed_plans():
+@pytest.mark.parametrize(("device", "disabled"), DEVICES)
+def test_node_tests_with_open_axes_give_the_results_and_the_messages_of_fixed_plans(
+    device, disabled
+):
     """SENNIT_TEST_CASES chooses more of them."""
     with warnings.catch_warnings(action="ignore"):
         tests = [test for test in collect_testcases() if is_wanted(test.model)]
     tests = [test for test in tests if "bernoulli" not in test.name]
-    choose = random.Random(0)
-    count = min(len(tests), int(os.environ.get("SENNIT_TEST_CASES", "120")))
+    choose = random.Random(len(disabled))
+    usual = 120 if device == "cpu" else 25
+    count = min(len(tests), int(os.environ.get("SENNIT_TEST_CASES", usual)))
     # A loop whose rounds are an open size, and sizes that guards make constant.
     always = ("test_scan9_sum", "test_gru_reverse", "test_affine_grid_2d_expanded")
     differing = []
     for test in [test for test in tests if test.name in always] + choose.sample(tests, count):
         model = with_open_axes(test.model)
         try:
-            shared = sennit.compile(model, threads=1)
+            shared = sennit.compile(model, device, threads=1, disable=disabled)
         except sennit.UnsupportedError:
             continue
         fixed = sennit.compile(model, threads=1, disable=["open-sizes"])
@@ -174,16 +183,20 @@ MODELS = {
 }
 
 
+@pytest.mark.parametrize(("device", "disabled"), DEVICES)
 @pytest.mark.parametrize("name", MODELS)
-def test_few_plans_serve_all_lengths(name):
+def test_few_plans_and_kernels_serve_all_lengths(name, device, disabled):
     text, weights, inputs_for = MODELS[name]
     model = model_from_text(text, weights, opset=17)
-    compiled = sennit.compile(model)
+    compiled = sennit.compile(model, device, disable=disabled)
     oracle = onnxruntime.InferenceSession(model.SerializeToString())
+    kernels = []
     for length in range(17, 48):
         inputs = inputs_for(length)
         np.testing.assert_allclose(compiled.run(inputs)["y"], oracle.run(None, inputs)[0], 0, 1e-4)
+        kernels.append(compiled.statistics.kernels_compiled + compiled.statistics.kernels_loaded)
     assert compiled.statistics.plans <= 6
+    assert len(set(kernels)) <= 3
 
 
 def test_the_bits_do_not_depend_on_earlier_shapes():

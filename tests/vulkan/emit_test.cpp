@@ -40,9 +40,9 @@ void drop_rounding_mode(vulkan::Target& target) {
   target.can_round_to_even = false;
 }
 
-/// Makes 64-bit integers pairs of words.
-void drop_i64(vulkan::Target& target) {
-  target.has_i64 = false;
+/// Makes 64-bit integers pairs of words, and bytes parts of them.
+void drop_widths(vulkan::Target& target) {
+  target.has_i64 = target.has_i8 = target.has_8_bit_storage = false;
 }
 
 TEST_P(EachType, ConvertsToEveryOtherAndThroughFloats) {
@@ -61,7 +61,7 @@ TEST_P(EachType, ConvertsToEveryOtherAndThroughFloats) {
         }
       }));
   expect_right(graph, 0, vulkan_compiler(), {values});
-  expect_right(graph, 0, vulkan_compiler({.adjust = drop_i64}), {values});
+  expect_right(graph, 0, vulkan_compiler({.adjust = drop_widths}), {values});
   if (GetParam() == f32) {
     expect_right(graph, 0, vulkan_compiler({.adjust = drop_rounding_mode}), {values});
   }
@@ -97,8 +97,8 @@ TEST_P(EachType, MovesAndComputesOnEveryPairOfEdges) {
   };
   const Graph graph = net.finish(ops::for_each_index(net, "operate", {count, count}, code));
   expect_right(graph, 0, vulkan_compiler(), {values});
-  if (element == i64 || element == u64) {
-    expect_right(graph, 0, vulkan_compiler({.adjust = drop_i64}), {values});
+  if (size_of(element) == 1 || element == i64 || element == u64) {
+    expect_right(graph, 0, vulkan_compiler({.adjust = drop_widths}), {values});
   }
 }
 
@@ -126,7 +126,7 @@ TEST(Emit, PairsOfWordsOfEveryLength) {
       results.push_back(net.convert(operands[0], real));
       results.push_back(net.convert(results.back(), element));
     }
-    expect_right(net.finish(results), 0, vulkan_compiler({.adjust = drop_i64}), inputs);
+    expect_right(net.finish(results), 0, vulkan_compiler({.adjust = drop_widths}), inputs);
   }
 }
 

@@ -14,6 +14,10 @@ void allow_many_buffers(vulkan::Target& target) {
   target.most_buffers = 16;
 }
 
+void drop_widths(vulkan::Target& target) {
+  target.has_i64 = target.has_i8 = target.has_8_bit_storage = false;
+}
+
 /// As RDNA2.
 void prefer_signed_dots_to_matrices(vulkan::Target& target) {
   target.has_cooperative_matrix = false;
@@ -23,6 +27,7 @@ void prefer_signed_dots_to_matrices(vulkan::Target& target) {
 const std::vector<VulkanSetup> setups{
     {},
     {.gpu_tiles = true},
+    {.gpu_tiles = true, .adjust = drop_widths},
     {.gpu_tiles = true, .adjust = prefer_signed_dots_to_matrices},
     {.gpu_tiles = true, .small_limits = true, .adjust = allow_many_buffers}};
 

@@ -150,7 +150,6 @@ TEST(Features, AreNamedWhenMissing) {
     Net net;
     vulkan_compiler({.bare = true}).compile(net.finish({net.convert(net.floats({3}), element)}));
   };
-  EXPECT_FAILURE(resource, "shaderInt8 and storageBuffer8BitAccess", convert(u8));
   EXPECT_FAILURE(resource, "shaderInt16 and storageBuffer16BitAccess", convert(i16));
   EXPECT_FAILURE(resource, "shaderFloat16", convert(f16));
   EXPECT_FAILURE(resource, "shaderFloat64", convert(f64));

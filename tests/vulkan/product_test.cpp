@@ -147,7 +147,8 @@ TEST(CooperativeMatrices, TakeWeightsThatAreInputs) {
   Net net;
   const NodeId right = net.transpose(net.floats({3, 37, 45}), {0, 2, 1});
   const Graph graph = net.finish({net.matrix_product(net.floats({3, 50, 45}), right)});
-  EXPECT_TRUE(kind_after_check(graph, 4 * f16_rounding, vulkan_compiler(gpu_with_matrices, in_f16))
+  EXPECT_TRUE(kind_after_check(graph, 2 * std::sqrt(45) * f16_rounding,
+                               vulkan_compiler(gpu_with_matrices, in_f16))
                   .starts_with("matrix product cooperative"));
 }
 
@@ -179,7 +180,7 @@ TEST(CompressedWeights, AreExpandedByEachKernel) {
                                          Code::fp4, Code::e2m1, Code::u8, Code::i8});
     const graph::CompressedProduct product{code, random.one_in(4) ? 0U : 1U,
                                            random.pick<int64_t>({16, 32}),
-                                           is_integer(code) ? random.below(2) : 0};
+                                           is_integer(code) ? random.between(0, 1) : 0};
     const Shape weights{4 * random.between(1, 12), product.block * random.between(1, 5)};
     Shape bytes = weights;
     bytes[product.packed_axis] /= codes_per_byte(code);

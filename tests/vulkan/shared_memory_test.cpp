@@ -7,7 +7,11 @@
 namespace sennit::test {
 namespace {
 
-const VulkanSetup gpu{.gpu_tiles = true, .small_limits = true};
+void allow_many_buffers(vulkan::Target& target) {
+  target.most_buffers = 16;
+}
+
+const VulkanSetup gpu{.gpu_tiles = true, .small_limits = true, .adjust = allow_many_buffers};
 
 struct Extents {
   int64_t queries;
@@ -25,7 +29,8 @@ void check_attention(const Extents& of, int64_t first_key, bool squares_weights)
   std::fill_n(mask.values<float>().begin(), first_key, -INFINITY);
   NodeId weights = net.softmax(net.plus(scores, net.constant(mask)), 2);
   if (squares_weights) {
-    weights = net.map("square", {weights}, [](const Exprs& x) { return x[0] * x[0] + 0.5; });
+    weights =
+        net.map("square", {weights}, [](const kernel::Exprs& x) { return x[0] * x[0] + 0.5; });
   }
   const Graph graph =
       net.finish({net.matrix_product(weights, net.floats({2, of.keys, of.features}))});

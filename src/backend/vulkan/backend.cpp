@@ -76,9 +76,10 @@ public:
 
   graph::Capabilities capabilities() const override {
     const Target& target = settings_.target;
-    // On a CPU, two products and a softmax are faster than a kernel that shares memory.
-    return {.has_attention = !target.is_cpu,
-            .has_compressed_weights = keeps_weights_compressed_ && target.has_i8,
+    // On a CPU, two products and a softmax are faster than a kernel that shares memory. They need
+    // fewer buffers at once, too.
+    return {.has_attention = !target.is_cpu && target.most_buffers >= 16,
+            .has_compressed_weights = keeps_weights_compressed_,
             // Only a loop with known bounds can be held against such a limit.
             .binds_sizes = target.most_iterations == Target{}.most_iterations,
             .feature_element = settings_.f16 ? ElementType::f16 : ElementType::f32};

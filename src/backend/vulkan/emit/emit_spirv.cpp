@@ -29,7 +29,7 @@ class Emitter {
 public:
   Emitter(const kernel::Function& function, const Facts& facts, const ShaderLayout& layout,
           const Target& target)
-      : function_(function), facts_(facts), target_(target), scalars_(writer_, target.has_i64),
+      : function_(function), facts_(facts), target_(target), scalars_(writer_, target),
         memory_(writer_, scalars_, function, facts, layout, target),
         matrices_(writer_, scalars_, memory_), lanes_(function.types.size()),
         low_words_(function.types.size()) {}

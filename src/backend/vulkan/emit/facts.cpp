@@ -72,9 +72,11 @@ double Facts::visit(const Region& region) {
       const Type type = function_.type_of(instruction.results[0]);
       // Vulkan counts a boolean as a word.
       const size_t size = type.element == ElementType::boolean ? 4 : size_of(type.element);
-      shared_memory_bytes_ += type.space == AddressSpace::workgroup
-                                  ? round_up(instruction.immediates[0] * size, 16)
-                                  : 0;
+      const int64_t bytes = type.space == AddressSpace::workgroup
+                                ? round_up(instruction.immediates[0] * size, 16)
+                                : 0;
+      shared_memory_bytes_ += bytes;
+      shared_bytes_ += size == 1 ? bytes : 0;
     } else {
       for (const Region& inner : instruction.regions) {
         iterations += visit(inner);

@@ -27,7 +27,10 @@ public:
   /// Whether it has a barrier or a fence.
   bool synchronizes() const { return synchronizes_; }
   bool has_matrices() const { return has_matrices_; }
-  int64_t shared_memory_bytes() const { return shared_memory_bytes_; }
+  /// Where a byte takes `byte_size`.
+  int64_t shared_memory_bytes(int64_t byte_size) const {
+    return shared_memory_bytes_ + shared_bytes_ * (byte_size - 1);
+  }
   /// Of all loops in one invocation, at the most. One without constant bounds counts as one round.
   double iterations() const { return iterations_; }
   /// Whether it has a loop that only a condition ends, as those of users' shaders.
@@ -49,6 +52,8 @@ private:
   bool has_open_loop_ = false;
   bool has_matrices_ = false;
   int64_t shared_memory_bytes_ = 0;
+  /// Those of them in arrays of single bytes.
+  int64_t shared_bytes_ = 0;
   double iterations_ = 0;
 };
 

@@ -45,6 +45,7 @@ MemoryWriter::MemoryWriter(ModuleWriter& writer, ScalarWriter& scalars,
                            const ShaderLayout& layout, const Target& target)
     : writer_(writer), scalars_(scalars), function_(function), facts_(facts), layout_(layout),
       prefers_64_bits_(target.is_cpu && target.has_i64),
+      has_byte_access_(target.has_i8 && target.has_8_bit_storage),
       push_constants_(
           writer.variable(StorageClass::PushConstant,
                           block_type(writer, Ids(layout.push_words, scalars.type(u32))))) {
@@ -196,11 +197,52 @@ MatrixPlace MemoryWriter::place_of_matrix(const Address& address, int64_t pitch)
   return {pointer(address, unit), scalars_.word(pitch / static_cast<int64_t>(unit.covered))};
 }
 
+bool MemoryWriter::goes_by_words(const Address& address) const {
+  const Buffer& buffer = buffers_.at(address.buffer.id);
+  return !has_byte_access_ && buffer.layout != nullptr && size_of(buffer.element) == 1;
+}
+
+std::pair<Id, Id> MemoryWriter::locate_byte(const Address& address) {
+  const Buffer& buffer = buffers_.at(address.buffer.id);
+  const auto with = [&](Op op, Id a, int64_t b) {
+    return scalars_.apply(op, u32, {a, scalars_.word(b)});
+  };
+  const Id byte = with(Op::add, scalars_.apply(Op::add, u32, {address.variable, buffer.offset}),
+                       address.displacement);
+  const Id word = writer_.compute(
+      OpAccessChain, writer_.pointer_type(buffer.storage, scalars_.type(u32)),
+      {storage_variable(*buffer.layout, {u32}), scalars_.word(0), with(Op::shift_right, byte, 2)});
+  return {word, with(Op::shift_left, with(Op::bit_and, byte, 3), 3)};
+}
+
+Id MemoryWriter::load_byte(const Address& address) {
+  const auto [word, shift] = locate_byte(address);
+  const Id loaded = writer_.compute(OpLoad, scalars_.type(u32), {word});
+  return scalars_.convert(scalars_.apply(Op::shift_right, u32, {loaded, shift}), u32, u8);
+}
+
+void MemoryWriter::store_byte(const Address& address, Id byte) {
+  // Other invocations may be storing the other bytes of the word.
+  const auto [word, shift] = locate_byte(address);
+  const auto change = [&](spv::Op op, Id bits) {
+    const Id scope = scalars_.word(static_cast<Word>(spv::Scope::Device));
+    writer_.keep(writer_.compute(op, scalars_.type(u32), {word, scope, scalars_.word(0), bits}));
+  };
+  const Id mask = scalars_.apply(Op::shift_left, u32, {scalars_.word(UINT8_MAX), shift});
+  change(OpAtomicAnd, scalars_.apply(Op::bit_not, u32, {mask}));
+  change(OpAtomicOr, scalars_.apply(Op::shift_left, u32, {scalars_.convert(byte, u8, u32), shift}));
+}
+
 Ids MemoryWriter::load(Address address, size_t lanes) {
   const ElementType element = buffers_.at(address.buffer.id).element;
   Ids result;
   while (result.size() < lanes) {
     const Unit unit = widest_unit(address, lanes - result.size());
+    if (unit.covered == 1 && goes_by_words(address)) {
+      result.push_back(load_byte(address));
+      ++address.displacement;
+      continue;
+    }
     const Id loaded =
         writer_.compute(OpLoad, scalars_.type(unit.element, unit.lanes),
                         joined<Fields>({pointer(address, unit)}, access_operands(address)));
@@ -216,6 +258,11 @@ void MemoryWriter::store(Address address, const Ids& lanes) {
   const ElementType element = buffers_.at(address.buffer.id).element;
   for (auto next = lanes.begin(); next != lanes.end();) {
     const Unit unit = widest_unit(address, lanes.end() - next);
+    if (unit.covered == 1 && goes_by_words(address)) {
+      store_byte(address, *next++);
+      ++address.displacement;
+      continue;
+    }
     const Ids part = scalars_.reinterpret({next, next + unit.covered}, element, unit.element);
     writer_.execute(OpStore,
                     joined<Fields>({pointer(address, unit), scalars_.join(part, unit.element)},

@@ -68,6 +68,12 @@ private:
   Id storage_variable(const BufferLayout& layout, const Unit& unit);
   Unit widest_unit(const Address& address, size_t lanes) const;
   Id pointer(const Address& address, const Unit& unit);
+  /// Whether single elements of the buffer can be reached only through their words.
+  bool goes_by_words(const Address& address) const;
+  /// The word that holds a byte, and the byte's shift in it.
+  std::pair<Id, Id> locate_byte(const Address& address);
+  Id load_byte(const Address& address);
+  void store_byte(const Address& address, Id byte);
   Id update(spv::Op op, const Address& address, const Ids& operands);
 
   ModuleWriter& writer_;
@@ -77,6 +83,7 @@ private:
   const ShaderLayout& layout_;
   /// A CPU's driver moves each component of a vector by itself, so wide ones pay.
   bool prefers_64_bits_;
+  bool has_byte_access_;
   Id push_constants_;
   /// By value.
   std::map<uint32_t, Buffer> buffers_;

@@ -16,11 +16,9 @@ struct Feature {
 };
 
 constexpr auto features = std::to_array<Feature>({
-    {Capability::Int8, &Target::has_i8, "shaderInt8"},
     {Capability::Int16, &Target::has_i16, "shaderInt16"},
     {Capability::Float16, &Target::has_f16, "shaderFloat16"},
     {Capability::Float64, &Target::has_f64, "shaderFloat64"},
-    {Capability::StorageBuffer8BitAccess, &Target::has_8_bit_storage, "storageBuffer8BitAccess"},
     {Capability::StorageBuffer16BitAccess, &Target::has_16_bit_storage, "storageBuffer16BitAccess"},
     {Capability::DotProduct, &Target::has_integer_dot, "shaderIntegerDotProduct"},
     {Capability::GroupNonUniformArithmetic, &Target::has_subgroup_arithmetic,
@@ -38,9 +36,10 @@ void require_limits(const Facts& facts, int64_t group_size, const Target& target
     fail_resource("a workgroup has ", group_size, " invocations, and '", target.name, "' allows ",
                   target.largest_group(), " (maxComputeWorkGroupInvocations)");
   }
-  if (facts.shared_memory_bytes() > target.shared_memory_bytes) {
-    fail_resource("a workgroup shares ", facts.shared_memory_bytes(), " bytes, and '", target.name,
-                  "' allows ", target.shared_memory_bytes, " (maxComputeSharedMemorySize)");
+  if (const int64_t bytes = facts.shared_memory_bytes(target.has_i8 ? 1 : 4);
+      bytes > target.shared_memory_bytes) {
+    fail_resource("a workgroup shares ", bytes, " bytes, and '", target.name, "' allows ",
+                  target.shared_memory_bytes, " (maxComputeSharedMemorySize)");
   }
   if (facts.iterations() > static_cast<double>(target.most_iterations)) {
     fail_resource("an invocation makes ", std::llround(facts.iterations()),

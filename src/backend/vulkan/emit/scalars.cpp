@@ -2,6 +2,7 @@
 
 #include "backend/vulkan/emit/word_pairs.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "kernel/operations.hpp"
 
 #include <algorithm>
@@ -86,6 +87,9 @@ Id ScalarWriter::type(ElementType element, size_t lanes) {
   if (is_paired(element)) {
     return type(u32, 2);
   }
+  if (is_widened(element)) {
+    return type(u32);
+  }
   const size_t width = 8 * size_of(element);
   const bool is_native_float = element == f16 || element == f32 || element == f64;
   const Id id =
@@ -123,6 +127,14 @@ Id ScalarWriter::apply(Op op, ElementType element, const Ids& operands, size_t l
   const kernel::OpDescription& description = describe(op);
   const bool compares = description.op_class == kernel::OpClass::comparison;
   const Id result_type = type(compares ? boolean : element, lanes);
+  if (is_widened(element) && op != Op::select) {
+    Ids words;
+    for (const Id operand : operands) {
+      words.push_back(extend(operand, element));
+    }
+    const Id result = apply(op, is_signed(element) ? i32 : u32, words);
+    return compares ? result : low_byte(result);
+  }
   const GLSLstd450 function = look_up(library_functions, op, element);
   const spv::Op instruction = look_up(instructions, op, element);
   ensure(function != GLSLstd450Bad || instruction != OpNop, "SPIR-V has no instruction for ",
@@ -137,7 +149,23 @@ Id ScalarWriter::apply(Op op, ElementType element, const Ids& operands, size_t l
   return result;
 }
 
+Id ScalarWriter::extend(Id byte, ElementType element) {
+  return is_signed(element)
+             ? writer_.compute(OpBitFieldSExtract, type(i32), {byte, word(0), word(8)})
+             : byte;
+}
+
+Id ScalarWriter::low_byte(Id value) {
+  return apply(Op::bit_and, u32, {value, word(UINT8_MAX)});
+}
+
 Id ScalarWriter::convert(Id value, ElementType source, ElementType target) {
+  if (is_widened(source)) {
+    return convert(extend(value, source), i32, target);
+  }
+  if (is_widened(target)) {
+    return low_byte(convert(value, source, i32));
+  }
   if (type(source) == type(target)) {
     return value;
   }
@@ -227,7 +255,40 @@ Id ScalarWriter::cast(Id value, Id source_type, Id target_type) {
   return source_type == target_type ? value : writer_.compute(OpBitcast, target_type, {value});
 }
 
+Ids ScalarWriter::pack_bytes(const Ids& bytes, ElementType target) {
+  const ElementType integer = size_of(target) == 2 ? u16 : u32;
+  const auto size = static_cast<int64_t>(size_of(integer));
+  Ids packed;
+  for (auto first = bytes.begin(); first != bytes.end(); first += size) {
+    Id whole = *first;
+    for (int64_t i = 1; i < size; ++i) {
+      whole = apply(Op::bit_or, u32, {whole, apply(Op::shift_left, u32, {first[i], word(8 * i)})});
+    }
+    const auto known = wholes_.find({first, first + size});
+    packed.push_back(known != wholes_.end() ? known->second.first : convert(whole, u32, integer));
+  }
+  return reinterpret(packed, integer, target);
+}
+
+Ids ScalarWriter::unpack_bytes(const Ids& lanes, ElementType source) {
+  const ElementType integer = size_of(source) == 2 ? u16 : u32;
+  Ids bytes;
+  for (const Id whole : reinterpret(lanes, source, integer)) {
+    Ids own;
+    for (int64_t shift = 0; own.size() < size_of(integer); shift += 8) {
+      own.push_back(
+          low_byte(apply(Op::shift_right, u32, {convert(whole, integer, u32), word(shift)})));
+    }
+    wholes_[own] = {whole, type(integer)};
+    append(bytes, own);
+  }
+  return bytes;
+}
+
 Ids ScalarWriter::reinterpret(const Ids& lanes, ElementType source, ElementType target) {
+  if (is_widened(source) != is_widened(target)) {
+    return is_widened(source) ? pack_bytes(lanes, target) : unpack_bytes(lanes, source);
+  }
   const size_t joined = std::max<size_t>(1, size_of(target) / size_of(source));
   const size_t parts = std::max<size_t>(1, size_of(source) / size_of(target));
   if (std::max(joined, parts) > 4) {

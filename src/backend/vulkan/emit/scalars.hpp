@@ -1,19 +1,25 @@
 // The kernel IR's element types, constants and operations in SPIR-V.
 //
 // All integer types are declared without a sign, which only operations have. Floats that SPIR-V
-// lacks, such as bf16, are held as integers of their size. On a device without 64-bit integers,
-// those are pairs of words.
+// lacks, such as bf16, are held as integers of their size. Where a device lacks their width,
+// 64-bit integers are pairs of words, and bytes are words whose other bits are zero.
 #pragma once
 
 #include "backend/vulkan/emit/module_writer.hpp"
 #include "kernel/ir.hpp"
+#include "runtime/vulkan/target.hpp"
 
 namespace sennit::vulkan {
 
 class ScalarWriter {
 public:
-  ScalarWriter(ModuleWriter& writer, bool has_i64) : writer_(writer), has_i64_(has_i64) {}
+  ScalarWriter(ModuleWriter& writer, const Target& target)
+      : writer_(writer), has_i8_(target.has_i8), has_i64_(target.has_i64) {}
 
+  /// Whether it is a byte that is held in a word.
+  bool is_widened(ElementType element) const {
+    return !has_i8_ && size_of(element) == 1 && element != ElementType::boolean;
+  }
   /// Whether a scalar of this type is a vector of two words, of which there are no vectors.
   bool is_paired(ElementType element) const {
     return !has_i64_ && is_integer(element) && size_of(element) == 8;
@@ -45,9 +51,17 @@ public:
   Ids reinterpret(const Ids& lanes, ElementType source, ElementType target);
 
 private:
+  // For bytes that are held in words.
+  /// The i32 of the same value.
+  Id extend(Id byte, ElementType element);
+  Id low_byte(Id value);
+  Ids pack_bytes(const Ids& bytes, ElementType target);
+  Ids unpack_bytes(const Ids& lanes, ElementType source);
+
   Id cast(Id value, Id source_type, Id target_type);
 
   ModuleWriter& writer_;
+  bool has_i8_;
   bool has_i64_;
   /// The vector that lanes were split from, and the wider value and its type that they were
   /// reinterpreted from. Either dominates whatever the lanes do.

@@ -31,6 +31,12 @@ public:
     if (problem_.groups == 1 && wide_tiles >= few_invocations) {
       choice.outputs = std::min<int64_t>(round_up(outputs_, quad), widest_panel);
       choice.strip_lanes = size;
+      // The workgroup shares its weights, which AMD's GPUs then hold in their 106 scalar registers.
+      constexpr int64_t most_weights = 64;
+      if (!problem_.compressed) {
+        choice.taps = unrolled_taps(columns_, std::min(choice.taps, most_weights / choice.outputs));
+        choice.words = words_at_once(lanes_for(quad, most_weights / choice.outputs / choice.taps));
+      }
       return choice;
     }
     if (strips(choice) * panels(choice) < busy_invocations) {

@@ -108,7 +108,7 @@ std::vector<CooperativeChoice> rank_cooperative(const Problem& problem, const Se
   std::optional<MatrixShape> matrix;
   if (arithmetic.word == ElementType::f16) {
     matrix = target.f16_matrices;
-  } else if (arithmetic.has_dot && target.has_i8) {
+  } else if (arithmetic.has_dot && target.has_i8 && target.has_8_bit_storage) {
     matrix = target.i8_matrices;
     arithmetic = with_signed_inputs(arithmetic, problem);
   }
