@@ -219,6 +219,7 @@ def test_four_bits_take_no_more_than_in_the_file():
 def test_vulkan_gives_the_results_of_the_cpu(level):
     model, inputs = few_bits((3,), 64, 20, zero_points="packed", accuracy_level=level).build()
     on_cpu, on_vulkan = (
-        sennit.compile(model, device).run(inputs)["y0"] for device in ("cpu", "vulkan")
+        sennit.compile(model, device, disable=["cpu-tiles"]).run(inputs)["y0"]
+        for device in ("cpu", "vulkan")
     )
     assert_agrees(on_vulkan, on_cpu, 1e-3)

@@ -194,9 +194,8 @@ TEST(CompressedWeights, AreExpandedByEachKernel) {
     const Graph graph = net.finish(
         {net.add({product, operands, {f32, {net.shape(operands[0])[0], weights[0]}}, "product"})});
     const bool is_half = random.one_in(3);
-    pipeline::Compiler& compiler = is_half
-                                       ? vulkan_compiler(gpu_with_matrices, in_f16)
-                                       : vulkan_compiler(random.one_in(2) ? gpu : VulkanSetup{});
+    pipeline::Compiler& compiler =
+        is_half ? vulkan_compiler(gpu_with_matrices, in_f16) : vulkan_compiler(gpu);
     const double tolerance = is_half ? 4 * f16_rounding : sum_tolerance(weights[1]);
     EXPECT_TRUE(kind_after_check(graph, tolerance, compiler).ends_with(name_of(code)));
   });

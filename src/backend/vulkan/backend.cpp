@@ -76,10 +76,10 @@ public:
 
   graph::Capabilities capabilities() const override {
     const Target& target = settings_.target;
-    // On a CPU, two products and a softmax are faster than a kernel that shares memory. They need
-    // fewer buffers at once, too.
+    // A CPU's driver is faster with two products and a softmax, which need fewer buffers too, and
+    // with weights that are expanded once.
     return {.has_attention = !target.is_cpu && target.most_buffers >= 16,
-            .has_compressed_weights = keeps_weights_compressed_,
+            .has_compressed_weights = keeps_weights_compressed_ && !target.is_cpu,
             // Only a loop with known bounds can be held against such a limit.
             .binds_sizes = target.most_iterations == Target{}.most_iterations,
             .feature_element = settings_.f16 ? ElementType::f16 : ElementType::f32};
