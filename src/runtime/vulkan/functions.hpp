@@ -19,8 +19,9 @@
 #define SENNIT_DEVICE_FUNCTIONS(X) \
   X(vkAllocateCommandBuffers) X(vkAllocateDescriptorSets) X(vkAllocateMemory) \
   X(vkBeginCommandBuffer) X(vkBindBufferMemory) X(vkCmdBindDescriptorSets) X(vkCmdBindPipeline) \
-  X(vkCmdCopyBuffer) X(vkCmdDispatch) X(vkCmdFillBuffer) X(vkCmdPipelineBarrier) \
-  X(vkCmdPushConstants) X(vkCmdResetQueryPool) X(vkCmdSetEvent) X(vkCmdWriteTimestamp) \
+  X(vkCmdCopyBuffer) X(vkCmdCopyQueryPoolResults) X(vkCmdDispatch) X(vkCmdFillBuffer) \
+  X(vkCmdPipelineBarrier) X(vkCmdPushConstants) X(vkCmdResetQueryPool) X(vkCmdSetEvent) \
+  X(vkCmdWriteTimestamp) \
   X(vkCreateBuffer) X(vkCreateCommandPool) X(vkCreateComputePipelines) X(vkCreateDescriptorPool) \
   X(vkCreateDescriptorSetLayout) X(vkCreateEvent) X(vkCreateFence) X(vkCreatePipelineCache) \
   X(vkCreatePipelineLayout) X(vkCreateQueryPool) X(vkCreateShaderModule) X(vkDestroyBuffer) \
@@ -29,7 +30,7 @@
   X(vkDestroyPipelineCache) X(vkDestroyPipelineLayout) X(vkDestroyQueryPool) \
   X(vkDestroyShaderModule) X(vkEndCommandBuffer) X(vkFlushMappedMemoryRanges) X(vkFreeMemory) \
   X(vkGetBufferMemoryRequirements) X(vkGetDeviceQueue) X(vkGetEventStatus) \
-  X(vkGetPipelineCacheData) X(vkGetQueryPoolResults) X(vkInvalidateMappedMemoryRanges) \
+  X(vkGetPipelineCacheData) X(vkInvalidateMappedMemoryRanges) \
   X(vkMapMemory) X(vkQueueSubmit) X(vkQueueWaitIdle) X(vkResetEvent) X(vkResetFences) \
   X(vkUpdateDescriptorSets) X(vkWaitForFences)
 // clang-format on

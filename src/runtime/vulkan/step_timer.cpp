@@ -11,7 +11,8 @@ constexpr std::string_view action = "time the steps";
 } // namespace
 
 StepTimer::StepTimer(const Program& program, uint32_t timestamp_bits)
-    : program_(program), timestamp_bits_(timestamp_bits), count_(program.dispatches.size() + 1) {
+    : program_(program), timestamp_bits_(timestamp_bits), count_(program.dispatches.size() + 1),
+      ticks_(program.device, count_ * sizeof(uint64_t), Memory::host, "timestamps") {
   if (timestamp_bits == 0) {
     fail_resource("cannot ", action, ": the Vulkan device has no timestamps");
   }
@@ -25,6 +26,7 @@ StepTimer::StepTimer(const Program& program, uint32_t timestamp_bits)
 
 void StepTimer::record(VkCommandBuffer commands, const BoundProgram& bound) const {
   const Device& device = *program_.device;
+  record_barrier(device, commands, Agent::transfer, Agent::transfer);
   device.vk.vkCmdResetQueryPool(commands, timestamps_.get(), 0, count_);
   for (uint32_t query = 0; query < count_; ++query) {
     if (query > 0) {
@@ -34,15 +36,18 @@ void StepTimer::record(VkCommandBuffer commands, const BoundProgram& bound) cons
     device.vk.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_.get(),
                                   query);
   }
+  // lavapipe's vkGetQueryPoolResults waits for the whole device, which may be waiting for the
+  // reader.
+  device.vk.vkCmdCopyQueryPoolResults(commands, timestamps_.get(), 0, count_, ticks_.at(0).buffer,
+                                      0, sizeof(uint64_t),
+                                      VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+  record_barrier(device, commands, Agent::transfer, Agent::host);
 }
 
 std::vector<double> StepTimer::read() const {
   const Device& device = *program_.device;
-  std::vector<uint64_t> ticks(count_);
-  check(device.vk.vkGetQueryPoolResults(device.handle, timestamps_.get(), 0, count_,
-                                        count_ * sizeof(uint64_t), ticks.data(), sizeof(uint64_t),
-                                        VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-        action);
+  ticks_.fetch_device_writes();
+  const std::span ticks(reinterpret_cast<const uint64_t*>(ticks_.data()), count_);
   std::vector<double> milliseconds;
   for (size_t i = 1; i < ticks.size(); ++i) {
     // A counter of few bits wraps around.

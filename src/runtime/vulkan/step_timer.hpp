@@ -21,6 +21,7 @@ private:
   const Program& program_;
   uint32_t timestamp_bits_;
   uint32_t count_;
+  Buffer ticks_;
   Owned<VkQueryPool> timestamps_;
 };
 
