@@ -30,6 +30,7 @@ Expr weigh(const Exprs& colour) {
 /// As one plane.
 NodeId brightness_of(graph::Builder& builder, NodeId picture) {
   const Size channels = builder.shape(picture)[2];
+  builder.set_name("brightness");
   NodeIds planes;
   for (int64_t channel = 0; channel < (channels == 1 ? 1 : 3); ++channel) {
     planes.push_back(ops::with_axis(builder, ops::picked(builder, picture, 2, channel), 0));
@@ -42,6 +43,19 @@ NodeId brightness_of(graph::Builder& builder, NodeId picture) {
     std::ranges::transform(texel, texel.begin(), [](Expr each) { return convert(each, f32); });
     return texel.size() == 1 ? texel[0] : weigh(texel) * 0.25;
   });
+}
+
+/// With a pixel for each square of the grid.
+NodeId shrunk_brightness_of(graph::Builder& builder, NodeId picture, int grid) {
+  const Sizes shape = builder.shape(picture);
+  const auto shrink_rows = [&](NodeId rows) { return ops::shrunk(builder, rows, 1, grid); };
+  if (builder.type(picture).element == u32) {
+    return ops::shrunk(builder, shrink_rows(brightness_of(builder, picture)), 2, grid);
+  }
+  // Brightness is linear in bytes, so only the rows that remain need their channels taken apart.
+  const NodeId rows = shrink_rows(builder.reshape(picture, {1, shape[0], shape[1] * shape[2]}));
+  const NodeId texels = builder.reshape(rows, {divide_up(shape[0], grid), shape[1], shape[2]});
+  return ops::shrunk(builder, brightness_of(builder, texels), 2, grid);
 }
 
 class OpticalFlow final : public Source {
@@ -74,9 +88,8 @@ public:
                 const GraphConstants&) const override {
     check_shapes(builder, inputs);
     constexpr std::array iterations{1, 2, 4};
-    builder.set_name("brightness");
-    ops::FlowProblem problem{brightness_of(builder, inputs[0]), brightness_of(builder, inputs[1]),
-                             std::countr_zero<unsigned>(options_.grid),
+    ops::FlowProblem problem{shrunk_brightness_of(builder, inputs[0], options_.grid),
+                             shrunk_brightness_of(builder, inputs[1], options_.grid), options_.grid,
                              iterations.at(static_cast<size_t>(options_.quality))};
     if (options_.takes_hint) {
       problem.hint = builder.widen(ops::moved_axis(builder, inputs[2], 2, 0));

@@ -14,9 +14,11 @@ using kernel::Operand;
 constexpr int64_t smallest_side = 8;
 /// How far it is searched in every direction.
 constexpr int search_radius = 3;
-/// Of the blocks that are matched, and of the windows whose gradients are summed.
+/// Of the blocks that are matched. A small one is enough to choose among a few vectors.
 constexpr int block_radius = 2;
-constexpr int64_t window_radius = 3;
+constexpr int small_block_radius = 1;
+/// Of the windows whose gradients are summed.
+constexpr int window_radius = 4;
 /// Holds a vector where it is along directions in which its window has no contrast.
 constexpr float damping = 0.5F;
 /// Beyond any picture, and within f16.
@@ -98,24 +100,6 @@ Sizes size_of_planes(const Builder& builder, NodeId planes) {
   return {shape[1], shape[2]};
 }
 
-/// Filters by the binomial 1, 3, 3, 1 along both axes, and keeps every other pixel.
-NodeId halved(Builder& builder, NodeId picture) {
-  const Sizes size = size_of_planes(builder, picture);
-  const auto filter = [](const std::function<Expr(int)>& tap) {
-    const Exprs taps{tap(-1), tap(0), tap(1), tap(2)};
-    return multiply_add(taps[1] + taps[2], 3, taps[0] + taps[3]);
-  };
-  return for_each_pixel(builder, "halve", {divide_up(size[0], 2), divide_up(size[1], 2)},
-                        [&](Arrays& arrays, Point point) {
-                          const Planes source(arrays, picture);
-                          const Point corner{point[0] * 2, point[1] * 2};
-                          const auto row = [&](int y) {
-                            return filter([&](int x) { return source.at(offset(corner, x, y)); });
-                          };
-                          return Exprs{filter(row) * (1.0 / 64)};
-                        });
-}
-
 Expr median_of(Expr a, Expr b, Expr c) {
   return maximum(minimum(a, b), minimum(maximum(a, b), c));
 }
@@ -137,6 +121,24 @@ Expr median_around(const Planes& planes, Point point, int plane) {
                    minimum(minimum(greatest[0], greatest[1]), greatest[2]));
 }
 
+/// The sums of the first planes of `terms` along one axis of a window. Pixels whose vectors are a
+/// pixel or more from the middle one's are left out, so that edges between motions stay sharp.
+Exprs sum_window(const Planes& terms, int planes, const Planes& flow, Point middle, size_t axis) {
+  kernel::Builder& code = *middle[0].builder;
+  const Point own = flow.vector_at(middle);
+  const Exprs zeros(planes, code.as({f32}, 0));
+  return code.loop(-window_radius, window_radius + 1, 1, zeros, [&](Expr step, Exprs sums) {
+    Point point = middle;
+    point.at(axis) = point.at(axis) + convert(step, i32);
+    const Point other = flow.vector_at(point);
+    const Expr is_alike = absolute(other[0] - own[0]) + absolute(other[1] - own[1]) < 1;
+    for (int plane = 0; plane < planes; ++plane) {
+      sums[plane] = sums[plane] + select(is_alike, terms.at(point, plane), 0);
+    }
+    return sums;
+  });
+}
+
 /// The two pictures at one size.
 class Level {
 public:
@@ -145,14 +147,18 @@ public:
         size_(size_of_planes(builder, input)) {}
 
   Level coarser() const {
-    return {*builder_, halved(*builder_, input_), halved(*builder_, reference_)};
+    const auto halved = [&](NodeId picture) {
+      return shrunk(*builder_, shrunk(*builder_, picture, 1, 2), 2, 2);
+    };
+    const NodeId input = halved(input_);
+    return {*builder_, input, halved(reference_)};
   }
   bool can_be_halved() const { return divide_up(std::min(size_[0], size_[1]), 2) >= smallest_side; }
 
   /// Tries every whole vector within the search radius.
   NodeId search() const {
     constexpr int side = 2 * search_radius + 1;
-    return choose("search", side * side, [](Arrays&, Point, Expr number) {
+    return choose("search", side * side, block_radius, [](Arrays&, Point, Expr number) {
       // Counting from the middle lets no motion win a tie.
       const Expr position = (number + side * side / 2) % (side * side);
       return converted({position % side - search_radius, position / side - search_radius}, f32);
@@ -162,7 +168,7 @@ public:
   /// Tries the vectors of the level above: the pixel's own, and four from further off, which may be
   /// on its side of an edge where its own is not.
   NodeId inherit(NodeId coarse) const {
-    return choose("inherit", 5, [&](Arrays& arrays, Point point, Expr number) {
+    return choose("inherit", 5, small_block_radius, [&](Arrays& arrays, Point point, Expr number) {
       const auto step = [&](int back, int forth) {
         return select(equal(number, back), number.builder->as({i32}, -block_radius),
                       select(equal(number, forth), number.builder->as({i32}, block_radius), 0));
@@ -176,7 +182,7 @@ public:
 
   /// `hint` is `finer` levels below this one.
   NodeId consider(NodeId flow, NodeId hint, int finer) const {
-    return choose("consider_hint", 2, [&](Arrays& arrays, Point point, Expr number) {
+    return choose("consider_hint", 2, block_radius, [&](Arrays& arrays, Point point, Expr number) {
       const Point own = Planes(arrays, flow).vector_at(point);
       const Expr scale = convert(arrays.argument(int64_t{1} << finer), i32);
       Point vector =
@@ -198,7 +204,7 @@ public:
   }
 
   /// One Gauss-Newton step. Each pixel's equation is for the whole vector rather than for a change,
-  /// so that it serves every window that holds the pixel, and windows are plain sums.
+  /// so that it serves every window that holds the pixel.
   NodeId refine(NodeId flow) const {
     Builder& builder = *builder_;
     const NodeId terms =
@@ -219,16 +225,15 @@ public:
               across * vector[0] + down * vector[1] + (brightness - reference.at(point, vector));
           return Exprs{across * across, across * down, down * down, across * change, down * change};
         });
-    const graph::WindowAxis axis{2 * window_radius + 1, 1, 1, window_radius, window_radius};
-    builder.set_name("sum_windows");
-    const NodeId sums =
-        picked(builder,
-               builder.pool(with_axis(builder, terms, 0), {axis, axis}, graph::Reducer::sum), 0, 0);
+    const auto sum_along = [&](size_t axis, NodeId planes, Arrays& arrays, Point point) {
+      const Planes vectors(arrays, flow);
+      return sum_window(Planes(arrays, planes), 5, vectors, point, axis);
+    };
+    const NodeId rows =
+        for_each_pixel(builder, "sum_rows", size_, std::bind_front(sum_along, 0, terms));
     return for_each_pixel(builder, "solve", size_, [&](Arrays& arrays, Point point) {
-      const Planes planes(arrays, sums);
+      const Exprs s = sum_along(1, rows, arrays, point);
       const Point old = Planes(arrays, flow).vector_at(point);
-      const Exprs s{planes.at(point, 0), planes.at(point, 1), planes.at(point, 2),
-                    planes.at(point, 3), planes.at(point, 4)};
       const Point rest{s[3] - s[0] * old[0] - s[1] * old[1], s[4] - s[1] * old[0] - s[2] * old[1]};
       // The second term keeps the determinant above its rounding errors.
       const Expr diagonal = (s[0] + s[2]) * 1e-3 + damping;
@@ -245,7 +250,7 @@ public:
       const Planes input(arrays, input_);
       const Planes reference(arrays, reference_);
       const Point vector = Planes(arrays, flow).vector_at(point);
-      return Exprs{sum_block(point, [&](Point at) {
+      return Exprs{sum_block(point, block_radius, [&](Point at) {
         const Expr brightness = input.at(at);
         return absolute(brightness - reference.at(at, vector));
       })};
@@ -256,19 +261,19 @@ private:
   /// Gives the vector of that i32 number.
   using Candidates = std::function<Point(Arrays& arrays, Point point, Expr number)>;
 
-  static Expr sum_block(Point middle, const std::function<Expr(Point)>& term) {
+  static Expr sum_block(Point middle, int radius, const std::function<Expr(Point)>& term) {
     kernel::Builder& code = *middle[0].builder;
-    return code.loop(-block_radius, block_radius + 1, 1, {code.as({f32}, 0)},
-                     [&](Expr y, Exprs sum) {
-                       for (int x = -block_radius; x <= block_radius; ++x) {
-                         sum[0] = sum[0] + term(offset(middle, x, convert(y, i32)));
-                       }
-                       return sum;
-                     })[0];
+    return code.loop(-radius, radius + 1, 1, {code.as({f32}, 0)}, [&](Expr y, Exprs sum) {
+      for (int x = -radius; x <= radius; ++x) {
+        sum[0] = sum[0] + term(offset(middle, x, convert(y, i32)));
+      }
+      return sum;
+    })[0];
   }
 
   /// The first of the vectors whose block matches best, to the nearest pixel.
-  NodeId choose(const std::string& name, int count, const Candidates& candidates) const {
+  NodeId choose(const std::string& name, int count, int radius,
+                const Candidates& candidates) const {
     return for_each_pixel(*builder_, name, size_, [&](Arrays& arrays, Point point) {
       kernel::Builder& code = arrays.code();
       const Planes input(arrays, input_);
@@ -279,7 +284,7 @@ private:
           [&](Expr number, const Exprs& so_far) {
             const Point vector = candidates(arrays, point, convert(number, i32));
             const Point whole = converted({round_even(vector[0]), round_even(vector[1])}, i32);
-            const Expr cost = sum_block(point, [&](Point at) {
+            const Expr cost = sum_block(point, radius, [&](Point at) {
               const Expr brightness = input.at(at);
               return absolute(brightness - reference.at(offset(at, whole[0], whole[1])));
             });
@@ -300,13 +305,32 @@ private:
 
 } // namespace
 
+NodeId shrunk(Builder& builder, NodeId tensor, size_t axis, int factor) {
+  if (factor == 1) {
+    return tensor;
+  }
+  Sizes shape = builder.shape(tensor);
+  shape[axis] = divide_up(shape[axis], factor);
+  builder.set_name("shrink");
+  return for_each_index(builder, "shrink", shape, [&](Arrays& arrays, const Exprs& at) {
+    const Array source = arrays.read(tensor);
+    Expr sum = arrays.code().as({f32}, 0);
+    for (int tap = 0; tap < 2 * factor; ++tap) {
+      Exprs from = at;
+      from[axis] = clamped(at[axis] * factor + (tap - factor / 2), 0, source.extent(axis) - 1);
+      const double height = factor - std::abs(tap + 0.5 - factor);
+      sum = multiply_add(convert(source.load(from), f32), height / (factor * factor), sum);
+    }
+    arrays.write({f32, shape}).store(at, sum);
+  })[0];
+}
+
 Flow estimate_flow(Builder& builder, const FlowProblem& problem) {
-  const auto last = static_cast<size_t>(problem.level);
   std::vector<Level> levels{{builder, problem.input, problem.reference}};
-  while (levels.size() <= last || levels.back().can_be_halved()) {
+  while (levels.back().can_be_halved()) {
     levels.push_back(levels.back().coarser());
   }
-  const double pixel = 1 << problem.level;
+  const double pixel = problem.grid;
   std::optional<NodeId> hint;
   if (problem.hint) {
     hint = builder.map("limit", {*problem.hint}, [&](const Exprs& x) {
@@ -314,20 +338,20 @@ Flow estimate_flow(Builder& builder, const FlowProblem& problem) {
     });
   }
   NodeId flow = levels.back().search();
-  for (size_t index = levels.size(); index-- > last;) {
+  for (size_t index = levels.size(); index-- > 0;) {
     const Level& level = levels[index];
     if (index + 1 < levels.size()) {
       flow = level.inherit(flow);
     }
     if (hint) {
-      flow = level.consider(flow, *hint, static_cast<int>(index - last));
+      flow = level.consider(flow, *hint, static_cast<int>(index));
     }
     flow = level.median(flow);
     for (int i = 0; i < problem.iterations; ++i) {
       flow = level.refine(flow);
     }
   }
-  const NodeId cost = levels[last].cost(flow);
+  const NodeId cost = levels[0].cost(flow);
   return {scaled(builder, flow, pixel), cost};
 }
 

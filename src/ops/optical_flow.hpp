@@ -12,8 +12,8 @@ struct FlowProblem {
   /// Brightness as f32[1 x rows x columns], from 0 to 255, as is `reference`.
   graph::NodeId input{};
   graph::NodeId reference{};
-  /// Each level halves the pictures, rounding up. The result has the size of this one.
-  int level = 0;
+  /// The factor by which those were shrunk.
+  int grid = 1;
   /// Of Lucas and Kanade's method, at each level.
   int iterations = 1;
   /// Like the resulting vectors.
@@ -23,9 +23,13 @@ struct FlowProblem {
 struct Flow {
   /// f32[2 x rows x columns]: to the right and down, in pixels of the whole picture.
   graph::NodeId vectors{};
-  /// f32[1 x rows x columns]: the sum of absolute differences over 5 x 5 pixels of that level.
+  /// f32[1 x rows x columns]: the sum of absolute differences over 5 x 5 pixels.
   graph::NodeId cost{};
 };
+
+/// Filters an axis by a triangle, and keeps one of every `factor` elements, a power of two, as f32.
+/// A factor of 1 changes nothing.
+graph::NodeId shrunk(graph::Builder& builder, graph::NodeId tensor, size_t axis, int factor);
 
 Flow estimate_flow(graph::Builder& builder, const FlowProblem& problem);
 
