@@ -17,10 +17,14 @@ def test_addresses_among_the_push_constants_are_bindings(sennit: Sennit) -> None
     source = f"""{EXTENSIONS}
         layout(local_size_x = 19) in;
         struct Item {{ vec3 position; mat2x3 turn; }};
-        layout(buffer_reference, std430, row_major) readonly buffer Items {{ float gain; Item items[]; }};
+        layout(buffer_reference, std430, row_major) readonly buffer Items {{
+          float gain; Item items[];
+        }};
         layout(buffer_reference, buffer_reference_align = 4) buffer Word {{ float value; }};
         layout(buffer_reference) buffer Counts {{ int counts[]; }};
-        layout(push_constant) uniform Push {{ Items source; Word even, odd; Counts tally; int skip; }};
+        layout(push_constant) uniform Push {{
+          Items source; Word even, odd; Counts tally; int skip;
+        }};
         void main() {{
           uint i = gl_LocalInvocationIndex;
           Word target = i % 2 == 0 ? even : odd;
@@ -46,7 +50,9 @@ def test_addresses_among_the_push_constants_are_bindings(sennit: Sennit) -> None
 
 LIST = f"""{EXTENSIONS}
     layout(buffer_reference) buffer Node;
-    layout(buffer_reference, buffer_reference_align = 8) buffer Node {{ Node next; int64_t value; }};
+    layout(buffer_reference, buffer_reference_align = 8) buffer Node {{
+      Node next; int64_t value;
+    }};
 """
 
 

@@ -123,13 +123,14 @@ def encode(module, segment):
         "descriptor": TENSOR,
         "format": R32_SFLOAT,
         "input_shape": PICTURE.shape,
+        "output_shape": PICTURE.shape,
         "output_binding": 1,
     }
     settings = usual | segment
     encoder = vgf.CreateEncoder(0)
     kind = settings["descriptor"], settings["format"]
     source = encoder.AddBindingSlot(0, encoder.AddInputResource(*kind, settings["input_shape"], []))
-    result = encoder.AddOutputResource(*kind, PICTURE.shape, [])
+    result = encoder.AddOutputResource(*kind, settings["output_shape"], [])
     target = encoder.AddBindingSlot(settings["output_binding"], result)
     bindings = []
     for identifier, values in reversed(settings["constants"]):
@@ -272,3 +273,24 @@ def test_a_newer_or_damaged_container_is_refused(sennit, adding_module):
         (content[:-8], 2, "cut short"),
     ]:
         assert cause in sennit.error("info", save(sennit, changed), status=status)
+
+
+def test_an_image_without_a_format_has_the_packed_one_of_its_resource(sennit):
+    code = """#version 460
+        layout(binding = 0) uniform sampler2D source;
+        layout(binding = 1) writeonly uniform image2D target;
+        void main() {
+          ivec2 at = ivec2(gl_GlobalInvocationID.x % 8, gl_GlobalInvocationID.x / 8);
+          imageStore(target, at, texelFetch(source, at, 0).grba * 2);
+        }"""
+    storage_image, packed_floats = 3, 122
+    settings = {"constants": [], "descriptor": storage_image, "format": packed_floats}
+    path = save(
+        sennit,
+        encode(
+            source_code(code), settings | dict.fromkeys(["input_shape", "output_shape"], (1, 6, 8))
+        ),
+    )
+    one, two, four = 15 << 6, 16 << 6, 17 << 6
+    (result,) = sennit.run(path, {"picture": np.full((1, 6, 8), one | two << 11, np.uint32)})
+    assert np.unique(result).tolist() == [four | two << 11]
