@@ -254,6 +254,19 @@ TEST(Tosa, OnlySpirvMayLeaveOutTheRoundingMode) {
   EXPECT_FAILURE(invalid, "'rounding_mode' is 0", strict.lower(refused));
 }
 
+TEST(Tosa, OnlySpirvMayShiftByLessThanTwo) {
+  const Tensor values = tensor_of(i16, {3}, {-7, 2, 5});
+  const auto scale = [&](Container container, double multiplier, double shift) {
+    TosaProgram p(container);
+    return p.run(p.rescale(p.input(values.type()), {multiplier}, {shift}, once, i8), {values})
+        .outputs;
+  };
+  EXPECT_TRUE(agree(scale(Container::spirv, 3, 0), {tensor_of(i8, {3}, {-21, 6, 15})}));
+  EXPECT_TRUE(agree(scale(Container::spirv, 3, 1), {tensor_of(i8, {3}, {-10, 3, 8})}));
+  EXPECT_FAILURE(invalid, "'shift' holds 1", scale(Container::spirv, 1 << 30, 1));
+  EXPECT_FAILURE(invalid, "'shift' holds 1", scale(Container::flatbuffer, 3, 1));
+}
+
 TEST(Tosa, TypesThatNoRowHasAreInvalid) {
   const auto add = [](ElementType a, ElementType b, ElementType result) {
     TosaProgram p;

@@ -9,6 +9,8 @@ namespace {
 
 using enum ElementType;
 
+constexpr int64_t least_shift = 2;
+
 NodeIds cast(const Call& call) {
   Builder& builder = call.builder();
   const NodeId input = call.tensor("input");
@@ -54,6 +56,19 @@ void require_signs(ElementType source, ElementType target) {
           target);
 }
 
+/// TOSA's shifts start at 2. A shorter one is lengthened, where the multiplier has the room.
+void lengthen_short_shifts(Scaling& scaling) {
+  const int64_t greatest = highest(scaling.has_16_bit_multipliers ? i16 : i32).to_integer();
+  for (size_t i = 0; i < scaling.shifts.size(); ++i) {
+    if (int64_t& shift = scaling.shifts[i]; shift < least_shift) {
+      scaling.multipliers[i] <<= least_shift - shift;
+      require(scaling.multipliers[i] <= greatest, "'shift' holds ", shift, ", expected at least ",
+              least_shift);
+      shift = least_shift;
+    }
+  }
+}
+
 NodeIds lower_rescale(const Call& call) {
   const NodeId input = call.tensor("input");
   const Shape shape = call.builder().shape(input);
@@ -64,21 +79,23 @@ NodeIds lower_rescale(const Call& call) {
   const bool is_per_channel = call.flag("per_channel");
   require(!is_per_channel || !shape.empty(), "'per_channel' needs an input with an axis");
   const int64_t channels = is_per_channel ? shape.back() : 1;
-  const Scaling scaling{.shape = is_per_channel ? Shape{channels} : Shape{},
-                        .multipliers = call.integers("multiplier", channels, 0),
-                        .shifts = call.integers("shift", channels, 2),
-                        .has_16_bit_multipliers = !call.flag("scale32"),
-                        .rounds_twice = rounds_twice(call),
-                        .source = from.type,
-                        .target = to.type,
-                        .input_zero_point = from.to_integer(),
-                        .output_zero_point = to.to_integer()};
+  Scaling scaling{.shape = is_per_channel ? Shape{channels} : Shape{},
+                  .multipliers = call.integers("multiplier", channels, 0),
+                  .shifts = call.integers("shift", channels,
+                                          call.container() == Container::spirv ? 0 : least_shift),
+                  .has_16_bit_multipliers = !call.flag("scale32"),
+                  .rounds_twice = rounds_twice(call),
+                  .source = from.type,
+                  .target = to.type,
+                  .input_zero_point = from.to_integer(),
+                  .output_zero_point = to.to_integer()};
   const ElementType multipliers = call.builder().type(call.tensor("multiplier")).element;
   const ElementType expected = scaling.has_16_bit_multipliers ? i16 : i32;
   require(multipliers == expected, "'multiplier' holds ", multipliers, ", but 'scale32' says ",
           expected);
   require(expected == i16 || from.type != i64, "'scale32' does not go with an input of i48");
   require(expected == i32 || !scaling.rounds_twice, "double rounding needs 'scale32'");
+  lengthen_short_shifts(scaling);
   const int64_t greatest_shift = std::ranges::max(scaling.shifts);
   require(greatest_shift <= 62, "'shift' holds ", greatest_shift, ", expected at most 62");
   return {rescale(call.builder(), input, scaling, call.result_element())};
