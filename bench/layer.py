@@ -6,6 +6,7 @@ import statistics
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +20,17 @@ from bench.process import SENNIT, Command, run_process
 from bench.tosa import arm
 from bench.tosa.export import ensure_translated
 from bench.tosa.graph import Graph, element_type
-from bench.vulkan import arm_layer
+from bench.vulkan import arm_layer, optical_flow
 from tools.oracles import driver_variables
 
 #: Arm's layer, and the values of SENNIT_LAYER_DEVICE.
 LAYERS = {"arm": ARM_LAYER_NAME, "cpu": "Sennit, CPU way", "vulkan": "Sennit, by shaders"}
+SCENES = {
+    "pan": optical_flow.Scene((540, 960), (5.3, -2.6)),
+    "leap": optical_flow.Scene((540, 960), (-61, 38)),
+    "noise": optical_flow.Scene((540, 960), (7, 3), slope=0),
+    "square": optical_flow.Scene((540, 960), (-3, 1.5), square_shift=(14, -9)),
+}
 NO_CACHES = {"SENNIT_CACHE_DIR": "", "MESA_SHADER_CACHE_DISABLE": "true"}
 
 
@@ -42,14 +49,18 @@ def run_scenario(layer: str, scenario: Path, options: Command, variables: dict[s
         run_process([SENNIT, "exec", "--", *command], variables)
 
 
-def time_dispatch(layer: str, model: Path, runs: int) -> Result:
+def time_scenario(layer: str, scenario: Path, runs: int) -> float:
     """By the device's timestamps. The first dispatch, in which lavapipe compiles, is left out."""
+    profile = scenario.with_name("profile.json")
+    options: Command = ["--repeat", str(1 + runs), "--profiling-dump-path", profile]
+    run_scenario(layer, scenario, options, {})
+    return statistics.median(arm_layer.read_times(profile)[1:])
+
+
+def time_dispatch(layer: str, model: Path, runs: int) -> Result:
     with tempfile.TemporaryDirectory() as scratch:
-        profile = Path(scratch) / "profile.json"
-        options: Command = ["--repeat", str(1 + runs), "--profiling-dump-path", profile]
-        run_scenario(layer, arm_layer.write_scenario(model, Path(scratch)), options, {})
-        times = arm_layer.read_times(profile)
-        return Result(statistics.median(times[1:]), load_arrays(Path(scratch), "output"))
+        milliseconds = time_scenario(layer, arm_layer.write_scenario(model, Path(scratch)), runs)
+        return Result(milliseconds, load_arrays(Path(scratch), "output"))
 
 
 def time_first_result(layer: str, model: Path) -> Result:
@@ -96,6 +107,21 @@ def race(case: str, layers: list[str], runs: int) -> dict[str, Result]:
         return {name: time_first_result(name, model) for name in layers}
 
 
+def race_flow(scene_name: str, grid: int, layers: list[str], runs: int) -> list[dict[str, str]]:
+    scene = SCENES[scene_name]
+    rows = []
+    times = []
+    with tempfile.TemporaryDirectory() as scratch:
+        scenario = optical_flow.write_scenario(Path(scratch), scene, grid)
+        for name in layers:
+            times.append(time_scenario(name, scenario, 1 if name == "arm" else runs))
+            error = scene.error(optical_flow.read_flow(Path(scratch), scene, grid), grid)
+            row = {"Scene": scene_name, "Grid": str(grid), "Layer": LAYERS[name]}
+            row |= {"ms": report.milliseconds(times[-1]), "Speed-up": f"{times[0] / times[-1]:.1f}"}
+            rows.append(row | {"Error in pixels": f"{error:.3f}"})
+    return rows
+
+
 def main() -> None:
     cases = {
         "yolov8n": "YOLOv8n, a dispatch",
@@ -106,8 +132,20 @@ def main() -> None:
     add_list(parser, "--cases", one_of(cases), list(cases))
     add_list(parser, "--layers", one_of(LAYERS), list(LAYERS))
     parser.add_argument("--runs", type=positive_integer, default=5, help="dispatches to time")
+    parser.add_argument(
+        "--flow", action="store_true", help="race optical flow in place of the cases"
+    )
+    add_list(parser, "--scenes", one_of(SCENES), list(SCENES))
+    add_list(parser, "--grids", one_of(["1", "2", "4", "8"]), ["4"])
     arguments = parser.parse_args()
     os.environ.update(driver_variables())
+    if arguments.flow:
+        races = product(
+            arguments.scenes, map(int, arguments.grids), [arguments.layers], [arguments.runs]
+        )
+        print(f"{report.cpu_name()}. Speed-ups are from the first layer.\n")
+        print(report.table([row for each in races for row in race_flow(*each)]))
+        return
 
     rows = []
     for case in arguments.cases:

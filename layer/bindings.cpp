@@ -87,14 +87,15 @@ void push_writes(CommandBuffer& commands, VkPipelineBindPoint point, VkPipelineL
     });
   }
   const auto set_layouts = commands.device.pipeline_layouts.at(layout);
-  require(index < set_layouts->size() && (*set_layouts)[index], "set ", index, " has no tensors");
+  require(index < set_layouts->size() && (*set_layouts)[index], "set ", index,
+          " has nothing that a graph can use");
   std::shared_ptr<DescriptorSet>& set = commands.graph_sets[index];
   // Pushes add to each other, and a set without a pool is the result of earlier ones.
   if (!set || set->pool != VK_NULL_HANDLE) {
     set = std::make_shared<DescriptorSet>();
   }
   set->layout = (*set_layouts)[index];
-  writes.note_tensors(commands.device, set.get());
+  writes.note_views(commands.device, set.get());
 }
 
 void push_set(CommandBuffer& commands, VkPipelineBindPoint point, VkPipelineLayout layout,

@@ -142,15 +142,30 @@ VkCommandBuffer allocate_commands(const Device& device, VkCommandPool pool,
 }
 
 void record_barrier(const DeviceCommands& vk, VkCommandBuffer commands, VkPipelineStageFlags2 from,
-                    VkPipelineStageFlags2 to) {
+                    VkPipelineStageFlags2 to, const LayoutChange& change) {
   const VkMemoryBarrier2 all{.sType = type_of<VkMemoryBarrier2>,
                              .srcStageMask = from,
                              .srcAccessMask = VK_ACCESS_2_MEMORY_WRITE_BIT,
                              .dstStageMask = to,
                              .dstAccessMask =
                                  VK_ACCESS_2_MEMORY_READ_BIT | VK_ACCESS_2_MEMORY_WRITE_BIT};
-  const VkDependencyInfo info{
-      .sType = type_of<VkDependencyInfo>, .memoryBarrierCount = 1, .pMemoryBarriers = &all};
+  const VkImageMemoryBarrier2 image{type_of<VkImageMemoryBarrier2>,
+                                    nullptr,
+                                    from & ~VK_PIPELINE_STAGE_2_HOST_BIT,
+                                    all.srcAccessMask,
+                                    to & ~VK_PIPELINE_STAGE_2_HOST_BIT,
+                                    all.dstAccessMask,
+                                    change.from,
+                                    change.to,
+                                    VK_QUEUE_FAMILY_IGNORED,
+                                    VK_QUEUE_FAMILY_IGNORED,
+                                    change.image,
+                                    change.range};
+  const VkDependencyInfo info{.sType = type_of<VkDependencyInfo>,
+                              .memoryBarrierCount = 1,
+                              .pMemoryBarriers = &all,
+                              .imageMemoryBarrierCount = change.from != change.to ? 1U : 0U,
+                              .pImageMemoryBarriers = &image};
   vk.vkCmdPipelineBarrier2(commands, &info);
 }
 

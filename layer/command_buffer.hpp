@@ -49,9 +49,16 @@ struct Cut {
 
 using GraphSets = std::map<uint32_t, std::shared_ptr<DescriptorSet>>;
 
+struct LayoutChange {
+  VkImage image = VK_NULL_HANDLE;
+  VkImageSubresourceRange range{};
+  VkImageLayout from = VK_IMAGE_LAYOUT_GENERAL;
+  VkImageLayout to = VK_IMAGE_LAYOUT_GENERAL;
+};
+
 /// Makes the writes of some stages visible to others.
 void record_barrier(const DeviceCommands& vk, VkCommandBuffer commands, VkPipelineStageFlags2 from,
-                    VkPipelineStageFlags2 to);
+                    VkPipelineStageFlags2 to, const LayoutChange& change = {});
 /// Allocates a command buffer of the layer's own.
 VkCommandBuffer allocate_commands(const Device& device, VkCommandPool pool,
                                   VkCommandBufferLevel level);

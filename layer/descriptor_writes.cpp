@@ -123,6 +123,12 @@ void DescriptorWrites::add(const Device& device, VkWriteDescriptorSet write, con
     std::ranges::for_each(images, images + count, translate_layout,
                           &VkDescriptorImageInfo::imageLayout);
     write.pImageInfo = images;
+    if (device.has_optical_flow && holds_image(write.descriptorType)) {
+      auto& views = views_.emplace_back(writes_.size(), false).views;
+      for (const VkDescriptorImageInfo& image : std::span(images, count)) {
+        views.push_back({.image = device.image_views.find(image.imageView)});
+      }
+    }
     break;
   }
   case Payload::texel_buffer:
@@ -140,13 +146,14 @@ void DescriptorWrites::add(const Device& device, VkWriteDescriptorSet write, con
         source.gather<VkAccelerationStructureKHR>());
     break;
   case Payload::tensor: {
-    auto& views = tensors_.emplace_back(writes_.size()).views;
+    auto& views = views_.emplace_back(writes_.size(), true).views;
     auto* const records = copies_.make<VkDescriptorBufferInfo>(count);
     const auto* const handles = source.gather<VkTensorViewARM>();
     for (uint32_t i = 0; i < count; ++i) {
-      views.push_back(handles[i] != VK_NULL_HANDLE ? device.views.at(handles[i]) : nullptr);
-      records[i] = views[i] ? views[i]->tensor->slot->descriptor
-                            : VkDescriptorBufferInfo{VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
+      const auto view = handles[i] != VK_NULL_HANDLE ? device.views.at(handles[i]) : nullptr;
+      views.push_back({view});
+      records[i] = view ? view->tensor->slot->descriptor
+                        : VkDescriptorBufferInfo{VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
     }
     write.descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
     write.pBufferInfo = records;
@@ -158,16 +165,18 @@ void DescriptorWrites::add(const Device& device, VkWriteDescriptorSet write, con
   writes_.push_back(write);
 }
 
-void DescriptorWrites::note_tensors(const Device& device, DescriptorSet* pushed) const {
-  for (const auto& [index, views] : tensors_) {
+void DescriptorWrites::note_views(const Device& device, DescriptorSet* pushed) const {
+  for (const auto& [index, has_tensors, views] : views_) {
     const VkWriteDescriptorSet& write = writes_[index];
-    DescriptorSet& set = pushed != nullptr ? *pushed : *device.sets.at(write.dstSet);
-    std::optional<uint64_t> position =
-        set.layout->position_of(write.dstBinding, write.dstArrayElement);
-    require(position.has_value(), "binding ", write.dstBinding, " is not one of tensors");
-    const std::scoped_lock lock(set.mutex);
-    for (const std::shared_ptr<const TensorView>& view : views) {
-      set.views[(*position)++] = view;
+    DescriptorSet* const set = pushed != nullptr ? pushed : device.sets.find(write.dstSet).get();
+    const std::optional<uint64_t> first =
+        set != nullptr ? set->layout->position_of(write.dstBinding, write.dstArrayElement)
+                       : std::nullopt;
+    // An image may go to a mutable descriptor, which no graph can use.
+    require(first || !has_tensors, "binding ", write.dstBinding, " is not one of tensors");
+    for (size_t i = 0; first && i < views.size(); ++i) {
+      const std::scoped_lock lock(set->mutex);
+      set->views[*first + i] = views[i];
     }
   }
 }

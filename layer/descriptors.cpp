@@ -14,13 +14,15 @@ bool translate_type(VkDescriptorType& type) {
   return is_tensor;
 }
 
-SetLayout translate_bindings(VkDescriptorSetLayoutCreateInfo& info, Copies& copies) {
+SetLayout translate_bindings(const Device& device, VkDescriptorSetLayoutCreateInfo& info,
+                             Copies& copies) {
   const auto* const flags = find_in<VkDescriptorSetLayoutBindingFlagsCreateInfo>(info.pNext);
   const std::span bindings = copies.replace(info.pBindings, info.bindingCount);
   std::map<uint32_t, uint32_t> counts;
   SetLayout layout;
   for (size_t i = 0; i < bindings.size(); ++i) {
-    if (!translate_type(bindings[i].descriptorType)) {
+    VkDescriptorType& type = bindings[i].descriptorType;
+    if (!translate_type(type) && !(device.has_optical_flow && holds_image(type))) {
       continue;
     }
     counts[bindings[i].binding] = bindings[i].descriptorCount;
@@ -41,7 +43,7 @@ VkResult create_set_layout(Device& device, const VkDescriptorSetLayoutCreateInfo
                            const VkAllocationCallbacks* allocator, VkDescriptorSetLayout* handle) {
   VkDescriptorSetLayoutCreateInfo info = *requested;
   Copies copies;
-  const auto layout = std::make_shared<SetLayout>(translate_bindings(info, copies));
+  const auto layout = std::make_shared<SetLayout>(translate_bindings(device, info, copies));
   check(device.vk.vkCreateDescriptorSetLayout(device.handle, &info, allocator, handle));
   if (!layout->starts.empty()) {
     device.set_layouts.add(*handle, layout);
@@ -59,7 +61,7 @@ void get_layout_support(Device& device, const VkDescriptorSetLayoutCreateInfo* r
                         VkDescriptorSetLayoutSupport* support) {
   VkDescriptorSetLayoutCreateInfo info = *requested;
   Copies copies;
-  translate_bindings(info, copies);
+  translate_bindings(device, info, copies);
   device.vk.vkGetDescriptorSetLayoutSupport(device.handle, &info, support);
 }
 
@@ -130,7 +132,7 @@ void note_copy(const Device& device, const VkCopyDescriptorSet& copy) {
   const auto position =
       to ? to->layout->position_of(copy.dstBinding, copy.dstArrayElement) : std::nullopt;
   for (uint32_t i = 0; from && position && i < copy.descriptorCount; ++i) {
-    const auto view = from->find(copy.srcBinding, copy.srcArrayElement + i);
+    const Descriptor view = from->find(copy.srcBinding, copy.srcArrayElement + i);
     const std::scoped_lock lock(to->mutex);
     to->views[*position + i] = view;
   }
@@ -138,7 +140,7 @@ void note_copy(const Device& device, const VkCopyDescriptorSet& copy) {
 
 void apply(const Device& device, const DescriptorWrites& writes,
            std::span<const VkCopyDescriptorSet> copies = {}) {
-  writes.note_tensors(device);
+  writes.note_views(device);
   for (const VkCopyDescriptorSet& copy : copies) {
     note_copy(device, copy);
   }
@@ -155,12 +157,13 @@ VkResult create_template(Device& device, const VkDescriptorUpdateTemplateCreateI
                          const VkAllocationCallbacks* allocator,
                          VkDescriptorUpdateTemplate* handle) {
   const std::span entries(info->pDescriptorUpdateEntries, info->descriptorUpdateEntryCount);
-  const bool has_tensors =
-      std::ranges::count(entries, VK_DESCRIPTOR_TYPE_TENSOR_ARM,
-                         &VkDescriptorUpdateTemplateEntry::descriptorType) != 0;
+  const bool is_own = (info->templateType == VK_DESCRIPTOR_UPDATE_TEMPLATE_TYPE_PUSH_DESCRIPTORS &&
+                       info->pipelineBindPoint == VK_PIPELINE_BIND_POINT_DATA_GRAPH_ARM) ||
+                      std::ranges::count(entries, VK_DESCRIPTOR_TYPE_TENSOR_ARM,
+                                         &VkDescriptorUpdateTemplateEntry::descriptorType) != 0;
   const auto pattern = std::make_shared<UpdateTemplate>(std::vector(entries.begin(), entries.end()),
-                                                        info->pipelineBindPoint, has_tensors);
-  if (has_tensors) {
+                                                        info->pipelineBindPoint, is_own);
+  if (is_own) {
     *handle = device.templates.add(pattern);
   } else {
     check(device.vk.vkCreateDescriptorUpdateTemplate(device.handle, info, allocator, handle));
@@ -171,17 +174,14 @@ VkResult create_template(Device& device, const VkDescriptorUpdateTemplateCreateI
 
 void destroy_template(Device& device, VkDescriptorUpdateTemplate handle,
                       const VkAllocationCallbacks* allocator) {
-  if (const auto pattern = device.templates.remove(handle); pattern && !pattern->has_tensors) {
+  if (const auto pattern = device.templates.remove(handle); pattern && !pattern->is_own) {
     device.vk.vkDestroyDescriptorUpdateTemplate(device.handle, handle, allocator);
   }
 }
 
 /// Whether an image among the descriptors has the layout that the driver does not know.
 bool has_aliasing_layout(const VkDescriptorUpdateTemplateEntry& entry, const void* data) {
-  const bool holds_images = entry.descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE ||
-                            entry.descriptorType == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE ||
-                            entry.descriptorType == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
-  for (size_t i = 0; holds_images && i < entry.descriptorCount; ++i) {
+  for (size_t i = 0; holds_image(entry.descriptorType) && i < entry.descriptorCount; ++i) {
     VkDescriptorImageInfo image{};
     std::memcpy(&image, static_cast<const std::byte*>(data) + entry.offset + i * entry.stride,
                 sizeof image);
@@ -195,9 +195,9 @@ bool has_aliasing_layout(const VkDescriptorUpdateTemplateEntry& entry, const voi
 void update_with_template(Device& device, VkDescriptorSet set, VkDescriptorUpdateTemplate handle,
                           const void* data) {
   const auto pattern = device.templates.at(handle);
-  if (pattern->has_tensors || std::ranges::any_of(pattern->entries, [&](const auto& entry) {
-        return has_aliasing_layout(entry, data);
-      })) {
+  if (pattern->is_own || device.sets.find(set) ||
+      std::ranges::any_of(pattern->entries,
+                          [&](const auto& entry) { return has_aliasing_layout(entry, data); })) {
     apply(device, DescriptorWrites(device, *pattern, set, data));
   } else {
     device.vk.vkUpdateDescriptorSetWithTemplate(device.handle, set, handle, data);
@@ -206,16 +206,21 @@ void update_with_template(Device& device, VkDescriptorSet set, VkDescriptorUpdat
 
 } // namespace
 
+bool holds_image(VkDescriptorType type) {
+  return type == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE || type == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE ||
+         type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+}
+
 std::optional<uint64_t> SetLayout::position_of(uint32_t binding, uint32_t element) const {
   const auto found = starts.find(binding);
   return found != starts.end() ? std::optional(found->second + element) : std::nullopt;
 }
 
-std::shared_ptr<const TensorView> DescriptorSet::find(uint32_t binding, uint32_t element) const {
+Descriptor DescriptorSet::find(uint32_t binding, uint32_t element) const {
   const std::optional<uint64_t> position = layout->position_of(binding, element);
   const std::scoped_lock lock(mutex);
   const auto found = position ? views.find(*position) : views.end();
-  return found != views.end() ? found->second.lock() : nullptr;
+  return found != views.end() ? found->second : Descriptor{};
 }
 
 Hooks descriptor_hooks() {

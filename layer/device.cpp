@@ -58,6 +58,7 @@ void enable_features(const PhysicalDevice& physical, VkDeviceCreateInfo& info,
   Chain chain(info.pNext, copies);
   const auto tensors = chain.edit_or_add<VkPhysicalDeviceTensorFeaturesARM>();
   chain.remove<VkPhysicalDeviceTensorFeaturesARM, VkPhysicalDeviceDataGraphFeaturesARM,
+               VkPhysicalDeviceDataGraphOpticalFlowFeaturesARM,
                VkPhysicalDeviceDescriptorBufferTensorFeaturesARM>();
 
   if (auto* const all = chain.edit<VkPhysicalDeviceFeatures2>()) {
@@ -130,6 +131,7 @@ VkResult create_device(PhysicalDevice& physical, const VkDeviceCreateInfo* reque
   Copies copies;
   device->is_served = physical.is_served && remove_layer_extensions(info, copies);
   if (device->is_served) {
+    device->has_optical_flow = enables(*requested, VK_ARM_DATA_GRAPH_OPTICAL_FLOW_EXTENSION_NAME);
     const bool needs_late_updates = updates_after_bind(*requested);
     if (const char* const path = std::getenv("SENNIT_LAYER_TRACE"); path != nullptr && *path != 0) {
       device->trace = std::make_shared<Trace>(path);

@@ -16,6 +16,7 @@ struct BinarySemaphore;
 struct CommandBuffer;
 struct DescriptorSet;
 struct GraphPipeline;
+struct ImageView;
 struct LinearImage;
 class Memory;
 class PipelineCache;
@@ -55,6 +56,8 @@ struct Device {
   /// Whether a dispatch may cut its command buffer: for such work, or if the application may
   /// update tensors' descriptors after binding them.
   bool may_cut = false;
+  /// Whether the application switched it on. Only then does the layer keep track of image views.
+  bool has_optical_flow = false;
   /// Only for `Way::shaders`.
   std::shared_ptr<const VulkanDevice> compiler;
   /// Null unless `SENNIT_LAYER_TRACE` names a file.
@@ -64,13 +67,16 @@ struct Device {
   std::shared_ptr<TensorRecords> records;
   Table<VkDeviceMemory, Memory> memories{"memory"};
   Table<VkImage, const LinearImage> linear_images{"linear image"};
+  /// The extent of each image that optical flow could use.
+  Table<VkImage, const VkExtent3D> flow_images{"image for optical flow"};
+  Table<VkImageView, const ImageView> image_views{"image view for optical flow"};
   Table<VkTensorARM, TensorObject> tensors{"tensor"};
   Table<VkTensorViewARM, const TensorView> views{"tensor view"};
   Table<VkShaderModule, const ShaderModule> modules{"shader module with a data graph"};
   Table<VkPipelineCache, PipelineCache> caches{"pipeline cache"};
   Table<VkPipeline, const GraphPipeline> graphs{"data graph pipeline"};
   Table<VkDataGraphPipelineSessionARM, Session> sessions{"session"};
-  /// Only those with tensors, and likewise the sets.
+  /// Only those with descriptors that graphs can use, and likewise the sets.
   Table<VkDescriptorSetLayout, const SetLayout> set_layouts{"descriptor set layout"};
   Table<VkDescriptorSet, DescriptorSet> sets{"descriptor set with tensors"};
   Table<VkPipelineLayout, const std::vector<std::shared_ptr<const SetLayout>>> pipeline_layouts{

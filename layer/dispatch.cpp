@@ -89,7 +89,7 @@ void dispatch(CommandBuffer& commands, VkDataGraphPipelineSessionARM handle,
     return is_updated_after_bind(commands.graph_sets, resource);
   };
   if (std::ranges::any_of(session->pipeline().resources, is_late)) {
-    require(commands.device.may_cut, "a tensor's descriptor is updated after binding, but the ",
+    require(commands.device.may_cut, "a descriptor is updated after binding, but the ",
             "device was created without the feature dataGraphUpdateAfterBind");
     commands.cut([late = std::make_shared<LateDispatch>(commands, session)] {
       return late->make_interlude();

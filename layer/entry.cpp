@@ -28,7 +28,8 @@ PFN_vkVoidFunction look_up(const Index& index, std::string_view name) {
 }
 
 PFN_vkVoidFunction find_instance_hook(std::string_view name) {
-  static const Index& index = make_index({messenger_hooks(), physical_device_hooks()});
+  static const Index& index =
+      make_index({messenger_hooks(), physical_device_hooks(), operation_hooks()});
   return look_up(index, name);
 }
 
@@ -38,10 +39,11 @@ PFN_vkVoidFunction find_lifetime_hook(std::string_view name) {
 }
 
 PFN_vkVoidFunction find_device_hook(std::string_view name) {
-  static const Index& index = make_index(
-      {barrier_hooks(), binding_hooks(), command_buffer_hooks(), descriptor_hooks(),
-       dispatch_hooks(), graph_pipeline_hooks(), image_hooks(), memory_hooks(), object_data_hooks(),
-       pipeline_cache_hooks(), queue_hooks(), session_hooks(), shader_hooks(), tensor_hooks()});
+  static const Index& index =
+      make_index({barrier_hooks(), binding_hooks(), command_buffer_hooks(), descriptor_hooks(),
+                  dispatch_hooks(), graph_pipeline_hooks(), image_hooks(), image_view_hooks(),
+                  memory_hooks(), object_data_hooks(), pipeline_cache_hooks(), queue_hooks(),
+                  session_hooks(), shader_hooks(), tensor_hooks()});
   return look_up(index, name);
 }
 

@@ -10,7 +10,16 @@ GraphRun::GraphRun(std::shared_ptr<Session> session, Operands operands, uint32_t
   for (size_t i = 0; const Operand& operand : operands_) {
     const GraphResource& resource = session_->pipeline().resources[i++];
     const auto& [buffer, offset] = places.emplace_back(operand.place);
-    if (operand.tensor && buffer.get() != &operand.tensor->buffer) {
+    if (operand.image) {
+      ImageCopy copy{operand.image.get(), resource.image->layout, false, buffer->handle(), offset};
+      if (is_copied_in(resource)) {
+        image_copies_.push_back(copy);
+      }
+      if (resource.is_output) {
+        copy.is_into_image = true;
+        image_copies_.push_back(copy);
+      }
+    } else if (operand.tensor && buffer.get() != &operand.tensor->buffer) {
       plan_copies(resource, operand);
     }
     if (device_.way == Way::cpu) {
@@ -26,6 +35,12 @@ GraphRun::GraphRun(std::shared_ptr<Session> session, Operands operands, uint32_t
   }
 }
 
+bool GraphRun::is_copied_in(const GraphResource& resource) const {
+  // Conditional rendering skips shaders but no copy, so the outputs must get back what they held.
+  return !resource.is_output ||
+         (device_.way == Way::shaders && device_.vk.vkCmdBeginConditionalRenderingEXT != nullptr);
+}
+
 void GraphRun::plan_copies(const GraphResource& resource, const Operand& operand) {
   const Buffer* const own = &operand.tensor->buffer;
   const Buffer* const staged = operand.place.buffer.get();
@@ -37,10 +52,7 @@ void GraphRun::plan_copies(const GraphResource& resource, const Operand& operand
   for (VkBufferCopy& run : runs) {
     run.dstOffset += operand.place.offset;
   }
-  // Conditional rendering skips shaders but no copy, so the outputs must get back what they held.
-  const bool may_be_skipped =
-      device_.way == Way::shaders && device_.vk.vkCmdBeginConditionalRenderingEXT != nullptr;
-  if (!resource.is_output || may_be_skipped) {
+  if (is_copied_in(resource)) {
     copies_in_.push_back({own, staged, runs});
   }
   if (resource.is_output) {
@@ -52,6 +64,7 @@ void GraphRun::plan_copies(const GraphResource& resource, const Operand& operand
 }
 
 void GraphRun::record_start(VkCommandBuffer commands) const {
+  record_image_copies(commands, false);
   if (device_.way == Way::shaders) {
     record_copies(commands, copies_in_);
     profiler_ ? profiler_->record(commands) : execution_->record(commands);
@@ -79,6 +92,15 @@ void GraphRun::run_on_host() const {
 void GraphRun::record_end(VkCommandBuffer commands) const {
   if (device_.way == Way::shaders) {
     record_copies(commands, copies_out_);
+  }
+  record_image_copies(commands, true);
+}
+
+void GraphRun::record_image_copies(VkCommandBuffer commands, bool into_images) const {
+  for (const ImageCopy& copy : image_copies_) {
+    if (copy.is_into_image == into_images) {
+      record_image_copy(device_.vk, commands, copy);
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 // by shaders, and in the second on the CPU. Operands are staged around it.
 #pragma once
 
+#include "image_views.hpp"
 #include "operands.hpp"
 
 #include <sennit/vulkan.hpp>
@@ -31,7 +32,9 @@ private:
     std::vector<VkBufferCopy> runs;
   };
 
+  bool is_copied_in(const GraphResource& resource) const;
   void plan_copies(const GraphResource& resource, const Operand& operand);
+  void record_image_copies(VkCommandBuffer commands, bool into_images) const;
   void record_copies(VkCommandBuffer commands, const std::vector<Copy>& copies) const;
   static void copy_on_host(const std::vector<Copy>& copies);
 
@@ -40,6 +43,7 @@ private:
   Operands operands_;
   std::vector<Copy> copies_in_;
   std::vector<Copy> copies_out_;
+  std::vector<ImageCopy> image_copies_;
   // For `Way::cpu`.
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;

@@ -1,5 +1,6 @@
 #include "images.hpp"
 
+#include "image_views.hpp"
 #include "tensors.hpp"
 
 namespace sennit::layer {
@@ -86,6 +87,8 @@ VkImageCreateInfo plain_image(VkFormat format, VkExtent3D extent) {
 VkResult create_image(Device& device, const VkImageCreateInfo* requested,
                       const VkAllocationCallbacks* allocator, VkImage* image) {
   VkImageCreateInfo info = *requested;
+  Copies copies;
+  const bool may_serve_flow = prepare_for_flow(device, info, copies);
   if (translate_aliasing(info.tiling, info.usage)) {
     const VkImageCreateInfo plain = plain_image(info.format, info.extent);
     if (!is_supported(device, info) || !is_supported(device, plain) ||
@@ -95,6 +98,9 @@ VkResult create_image(Device& device, const VkImageCreateInfo* requested,
     }
   }
   check(device.vk.vkCreateImage(device.handle, &info, allocator, image));
+  if (may_serve_flow) {
+    device.flow_images.add(*image, std::make_shared<VkExtent3D>(info.extent));
+  }
   if (info.tiling == VK_IMAGE_TILING_LINEAR) {
     device.linear_images.add(*image, std::make_shared<LinearImage>(*image, info.extent));
   }
@@ -103,6 +109,7 @@ VkResult create_image(Device& device, const VkImageCreateInfo* requested,
 
 void destroy_image(Device& device, VkImage image, const VkAllocationCallbacks* allocator) {
   device.linear_images.remove(image);
+  device.flow_images.remove(image);
   device.vk.vkDestroyImage(device.handle, image, allocator);
 }
 
@@ -132,6 +139,8 @@ VkResult bind_memory_2(Device& device, uint32_t count, const VkBindImageMemoryIn
 void foresee_requirements(Device& device, const VkDeviceImageMemoryRequirements* requested,
                           VkMemoryRequirements2* requirements) {
   VkImageCreateInfo image = *requested->pCreateInfo;
+  Copies copies;
+  prepare_for_flow(device, image, copies);
   translate_aliasing(image.tiling, image.usage);
   VkDeviceImageMemoryRequirements info = *requested;
   info.pCreateInfo = &image;

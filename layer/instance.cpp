@@ -64,6 +64,8 @@ VkResult create_instance(const VkInstanceCreateInfo* requested,
                                       ? *requested->pApplicationInfo
                                       : VkApplicationInfo{type_of<VkApplicationInfo>};
   instance->api_version = application.apiVersion;
+  std::copy_n(requested->ppEnabledLayerNames, requested->enabledLayerCount,
+              std::back_inserter(instance->layers));
   application.apiVersion = std::max(application.apiVersion, VK_API_VERSION_1_3);
   VkInstanceCreateInfo info = *requested;
   info.pApplicationInfo = &application;

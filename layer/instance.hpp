@@ -2,7 +2,6 @@
 #pragma once
 
 #include "hook.hpp"
-#include "newer_vulkan.hpp"
 #include "structures.hpp"
 #include "table.hpp"
 
@@ -12,10 +11,11 @@
 namespace sennit::layer {
 
 inline constexpr const char* layer_name = "VK_LAYER_SENNIT_data_graph";
-inline constexpr std::array<VkExtensionProperties, 3> layer_extensions{{
+inline constexpr std::array<VkExtensionProperties, 4> layer_extensions{{
     {VK_ARM_TENSORS_EXTENSION_NAME, 2},
     {VK_ARM_DATA_GRAPH_EXTENSION_NAME, 1},
     {VK_ARM_DATA_GRAPH_INSTRUCTION_SET_TOSA_EXTENSION_NAME, 1},
+    {VK_ARM_DATA_GRAPH_OPTICAL_FLOW_EXTENSION_NAME, 1},
 }};
 
 bool is_layer_extension(std::string_view name);
@@ -52,6 +52,8 @@ struct Instance {
   PFN_vkGetInstanceProcAddr get_physical_device_proc_addr = nullptr;
   /// What the application asked for. The layers below are asked for Vulkan 1.3 at least.
   uint32_t api_version = VK_API_VERSION_1_0;
+  /// The layers that it named.
+  std::vector<std::string> layers;
   mutable std::mutex messengers_mutex;
   std::unordered_map<VkDebugUtilsMessengerEXT, VkDebugUtilsMessengerCreateInfoEXT> messengers;
   /// What `SENNIT_LAYER_DEVICE` says.
@@ -66,7 +68,11 @@ struct PhysicalDevice {
 
   PhysicalDevice(const Instance& owner, VkPhysicalDevice device);
 
+  /// The driver's own version of a command that is newer than the headers.
+  PFN_vkVoidFunction find_native(const char* extension, const char* command) const;
   bool has_extension(std::string_view name) const;
+  bool can_shaders_access(ElementType element) const;
+  bool can_graphs_access(ElementType element) const;
   /// A mask of the memory types that have all these properties.
   uint32_t memory_types_with(VkMemoryPropertyFlags flags) const;
   /// One of the `allowed` memory types, and one that is device-local if there is any.

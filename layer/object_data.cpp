@@ -25,7 +25,7 @@ bool is_own(const Device& device, VkObjectType type, uint64_t handle) {
   case VK_OBJECT_TYPE_DESCRIPTOR_UPDATE_TEMPLATE: {
     const auto pattern =
         device.templates.find(reinterpret_cast<VkDescriptorUpdateTemplate>(handle));
-    return pattern && pattern->has_tensors;
+    return pattern && pattern->is_own;
   }
   default:
     return false;

@@ -19,8 +19,8 @@ Words open_sizes(const Words& words) {
     instruction.operands = operands;
     switch (instruction.op) {
     case Op::OpTypeTensorARM:
-      if (operands.size() == 3) {
-        open_types[instruction.result] = editor.type(instruction.op, {operands[0], operands[1]});
+      if (operands.size() > 1) {
+        open_types[instruction.result] = editor.type(instruction.op, {operands[0]});
       }
       break;
     case Op::OpTypeGraphARM:

@@ -5,8 +5,8 @@
 
 namespace sennit::layer {
 
-/// Leaves the inputs, outputs and intermediate results only their ranks, so that their sizes follow
-/// from the inputs'. Constants keep their shapes.
+/// Leaves the inputs, outputs and intermediate results only their element types, so that their
+/// shapes follow from the inputs'. Constants keep their shapes.
 spirv::Words open_sizes(const spirv::Words& words);
 
 } // namespace sennit::layer

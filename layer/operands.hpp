@@ -8,8 +8,9 @@ namespace sennit::layer {
 
 /// An input or output of one dispatch.
 struct Operand {
-  /// Null for an input that is neither used nor given.
+  /// It is one of these two, unless it is an input that is neither used nor given.
   std::shared_ptr<const TensorObject> tensor;
+  std::shared_ptr<const ImageView> image;
   /// Unless this is the tensor's own buffer, the elements are copied between the two.
   Place place;
 

@@ -2,7 +2,7 @@
 #include "images.hpp"
 #include "instance.hpp"
 #include "memory.hpp"
-#include "tensor_layout.hpp"
+#include "optical_flow.hpp"
 
 #include <sennit/sennit.hpp>
 
@@ -27,6 +27,15 @@ VkResult list_extensions(PhysicalDevice& device, const char* layer, uint32_t* co
   return enumerate(list, count, extensions);
 }
 
+VkPhysicalDeviceToolProperties describe_tool(std::string_view name, std::string_view layer) {
+  VkPhysicalDeviceToolProperties tool{.purposes = VK_TOOL_PURPOSE_ADDITIONAL_FEATURES_BIT,
+                                      .description = "Tensors and data graphs, by Sennit"};
+  name.copy(tool.name, sizeof tool.name - 1);
+  version().copy(tool.version, sizeof tool.version - 1);
+  layer.copy(tool.layer, sizeof tool.layer - 1);
+  return tool;
+}
+
 VkResult list_tools(PhysicalDevice& device, uint32_t* count,
                     VkPhysicalDeviceToolProperties* tools) {
   const auto list_others = device.vk.vkGetPhysicalDeviceToolProperties;
@@ -36,12 +45,14 @@ VkResult list_tools(PhysicalDevice& device, uint32_t* count,
                                                    {type_of<VkPhysicalDeviceToolProperties>});
   check(list_others(device.handle, &others, list.data()));
   if (device.is_served) {
-    VkPhysicalDeviceToolProperties own{.name = "Sennit",
-                                       .purposes = VK_TOOL_PURPOSE_ADDITIONAL_FEATURES_BIT,
-                                       .description = "Tensors and data graphs"};
-    version().copy(own.version, sizeof own.version - 1);
-    std::string_view(layer_name).copy(own.layer, sizeof own.layer - 1);
-    list.insert(list.begin(), own);
+    list.insert(list.begin(), describe_tool("Sennit", layer_name));
+    // An application that enables Arm's layers by name may look for them here.
+    for (const char* kind : {"Graph", "Tensor"}) {
+      const std::string stand_in = text("VK_LAYER_ML_", kind, "_Emulation");
+      if (std::ranges::count(device.instance.layers, stand_in) != 0) {
+        list.push_back(describe_tool(text(kind, " Layer"), stand_in));
+      }
+    }
   }
   return enumerate(list, count, tools, answer<VkPhysicalDeviceToolProperties>);
 }
@@ -69,6 +80,9 @@ void get_features(PhysicalDevice& device, VkPhysicalDeviceFeatures2* features) {
                          device.features_12.descriptorBindingStorageBufferUpdateAfterBind,
                      .dataGraphSpecializationConstants = VK_TRUE,
                      .dataGraphShaderModule = VK_TRUE});
+  }
+  if (auto* flow = find_in<VkPhysicalDeviceDataGraphOpticalFlowFeaturesARM>(features->pNext)) {
+    flow->dataGraphOpticalFlow = VK_TRUE;
   }
   if (auto* buffers = find_in<VkPhysicalDeviceDescriptorBufferTensorFeaturesARM>(features->pNext)) {
     answer(*buffers, {});
@@ -109,34 +123,13 @@ void get_properties(PhysicalDevice& device, VkPhysicalDeviceProperties2* propert
   }
 }
 
-bool can_shaders_access(const PhysicalDevice& device, ElementType element) {
-  switch (size_of(element)) {
-  case 1:
-    return device.features_12.storageBuffer8BitAccess && device.features_12.shaderInt8;
-  case 2:
-    return device.features_11.storageBuffer16BitAccess &&
-           (element == ElementType::f16 ? device.features_12.shaderFloat16
-                                        : device.features.shaderInt16);
-  case 8:
-    return element == ElementType::f64 ? device.features.shaderFloat64
-                                       : device.features.shaderInt64;
-  default:
-    return true;
-  }
-}
-
-bool can_graphs_access(const PhysicalDevice& device, ElementType element) {
-  return element != ElementType::f64 &&
-         (device.way == Way::cpu || can_shaders_access(device, element));
-}
-
 VkFormatFeatureFlags2 tensor_features(const PhysicalDevice& device, ElementType element) {
   VkFormatFeatureFlags2 features =
       VK_FORMAT_FEATURE_2_TRANSFER_SRC_BIT | VK_FORMAT_FEATURE_2_TRANSFER_DST_BIT;
-  if (can_shaders_access(device, element)) {
+  if (device.can_shaders_access(element)) {
     features |= VK_FORMAT_FEATURE_2_TENSOR_SHADER_BIT_ARM;
   }
-  if (can_graphs_access(device, element)) {
+  if (device.can_graphs_access(element)) {
     features |= VK_FORMAT_FEATURE_2_TENSOR_DATA_GRAPH_BIT_ARM;
   }
   return features;
@@ -160,6 +153,12 @@ void get_format_properties(PhysicalDevice& device, VkFormat format,
   if (images != nullptr && images->linearTilingFeatures != 0) {
     images->optimalTilingFeatures |= aliasing;
   }
+  if (const FlowFormat* flow = images != nullptr ? find_flow_format(format) : nullptr) {
+    for (VkFormatFeatureFlags2* features :
+         {&images->linearTilingFeatures, &images->optimalTilingFeatures}) {
+      *features |= (*features & VK_FORMAT_FEATURE_2_TRANSFER_SRC_BIT) != 0 ? flow->feature : 0;
+    }
+  }
   if (auto* tensors = find_in<VkTensorFormatPropertiesARM>(properties->pNext)) {
     const std::optional<ElementType> element = element_of(format);
     tensors->linearTilingTensorFeatures = element ? tensor_features(device, *element) : 0;
@@ -182,7 +181,9 @@ VkResult get_image_properties_2(PhysicalDevice& device,
                                 const VkPhysicalDeviceImageFormatInfo2* info,
                                 VkImageFormatProperties2* properties) {
   VkPhysicalDeviceImageFormatInfo2 copy = *info;
+  Copies copies;
   if (device.is_served) {
+    Chain(copy.pNext, copies).remove<VkDataGraphOpticalFlowImageFormatInfoARM>();
     translate_aliasing(copy.tiling, copy.usage);
   }
   return device.vk.vkGetPhysicalDeviceImageFormatProperties2(device.handle, &copy, properties);
@@ -222,70 +223,6 @@ void list_families_2(PhysicalDevice& device, uint32_t* count, VkQueueFamilyPrope
   for (uint32_t i = 0; families != nullptr && i < *count; ++i) {
     add_graph_bit(device, families[i].queueFamilyProperties);
   }
-}
-
-bool runs_graphs(const PhysicalDevice& device, uint32_t family) {
-  return family < device.families.size() &&
-         (device.families[family].queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
-}
-
-VkResult list_operations(PhysicalDevice& device, uint32_t family, uint32_t* count,
-                         VkQueueFamilyDataGraphPropertiesARM* properties) {
-  const auto native = device.vk.vkGetPhysicalDeviceQueueFamilyDataGraphPropertiesARM;
-  if (!device.is_served && device.has_extension(VK_ARM_DATA_GRAPH_EXTENSION_NAME)) {
-    return native(device.handle, family, count, properties);
-  }
-  std::vector<VkQueueFamilyDataGraphPropertiesARM> list;
-  if (runs_graphs(device, family)) {
-    list.push_back(
-        {.engine = {VK_PHYSICAL_DEVICE_DATA_GRAPH_PROCESSING_ENGINE_TYPE_DEFAULT_ARM, VK_FALSE},
-         .operation = {
-             VK_PHYSICAL_DEVICE_DATA_GRAPH_OPERATION_TYPE_SPIRV_EXTENDED_INSTRUCTION_SET_ARM,
-             "TOSA.001000.1", 0}});
-  }
-  return enumerate(list, count, properties, answer<VkQueueFamilyDataGraphPropertiesARM>);
-}
-
-void get_engine_properties(PhysicalDevice& device,
-                           const VkPhysicalDeviceQueueFamilyDataGraphProcessingEngineInfoARM* info,
-                           VkQueueFamilyDataGraphProcessingEnginePropertiesARM* properties) {
-  if (!device.is_served && device.has_extension(VK_ARM_DATA_GRAPH_EXTENSION_NAME)) {
-    return device.vk.vkGetPhysicalDeviceQueueFamilyDataGraphProcessingEnginePropertiesARM(
-        device.handle, info, properties);
-  }
-  answer(*properties, {});
-}
-
-VkResult get_tosa_properties(PhysicalDevice& device, uint32_t family,
-                             const VkQueueFamilyDataGraphPropertiesARM* operation,
-                             VkBaseOutStructure* properties) {
-  if (!device.is_served) {
-    require(device.has_extension(VK_ARM_DATA_GRAPH_INSTRUCTION_SET_TOSA_EXTENSION_NAME),
-            "the device has no " VK_ARM_DATA_GRAPH_INSTRUCTION_SET_TOSA_EXTENSION_NAME);
-    const auto native = device.instance.get_physical_device_proc_addr(
-        device.instance.handle,
-        "vkGetPhysicalDeviceQueueFamilyDataGraphEngineOperationPropertiesARM");
-    return reinterpret_cast<
-        PFN_vkGetPhysicalDeviceQueueFamilyDataGraphEngineOperationPropertiesARM>(native)(
-        device.handle, family, operation, properties);
-  }
-  require(properties->sType == VK_STRUCTURE_TYPE_QUEUE_FAMILY_DATA_GRAPH_TOSA_PROPERTIES_ARM,
-          "the properties of TOSA are a VkQueueFamilyDataGraphTOSAPropertiesARM");
-  constexpr VkFlags quality = VK_DATA_GRAPH_TOSA_QUALITY_ACCELERATED_ARM;
-  // Those that need 64-bit integers come last.
-  static constexpr VkDataGraphTOSANameQualityARM profiles[]{{"PRO-FP", quality},
-                                                            {"PRO-INT", quality}};
-  static constexpr VkDataGraphTOSANameQualityARM extensions[]{
-      {"EXT-BF16", quality}, {"EXT-FP8E4M3", quality},     {"EXT-FP8E5M2", quality},
-      {"EXT-FFT", quality},  {"EXT-DOUBLEROUND", quality}, {"EXT-INT16", quality}};
-  const bool has_integers = can_graphs_access(device, ElementType::i64);
-  answer(*reinterpret_cast<VkQueueFamilyDataGraphTOSAPropertiesARM*>(properties),
-         {.profileCount = has_integers ? 2U : 1U,
-          .pProfiles = profiles,
-          .extensionCount = has_integers ? 6U : 4U,
-          .pExtensions = extensions,
-          .level = VK_DATA_GRAPH_TOSA_LEVEL_8K_ARM});
-  return VK_SUCCESS;
 }
 
 } // namespace
@@ -339,6 +276,30 @@ uint32_t PhysicalDevice::choose_memory_type(uint32_t allowed) const {
   return std::countr_zero(near != 0 ? near : allowed);
 }
 
+bool PhysicalDevice::can_shaders_access(ElementType element) const {
+  switch (size_of(element)) {
+  case 1:
+    return features_12.storageBuffer8BitAccess && features_12.shaderInt8;
+  case 2:
+    return features_11.storageBuffer16BitAccess &&
+           (element == ElementType::f16 ? features_12.shaderFloat16 : features.shaderInt16);
+  case 8:
+    return element == ElementType::f64 ? features.shaderFloat64 : features.shaderInt64;
+  default:
+    return true;
+  }
+}
+
+bool PhysicalDevice::can_graphs_access(ElementType element) const {
+  return element != ElementType::f64 && (way == Way::cpu || can_shaders_access(element));
+}
+
+PFN_vkVoidFunction PhysicalDevice::find_native(const char* extension, const char* command) const {
+  require(has_extension(extension) && instance.get_physical_device_proc_addr != nullptr,
+          "the device has no ", extension);
+  return instance.get_physical_device_proc_addr(instance.handle, command);
+}
+
 Hooks physical_device_hooks() {
   return {
       SENNIT_HOOK(vkEnumerateDeviceExtensionProperties, list_extensions),
@@ -351,11 +312,6 @@ Hooks physical_device_hooks() {
       SENNIT_HOOK(vkGetPhysicalDeviceExternalTensorPropertiesARM, get_external_properties),
       SENNIT_HOOK(vkGetPhysicalDeviceQueueFamilyProperties, list_families),
       SENNIT_HOOK(vkGetPhysicalDeviceQueueFamilyProperties2, list_families_2),
-      SENNIT_HOOK(vkGetPhysicalDeviceQueueFamilyDataGraphPropertiesARM, list_operations),
-      SENNIT_HOOK(vkGetPhysicalDeviceQueueFamilyDataGraphProcessingEnginePropertiesARM,
-                  get_engine_properties),
-      SENNIT_HOOK(vkGetPhysicalDeviceQueueFamilyDataGraphEngineOperationPropertiesARM,
-                  get_tosa_properties),
   };
 }
 

@@ -11,7 +11,8 @@ constexpr size_t most_recent_executions = 16;
 
 VkResult create_session(Device& device, const VkDataGraphPipelineSessionCreateInfoARM* info,
                         const VkAllocationCallbacks*, VkDataGraphPipelineSessionARM* handle) {
-  if (info->flags != 0) {
+  // Optical flow reads both pictures in every dispatch, and so needs no cache.
+  if ((info->flags & ~VK_DATA_GRAPH_PIPELINE_SESSION_CREATE_OPTICAL_FLOW_CACHE_BIT_ARM) != 0) {
     fail_unsupported("protected sessions are not supported");
   }
   *handle = device.sessions.add(

@@ -9,11 +9,12 @@ namespace {
 
 /// 0 if unknown.
 size_t size_of_structure(VkStructureType structure_type) {
-  switch (structure_type) {
+  switch (static_cast<int>(structure_type)) {
 #define X(structure, type)                                                                         \
   case type:                                                                                       \
     return sizeof(structure);
 #include "structures.inc"
+    SENNIT_NEWER_STRUCTURES
 #undef X
   case VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO:
     return sizeof(VkLayerDeviceCreateInfo);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/error.hpp"
-
-#include <vulkan/vulkan_core.h>
+#include "newer_vulkan.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -19,6 +18,7 @@ constexpr VkStructureType type_of = Structure::has_no_type;
   template <>                                                                                      \
   inline constexpr VkStructureType type_of<structure> = type;
 #include "structures.inc"
+SENNIT_NEWER_STRUCTURES
 #undef X
 
 const void* find_link(const void* chain, VkStructureType type);

@@ -1,7 +1,6 @@
 """The Vulkan layer under `sennit exec`: with our example, and with Arm's scenario runner."""
 
 import json
-import os
 import re
 import subprocess
 
@@ -9,19 +8,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bench.contenders import loader_variables
 from bench.tosa.graph import element_type
 from bench.vulkan import arm_layer
 from harness import BINARY, ROOT, assert_agrees, random_array
+from layer_harness import LAYER, VALIDATOR, WAYS, Scenario
 from test_vgf_files import MIRRORS, PICTURE, convert, shader_between_graphs
 from tools.oracles import VALIDATION
 from tosa_networks import FP32, Network
 
-LAYER = "VK_LAYER_SENNIT_data_graph"
-VALIDATOR = VALIDATION["VK_INSTANCE_LAYERS"]
 EXAMPLE = BINARY.with_name("graph_constants")
 MANIFESTS = BINARY.parent.parent / "share" / "vulkan" / "explicit_layer.d"
-WAYS = ["cpu", "vulkan"]
 
 
 def expected_picture():
@@ -103,71 +99,6 @@ def test_an_application_that_names_arms_layers_gets_ours(sennit, arms_is_install
         sennit.environment |= arm_layer.layer_variables()
     sennit.call("exec", "--", "env", f"VK_INSTANCE_LAYERS={arm_layer.LAYERS}", EXAMPLE, "x.png")
     assert any((sennit.folder / "cache").iterdir())
-
-
-FORMATS = {"float32": "VK_FORMAT_R32_SFLOAT", "int8": "VK_FORMAT_R8_SINT"}
-
-
-class Scenario:
-    """A file for Arm's scenario runner."""
-
-    def __init__(self, sennit):
-        self.sennit = sennit
-        self.resources = []
-        self.commands = []
-        self.outputs = []
-
-    def add(self, kind, **fields):
-        name = f"{kind}{len(self.resources)}"
-        self.resources.append({kind: {"uid": name, **fields}})
-        return name
-
-    def tensor(self, shape, dtype, **fields):
-        form = {"dims": list(shape), "format": FORMATS[np.dtype(dtype).name]}
-        return self.add("tensor", **form, shader_access="readwrite", **fields)
-
-    def input(self, array):
-        return self.tensor(array.shape, array.dtype, src=str(self.sennit.save(array)))
-
-    def output(self, shape, dtype):
-        self.outputs.append(self.sennit.new_path(".npy"))
-        return self.tensor(shape, dtype, dst=str(self.outputs[-1]))
-
-    def dispatch(self, command, tensors, ids=range(2), **fields):
-        bindings = [
-            {"set": 0, "id": i, "resource_ref": name} for i, name in zip(ids, tensors, strict=True)
-        ]
-        self.commands.append({command: {"bindings": bindings, **fields}})
-
-    def graph(self, path, *tensors, **fields):
-        graph = self.add("graph", src=str(path))
-        self.dispatch("dispatch_graph", tensors, graph_ref=graph, **fields)
-
-    def shader(self, code, groups, *tensors):
-        source, module = self.sennit.new_path(".comp"), self.sennit.new_path(".spv")
-        source.write_text(f"#version 460\n#extension GL_ARM_tensors : require\n{code}")
-        glslang = ["glslang", "--quiet", "--target-env", "vulkan1.3", source, "-o", module]
-        subprocess.run(glslang, check=True)
-        shader = self.add("shader", src=str(module), type="SPIR-V")
-        self.dispatch("dispatch_compute", tensors, shader_ref=shader, rangeND=groups)
-
-    def run(self, layer, *options):
-        """On Arm's layer, or on Sennit's in one of its ways, with the validation layer below."""
-        file = self.sennit.new_path(".json")
-        file.write_text(json.dumps({"resources": self.resources, "commands": self.commands}))
-        command = [arm_layer.scenario_runner(), "--scenario", file, *options]
-        if layer == "arm":
-            variables = os.environ | arm_layer.layer_variables()
-            subprocess.run(command, env=variables, check=True, capture_output=True)
-        else:
-            self.sennit.environment |= VALIDATION | loader_variables()
-            self.sennit.environment["VK_INSTANCE_LAYERS"] = f"{LAYER}:{VALIDATOR}"
-            self.sennit.environment["SENNIT_LAYER_DEVICE"] = layer
-            self.sennit.call("exec", "--", *command)
-        results = [np.load(path) for path in self.outputs]
-        for path in self.outputs:
-            path.unlink()
-        return results
 
 
 def convolve(net, image, dtype, accumulator, **result):
@@ -273,4 +204,4 @@ def test_a_trace_has_the_steps_of_each_dispatch_of_each_process(sennit, way):
                 < each["ts"] + each["dur"]
                 <= whole["ts"] + whole["dur"] + 0.01
             )
-    assert "cannot write" in sennit.error("exec", "--trace", "no/such.json", "--", "true", status=2)
+    assert "x.png" in sennit.error("exec", "--trace", "below/x.png/no.json", "--", "true")

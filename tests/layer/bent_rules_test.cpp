@@ -68,6 +68,17 @@ TEST_P(BentRules, TheOnlyEntryPointHasAnotherNameAndAnArrayIsGivenInPart) {
   EXPECT_PRED2(contains, take_messages(), "'pair[1]' (set 0, binding 0): its descriptor has no");
 }
 
+TEST_P(BentRules, ResourcesHaveAnotherRank) {
+  const Description flat{{60}};
+  const Graph graph = make_graph({.entry_point = "magnitude", .resources = {flat, flat}});
+  EXPECT_PRED2(contains, take_messages(), "is compiled for its resource, f32[60]");
+  const BoundTensor source = make_tensor(flat);
+  const BoundTensor target = make_tensor(flat);
+  source.write(numbers());
+  apply(graph, make_set(graph.layout, {source, target}));
+  EXPECT_EQ(target.read(), magnitudes(numbers()));
+}
+
 TEST_P(BentRules, AnOutputIsCroppedToItsResource) {
   const Description narrow{{1, 4, 2, 3}};
   const Graph graph = make_graph({.entry_point = "magnitude", .resources = {{}, narrow}});

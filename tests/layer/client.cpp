@@ -80,6 +80,7 @@ void Client::SetUp() {
   VkPhysicalDeviceFeatures2 all{type_of<decltype(all)>, &v12};
   vkGetPhysicalDeviceFeatures2(physical, &all);
   ASSERT_VK(create_device(&all, {VK_ARM_TENSORS_EXTENSION_NAME, VK_ARM_DATA_GRAPH_EXTENSION_NAME,
+                                 VK_ARM_DATA_GRAPH_OPTICAL_FLOW_EXTENSION_NAME,
                                  VK_KHR_MAINTENANCE_5_EXTENSION_NAME,
                                  VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME,
                                  VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME}));

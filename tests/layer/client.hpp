@@ -11,6 +11,7 @@
 
 /// For members of `Client`.
 #define COMMAND(name) reinterpret_cast<PFN_##name>(vkGetDeviceProcAddr(device, #name))
+#define OF_INSTANCE(name) reinterpret_cast<PFN_##name>(vkGetInstanceProcAddr(instance, #name))
 #define ASSERT_VK(call) ASSERT_EQ(call, VK_SUCCESS)
 #define EXPECT_VK(call) EXPECT_EQ(call, VK_SUCCESS)
 
@@ -128,7 +129,8 @@ protected:
   BoundTensor make_tensor(const Description& description = {},
                           VkDeviceMemory memory = VK_NULL_HANDLE);
   Layout make_layout(const std::vector<uint32_t>& counts, bool has_constants = false,
-                     VkDescriptorSetLayoutCreateFlags flags = 0);
+                     VkDescriptorSetLayoutCreateFlags flags = 0,
+                     VkDescriptorType type = VK_DESCRIPTOR_TYPE_TENSOR_ARM);
   /// Writes the tensors from binding 0 on, in one write that runs across the bindings.
   VkDescriptorSet make_set(const Layout& layout, const std::vector<BoundTensor>& tensors);
   void update_set(VkDescriptorSet set, const std::vector<BoundTensor>& tensors);
@@ -137,6 +139,9 @@ protected:
                          const VkSpecializationInfo* specialization = nullptr,
                          bool is_inline = false);
   Graph make_graph(const GraphRequest& request = {});
+  /// Fills in `graph`, which has its layout.
+  void create_pipeline(Graph& graph, const VkDataGraphPipelineCreateInfoARM& info,
+                       VkPipelineCache cache = VK_NULL_HANDLE);
 
   /// From a pool of its own, for any number of submissions. `result` is that of its end.
   VkCommandBuffer record(const Recorder& recorder, VkResult result = VK_SUCCESS,

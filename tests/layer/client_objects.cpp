@@ -81,11 +81,10 @@ BoundTensor Client::make_tensor(const Description& description, VkDeviceMemory m
 }
 
 Layout Client::make_layout(const std::vector<uint32_t>& counts, bool has_constants,
-                           VkDescriptorSetLayoutCreateFlags flags) {
+                           VkDescriptorSetLayoutCreateFlags flags, VkDescriptorType type) {
   std::vector<VkDescriptorSetLayoutBinding> bindings;
   for (const uint32_t count : counts) {
-    bindings.push_back({static_cast<uint32_t>(bindings.size()), VK_DESCRIPTOR_TYPE_TENSOR_ARM,
-                        count, VK_SHADER_STAGE_ALL});
+    bindings.push_back({static_cast<uint32_t>(bindings.size()), type, count, VK_SHADER_STAGE_ALL});
   }
   const bool is_late = (flags & VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT) != 0;
   const std::vector<VkDescriptorBindingFlags> late(counts.size(),
@@ -108,14 +107,15 @@ Layout Client::make_layout(const std::vector<uint32_t>& counts, bool has_constan
 }
 
 VkDescriptorSet Client::make_set(const Layout& layout, const std::vector<BoundTensor>& tensors) {
-  const VkDescriptorPoolSize size{VK_DESCRIPTOR_TYPE_TENSOR_ARM, 8};
+  const VkDescriptorPoolSize sizes[]{{VK_DESCRIPTOR_TYPE_TENSOR_ARM, 8},
+                                     {VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 8}};
   const VkDescriptorSetAllocateInfo allocation{
       type_of<VkDescriptorSetAllocateInfo>, nullptr,
       make(vkCreateDescriptorPool, vkDestroyDescriptorPool,
            {.flags = VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT,
             .maxSets = 1,
-            .poolSizeCount = 1,
-            .pPoolSizes = &size}),
+            .poolSizeCount = 2,
+            .pPoolSizes = sizes}),
       1, &layout.set};
   VkDescriptorSet set = VK_NULL_HANDLE;
   EXPECT_VK(vkAllocateDescriptorSets(device, &allocation, &set));
@@ -193,12 +193,18 @@ Graph Client::make_graph(const GraphRequest& request) {
                                               graph.layout.pipeline,
                                               static_cast<uint32_t>(resources.size()),
                                               resources.data()};
-  graph.result = COMMAND(vkCreateDataGraphPipelinesARM)(device, nullptr, request.cache, 1, &info,
-                                                        nullptr, &graph.pipeline);
+  create_pipeline(graph, info, request.cache);
   // The pipeline must have kept no pointer to these.
   for (Constant& constant : values) {
     std::ranges::fill(constant.values, 99);
   }
+  return graph;
+}
+
+void Client::create_pipeline(Graph& graph, const VkDataGraphPipelineCreateInfoARM& info,
+                             VkPipelineCache cache) {
+  graph.result = COMMAND(vkCreateDataGraphPipelinesARM)(device, nullptr, cache, 1, &info, nullptr,
+                                                        &graph.pipeline);
   if (graph.result <= VK_SUCCESS) {
     graph.log = read_log(graph.pipeline);
   }
@@ -206,7 +212,6 @@ Graph Client::make_graph(const GraphRequest& request) {
     own(graph.pipeline, vkDestroyPipeline);
     add_session(graph);
   }
-  return graph;
 }
 
 std::string Client::read_log(VkPipeline pipeline) {

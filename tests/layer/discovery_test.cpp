@@ -1,12 +1,9 @@
 // What the layer offers, to whom, and how clients find its commands.
 #include "client.hpp"
-#include "newer_vulkan.hpp"
 
 #include <cstdlib>
 #include <filesystem>
 #include <set>
-
-#define OF_INSTANCE(name) reinterpret_cast<PFN_##name>(vkGetInstanceProcAddr(instance, #name))
 
 namespace sennit::test {
 namespace {
@@ -43,8 +40,9 @@ TEST_P(Discovery, TosaHasItsProfilesUnderTheirRealNames) {
   ASSERT_TRUE(offers(VK_ARM_DATA_GRAPH_INSTRUCTION_SET_TOSA_EXTENSION_NAME));
   uint32_t count = 1;
   VkQueueFamilyDataGraphPropertiesARM operation{type_of<VkQueueFamilyDataGraphPropertiesARM>};
-  ASSERT_VK(OF_INSTANCE(vkGetPhysicalDeviceQueueFamilyDataGraphPropertiesARM)(physical, 0, &count,
-                                                                              &operation));
+  ASSERT_EQ(OF_INSTANCE(vkGetPhysicalDeviceQueueFamilyDataGraphPropertiesARM)(physical, 0, &count,
+                                                                              &operation),
+            VK_INCOMPLETE);
   EXPECT_STREQ(operation.operation.name, "TOSA.001000.1");
   VkQueueFamilyDataGraphTOSAPropertiesARM tosa{
       VK_STRUCTURE_TYPE_QUEUE_FAMILY_DATA_GRAPH_TOSA_PROPERTIES_ARM};

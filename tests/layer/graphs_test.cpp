@@ -139,7 +139,7 @@ TEST_P(Graphs, RefuseBadInputWithItsReason) {
   expect_refused({.constants = {weights, {1, {{3}, VK_FORMAT_R32_SINT}, numbers(3)}}},
                  "graph constant 1: expected f32[3], but got i32[3]");
   expect_refused({.resources = {{}}}, "output 'target' (set 0, binding 1): no resource");
-  expect_refused({.resources = {{{60}}, {}}}, "expected f32[1x4x5x3], but got f32[60]");
+  expect_refused({.resources = {{{60}}, {}}}, "f32[60]");
   expect_refused({.resources = {{}, {{1, 4, 6, 3}}}},
                  "expected f32[1x4x5x3], but got f32[1x4x6x3]");
   const VkSpecializationMapEntry short_entry{0, 0, 2};
