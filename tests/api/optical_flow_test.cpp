@@ -29,7 +29,7 @@ TEST(OpticalFlow, FindsAShiftAndAgreesWithTheEvaluator) {
   const int64_t middle = 2 * (8 * int64_t{18} + 9);
   EXPECT_NEAR(Scalar::load(ElementType::f16, flow.data(), middle).to_double(), 2.5, 0.1);
   EXPECT_NEAR(Scalar::load(ElementType::f16, flow.data(), middle + 1).to_double(), 0, 0.1);
-  EXPECT_TRUE(model.check(pictures, 0.02).passed);
+  EXPECT_FALSE(model.check(pictures, 0.02).first_difference);
 }
 
 TEST(OpticalFlow, OnePixelHasNotMoved) {
