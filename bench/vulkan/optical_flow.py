@@ -54,7 +54,7 @@ class Scene:
         """The mean distance from the true vectors, in pixels."""
         truth = np.full((*self.shape, 2), self.shift, np.float32)
         truth[self._square(0)] = self.square_shift or 0
-        start = np.stack(np.mgrid[: self.shape[0], : self.shape[1]][::-1], -1)
+        start = np.indices(self.shape)[::-1].transpose(1, 2, 0)
         last = np.array(self.shape[::-1]) - MARGIN
         is_judged = np.all([(at >= MARGIN) & (at < last) for at in (start, start + truth)], (0, -1))
         dense = flow.repeat(grid, 0).repeat(grid, 1)[: self.shape[0], : self.shape[1]]

@@ -314,14 +314,19 @@ NodeId shrunk(Builder& builder, NodeId tensor, size_t axis, int factor) {
   builder.set_name("shrink");
   return for_each_index(builder, "shrink", shape, [&](Arrays& arrays, const Exprs& at) {
     const Array source = arrays.read(tensor);
-    Expr sum = arrays.code().as({f32}, 0);
-    for (int tap = 0; tap < 2 * factor; ++tap) {
+    // The weights add up to at most 128, so the sum of bytes fits in 16 bits.
+    const ElementType element = builder.type(tensor).element == u8 ? i16 : f32;
+    const auto tap = [&](int number) {
       Exprs from = at;
-      from[axis] = clamped(at[axis] * factor + (tap - factor / 2), 0, source.extent(axis) - 1);
-      const double height = factor - std::abs(tap + 0.5 - factor);
-      sum = multiply_add(convert(source.load(from), f32), height / (factor * factor), sum);
+      from[axis] = clamped(at[axis] * factor + (number - factor / 2), 0, source.extent(axis) - 1);
+      return convert(source.load(from), element);
+    };
+    Expr sum = arrays.code().as({element}, 0);
+    for (int i = 0; i < factor; ++i) {
+      const Expr before = tap(i);
+      sum = sum + (before + tap(2 * factor - 1 - i)) * (2 * i + 1);
     }
-    arrays.write({f32, shape}).store(at, sum);
+    arrays.write({f32, shape}).store(at, convert(sum, f32) * (0.5 / (factor * factor)));
   })[0];
 }
 

@@ -27,8 +27,8 @@ struct Flow {
   graph::NodeId cost{};
 };
 
-/// Filters an axis by a triangle, and keeps one of every `factor` elements, a power of two, as f32.
-/// A factor of 1 changes nothing.
+/// Filters an axis by a triangle, and keeps one of every 2, 4 or 8 elements, as f32. A factor of
+/// 1 changes nothing.
 graph::NodeId shrunk(graph::Builder& builder, graph::NodeId tensor, size_t axis, int factor);
 
 Flow estimate_flow(graph::Builder& builder, const FlowProblem& problem);

@@ -14,7 +14,8 @@ Tensor waves(int64_t rows, int64_t columns, int64_t channels, double shift) {
   const Tensor picture(ElementType::u8, {rows, columns, channels});
   for (int64_t i = 0; i < picture.size(); ++i) {
     const double x = static_cast<double>(i / channels % columns) - shift;
-    const auto y = static_cast<double>(i / channels / columns);
+    const int64_t row = i / channels / columns;
+    const auto y = static_cast<double>(row);
     picture.values<uint8_t>()[i] =
         std::lround(128 + 60 * std::sin(x / 7 + y / 23) + 60 * std::sin(y / 5 - x / 17));
   }
