@@ -71,7 +71,8 @@ public:
 std::shared_ptr<const LoadedModel> open_saved_model(io::SharedBytes file,
                                                     const LoadOptions& options);
 /// Any other format. `path` is empty for a model in memory.
-std::shared_ptr<const LoadedModel>
-import_model(io::SharedBytes file, const std::filesystem::path& path, const LoadOptions& options);
+std::shared_ptr<const LoadedModel> import_model(const io::SharedBytes& file,
+                                                const std::filesystem::path& path,
+                                                const LoadOptions& options);
 
 } // namespace sennit::api

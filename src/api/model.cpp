@@ -14,7 +14,7 @@ std::shared_ptr<const api::LoadedModel> open(io::SharedBytes file, const std::st
                                              const std::filesystem::path& path,
                                              const LoadOptions& options) {
   if (!saved::is_saved_model(file.bytes)) {
-    return api::import_model(std::move(file), path, options);
+    return api::import_model(file, path, options);
   }
   require(options.allow_saved,
           "this is a saved model, which holds machine code, and such models are not allowed here");

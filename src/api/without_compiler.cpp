@@ -5,8 +5,7 @@
 namespace sennit {
 
 std::shared_ptr<const api::LoadedModel>
-api::import_model(io::SharedBytes, const std::filesystem::path&,
-                  const LoadOptions&) { // NOLINT(performance-*)
+api::import_model(const io::SharedBytes&, const std::filesystem::path&, const LoadOptions&) {
   fail_unsupported("this is not a saved model, and Sennit's runtime library runs no others: "
                    "make one with `sennit compile`");
 }

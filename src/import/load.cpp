@@ -107,6 +107,10 @@ Loaded load(io::SharedBytes file, const std::filesystem::path& path, const LoadO
   return loaded;
 }
 
+Loaded load(const std::filesystem::path& path, const LoadOptions& options) {
+  return load(read_file(path, options), path, options);
+}
+
 Loaded load(std::span<const std::byte> bytes, const LoadOptions& options) {
   return load(io::snapshot_bytes(bytes), {}, options);
 }

@@ -22,6 +22,7 @@ struct Loaded {
 /// `file` was read from `path`, which is empty for a model in memory. Messages do not name the
 /// file; the caller adds that.
 Loaded load(io::SharedBytes file, const std::filesystem::path& path, const LoadOptions& options);
+Loaded load(const std::filesystem::path& path, const LoadOptions& options);
 /// Copies `bytes`.
 Loaded load(std::span<const std::byte> bytes, const LoadOptions& options);
 

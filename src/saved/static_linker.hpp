@@ -16,7 +16,7 @@ public:
   const std::string& block() const { return block_; }
 
 private:
-  std::uint64_t link(std::string_view object);
+  std::uint64_t link(std::string_view bytes);
 
   std::string block_;
   std::map<Digest, std::uint64_t> entries_;

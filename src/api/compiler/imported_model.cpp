@@ -115,9 +115,10 @@ private:
 
 } // namespace
 
-std::shared_ptr<const LoadedModel>
-import_model(io::SharedBytes file, const std::filesystem::path& path, const LoadOptions& options) {
-  return std::make_shared<const ImportedModel>(import::load(std::move(file), path, options));
+std::shared_ptr<const LoadedModel> import_model(const io::SharedBytes& file,
+                                                const std::filesystem::path& path,
+                                                const LoadOptions& options) {
+  return std::make_shared<const ImportedModel>(import::load(file, path, options));
 }
 
 const ImportedModel& ImportedModel::of(const LoadedModel& model, const std::string& name,
