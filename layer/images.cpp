@@ -102,7 +102,8 @@ VkResult create_image(Device& device, const VkImageCreateInfo* requested,
     device.flow_images.add(*image, std::make_shared<VkExtent3D>(info.extent));
   }
   if (info.tiling == VK_IMAGE_TILING_LINEAR) {
-    device.linear_images.add(*image, std::make_shared<LinearImage>(*image, info.extent));
+    device.linear_images.add(*image, std::make_shared<LinearImage>(
+                                         *image, info.extent, requested->tiling != info.tiling));
   }
   return VK_SUCCESS;
 }
@@ -136,15 +137,43 @@ VkResult bind_memory_2(Device& device, uint32_t count, const VkBindImageMemoryIn
   return VK_SUCCESS;
 }
 
+/// The application may put optimally tiled images right beside one that it takes for such. A linear
+/// one must not share a page with those.
+void keep_apart(const Device& device, VkMemoryRequirements& needs) {
+  const VkDeviceSize page = device.physical.properties.limits.bufferImageGranularity;
+  needs.alignment = std::max(needs.alignment, page);
+  needs.size = round_up(needs.size, page);
+}
+
+void keep_apart(const Device& device, VkImage handle, VkMemoryRequirements& needs) {
+  if (const auto image = device.linear_images.find(handle); image && image->seems_optimal) {
+    keep_apart(device, needs);
+  }
+}
+
+void get_requirements(Device& device, VkImage image, VkMemoryRequirements* needs) {
+  device.vk.vkGetImageMemoryRequirements(device.handle, image, needs);
+  keep_apart(device, image, *needs);
+}
+
+void get_requirements_2(Device& device, const VkImageMemoryRequirementsInfo2* info,
+                        VkMemoryRequirements2* needs) {
+  device.vk.vkGetImageMemoryRequirements2(device.handle, info, needs);
+  keep_apart(device, info->image, needs->memoryRequirements);
+}
+
 void foresee_requirements(Device& device, const VkDeviceImageMemoryRequirements* requested,
                           VkMemoryRequirements2* requirements) {
   VkImageCreateInfo image = *requested->pCreateInfo;
   Copies copies;
   prepare_for_flow(device, image, copies);
-  translate_aliasing(image.tiling, image.usage);
+  const bool seems_optimal = translate_aliasing(image.tiling, image.usage);
   VkDeviceImageMemoryRequirements info = *requested;
   info.pCreateInfo = &image;
   device.vk.vkGetDeviceImageMemoryRequirements(device.handle, &info, requirements);
+  if (seems_optimal) {
+    keep_apart(device, requirements->memoryRequirements);
+  }
 }
 
 template <typename Info, auto create>
@@ -204,6 +233,8 @@ Hooks image_hooks() {
       SENNIT_HOOK(vkDestroyImage, destroy_image),
       SENNIT_HOOK(vkBindImageMemory, bind_memory),
       SENNIT_HOOK(vkBindImageMemory2, bind_memory_2),
+      SENNIT_HOOK(vkGetImageMemoryRequirements, get_requirements),
+      SENNIT_HOOK(vkGetImageMemoryRequirements2, get_requirements_2),
       SENNIT_HOOK(vkGetDeviceImageMemoryRequirements, foresee_requirements),
       SENNIT_HOOK(vkCreateRenderPass,
                   create_render_pass<VkRenderPassCreateInfo, &DeviceCommands::vkCreateRenderPass>),

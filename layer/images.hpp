@@ -20,6 +20,8 @@ inline void translate_layout(VkImageLayout& layout) {
 struct LinearImage {
   VkImage handle;
   VkExtent3D extent;
+  /// Whether the application takes it for an optimally tiled one.
+  bool seems_optimal = false;
 };
 
 /// The last axis is a texel, and the three before it are columns, rows and slices. Absent if the

@@ -85,8 +85,10 @@ public:
 
 private:
   Model load_model(const spirv::Words& words) const {
+    LoadOptions options = load_;
+    options.allow_saved = false;
     return Model::from_bytes(std::as_bytes(std::span(words)), text("the graph '", name_, "'"),
-                             load_);
+                             options);
   }
 
   std::string identity() const {

@@ -70,6 +70,11 @@ MODULES = {
         "check saved models, and time their start against ONNX Runtime's",
         further_targets=("sennit-run",),
     ),
+    "figures": Module(
+        "bench.figures",
+        "run the benchmarks that the manual quotes, and write its page of figures",
+        further_targets=("all",),
+    ),
     "radv": Module("bench.vulkan.radv", "compile the benchmark models for AMD's GPUs, without one"),
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
     "zoo": Module(

@@ -27,7 +27,7 @@ def main() -> None:
     parser.add_argument("checks", nargs="*", choices=CHECKS, metavar="CHECK", help="default: all")
     failed = []
     for name in parser.parse_args().checks or CHECKS:
-        print(f"\n{name}: {CHECKS[name]}", flush=True)
+        print(f"\n{name}: {CHECKS[name]}\n", flush=True)
         command = [sys.executable, "-m", f"bench.clients.{name}"]
         if subprocess.run(command, env=python_variables(), check=False).returncode != 0:
             failed.append(name)

@@ -12,6 +12,7 @@ import onnx.parser
 import onnxruntime
 
 import sennit.ort
+from bench import report
 from bench.clients.common import require
 from bench.process import SENNIT
 
@@ -39,8 +40,8 @@ def main() -> None:
         "sennit.ort": microseconds(lambda: session.run(["y"], {"x": x})),
     }
     theirs = microseconds(lambda: peer.run(["y"], {"x": x}))
-    for name, taken in {"C++": native, **ours, "ONNX Runtime": theirs}.items():
-        print(f"  {name:20}{taken:6.2f} µs")
+    times = {"C++": native, **ours, "ONNX Runtime": theirs}
+    print(report.table([{"A tiny Relu": name, "µs": f"{us:.2f}"} for name, us in times.items()]))
     extra = max(ours.values()) - native
     require(extra < MOST_EXTRA_MICROSECONDS, f"Python adds {extra:.1f} µs")
 

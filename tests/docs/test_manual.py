@@ -93,7 +93,7 @@ def test_the_tour_shows_what_the_dumps_hold(folder, block):
 def test_the_python_of_a_page_runs_as_one_script(folder, page):
     examples = "".join(block.code for block in plain_blocks("python") if block.page.name == page)
     run(folder, sys.executable, "-c", SCRIPT.format(examples=examples))
-    model = re.search(r'compile\("(\w+\.onnx)"', examples)[1]
+    model = re.search(r'(?:compile|Session)\("(\w+\.onnx)"', examples)[1]
     with np.load(folder / "kept.npz") as kept:
         (expected,) = run_onnx_runtime(folder / model, {"images": kept["images"]})
         assert_agrees(kept["output"], expected)

@@ -29,6 +29,15 @@ def test_the_sample_passes(device, sample):
     assert len(operators) == 68
 
 
+@pytest.mark.parametrize("disabled", ["cpu-tiles", "cpu-tiles,cooperative-matrices"])
+def test_the_kernels_of_a_gpu_stay_within_their_bindings(disabled):
+    options = ("--device", "vulkan", "--disable", disabled, "--gpu-assisted", "--sample", "1")
+    onnx = ("onnx", "--operators", "attention", "convinteger", "gemm", "softmax", "transpose")
+    for suite in (onnx, ("tosa", "--operators", "conv2d", "matmul")):
+        result = conformance(*suite, *options)
+        assert result.returncode == 0, result.stderr
+
+
 def test_the_onnx_sample_passes():
     result = conformance("onnx", "--sample", "2")
     assert result.returncode == 0, result.stderr
