@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,11 @@ EXPORTER = Path(__file__).with_name("onnx_export.py")
 REFUSED = Path(__file__).with_name("onnx_refused.txt")
 #: The second has the same tests with constants for inputs. The list explains the other three.
 COLUMNS = ["passes", "frozen", "refused", "random", "disputed"]
+#: These compute in 16 bits or in f64 though no tensor has such a type. The last asks for it.
+COMPUTED_IN_OTHER_TYPES = re.compile(
+    "test_(convinteger_with_pad|matmulinteger|dequantizepacked|pow_types_int.._float"
+    "|attention_local_window_gqa_rank4_mask)"
+)
 
 
 @dataclass(frozen=True)
@@ -107,6 +113,7 @@ def batches() -> list[NodeBatch]:
     folder, refused = export_tests(), read_refused()
     by_operator: dict[str, list[NodeCase]] = {}
     for entry in json.loads((folder / "index.json").read_text()):
+        entry["has_plain_types"] &= not COMPUTED_IN_OTHER_TYPES.match(entry["name"])
         fields = entry | refused.pop(entry["name"], {})
         case = NodeCase(folder / entry["name"], **fields)
         by_operator.setdefault(case.operator, []).append(case)
