@@ -23,7 +23,7 @@ def top_five(logits: Array) -> list[int]:
     return [int(index) for index in np.argsort(-logits[0])[:5]]
 
 
-def check(sennit: Sennit, case: Case, tolerance: float) -> tuple[bool, str]:
+def check(sennit: Sennit, case: Case, tolerance: float = TOLERANCE) -> tuple[bool, str]:
     """Whether the outputs agree, and what was found."""
     try:
         _, outputs = run_model(sennit.command("run", case), case.model)

@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", choices=SECTIONS, metavar="SECTION", help=summary)
     names = parser.parse_args().sections
     machine = describe_machine()
-    stored = json.loads(STORED.read_text()) if names else {"machine": machine, "sections": {}}
+    stored: Any = json.loads(STORED.read_text()) if names else {"machine": machine, "sections": {}}
     if stored["machine"] != machine:
         sys.exit(f"The stored run is from {stored['machine']}: run all sections.")
     for name in names or SECTIONS:

@@ -5,6 +5,7 @@
 #include <sennit/sennit.hpp>
 
 #include <algorithm>
+#include <memory>
 #include <span>
 
 namespace sennit::provider {
@@ -39,7 +40,7 @@ OrtEpFactory make_factory() {
   factory.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
                         const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions*,
                         const OrtLogger* logger, OrtEp** made) noexcept {
-    return as_status([&] { *made = new Provider(Ort::Logger(logger)); });
+    return as_status([&] { *made = std::make_unique<Provider>(Ort::Logger(logger)).release(); });
   };
   factory.ReleaseEp = [](OrtEpFactory*, OrtEp* made) noexcept {
     delete static_cast<Provider*>(made);

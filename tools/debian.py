@@ -49,7 +49,7 @@ class Apt:
 
 
 def unpack(package: str, *, with_libraries: bool) -> Path:
-    """The root of the newest version's files, and perhaps of those that it needs and are missing."""
+    """The root of the newest version's files, and perhaps of the missing libraries."""
 
     def fill(root: Path) -> None:
         print(f"Unpacking Debian's {package} into {root}", file=sys.stderr)

@@ -25,7 +25,11 @@ def make_gpu_check(toolchain: Environment, folder: Path) -> None:
         # For a machine that has a driver, but no loader.
         (root / "loader").mkdir()
         shutil.copy(toolchain.prefix / "lib" / "libvulkan.so.1", root / "loader")
-        for name in ("README.md", "check.py", "networks.py", "torch_peer.py"):
+        for name in ("README.md", "check.py", "torch_peer.py"):
             shutil.copy(SOURCES / name, root)
+        # The two scripts import the networks as they do in the checkout.
+        (root / "bench" / "gpu_check").mkdir(parents=True)
+        for name in ("__init__.py", "gpu_check/__init__.py", "gpu_check/networks.py"):
+            shutil.copy(ROOT / "bench" / name, root / "bench" / name)
         toolchain.run("python", "-m", "bench.gpu_check.export", root / "models")
         shutil.make_archive(str(folder / NAME), "gztar", scratch, NAME)

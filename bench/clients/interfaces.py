@@ -75,7 +75,7 @@ def race_calls(title: str, workload: Workload, folder: Path) -> report.Row:
     options = sennit.ort.SessionOptions()
     options.intra_op_num_threads = 1
     session = sennit.ort.InferenceSession(workload.model, options)
-    runs = {
+    runs: dict[str, Run] = {
         "Python": open_sennit(workload, 1),
         "sennit.ort": partial(session.run, None, dict(workload.feeds)),
         "C": open_in_c(model, workload.feeds["x"]),

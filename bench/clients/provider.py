@@ -54,7 +54,8 @@ def race(name: str, model: Path, rounds: Sequence[Feeds], sizes: Sequence[str]) 
         sessions[key].run(None, rounds[-1][0]) for key in ("Provider", "ONNX Runtime")
     )
     command = [SENNIT.with_name("provider_example"), sennit.ort.provider_library(), model, *sizes]
-    in_cxx = np.loadtxt(subprocess.check_output(command, text=True).splitlines(), ndmin=2)
+    printed = subprocess.check_output(list(map(str, command)), text=True)
+    in_cxx = np.loadtxt(printed.splitlines(), ndmin=2)
     error = max(worst_error(actual, expected, detector=False), in_cxx[:, 0].max())
     require(error <= TOLERANCE, f"{name} is off by {error:.2g}")
     return {

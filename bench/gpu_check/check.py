@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import Any, Callable, Sequence
 
 import numpy as np
-from networks import all_networks
+
+from bench.gpu_check.networks import all_networks
 
 HERE = Path(__file__).resolve().parent
 SENNIT = HERE / "bin" / "sennit"
@@ -85,8 +86,8 @@ class Check:
 
     def bench(self, name: str, shape: Sequence[int], *options: str | Path) -> Any:
         """The command makes up the same input every time."""
-        model = [HERE / "models" / f"{name}.onnx", "--shape", f"x={'x'.join(map(str, shape))}"]
-        return json.loads(self.call(SENNIT, "bench", *model, "--json", *options))
+        model, given = HERE / "models" / f"{name}.onnx", f"x={'x'.join(map(str, shape))}"
+        return json.loads(self.call(SENNIT, "bench", model, "--shape", given, "--json", *options))
 
     def outputs(self, name: str, *options: str) -> list[Any]:
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
@@ -106,12 +107,21 @@ class Check:
     def check_models(self) -> None:
         self.table("Against the CPU", "Model", "Precision", "Kernels", "Result")
         # A driver that runs on the CPU is to show a GPU's kernels too.
-        ways = [("f32", "fixed sizes", "cpu-tiles,open-sizes"), ("f16", "fixed sizes", "cpu-tiles,open-sizes")]
-        further = [("f32", "open sizes", "cpu-tiles"), ("f16", "no matrices", "cpu-tiles,cooperative-matrices")]
+        ways = [
+            ("f32", "fixed sizes", "cpu-tiles,open-sizes"),
+            ("f16", "fixed sizes", "cpu-tiles,open-sizes"),
+        ]
+        further = [
+            ("f32", "open sizes", "cpu-tiles"),
+            ("f16", "no matrices", "cpu-tiles,cooperative-matrices"),
+        ]
         for name in SHAPES:
             expected = self.outputs(name, "--device", "cpu", "--precision", "f32")
             for precision, kernels, off in ways + ([] if name in all_networks() else further):
-                self.row([name, precision, kernels], partial(self.compare, name, expected, precision, off))
+                self.row(
+                    [name, precision, kernels],
+                    partial(self.compare, name, expected, precision, off),
+                )
 
     def check_layer(self) -> list[str]:
         pictures = []
@@ -119,9 +129,9 @@ class Check:
             example = [HERE / "bin" / "graph_constants", self.scratch / f"{way}.png"]
             self.call(SENNIT, "exec", "--", *example, SENNIT_LAYER_DEVICE=way)
             # A model that passes its input on serves as a reader of pictures.
-            reader = [HERE / "models" / "picture.onnx", "-i", example[1], "--device", "cpu"]
-            self.call(SENNIT, "run", *reader, "-o", self.scratch / way)
-            pictures.append(np.load(self.scratch / way / "output_0.npy"))
+            reader, folder = HERE / "models" / "picture.onnx", self.scratch / way
+            self.call(SENNIT, "run", reader, "-i", example[1], "--device", "cpu", "-o", folder)
+            pictures.append(np.load(folder / "output_0.npy"))
         levels = round(255 * float(np.abs(pictures[0] - pictures[1]).max()))
         if levels > 1 or not pictures[0].std() > 0:
             raise FailedError(f"the pictures are blank, or differ by {levels} levels")
@@ -137,7 +147,9 @@ class Check:
     def time_torch(self, name: str, precision: str) -> None:
         batch, _, side, _ = map(str, self.shape_of(name, BATCH))
         try:
-            printed = self.call(sys.executable, HERE / "torch_peer.py", name, batch, side, precision)
+            printed = self.call(
+                sys.executable, HERE / "torch_peer.py", name, batch, side, precision
+            )
         except FailedError as error:
             self.say(f"| {name} | {precision} | PyTorch did not run: {error} |")
             return
@@ -146,15 +158,21 @@ class Check:
         self.say(f"| {name} | {precision} | {result['name']} | {times} | |")
 
     def time_networks(self) -> None:
-        title = "Milliseconds for two small images" if self.quick else f"Milliseconds at batch {BATCH}"
-        self.table(title, "Model", "Precision", "Way", "With transfers", "On the device", "First result")
+        title = (
+            "Milliseconds for two small images" if self.quick else f"Milliseconds at batch {BATCH}"
+        )
+        self.table(
+            title, "Model", "Precision", "Way", "With transfers", "On the device", "First result"
+        )
         ways = {
             "Sennit": ["--disable", "open-sizes"],
             "Sennit without in-place": ["--disable", "open-sizes,in-place"],
         }
         for name, precision in itertools.product(all_networks(), TOLERANCES):
             for way, options in ways.items():
-                self.row([name, precision, way], partial(self.time_sennit, name, precision, *options))
+                self.row(
+                    [name, precision, way], partial(self.time_sennit, name, precision, *options)
+                )
             self.time_torch(name, precision)
 
     def run(self) -> None:

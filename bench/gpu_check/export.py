@@ -58,7 +58,11 @@ class OnnxLayers:
         window = {"pads": [taps // 2] * 4, "strides": [stride] * 2, "group": group}
         y = self.node("Conv", x.name, filters, self.weights(outputs, scale=0.1), **window)
         if then:
-            y = self.node("Relu", y) if then == "relu" else self.node("Mul", y, self.node("Sigmoid", y))
+            y = (
+                self.node("Relu", y)
+                if then == "relu"
+                else self.node("Mul", y, self.node("Sigmoid", y))
+            )
         return Value(y, outputs)
 
     def relu(self, x: Value) -> Value:
@@ -120,7 +124,9 @@ def four_bit_weights(net: OnnxLayers, x: Value) -> list[str]:
     scales = net.constant(net.random.random(math.prod(blocks), np.float32) / 16)
     shape = {"K": x.channels, "N": blocks[0], "bits": 4, "block_size": 16}
     rows = [net.node("Transpose", y.name, perm=[0, 2, 3, 1]) for y in (x, net.mean_pool(x))]
-    return [net.node("MatMulNBits", y, codes, scales, domain="com.microsoft", **shape) for y in rows]
+    return [
+        net.node("MatMulNBits", y, codes, scales, domain="com.microsoft", **shape) for y in rows
+    ]
 
 
 def attention(net: OnnxLayers, x: Value) -> list[str]:

@@ -9,8 +9,9 @@ import time
 from typing import Any, Callable, Sequence
 
 import torch
-from networks import all_networks
 from torch.nn import functional
+
+from bench.gpu_check.networks import all_networks
 
 RUNS = 20
 
@@ -75,7 +76,8 @@ def main(name: str, batch: str, side: str, precision: str) -> None:
 
     def run(images: Any) -> list[Any]:
         layers.taken = 0
-        return all_networks()[name][0](layers, images)
+        outputs: list[Any] = all_networks()[name][0](layers, images)
+        return outputs
 
     images = torch.rand(int(batch), 3, int(side), int(side))
     with torch.inference_mode():

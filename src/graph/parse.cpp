@@ -269,6 +269,8 @@ private:
   void parse_check(Scanner& in) {
     const NodeIds offender = read_operands(in);
     require(offender.size() == 1 && offender[0] < graph_.size(), "expected one node to check");
+    const SizedType& type = graph_[offender[0]].type;
+    require(type.shape.empty() && is_integer(type.element), "expected an integer scalar to check");
     graph_.checks.push_back({offender[0], in.quoted()});
   }
 

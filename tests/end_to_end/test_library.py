@@ -15,7 +15,7 @@ LAYER = LIBRARIES / "libVkLayer_sennit_data_graph.so"
 #: The state of the whole process, which the command and the layer reach in the library.
 STATE = re.compile(
     r"sennit::((reserve|release)_memory|\w+_file_pages|stop_word|throw_if_stopped"
-    r"|CompilerSection|ForkSafeMutex|Digest::(of|unique|hex))"
+    r"|CompilerSection|ForkSafeMutex|HostThreads|Digest::(of|unique|hex))"
 )
 
 pytestmark = pytest.mark.unsanitized

@@ -105,13 +105,12 @@ def text_model():
 
 
 def model_refused_at_its_first_run():
-    graph = """g (double[1,1,H,W] x, double[1,2,2,2] grid) => (double[1,1,2,2] y) {
-        y = GridSample(x, grid)
+    graph = """g (float[N] x) => (float[N] y) {
+        ratio = Constant <value = float {1e-9}> ()
+        is_training = Constant <value = bool {1}> ()
+        y = Dropout(x, ratio, is_training)
     }"""
-    return model_from_text(graph, opset=20), {
-        "x": np.ones((1, 1, 3, 3)),
-        "grid": np.zeros((1, 2, 2, 2)),
-    }
+    return model_from_text(graph), {"x": np.ones(3, np.float32)}
 
 
 @pytest.mark.parametrize("make", [classical_model, text_model, model_refused_at_its_first_run])
