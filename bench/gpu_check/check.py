@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import ctypes.util
 import itertools
 import json
 import os
@@ -40,9 +39,6 @@ class Check:
         self.device, self.scratch, self.quick = device, scratch, quick
         self.deadline = time.monotonic() + SECONDS
         self.variables = {**os.environ, "SENNIT_CACHE_DIR": str(scratch / "cache")}
-        if not ctypes.util.find_library("vulkan"):
-            paths = [str(HERE / "loader"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
-            self.variables["LD_LIBRARY_PATH"] = os.pathsep.join(paths)
         self.lines: list[str] = []
         self.failures = 0
 
@@ -117,7 +113,10 @@ class Check:
         ]
         for name in SHAPES:
             expected = self.outputs(name, "--device", "cpu", "--precision", "f32")
-            for precision, kernels, off in ways + ([] if name in all_networks() else further):
+            is_network = name in all_networks()
+            for precision, kernels, listed in ways if is_network else ways + further:
+                # Such a driver compiles slowly, and the timings then share a network's shaders.
+                off = "open-sizes" if is_network and self.quick else listed
                 self.row(
                     [name, precision, kernels],
                     partial(self.compare, name, expected, precision, off),
@@ -176,6 +175,10 @@ class Check:
             self.time_torch(name, precision)
 
     def run(self) -> None:
+        if "vulkan:" not in self.call(SENNIT, "devices"):
+            # The system may have a driver, but no loader.
+            paths = [str(HERE / "loader"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+            self.variables["LD_LIBRARY_PATH"] = os.pathsep.join(paths)
         self.say(f"# {self.call(SENNIT, '--version').strip()} on {self.device}\n")
         self.say(f"{platform.platform()}\n\n```\n{self.call(SENNIT, 'devices')}```")
         self.check_models()

@@ -15,7 +15,7 @@ add_custom_command(OUTPUT ${sharpen} DEPENDS sharpen.spvasm
   COMMAND ${SPIRV_AS} --target-env vulkan1.3 ${here}/sharpen.spvasm -o ${sharpen})
 
 add_executable(graph_constants main.cpp gpu.cpp output.cpp ${draw} ${sharpen})
-target_link_libraries(graph_constants PRIVATE Vulkan::Loader glfw PNG::PNG)
+target_link_libraries(graph_constants PRIVATE Vulkan::Loader glfw PNG::PNG sennit_cxx_runtime)
 
 set(only_in_the_check COMPONENT gpu_check EXCLUDE_FROM_ALL)
 sennit_install(graph_constants bin ${only_in_the_check})
