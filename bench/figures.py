@@ -101,7 +101,8 @@ def main() -> None:
         section = SECTIONS[name]
         print(f"./dev {section.command}", flush=True)
         printed = subprocess.check_output(["./dev", *section.command.split()], cwd=ROOT, text=True)
-        stored["sections"][name] = {**section._asdict(), "printed": printed}
+        sections = stored["sections"] | {name: {**section._asdict(), "printed": printed}}
+        stored["sections"] = {key: sections[key] for key in SECTIONS if key in sections}
         STORED.write_text(json.dumps(stored, indent=1, ensure_ascii=False) + "\n")
         PAGE.write_text(render(stored))
 

@@ -73,7 +73,7 @@ MODULES = {
     "figures": Module(
         "bench.figures",
         "run the benchmarks that the manual quotes, and write its page of figures",
-        further_targets=("all",),
+        further_targets=("all", "shader_loops", "call_cost", "provider_example"),
     ),
     "radv": Module("bench.vulkan.radv", "compile the benchmark models for AMD's GPUs, without one"),
     "agree": Module("bench.agree", "compare every benchmark model's outputs with ONNX Runtime's"),
