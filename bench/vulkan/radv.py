@@ -10,7 +10,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from bench.catalog import MODELS, Model
+from bench.catalog import MODELS, Model, load_arrays
 from bench.export import ensure_exported
 from bench.options import add_list, one_of
 from bench.process import SENNIT
@@ -33,6 +33,8 @@ def compile_for(family: str, model: Model, precision: str) -> Code:
     settings = {"RADV_FORCE_FAMILY": family, "RADV_DEBUG": "shaderstats,asm,cs,nocache"}
     variables = {**os.environ, **radv_variables(), **settings, "SENNIT_CACHE_DIR": ""}
     options = ["--device", "vulkan", "--precision", precision, "--threads", "1"]
+    for index in range(len(load_arrays(model.folder, "input"))):
+        options += ["-i", str(model.folder / f"input_{index}.npy")]
     printed = subprocess.run(
         [SENNIT, "explain", model.file, *options],
         env=variables,
