@@ -40,12 +40,13 @@ def options_for(threads: int) -> Any:
     return options
 
 
-def open_session(model: str | bytes, threads: int) -> Any:
+def open_session(model: str | bytes, threads: int, optimizes: bool = True) -> Any:
     import onnxruntime
 
-    return onnxruntime.InferenceSession(
-        model, options_for(threads), providers=["CPUExecutionProvider"]
-    )
+    options = options_for(threads)
+    if not optimizes:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 class Decoder:
@@ -199,20 +200,20 @@ def without_phases(model: str) -> str:
     return str(MODELS / "kokoro.onnx")
 
 
-def reading(threads: int, has_phases: bool = True) -> Job:
-    """In a voice whose style is drawn from a seed."""
+def reading(threads: int, has_phases: bool = True, optimizes: bool = True) -> Job:
+    """In the voice whose style is all zeros."""
     from huggingface_hub import hf_hub_download
     from kokoro_onnx import Kokoro
 
     model = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
-    style = np.random.default_rng(0).normal(0, 0.1, (1, 1, 256)).astype(np.float32)
+    style = np.zeros((1, 1, 256), np.float32)
     voices = MODELS / "voices.npz"
     MODELS.mkdir(exist_ok=True)
     np.savez(voices, plain=style)
     model = model if has_phases else without_phases(model)
 
     def run() -> Iterator[Array]:
-        kokoro = Kokoro.from_session(open_session(model, threads), str(voices))
+        kokoro = Kokoro.from_session(open_session(model, threads, optimizes), str(voices))
         for sentence in sentences(7, 14):
             yield kokoro.create(sentence, "plain", trim=False)[0][None]
 
@@ -277,6 +278,7 @@ JOBS: dict[str, Callable[[int], Job]] = {
     "whisper": transcription,
     "piper": speech,
     "kokoro": reading,
+    "kokoro-unoptimized": partial(reading, optimizes=False),
     "kokoro-without-phases": partial(reading, has_phases=False),
     "lstm": recurrence,
 }

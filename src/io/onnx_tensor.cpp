@@ -9,6 +9,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <map>
 
 namespace sennit::io {
@@ -26,6 +27,8 @@ struct DataType {
   std::optional<ElementType> element;
   /// If several share a byte.
   int64_t per_byte = 0;
+  /// For an 8-bit float without infinities or a negative zero.
+  int fnuz_fraction_bits = 0;
 };
 
 /// In the order of their codes.
@@ -48,9 +51,9 @@ constexpr auto data_types = std::to_array<DataType>({
     {"complex128"},
     {"bfloat16", ElementType::bf16},
     {"float8e4m3fn", ElementType::f8e4m3},
-    {"float8e4m3fnuz"},
+    {"float8e4m3fnuz", {}, 0, 3},
     {"float8e5m2", ElementType::f8e5m2},
-    {"float8e5m2fnuz"},
+    {"float8e5m2fnuz", {}, 0, 2},
     {"uint4", {}, 2},
     {"int4", {}, 2},
     {"float4e2m1", {}, 2},
@@ -214,6 +217,22 @@ Tensor find_elements(const TensorType& type, const TensorFields& fields,
   return from_integers(type, fields.integers);
 }
 
+/// To f16, which holds each value exactly.
+Tensor widen_fnuz(const Tensor& bytes, int fraction_bits) {
+  constexpr int sign_bit = 0x80;
+  const int bias = 1 << (6 - fraction_bits);
+  const int leading_one = 1 << fraction_bits;
+  Tensor tensor(ElementType::f16, bytes.shape());
+  for (int64_t i = 0; const uint8_t code : bytes.values<uint8_t>()) {
+    const int exponent = code % sign_bit / leading_one;
+    const double magnitude = std::ldexp(code % leading_one + (exponent != 0 ? leading_one : 0),
+                                        std::max(exponent, 1) - bias - fraction_bits);
+    const double value = code == sign_bit ? NAN : code > sign_bit ? -magnitude : magnitude;
+    Scalar::from_double(ElementType::f16, value).store(tensor.data(), i++);
+  }
+  return tensor;
+}
+
 } // namespace
 
 std::optional<ElementType> onnx_stored_element(int64_t data_type) {
@@ -235,15 +254,17 @@ OnnxTensor parse_onnx_weights(const SharedBytes& message, const ExternalFiles& e
   OnnxTensor result{fields.name, fields.data_type};
   with_context(fields.name.empty() ? "a tensor" : "tensor '" + fields.name + "'", [&] {
     require(fields.data_type > 0, "it has no element type");
-    if (const std::optional<ElementType> element = onnx_stored_element(fields.data_type)) {
-      result.tensor =
-          find_elements({*element, fields.shape}, fields, message.owner, external_files);
-    } else if (is_known(fields.data_type) && data_types[fields.data_type].per_byte != 0) {
+    const DataType type = is_known(fields.data_type) ? data_types[fields.data_type] : DataType{};
+    const auto elements = [&](ElementType element, const Shape& shape) {
+      return find_elements({element, shape}, fields, message.owner, external_files);
+    };
+    if (type.element) {
+      result.tensor = elements(*type.element, fields.shape);
+    } else if (type.fnuz_fraction_bits != 0) {
+      result.tensor = widen_fnuz(elements(ElementType::u8, fields.shape), type.fnuz_fraction_bits);
+    } else if (type.per_byte != 0) {
       const int64_t count = element_count(fields.shape);
-      const int64_t bytes =
-          count == 0 ? 0 : (count - 1) / data_types[fields.data_type].per_byte + 1;
-      result.tensor =
-          find_elements({ElementType::u8, {bytes}}, fields, message.owner, external_files);
+      result.tensor = elements(ElementType::u8, {count == 0 ? 0 : (count - 1) / type.per_byte + 1});
       result.packed_shape = fields.shape;
     }
   });

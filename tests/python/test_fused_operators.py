@@ -187,20 +187,19 @@ def test_a_quantized_lstm(by_gate):
     )
 
 
-def grouped(lengths, new, cached, is_packed=False, further=(), **attributes):
+def grouped(lengths, new, cached, is_packed=False, further=(), past=None, **attributes):
     """Four heads that share two, for sequences of these lengths with the new tokens."""
     batch = len(lengths)
     parts = [normal(batch, new, 16 * heads) for heads in (4, 2, 2)]
     given = (
         [np.concatenate(parts, 2), None, None] if is_packed else [parts[0], *map(Fed, parts[1:])]
     )
-    past = [Fed(normal(batch, 2, cached, 16)) for _ in range(2)]
+    past = past or [Fed(normal(batch, 2, cached, 16)) for _ in range(2)]
     sizes = [Fed(np.int32(lengths) - 1), Fed(np.array(max(lengths), np.int32))]
     tables = TABLES if attributes.get("do_rotary") else (None, None)
     operands = (*given, *past, *sizes, *tables, *further)
-    return fused(
-        "GroupQueryAttention", *operands, num_heads=4, kv_num_heads=2, outputs=3, **attributes
-    )
+    attributes["outputs"] = 4 if attributes.get("qk_output") else 3
+    return fused("GroupQueryAttention", *operands, num_heads=4, kv_num_heads=2, **attributes)
 
 
 #: Lengths, new tokens, and the size of the past cache.
@@ -231,10 +230,68 @@ def test_group_query_attention(seed):
         "softcap": [0.0, 2.0],
         "scale": [0.0, 0.1],
         "smooth_softmax": [0, 0, 1],
+        "qk_output": [0, 0, 1, 2],
     }
     attributes = {name: choose(values) for name, values in options.items()}
     further = (places if attributes["do_rotary"] else None, bias, choose([None, None, normal(4)]))
     assert_matches(grouped(lengths, new, cached, choose([False, True]), further, **attributes))
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+@pytest.mark.parametrize("step", range(len(STEPS)))
+def test_a_quantized_cache(step, bits):
+    lengths, new, cached = STEPS[step]
+    kind, shape = ("PER_CHANNEL", (1, 2, 1, 16)) if step % 2 else ("PER_TENSOR", (1,))
+    scales = [(abs(normal(*shape)) + 2) / 2**bits for _ in range(2)]
+    dtype = np.int8 if bits == 8 else np.uint8
+    past = [Fed(whole(256, len(lengths), 2, cached, 2 * bits, dtype=dtype)) for _ in range(2)]
+    quantized = {"k_quant_type": kind, "v_quant_type": kind, "kv_cache_bit_width": bits}
+    further = (None, None, None, *scales)
+    assert_matches(grouped(lengths, new, cached, further=further, past=past, **quantized), 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_padded_chunks_and_sliding_caches(seed):
+    """Outputs for padding, and rows of the cache after the last token, are unspecified."""
+    draw = random.Random(seed)
+    slides, is_chunked = [(1, 0), (0, 1), (1, 1)][seed % 3]
+    new, window = draw.choice([1, 3, 9]), draw.choice([1, 4])
+    batch = 2 if is_chunked or new == 1 else 1
+    counts = [draw.randint(1, new) if is_chunked else new for _ in range(batch)]
+    lengths = [count + draw.choice([0, 2, 7, 14]) for count in counts]
+    lengths[0] = max(lengths[0], new)
+    cached = window + draw.choice([0, 2]) if slides else max(lengths) + new
+    bias = draw.choice([None, Fed(normal(1, 4, new, max(lengths)))])
+    further = (None, bias, *[None] * 5, fed(*counts) if is_chunked else None)
+    attributes = {"do_rotary": 1, "local_window_size": window, "sliding_window_cache": slides}
+    model, inputs = grouped(lengths, new, cached, further=further, **attributes).build()
+    actual = list(sennit.compile(model).run(inputs).values())
+    expected = run_onnx_runtime(model, inputs)
+    for sequence, (count, rows) in enumerate(zip(counts, lengths, strict=True)):
+        while rows > cached:
+            rows -= cached - window + 1
+        assert_agrees(actual[0][sequence, :count], expected[0][sequence, :count])
+        for got, wanted in zip(actual[1:], expected[1:], strict=True):
+            assert_agrees(got[sequence, :, :rows], wanted[sequence, :, :rows])
+
+
+@pytest.mark.parametrize(("new", "beams"), [(1, 0), (1, 2), (3, 0)])
+def test_multi_head_attention_in_a_shared_buffer(new, beams):
+    parts = (normal(4, new, 16), Fed(normal(4, new, 16)), Fed(normal(4, new, 16)))
+    past = [Fed(normal(4, 2, 9, 8)) for _ in range(2)]
+    sources = Fed(whole(beams, 2, beams, 9)) if beams else None
+    operands = (*parts, None, None, None, *past, fed(5), sources)
+    assert_matches(fused("MultiHeadAttention", *operands, num_heads=2, outputs=3))
+
+
+def test_multi_head_attention_gives_its_scores():
+    parts = (X, Fed(normal(2, 7, 16)), Fed(normal(2, 7, 16)), None, mask(2, 7))
+    model, inputs = fused("MultiHeadAttention", *parts, num_heads=4, outputs=4).build()
+    # ONNX Runtime cannot infer its type.
+    model.graph.output[3].type.tensor_type.elem_type = model.graph.input[
+        0
+    ].type.tensor_type.elem_type
+    assert_agrees(sennit.compile(model).run(inputs)["y3"], run_onnx_runtime(model, inputs)[3])
 
 
 def test_a_padded_prompt_gives_the_same_at_its_tokens():

@@ -62,6 +62,17 @@ def test_a_constant_frame_has_phases(length):
     assert (spectra != 0).any(-1).all()
 
 
+@pytest.mark.parametrize("length", [6, 20, 400])
+def test_the_exported_phase_of_a_real_bin_is_that_of_atan2(length):
+    signal, window = normal(50, length, 1), np.ones(length, "f4")
+    (spectra,) = run(*case("STFT", signal, np.int64(5), window).build())
+    real, imaginary = spectra[:, 0, :: length // 2].T
+    # This is how PyTorch's exporter spells atan2.
+    phases = np.arctan(imaginary / real) + (real < 0) * np.where(imaginary > 0, np.pi, -np.pi)
+    expected = np.angle(np.fft.rfft(signal[..., 0].astype(float)))[:, :: length // 2].T
+    np.testing.assert_allclose(phases, expected, atol=1e-4)
+
+
 @pytest.mark.parametrize("length", [1, 2, 3, 8, 13, 17, 20, 34, 77, 400, 1024, 2053, 30030])
 def test_fourier_transforms_of_any_length(length):
     x = normal(3, length, 2)

@@ -218,7 +218,7 @@ void Call::keep_form() {
 
 Value Call::result(NodeId node) const {
   if (declared_) {
-    return {node, declared_->element, declared_->quantization};
+    return {node, declared_->element, declared_->quantization, std::nullopt, declared_->float8};
   }
   const ElementType element = builder_[node].type.element;
   return {node, element == ElementType::f32 ? widened_.value_or(element) : element};

@@ -8,6 +8,17 @@ namespace sennit::import::onnx {
 
 using enum ElementType;
 
+int64_t head_count(Call& call, std::string_view name) {
+  const int64_t count = required(call.attribute<int64_t>(name), name);
+  require(count > 0 && count <= INT32_MAX, '\'', name, "' is ", count);
+  return count;
+}
+
+std::optional<float> read_scale(Call& call) {
+  const float scale = call.real("scale", 0);
+  return scale != 0 ? std::optional(scale) : std::nullopt;
+}
+
 NodeId float_input(Call& call, size_t index) {
   return as_f32(call.builder(), call.input(index));
 }
@@ -51,6 +62,11 @@ NodeId scores_of(Builder& builder, NodeId queries, NodeId keys, std::optional<fl
       builder, queries, moved_axis(builder, shared_heads(builder, keys, shape[1]), 2, 3));
   const auto width = static_cast<double>(shape[3]);
   return scaled(builder, products, scale ? *scale : 1 / std::sqrt(width));
+}
+
+NodeId weighted_values(Builder& builder, NodeId shares, NodeId values) {
+  return join_heads(builder, builder.matrix_product(
+                                 shares, shared_heads(builder, values, builder.shape(shares)[1])));
 }
 
 NodeId soft_capped(Builder& builder, NodeId scores, float cap) {

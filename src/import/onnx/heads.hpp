@@ -6,6 +6,16 @@
 
 namespace sennit::import::onnx {
 
+/// By heads.
+struct Projections {
+  NodeId queries = 0;
+  NodeId keys = 0;
+  NodeId values = 0;
+};
+
+int64_t head_count(Call& call, std::string_view name = "num_heads");
+/// For ONNX Runtime's operators, where zero stands for the default.
+std::optional<float> read_scale(Call& call);
 /// In f32.
 NodeId float_input(Call& call, size_t index);
 
@@ -21,6 +31,8 @@ NodeId after_past(Call& call, size_t index, NodeId present);
 
 /// The scale defaults to the inverse root of the width.
 NodeId scores_of(Builder& builder, NodeId queries, NodeId keys, std::optional<float> scale);
+/// With the heads joined.
+NodeId weighted_values(Builder& builder, NodeId shares, NodeId values);
 /// Unchanged unless `cap` is positive.
 NodeId soft_capped(Builder& builder, NodeId scores, float cap);
 /// Minus infinity where it is not allowed, and elsewhere `bias` or zero.

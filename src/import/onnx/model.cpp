@@ -243,7 +243,10 @@ private:
     if (code && parsed.packed_shape) {
       graph.packed[parsed.name] = {*code, *parsed.packed_shape};
     }
-    if (std::optional<graph::Constant> constant = wrap(parsed, code.has_value())) {
+    if (const std::optional<Float8> kind = float8_of(parsed.data_type)) {
+      graph.float8[parsed.name] = *kind;
+    }
+    if (std::optional<graph::Constant> constant = wrap(parsed, true)) {
       const bool is_new = graph.initializers.emplace(parsed.name, std::move(*constant)).second;
       require(is_new, "two initializers are named '", parsed.name, "'");
     }
@@ -293,8 +296,9 @@ private:
     return parsed;
   }
 
-  std::optional<graph::Constant> wrap(const io::OnnxTensor& parsed, bool may_be_packed = false) {
-    if (!parsed.tensor || (parsed.packed_shape && !may_be_packed)) {
+  std::optional<graph::Constant> wrap(const io::OnnxTensor& parsed, bool is_initializer = false) {
+    // Only a graph remembers the types that no element type stands for.
+    if (!parsed.tensor || (!is_initializer && !io::onnx_stored_element(parsed.data_type))) {
       note_missing_type(parsed.data_type);
       return std::nullopt;
     }

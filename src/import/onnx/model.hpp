@@ -44,6 +44,7 @@ struct Graph {
   std::unordered_map<std::string, graph::Constant> initializers;
   /// Those initializers that are lists of bytes for a narrower type.
   std::unordered_map<std::string, Packed> packed;
+  std::unordered_map<std::string, Float8> float8;
   /// The inputs that an initializer gives.
   std::vector<TensorInfo> defaults;
   /// Without those.

@@ -28,6 +28,7 @@ OperatorTable einsum_operators();
 OperatorTable element_operators();
 OperatorTable fused_attention_operators();
 OperatorTable fused_normalization_operators();
+OperatorTable group_query_operators();
 OperatorTable indexing_operators();
 OperatorTable legacy_operators();
 OperatorTable linear_operators();

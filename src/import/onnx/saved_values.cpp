@@ -63,7 +63,7 @@ NodeId SavedValues::slot_for(graph::Builder& builder, std::string_view name, Nod
 void SavedValues::save(graph::Builder& builder, std::string_view name, std::optional<Value> value) {
   hasher_(name, value.has_value());
   if (value) {
-    hasher_(value->element, value->quantization.has_value(), value->packed,
+    hasher_(value->element, value->quantization.has_value(), value->packed, value->float8,
             builder[value->node].is_open);
     if (builder[value->node].is_open) {
       open_.push_back(values_.size());

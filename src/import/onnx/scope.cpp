@@ -75,6 +75,9 @@ std::optional<Value> Scope::find(const std::string& name) {
       value.element = element_for(packed->second.code);
       value.packed = packed->second;
     }
+    if (const auto kind = graph.float8.find(name); kind != graph.float8.end()) {
+      value.float8 = kind->second;
+    }
     return values_[found->first] = value;
   }
   if (outer_ != nullptr && graph.captures.contains(name)) {

@@ -21,6 +21,15 @@ ElementType element_for(Code code) {
   return is_signed(code) ? ElementType::i8 : is_integer(code) ? ElementType::u8 : ElementType::f32;
 }
 
+std::optional<Float8> Value::kind_of_float8() const {
+  for (const Float8 kind : {Float8::e4m3fn, Float8::e5m2}) {
+    if (element == element_for(kind)) {
+      return kind;
+    }
+  }
+  return quantization ? std::nullopt : float8;
+}
+
 Value Value::unpacked(graph::Builder& builder) const {
   if (!packed) {
     return *this;

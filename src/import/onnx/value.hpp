@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/codes.hpp"
+#include "import/onnx/float8.hpp"
 #include "import/onnx/quantization.hpp"
 
 namespace sennit::import::onnx {
@@ -29,11 +30,14 @@ struct Value {
   std::optional<Quantization> quantization;
   /// If set, the node is a constant list of bytes.
   std::optional<Packed> packed;
+  /// Set where the model gives it such a type, which `element` may not tell.
+  std::optional<Float8> float8;
 
   static Value of(const graph::Builder& builder, graph::NodeId node) {
     return {node, builder[node].type.element};
   }
 
+  std::optional<Float8> kind_of_float8() const;
   Sizes shape(const graph::Builder& builder) const {
     return packed ? Sizes(packed->shape) : builder.shape(node);
   }

@@ -6,16 +6,21 @@
 namespace sennit::import::onnx {
 namespace {
 
-NodeIds cast_to(Call& call, ElementType element) {
-  // These two apply to 8-bit floats only.
-  call.ignore("saturate");
+NodeIds cast_to(Call& call, ElementType element, std::optional<Float8> kind) {
+  // It applies to float8e8m0 only.
   call.ignore("round_mode");
+  const bool saturates = call.flag("saturate", true);
+  if (kind) {
+    return call.give({to_float8(call.builder(), call.input(0), *kind, saturates)});
+  }
   call.declare_results(element);
   return {call.builder().convert(call.input(0), element)};
 }
 
 NodeIds cast(Call& call) {
-  return cast_to(call, element_of_code(required(call.attribute<int64_t>("to"), "to")));
+  const int64_t code = required(call.attribute<int64_t>("to"), "to");
+  const std::optional<Float8> kind = float8_of(code);
+  return cast_to(call, kind ? element_for(*kind) : element_of_code(code), kind);
 }
 
 NodeIds reinterpret(Call& call) {
@@ -36,14 +41,22 @@ NodeIds reinterpret(Call& call) {
 }
 
 NodeIds cast_like(Call& call) {
-  return cast_to(call, call.held_input(1).element);
+  return cast_to(call, call.held_input(1).element, call.held_input(1).kind_of_float8());
 }
 
 NodeIds identity(Call& call) {
   return {call.input(0)};
 }
 
-/// Of a tensor, or of an input that is left out. There are no optional values.
+NodeIds optional_of(Call& call) {
+  if (!call.has_input(0)) {
+    fail_unsupported("an optional value that is empty is not supported");
+  }
+  call.ignore("type");
+  return call.give({call.held_input(0)});
+}
+
+/// An optional value is a tensor, or an input that is left out.
 NodeIds is_present(Call& call) {
   const bool is_given = call.optional_input(0).has_value();
   return {filled(call.builder(), ElementType::boolean, is_given ? 1 : 0)};
@@ -73,6 +86,7 @@ OperatorTable cast_operators() {
       {"CastLike", cast_like},
       {"Dropout", dropout},
       {"Identity", keeping_form(identity)},
+      {"Optional", optional_of},
       {"OptionalGetElement", keeping_form(identity)},
       {"OptionalHasElement", is_present},
   };

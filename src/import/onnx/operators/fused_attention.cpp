@@ -1,32 +1,11 @@
-// The attention operators of ONNX Runtime's optimizer, quantizer and model builder.
+// The attention operators of ONNX Runtime's optimizer and quantizer.
 #include "import/onnx/heads.hpp"
 #include "import/onnx/operators.hpp"
-
-#include <cmath>
 
 namespace sennit::import::onnx {
 namespace {
 
 using enum ElementType;
-
-/// By heads.
-struct Projections {
-  NodeId queries = 0;
-  NodeId keys = 0;
-  NodeId values = 0;
-};
-
-int64_t head_count(Call& call, std::string_view name = "num_heads") {
-  const int64_t count = required(call.attribute<int64_t>(name), name);
-  require(count > 0 && count <= INT32_MAX, '\'', name, "' is ", count);
-  return count;
-}
-
-/// Zero stands for the default.
-std::optional<float> read_scale(Call& call) {
-  const float scale = call.real("scale", 0);
-  return scale != 0 ? std::optional(scale) : std::nullopt;
-}
 
 NodeId plus_bias(Call& call, NodeId scores, size_t index) {
   if (!call.has_input(index)) {
@@ -34,11 +13,6 @@ NodeId plus_bias(Call& call, NodeId scores, size_t index) {
   }
   require_broadcast_to(call.builder(), call.input(index), call.builder().shape(scores));
   return sum_of(call.builder(), scores, float_input(call, index));
-}
-
-NodeId weighted_values(Builder& builder, NodeId shares, NodeId values) {
-  return join_heads(builder, builder.matrix_product(
-                                 shares, shared_heads(builder, values, builder.shape(shares)[1])));
 }
 
 /// Of a mask with a flag for each key, or of a list with the ends and perhaps the starts of the
@@ -65,9 +39,15 @@ NodeId is_unmasked(Builder& builder, NodeId mask, const Sizes& scores) {
   });
 }
 
+struct Attended {
+  NodeId result = 0;
+  /// Before the softmax.
+  NodeId scores = 0;
+};
+
 /// `past` keys come before the first query.
-NodeId attend(Call& call, const Projections& given, Size past, size_t mask,
-              std::optional<size_t> bias) {
+Attended attend(Call& call, const Projections& given, Size past, size_t mask,
+                std::optional<size_t> bias) {
   Builder& builder = call.builder();
   NodeId scores = scores_of(builder, given.queries, given.keys, read_scale(call));
   const Sizes shape = builder.shape(scores);
@@ -81,9 +61,41 @@ NodeId attend(Call& call, const Projections& given, Size past, size_t mask,
     call.optional_input(mask);
   }
   if (call.flag("unidirectional") && shape[2] > 1) {
-    scores = masked(builder, in_window(builder, shape, builder.size(past), -1, 0), scores);
+    scores = chosen(builder, in_window(builder, shape, builder.size(past), -1, 0), scores,
+                    filled(builder, f32, std::numeric_limits<float>::lowest()));
   }
-  return weighted_values(builder, builder.softmax(scores, 3), given.values);
+  return {weighted_values(builder, builder.softmax(scores, 3), given.values), scores};
+}
+
+/// A cache [batch, heads, capacity, width] of which only the first `past` positions are in use.
+struct SharedBuffer {
+  NodeId used = 0;
+  NodeId whole = 0;
+};
+
+SharedBuffer append_within(Builder& builder, NodeId buffer, Size past, NodeId fresh) {
+  const Size capacity = require_rank(builder, buffer, 4, "the past")[2];
+  const Size total = past + builder.shape(fresh)[2];
+  require(past >= 0 && total <= capacity, total, " positions do not fit a cache of ", capacity);
+  const NodeId used = builder.concat({builder.slice(buffer, 2, 0, past), fresh}, 2);
+  return {used, builder.concat({used, builder.slice(buffer, 2, total, capacity - total)}, 2)};
+}
+
+/// In a beam search, `beams` [batch, beams, capacity] says whose cache holds each past position.
+NodeId follow_beams(Call& call, NodeId beams, NodeId cache, Size past) {
+  Builder& builder = call.builder();
+  const Sizes shape = builder.shape(cache);
+  const Sizes given = require_rank(builder, beams, 3, "cache_indirection");
+  require(given[0] * given[1] == shape[0] && given[2] >= past, "'cache_indirection' is too small");
+  const NodeId sources = builder.slice(beams, 2, 0, past);
+  call.require_within(sources, 0, given[1] - 1, "beams");
+  const Sizes by_beam{given[0], given[1], shape[1], past, shape[3]};
+  const NodeId before = take_along(
+      builder, builder.reshape(builder.slice(cache, 2, 0, past), by_beam),
+      builder.broadcast(builder.reshape(sources, {given[0], given[1], 1, past, 1}), by_beam), 1);
+  return builder.concat({builder.reshape(before, {shape[0], shape[1], past, shape[3]}),
+                         builder.slice(cache, 2, past, shape[2] - past)},
+                        2);
 }
 
 /// From the product with the merged weights. The past holds the keys and the values.
@@ -117,7 +129,7 @@ NodeIds attend_to_self(Call& call, const Value& products, size_t mask, size_t pa
     given.keys = builder.concat({picked(builder, both, 0, 0), given.keys}, 2);
     given.values = builder.concat({picked(builder, both, 0, 1), given.values}, 2);
   }
-  Values results{{attend(call, given, before, mask, bias), products.element}};
+  Values results{{attend(call, given, before, mask, bias).result, products.element}};
   if (call.has_output(1)) {
     results.push_back({stacked(builder, {given.keys, given.values}, 0), products.element});
   }
@@ -156,280 +168,35 @@ NodeIds multi_head_attention(Call& call) {
       }
       part = split_heads(builder, part, head_count(call));
     }
-    parts.push_back(i == 0 ? part : after_past(call, 5 + i, part));
+    parts.push_back(part);
   }
-  const Size past = call.has_input(6) ? builder.shape(call.input(6))[2] : Size(0);
-  const ElementType element = call.held_input(0).element;
-  return call.give({{attend(call, {parts[0], parts[1], parts[2]}, past, 4, 5), element},
-                    {parts[1], element},
-                    {parts[2], element}});
-}
-
-/// The caches of cosines and sines are the inputs from `first` on. `places` is [batch or 1, time].
-Rotation look_up_rotation(Call& call, size_t first, NodeId places, bool is_interleaved) {
-  Builder& builder = call.builder();
-  require_shape(builder, call.input(first + 1),
-                require_rank(builder, call.input(first), 2, "cos_cache"), "sin_cache");
-  return {builder.gather(float_input(call, first), places, 0),
-          builder.gather(float_input(call, first + 1), places, 0), is_interleaved};
-}
-
-/// Checks the positions at `index`. One number, or the first with `counts_on`, is where all rows
-/// start.
-NodeId read_positions(Call& call, size_t index, Size length, Size limit, bool counts_on = false) {
-  Builder& builder = call.builder();
-  const NodeId given = call.input(index);
-  const Sizes shape = builder.shape(given);
-  if (!counts_on && volume(shape) != 1) {
-    require_rank(builder, given, 2, "position_ids");
-    call.require_within(given, 0, limit - 1, "positions");
-    return given;
-  }
-  const NodeId first = builder.slice(builder.reshape(given, {1, volume(shape)}), 1, 0, 1);
-  call.require_within(volume(shape) == 1 ? given : first, 0, limit - length, "first positions");
-  return sum_of(builder, builder.convert(first, i64), positions(builder, length));
-}
-
-NodeIds rotary_embedding(Call& call) {
-  Builder& builder = call.builder();
-  if (call.flag("is_packed_batching")) {
-    fail_unsupported("packed batches are not supported");
-  }
-  // ONNX Runtime reads it, and never applies it.
-  call.ignore("scale");
-  const Sizes cache = require_rank(builder, call.input(2), 2, "cos_cache");
-  const int64_t asked = call.integer("rotary_embedding_dim", 0);
-  require(cache[1] > 0 && asked >= 0 && asked % 2 == 0 && asked / 2 <= cache[1],
-          "the caches do not fit ", asked, " features");
-  NodeId input = float_input(call, 0);
-  const Sizes shape = builder.shape(input);
-  const int64_t heads = call.integer("num_heads", 0);
-  if (shape.size() != 4) {
-    const Size hidden = require_rank(builder, input, 3, "input")[2];
-    input = split_heads(builder, input, heads != 0 ? Size(heads) : hidden / (2 * cache[1]));
-  }
-  const NodeId places = read_positions(call, 1, builder.shape(input)[2], cache[0]);
-  Rotation rotation = look_up_rotation(call, 2, places, call.flag("interleaved"));
-  for (NodeId* table : {&rotation.cosines, &rotation.sines}) {
-    *table = builder.slice(*table, 2, 0, asked != 0 ? Size(asked / 2) : cache[1]);
-  }
-  const NodeId result = rotated(builder, input, rotation);
-  return call.give(
-      {{shape.size() == 4 ? result : join_heads(builder, result), call.held_input(0).element}});
-}
-
-/// Each sequence of a batch has a length of its own, and its keys lie at the start of the cache.
-class GroupQueryAttention {
-public:
-  explicit GroupQueryAttention(Call& call)
-      : call_(call), builder_(call.builder()), given_(read_projections()),
-        batch_(builder_.shape(given_.queries)[0]), length_(builder_.shape(given_.queries)[2]),
-        total_(call.size_input(total_length)),
-        cached_(call.has_input(past_keys)
-                    ? require_rank(builder_, call.input(past_keys), 4, "past_key")[2]
-                    : Size(0)),
-        is_first_(total_ == length_),
-        appends_(cached_ + length_ == total_ && (is_first_ || batch_ == 1)) {
-    require(call.has_input(past_keys) == call.has_input(past_values),
-            "past keys and values go together");
-    require(total_ >= length_ && total_ - length_ <= cached_, "the total length ", total_,
-            " does not fit ", cached_, " past and ", length_, " new positions");
-  }
-
-  NodeIds run() {
-    const NodeId start = read_start();
-    normalize(given_.queries, query_weights, "q_norm_epsilon");
-    normalize(given_.keys, key_weights, "k_norm_epsilon");
-    rotate(start);
-    const NodeId keys = update(past_keys, given_.keys, start);
-    const NodeId values = update(past_values, given_.values, start);
-    const auto used = [&](NodeId cache) { return builder_.slice(cache, 2, 0, total_); };
-    const NodeId shares = softmax(scores(used(keys), start));
-    const ElementType element = call_.held_input(0).element;
-    return call_.give({{weighted_values(builder_, shares, used(values)), element},
-                       {keys, element},
-                       {values, element}});
-  }
-
-private:
-  enum Input : std::uint8_t {
-    past_keys = 3,
-    past_values,
-    last_positions,
-    total_length,
-    cosines,
-    sines,
-    position_ids,
-    bias,
-    sinks,
-    query_weights = 14,
-    key_weights,
-  };
-
-  Projections read_projections() const {
-    const int64_t heads = head_count(call_);
-    const int64_t shared = head_count(call_, "kv_num_heads");
-    const auto part = [&](size_t index, int64_t count) {
-      return split_heads(builder_, float_input(call_, index), count);
-    };
-    if (call_.has_input(1)) {
-      return {part(0, heads), part(1, shared), part(2, shared)};
-    }
-    const NodeId all = part(0, heads + 2 * shared);
-    return {builder_.slice(all, 1, 0, heads), builder_.slice(all, 1, heads, shared),
-            builder_.slice(all, 1, heads + shared, shared)};
-  }
-
-  /// Where the new keys go, as [batch or 1, 1, 1, 1].
-  NodeId read_start() {
-    const NodeId last = call_.input(last_positions);
-    require_length("seqlens_k", volume(builder_.shape(last)), batch_);
-    require(builder_.shape(given_.keys)[2] == length_, "expected as many new keys as queries");
-    const Size least = is_first_ ? Size(0) : (appends_ ? total_ : length_) - 1;
-    call_.require_within(last, least, total_ - 1,
-                         appends_ && !is_first_ ? "the last position of a sequence without padding"
-                                                : "last positions");
-    if (is_first_ || appends_) {
-      return builder_.sizes({i64, {1, 1, 1, 1}}, {total_ - length_});
-    }
-    return difference_of(builder_, builder_.reshape(builder_.convert(last, i64), {batch_, 1, 1, 1}),
-                         builder_.size(length_ - 1));
-  }
-
-  void normalize(NodeId& heads, size_t weights, std::string_view epsilon) {
-    const float chosen = call_.real(epsilon, call_.real("qk_norm_epsilon", 1e-6F));
-    if (call_.has_input(weights)) {
-      heads = call_
-                  .invoke("RMSNormalization",
-                          {Value::of(builder_, heads),
-                           Value::of(builder_, float_input(call_, weights))},
-                          {{"epsilon", chosen}})
-                  .node;
-    }
-  }
-
-  void rotate(NodeId start) {
-    const bool is_interleaved = call_.flag("rotary_interleaved");
-    if (!call_.flag("do_rotary")) {
-      std::ranges::for_each(std::array{cosines, sines, position_ids},
-                            [&](size_t unused) { call_.optional_input(unused); });
-      return;
-    }
-    const Size limit = require_rank(builder_, call_.input(cosines), 2, "cos_cache")[0];
-    NodeId places = 0;
-    if (call_.has_input(position_ids)) {
-      places = read_positions(call_, position_ids, length_, limit, is_first_);
+  const bool shares_buffers = call.has_input(6) && call.has_input(8);
+  const Size past = shares_buffers      ? call.size_input(8)
+                    : call.has_input(6) ? require_rank(builder, call.input(6), 4, "past_key")[2]
+                                        : Size(0);
+  NodeIds present;
+  for (const size_t i : {1, 2}) {
+    if (shares_buffers) {
+      const SharedBuffer cache = append_within(builder, float_input(call, 5 + i), past, parts[i]);
+      present.push_back(cache.whole);
+      parts[i] =
+          call.has_input(9) ? follow_beams(call, call.input(9), cache.used, past) : cache.used;
     } else {
-      require(total_ <= limit, "the caches of cosines and sines have only ", limit, " positions");
-      places = sum_of(builder_, builder_.reshape(start, {builder_.shape(start)[0], 1}),
-                      positions(builder_, length_));
+      present.push_back(parts[i] = after_past(call, 5 + i, parts[i]));
     }
-    const Rotation rotation = look_up_rotation(call_, cosines, places, is_interleaved);
-    given_.queries = rotated(builder_, given_.queries, rotation);
-    given_.keys = rotated(builder_, given_.keys, rotation);
   }
-
-  /// The cache after this step, with zeros after the end of each sequence.
-  NodeId update(size_t past, NodeId fresh, NodeId start) {
-    if (appends_) {
-      return after_past(call_, past, fresh);
-    }
-    const Sizes shape = builder_.shape(fresh);
-    require_shape(builder_, call_.input(past), {batch_, shape[1], cached_, shape[3]},
-                  "past_key and past_value");
-    const Size extent = std::max(cached_, total_);
-    const NodeId zero = filled(builder_, f32, 0);
-    if (is_first_) {
-      return builder_.pad(fresh, 2, 0, extent - length_, zero);
-    }
-    const NodeId ahead = difference_of(builder_, positions(builder_, extent, 2), start);
-    const NodeId moved =
-        length_ == 1
-            ? fresh
-            : take_along(builder_, fresh,
-                         builder_.broadcast(ahead, {batch_, shape[1], extent, shape[3]}), 2);
-    const NodeId before = builder_.pad(float_input(call_, past), 2, 0, extent - cached_, zero);
-    return builder_.map(
-        "update_cache", {before, moved, ahead, builder_.size(length_)},
-        [](const Exprs& x) { return select(x[2] < 0, x[0], select(x[2] < x[3], x[1], 0)); });
-  }
-
-  NodeId scores(NodeId keys, NodeId start) {
-    NodeId result =
-        soft_capped(builder_, scores_of(builder_, given_.queries, keys, read_scale(call_)),
-                    call_.real("softcap", 0));
-    const Sizes shape = builder_.shape(result);
-    if (call_.has_input(bias)) {
-      const NodeId all = float_input(call_, bias);
-      require_rank(builder_, all, 4, "attention_bias");
-      const NodeId used = builder_.slice(all, 3, 0, total_);
-      require_broadcast_to(builder_, used, shape);
-      result = sum_of(builder_, result, used);
-    }
-    if (!call_.flag("causal", true)) {
-      const NodeId last =
-          builder_.reshape(builder_.convert(call_.input(last_positions), i64), {batch_, 1, 1, 1});
-      result = masked(builder_, in_window(builder_, {1, 1, 1, total_}, last, -1, 0), result);
-      require(call_.integer("local_window_size", -1) < 0, "a window needs causal attention");
-      return result;
-    }
-    // The window counts the query itself.
-    const int64_t window = call_.integer("local_window_size", -1);
-    const bool sees_all = appends_ && length_ == 1 && window <= 0;
-    return sees_all
-               ? result
-               : masked(builder_,
-                        in_window(builder_, shape, start, window > 0 ? window - 1 : -1, 0), result);
-  }
-
-  /// A sink is one more score, which no value belongs to.
-  NodeId softmax(NodeId scores) {
-    const bool is_smooth = call_.integer("smooth_softmax", 0) == 1;
-    if (!is_smooth && !call_.has_input(sinks)) {
-      return builder_.softmax(scores, 3);
-    }
-    const Size heads = builder_.shape(scores)[1];
-    const NodeId sink = call_.has_input(sinks)
-                            ? builder_.reshape(float_input(call_, sinks), {heads, 1, 1})
-                            : filled(builder_, f32, 0);
-    const NodeId all =
-        builder_.concat({scores, builder_.broadcast(sink, {batch_, heads, length_, 1})}, 3);
-    return builder_.slice(builder_.softmax(all, 3), 3, 0, total_);
-  }
-
-  Call& call_;
-  Builder& builder_;
-  Projections given_;
-  Size batch_;
-  /// Of the new keys, of the longest sequence with those, and of the past cache.
-  Size length_;
-  Size total_;
-  Size cached_;
-  bool is_first_;
-  /// Whether the new keys follow the whole past cache, so that it can grow in place.
-  bool appends_;
-};
-
-NodeIds group_query_attention(Call& call) {
-  for (const std::string_view name : {"k_quant_type", "v_quant_type"}) {
-    call.choice<bool>(name, {{"NONE", false}});
-  }
-  if (call.flag("sliding_window_cache") || call.flag("qk_output") ||
-      call.flag("kv_cache_bit_width")) {
-    fail_unsupported(
-        "sliding and quantized caches, and the scores as an output, are not supported");
-  }
-  return GroupQueryAttention(call).run();
+  const auto [result, scores] = attend(call, {parts[0], parts[1], parts[2]}, past, 4, 5);
+  const ElementType element = call.held_input(0).element;
+  return call.give(
+      {{result, element}, {present[0], element}, {present[1], element}, {scores, element}});
 }
 
 } // namespace
 
 OperatorTable fused_attention_operators() {
   return {{"com.microsoft.Attention", self_attention},
-          {"com.microsoft.GroupQueryAttention", group_query_attention},
           {"com.microsoft.MultiHeadAttention", multi_head_attention},
-          {"com.microsoft.QAttention", quantized_self_attention},
-          {"com.microsoft.RotaryEmbedding", rotary_embedding}};
+          {"com.microsoft.QAttention", quantized_self_attention}};
 }
 
 } // namespace sennit::import::onnx

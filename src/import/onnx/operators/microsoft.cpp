@@ -248,8 +248,8 @@ OperatorTable microsoft_operators() {
       {"com.microsoft.TransposeMatMul", fused_matrix_product},
       {"com.microsoft.Trilu", alias("Trilu")},
   };
-  for (const auto part :
-       {block_quantized_operators, fused_attention_operators, fused_normalization_operators}) {
+  for (const auto part : {block_quantized_operators, fused_attention_operators,
+                          fused_normalization_operators, group_query_operators}) {
     table.merge(part());
   }
   return table;

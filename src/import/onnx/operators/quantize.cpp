@@ -6,7 +6,6 @@
 #include "ops/layers.hpp"
 #include "ops/sums.hpp"
 
-#include <cmath>
 #include <utility>
 
 namespace sennit::import::onnx {
@@ -14,6 +13,12 @@ namespace {
 
 bool is_narrow_integer(ElementType element) {
   return is_integer(element) && size_of(element) <= 2;
+}
+
+/// Unlike `Call::input`, it leaves f16 as it is.
+NodeId zero_point_input(Call& call) {
+  const Value& given = call.held_input(2);
+  return given.as(call.builder(), given.element);
 }
 
 /// Gives each element of input 0 the parameters of its block.
@@ -34,7 +39,7 @@ Quantization read_blocks(Call& call, ElementType integers, int64_t size) {
     return spread_over_blocks(builder, parameter, axis, size, data[axis]);
   };
   const NodeId zero_point =
-      call.has_input(2) ? call.input(2) : filled(builder, integers, 0, blocks);
+      call.has_input(2) ? zero_point_input(call) : filled(builder, integers, 0, blocks);
   require(element_of(builder, zero_point) == integers, "the zero point must hold ", integers);
   return {spread(as_f32(builder, call.input(1)), "scale"), spread(zero_point, "zero_point")};
 }
@@ -58,9 +63,9 @@ Quantization read_quantization(Call& call, ElementType integers) {
     shape.assign(data.size(), 1);
     shape[axis] = count;
   }
-  const std::optional<NodeId> given = call.optional_input(2);
-  const NodeId zero_point =
-      given ? *given : builder.broadcast(builder.scalar(Scalar{integers}), {count});
+  const NodeId zero_point = call.has_input(2)
+                                ? zero_point_input(call)
+                                : builder.broadcast(builder.scalar(Scalar{integers}), {count});
   const SizedType actual = builder.type(zero_point);
   require(actual.element == integers && volume(actual.shape) == count, "the zero point is ", actual,
           ", expected ", SizedType{integers, scale.shape});
@@ -68,40 +73,36 @@ Quantization read_quantization(Call& call, ElementType integers) {
           builder.reshape(zero_point, shape)};
 }
 
-bool is_byte_of_float(ElementType element) {
-  return is_float(element) && size_of(element) == 1;
+/// Or f16, which holds the `fnuz` floats.
+bool is_narrow_float(ElementType element) {
+  return element == ElementType::f16 || (is_float(element) && size_of(element) == 1);
 }
 
-/// The type that holds the results, and their code if that is narrower.
-std::pair<ElementType, std::optional<graph::Code>> quantized_type(Call& call) {
-  std::optional<ElementType> element = ElementType::u8;
+struct QuantizedType {
+  /// What holds the results.
+  ElementType element = ElementType::u8;
   std::optional<graph::Code> code;
+  std::optional<Float8> float8;
+};
+
+QuantizedType quantized_type(Call& call) {
+  QuantizedType result;
   if (const int64_t type = call.integer("output_dtype", 0); type != 0) {
-    code = packed_code(type);
-    element = code ? element_for(*code) : io::onnx_stored_element(type);
+    result.code = packed_code(type);
+    result.float8 = float8_of(type);
+    result.element = result.code     ? element_for(*result.code)
+                     : result.float8 ? element_for(*result.float8)
+                                     : element_of_code(type);
   } else if (call.has_input(2)) {
     const Value& zero_point = call.packed_input(2);
-    code = zero_point.packed ? std::optional(zero_point.packed->code) : std::nullopt;
-    element = zero_point.element;
+    result = {zero_point.element,
+              zero_point.packed ? std::optional(zero_point.packed->code) : std::nullopt,
+              zero_point.kind_of_float8()};
   }
-  if (!element || !(is_narrow_integer(*element) || is_byte_of_float(*element))) {
-    fail_unsupported("only integers of up to 16 bits, float8e4m3fn and float8e5m2 are supported");
+  if (!result.float8 && !is_narrow_integer(result.element)) {
+    fail_unsupported("only integers of up to 16 bits and floats of 8 bits are supported");
   }
-  return {*element, code};
-}
-
-/// Saturates to [least, greatest], which NaN does not.
-NodeId quantize_within(Builder& builder, NodeId input, const Quantization& quantization,
-                       double least, double greatest) {
-  const ElementType element = element_of(builder, quantization.zero_point);
-  const NodeIds operands{input, quantization.scale,
-                         builder.convert(quantization.zero_point, ElementType::f32)};
-  const NodeId steps = builder.map("quantize", operands, [&](const Exprs& x) {
-    const Expr quotient = x[0] / x[1];
-    return minimum(greatest,
-                   maximum(least, (is_float(element) ? quotient : round_even(quotient)) + x[2]));
-  });
-  return builder.convert(steps, element);
+  return result;
 }
 
 NodeIds quantize_linear(Call& call) {
@@ -110,30 +111,38 @@ NodeIds quantize_linear(Call& call) {
       code != 0 && element_of_code(code) != ElementType::f32) {
     fail_unsupported("only f32 is supported as the precision");
   }
-  const auto [element, code] = quantized_type(call);
-  const Quantization quantization = read_quantization(call, element);
+  const QuantizedType type = quantized_type(call);
+  const Quantization quantization = read_quantization(call, type.element);
   Builder& builder = call.builder();
   const NodeId input = builder.convert(call.input(0), ElementType::f32);
-  if (code) {
-    const int count = 1 << bits_of(*code);
-    const int least = is_signed(*code) ? -count / 2 : 0;
-    return {quantize_within(builder, input, quantization, least, least + count - 1)};
+  if (!type.code && !type.float8) {
+    return {quantize(builder, input, quantization)};
   }
-  if (is_float(element)) {
-    const double largest = !saturates ? HUGE_VAL : element == ElementType::f8e4m3 ? 448 : 57344;
-    return {quantize_within(builder, input, quantization, -largest, largest)};
-  }
-  return {quantize(builder, input, quantization)};
+  const NodeIds operands{input, quantization.scale,
+                         builder.convert(quantization.zero_point, ElementType::f32)};
+  const NodeId steps = builder.map("quantize", operands, [&](const Exprs& x) {
+    if (!type.code) {
+      return x[0] / x[1] + x[2];
+    }
+    const int count = 1 << bits_of(*type.code);
+    const int least = is_signed(*type.code) ? -count / 2 : 0;
+    return minimum(least + count - 1, maximum(least, round_even(x[0] / x[1]) + x[2]));
+  });
+  return type.float8 ? call.give({to_float8(builder, steps, *type.float8, saturates)})
+                     : NodeIds{builder.convert(steps, type.element)};
 }
 
 NodeIds dequantize_linear(Call& call) {
   Value value = call.packed_input(0);
-  require(value.packed || is_narrow_integer(value.element) || is_byte_of_float(value.element) ||
+  require(value.packed || is_narrow_integer(value.element) || is_narrow_float(value.element) ||
               value.element == ElementType::i32,
           "expected integers of up to 16 bits, i32, or floats of up to 8 bits");
   const int64_t code = call.integer("output_dtype", 0);
   const ElementType result = code != 0 ? element_of_code(code) : call.held_input(1).element;
   require(is_float(result) && result != ElementType::f64, "the result must hold f32, f16 or bf16");
+  if (value.quantization) {
+    value = Value::of(call.builder(), value.as(call.builder(), value.element));
+  }
   value.quantization = read_quantization(call, value.element);
   value.element = result;
   return call.give({value});

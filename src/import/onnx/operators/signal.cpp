@@ -98,13 +98,15 @@ struct Frames {
 /// Exporters spell a phase as atan(imaginary / real), which is NaN for a bin that cancels to zero,
 /// as most do in a constant frame. Unless the length is a power of two, ONNX Runtime leaves
 /// rounding noise there, and vocoders rely on it. So such a bin gets a part of the frame's middle
-/// sample that is far below the rounding error.
+/// sample that is far below the rounding error. They also add pi only if the imaginary part is
+/// positive, and subtract it at zero, where atan2 adds it. So that part is never zero either.
 Fourier::Store with_phase(const Fourier::Store& store, const Fourier::Load& samples, Expr middle,
                           ElementType element) {
   const double part = element == f64 ? 0x1p-70 : 0x1p-40;
   return [=](Expr row, Expr index, Complex z) {
     const Expr is_zero = equal(z.real, 0) & equal(z.imaginary, 0);
-    store(row, index, {select(is_zero, samples(row, middle).real * part, z.real), z.imaginary});
+    const Expr real = select(is_zero, samples(row, middle).real * part, z.real);
+    store(row, index, {real, select(equal(z.imaginary, 0), absolute(real) * part, z.imaginary)});
   };
 }
 
