@@ -13,6 +13,8 @@ LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 RECOGNIZER = "openai/whisper-tiny"
 #: A quantized model may be this many times as far from its original as it is in ONNX Runtime.
 MOST_QUANTIZATION_ERROR = 1.2
+#: An unstable model may be this many times as far from ONNX Runtime as that is from itself.
+MOST_SPREAD = 1.5
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,9 @@ class Entry:
     original: str | None = None
     environment: str = "streams"
     tolerance: float = TOLERANCE
-    #: The job whose results are compared, if ONNX Runtime does not agree with itself on this one.
-    stand_in: str | None = None
+    #: If ONNX Runtime does not agree with itself on this job: the job without its optimizations,
+    #: which shows by how much, and a job without the cause, which `tolerance` holds for.
+    unstable: tuple[str, str] | None = None
 
 
 ENTRIES = {
@@ -41,6 +44,6 @@ ENTRIES = {
     "whisper": Entry(("whisper",), environment="optimum"),
     "piper": Entry(),
     # Its excitation is the sine of a running sum in f32, which reaches many thousands.
-    "kokoro": Entry(tolerance=3e-2, stand_in="kokoro-without-phases"),
+    "kokoro": Entry(tolerance=3e-2, unstable=("kokoro-unoptimized", "kokoro-without-phases")),
     "lstm": Entry(),
 }

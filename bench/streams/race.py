@@ -13,7 +13,15 @@ from bench.agreement import Array, worst_error
 from bench.clients.common import python_variables
 from bench.process import run_process
 from bench.race import Ratio
-from bench.streams.catalog import ENTRIES, MODELS, MOST_QUANTIZATION_ERROR, PEER, SENNIT, Entry
+from bench.streams.catalog import (
+    ENTRIES,
+    MODELS,
+    MOST_QUANTIZATION_ERROR,
+    MOST_SPREAD,
+    PEER,
+    SENNIT,
+    Entry,
+)
 from tools.cache import digest, ensure_folder
 from tools.environment import Environment
 
@@ -57,6 +65,25 @@ def run_job(job: str, runtime: str, threads: int) -> Outcome:
     return Outcome(**finished.report(), peak_bytes=finished.peak_bytes, results=results)
 
 
+def compare_errors(
+    reference: Outcome, own: Outcome, peer: Outcome, most_ratio: float
+) -> tuple[str, bool]:
+    """By the mean distance of each from `reference`."""
+    own_error, peer_error = (
+        statistics.mean(
+            worst_error([got], [wanted], detector=False)
+            for got, wanted in zip(each.results, reference.results, strict=True)
+        )
+        for each in (own, peer)
+    )
+    return f"{own_error:.3f} / {peer_error:.3f}", own_error <= most_ratio * peer_error
+
+
+def compare_results(own: Outcome, peer: Outcome, tolerance: float) -> tuple[str, bool]:
+    error = worst_error(own.results, peer.results, detector=False)
+    return report.relative_error(error), error <= tolerance
+
+
 def judge(job: str, threads: int, own: Outcome, peer: Outcome) -> tuple[str, bool]:
     """The error as the table shows it, and whether it is small enough.
 
@@ -64,25 +91,16 @@ def judge(job: str, threads: int, own: Outcome, peer: Outcome) -> tuple[str, boo
     quantized model is held to its original, as closely as ONNX Runtime comes to that.
     """
     entry = ENTRIES[job]
-    if entry.stand_in is not None:
-        # Even their loudness differs between ONNX Runtime's own levels of optimization.
-        if not all(0 < np.std(result) < np.inf for result in own.results):
-            return "silent, or not finite", False
-        own, peer = (run_job(entry.stand_in, runtime, threads) for runtime in (SENNIT, PEER))
-    if entry.original is None:
-        error = worst_error(own.results, peer.results, detector=False)
-        return report.relative_error(error), error <= entry.tolerance
-    exact = run_job(entry.original, PEER, threads).results
-    errors = [
-        statistics.mean(
-            worst_error([got], [wanted], detector=False)
-            for got, wanted in zip(each.results, exact, strict=True)
-        )
-        for each in (own, peer)
-    ]
-    return " / ".join(f"{error:.3f}" for error in errors), errors[
-        0
-    ] <= MOST_QUANTIZATION_ERROR * errors[1]
+    if entry.original is not None:
+        exact = run_job(entry.original, PEER, threads)
+        return compare_errors(exact, own, peer, MOST_QUANTIZATION_ERROR)
+    if entry.unstable is None:
+        return compare_results(own, peer, entry.tolerance)
+    unoptimized, stable = entry.unstable
+    spread, is_near = compare_errors(peer, own, run_job(unoptimized, PEER, threads), MOST_SPREAD)
+    own, peer = (run_job(stable, runtime, threads) for runtime in (SENNIT, PEER))
+    error, agrees = compare_results(own, peer, entry.tolerance)
+    return f"{spread}; {error}", is_near and agrees
 
 
 def race_job(job: str, threads: int, rounds: int) -> tuple[report.Row, bool]:

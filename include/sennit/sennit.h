@@ -140,6 +140,9 @@ SENNIT_API SennitStatus sennit_load_options_set_output(SennitLoadOptions* option
 SENNIT_API SennitStatus sennit_load_options_set_sampler(SennitLoadOptions* options,
                                                         const char* binding, SennitFilter filter,
                                                         SennitEdge edge);
+/** A shader's `gl_SubgroupSize`: 4, 8, 16 or 32. */
+SENNIT_API SennitStatus sennit_load_options_set_subgroup_size(SennitLoadOptions* options,
+                                                              int32_t size);
 /** An ONNX custom operator, "Name" or "domain.Name", as GLSL that defines the function `Name`. */
 SENNIT_API SennitStatus sennit_load_options_set_function(SennitLoadOptions* options,
                                                          const char* name, const char* source);

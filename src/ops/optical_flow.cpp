@@ -46,8 +46,16 @@ public:
       : array_(arrays.read(tensor)), size_(converted({array_.extent(2), array_.extent(1)}, i32)) {}
 
   Expr at(Point point, int plane = 0) const {
-    const Expr row = size_[1] * plane + clamped(point[1], 0, size_[1] - 1);
-    const Expr index = row * size_[0] + clamped(point[0], 0, size_[0] - 1);
+    return inside({nearest(point[0], 0), nearest(point[1], 1)}, plane);
+  }
+
+  Expr nearest(Expr coordinate, size_t axis) const {
+    return clamped(coordinate, 0, size_.at(axis) - 1);
+  }
+
+  /// For a point within the edges. Unless its x was clamped, neighbouring pixels load one vector.
+  Expr inside(Point point, int plane = 0) const {
+    const Expr index = (size_[1] * plane + point[1]) * size_[0] + point[0];
     return index.builder->load(array_.buffer(), convert(index, i64));
   }
 
@@ -125,15 +133,15 @@ Expr median_around(const Planes& planes, Point point, int plane) {
 /// pixel or more from the middle one's are left out, so that edges between motions stay sharp.
 Exprs sum_window(const Planes& terms, int planes, const Planes& flow, Point middle, size_t axis) {
   kernel::Builder& code = *middle[0].builder;
-  const Point own = flow.vector_at(middle);
+  const Point own{flow.inside(middle, 0), flow.inside(middle, 1)};
   const Exprs zeros(planes, code.as({f32}, 0));
   return code.loop(-window_radius, window_radius + 1, 1, zeros, [&](Expr step, Exprs sums) {
     Point point = middle;
-    point.at(axis) = point.at(axis) + convert(step, i32);
-    const Point other = flow.vector_at(point);
+    point.at(axis) = flow.nearest(point.at(axis) + convert(step, i32), axis);
+    const Point other{flow.inside(point, 0), flow.inside(point, 1)};
     const Expr is_alike = absolute(other[0] - own[0]) + absolute(other[1] - own[1]) < 1;
     for (int plane = 0; plane < planes; ++plane) {
-      sums[plane] = sums[plane] + select(is_alike, terms.at(point, plane), 0);
+      sums[plane] = sums[plane] + select(is_alike, terms.inside(point, plane), 0);
     }
     return sums;
   });
@@ -284,10 +292,17 @@ private:
           [&](Expr number, const Exprs& so_far) {
             const Point vector = candidates(arrays, point, convert(number, i32));
             const Point whole = converted({round_even(vector[0]), round_even(vector[1])}, i32);
-            const Expr cost = sum_block(point, radius, [&](Point at) {
-              const Expr brightness = input.at(at);
-              return absolute(brightness - reference.at(offset(at, whole[0], whole[1])));
-            });
+            const auto match = [&] {
+              return sum_block(point, radius, [&](Point at) {
+                const Expr brightness = input.at(at);
+                return absolute(brightness - reference.at(offset(at, whole[0], whole[1])));
+              });
+            };
+            // Where the motion is smooth, most candidates round to the best so far.
+            const Expr is_new = equal(number, 0) |
+                                not_equal(round_even(vector[0]), round_even(so_far[0])) |
+                                not_equal(round_even(vector[1]), round_even(so_far[1]));
+            const Expr cost = code.branch(is_new, match, [&] { return so_far[2]; });
             const Expr is_better = cost < so_far[2];
             return Exprs{select(is_better, vector[0], so_far[0]),
                          select(is_better, vector[1], so_far[1]), minimum(cost, so_far[2])};

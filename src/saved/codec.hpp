@@ -81,7 +81,11 @@ public:
       const uint64_t zigzag = take();
       value = static_cast<T>(zigzag >> 1U ^ -(zigzag & 1U));
     } else if constexpr (std::is_scalar_v<T>) {
-      value = static_cast<T>(take());
+      const uint64_t number = take();
+      // Element types index tables even in a file that is only described, and never run.
+      expect(!std::is_same_v<T, ElementType> ||
+             number <= static_cast<uint64_t>(ElementType::f8e5m2));
+      value = static_cast<T>(number);
     } else if constexpr (std::is_same_v<T, std::string>) {
       const size_t count = take_count();
       value = io::as_text(rest_.first(count));

@@ -107,16 +107,19 @@ void test_shader_chain(void) {
   OK(sennit_load_options_set_specialization(options, 3, SENNIT_I8, &(int8_t){-2}));
   OK(sennit_load_options_set_push(options, "line", SENNIT_F32, (float[]){0.5F, 0.25F}, 2));
   OK(sennit_load_options_set_sampler(options, "row", SENNIT_FILTER_LINEAR, SENNIT_EDGE_REPEAT));
+  OK(sennit_load_options_set_subgroup_size(options, 16));
   /* It samples halfway between each texel and the next. */
   SennitModel* parts[] = {
       load_source("#version 450\n"
+                  "#extension GL_KHR_shader_subgroup_basic : require\n"
                   "layout(constant_id = 3) const int shift = 0;\n"
                   "layout(push_constant) uniform Push { vec2 line; };\n"
                   "layout(binding = 0) uniform sampler2D row;\n"
                   "layout(binding = 1) buffer Result { float values[]; };\n"
                   "void main() {\n"
                   "  uint i = gl_GlobalInvocationID.x;\n"
-                  "  float mean = textureLod(row, vec2(float(i + 1) / 8.0, 0.5), 0.0).r;\n"
+                  "  float width = float(gl_SubgroupSize / 2);\n"
+                  "  float mean = textureLod(row, vec2(float(i + 1) / width, 0.5), 0.0).r;\n"
                   "  values[i] = mean * line.x + line.y + float(shift);\n"
                   "}\n",
                   options),

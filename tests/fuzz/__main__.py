@@ -13,7 +13,7 @@ from tools.build import BUILD, JOBS, build_folder
 from tools.environment import Environment
 from tools.sanitize import build_sanitized
 
-FORMATS = ["onnx", "shader", "graph", "tosa", "vgf", "tensor", "image"]
+FORMATS = ["onnx", "shader", "graph", "tosa", "vgf", "saved", "tensor", "image"]
 RANDOM_GRAPHS = "random-graphs"
 FUZZER = build_folder("address") / "bin" / "fuzzer"
 #: Gets the logs, and the files that show a fault.

@@ -24,7 +24,7 @@ constexpr std::array formats{
     Format{"tensor", mutate_bytes, exercise_data},   Format{"image", mutate_image, exercise_data},
     Format{"onnx", mutate_protobuf, exercise_model}, Format{"tosa", mutate_cells, exercise_model},
     Format{"vgf", mutate_cells, exercise_model},     Format{"graph", mutate_spirv, exercise_model},
-    Format{"shader", mutate_spirv, exercise_model},
+    Format{"shader", mutate_spirv, exercise_model},  Format{"saved", mutate_saved, exercise_saved},
 };
 
 const Format* format = nullptr;

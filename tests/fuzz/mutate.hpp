@@ -29,6 +29,8 @@ void mutate_bytes(std::string& file, Dice& dice);
 void mutate_cells(std::string& file, Dice& dice);
 /// Also mends the checksum of each chunk, if the file is a PNG.
 void mutate_image(std::string& file, Dice& dice);
+/// Changes a saved model, most often its index, and then mends its size and its checksum.
+void mutate_saved(std::string& file, Dice& dice);
 /// Changes, removes or repeats a field at any depth, or takes one from an earlier file.
 void mutate_protobuf(std::string& file, Dice& dice);
 /// Changes, removes, repeats or moves an instruction.

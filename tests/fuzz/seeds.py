@@ -23,6 +23,7 @@ SPIRV_MARK = b"\x03\x02\x23\x07"
 FORMAT_OF_SUFFIX = {".onnx": "onnx", ".tosa": "tosa", ".vgf": "vgf"}
 #: The tests give many data files no suffix, since Sennit goes by their first bytes.
 FORMAT_OF_START = {
+    rb"\x89SENNIT": "saved",
     rb"\x93NUMPY|PK|\x08|.\0{7}\{": "tensor",
     rb"\x89PNG|\xff\xd8": "image",
 }
@@ -66,9 +67,10 @@ def seeds_of(file: Path, toolchain: Environment, scratch: Path) -> Iterator[Seed
 
 
 def files_of_tests(toolchain: Environment, scratch: Path) -> Iterator[Path]:
-    toolchain.variables.update(oracle_variables())
-    toolchain.run("pytest", "--quiet", f"--basetemp={scratch / 'tests'}", "tests/end_to_end")
-    for folder in (scratch / "tests", ROOT / "examples", ROOT / "tests"):
+    toolchain.variables.update(oracle_variables(), SENNIT_KEPT_MODELS=str(scratch / "models"))
+    options = ["--quiet", f"--basetemp={scratch / 'tests'}", "-p", "tests.fuzz.keep_models"]
+    toolchain.run("python", "-m", "pytest", *options, "tests/end_to_end", "tests/python")
+    for folder in (scratch / "tests", scratch / "models", ROOT / "examples", ROOT / "tests"):
         yield from folder.rglob("*")
 
 

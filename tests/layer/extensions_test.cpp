@@ -264,6 +264,11 @@ TEST_P(Extensions, ATemplateGivesAShaderAnImageInTheLayoutForAliasing) {
             .usage = VK_IMAGE_USAGE_TENSOR_ALIASING_BIT_ARM | VK_IMAGE_USAGE_STORAGE_BIT});
   VkMemoryRequirements needs;
   vkGetImageMemoryRequirements(device, image, &needs);
+  // It is linear in secret, so it must share no page with optimally tiled neighbours.
+  VkPhysicalDeviceProperties properties;
+  vkGetPhysicalDeviceProperties(physical, &properties);
+  EXPECT_EQ(needs.alignment % properties.limits.bufferImageGranularity, 0);
+  EXPECT_EQ(needs.size % properties.limits.bufferImageGranularity, 0);
   BoundTensor texel;
   ASSERT_VK(vkBindImageMemory(device, image, allocate(needs, texel.bytes), 0));
 

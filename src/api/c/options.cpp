@@ -133,6 +133,10 @@ SennitStatus sennit_load_options_set_sampler(SennitLoadOptions* options, const c
   });
 }
 
+SennitStatus sennit_load_options_set_subgroup_size(SennitLoadOptions* options, int32_t size) {
+  return edit(options, [&](LoadOptions& load) { load.shader.subgroup_size = size; });
+}
+
 SennitStatus sennit_load_options_set_function(SennitLoadOptions* options, const char* name,
                                               const char* source) {
   return edit(options, [&](LoadOptions& load) {

@@ -16,14 +16,16 @@ Digest Tuner::entry_of(const Digest& product) const {
   return Digest::of(text("tile ", device_->hardware.driver.hex(), product.hex()));
 }
 
-size_t Tuner::pick(const Digest& product) const {
+size_t Tuner::pick(const Digest& product) {
   if (const auto found = fastest_.find(product); found != fastest_.end()) {
     return found->second;
   }
-  const std::string stored = store_ ? store_->load(entry_of(product)).value_or("") : "";
-  size_t rank = 0;
-  std::from_chars(stored.data(), stored.data() + stored.size(), rank);
-  return rank;
+  const auto [entry, is_new] = stored_.try_emplace(product);
+  if (is_new && store_) {
+    const std::string rank = store_->load(entry_of(product)).value_or("");
+    std::from_chars(rank.data(), rank.data() + rank.size(), entry->second);
+  }
+  return entry->second;
 }
 
 std::map<Digest, double> Tuner::time(const graph::Graph& graph, const memory::Schedule& schedule,

@@ -13,7 +13,7 @@ public:
       : device_(std::move(device)), store_(std::move(store)), for_each_(std::move(for_each)) {}
 
   /// For `Settings::pick`: the fastest candidate if the product was ever timed, or else the first.
-  size_t pick(const Digest& product) const;
+  size_t pick(const Digest& product);
   /// Times each product of the schedule that this tuner has not timed yet.
   void tune(const graph::Graph& graph, const memory::Schedule& schedule, Settings settings);
 
@@ -27,6 +27,8 @@ private:
   std::shared_ptr<ObjectStore> store_;
   ForEach for_each_;
   std::map<Digest, size_t> fastest_;
+  /// What the store said of the others.
+  std::map<Digest, size_t> stored_;
 };
 
 } // namespace sennit::vulkan

@@ -69,7 +69,6 @@ void Executor::prepare() {
   make_room(arena_, device, program_.arena_bytes, Memory::device, "the arena");
   inputs_.lay_out(device, program_.input_bytes, Memory::shared, "the inputs");
   outputs_.lay_out(device, program_.output_bytes, Memory::host, "the outputs");
-  record(false);
 }
 
 void Executor::record(bool is_timed) {

@@ -226,7 +226,8 @@ private:
     return indices;
   }
 
-  Exprs add_runs(Expr panel, Expr panel_index, const Range& runs, Expr tile, const Exprs& initial) {
+  Exprs add_runs(Expr panel, Expr panel_index, const Range& runs, Expr tile, const Exprs& initial,
+                 int narrow_terms) {
     const Exprs pixels = patch_indices(tile * tile_.rows);
     const Expr length =
         paired_
@@ -260,8 +261,8 @@ private:
       if (problem_.constant_weights && !compressed_ && !is_unrolled()) {
         operands.prefetch = share.after((run - runs.begin) * run_length_);
       }
-      return narrow_ ? narrow_->accumulate(operands, so_far)
-                     : accumulate(w_, tile_, operands, so_far);
+      operands.narrow_terms = narrow_terms;
+      return accumulate(w_, tile_, operands, so_far);
     };
     if (has_few_steps()) {
       Exprs sums = initial;
@@ -287,7 +288,10 @@ private:
       });
     }
 
-    Exprs sums = add_runs(panel, panel_index, runs, tile, initial);
+    const auto add_all = [&](int narrow_terms) {
+      return add_runs(panel, panel_index, runs, tile, initial, narrow_terms);
+    };
+    Exprs sums = narrow_ ? narrow_->with_terms(add_all) : add_all(2);
     const Expr is_last =
         is_chunked() ? equal(runs.end, run_count_) : w_.as(kernel::condition_type, 1);
     if (paired_) {
@@ -380,16 +384,18 @@ private:
 
   /// The vectors of a row share the work of finding their pixel.
   void emit_epilogue_by_rows(Expr panel, Expr first_pixel, Expr rows, Expr sums_index) {
-    Lanes lanes{w_.lanes()};
+    // Bytes are packed faster from two narrow vectors at once.
+    Lanes lanes{problem_.is_integer() ? epilogue_lanes() : w_.lanes()};
     lanes.aligned = outputs_are_aligned();
+    const int64_t vectors = tile_.width() / lanes.count;
     std::vector<Exprs> shared;
-    for (int v = 0; v < tile_.vectors; ++v) {
+    for (int v = 0; v < vectors; ++v) {
       shared.push_back(output_.load_shared(output_at(panel, v * lanes.count, first_pixel), lanes));
     }
     w_.loop(0, rows, 1, [&](Expr row) {
       Exprs at = output_at(panel, 0, first_pixel + row);
       output_.prefetch(in_next_tile(at), tile_.width());
-      for (int v = 0; v < tile_.vectors; ++v) {
+      for (int v = 0; v < vectors; ++v) {
         const Expr index = sums_index + row * tile_.width() + v * lanes.count;
         output_.store(at, lanes, w_.load(sums_, index, lanes.count), shared[v]);
         at[problem_.channel_axis()] = at[problem_.channel_axis()] + lanes.count;

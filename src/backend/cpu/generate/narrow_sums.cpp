@@ -76,20 +76,14 @@ Expr NarrowSums::list_pixel(Expr pixel, Expr row, Expr terms, Expr count) const 
   })[0];
 }
 
-Exprs NarrowSums::accumulate(TileRun run, const Exprs& sums) const {
-  const auto with_terms = [&](int terms) {
-    return [&, terms] {
-      run.narrow_terms = terms;
-      return cpu::accumulate(w_, tile_, run, sums);
-    };
-  };
-  return w_.if_else(equal(terms_, 4), with_terms(4),
-                    [&] { return w_.if_else(equal(terms_, 2), with_terms(2), with_terms(1)); });
+Exprs NarrowSums::with_terms(const std::function<Exprs(int terms)>& accumulate) const {
+  const auto with = [&](int terms) { return [&, terms] { return accumulate(terms); }; };
+  return w_.if_else(equal(terms_, 4), with(4),
+                    [&] { return w_.if_else(equal(terms_, 2), with(2), with(1)); });
 }
 
 void NarrowSums::mend(Expr tile, Expr weights, Expr first_weight, Expr sums, Expr index) const {
-  const Expr end = select(equal(terms_, 1), 0, w_.load(starts_, tile + 1));
-  w_.loop(w_.load(starts_, tile), end, 1, [&](Expr number) {
+  const auto mend_place = [&](Expr number, int terms) {
     const auto field = [&](PlaceField which) {
       return w_.load(places_, number * int{place_fields} + int{which});
     };
@@ -102,10 +96,16 @@ void NarrowSums::mend(Expr tile, Expr weights, Expr first_weight, Expr sums, Exp
     for (int64_t output = 0; output < tile_.width(); output += tile_.lanes) {
       const TwoSteps w{w_.load(weights, weight + output, tile_.lanes),
                        w_.load(weights, weight + (output + tile_.width()), tile_.lanes)};
-      const Expr added = select(equal(terms_, 4), add_narrow_sums(zeros, x, w, 4),
-                                add_narrow_sums(zeros, x, w, 2));
+      const Expr added = add_narrow_sums(zeros, x, w, terms);
       w_.store(sums, row + output,
                add_narrow_sums(w_.load(sums, row + output, tile_.lanes) - added, x, w, 1));
+    }
+  };
+  const Range places{w_.load(starts_, tile), w_.load(starts_, tile + 1)};
+  w_.if_then(places.begin < places.end, [&] {
+    for (const int terms : {4, 2}) {
+      w_.if_then(equal(terms_, terms),
+                 [&] { w_.loop_over(places, [&](Expr number) { mend_place(number, terms); }); });
     }
   });
 }

@@ -31,7 +31,8 @@ public:
   /// Scans the inputs.
   NarrowSums(Writer& writer, const Tile& tile, Inputs inputs);
 
-  Exprs accumulate(TileRun run, const Exprs& sums) const;
+  /// Emits `accumulate` for each number of terms, and runs it for the one that suits the inputs.
+  Exprs with_terms(const std::function<Exprs(int terms)>& accumulate) const;
   /// Corrects the finished sums of a tile, which lie at `index` of `sums`.
   void mend(Expr tile, Expr weights, Expr first_weight, Expr sums, Expr index) const;
 

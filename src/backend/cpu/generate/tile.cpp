@@ -87,25 +87,25 @@ ElementType sum_type(const Tile& tile) {
 
 Expr add_narrow_sums(Expr sums, const TwoSteps& inputs, const TwoSteps& weights, int terms) {
   using enum ElementType;
-  const auto pairs = [&](int step, uint32_t mask = ~0U) {
-    return saturating_dot(bit_cast(mask == ~0U ? inputs.at(step) : inputs.at(step) & mask, u8),
-                          bit_cast(weights.at(step), i8));
+  const auto pairs = [&](int step, Expr words) {
+    return saturating_dot(bit_cast(words, u8), bit_cast(weights.at(step), i8));
   };
-  const auto add = [&](Expr narrow) {
-    sums = dot(sums, narrow, sums.builder->as(narrow.type(), 1));
+  const auto add = [&](Expr narrow, int factor) {
+    sums = dot(sums, narrow, sums.builder->as(narrow.type(), factor));
+  };
+  const auto add_four = [&](const auto& part_of_word, int factor) {
+    const Expr first = pairs(0, part_of_word(inputs[0]));
+    add(first + pairs(1, part_of_word(inputs[1])), factor);
   };
   if (terms == 4) {
-    const Expr first = pairs(0);
-    add(first + pairs(1));
-    return sums;
-  }
-  for (const int step : {0, 1}) {
-    if (terms == 2) {
-      add(pairs(step));
-    } else {
-      add(pairs(step, 0x00ff00ff));
-      add(pairs(step, 0xff00ff00));
-    }
+    add_four(std::identity{}, 1);
+  } else if (terms == 2) {
+    add(pairs(0, inputs[0]), 1);
+    add(pairs(1, inputs[1]), 1);
+  } else {
+    // Four nibbles never add up to too much.
+    add_four([](Expr word) { return word & 0x0f0f0f0f; }, 1);
+    add_four([](Expr word) { return word >> 4 & 0x0f0f0f0f; }, 16);
   }
   return sums;
 }

@@ -47,7 +47,7 @@ public:
     case Op::minimum:
       return ir_.CreateSelect(ir_.CreateFCmpOLT(in[0], in[1]), in[0], in[1]);
     case Op::maximum:
-      return ir_.CreateSelect(ir_.CreateFCmpOGT(in[0], in[1]), in[0], in[1]);
+      return float_maximum(in[0], in[1]);
     case Op::multiply_add:
     case Op::exact_multiply_add:
       return call(intrinsic::fma, in);
@@ -144,6 +144,10 @@ public:
       return is_signed(from.element) ? ir_.CreateSIToFP(value, type_of(to))
                                      : ir_.CreateUIToFP(value, type_of(to));
     }
+    if (size_of(from.element) == 4 && size_of(element) == 1 && from.lanes == 16 &&
+        target_.lanes == 8) {
+      return lowest_bytes(value);
+    }
     return ir_.CreateIntCast(value, type_of(to), is_signed(from.element));
   }
 
@@ -161,6 +165,10 @@ public:
     llvm::SmallVector<Value*> operands;
     for (llvm::Type* type : intrinsic::getType(ir_.getContext(), *id, overloads)->params()) {
       operands.push_back(ir_.CreateBitCast(in[operands.size() + (adds ? 0 : 1)], type));
+    }
+    if (auto* factors = llvm::dyn_cast<llvm::Constant>(operands.back());
+        factors != nullptr && target_.registers <= 16) {
+      operands.back() = from_memory(factors);
     }
     Value* result = ir_.CreateIntrinsic(*id, overloads, operands);
     return adds ? result : ir_.CreateAdd(in[0], result);
@@ -212,6 +220,54 @@ private:
 
   Value* call(intrinsic::ID id, llvm::ArrayRef<Value*> in) {
     return ir_.CreateIntrinsic(id, {in[0]->getType()}, in);
+  }
+
+  /// Of a vector that fills two registers and zero, LLVM would make a comparison and a mask.
+  Value* float_maximum(Value* a, Value* b) {
+    if (target_.lanes != 8 || a->getType() != type_of({ElementType::f32, 16})) {
+      return ir_.CreateSelect(ir_.CreateFCmpOGT(a, b), a, b);
+    }
+    llvm::SmallVector<Value*> halves;
+    for (const int first : {0, 8}) {
+      const auto lanes = llvm::createSequentialMask(first, 8, 0);
+      halves.push_back(ir_.CreateIntrinsic(
+          intrinsic::x86_avx_max_ps_256, {},
+          {ir_.CreateShuffleVector(a, lanes), ir_.CreateShuffleVector(b, lanes)}));
+    }
+    return llvm::concatenateVectors(ir_, halves);
+  }
+
+  /// Of two AVX2 vectors of words. LLVM's own truncation takes each half of each apart.
+  Value* lowest_bytes(Value* words) {
+    const auto gathered = [&](int half) {
+      llvm::SmallVector<std::uint8_t> picks(32, 0x80);
+      for (int i = 0; i < 8; ++i) {
+        picks[i / 4 * 20 + half * 8 + i % 4] = i % 4 * 4;
+      }
+      llvm::Constant* control = llvm::ConstantDataVector::get(ir_.getContext(), picks);
+      Value* part = ir_.CreateShuffleVector(words, llvm::createSequentialMask(8 * half, 8, 0));
+      return ir_.CreateIntrinsic(intrinsic::x86_avx2_pshuf_b, {},
+                                 {ir_.CreateBitCast(part, control->getType()), control});
+    };
+    Value* first = gathered(0);
+    Value* both = ir_.CreateOr(first, gathered(1));
+    Value* lower = ir_.CreateShuffleVector(both, llvm::createSequentialMask(0, 16, 0));
+    return ir_.CreateOr(lower,
+                        ir_.CreateShuffleVector(both, llvm::createSequentialMask(16, 16, 0)));
+  }
+
+  /// As a memory operand. In a full register tile, LLVM would keep the constant and spill a sum.
+  Value* from_memory(llvm::Constant* value) {
+    llvm::Module& module = *ir_.GetInsertBlock()->getModule();
+    const auto found = llvm::find_if(module.globals(), [&](const llvm::GlobalVariable& global) {
+      return global.hasInitializer() && global.getInitializer() == value;
+    });
+    llvm::GlobalVariable* const global =
+        found != module.global_end()
+            ? &*found
+            : new llvm::GlobalVariable(module, value->getType(), true,
+                                       llvm::GlobalValue::PrivateLinkage, value);
+    return ir_.CreateLoad(value->getType(), global, /*isVolatile=*/true);
   }
 
   std::optional<intrinsic::ID> find_dot_instruction(Type a, Type b) const {

@@ -68,37 +68,57 @@ private:
                                    : initial[i - quads_]);
     }
     const Sizes chunks{rows_.taps, columns_.taps / choice_.taps};
-    const int64_t round = choice_.shares * choice_.words;
-    return w_.accumulate(
-        problem_.summation(), volume(chunks), 1, initial, [&](Expr chunk, const Exprs& before) {
-          const Exprs tap = w_.delinearize(chunk, chunks);
-          return w_.accumulate(problem_.summation(), words_, round, before,
-                               [&](Expr word, const Exprs& sums) {
-                                 return add_words(strip, tap[0], tap[1] * choice_.taps,
-                                                  word + share_ * choice_.words, sums);
-                               });
-        });
+    return w_.accumulate(problem_.summation(), volume(chunks), 1, initial,
+                         [&](Expr chunk, const Exprs& sums) {
+                           const Exprs tap = w_.delinearize(chunk, chunks);
+                           return add_tap(strip, tap[0], tap[1] * choice_.taps, sums);
+                         });
   }
 
-  Exprs add_words(const Strip& strip, Expr row_tap, Expr column_tap, Expr word, Exprs sums) {
+  /// Words that do not fill a round come last, one by one.
+  Exprs add_tap(const Strip& strip, Expr row_tap, Expr column_tap, const Exprs& before) {
+    const int64_t round = choice_.shares * choice_.words;
+    const bool has_tail = !words_.is_always_multiple_of(round);
+    const Size whole = has_tail ? words_ / round * round : words_;
+    const auto add = [&](int count) {
+      return [&, count](Expr word, const Exprs& sums) {
+        return add_words(strip, row_tap, column_tap, {word + share_ * count, count, has_tail},
+                         sums);
+      };
+    };
+    const Exprs sums =
+        w_.accumulate(problem_.summation(), whole, round, before, add(choice_.words));
+    return has_tail ? w_.fold(w_.number(whole), w_.number(words_), 1, sums, add(1)) : sums;
+  }
+
+  struct Words {
+    Expr first;
+    int count = 1;
+    /// Whether they are known to hold no channel beyond the last.
+    bool all_exist = false;
+  };
+
+  Exprs add_words(const Strip& strip, Expr row_tap, Expr column_tap, const Words& taken,
+                  Exprs sums) {
     const Position row =
         position_of(w_, rows_, problem_.input.shape()[problem_.row_axis()], row_, row_tap);
     std::vector<Exprs> inputs(choice_.strip);
     strip.visit(
         column_tap, choice_.taps,
         [&](const Position& column) {
-          return product_.load_inputs(slice_, row, column, word, choice_.words);
+          return product_.load_inputs(slice_, row, column, taken.first, taken.count,
+                                      taken.all_exist);
         },
         [&](int64_t pixel, int64_t, const Exprs& words) {
           inputs[pixel] = joined(inputs[pixel], words);
         });
 
-    const Expr first_row = (row_tap * columns_.taps + column_tap) * w_.number(words_) + word;
+    const Expr first_row = (row_tap * columns_.taps + column_tap) * w_.number(words_) + taken.first;
     for (int64_t q = 0; q < quads_; ++q) {
       Exprs weights;
       for (int64_t tap = 0; tap < choice_.taps; ++tap) {
         append(weights, product_.load_weights(slice_, first_row + w_.number(tap * words_),
-                                              w_.number(q * quad), choice_.words));
+                                              w_.number(q * quad), taken.count));
       }
       // A sum gets all its products in a row, so that a spilled one is moved only once.
       for (int64_t pixel = 0; pixel < choice_.strip; ++pixel) {

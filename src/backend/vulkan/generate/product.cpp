@@ -44,11 +44,11 @@ Product::Product(Writer& writer, const Problem& problem, const Arithmetic& arith
 }
 
 Exprs Product::load_inputs(const Slice& slice, const Position& row, const Position& column,
-                           Expr word, int count) const {
+                           Expr word, int count, bool all_exist) const {
   const Size channels = problem_.channels();
   const int depth = arithmetic_.depth();
   const int length = arithmetic_.has_dot ? depth : count;
-  const bool overshoots = !channels.is_always_multiple_of(count * depth);
+  const bool overshoots = !all_exist && !channels.is_always_multiple_of(count * depth);
   const Expr origin = slice.group * w_.number(channels);
   const Expr is_inside = row.is_inside & column.is_inside;
   const Expr nothing = w_.constant({arithmetic_.word, 0});
@@ -60,7 +60,8 @@ Exprs Product::load_inputs(const Slice& slice, const Position& row, const Positi
         overshoots && first > 0 ? run_start_within(w_, channel, length, channels) : channel;
     Exprs values =
         input_.load(joined(slice.batch, {origin + start, row.coordinate, column.coordinate}),
-                    run_within(w_, problem_.channel_axis(), length, channels, origin));
+                    all_exist ? Run{problem_.channel_axis(), length}
+                              : run_within(w_, problem_.channel_axis(), length, channels, origin));
     if (arithmetic_.has_dot) {
       // The weights of channels that do not exist are zero, which is enough for integers.
       const uint32_t padding = static_cast<uint8_t>(arithmetic_.zero_point) * 0x01010101U;

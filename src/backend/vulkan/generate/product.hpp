@@ -30,9 +30,9 @@ public:
   Product(Writer& writer, const Problem& problem, const Arithmetic& arithmetic, PanelShape panel);
 
   /// `count` words from `word` on, a multiple of that count. Channels that do not exist and padding
-  /// add nothing to a sum.
+  /// add nothing to a sum. With `all_exist` the caller vouches that the words hold no such channel.
   Exprs load_inputs(const Slice& slice, const Position& row, const Position& column, Expr word,
-                    int count) const;
+                    int count, bool all_exist = false) const;
   /// The words of four outputs from `output` on, in the type of the inputs' words, for `count` rows
   /// from `row` on. Compressed weights need a multiple of the count there, and no more than a
   /// word holds.

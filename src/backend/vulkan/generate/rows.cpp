@@ -54,10 +54,10 @@ public:
   }
 
   void store(const Term& term) override {
-    walk({}, w_.number(0), [&](const Exprs& at, Expr unused) {
-      Exprs values = input_.load(at, run_);
+    walk({}, w_.number(0), [&](const Exprs& at, const Run& run, Expr unused) {
+      Exprs values = input_.load(at, run);
       std::ranges::transform(values, values.begin(), [&](Expr x) { return term(replacement_(x)); });
-      output_.store(at, run_, values);
+      output_.store(at, run, values);
       return unused;
     });
   }
@@ -65,20 +65,27 @@ public:
 private:
   /// Visits this invocation's runs of the row, carrying one value.
   Expr walk(const Summation& summation, Expr initial,
-            const std::function<Expr(const Exprs& at, Expr carried)>& body) {
+            const std::function<Expr(const Exprs& at, const Run& run, Expr carried)>& body) {
     const Size length = shape_.back();
+    const bool has_tail = !length.is_always_multiple_of(run_.count);
+    const Size whole = has_tail ? length / run_.count * run_.count : length;
     const int64_t round = choice_.team * run_.count;
-    return w_.accumulate(
-        summation, length, round, {initial}, [&](Expr start, const Exprs& carried) {
+    const Exprs after_runs =
+        w_.accumulate(summation, whole, round, {initial}, [&](Expr start, const Exprs& carried) {
           const Expr position = start + member_ * run_.count;
-          const auto visit = [&] { return Exprs{body(joined(at_, {position}), carried[0])}; };
-          return w_.if_else(w_.is_before(position, length, round), visit, [&] { return carried; });
-        })[0];
+          const auto visit = [&] { return Exprs{body(joined(at_, {position}), run_, carried[0])}; };
+          return w_.if_else(w_.is_before(position, whole, round), visit, [&] { return carried; });
+        });
+    const auto visit_one = [&](Expr position, const Exprs& carried) {
+      return Exprs{body(joined(at_, {position}), {run_.axis}, carried[0])};
+    };
+    return has_tail ? w_.fold(w_.number(whole), w_.number(length), 1, after_runs, visit_one)[0]
+                    : after_runs[0];
   }
 
   Expr fold(Reducer reducer, const Term& term) {
-    const auto add_run = [&](const Exprs& at, Expr so_far) {
-      for (const Expr value : input_.load(at, run_)) {
+    const auto add_run = [&](const Exprs& at, const Run& run, Expr so_far) {
+      for (const Expr value : input_.load(at, run)) {
         so_far = combine(reducer, so_far, term(replacement_(value)));
       }
       return so_far;

@@ -55,6 +55,10 @@ public:
     DirectChoice choice{.arithmetic = arithmetic_,
                         .taps = unrolled_taps(columns_, most_unrolled_taps)};
     choice.words = words_at_once((choice.taps == 1 ? 4 : 2) / (arithmetic_.has_dot ? 2 : 1));
+    if (words_.is_open() && choice.taps == 1 && !arithmetic_.has_dot && !problem_.compressed) {
+      // A round of the loop costs so much that a second loop for the rest pays.
+      choice.words = quad;
+    }
     const int64_t sums =
         std::min(most_sums, most_products / (choice.taps * choice.words * arithmetic_.depth()));
     std::vector<DirectChoice> candidates;

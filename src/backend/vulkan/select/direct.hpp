@@ -11,7 +11,8 @@ struct DirectChoice {
   /// An invocation's tile: neighbouring pixels of a row, by a panel of whole quads of outputs.
   int64_t strip = 1;
   int64_t outputs = quad;
-  /// What one round of its inner loop takes: taps of a row, and words of channels.
+  /// What one round of its inner loop takes: taps of a row, and words of channels. Only without
+  /// shares can words be left over.
   int64_t taps = 1;
   int words = 1;
   /// A workgroup: its strips, its panels, and the invocations that share the channels of one tile.

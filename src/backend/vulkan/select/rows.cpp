@@ -18,7 +18,7 @@ RowChoice choose_rows(const memory::Storage& input, const Target& target) {
   // about. A long row is shared in any case, which also keeps the rounding errors of its sum small.
   const bool has_enough_rows = rows >= (target.is_cpu ? target.subgroup_size : few_invocations);
   if ((target.is_cpu || !lies_along) && has_enough_rows && length <= 1024) {
-    return {1, run};
+    return {1, target.is_cpu && lies_along && input.shape().back().is_open() ? quad : run};
   }
   // Each takes a few runs, so that combining them is a small part of the work.
   const int64_t runs_each = target.is_cpu ? 64 : 4;

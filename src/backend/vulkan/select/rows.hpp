@@ -8,7 +8,7 @@ namespace sennit::vulkan {
 struct RowChoice {
   /// The invocations that share a row: one, or a workgroup whose size is a power of two.
   int64_t team = 1;
-  /// The neighbours that each loads at once.
+  /// The neighbours that each loads at once. Only a team of one can have some left over.
   int run = 1;
 };
 
