@@ -161,7 +161,7 @@ Expr Product::add(Expr sums, Expr input, Expr weights) const {
     return dot(sums, bit_cast(inputs, byte), bit_cast(weights, arithmetic_.weight));
   }
   const auto wide = [&](Expr value) { return convert(value, arithmetic_.sum); };
-  return convert(add_product(wide(sums), wide(inputs), wide(weights)), sums.type().element);
+  return add_product(sums, wide(inputs), wide(weights));
 }
 
 Expr Product::exists(const Slice& slice, Expr output) const {

@@ -86,21 +86,9 @@ private:
     return sums;
   }
 
-  /// In f16, only a slab's 16 products are summed in that type, so errors do not pile up.
-  Exprs multiply(Exprs sums) {
-    if (choice_.arithmetic.word != ElementType::f16) {
-      return w_.fold(0, slab_quads, 1, sums, [&](Expr number, const Exprs& so_far) {
-        return multiply_quad(number, so_far);
-      });
-    }
-    Exprs partial(sums.size(), w_.constant({ElementType::f16, 0}, quad));
-    for (int64_t number = 0; number < slab_quads; ++number) {
-      partial = multiply_quad(w_.number(number), partial);
-    }
-    for (size_t i = 0; i < sums.size(); ++i) {
-      sums[i] = sums[i] + convert(partial[i], choice_.arithmetic.sum);
-    }
-    return sums;
+  Exprs multiply(const Exprs& sums) {
+    return w_.fold(0, slab_quads, 1, sums,
+                   [&](Expr number, const Exprs& so_far) { return multiply_quad(number, so_far); });
   }
 
   Writer& w_;

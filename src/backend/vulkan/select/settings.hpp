@@ -16,7 +16,7 @@ inline constexpr int quad = 4;
 
 struct Settings {
   Target target;
-  /// Whether products may round their operands and partial sums to f16. The target has that type.
+  /// Whether products may round their operands to f16. The target has that type.
   bool f16 = false;
   vectorize::Options vectorizer;
   /// For one step whose result depends on denormals, on a device that flushes them.
