@@ -70,7 +70,8 @@ TEST(Validation, NoticesAMissingBarrier) {
   vulkan::Program program = Diamond::load(vulkan_device());
   EXPECT_EQ(program.waves, (std::vector<Wave>{{0, 1}, {2}}));
   program.waves = {{0}, {1, 2}};
-  EXPECT_NONFATAL_FAILURE(Executor{program}, "SYNC-HAZARD-READ-AFTER-WRITE");
+  const std::vector inputs{Tensor(ElementType::u8, {static_cast<int64_t>(program.input_bytes[0])})};
+  EXPECT_NONFATAL_FAILURE(Executor(program).run(inputs, {}), "SYNC-HAZARD-READ-AFTER-WRITE");
 }
 
 TEST(Validation, NoticesAFeatureThatIsNotSwitchedOn) {

@@ -112,8 +112,8 @@ TEST(F16, HalvesFeatureMapsAndWeightsButNotTheSignature) {
     EXPECT_EQ(half.arena_bytes * 2, full.arena_bytes);
     EXPECT_TRUE(half.copies.empty());
     EXPECT_EQ(half.steps[0].kind.ends_with("f16"), setup.gpu_tiles);
-    EXPECT_EQ(compiler.dump(graph, "assembly").find("%v4half %1 Fma") != std::string::npos,
-              setup.gpu_tiles);
+    // Sums in f16 would double the error of a deep network.
+    EXPECT_EQ(compiler.dump(graph, "assembly").find("half %1 Fma"), std::string::npos);
     EXPECT_TRUE(setup.gpu_tiles || half.constant_bytes * 2 == full.constant_bytes);
   }
 }
