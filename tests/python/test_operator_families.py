@@ -92,7 +92,9 @@ def test_fourier_transforms_of_any_length(length):
     )
     real = transform(x[..., :1], onesided=1)
     assert_spectrum(real, np.fft.rfft(z.real))
-    assert not real[:, [0, -1 if length % 2 == 0 else 0], 1].any()
+    ends = real[:, [0, -1 if length % 2 == 0 else 0]]
+    # Their imaginary parts are no rounding noise, which would give the phase a random sign.
+    assert ((ends[..., 1] >= 0) & (ends[..., 1] <= 1e-12 * abs(ends[..., 0]))).all()
 
 
 @DEVICES
