@@ -1,6 +1,7 @@
 """A seeded sample of the checks `graphs` and `shaders` of `./dev robustness`."""
 
 import numpy as np
+import pytest
 
 from tests.robustness.oracles import (
     check_random_graphs,
@@ -12,6 +13,8 @@ from tests.robustness.random_graphs import BFLOAT16, PLAIN_TYPES
 from tests.robustness.random_layers import grow
 
 GRAPHS = range(200)
+# The checks limit the address space, of which a sanitizer needs terabytes.
+pytestmark = pytest.mark.unsanitized
 
 
 def test_random_graphs_agree_with_onnx_runtime(tmp_path):

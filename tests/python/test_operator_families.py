@@ -178,6 +178,8 @@ def test_products_of_wide_types(element, rows, columns):
     np.testing.assert_array_equal(run(*case("MatMul", a, Fed(b)).build())[0], a @ b)
 
 
+# Guard pages give each output a new block.
+@pytest.mark.unsanitized
 def test_an_output_is_reused_only_when_nothing_holds_it():
     x = normal(600, 600)
     model = sennit.compile(case("Neg", x).build()[0])
