@@ -24,6 +24,8 @@ GPU_ASSISTED = {
     **VALIDATION,
     "VK_LAYER_GPUAV_ENABLE": "1",
     "VK_LAYER_GPUAV_FORCE_ON_ROBUSTNESS": "0",
+    # That code follows a null address where no invocation is active, which crashes lavapipe.
+    "VK_LAYER_GPUAV_POST_PROCESS_DESCRIPTOR_INDEXING": "0",
     "VK_LAYER_VALIDATE_CORE": "0",
     "VK_LAYER_VALIDATE_SYNC": "0",
     # It warns of each feature that it switches on for itself.

@@ -1,5 +1,6 @@
 """The forms in which shaders come, what `info` tells of them, and the errors for bad ones."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -62,6 +63,18 @@ def test_every_form_of_a_file(sennit: Sennit) -> None:
     for path in [plain, windows, binary, assembly, windows_assembly, versionless]:
         [doubled] = sennit.run(path, {"values": values}, "--groups", "2,1,1")
         np.testing.assert_array_equal(doubled, 2 * values)
+
+
+def test_a_float_as_a_coordinate_is_refused(sennit: Sennit) -> None:
+    source, binary, assembly = map(sennit.new_path, [".comp", ".spv", ".spvasm"])
+    source.write_text("""#version 450
+        layout(binding = 0, rgba32f) uniform image2D picture;
+        void main() { imageStore(picture, ivec2(0), vec4(-1)); }""")
+    subprocess.run(["glslang", "--quiet", "-V", "-o", binary, source], check=True)
+    text = subprocess.check_output(["spirv-dis", binary], text=True)
+    assembly.write_text(re.sub(r"(OpImageWrite %\w+) %\w+ (%\w+)", r"\1 \2 \2", text))
+    options = "--groups", "1,1,1", "--output", "0=f32:2x2x4"
+    assert "coordinate is no integer" in sennit.error("run", assembly, *options)
 
 
 def test_numpys_default_type_is_not_taken_for_raw_bytes(sennit: Sennit) -> None:

@@ -22,6 +22,8 @@ Access locate(kernel::Builder& builder, Ranges& ranges, const std::vector<Step>&
   Access access{builder.as(type, offset), builder.as(kernel::condition_type, 1)};
   std::vector<Step> varying;
   for (const Step& step : steps) {
+    // The validator allows a float as an image's coordinate, which the bounds test cannot judge.
+    require(is_integer(step.index.type().element), "an index or a coordinate is no integer");
     if (!builder.constant_of(step.index)) {
       varying.push_back(step);
     }
