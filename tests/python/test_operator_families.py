@@ -187,3 +187,13 @@ def test_an_output_is_reused_only_when_nothing_holds_it():
     addresses = {model.run({"x0": x + i})["y0"].ctypes.data for i in range(1, 6)}
     np.testing.assert_array_equal(row, -x[5])
     assert len(addresses) == 1
+
+
+def test_an_optional_value_inside_a_graph():
+    graph = """g (float[3] x) => (float[3] y, bool has) {
+        o = Optional(x)  has = OptionalHasElement(o)  e = OptionalGetElement(o)  y = Neg(e)
+    }"""
+    x = normal(3)
+    y, has = run(model_from_text(graph, opset=18), {"x": x})
+    np.testing.assert_array_equal(y, -x)
+    assert has
