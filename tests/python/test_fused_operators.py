@@ -267,7 +267,8 @@ def test_padded_chunks_and_sliding_caches(seed):
     model, inputs = grouped(lengths, new, cached, further=further, **attributes).build()
     actual = list(sennit.compile(model).run(inputs).values())
     expected = run_onnx_runtime(model, inputs)
-    for sequence, (count, rows) in enumerate(zip(counts, lengths, strict=True)):
+    for sequence, (count, length) in enumerate(zip(counts, lengths, strict=True)):
+        rows = length
         while rows > cached:
             rows -= cached - window + 1
         assert_agrees(actual[0][sequence, :count], expected[0][sequence, :count])
