@@ -22,13 +22,42 @@ static_assert(std::endian::native == std::endian::little, "raw data is used as i
 /// Smaller tensors are copied to an aligned address, which costs next to nothing.
 constexpr size_t least_borrowed_bytes = 16384;
 
+Tensor decode(const Tensor& codes, ElementType element, double (*value_of)(int code)) {
+  Tensor tensor(element, codes.shape());
+  for (int64_t i = 0; const uint8_t code : codes.values<uint8_t>()) {
+    Scalar::from_double(element, value_of(code)).store(tensor.data(), i++);
+  }
+  return tensor;
+}
+
+/// These have no infinities, and NaN in place of a negative zero.
+template <int fraction_bits>
+Tensor widen_fnuz(const Tensor& codes) {
+  return decode(codes, ElementType::f16, [](int code) -> double {
+    constexpr int sign_bit = 0x80;
+    constexpr int bias = 1 << (6 - fraction_bits);
+    constexpr int leading_one = 1 << fraction_bits;
+    const int exponent = code % sign_bit / leading_one;
+    const double magnitude = std::ldexp(code % leading_one + (exponent != 0 ? leading_one : 0),
+                                        std::max(exponent, 1) - bias - fraction_bits);
+    return code == sign_bit ? NAN : code > sign_bit ? -magnitude : magnitude;
+  });
+}
+
+Tensor widen_e8m0(const Tensor& codes) {
+  return decode(codes, ElementType::f32, [](int code) -> double {
+    constexpr int bias = 127;
+    return code == UINT8_MAX ? NAN : std::ldexp(1.0, code - bias);
+  });
+}
+
 struct DataType {
   std::string_view name;
   std::optional<ElementType> element;
   /// If several share a byte.
   int64_t per_byte = 0;
-  /// For an 8-bit float without infinities or a negative zero.
-  int fnuz_fraction_bits = 0;
+  /// For an 8-bit float that no element type holds: its values in one that holds each exactly.
+  Tensor (*widen)(const Tensor& codes) = nullptr;
 };
 
 /// In the order of their codes.
@@ -51,13 +80,13 @@ constexpr auto data_types = std::to_array<DataType>({
     {"complex128"},
     {"bfloat16", ElementType::bf16},
     {"float8e4m3fn", ElementType::f8e4m3},
-    {"float8e4m3fnuz", {}, 0, 3},
+    {"float8e4m3fnuz", {}, 0, widen_fnuz<3>},
     {"float8e5m2", ElementType::f8e5m2},
-    {"float8e5m2fnuz", {}, 0, 2},
+    {"float8e5m2fnuz", {}, 0, widen_fnuz<2>},
     {"uint4", {}, 2},
     {"int4", {}, 2},
     {"float4e2m1", {}, 2},
-    {"float8e8m0"},
+    {"float8e8m0", {}, 0, widen_e8m0},
     {"uint2", {}, 4},
     {"int2", {}, 4},
 });
@@ -217,22 +246,6 @@ Tensor find_elements(const TensorType& type, const TensorFields& fields,
   return from_integers(type, fields.integers);
 }
 
-/// To f16, which holds each value exactly.
-Tensor widen_fnuz(const Tensor& bytes, int fraction_bits) {
-  constexpr int sign_bit = 0x80;
-  const int bias = 1 << (6 - fraction_bits);
-  const int leading_one = 1 << fraction_bits;
-  Tensor tensor(ElementType::f16, bytes.shape());
-  for (int64_t i = 0; const uint8_t code : bytes.values<uint8_t>()) {
-    const int exponent = code % sign_bit / leading_one;
-    const double magnitude = std::ldexp(code % leading_one + (exponent != 0 ? leading_one : 0),
-                                        std::max(exponent, 1) - bias - fraction_bits);
-    const double value = code == sign_bit ? NAN : code > sign_bit ? -magnitude : magnitude;
-    Scalar::from_double(ElementType::f16, value).store(tensor.data(), i++);
-  }
-  return tensor;
-}
-
 } // namespace
 
 std::optional<ElementType> onnx_stored_element(int64_t data_type) {
@@ -260,8 +273,8 @@ OnnxTensor parse_onnx_weights(const SharedBytes& message, const ExternalFiles& e
     };
     if (type.element) {
       result.tensor = elements(*type.element, fields.shape);
-    } else if (type.fnuz_fraction_bits != 0) {
-      result.tensor = widen_fnuz(elements(ElementType::u8, fields.shape), type.fnuz_fraction_bits);
+    } else if (type.widen != nullptr) {
+      result.tensor = type.widen(elements(ElementType::u8, fields.shape));
     } else if (type.per_byte != 0) {
       const int64_t count = element_count(fields.shape);
       result.tensor = elements(ElementType::u8, {count == 0 ? 0 : (count - 1) / type.per_byte + 1});

@@ -17,7 +17,7 @@ struct OnnxTensor {
   std::string name;
   /// A code of `TensorProto.DataType`.
   std::int64_t data_type = 0;
-  /// Absent if Sennit lacks the element type. The `fnuz` floats become f16.
+  /// Absent if Sennit lacks the element type. The `fnuz` floats become f16, and `e8m0` f32.
   std::optional<Tensor> tensor;
   /// Of a type with less than 8 bits. Its tensor is then a list of bytes.
   std::optional<Shape> packed_shape;

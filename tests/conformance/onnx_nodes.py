@@ -18,10 +18,9 @@ EXPORTER = Path(__file__).with_name("onnx_export.py")
 REFUSED = Path(__file__).with_name("onnx_refused.txt")
 #: The second has the same tests with constants for inputs. The list explains the other three.
 COLUMNS = ["passes", "frozen", "refused", "random", "disputed"]
-#: These compute in 16 bits or in f64 though no tensor has such a type. The last asks for it.
+#: These compute in 16 bits or in f64 though no tensor has such a type.
 COMPUTED_IN_OTHER_TYPES = re.compile(
-    "test_(convinteger_with_pad|matmulinteger|dequantizepacked|pow_types_int.._float"
-    "|attention_local_window_gqa_rank4_mask)"
+    "test_(convinteger_with_pad|matmulinteger|dequantizepacked|pow_types_int.._float)"
 )
 
 

@@ -14,7 +14,7 @@ KINDS = [
     ml_dtypes.float8_e5m2,
     ml_dtypes.float8_e5m2fnuz,
 ]
-pytestmark = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 
 
 def every(kind):
@@ -30,6 +30,7 @@ def hard_cases(kind):
     return np.concatenate([values, ties, *(np.nextafter(ties, to) for to in (-1e9, 1e9)), beyond])
 
 
+@each_kind
 @pytest.mark.parametrize("saturate", [0, 1])
 @pytest.mark.parametrize(
     "nodes",
@@ -49,6 +50,7 @@ def test_rounding(kind, saturate, nodes):
     np.testing.assert_array_equal(sennit.compile(model).run({"x": x})["y"], expected)
 
 
+@each_kind
 def test_weights(kind):
     graph = "g (float[256] x) => (float[256] y) { w = DequantizeLinear(q, s) y = Mul(x, w) }"
     model = model_from_text(graph, {"q": every(kind), "s": np.float32(0.25)}, opset=21)
@@ -56,3 +58,25 @@ def test_weights(kind):
     np.testing.assert_array_equal(
         sennit.compile(model).run(inputs)["y"], run_onnx_runtime(model, inputs)[0]
     )
+
+
+@pytest.mark.parametrize("saturate", [0, 1])
+@pytest.mark.parametrize("mode", ["up", "down", "nearest"])
+def test_rounding_to_a_power_of_two(mode, saturate):
+    cast = f'q = Cast <to = 24, saturate = {saturate}, round_mode = "{mode}"> (x)'
+    graph = f"g (float[N] x) => (float[N] y) {{ {cast} y = Cast <to = 1> (q) }}"
+    model = model_from_text(graph, opset=24)
+    centres = np.outer(2.0 ** np.arange(-129, 128), [1, 1.5]).astype("f4").ravel()
+    neighbours = (np.nextafter(centres, to) for to in np.float32([0, np.inf]))
+    inputs = {"x": np.concatenate([centres, *neighbours, np.float32([0, np.inf, np.nan])])}
+    np.testing.assert_array_equal(
+        sennit.compile(model).run(inputs)["y"], run_onnx_runtime(model, inputs)[0]
+    )
+
+
+def test_powers_of_two_as_scales():
+    graph = "g (int8[256] q) => (float[256] y) { y = DequantizeLinear <axis = 0> (q, s) }"
+    scales = every(ml_dtypes.float8_e8m0fnu)
+    model = model_from_text(graph, {"s": scales}, opset=24)
+    actual = sennit.compile(model).run({"q": np.full(256, -1, np.int8)})["y"]
+    np.testing.assert_array_equal(actual, -scales.astype("f4"))

@@ -48,6 +48,7 @@ SCALE, ZERO = np.float32(0.02), np.uint8(120)
 
 CASES = [
     *(fused("Attention", X, W, B, given, num_heads=4) for given in MASKS),
+    fused("Attention", X, W, B, fed(5, 3, 0, 5, 10, 0, 5, 10), num_heads=4),
     fused("Attention", X, W, B, fed(0, 3), num_heads=4, mask_filter_value=-3.0, scale=0.3),
     fused("Attention", X, W, B, None, None, Fed(normal(1, 4, 5, 5)), num_heads=4),
     fused("Attention", X, W, B, num_heads=2, qkv_hidden_sizes=[12, 12, 24], unidirectional=1),

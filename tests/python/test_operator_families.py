@@ -197,3 +197,17 @@ def test_an_optional_value_inside_a_graph():
     y, has = run(model_from_text(graph, opset=18), {"x": x})
     np.testing.assert_array_equal(y, -x)
     assert has
+
+
+def test_an_empty_optional_value():
+    graph = """g (float[3] x) => (float[3] y, bool has) {
+        o = Optional <type = float[3]> ()  p = Identity(o)  has = OptionalHasElement(p)
+        y = If (has) <
+            then_branch = given () => (float[3] a) { a = OptionalGetElement(o) },
+            else_branch = empty () => (float[3] b) { b = Neg(x) }
+        >
+    }"""
+    x = normal(3)
+    y, has = run(model_from_text(graph, opset=18), {"x": x})
+    np.testing.assert_array_equal(y, -x)
+    assert not has

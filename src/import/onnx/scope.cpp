@@ -16,6 +16,14 @@ namespace {
                    "', is not supported");
 }
 
+/// An empty optional value is held like an input that is left out.
+bool gives_empty_optional(const Node& node, const Arguments& inputs) {
+  if (node.op == "Optional") {
+    return inputs.empty() || !inputs[0];
+  }
+  return node.op == "Identity" && inputs.size() == 1 && !node.inputs[0].empty() && !inputs[0];
+}
+
 } // namespace
 
 Frame Frame::of(const Model& model, const CustomOperators& custom) {
@@ -95,6 +103,10 @@ void Scope::lower_node(const Node& node) {
   Arguments inputs;
   for (const std::string& name : node.inputs) {
     inputs.push_back(name.empty() ? std::nullopt : find(name));
+  }
+  if (gives_empty_optional(node, inputs) && !node.outputs.empty()) {
+    define(node.outputs[0], std::nullopt);
+    return;
   }
   builder().set_name(node.name);
   const Node complete = bound(node);

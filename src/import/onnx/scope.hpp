@@ -58,7 +58,7 @@ public:
   /// The name must outlive the scope.
   void define(std::string_view name, const std::optional<Value>& value) { values_[name] = value; }
   void define_inputs(const NodeIds& inputs);
-  /// Absent for an input of a function that its caller left out.
+  /// Absent for an empty optional value, and for an input of a function that its caller left out.
   std::optional<Value> find(const std::string& name);
 
   /// Only among the inputs and the outputs of nodes here, so it adds no constant to the graph.

@@ -63,16 +63,6 @@ std::optional<NodeId> read_bias(Call& call, const Sizes& scores) {
   return masked(builder, in_window(builder, scores, offset, left, right), bias);
 }
 
-/// In the type of the scores, unless f64 is asked for.
-NodeId softmax_of_scores(Call& call, NodeId scores) {
-  Builder& builder = call.builder();
-  const int64_t code = call.integer("softmax_precision", 0);
-  const bool is_wide = code != 0 && element_of_code(code) == f64;
-  return call
-      .invoke("Softmax", {Value::of(builder, is_wide ? builder.convert(scores, f64) : scores)})
-      .as(builder, element_of(builder, scores));
-}
-
 NodeIds attention(Call& call) {
   Builder& builder = call.builder();
   require(call.has_input(4) == call.has_input(5), "past keys and values go together");
@@ -97,7 +87,10 @@ NodeIds attention(Call& call) {
   const auto cleared = [&](NodeId rows) {
     return sees_nothing ? chosen(builder, *sees_nothing, filled(builder, wide, 0), rows) : rows;
   };
-  const NodeId shares = softmax_of_scores(call, stages[2]);
+  // As in ONNX Runtime, the softmax has the type of the scores, whose own rounding outweighs its
+  // error.
+  call.ignore("softmax_precision");
+  const NodeId shares = call.invoke("Softmax", {Value::of(builder, stages[2])}).node;
   stages.push_back(cleared(shares));
   const NodeId result = cleared(matrix_product_of(
       builder, shares, builder.convert(shared_heads(builder, values, shape[1]), wide)));

@@ -7,9 +7,13 @@ namespace sennit::import::onnx {
 namespace {
 
 NodeIds cast_to(Call& call, ElementType element, std::optional<Float8> kind) {
-  // It applies to float8e8m0 only.
-  call.ignore("round_mode");
+  using enum ExponentRounding;
+  const auto rounding = call.choice<ExponentRounding>(
+      "round_mode", {{"up", up}, {"down", down}, {"nearest", nearest}});
   const bool saturates = call.flag("saturate", true);
+  if (kind == Float8::e8m0) {
+    return call.give({to_e8m0(call.builder(), call.input(0), rounding, saturates)});
+  }
   if (kind) {
     return call.give({to_float8(call.builder(), call.input(0), *kind, saturates)});
   }
@@ -48,10 +52,8 @@ NodeIds identity(Call& call) {
   return {call.input(0)};
 }
 
+/// `Scope::lower_node` takes care of an empty one.
 NodeIds optional_of(Call& call) {
-  if (!call.has_input(0)) {
-    fail_unsupported("an optional value that is empty is not supported");
-  }
   call.ignore("type");
   return call.give({call.held_input(0)});
 }

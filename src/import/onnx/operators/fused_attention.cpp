@@ -16,12 +16,14 @@ NodeId plus_bias(Call& call, NodeId scores, size_t index) {
 }
 
 /// Of a mask with a flag for each key, or of a list with the ends and perhaps the starts of the
-/// keys.
+/// keys. A list of 3 × batch + 2 has the ends, and then offsets that only GPUs need.
 NodeId is_unmasked(Builder& builder, NodeId mask, const Sizes& scores) {
   const Sizes shape = builder.shape(mask);
   const Size batch = scores[0];
   require(is_integer(element_of(builder, mask)) && !shape.empty(), "expected a mask of integers");
-  if (shape.size() > 3 || (shape.size() == 1 && shape[0] != batch && shape[0] != 2 * batch)) {
+  const bool has_starts = shape.size() == 1 && shape[0] == 2 * batch;
+  if (shape.size() > 3 ||
+      (shape.size() == 1 && !has_starts && shape[0] != batch && shape[0] != 3 * batch + 2)) {
     fail_unsupported("a mask of the shape ", shape, " is not supported");
   }
   if (shape.size() > 1) {
@@ -31,7 +33,7 @@ NodeId is_unmasked(Builder& builder, NodeId mask, const Sizes& scores) {
     return builder.map("is_set", {flags}, [](const Exprs& x) { return x[0] > 0; });
   }
   NodeIds operands{positions(builder, scores[3], 1, element_of(builder, mask))};
-  for (Size start = 0; start < shape[0]; start += batch) {
+  for (Size start = 0; start < (has_starts ? shape[0] : batch); start += batch) {
     operands.push_back(builder.reshape(builder.slice(mask, 0, start, batch), {batch, 1, 1, 1}));
   }
   return builder.map("is_between", operands, [](const Exprs& x) {

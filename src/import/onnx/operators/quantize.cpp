@@ -99,8 +99,8 @@ QuantizedType quantized_type(Call& call) {
               zero_point.packed ? std::optional(zero_point.packed->code) : std::nullopt,
               zero_point.kind_of_float8()};
   }
-  if (!result.float8 && !is_narrow_integer(result.element)) {
-    fail_unsupported("only integers of up to 16 bits and floats of 8 bits are supported");
+  if (result.float8 ? result.float8 == Float8::e8m0 : !is_narrow_integer(result.element)) {
+    fail_unsupported("only integers of up to 16 bits and signed floats of 8 bits are supported");
   }
   return result;
 }
