@@ -240,7 +240,7 @@ class RandomGraph:
         if not is_exact:
             feeds = ({v.name: self._disturb(v, run) for v in fed} for run in range(DISTURBED_RUNS))
             disturbed = [oracle.run(None, feed)[0] for feed in feeds]
-            if op == "Conv" and operands[0].largest > LARGEST_ORDINARY:
+            if op in ("Conv", "ConvTranspose") and operands[0].largest > LARGEST_ORDINARY:
                 disturbed[0] = disturbed[0] + winograd_bound(node, operands) / SPREADS
         self._nodes.append(node)
         return Value(name, array, disturbed)
