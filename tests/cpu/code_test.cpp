@@ -72,6 +72,16 @@ TEST(X86, ATileThatFillsTheRegistersSpillsNothing) {
       << testing::PrintToString(loop);
 }
 
+TEST(X86, AnUnrolledTileWithoutPrefetchesSpillsNothing) {
+  Net net;
+  const NodeId scores = net.matrix_product(net.floats({200, 64}), net.floats({64, 256}));
+  const Graph graph =
+      net.finish({net.matrix_product(net.softmax(scores, 1), net.floats({256, 64}))});
+  const Lines loop = busiest_block(assembly(graph, "avx2"), "vfmadd");
+  EXPECT_EQ(count(loop, {"vfmadd"}), 24);
+  EXPECT_EQ(count(loop, {"(%rsp)", "%ymm"}), 0) << testing::PrintToString(loop);
+}
+
 TEST(X86, PairedSumsStayInTheirRegisters) {
   Net net;
   const NodeId x = net.floats({200, 512});

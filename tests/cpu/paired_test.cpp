@@ -189,5 +189,76 @@ TEST(Paired, WinogradsProductsKeepZerosAndOutliersInTheirWindows) {
   EXPECT_GE(std::ranges::count(outcome.outputs[0].values<float>(), 0.0F), 48 * channels);
 }
 
+/// With the identity for values, its results are the softmax of the scores.
+struct Attention {
+  static constexpr int64_t depth = 256;
+
+  int64_t rows = 389;
+  int64_t length = 230;
+  Tensor queries = gaussian({rows, depth}, 3);
+  Tensor keys = gaussian({length, depth}, 4);
+
+  float& q(int64_t row, int64_t k) const { return queries.values<float>()[row * depth + k]; }
+  float& key(int64_t index, int64_t k) const { return keys.values<float>()[index * depth + k]; }
+
+  /// Keys from `visible` on are masked.
+  void expect_within(double tolerance, int64_t visible = 1 << 16) const {
+    Tensor identity(f32, {length, length});
+    Tensor mask(boolean, {length});
+    for (int64_t i = 0; i < length * length; ++i) {
+      identity.values<float>()[i] = i % (length + 1) == 0 ? 1 : 0;
+      Scalar::from_integer(boolean, i % length < visible ? 1 : 0).store(mask.data(), i % length);
+    }
+    Net net;
+    const NodeId left = net.floats({rows, depth});
+    const NodeId products =
+        net.matrix_product(left, net.transpose(net.floats({length, depth}), {1, 0}));
+    const NodeId scores =
+        net.map("masked", {products, net.constant(mask)},
+                [](const kernel::Exprs& x) { return select(x[1], x[0] * (1.0 / 16), -HUGE_VAL); });
+    const Graph graph =
+        net.finish({net.matrix_product(net.softmax(scores, 1), net.floats({length, length}))});
+    const Tensors inputs{queries, keys, identity};
+    const Outcome outcome = run(pairing_compiler(), graph, inputs);
+    EXPECT_TRUE(is_paired(outcome.explanation));
+    EXPECT_TRUE(agree(outcome.outputs, graph::evaluate(graph, inputs), tolerance));
+  }
+};
+
+TEST(Paired, AttentionTakesChannelsOfAnySize) {
+  for (const int64_t length : {240, 281}) {
+    const Attention attention{.rows = length + 152, .length = length};
+    for (int64_t k = 0; k < Attention::depth; ++k) {
+      const float size = std::exp2(static_cast<float>(k * 7 % 24 - 12));
+      for (int64_t row = 0; row < attention.rows; ++row) {
+        attention.q(row, k) *= size;
+      }
+      for (int64_t index = 0; index < length; ++index) {
+        attention.key(index, k) /= size;
+      }
+    }
+    attention.expect_within(usual_error);
+  }
+}
+
+TEST(Paired, AnOutlierReachesOnlyTheScoresThatReadIt) {
+  const Attention attention;
+  attention.q(3, 5) = -1e9F;
+  attention.q(40, 6) = std::nanf("");
+  for (int64_t k = 0; k < Attention::depth; ++k) {
+    attention.q(70, k) = attention.key(100, k) = 0;
+  }
+  for (int64_t index = 0; index < attention.length; ++index) {
+    attention.key(index, 5) = 0;
+  }
+  for (int64_t row = 0; row < attention.rows; ++row) {
+    attention.q(row, 9) = 0;
+  }
+  attention.key(150, 9) = 1e9F;
+  attention.key(220, 0) = std::nanf("");
+  attention.key(221, 1) = std::numeric_limits<float>::infinity();
+  attention.expect_within(usual_error, 220);
+}
+
 } // namespace
 } // namespace sennit::test

@@ -7,6 +7,8 @@
 //     results = scores x values, through the epilogue
 #include "backend/cpu/generate/attention.hpp"
 
+#include "backend/cpu/generate/paired.hpp"
+#include "backend/cpu/generate/paired_staging.hpp"
 #include "backend/cpu/generate/panel.hpp"
 #include "backend/cpu/generate/row.hpp"
 #include "backend/cpu/generate/tile.hpp"
@@ -15,9 +17,6 @@
 
 namespace sennit::cpu {
 namespace {
-
-/// Enough queries to repay staging the keys and values.
-constexpr int64_t queries_per_task = 192;
 
 /// A matrix in scratch memory, with a row for each query of a block.
 struct Rows {
@@ -50,13 +49,19 @@ struct Rows {
 /// The right operand of a product, [steps, outputs] after the leading axes, staged whole.
 class Panels {
 public:
+  /// The left operand has at most `most_rows` rows.
   Panels(Writer& writer, const memory::Storage& storage, const Tile& tile, const Exprs& head,
-         Expr steps, Expr outputs)
+         Expr steps, Expr outputs, int64_t most_rows)
       : w_(writer), tile_(tile), most_steps_(storage.shape()[head.size()]), steps_(steps),
         outputs_(outputs) {
     const Size rows = round_up(most_steps_, writer.lanes());
+    const Size panels = divide_up(storage.shape().back(), tile.width());
+    std::optional<PairedLayout> layout;
+    if (tile.arithmetic.is_paired) {
+      layout = {panels, most_steps_, most_steps_, tile.width()};
+    }
     buffer_ =
-        writer.scratch(word_type(tile), rows * round_up(storage.shape().back(), tile.width()));
+        writer.scratch(word_type(tile), layout ? layout->words() : rows * (panels * tile.width()));
     rows_ = writer.argument(rows);
     const PanelSource source(writer, storage, head.size() + 1, head.size());
     writer.loop(0, outputs, tile.width(), [&](Expr first) {
@@ -65,10 +70,22 @@ public:
           [&](Expr output, Expr step) { return joined(head, {step, output}); }, buffer_,
           first * rows_, tile.width());
     });
+    if (layout) {
+      balance_staged(writer, *layout, buffer_, outputs);
+      paired_.emplace(writer, tile, *layout, buffer_, most_rows);
+    }
   }
 
-  /// The spare rows and columns of the last tiles hold anything, and are not used.
+  /// The spare rows and columns of the last tiles hold anything, and are not used. Paired products
+  /// scale `left` in place.
   void multiply(const Rows& left, Expr count, const Rows& result) const {
+    if (paired_) {
+      w_.loop(0, count, 1, [&](Expr row) {
+        const PairedProduct::Run whole{left.words, row * left.stride, steps_};
+        paired_->balance_row(
+            row, w_.index(1), [&](Expr) { return whole; }, left.words, whole.index);
+      });
+    }
     w_.loop(0, outputs_, tile_.width(), [&](Expr first) {
       w_.loop(0, count, tile_.rows, [&](Expr top) {
         const int64_t per_word = tile_.arithmetic.elements_per_word();
@@ -76,16 +93,35 @@ public:
             (steps_ + (per_word - 1)) / per_word, left.words, {}, 1, buffer_, first * rows_};
         run.summation = {ElementType::f32, most_steps_};
         run.most_steps = most_steps_;
+        run.is_even = most_steps_.is_always_multiple_of(2 * per_word);
         for (int row = 0; row < tile_.rows; ++row) {
           run.rows.push_back((top + row) * left.stride);
         }
-        store_sums(w_, tile_, result.words, top * result.stride + first, result.stride,
-                   accumulate(w_, tile_, run, zero_sums(w_, tile_)));
+        const Expr index = top * result.stride + first;
+        if (paired_) {
+          multiply_paired(first / tile_.width(), {top, count}, run, result, index);
+        } else {
+          store_sums(w_, tile_, result.words, index, result.stride,
+                     accumulate(w_, tile_, run, zero_sums(w_, tile_)));
+        }
       });
     });
   }
 
 private:
+  /// One tile, of the first of these rows.
+  void multiply_paired(Expr panel, const Range& rows, const TileRun& run, const Rows& result,
+                       Expr index) const {
+    TileRun trusted = run;
+    trusted.length = select(paired_->has_row(true, panel, rows.begin, rows.end), run.length, 0);
+    const Exprs sums = accumulate(w_, tile_, trusted, paired_->first_sums(panel, rows.begin));
+    store_sums(w_, tile_, result.words, index, result.stride,
+               paired_->finish_sums(panel, rows.begin, sums));
+    w_.if_then(paired_->has_row(false, panel, rows.begin, rows.end), [&] {
+      paired_->redo_untrusted(panel, rows.begin, run, result.words, index, result.stride);
+    });
+  }
+
   Writer& w_;
   Tile tile_;
   Size most_steps_;
@@ -93,11 +129,12 @@ private:
   Expr outputs_;
   Expr buffer_;
   Expr rows_;
+  std::optional<PairedProduct> paired_;
 };
 
 Expr finish_weight(Writer& w, const graph::Node& node, Expr weight) {
   const kernel::SharedFunction& function = node.as<graph::Attention>()->function;
-  return function ? w.vectorized(*function, {weight}, w.lanes())[0] : weight;
+  return function ? w.vectorized(*function, {weight}, weight.type().lanes)[0] : weight;
 }
 
 /// Calls `body` for each vector of a short row, without a loop.
@@ -197,7 +234,7 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const memory::Step
   const Size key_count = step.operands[graph::Attention::keys].storage.shape()[last];
   const Size features = node.type.shape[last];
 
-  const auto& [score_tile, result_tile, streams] = choice;
+  const auto& [score_tile, result_tile, streams, queries_per_task] = choice;
   const ElementType factor = score_tile.arithmetic.input;
   const int64_t block = std::lcm(score_tile.rows, result_tile.rows);
   const Range queries = w.share(query_count, query_count / queries_per_task, block);
@@ -205,14 +242,16 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const memory::Step
   const Expr length = w.argument(key_count);
 
   const Panels keys(w, step.operands[graph::Attention::keys].storage, score_tile, head,
-                    w.fixed(depth), length);
+                    w.fixed(depth), length, block);
   const Panels values(w, step.operands[graph::Attention::values].storage, result_tile, head, length,
-                      w.fixed(features));
+                      w.fixed(features), block);
   const Rows staged(w, block, depth, factor);
   const Rows weights(w, block, key_count, factor);
   const Rows scores(w, block, round_up(key_count, score_tile.width()));
   const Rows results(w, block, round_up(features, result_tile.width()));
-  const Expr saved = w.scratch(ElementType::f32, key_count);
+  // Narrow vectors go through the softmax side by side, and share the constants of `exp`.
+  const int vectors = static_cast<int>(words_per_line) / w.lanes();
+  const Expr saved = w.scratch(ElementType::f32, round_up(key_count, words_per_line));
   const Access query_source(w, query_storage, {last});
   const MapAccess prologue(w, input_port(node, step), {last});
   const PortAccess output(w, output_port(node, step), {last});
@@ -227,12 +266,14 @@ Kernel generate_attention(Writer& w, const graph::Node& node, const memory::Step
     keys.multiply(staged, count, scores);
     w.loop(0, count, 1, [&](Expr row) {
       const auto load = [&](const Row::Cursor& cursor) {
-        return prologue.apply(scores.load(row, cursor.slot, w.lanes()), cursor.at, cursor.lanes);
+        return prologue.apply(scores.load(row, cursor.slot, cursor.lanes.count), cursor.at,
+                              cursor.lanes);
       };
       const auto store = [&](const Row::Cursor& cursor, Expr weight) {
         weights.store(row, cursor.slot, cursor.lanes, finish_weight(w, node, weight));
       };
-      SavedRow loops(w, Row(w, joined(head, {first + row}), {}, length), load, saved, store);
+      SavedRow loops(w, Row(w, joined(head, {first + row}), {}, length, vectors), load, saved,
+                     store);
       emit_softmax(loops);
     });
     values.multiply(weights, count, results);

@@ -313,7 +313,7 @@ private:
                             1,
                             weights_,
                             panel_index};
-        paired_->redo_untrusted(panel, first_pixel, whole, sums_, sums_index);
+        paired_->redo_untrusted(panel, first_pixel, whole, sums_, sums_index, tile_.width());
       });
     }
     if (!is_transposed_) {
@@ -370,22 +370,25 @@ private:
       emit_epilogue_by_rows(panel, first_pixel, rows, sums_index);
       return;
     }
-    for_lanes(w_, outputs_of(panel), epilogue_lanes(), is_ragged(), [&](Expr output, Lanes lanes) {
-      lanes.aligned = outputs_are_aligned();
-      const Exprs shared = output_.load_shared(output_at(panel, output, first_pixel), lanes);
-      w_.loop(0, rows, 1, [&](Expr row) {
-        const Expr sum = w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count);
-        const Exprs at = output_at(panel, output, first_pixel + row);
-        output_.prefetch(in_next_tile(at), lanes.count);
-        output_.store(at, lanes, sum, shared);
-      });
-    });
+    for_lanes(w_, outputs_of(panel), epilogue_lanes(tile_, problem_.outputs()), is_ragged(),
+              [&](Expr output, Lanes lanes) {
+                lanes.aligned = outputs_are_aligned();
+                const Exprs shared =
+                    output_.load_shared(output_at(panel, output, first_pixel), lanes);
+                w_.loop(0, rows, 1, [&](Expr row) {
+                  const Expr sum =
+                      w_.load(sums_, sums_index + row * tile_.width() + output, lanes.count);
+                  const Exprs at = output_at(panel, output, first_pixel + row);
+                  output_.prefetch(in_next_tile(at), lanes.count);
+                  output_.store(at, lanes, sum, shared);
+                });
+              });
   }
 
   /// The vectors of a row share the work of finding their pixel.
   void emit_epilogue_by_rows(Expr panel, Expr first_pixel, Expr rows, Expr sums_index) {
     // Bytes are packed faster from two narrow vectors at once.
-    Lanes lanes{problem_.is_integer() ? epilogue_lanes() : w_.lanes()};
+    Lanes lanes{problem_.is_integer() ? epilogue_lanes(tile_, problem_.outputs()) : w_.lanes()};
     lanes.aligned = outputs_are_aligned();
     const int64_t vectors = tile_.width() / lanes.count;
     std::vector<Exprs> shared;
@@ -401,13 +404,6 @@ private:
         at[problem_.channel_axis()] = at[problem_.channel_axis()] + lanes.count;
       }
     });
-  }
-
-  /// A long epilogue is one chain of dependent operations, which narrow vectors run side by side.
-  int epilogue_lanes() const {
-    const bool fills_lines = problem_.outputs().is_always_multiple_of(words_per_line) &&
-                             tile_.width() % words_per_line == 0;
-    return fills_lines ? int{words_per_line} : w_.lanes();
   }
 
   /// Short enough to be emitted for each vector of a row. After integer products, which take a

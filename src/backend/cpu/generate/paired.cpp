@@ -9,15 +9,6 @@ using enum ElementType;
 constexpr double least_energy = 0x1p-100;
 constexpr double most_energy = 0x1p100;
 
-/// The biased exponent of the power of two that is nearest to the square root.
-Expr root_exponent(Expr square) {
-  return ((bit_cast(square, u32) >> 23 & 0xff) + 128) >> 1;
-}
-
-Expr power_of_two(Expr biased_exponent) {
-  return bit_cast(biased_exponent << 23, f32);
-}
-
 Expr swap_neighbours(Expr vector) {
   std::vector<int64_t> lanes;
   for (int lane = 0; lane < vector.type().lanes; ++lane) {
@@ -27,6 +18,14 @@ Expr swap_neighbours(Expr vector) {
 }
 
 } // namespace
+
+Expr root_exponent(Expr square) {
+  return ((bit_cast(square, u32) >> 23 & 0xff) + 128) >> 1;
+}
+
+Expr power_of_two(Expr biased_exponent) {
+  return bit_cast(biased_exponent << 23, f32);
+}
 
 PairedProduct::PairedProduct(Writer& writer, const Tile& tile, const PairedLayout& layout,
                              Expr weights, Size most_rows)
@@ -62,7 +61,7 @@ void PairedProduct::balance_row(Expr row, Expr runs, const std::function<Run(Exp
   const Expr magnitude = reduce_lanes(norms[0] + norms[2], std::plus{});
   const Expr energy = reduce_lanes(norms[1] + norms[3], std::plus{});
   const Expr exponent = root_exponent(energy * inverse_steps_);
-  const Expr factor = splat(power_of_two(254 - exponent), count);
+  const Expr factor = splat(inverse_power_of_two(exponent), count);
   const Exprs products =
       w_.loop(0, steps_, count, {zeros, zeros}, [&](Expr step, const Exprs& sums) {
         const Expr x = w_.load(words, index + step, count) * factor;
@@ -132,7 +131,7 @@ Expr PairedProduct::has_row(bool trusted, Expr matrix, Expr first_row, Expr end)
 }
 
 void PairedProduct::redo_untrusted(Expr matrix, Expr first_row, const TileRun& run, Expr sums,
-                                   Expr index) const {
+                                   Expr index, Operand row_stride) const {
   Tile plain = tile_;
   plain.arithmetic = {};
   const Expr redone = w_.scratch(f32, tile_.rows * tile_.width());
@@ -141,7 +140,7 @@ void PairedProduct::redo_untrusted(Expr matrix, Expr first_row, const TileRun& r
   plain.rows = 1;
   w_.loop(0, tile_.rows, 1, [&](Expr row) {
     w_.if_then(~is_trusted(matrix, first_row + row, 1), [&] {
-      store_sums(w_, plain, sums, index + row * tile_.width(), 0,
+      store_sums(w_, plain, sums, index + row * row_stride, 0,
                  load_sums(w_, plain, redone, row * tile_.width(), 0));
     });
   });

@@ -16,6 +16,13 @@
 
 namespace sennit::cpu {
 
+/// The biased exponent of the power of two that is nearest to the square root.
+Expr root_exponent(Expr square);
+Expr power_of_two(Expr biased_exponent);
+inline Expr inverse_power_of_two(Expr biased_exponent) {
+  return power_of_two(254 - biased_exponent);
+}
+
 class PairedProduct {
 public:
   /// `weights` have that layout. A row's number must be less than `most_rows`.
@@ -41,9 +48,10 @@ public:
   Exprs finish_sums(Expr matrix, Expr first_row, Exprs sums) const;
   /// Whether the tile has a row before `end` that is trusted, or else one that is not.
   Expr has_row(bool trusted, Expr matrix, Expr first_row, Expr end) const;
-  /// Replaces the finished sums of untrusted rows, at `index` of `sums`, by plain sums over `run`.
-  /// The same weights and rows serve those, since their scales round nothing.
-  void redo_untrusted(Expr matrix, Expr first_row, const TileRun& run, Expr sums, Expr index) const;
+  /// Replaces the finished sums of untrusted rows, from `index` of `sums` on, by plain sums over
+  /// `run`. The same weights and rows serve those, since their scales round nothing.
+  void redo_untrusted(Expr matrix, Expr first_row, const TileRun& run, Expr sums, Expr index,
+                      Operand row_stride) const;
 
 private:
   /// Lane i tells of the row `first_row + i`.

@@ -16,21 +16,11 @@ namespace {
 constexpr int64_t block = 8;
 using Floats = std::array<float, block>;
 
-constexpr float least_channel_scale = 0x1p-20F;
-/// The scales of a row and of an output must have a product in range.
-constexpr float least_output_scale = 0x1p-50F;
-/// Rounding errors stay below 1e-3 of the sum of |x| |w| while that is at least this part of the
-/// product of the two L2 norms.
-constexpr float least_overlap = 2e-3F;
-/// Of a scaled weight. Any value is sound: see `least_spread`.
-constexpr float small_weight = 0x1p-5F;
-
 float nearest_power_of_two(float value) {
   return std::exp2(std::round(std::log2(value)));
 }
 
-/// Powers of two up to 1, and alike for all channels near the median. Every other pair gets a
-/// change of sign, or else the products of inputs of one sign would add up to a large correction.
+/// Powers of two up to 1, and alike for all channels near the median.
 std::vector<float> choose_step_scales(const FilterProfile& profile, int64_t terms,
                                       const std::function<int64_t(int64_t)>& channel_of) {
   std::vector<float> sizes = profile.channel_scales;
@@ -43,15 +33,9 @@ std::vector<float> choose_step_scales(const FilterProfile& profile, int64_t term
   });
   std::vector<float> scales(terms);
   for (int64_t step = 0; step < terms; ++step) {
-    scales[step] = sizes[channel_of(step)] * (step % (2 * paired_steps) == 0 ? -1.0F : 1.0F);
+    scales[step] = sizes[channel_of(step)] * (step % steps_per_sign_change == 0 ? -1.0F : 1.0F);
   }
   return scales;
-}
-
-/// With s the shortfalls of the weights below `small_weight`, Cauchy and Schwarz give
-///   sum |x| |w|  >=  small_weight * L1(x) - L2(s) * L2(x).
-float least_spread(float energy, float shortfall_energy) {
-  return (least_overlap * std::sqrt(energy) + std::sqrt(shortfall_energy)) / small_weight;
 }
 
 /// Of `block` neighbouring outputs. Returns the least spread of the rows that they can trust.
@@ -111,10 +95,10 @@ float balance_outputs(const PairedLayout& layout, const std::vector<float>& step
   for (int64_t i = 0; i < block; ++i) {
     header[PairedLayout::corrections() + i] = static_cast<float>(-products[i]);
     if (magnitudes[i] != 0) {
-      least =
-          needs_plain_sums[i]
-              ? std::numeric_limits<float>::infinity()
-              : std::max(least, least_spread(energies[i] * factors[i] * factors[i], shortfalls[i]));
+      least = needs_plain_sums[i]
+                  ? std::numeric_limits<float>::infinity()
+                  : std::max(least, least_spread(std::sqrt(energies[i]) * factors[i],
+                                                 std::sqrt(shortfalls[i])));
     }
   }
   return least;
@@ -126,11 +110,15 @@ int64_t PairedLayout::header_words() const {
   return round_up(least_spread() + 1, words_per_line);
 }
 
+Size PairedLayout::words() const {
+  return step_scales() + steps + words_per_line;
+}
+
 Packing pack_paired(const Packing& plain, const PairedLayout& layout, const Weights& weights,
                     const std::function<int64_t(int64_t step)>& channel_of) {
   Packing packing = plain;
   packing.key = digest_of(plain.key, "paired");
-  packing.bytes = (layout.step_scales() + layout.steps + words_per_line) * sizeof(float);
+  packing.bytes = static_cast<size_t>(layout.words()) * sizeof(float);
   // Without a profile, an earlier plan has packed them, and only the key is wanted.
   const std::vector<float> scales =
       weights.profile ? choose_step_scales(*weights.profile, layout.terms, channel_of)
@@ -140,8 +128,9 @@ Packing pack_paired(const Packing& plain, const PairedLayout& layout, const Weig
     plain.fill(packed, part);
     auto* words = reinterpret_cast<float*>(packed);
     const int64_t count = layout.matrices / plain.parts;
+    const int64_t headers = layout.headers();
     for (int64_t matrix = part * count; matrix < (part + 1) * count; ++matrix) {
-      float* header = words + layout.headers() + matrix * layout.header_words();
+      float* header = words + headers + matrix * layout.header_words();
       float* first = words + matrix * layout.steps * layout.width;
       for (int64_t output = 0; output < layout.width; output += block) {
         float& least = header[layout.least_spread()];
@@ -149,7 +138,7 @@ Packing pack_paired(const Packing& plain, const PairedLayout& layout, const Weig
       }
     }
     if (part == 0) {
-      std::ranges::copy(scales, words + layout.step_scales());
+      std::ranges::copy(scales, words + int64_t{layout.step_scales()});
     }
   };
   return packing;

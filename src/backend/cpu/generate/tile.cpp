@@ -161,6 +161,12 @@ void store_sums(Writer& writer, const Tile& tile, Expr buffer, Expr index, Opera
   }
 }
 
+int epilogue_lanes(const Tile& tile, Size outputs) {
+  const bool fills_lines =
+      outputs.is_always_multiple_of(words_per_line) && tile.width() % words_per_line == 0;
+  return fills_lines ? int{words_per_line} : tile.lanes;
+}
+
 Expr prefetch_pace(const Tile& tile, Expr tiles) {
   const int64_t slowest = words_per_line / (tile.arithmetic.is_paired ? 16 : 4);
   const Expr even = unsigned_divide(tiles + (tile.width() - 1), tiles);

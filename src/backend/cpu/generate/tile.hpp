@@ -65,6 +65,9 @@ Expr prefetch_pace(const Tile& tile, Expr tiles);
 WeightPrefetch next_chunk_share(const Tile& tile, Expr chunk_index, Expr steps, Expr ordinal,
                                 Expr pace);
 
+/// A long epilogue is one chain of dependent operations, which narrow vectors run side by side.
+int epilogue_lanes(const Tile& tile, Size outputs);
+
 /// The least odd multiple of `unit` from `words` on. Rows at that distance keep out of each other's
 /// cache sets.
 inline Size odd_multiple(Size words, int64_t unit) {

@@ -405,46 +405,54 @@ private:
     });
   }
 
-  void transform_output_columns(Expr slot) {
-    w_.loop(0, choice_.columns.size(), 1, [&](Expr column) {
-      w_.loop(0, tile_.width(), w_.lanes(), [&](Expr output) {
-        const auto index = [&](int64_t row) { return products_.index(slot, row, column, output); };
-        const Exprs values = load_line(products_, choice_.rows.size(), index);
-        store_line(products_, multiply_constant(choice_.rows.output, values), index);
+  /// In place, first down each column and then along each of the first `rows` rows.
+  void transform_products(Expr slot, Expr rows) {
+    const auto transform_lines = [&](Expr lines, bool are_rows) {
+      const Transform& transform = are_rows ? choice_.columns : choice_.rows;
+      w_.loop(0, lines, 1, [&](Expr line) {
+        w_.loop(0, tile_.width(), w_.lanes(), [&](Expr output) {
+          const auto index = [&](int64_t i) {
+            return are_rows ? products_.index(slot, line, i, output)
+                            : products_.index(slot, i, line, output);
+          };
+          const Exprs values = load_line(products_, transform.size(), index);
+          store_line(products_, multiply_constant(transform.output, values), index);
+        });
       });
-    });
+    };
+    transform_lines(w_.index(choice_.columns.size()), false);
+    transform_lines(rows, true);
   }
 
   void transform_output(const Place& place, Expr slot, Expr panel) {
-    const Expr is_plain = w_.load(is_plain_, slot);
     const Expr rows = rows_of(place);
     const Expr columns = columns_of(place);
     w_.either(
-        is_plain, [&] { convolve_plain(slot, panel, rows); },
-        [&] { transform_output_columns(slot); });
+        w_.load(is_plain_, slot), [&] { convolve_plain(slot, panel, rows); },
+        [&] { transform_products(slot, rows); });
 
     const Expr first = panel * tile_.width();
     const bool is_full = problem_.outputs() % tile_.width() == 0;
     const Range outputs{w_.index(0),
                         is_full ? w_.index(tile_.width())
                                 : minimum(w_.argument(problem_.outputs()) - first, tile_.width())};
-    w_.loop(0, rows, 1, [&](Expr row) {
-      const bool has_tail = problem_.outputs() % w_.lanes() != 0;
-      for_lanes(w_, outputs, w_.lanes(), has_tail, [&](Expr output, const Lanes& lanes) {
-        const Exprs line = load_line(products_, choice_.columns.size(), [&](int64_t column) {
-          return products_.index(slot, row, column, output);
-        });
-        const Exprs values = w_.if_else(
-            is_plain, [&] { return Exprs(line.begin(), line.begin() + choice_.columns.outputs()); },
-            [&] { return multiply_constant(choice_.columns.output, line); });
-        for (int64_t i = 0; i < std::ssize(values); ++i) {
-          const Exprs at{place.image, first + output, place.row + row * down(),
-                         place.column + i * across()};
-          w_.if_then(i == 0 && across() == 1 ? w_.as(kernel::condition_type, 1) : columns > i,
-                     [&] { output_.store(at, lanes, values[i]); });
-        }
-      });
-    });
+    const bool has_tail = problem_.outputs() % w_.lanes() != 0;
+    // Through memory, the epilogue is emitted once rather than once for each column.
+    for_lanes(w_, outputs, epilogue_lanes(tile_, problem_.outputs()), has_tail,
+              [&](Expr output, const Lanes& lanes) {
+                const auto at = [&](Expr row, Expr column) {
+                  return Exprs{place.image, first + output, place.row + row * down(),
+                               place.column + column * across()};
+                };
+                const Exprs shared = output_.load_shared(at(w_.index(0), w_.index(0)), lanes);
+                w_.loop(0, rows, 1, [&](Expr row) {
+                  w_.loop(0, columns, 1, [&](Expr column) {
+                    const Expr index = products_.index(slot, row, column, output);
+                    output_.store(at(row, column), lanes,
+                                  w_.load(products_.words, index, lanes.count), shared);
+                  });
+                });
+              });
   }
 
   Writer& w_;

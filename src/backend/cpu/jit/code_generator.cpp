@@ -1,6 +1,7 @@
 #include "backend/cpu/jit/code_generator.hpp"
 
 #include "backend/cpu/jit/lower.hpp"
+#include "backend/cpu/jit/order_loads.hpp"
 #include "backend/cpu/jit/tie_sums.hpp"
 #include "backend/cpu/jit/upper_products.hpp"
 #include "backend/cpu/jit/widen_masks.hpp"
@@ -26,11 +27,9 @@
 namespace sennit::cpu {
 namespace {
 
-/// Whether some loop carries more vectors than half of the registers hold.
 bool has_register_tile(const llvm::Function& function, const Target& target) {
   return std::ranges::any_of(function, [&](const llvm::BasicBlock& block) {
-    const auto is_vector = [](const llvm::PHINode& phi) { return phi.getType()->isVectorTy(); };
-    return llvm::count_if(block.phis(), is_vector) > target.registers / 2;
+    return carries_register_tile(block, target);
   });
 }
 
@@ -140,6 +139,9 @@ std::string CodeGenerator::compile(const kernel::Function& function, const std::
   tidying.run(module);
   if (!target_.has("avx512f")) {
     widen_masks(*module.getFunction(symbol), target_.lanes * 32);
+  }
+  if (target_.registers <= 16) {
+    order_loads(*module.getFunction(symbol), target_.registers);
   }
   if (target_.architecture == Architecture::x86_64) {
     tie_sums(*module.getFunction(symbol), target_.has("avx512f") ? 512 : 256);

@@ -171,6 +171,15 @@ private:
     return merged;
   }
 
+  /// LLVM takes the most deeply nested loop for the hottest, and would spill the addresses of a
+  /// register tile's rows for its sake.
+  llvm::MDNode* branch_weights(const BasicBlock& header) {
+    constexpr uint32_t tile_rounds = 4096;
+    return carries_register_tile(header, target_)
+               ? llvm::MDBuilder(ir_.getContext()).createBranchWeights(tile_rounds, 1)
+               : nullptr;
+  }
+
   /// Tested at the bottom, behind a guard unless the bounds show that it runs.
   Values lower_loop(const Region& body, llvm::ArrayRef<Value*> operands) {
     Value* end = operands[1];
@@ -192,7 +201,7 @@ private:
     Value* next = ir_.CreateNSWAdd(carried[0], operands[2]);
     BasicBlock* latch = ir_.GetInsertBlock();
     BasicBlock* after = new_block();
-    ir_.CreateCondBr(ir_.CreateICmpSLT(next, end), header, after);
+    ir_.CreateCondBr(ir_.CreateICmpSLT(next, end), header, after, branch_weights(*header));
     for (size_t i = 0; i < carried.size(); ++i) {
       llvm::cast<llvm::PHINode>(carried[i])->addIncoming(i == 0 ? next : last[i - 1], latch);
     }
@@ -296,6 +305,11 @@ void lower(const kernel::Function& function, const Target& target, Polling polli
   entry->addFnAttr("min-legal-vector-width", vector_bits);
   entry->addFnAttr("prefer-vector-width", vector_bits);
   Lowering(function, target, polling, *entry).run();
+}
+
+bool carries_register_tile(const BasicBlock& header, const Target& target) {
+  const auto is_vector = [](const llvm::PHINode& phi) { return phi.getType()->isVectorTy(); };
+  return llvm::count_if(header.phis(), is_vector) > target.registers / 2;
 }
 
 } // namespace sennit::cpu

@@ -6,6 +6,7 @@
 #include "kernel/ir.hpp"
 
 namespace llvm {
+class BasicBlock;
 class Module;
 } // namespace llvm
 
@@ -15,5 +16,8 @@ namespace sennit::cpu {
 /// parameters come, in order, from the lists of buffers and arguments.
 void lower(const kernel::Function& function, const Target& target, Polling polling,
            const std::string& symbol, llvm::Module& module);
+
+/// Whether the loop with this header carries more vectors than half of the registers hold.
+bool carries_register_tile(const llvm::BasicBlock& header, const Target& target);
 
 } // namespace sennit::cpu

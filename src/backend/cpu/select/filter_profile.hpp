@@ -33,9 +33,11 @@ std::optional<FilterProfile> sample_filters(const graph::Constant& weights);
 bool has_small_weights(const graph::Constant& weights);
 
 /// Multiples of 1/256 count as whole, since their sums are as exact.
+inline constexpr float whole_grains = 256;
+
 inline float distance_from_whole(float weight) {
   constexpr float no_fraction = 0x1.8p23F;
-  const float scaled = weight * 256;
+  const float scaled = weight * whole_grains;
   return std::abs(scaled - ((scaled + no_fraction) - no_fraction));
 }
 

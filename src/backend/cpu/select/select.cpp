@@ -43,15 +43,40 @@ bool should_stream(const memory::Step& step, const Settings& settings) {
          backend::is_contiguous(step.operands[graph::Attention::values].storage, last);
 }
 
-/// Neither tile depends on the number of queries, and few on that of keys.
+/// Enough queries to repay staging the keys and the values, and also scaling the keys for pairs.
+constexpr int64_t least_queries_per_task = 192;
+constexpr int64_t least_paired_queries_per_task = 384;
+
+/// Only for the scores. The softmax leaves rows too uneven for paired products to trust.
+bool should_pair_scores(const memory::Step& step, const Settings& settings) {
+  const Sizes queries = step.operands[graph::Attention::queries].storage.shape();
+  const Size depth = queries.back();
+  if (!settings.paired_products || settings.bf16 || depth.is_open() ||
+      depth % settings.target.lanes != 0) {
+    return false;
+  }
+  const int64_t rows =
+      std::min(queries[queries.size() - 2].nominal(), least_paired_queries_per_task);
+  const int64_t keys = step.operands[graph::Attention::keys].storage.shape().back().nominal();
+  return should_pair(settings.target, rows, depth, keys, most_tile_rows, WeightSource::staged);
+}
+
+/// Neither tile's shape depends on the number of queries, and few on that of keys.
 AttentionChoice choose_attention(const memory::Step& step, const Settings& settings) {
   const ElementType factor = settings.bf16 ? ElementType::bf16 : ElementType::f32;
-  const auto tile_for = [&](int64_t outputs) {
-    return choose_tile(settings.target, many_rows, outputs, most_tile_rows, {factor, factor});
+  const Arithmetic plain{factor, factor};
+  const auto tile_for = [&](int64_t outputs, Arithmetic arithmetic) {
+    return choose_tile(settings.target, many_rows, outputs, most_tile_rows, arithmetic);
   };
-  return {
-      tile_for(settings.tiled_extent(step.operands[graph::Attention::keys].storage.shape().back())),
-      tile_for(step.result.shape().back().nominal()), should_stream(step, settings)};
+  const Size keys = step.operands[graph::Attention::keys].storage.shape().back();
+  const Sizes result = step.result.shape();
+  const bool pairs = should_pair_scores(step, settings);
+  constexpr int64_t tasks_per_thread = 8;
+  const int64_t all_queries = volume(part_of(result, 0, result.size() - 1)).typical();
+  return {tile_for(settings.tiled_extent(keys), pairs ? paired_arithmetic : plain),
+          tile_for(result.back().nominal(), plain), should_stream(step, settings),
+          std::max(pairs ? least_paired_queries_per_task : least_queries_per_task,
+                   all_queries / (tasks_per_thread * settings.threads))};
 }
 
 Options list_options(const Signature& signature, const Settings& settings) {

@@ -24,11 +24,14 @@ struct ThinChoice {
 };
 
 struct AttentionChoice {
+
   Tile score_tile;
   Tile result_tile;
   /// Whether each query passes over the keys and the values where they lie, without tiles.
   bool streams = false;
-  SENNIT_FIELDS(score_tile, result_tile, streams)
+  /// At least. Each task stages the keys and the values again.
+  int64_t queries_per_task = 1;
+  SENNIT_FIELDS(score_tile, result_tile, streams, queries_per_task)
 };
 
 using Algorithm = std::variant<PlainChoice, DepthwiseChoice, StagedWindowChoice, ThinChoice,

@@ -72,20 +72,25 @@ Tile choose_tile(const Target& target, int64_t rows, int64_t outputs, int most_r
   return best;
 }
 
-bool should_pair(const Target& target, int64_t rows, int64_t steps, int64_t outputs,
-                 int most_rows) {
+bool should_pair(const Target& target, int64_t rows, int64_t steps, int64_t outputs, int most_rows,
+                 WeightSource source) {
   // With fewer rows, the weights' way from memory decides the time.
   constexpr int64_t least_rows = 96;
   // Inside a network, where operands come from further away, pairs fall about 12% short of this
-  // model. So the tiles that 16 registers hold never gain enough.
-  constexpr double least_gain = 1.17;
+  // model. So the tiles that 16 registers hold never gain enough. Staged weights are in cache.
+  const bool is_staged = source == WeightSource::staged;
+  const double least_gain = is_staged ? 1.1 : 1.17;
+  constexpr int64_t cost_per_staged_vector = 17;
+  const int64_t scaling =
+      is_staged ? cost_per_staged_vector * steps * divide_up(outputs, target.lanes) : 0;
   const auto cost = [&](Arithmetic arithmetic) {
     const Tile tile = choose_tile(target, rows, outputs, most_rows, arithmetic);
     const int64_t tiles = divide_up(rows, tile.rows) * divide_up(outputs, tile.width());
     return static_cast<double>(tiles) * static_cast<double>(steps) * tile.step_cost() +
            static_cast<double>(rows) * tile.row_cost(steps, outputs);
   };
-  return rows >= least_rows && cost(paired_arithmetic) * least_gain <= cost({});
+  return rows >= least_rows &&
+         (cost(paired_arithmetic) + static_cast<double>(scaling)) * least_gain <= cost({});
 }
 
 } // namespace sennit::cpu

@@ -51,7 +51,11 @@ struct Tile {
 Tile choose_tile(const Target& target, int64_t rows, int64_t outputs, int most_rows,
                  Arithmetic arithmetic = {}, int64_t steps = 1 << 16);
 
+/// Whether the weights are packed beforehand, or staged and scaled by each task.
+enum class WeightSource : std::uint8_t { packed, staged };
+
 /// Whether paired products repay their preparation, on a target with separate adders.
-bool should_pair(const Target& target, int64_t rows, int64_t steps, int64_t outputs, int most_rows);
+bool should_pair(const Target& target, int64_t rows, int64_t steps, int64_t outputs, int most_rows,
+                 WeightSource source = WeightSource::packed);
 
 } // namespace sennit::cpu
