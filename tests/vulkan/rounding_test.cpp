@@ -8,6 +8,7 @@
 #include "support/vulkan.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <regex>
 
 namespace sennit::test {
@@ -66,7 +67,7 @@ void keep_apart(vulkan::Target& /*target*/) {}
 
 std::vector<float> compute(const std::function<Expr(const Exprs&)>& code,
                            const std::vector<std::vector<double>>& operands) {
-  const VulkanSetup setup{.adjust = keep_apart};
+  const VulkanSetup setup{.gpu_tiles = true, .adjust = keep_apart};
   auto& create =
       std::const_pointer_cast<vulkan::Device>(vulkan_device(setup))->vk.vkCreateShaderModule;
   if (create != create_module) {
@@ -98,6 +99,24 @@ TEST(LooseArithmetic, QuotientsThatAFloatHoldsAreExact) {
   const auto quotients = compute([](const Exprs& x) { return x[0] / x[1]; }, {dividends, divisors});
   for (size_t i = 0; i < quotients.size(); ++i) {
     ASSERT_EQ(quotients[i], dividends[i] / divisors[i]) << dividends[i] << " / " << divisors[i];
+  }
+}
+
+/// With the driver as it is, and also by constants, whose reciprocals it could take beforehand.
+TEST(NativeArithmetic, QuotientsAndRootsThatAFloatHoldsAreExact) {
+  std::vector<double> numbers(4095);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  Net net;
+  const NodeId input = net.input({f32, {std::ssize(numbers)}});
+  const auto of = [&](const std::function<Expr(Expr)>& code) {
+    return net.map("subject", {input}, [&](const Exprs& x) { return code(x[0]); });
+  };
+  const Graph graph =
+      net.finish({of([](Expr x) { return x * 41 / 41; }), of([](Expr x) { return x * x / x; }),
+                  of([](Expr x) { return square_root(x * x); })});
+  const Tensor given = tensor_of(f32, {std::ssize(numbers)}, numbers);
+  for (const Tensor& result : run(vulkan_compiler(), graph, {given}).outputs) {
+    EXPECT_TRUE(std::ranges::equal(result.values<float>(), numbers));
   }
 }
 

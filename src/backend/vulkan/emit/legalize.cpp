@@ -72,6 +72,12 @@ Expr guarded_arithmetic(Op op, const Exprs& operands) {
   }
 }
 
+/// A CPU's driver takes the processor's own quotients and roots, which are correctly rounded.
+bool is_rounded_by_cpu(Op op, Expr operand, const Target& target) {
+  return target.is_cpu && is_float(operand.type().element) &&
+         (op == Op::divide || op == Op::square_root);
+}
+
 Expr legal_operation(Op op, const Exprs& operands) {
   const Expr guarded = guarded_arithmetic(op, operands);
   return guarded ? guarded
@@ -153,7 +159,8 @@ private:
       return result;
     }
     if (op_class == OpClass::arithmetic) {
-      result = guarded_arithmetic(op, operands);
+      result =
+          is_rounded_by_cpu(op, operands[0], target_) ? Expr{} : guarded_arithmetic(op, operands);
     } else if (op == Op::convert) {
       result = legal_convert(operands[0], source_.type_of(instruction.results[0]).element, target_);
     } else if (op == Op::lookup) {

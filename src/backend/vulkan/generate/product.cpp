@@ -103,6 +103,32 @@ Expr Product::load_unpacked(const Slice& slice, Expr row, Expr output) const {
   return vector_of(values);
 }
 
+bool Product::lies_along_channels(int count) const {
+  return problem_.taps() == 1 && problem_.channels().is_always_multiple_of(count) &&
+         panel_.rows.always_equals(problem_.channels()) &&
+         is_contiguous(problem_.weights, problem_.channel_axis() + 1);
+}
+
+Exprs Product::load_transposed(const Slice& slice, Expr row, Expr output, int count) const {
+  const Size outputs = problem_.outputs();
+  Exprs batch = slice.batch;
+  batch.resize(problem_.channel_axis(), w_.number(0));
+  std::vector<Exprs> rows(count);
+  for (int lane = 0; lane < quad; ++lane) {
+    const Expr own =
+        w_.held_before(slice.panel * panel_.width + output + lane, outputs, panel_.width);
+    const Exprs run = unpacked_->load(
+        joined(batch, {slice.group * w_.number(outputs) + own, row, w_.number(0), w_.number(0)}),
+        {batch.size() + 1, count});
+    for (int i = 0; i < count; ++i) {
+      rows[i].push_back(convert(run[i], arithmetic_.word));
+    }
+  }
+  Exprs weights;
+  std::ranges::transform(rows, std::back_inserter(weights), vector_of);
+  return weights;
+}
+
 Exprs Product::expand_codes(const Slice& slice, Expr row, Expr output, int count) const {
   using enum ElementType;
   const CodeLayout layout = CodeLayout::of(problem_);
@@ -132,6 +158,9 @@ Exprs Product::expand_codes(const Slice& slice, Expr row, Expr output, int count
 Exprs Product::load_weights(const Slice& slice, Expr row, Expr output, int count) const {
   if (problem_.compressed) {
     return expand_codes(slice, row, output, count);
+  }
+  if (!packed_ && count > 1 && lies_along_channels(count)) {
+    return load_transposed(slice, row, output, count);
   }
   Exprs weights;
   for (int i = 0; i < count; ++i) {

@@ -46,6 +46,10 @@ public:
 
 private:
   Expr load_unpacked(const Slice& slice, Expr row, Expr output) const;
+  /// Whether weights that are not packed, such as attention's keys, can be read in runs of
+  /// channels.
+  bool lies_along_channels(int count) const;
+  Exprs load_transposed(const Slice& slice, Expr row, Expr output, int count) const;
   Exprs expand_codes(const Slice& slice, Expr row, Expr output, int count) const;
 
   Writer& w_;

@@ -33,8 +33,12 @@ void Strip::visit(Expr first_tap, int64_t taps, const Load& load, const Add& add
       if (inputs.empty()) {
         const Size beyond = last_first * axis_.stride +
                             input_position(axis_, 0, axis_.taps - taps) + distance - inputs_;
-        inputs = load(checked(w_, input_of(axis_, first_, first_tap) + distance, inputs_,
-                              distance < axis_.pad_before || beyond.is_open() || beyond >= 0));
+        const Expr coordinate = input_of(axis_, first_, first_tap) + distance;
+        const bool may_be_outside = distance < axis_.pad_before || beyond.is_open() || beyond >= 0;
+        // Without padding, only the spare outputs of the last strip read there. Any value does.
+        inputs = load(may_be_outside && !axis_.is_padded()
+                          ? checked(w_, minimum(coordinate, w_.number(inputs_) - 1), inputs_, false)
+                          : checked(w_, coordinate, inputs_, may_be_outside));
       }
       add(i, tap, inputs);
     }

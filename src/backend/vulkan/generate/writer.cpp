@@ -2,6 +2,7 @@
 
 #include "backend/vulkan/emit/legalize.hpp"
 #include "base/error.hpp"
+#include "kernel/hoist.hpp"
 #include "kernel/moves.hpp"
 #include "kernel/verify.hpp"
 #include "vectorize/vectorize.hpp"
@@ -30,6 +31,9 @@ Writer::Writer(const Settings& settings, const std::vector<memory::Root>& roots)
 Kernel Writer::finish_kernel(std::string kind) {
   const kernel::Function function = finish();
   Legalized legal = legalize(function, target(), settings_.emulates_denormals);
+  if (target().is_cpu) {
+    kernel::hoist_invariants(legal.function);
+  }
   kernel::verify(legal.function);
   for (const Tensor& table : legal.tables) {
     kernel_.buffers.push_back(
