@@ -11,6 +11,10 @@
 namespace sennit::kernel {
 namespace {
 
+const Region& loop_in(const Region& region) {
+  return std::ranges::find(region.blocks[0].instructions, Op::loop, &Instruction::op)->regions[0];
+}
+
 TEST(Hoist, TakesAddressesOutOfNestedLoopsAndLeavesLoads) {
   Builder b("rows");
   const Expr buffer = b.parameter(Type::buffer(ElementType::i32));
@@ -21,10 +25,10 @@ TEST(Hoist, TakesAddressesOutOfNestedLoopsAndLeavesLoads) {
   });
   Function function = b.finish();
   hoist_invariants(function);
-  const Region& outer = function.body.blocks[0].body().back().regions.at(0);
+  const Region& outer = loop_in(function.body);
   EXPECT_EQ(count_of(function.body, Op::multiply), 1);
   EXPECT_EQ(count_of(outer, Op::multiply) + count_of(outer, Op::minimum), 0) << print(function);
-  EXPECT_EQ(count_of(outer.blocks[0].body().back().regions.at(0), Op::load), 1);
+  EXPECT_EQ(count_of(loop_in(outer), Op::load), 1);
 }
 
 TEST(Hoist, RandomKernelsKeepTheirResults) {
