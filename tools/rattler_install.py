@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import sys
 
 import rattler
 
 
+def match_spec(package: str) -> str:
+    """py-rattler misreads conda's NAME=VERSION=BUILD where the build starts with a wildcard."""
+    return re.sub(r"^([\w.-]+)=([\d.]+)=(.+)$", r'\1[version="\2.*", build="\3"]', package)
+
+
 async def create(prefix: str, channel: str, packages: list[str]) -> None:
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve([channel], packages, virtual_packages=machine)
+    records = await rattler.solve(
+        [channel], list(map(match_spec, packages)), virtual_packages=machine
+    )
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
 
