@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import re
 import sys
 
@@ -24,3 +25,5 @@ async def create(prefix: str, channel: str, packages: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(create(sys.argv[1], sys.argv[2], sys.argv[3:]))
+    # A thread of py-rattler's may still call into Python, which aborts if that is shutting down.
+    os._exit(0)
