@@ -179,6 +179,12 @@ def test_pip_install_from_git(user, python_for):
     check_environment(user, user.install(python, f"git+{ROOT.as_uri()}", "pillow"))
 
 
+def test_packages_install_without_conda(tmp_path, monkeypatch):
+    monkeypatch.setattr("tools.environment.find_package_manager", lambda: None)
+    install_conda_packages(tmp_path, ["_libgcc_mutex=0.1=*forge"])
+    assert (tmp_path / "conda-meta" / "_libgcc_mutex-0.1-conda_forge.json").exists()
+
+
 def test_archive(user, archive):
     check_contents(archive)
     check_command(user, archive / "bin" / "sennit")
