@@ -109,7 +109,7 @@ public:
   }
 
 private:
-  /// One tile, of the first of these rows.
+  /// The tile that starts at `rows.begin`. Rows that paired products cannot trust get plain sums.
   void multiply_paired(Expr panel, const Range& rows, const TileRun& run, const Rows& result,
                        Expr index) const {
     TileRun trusted = run;
